@@ -1,0 +1,1 @@
+//! Turns the bus into simplified, committed segments.

@@ -1,0 +1,1 @@
+//! Sends live positions to WebSocket viewers.

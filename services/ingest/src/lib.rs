@@ -1,0 +1,1 @@
+//! Accepts events over HTTP and makes them durable on the bus.

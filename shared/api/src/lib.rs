@@ -1,0 +1,1 @@
+//! Spoor's public JSON types and their OpenAPI schemas.

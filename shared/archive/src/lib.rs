@@ -1,0 +1,1 @@
+//! Object names, commits and the catalog.

@@ -1,0 +1,1 @@
+//! Every NATS subject, stream, message and lease.

@@ -1,0 +1,1 @@
+//! The .positions and .track codecs.

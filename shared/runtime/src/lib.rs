@@ -1,0 +1,1 @@
+//! What every service needs: metrics, logs, health, HTTP errors and shutdown.

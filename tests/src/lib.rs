@@ -1,0 +1,1 @@
+//! Black-box tests of the built binary with real servers.
