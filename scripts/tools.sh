@@ -1,0 +1,140 @@
+# shellcheck shell=bash
+# Gets the programs that Spoor and its tests run. Sourced by the other scripts.
+#
+# Nothing here needs root or starts a system service: what is missing goes into the ignored
+# `.tools` folder, whose `bin` comes first on PATH.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+tools=$root/.tools
+export PATH=$tools/bin:$PATH
+
+# Older servers let several writers win one compare-and-set when streams are replicated.
+nats_minimum=2.10.26
+
+say() { printf '%s\n' "$@" >&2; }
+fail() { say "$@"; exit 1; }
+have() { command -v "$1" >/dev/null; }
+
+need_cargo() {
+    have cargo || fail "cargo is missing. Install Rust from https://rustup.rs and try again."
+}
+
+# Prints the folder that cargo builds into, wherever the user's configuration has put it.
+target_dir() {
+    cargo metadata --manifest-path "$root/Cargo.toml" --format-version 1 --no-deps |
+        sed -n 's/.*"target_directory":"\([^"]*\)".*/\1/p'
+}
+
+nats_is_recent() {
+    local version
+    version=$("$1" --version 2>/dev/null | grep -Eo '[0-9]+\.[0-9]+\.[0-9]+') || return 1
+    [[ $(printf '%s\n' "$nats_minimum" "$version" | sort -V | head -n 1) == "$nats_minimum" ]]
+}
+
+# Leaves a nats-server on PATH, unless SPOOR_NATS_SERVER already names one.
+need_nats_server() {
+    if [[ -n ${SPOOR_NATS_SERVER:-} ]] || nats_is_recent nats-server; then
+        return
+    fi
+    if have apt-get && have dpkg; then
+        nats_from_apt || true
+    elif have brew; then
+        nats_from_homebrew || true
+    fi
+    hash -r
+    have nats-server || fail \
+        "nats-server is missing. Install version $nats_minimum or later with your package manager," \
+        "or from https://github.com/nats-io/nats-server/releases," \
+        "then put it on PATH or set SPOOR_NATS_SERVER to its path."
+    nats_is_recent nats-server ||
+        say "Going on with $(nats-server --version). Replicated streams need $nats_minimum or later."
+}
+
+nats_from_homebrew() {
+    say "Installing nats-server with Homebrew."
+    brew install nats-server >&2 && link_tool "$(brew --prefix nats-server)/bin/nats-server"
+}
+
+# Prefers Debian 13's package, which also runs on older releases, to the distribution's own.
+nats_from_apt() {
+    local uri release component
+    while read -r uri release; do
+        [[ $release == *-* ]] && continue # Security and update suites have no trixie beside them.
+        unpack_nats_package "$uri" trixie main && return
+    done < <(is_debian && apt_sources)
+
+    # An old server that is already here is as good as the one this would bring.
+    have nats-server && return
+    component=$(is_debian && echo main || echo universe)
+    while read -r uri release; do
+        [[ $release == *-* ]] && continue
+        unpack_nats_package "$uri" "$release" "$component" && return
+    done < <(apt_sources)
+    return 1
+}
+
+is_debian() { [[ -e /usr/share/keyrings/debian-archive-keyring.gpg ]]; }
+
+# Prints "URI RELEASE" for each of the machine's package sources.
+apt_sources() {
+    # shellcheck disable=SC2016 # These are apt's placeholders, not the shell's.
+    apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' 'Identifier: Packages' |
+        awk '!seen[$0]++'
+}
+
+# Downloads with a source list and state of its own, so the system's are neither needed nor
+# changed. apt checks the signatures against the keys that the machine already trusts.
+unpack_nats_package() {
+    local uri=$1 release=$2 component=$3 work signed_by='' status=0
+    say "Getting nats-server from the packages of $release."
+    mkdir -p "$tools" && work=$(mktemp -d "$tools/apt.XXXXXX") || return
+    mkdir -p "$work/lists/partial" "$work/cache/archives/partial" "$work/empty"
+    is_debian && signed_by='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
+    echo "deb $signed_by $uri $release $component" >"$work/sources.list"
+    local apt=(
+        apt-get -qq
+        -o "Dir::Etc::SourceList=$work/sources.list" -o "Dir::Etc::SourceParts=$work/empty"
+        -o "Dir::Etc::PreferencesParts=$work/empty" -o "Dir::State::Lists=$work/lists"
+        -o "Dir::State::Status=/dev/null" -o "Dir::Cache=$work/cache"
+        -o Acquire::Languages=none -o "APT::Sandbox::User=$(id -un)"
+        # The machine's hooks refresh system-wide caches, which is not ours to do.
+        -c "$work/no-hooks.conf"
+    )
+    printf '#clear APT::Update::%s;\n' Pre-Invoke Post-Invoke Post-Invoke-Success >"$work/no-hooks.conf"
+    (
+        cd "$work" &&
+            "${apt[@]}" update &&
+            "${apt[@]}" download nats-server &&
+            dpkg -x nats-server_*.deb package &&
+            server=$(find package -type f -name nats-server -path '*bin/*') &&
+            "$server" --version &&
+            mkdir -p "$tools/bin" &&
+            mv -f "$server" "$tools/bin/nats-server"
+    ) </dev/null >&2 || status=$?
+    rm -rf "$work"
+    return "$status"
+}
+
+need_minio() {
+    have minio || from_conda_forge minio-server minio
+}
+
+need_shellcheck() {
+    have shellcheck || from_conda_forge shellcheck shellcheck
+}
+
+from_conda_forge() {
+    local package=$1 program=$2
+    have micromamba || fail \
+        "$program is missing. Put it on PATH (conda-forge's package is $package)," \
+        "or install micromamba (https://mamba.readthedocs.io) and this script gets it for you."
+    say "Getting $package from conda-forge."
+    rm -rf "${tools:?}/$package"
+    micromamba create --yes --quiet --root-prefix "$tools/mamba" --prefix "$tools/$package" \
+        --override-channels --channel conda-forge "$package" >&2
+    link_tool "$tools/$package/bin/$program"
+}
+
+link_tool() {
+    mkdir -p "$tools/bin" && ln -sf "$1" "$tools/bin/"
+}
