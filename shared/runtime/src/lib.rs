@@ -1,1 +1,19 @@
 //! What every service needs: metrics, logs, health, HTTP errors and shutdown.
+
+mod clock;
+mod health;
+mod lifecycle;
+mod logs;
+mod params;
+mod problem;
+mod prometheus;
+mod server;
+
+pub use clock::now_ms;
+pub use health::{Check, Health};
+pub use lifecycle::{Failure, Runtime};
+pub use logs::{LogFormat, init_logs};
+pub use params::Params;
+pub use problem::Problem;
+pub use prometheus::install_metrics;
+pub use server::{bind, serve};

@@ -1,0 +1,4 @@
+//! The history routes.
+
+#[derive(utoipa::OpenApi)]
+pub(crate) struct Doc;

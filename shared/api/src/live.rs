@@ -1,0 +1,4 @@
+//! The live routes.
+
+#[derive(utoipa::OpenApi)]
+pub(crate) struct Doc;

@@ -1,0 +1,152 @@
+//! The HTTP server around a service's routes.
+
+use std::{io, net::SocketAddr, time::Duration};
+
+use axum::{
+    Router,
+    extract::State,
+    http::{Method, StatusCode, Uri, header},
+    middleware,
+    routing::get,
+    serve::ListenerExt,
+};
+use tokio::net::TcpListener;
+
+use crate::{Problem, Runtime, prometheus};
+
+/// How long requests in flight may take once the shutdown has begun.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Listens on a loopback address. Any other is refused, since whoever reaches Spoor may read and write everything.
+pub async fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+    if !address.ip().to_canonical().is_loopback() {
+        let message = format!(
+            "refusing to listen on {address}: without access control Spoor listens on loopback only; \
+             use --listen 127.0.0.1:{}",
+            address.port()
+        );
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, message));
+    }
+    TcpListener::bind(address).await.map_err(|error| {
+        let message = format!("cannot listen on {address}: {error}; choose another address with --listen");
+        io::Error::new(error.kind(), message)
+    })
+}
+
+/// Serves `routes`, `/healthz`, `/readyz` and `/metrics` until the runtime shuts down and the requests in flight end.
+pub async fn serve(listener: TcpListener, routes: Router, runtime: &Runtime) -> io::Result<()> {
+    let app = routes
+        .route("/healthz", get("ok\n"))
+        .route("/readyz", get(readiness).with_state(runtime.clone()))
+        .route("/metrics", get(async || ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], prometheus::render())))
+        .fallback(not_found)
+        .method_not_allowed_fallback(method_not_allowed)
+        .layer(middleware::from_fn(prometheus::measure));
+    let listener = listener.tap_io(|connection| {
+        // Live frames are small, and must not wait for the acknowledgement of the one before.
+        if let Err(error) = connection.set_nodelay(true) {
+            tracing::debug!(%error, "cannot set TCP_NODELAY");
+        }
+    });
+    let server = axum::serve(listener, app).with_graceful_shutdown(runtime.shutdown().clone().cancelled_owned());
+    let deadline = async {
+        runtime.shutdown().cancelled().await;
+        tokio::time::sleep(DRAIN_TIMEOUT).await;
+    };
+    tokio::select! {
+        result = server => result,
+        () = deadline => {
+            tracing::warn!("stopping with requests still in flight after {DRAIN_TIMEOUT:?}");
+            Ok(())
+        }
+    }
+}
+
+async fn readiness(State(runtime): State<Runtime>) -> Result<&'static str, Problem> {
+    if runtime.shutdown().is_cancelled() {
+        return Err(Problem::unavailable("shutting down"));
+    }
+    let failures = runtime.health().failures();
+    if failures.is_empty() { Ok("ready\n") } else { Err(Problem::unavailable(failures.join("; "))) }
+}
+
+async fn not_found(uri: Uri) -> Problem {
+    Problem::new(StatusCode::NOT_FOUND, format!("this service has no route {}", uri.path()))
+}
+
+async fn method_not_allowed(method: Method, uri: Uri) -> Problem {
+    let detail = format!("{} does not take {method}; the Allow header lists what it takes", uri.path());
+    Problem::new(StatusCode::METHOD_NOT_ALLOWED, detail)
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::{
+        io::{AsyncReadExt, AsyncWriteExt},
+        net::TcpStream,
+    };
+
+    use super::*;
+
+    async fn start(runtime: &Runtime) -> SocketAddr {
+        let listener = bind(([127, 0, 0, 1], 0).into()).await.unwrap();
+        let address = listener.local_addr().unwrap();
+        let (routes, serving) = (Router::new().route("/players/{player}", get("here")), runtime.clone());
+        runtime.spawn("http", async move { serve(listener, routes, &serving).await.unwrap() });
+        address
+    }
+
+    async fn ask(address: SocketAddr, request: &str) -> String {
+        let mut connection = TcpStream::connect(address).await.unwrap();
+        connection.write_all(format!("{request} HTTP/1.0\r\n\r\n").as_bytes()).await.unwrap();
+        let mut answer = String::new();
+        connection.read_to_string(&mut answer).await.unwrap();
+        answer
+    }
+
+    #[tokio::test]
+    async fn readiness_follows_the_checks_and_the_shutdown() {
+        let runtime = Runtime::new();
+        let store = runtime.health().check("store");
+        let address = start(&runtime).await;
+        assert!(ask(address, "GET /healthz").await.contains("200 OK"));
+        let answer = ask(address, "GET /readyz").await;
+        assert!(answer.contains("retry-after: 1") && answer.contains("store: starting"), "{answer}");
+        store.pass();
+        assert!(ask(address, "GET /readyz").await.contains("200 OK"));
+
+        runtime.shutdown().cancel();
+        assert_eq!(readiness(State(runtime.clone())).await, Err(Problem::unavailable("shutting down")));
+        runtime.join().await.unwrap();
+    }
+
+    #[tokio::test]
+    async fn a_wrong_path_or_method_is_a_problem() {
+        let address = start(&Runtime::new()).await;
+        for (request, expected) in [("GET /nowhere", r#""status":404"#), ("PUT /players/ada", "allow: GET")] {
+            let answer = ask(address, request).await;
+            assert!(answer.contains("content-type: application/problem+json") && answer.contains(expected), "{answer}");
+        }
+    }
+
+    #[tokio::test]
+    async fn requests_are_counted_by_pattern_and_not_by_path() {
+        crate::install_metrics();
+        let address = start(&Runtime::new()).await;
+        ask(address, "GET /players/grace").await;
+        let metrics = ask(address, "GET /metrics").await;
+        assert!(
+            metrics.contains(r#"spoor_http_requests_total{route="/players/{player}",status="200"} 1"#),
+            "{metrics}"
+        );
+        assert!(metrics.contains(r#"le="0.005""#) && !metrics.contains("grace"), "{metrics}");
+    }
+
+    #[tokio::test]
+    async fn an_address_that_is_taken_or_not_loopback_is_named() {
+        let taken = start(&Runtime::new()).await;
+        assert!(bind(taken).await.unwrap_err().to_string().contains(&taken.to_string()));
+        let refusal = bind(([0, 0, 0, 0], 0).into()).await.unwrap_err().to_string();
+        assert!(refusal.contains("0.0.0.0:0") && refusal.contains("loopback"), "{refusal}");
+    }
+}
