@@ -1,1 +1,3 @@
-//! The .positions and .track codecs.
+//! The `.positions` and `.track` codecs. Bytes in, bytes out.
+
+pub mod wire;

@@ -24,7 +24,8 @@ fn check(text: &str, limit: usize) -> Result<(), NameError> {
     if text.is_empty() || text.len() > limit {
         return Err(NameError::Length { limit, length: text.len() });
     }
-    if text.chars().any(char::is_control) {
+    let printable_ascii = text.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+    if !printable_ascii && text.chars().any(char::is_control) {
         return Err(NameError::Control);
     }
     Ok(())
@@ -41,9 +42,14 @@ macro_rules! name {
             /// The longest name of this kind, in bytes of UTF-8.
             pub const MAX_BYTES: usize = $limit;
 
+            /// Checks `text` without copying it.
+            pub fn check(text: &str) -> Result<(), NameError> {
+                check(text, Self::MAX_BYTES)
+            }
+
             /// Checks `text` and copies it.
             pub fn new(text: &str) -> Result<Self, NameError> {
-                check(text, Self::MAX_BYTES).map(|()| Self(text.into()))
+                Self::check(text).map(|()| Self(text.into()))
             }
 
             /// The name as it was given.

@@ -1,0 +1,138 @@
+//! Reads batches, and checks every value so that readers can trust what they get.
+
+use std::{borrow::Borrow, hash::Hash, str::FromStr};
+
+use foldhash::HashSet;
+use spoor_format::wire::{Cursor, DecodeError, unseal};
+use spoor_track::{
+    GameTime, InstanceId, Kind, MAX_COORDINATE, MAX_TIME_MS, NameError, PlayerId, Sample, Surface, Tick,
+};
+
+use super::{Batch, BatchHeader, Event, Heartbeat, MAGIC, Mover, Record, Retry, SUBTILES, VERSION, flag, tag};
+
+/// Names of each kind that a decoder remembers before it starts afresh.
+const REMEMBERED_NAMES: usize = 16_384;
+
+/// Decodes batches. It remembers the names it has seen, so that they are not allocated again for each message.
+#[derive(Debug, Default)]
+pub struct BatchDecoder {
+    instances: HashSet<InstanceId>,
+    players: HashSet<PlayerId>,
+    surfaces: HashSet<Surface>,
+}
+
+impl BatchDecoder {
+    /// Decodes one message, wholly or not at all.
+    pub fn decode(&mut self, message: &[u8]) -> Result<Batch, DecodeError> {
+        let mut input = unseal(message, MAGIC, VERSION)?;
+        let input = &mut input;
+        let header = header(input)?;
+        let mut movers = Vec::new();
+        let mut places = Vec::new();
+        let mut records = Vec::with_capacity(input.rest().len() / 8);
+        let (mut index, mut time_ms, mut game_time) = (0_u32, 0_i64, 0_i64);
+
+        while let Ok(first) = input.byte() {
+            let kind = if first & tag::CAMERA == 0 { Kind::Player } else { Kind::Camera };
+            if first & tag::TYPE == tag::MOVER {
+                movers.push(Mover {
+                    instance: intern(&mut self.instances, input)?,
+                    player: intern(&mut self.players, input)?,
+                    surface: intern(&mut self.surfaces, input)?,
+                    kind,
+                });
+                places.push([0_i64; 2]);
+                continue;
+            }
+            index += input.count((u32::MAX - index) as usize)? as u32;
+            time_ms = time_ms.saturating_add(input.int()?);
+            if !(0..=MAX_TIME_MS).contains(&time_ms) {
+                return Err(out_of_range("wall time"));
+            }
+            let event = match first & tag::TYPE {
+                tag::POSITION => {
+                    let mover = input.count(usize::MAX)?;
+                    let place = places.get_mut(mover).ok_or_else(|| out_of_range("mover"))?;
+                    let game_time = read_game_time(input, first, &mut game_time)?;
+                    let [x, y] = read_place(input, first, place)?;
+                    Event::Position { mover, sample: Sample { time_ms, game_time, x, y } }
+                }
+                tag::SESSION_END => Event::SessionEnd {
+                    instance: intern(&mut self.instances, input)?,
+                    player: intern(&mut self.players, input)?,
+                    kind,
+                    time_ms,
+                },
+                tag::INSTANCE_STOP => Event::InstanceStop { instance: intern(&mut self.instances, input)?, time_ms },
+                tag::HEARTBEAT => Event::Heartbeat(Box::new(Heartbeat {
+                    instance: intern(&mut self.instances, input)?,
+                    time_ms,
+                    name: (first & tag::NAME != 0).then(|| input.name()).transpose()?,
+                    world: (first & tag::WORLD != 0).then(|| input.name()).transpose()?,
+                    online: (first & tag::ONLINE != 0).then(|| input.uint()).transpose()?,
+                    spool_age_ms: (first & tag::SPOOL_AGE != 0).then(|| input.uint()).transpose()?,
+                    dropped: (first & tag::DROPPED != 0).then(|| input.uint()).transpose()?,
+                })),
+                _ => return Err(out_of_range("record type")),
+            };
+            records.push(Record { index, event });
+        }
+        Ok(Batch { header, movers, records })
+    }
+}
+
+fn header(input: &mut Cursor) -> Result<BatchHeader, DecodeError> {
+    let flags = input.byte()?;
+    let accepted_ms = input.int()?;
+    if !(0..=MAX_TIME_MS).contains(&accepted_ms) {
+        return Err(out_of_range("time of acceptance"));
+    }
+    let backfill = (flags & flag::BACKFILL != 0).then(|| input.name()).transpose()?;
+    let retry = match flags & flag::RETRY {
+        0 => None,
+        _ => Some(Retry { producer: input.name()?, sequence: input.uint()? }),
+    };
+    Ok(BatchHeader { accepted_ms, backfill, retry })
+}
+
+fn read_game_time(input: &mut Cursor, first: u8, last: &mut i64) -> Result<GameTime, DecodeError> {
+    if first & (tag::TICK | tag::SECOND) == 0 {
+        return Ok(GameTime::Unknown);
+    }
+    *last = last.saturating_add(input.int()?);
+    let game_time = match first & tag::TICK {
+        0 => u32::try_from(*last).ok().map(GameTime::Second),
+        _ => Tick::new(*last as u64).map(GameTime::Tick),
+    };
+    game_time.ok_or_else(|| out_of_range("game time"))
+}
+
+fn read_place(input: &mut Cursor, first: u8, last: &mut [i64; 2]) -> Result<[f64; 2], DecodeError> {
+    let place = if first & tag::FLOATS == 0 {
+        *last = [last[0].saturating_add(input.int()?), last[1].saturating_add(input.int()?)];
+        last.map(|value| value as f64 / SUBTILES)
+    } else {
+        [f64::from_le_bytes(input.array()?), f64::from_le_bytes(input.array()?)]
+    };
+    if place.iter().all(|value| value.abs() <= MAX_COORDINATE) { Ok(place) } else { Err(out_of_range("coordinate")) }
+}
+
+fn intern<T>(known: &mut HashSet<T>, input: &mut Cursor) -> Result<T, DecodeError>
+where
+    T: Borrow<str> + Clone + Eq + Hash + FromStr<Err = NameError>,
+{
+    let mut again = input.clone();
+    if let Some(name) = known.get(input.str()?) {
+        return Ok(name.clone());
+    }
+    if known.len() >= REMEMBERED_NAMES {
+        known.clear();
+    }
+    let name: T = again.name()?;
+    known.insert(name.clone());
+    Ok(name)
+}
+
+fn out_of_range(what: &str) -> DecodeError {
+    DecodeError::damaged(format_args!("a {what} is out of range"))
+}

@@ -1,0 +1,200 @@
+//! Writes batches, straight from borrowed names, and splits them to fit a NATS message.
+
+use std::{hash::BuildHasher, ops::Range};
+
+use bytes::Bytes;
+use spoor_format::wire::{put_int, put_str, put_uint, seal};
+use spoor_track::{GameTime, Kind, Sample};
+
+use super::{BatchHeader, Heartbeat, MAGIC, SUBTILES, VERSION, flag, tag};
+
+/// A part is closed at this size, well within NATS's 1 MiB.
+const PART_BYTES: usize = 256 * 1024;
+
+/// The messages of one request and partition, to be published in order.
+#[derive(Debug, Clone)]
+pub struct Parts {
+    pub(crate) backfill: bool,
+    pub(crate) messages: Vec<Bytes>,
+}
+
+impl Parts {
+    /// The encoded batches.
+    pub fn messages(&self) -> &[Bytes] {
+        &self.messages
+    }
+}
+
+/// Encodes the events of one request that belong to one partition.
+///
+/// Events come with rising indexes, and their names and numbers have been checked against the limits in
+/// `spoor_track`: readers treat anything else as damage.
+#[derive(Debug)]
+pub struct BatchWriter {
+    preamble: Vec<u8>,
+    parts: Parts,
+    out: Vec<u8>,
+    /// By the hash of their names, which are then compared where they lie in `out`.
+    movers: foldhash::HashMap<u64, KnownMover>,
+    defined: u64,
+    last: Last,
+}
+
+#[derive(Debug)]
+struct KnownMover {
+    number: u64,
+    names: [Range<usize>; 3],
+    kind: Kind,
+    place: [i64; 2],
+}
+
+/// What the next record's deltas are against.
+#[derive(Debug, Default)]
+struct Last {
+    index: u32,
+    time_ms: i64,
+    game_time: i64,
+}
+
+impl BatchWriter {
+    /// Starts with no events.
+    pub fn new(header: &BatchHeader) -> Self {
+        let mut preamble = MAGIC.to_vec();
+        preamble.push(VERSION);
+        preamble.push(bit(header.backfill.is_some(), flag::BACKFILL) | bit(header.retry.is_some(), flag::RETRY));
+        put_int(&mut preamble, header.accepted_ms);
+        if let Some(backfill) = &header.backfill {
+            put_str(&mut preamble, backfill.as_str());
+        }
+        if let Some(retry) = &header.retry {
+            put_str(&mut preamble, retry.producer.as_str());
+            put_uint(&mut preamble, retry.sequence);
+        }
+        Self {
+            preamble,
+            parts: Parts { backfill: header.backfill.is_some(), messages: Vec::new() },
+            out: Vec::new(),
+            movers: foldhash::HashMap::default(),
+            defined: 0,
+            last: Last::default(),
+        }
+    }
+
+    /// Adds a position.
+    pub fn position(&mut self, index: u32, instance: &str, player: &str, surface: &str, kind: Kind, sample: &Sample) {
+        self.make_room();
+        let names = [instance, player, surface];
+        let hash = self.movers.hasher().hash_one((instance, player, surface, kind));
+        let out = &mut self.out;
+        let mut define = |out: &mut Vec<u8>| {
+            out.push(tag::MOVER | bit(kind == Kind::Camera, tag::CAMERA));
+            let names = names.map(|name| {
+                put_str(out, name);
+                out.len() - name.len()..out.len()
+            });
+            self.defined += 1;
+            KnownMover { number: self.defined - 1, names, kind, place: [0; 2] }
+        };
+        let mover = self.movers.entry(hash).or_insert_with(|| define(out));
+        if mover.kind != kind || (0..3).any(|i| out[mover.names[i].clone()] != *names[i].as_bytes()) {
+            *mover = define(out);
+        }
+
+        let scaled = [sample.x * SUBTILES, sample.y * SUBTILES];
+        let place = scaled.map(|value| value as i64);
+        let floats = place.map(|value| value as f64) != scaled;
+        let (clock, game_time) = match sample.game_time {
+            GameTime::Tick(tick) => (tag::TICK, tick.get() as i64),
+            GameTime::Second(second) => (tag::SECOND, i64::from(second)),
+            GameTime::Unknown => (0, 0),
+        };
+        self.last.start(out, tag::POSITION | clock | bit(floats, tag::FLOATS), index, sample.time_ms);
+        put_uint(out, mover.number);
+        if clock != 0 {
+            put_int(out, game_time - self.last.game_time);
+            self.last.game_time = game_time;
+        }
+        if floats {
+            out.extend_from_slice(&sample.x.to_le_bytes());
+            out.extend_from_slice(&sample.y.to_le_bytes());
+        } else {
+            put_int(out, place[0] - mover.place[0]);
+            put_int(out, place[1] - mover.place[1]);
+            mover.place = place;
+        }
+    }
+
+    /// Adds a session end. [`Kind::Camera`] ends the camera alone.
+    pub fn session_end(&mut self, index: u32, instance: &str, player: &str, kind: Kind, time_ms: i64) {
+        self.make_room();
+        self.last.start(&mut self.out, tag::SESSION_END | bit(kind == Kind::Camera, tag::CAMERA), index, time_ms);
+        put_str(&mut self.out, instance);
+        put_str(&mut self.out, player);
+    }
+
+    /// Adds an instance stop.
+    pub fn instance_stop(&mut self, index: u32, instance: &str, time_ms: i64) {
+        self.make_room();
+        self.last.start(&mut self.out, tag::INSTANCE_STOP, index, time_ms);
+        put_str(&mut self.out, instance);
+    }
+
+    /// Adds a heartbeat.
+    pub fn heartbeat(&mut self, index: u32, heartbeat: &Heartbeat) {
+        self.make_room();
+        let Heartbeat { instance, time_ms, name, world, online, spool_age_ms, dropped } = heartbeat;
+        let fields = bit(name.is_some(), tag::NAME)
+            | bit(world.is_some(), tag::WORLD)
+            | bit(online.is_some(), tag::ONLINE)
+            | bit(spool_age_ms.is_some(), tag::SPOOL_AGE)
+            | bit(dropped.is_some(), tag::DROPPED);
+        self.last.start(&mut self.out, tag::HEARTBEAT | fields, index, *time_ms);
+        put_str(&mut self.out, instance.as_str());
+        for text in [name.as_ref().map(|name| name.as_str()), world.as_ref().map(|world| world.as_str())] {
+            text.into_iter().for_each(|text| put_str(&mut self.out, text));
+        }
+        for number in [online, spool_age_ms, dropped].into_iter().flatten() {
+            put_uint(&mut self.out, *number);
+        }
+    }
+
+    /// The messages to publish: none if no event was added.
+    pub fn finish(mut self) -> Parts {
+        self.close_part();
+        self.parts
+    }
+
+    fn make_room(&mut self) {
+        if self.out.len() >= PART_BYTES {
+            self.close_part();
+        }
+        if self.out.is_empty() {
+            self.out.reserve(512);
+            self.out.extend_from_slice(&self.preamble);
+        }
+    }
+
+    fn close_part(&mut self) {
+        if !self.out.is_empty() {
+            seal(&mut self.out);
+            self.parts.messages.push(std::mem::take(&mut self.out).into());
+            self.movers.clear();
+            self.defined = 0;
+            self.last = Last::default();
+        }
+    }
+}
+
+impl Last {
+    fn start(&mut self, out: &mut Vec<u8>, tag: u8, index: u32, time_ms: i64) {
+        debug_assert!(index >= self.index, "events come in the order of the request");
+        out.push(tag);
+        put_uint(out, u64::from(index - self.index));
+        put_int(out, time_ms - self.time_ms);
+        (self.index, self.time_ms) = (index, time_ms);
+    }
+}
+
+fn bit(set: bool, bit: u8) -> u8 {
+    if set { bit } else { 0 }
+}

@@ -1,0 +1,146 @@
+//! The bus batch: the accepted events of one request and one partition, in one message or a few.
+//! `docs/formats.md` gives the layout.
+
+mod decode;
+mod encode;
+#[cfg(test)]
+mod tests;
+
+pub use decode::BatchDecoder;
+pub use encode::{BatchWriter, Parts};
+use spoor_track::{BackfillId, InstanceId, InstanceName, Kind, PlayerId, ProducerId, Sample, Surface, WorldId};
+
+const MAGIC: &[u8; 4] = b"SPBT";
+const VERSION: u8 = 1;
+
+/// Coordinates that are multiples of 1/256 tile, as the game's are, travel as small integers.
+const SUBTILES: f64 = 256.0;
+
+/// Bits of the header's flag byte.
+mod flag {
+    pub const BACKFILL: u8 = 1;
+    pub const RETRY: u8 = 2;
+}
+
+/// A record's first byte: its type in the low three bits, and flags of that type above them.
+mod tag {
+    pub const TYPE: u8 = 7;
+    pub const MOVER: u8 = 0;
+    pub const POSITION: u8 = 1;
+    pub const SESSION_END: u8 = 2;
+    pub const INSTANCE_STOP: u8 = 3;
+    pub const HEARTBEAT: u8 = 4;
+
+    pub const CAMERA: u8 = 8;
+
+    pub const TICK: u8 = 8;
+    pub const SECOND: u8 = 16;
+    pub const FLOATS: u8 = 32;
+
+    pub const NAME: u8 = 8;
+    pub const WORLD: u8 = 16;
+    pub const ONLINE: u8 = 32;
+    pub const SPOOL_AGE: u8 = 64;
+    pub const DROPPED: u8 = 128;
+}
+
+/// What holds for every event of a request.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct BatchHeader {
+    /// When ingest accepted the request.
+    pub accepted_ms: i64,
+    /// The backfill whose lane the events run in, or `None` for those who are playing now.
+    pub backfill: Option<BackfillId>,
+    /// Present if the request may be sent more than once.
+    pub retry: Option<Retry>,
+}
+
+/// What makes a repeated request recognisable.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Retry {
+    /// The `Spoor-Producer` header.
+    pub producer: ProducerId,
+    /// The `Spoor-Sequence` header.
+    pub sequence: u64,
+}
+
+/// One decoded message.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Batch {
+    /// What holds for all of its events.
+    pub header: BatchHeader,
+    /// Everyone who has a position in it, so that a reader looks each up once.
+    pub movers: Vec<Mover>,
+    /// The events, with rising indexes.
+    pub records: Vec<Record>,
+}
+
+/// A player or their camera, on one surface of one instance.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the types say it all")]
+pub struct Mover {
+    pub instance: InstanceId,
+    pub player: PlayerId,
+    pub surface: Surface,
+    pub kind: Kind,
+}
+
+/// An event and its place in the request.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Record {
+    /// Counts the request's rejected events and those of other partitions too, so it is the same in a retry.
+    pub index: u32,
+    /// What happened.
+    pub event: Event,
+}
+
+/// An accepted event.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Event {
+    /// Someone was somewhere.
+    Position {
+        /// A valid index into [`Batch::movers`].
+        mover: usize,
+        /// Where and when.
+        sample: Sample,
+    },
+    /// A player left, or closed remote view.
+    SessionEnd {
+        /// Where they played.
+        instance: InstanceId,
+        /// Who it was.
+        player: PlayerId,
+        /// [`Kind::Camera`] ends the camera alone; [`Kind::Player`] ends both.
+        kind: Kind,
+        /// When.
+        time_ms: i64,
+    },
+    /// A game stopped, which ends all of its sessions.
+    InstanceStop {
+        /// The game.
+        instance: InstanceId,
+        /// When.
+        time_ms: i64,
+    },
+    /// A game is running.
+    Heartbeat(Box<Heartbeat>),
+}
+
+/// An instance's sign of life, with whatever it says about itself.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Heartbeat {
+    /// The game.
+    pub instance: InstanceId,
+    /// When.
+    pub time_ms: i64,
+    /// What people call it.
+    pub name: Option<InstanceName>,
+    /// Changes when the map is reset.
+    pub world: Option<WorldId>,
+    /// Players connected.
+    pub online: Option<u64>,
+    /// Age of the oldest event that the sender has yet to deliver.
+    pub spool_age_ms: Option<u64>,
+    /// Events that the sender has had to drop.
+    pub dropped: Option<u64>,
+}

@@ -1,0 +1,52 @@
+//! Publishing batches and waiting until they are durable.
+
+use async_nats::{
+    RequestErrorKind,
+    jetstream::{ErrorCode, publish::PublishAck, response::Response},
+};
+use bytes::Bytes;
+use spoor_track::Partition;
+
+use crate::{Bus, BusError, Parts, subjects};
+
+impl Bus {
+    /// Publishes the parts in order, each acknowledged before the next, so that a producer's mark only ever rises.
+    /// After an error any number of them may have been stored.
+    pub async fn publish(&self, partition: Partition, parts: Parts) -> Result<(), BusError> {
+        let subject = async_nats::Subject::from(subjects::events(partition, parts.backfill));
+        for message in parts.messages {
+            self.check_connected()?;
+            if !self.publish_one(partition, &subject, message.clone()).await? {
+                // Nobody took the message, so it is safe to send again once the stream is back.
+                self.stream_state(partition).await?;
+                if !self.publish_one(partition, &subject, message).await? {
+                    return Err(BusError::unavailable(format_args!("partition {partition} has no leader")));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// False if no stream listens on the subject.
+    async fn publish_one(
+        &self,
+        partition: Partition,
+        subject: &async_nats::Subject,
+        message: Bytes,
+    ) -> Result<bool, BusError> {
+        let reply = match self.client.request(subject.clone(), message).await {
+            Ok(reply) => reply,
+            Err(error) if error.kind() == RequestErrorKind::NoResponders => return Ok(false),
+            Err(error) => return Err(BusError::unavailable(error)),
+        };
+        match serde_json::from_slice(&reply.payload).map_err(BusError::unavailable)? {
+            Response::<PublishAck>::Ok(_) => Ok(true),
+            Response::Err { error }
+                if error.error_code() == ErrorCode::STREAM_STORE_FAILED && error.to_string().contains("maximum") =>
+            {
+                Err(BusError::Full(partition))
+            }
+            Response::Err { error } => Err(BusError::unavailable(error)),
+        }
+    }
+}

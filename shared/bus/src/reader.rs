@@ -1,0 +1,256 @@
+//! Reads a partition's stream in order, from a place that the reader chooses.
+//!
+//! Nothing is acknowledged, and the consumer on the server is disposable: on any doubt the reader makes a new one
+//! at the next sequence it needs.
+
+use std::time::{Duration, SystemTime};
+
+use async_nats::{
+    Message, StatusCode, Subscriber,
+    jetstream::consumer::{AckPolicy, DeliverPolicy, pull},
+};
+use futures_util::{Stream, StreamExt};
+use spoor_format::wire::DecodeError;
+use spoor_track::Partition;
+use tokio::time::{sleep, timeout};
+
+use crate::{Batch, Bus, BusError, StreamState, batch::BatchDecoder, subjects};
+
+/// One pull bounds what waits in this process. It is renewed when it is used up or has expired.
+const PULL_MESSAGES: u32 = 512;
+const PULL_BYTES: usize = 4 << 20;
+const PULL_EXPIRES: Duration = Duration::from_secs(1);
+const SILENCE: Duration = Duration::from_secs(3);
+const RETRY_DELAY: Duration = Duration::from_millis(250);
+
+/// Where a reader begins.
+#[derive(Debug, Clone, Copy)]
+pub enum Start {
+    /// At this sequence if the stream is still the one of `epoch`, and otherwise at the beginning.
+    Sequence {
+        /// See [`StreamState::epoch`].
+        epoch: u64,
+        /// The first message wanted.
+        sequence: u64,
+    },
+    /// With the messages that were stored at or after this Unix millisecond.
+    Time(i64),
+}
+
+/// Which batches a reader wants.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lanes {
+    /// Every batch, so that a jump in the sequence is a gap.
+    All,
+    /// No backfills.
+    Live,
+}
+
+/// What a reader has to tell.
+#[derive(Debug)]
+pub enum Read {
+    /// It has begun, or begun again after trouble.
+    Opened {
+        /// The stream at that moment.
+        stream: StreamState,
+        /// The stream was created again or has lost its end, so sequences that were read may come again with
+        /// other messages. Reading goes on at this sequence.
+        restarted_at: Option<u64>,
+    },
+    /// The next message.
+    Message {
+        /// Its place in the stream.
+        sequence: u64,
+        /// Its content. After [`DecodeError::Newer`] the caller must stop, and not skip it.
+        batch: Result<Batch, DecodeError>,
+        /// No later message was waiting when this one was sent.
+        caught_up: bool,
+    },
+    /// There is nothing more for now. This comes about once a second on a stream that is quiet or has been caught up with.
+    Idle,
+    /// NATS cannot be read. The reader keeps trying.
+    Unavailable(BusError),
+}
+
+/// An endless, ordered reading of one partition.
+pub struct Reader {
+    bus: Bus,
+    partition: Partition,
+    lanes: Lanes,
+    start: Start,
+    epoch: Option<u64>,
+    decoder: BatchDecoder,
+    consumer: Option<Consumer>,
+    failed: bool,
+}
+
+struct Consumer {
+    pull_subject: String,
+    inbox: String,
+    deliveries: Subscriber,
+    delivered: u64,
+    pulls: u64,
+    /// Messages that the current pull may still bring.
+    credit: u32,
+    empty: bool,
+}
+
+impl Reader {
+    /// Reads `partition` for ever. The stream is safe to poll in `select!`.
+    pub fn open(
+        bus: &Bus,
+        partition: Partition,
+        start: Start,
+        lanes: Lanes,
+    ) -> impl Stream<Item = Read> + Send + Unpin + use<> {
+        let epoch = match start {
+            Start::Sequence { epoch, .. } => Some(epoch),
+            Start::Time(_) => None,
+        };
+        let decoder = BatchDecoder::default();
+        let reader = Self { bus: bus.clone(), partition, lanes, start, epoch, decoder, consumer: None, failed: false };
+        Box::pin(futures_util::stream::unfold(reader, async |mut reader| Some((reader.next().await, reader))))
+    }
+
+    async fn next(&mut self) -> Read {
+        let read = match self.consumer.take() {
+            Some(mut consumer) => self.receive(&mut consumer).await.inspect(|_| self.consumer = Some(consumer)),
+            None => self.subscribe().await,
+        };
+        self.failed = read.is_err();
+        read.unwrap_or_else(Read::Unavailable)
+    }
+
+    async fn subscribe(&mut self) -> Result<Read, BusError> {
+        if self.failed {
+            sleep(RETRY_DELAY).await;
+        }
+        let stream = self.bus.stream_state(self.partition).await?;
+        let restarted_at = match self.start {
+            _ if self.epoch.is_some_and(|epoch| epoch != stream.epoch) => Some(1),
+            Start::Sequence { sequence, .. } if sequence > stream.last + 1 => Some(stream.last + 1),
+            _ => None,
+        };
+        let start = restarted_at.map_or(self.start, |sequence| Start::Sequence { epoch: stream.epoch, sequence });
+        let config = pull::Config {
+            deliver_policy: match start {
+                Start::Sequence { sequence, .. } => DeliverPolicy::ByStartSequence { start_sequence: sequence.max(1) },
+                Start::Time(time_ms) => DeliverPolicy::ByStartTime {
+                    start_time: (SystemTime::UNIX_EPOCH + Duration::from_millis(time_ms.max(0) as u64)).into(),
+                },
+            },
+            filter_subject: match self.lanes {
+                Lanes::All => String::new(),
+                Lanes::Live => subjects::events(self.partition, false),
+            },
+            ack_policy: AckPolicy::None,
+            memory_storage: true,
+            num_replicas: 1,
+            inactive_threshold: Duration::from_secs(30),
+            ..pull::Config::default()
+        };
+        let name = subjects::stream(self.partition);
+        let consumer = self.bus.jetstream.create_consumer_on_stream(config, &name).await;
+        let consumer = consumer.map_err(BusError::unavailable)?;
+        if self.bus.stream_state(self.partition).await?.epoch != stream.epoch {
+            return Err(BusError::unavailable("the stream was created again just now"));
+        }
+        let inbox = self.bus.client.new_inbox();
+        self.consumer = Some(Consumer {
+            pull_subject: format!("$JS.API.CONSUMER.MSG.NEXT.{name}.{}", consumer.cached_info().name),
+            deliveries: self.bus.client.subscribe(format!("{inbox}.*")).await.map_err(BusError::unavailable)?,
+            inbox,
+            delivered: 0,
+            pulls: 0,
+            credit: 0,
+            empty: consumer.cached_info().num_pending == 0,
+        });
+        (self.start, self.epoch) = (start, Some(stream.epoch));
+        Ok(Read::Opened { stream, restarted_at })
+    }
+
+    async fn receive(&mut self, consumer: &mut Consumer) -> Result<Read, BusError> {
+        if std::mem::take(&mut consumer.empty) {
+            return Ok(Read::Idle);
+        }
+        loop {
+            if consumer.credit == 0 {
+                consumer.pull(&self.bus).await?;
+            }
+            let message = timeout(SILENCE, consumer.deliveries.next()).await.ok().flatten();
+            let message = message.ok_or_else(|| BusError::unavailable("the stream went silent"))?;
+            let Some(status) = message.status else { return self.deliver(consumer, &message) };
+            if message.subject.rsplit('.').next().and_then(|pull| pull.parse().ok()) != Some(consumer.pulls) {
+                continue;
+            }
+            let description = message.description.as_deref().unwrap_or_default();
+            match status {
+                StatusCode::TIMEOUT => {
+                    // The server says how much of the pull was left. If it differs, a message was lost on the way.
+                    let left = message.headers.as_ref().and_then(|headers| headers.get("Nats-Pending-Messages"));
+                    if left.is_some_and(|left| left.as_str().parse() != Ok(consumer.credit)) {
+                        return Err(BusError::unavailable("a delivery was lost"));
+                    }
+                    consumer.credit = 0;
+                    return Ok(Read::Idle);
+                }
+                _ if description.contains("MaxBytes") => consumer.credit = 0,
+                _ => return Err(BusError::unavailable(format_args!("the consumer is gone ({status} {description})"))),
+            }
+        }
+    }
+
+    fn deliver(&mut self, consumer: &mut Consumer, message: &Message) -> Result<Read, BusError> {
+        let delivery = message.reply.as_deref().and_then(Delivery::parse);
+        let Delivery { sequence, pending, .. } = delivery
+            .filter(|delivery| delivery.count == consumer.delivered + 1)
+            .ok_or_else(|| BusError::unavailable("a delivery was lost"))?;
+        consumer.delivered += 1;
+        consumer.credit = consumer.credit.saturating_sub(1);
+        self.start = Start::Sequence { epoch: self.epoch.unwrap_or_default(), sequence: sequence + 1 };
+        Ok(Read::Message { sequence, batch: self.decoder.decode(&message.payload), caught_up: pending == 0 })
+    }
+}
+
+impl Consumer {
+    async fn pull(&mut self, bus: &Bus) -> Result<(), BusError> {
+        bus.check_connected()?;
+        self.pulls += 1;
+        self.credit = PULL_MESSAGES;
+        let expires = PULL_EXPIRES.as_nanos();
+        let request = format!(r#"{{"batch":{PULL_MESSAGES},"max_bytes":{PULL_BYTES},"expires":{expires}}}"#);
+        let reply = format!("{}.{}", self.inbox, self.pulls);
+        let sent = bus.client.publish_with_reply(self.pull_subject.clone(), reply, request.into()).await;
+        sent.map_err(BusError::unavailable)
+    }
+}
+
+/// What JetStream says about a message in its reply subject.
+#[derive(Debug, PartialEq, Eq)]
+struct Delivery {
+    sequence: u64,
+    count: u64,
+    pending: u64,
+}
+
+impl Delivery {
+    /// `$JS.ACK.[<domain>.<account>.]<stream>.<consumer>.<deliveries>.<sequence>.<count>.<time>.<pending>[.…]`
+    fn parse(reply: &str) -> Option<Self> {
+        let skip = if reply.split('.').count() == 9 { 5 } else { 7 };
+        let mut numbers = reply.split('.').skip(skip).map(str::parse);
+        Some(Self { sequence: numbers.next()?.ok()?, count: numbers.next()?.ok()?, pending: numbers.nth(1)?.ok()? })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_forms_of_the_reply_subject_are_understood() {
+        let expected = Some(Delivery { sequence: 17, count: 3, pending: 5 });
+        assert_eq!(Delivery::parse("$JS.ACK.S.c.1.17.3.1790000000000000000.5"), expected);
+        assert_eq!(Delivery::parse("$JS.ACK._.hash.S.c.1.17.3.1790000000000000000.5.token"), expected);
+        assert_eq!(Delivery::parse("_INBOX.x"), None);
+    }
+}
