@@ -1,1 +1,39 @@
-//! Sends live positions to WebSocket viewers.
+//! The live service: reads the bus, keeps who is where, and serves `GET /v1/live`.
+//!
+//! The core has no I/O and no clock. `world` and `presence` decide what changes, `journal` and `groups` whom it concerns,
+//! and `hub` and `frame` what a viewer gets. `follower` feeds it from the bus, and `route` and `viewer` drain it.
+//! Nothing here outlives the process: a new one rebuilds the present from the last minute of the bus.
+
+mod config;
+mod feed;
+mod follower;
+mod frame;
+mod groups;
+mod hub;
+mod journal;
+mod meters;
+mod presence;
+mod route;
+mod service;
+mod viewer;
+mod world;
+
+use std::sync::Arc;
+
+use axum::{Router, routing::get};
+pub use config::Config;
+use spoor_bus::Bus;
+use spoor_runtime::Runtime;
+
+use crate::{follower::Follower, service::Service};
+
+/// Starts following the bus, and returns the service's route. It is ready once every partition has caught up.
+pub fn start(config: Config, bus: Bus, runtime: &Runtime) -> Router {
+    let service = Arc::new(Service::new(config, bus.partition_count(), runtime.shutdown().clone()));
+    for partition in bus.partitions() {
+        let follower = Follower::new(Arc::clone(&service), bus.clone(), partition, runtime.health());
+        runtime.spawn("fanout follower", follower.run());
+    }
+    runtime.spawn("fanout timer", Arc::clone(&service).run());
+    Router::new().route("/v1/live", get(route::live)).with_state(service)
+}

@@ -1,0 +1,189 @@
+//! Turns one partition's batches into changes of the world: which events are live, and how much silence has passed.
+
+use std::time::Instant;
+
+use spoor_bus::{Batch, Event, Marks, Mover};
+use spoor_track::{InstanceId, Partition};
+
+use crate::{Config, hub::Hub, world::Report};
+
+/// Looking for silent players visits every one of them, so it is not done for each batch.
+const SWEEP_INTERVAL_MS: u64 = 500;
+
+/// The events of a batch that were not shown.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Skipped {
+    pub late: u64,
+    pub repeated: u64,
+    pub no_room: u64,
+}
+
+#[derive(Debug)]
+pub struct Feed {
+    partition: Partition,
+    partitions: u16,
+    max_lateness_ms: i64,
+    marks: Marks,
+    /// How long the bus has been out of reach in all. Silence is measured on wall time less this, a clock that stands
+    /// still while nobody could have been heard.
+    deaf_ms: i64,
+    swept_ms: i64,
+}
+
+impl Feed {
+    pub fn new(partition: Partition, partitions: u16, config: &Config) -> Self {
+        let max_lateness_ms = config.max_lateness.as_millis() as i64;
+        Self { partition, partitions, max_lateness_ms, marks: Marks::default(), deaf_ms: 0, swept_ms: 0 }
+    }
+
+    /// Applies the events that are live and new.
+    pub fn apply(&mut self, batch: &Batch, now: Instant, hub: &mut Hub) -> Skipped {
+        if batch.header.backfill.is_some() {
+            return Skipped::default();
+        }
+        let records = self.marks.admit(batch);
+        let mut skipped = Skipped { repeated: (batch.records.len() - records.len()) as u64, ..Skipped::default() };
+        let oldest_ms = batch.header.accepted_ms.saturating_sub(self.max_lateness_ms);
+        let heard_ms = batch.header.accepted_ms.saturating_sub(self.deaf_ms);
+        hub.change(|world, journal| {
+            for record in records {
+                match &record.event {
+                    Event::Position { mover, sample } if sample.time_ms >= oldest_ms => {
+                        let Mover { instance, player, surface, kind } = &batch.movers[*mover];
+                        let report = Report { instance, surface, player, kind: *kind, sample: *sample, heard_ms };
+                        skipped.no_room += u64::from(!world.report(report, now, journal));
+                    }
+                    Event::SessionEnd { instance, player, kind, time_ms } if *time_ms >= oldest_ms => {
+                        world.end_session(instance, player, *kind, journal);
+                    }
+                    Event::InstanceStop { instance, time_ms } if *time_ms >= oldest_ms => {
+                        world.stop_instance(instance, journal);
+                    }
+                    Event::Position { .. } | Event::SessionEnd { .. } | Event::InstanceStop { .. } => skipped.late += 1,
+                    Event::Heartbeat(_) => {}
+                }
+            }
+        });
+        // The batch's time and not the present, or a reader that is behind would take its backlog for silence.
+        self.heard_until(batch.header.accepted_ms, hub);
+        skipped
+    }
+
+    /// Everything that was accepted up to `time_ms` has been applied, so whoever is missing is really silent.
+    pub fn heard_until(&mut self, time_ms: i64, hub: &mut Hub) {
+        if time_ms.abs_diff(self.swept_ms) < SWEEP_INTERVAL_MS {
+            return;
+        }
+        self.swept_ms = time_ms;
+        let until_ms = time_ms.saturating_sub(self.deaf_ms);
+        hub.change(|world, journal| {
+            let heard = |instance: &InstanceId| Partition::of(instance.as_str(), self.partitions) == self.partition;
+            world.time_out(until_ms, heard, journal);
+        });
+    }
+
+    /// The bus was out of reach for this long, which does not count as silence.
+    pub fn was_deaf(&mut self, duration_ms: i64) {
+        self.deaf_ms += duration_ms;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use spoor_api::live::{Filter, Frame};
+    use spoor_bus::{BatchHeader, Record, Retry};
+    use spoor_track::{GameTime, Kind, Sample};
+
+    use super::*;
+
+    fn start() -> (Feed, Hub) {
+        (Feed::new(Partition::of("7", 8), 8, &Config::default()), Hub::new(Config::default()))
+    }
+
+    fn at(x: f64, time_ms: i64) -> Event {
+        Event::Position { mover: 0, sample: Sample { time_ms, game_time: GameTime::Unknown, x, y: 0.0 } }
+    }
+
+    fn end(time_ms: i64) -> Event {
+        Event::SessionEnd {
+            instance: "7".parse().unwrap(),
+            player: "ada".parse().unwrap(),
+            kind: Kind::Player,
+            time_ms,
+        }
+    }
+
+    fn stop(time_ms: i64) -> Event {
+        Event::InstanceStop { instance: "7".parse().unwrap(), time_ms }
+    }
+
+    fn batch(accepted_ms: i64, sequence: u64, events: Vec<Event>) -> Batch {
+        let retry = Some(Retry { producer: "game".parse().unwrap(), sequence });
+        let (instance, player, surface) = ("7".parse().unwrap(), "ada".parse().unwrap(), "nauvis".parse().unwrap());
+        Batch {
+            header: BatchHeader { accepted_ms, backfill: None, retry },
+            movers: vec![Mover { instance, player, surface, kind: Kind::Player }],
+            records: events.into_iter().zip(0..).map(|(event, index)| Record { index, event }).collect(),
+        }
+    }
+
+    /// The x of everyone in a snapshot.
+    fn shown(hub: &mut Hub) -> Vec<f64> {
+        let mut cursor = hub.join(Filter::default());
+        let frame = hub.next_frame(&mut cursor, Instant::now(), 0).unwrap();
+        let Frame::Snapshot(snapshot) = serde_json::from_str(&frame.text).unwrap() else { panic!("{frame:?}") };
+        snapshot.positions.iter().map(|position| position.x).collect()
+    }
+
+    #[test]
+    fn events_over_a_minute_late_neither_move_nor_end_anyone() {
+        let (mut feed, mut hub) = start();
+        let events = vec![at(1.0, 40_000), at(2.0, 39_999), end(39_999), stop(39_999)];
+        let skipped = feed.apply(&batch(100_000, 1, events), Instant::now(), &mut hub);
+        assert_eq!((skipped.late, shown(&mut hub)), (3, vec![1.0]));
+        feed.apply(&batch(100_000, 2, vec![stop(40_000)]), Instant::now(), &mut hub);
+        assert!(shown(&mut hub).is_empty());
+    }
+
+    #[test]
+    fn a_backfill_is_not_live() {
+        let (mut feed, mut hub) = start();
+        let mut recording = batch(0, 1, vec![at(1.0, 0)]);
+        recording.header.backfill = Some("file".parse().unwrap());
+        feed.apply(&recording, Instant::now(), &mut hub);
+        assert!(shown(&mut hub).is_empty());
+    }
+
+    #[test]
+    fn a_retry_neither_moves_nor_resurrects_anyone() {
+        let (mut feed, mut hub) = start();
+        let first = batch(0, 1, vec![at(1.0, 0)]);
+        for (later, expected) in [(batch(0, 2, vec![at(5.0, 0)]), vec![5.0]), (batch(0, 3, vec![end(0)]), vec![])] {
+            feed.apply(&first, Instant::now(), &mut hub);
+            feed.apply(&later, Instant::now(), &mut hub);
+            assert_eq!(feed.apply(&first, Instant::now(), &mut hub).repeated, 1);
+            assert_eq!(shown(&mut hub), expected);
+        }
+    }
+
+    #[test]
+    fn an_outage_does_not_count_as_silence() {
+        let (mut feed, mut hub) = start();
+        feed.apply(&batch(0, 1, vec![at(1.0, 0)]), Instant::now(), &mut hub);
+        feed.was_deaf(300_000);
+        feed.heard_until(359_000, &mut hub);
+        assert_eq!(shown(&mut hub), [1.0]);
+        feed.heard_until(360_000, &mut hub);
+        assert!(shown(&mut hub).is_empty());
+    }
+
+    #[test]
+    fn only_a_players_own_partition_times_them_out_and_it_need_not_be_idle() {
+        let (mut feed, mut hub) = start();
+        feed.apply(&batch(0, 1, vec![at(1.0, 0)]), Instant::now(), &mut hub);
+        Feed::new(Partition::of("2", 8), 8, &Config::default()).heard_until(60_000, &mut hub);
+        assert_eq!(shown(&mut hub), [1.0]);
+        feed.apply(&batch(60_000, 2, Vec::new()), Instant::now(), &mut hub);
+        assert!(shown(&mut hub).is_empty());
+    }
+}

@@ -1,0 +1,133 @@
+//! Where the world meets its viewers. Viewers pull: each asks for one frame that takes it from the version it has seen
+//! to the present. Nothing is queued for a viewer, so a slow one costs no memory and gets fewer, newer frames.
+
+use std::time::{Duration, Instant};
+
+use spoor_api::live::Filter;
+use tokio::sync::watch;
+
+use crate::{
+    Config,
+    frame::{Encoded, FrameWriter},
+    groups::Round,
+    journal::{Journal, Version},
+    world::World,
+};
+
+/// The frames that a group keeps in one round: one for the viewers in step, and a few for those who are behind.
+const FRAMES_PER_ROUND: usize = 4;
+
+/// All that is kept for one viewer.
+#[derive(Debug)]
+pub struct Cursor {
+    filter: Filter,
+    /// `None` until the snapshot.
+    seen: Option<Version>,
+    last_change: watch::Receiver<Version>,
+}
+
+impl Cursor {
+    /// Waits until [`Hub::next_frame`] has something new. It is safe to cancel.
+    pub async fn behind(&mut self) {
+        if let Some(seen) = self.seen {
+            // The sender is in the group, which lasts as long as its cursors.
+            let _ = self.last_change.wait_for(|changed| *changed > seen).await;
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Hub {
+    world: World,
+    journal: Journal,
+    frame_interval: Duration,
+}
+
+impl Hub {
+    pub fn new(config: Config) -> Self {
+        Self {
+            world: World::new(config),
+            journal: Journal::new(config.max_departures),
+            frame_interval: config.frame_interval,
+        }
+    }
+
+    /// Changes the world. Viewers see all that `change` does at once.
+    pub fn change<T>(&mut self, change: impl FnOnce(&mut World, &mut Journal) -> T) -> T {
+        let result = change(&mut self.world, &mut self.journal);
+        self.journal.publish();
+        result
+    }
+
+    /// Adds a viewer, whose first frame is a snapshot.
+    pub fn join(&mut self, filter: Filter) -> Cursor {
+        Cursor { last_change: self.journal.groups.join(&filter), seen: None, filter }
+    }
+
+    /// Removes a viewer. Its cursor must not be used again.
+    pub fn leave(&mut self, cursor: &Cursor) {
+        self.journal.groups.leave(&cursor.filter);
+    }
+
+    /// The frame that brings a viewer up to date, unless there is nothing to tell.
+    pub fn next_frame(&mut self, cursor: &mut Cursor, now: Instant, now_ms: i64) -> Option<Encoded> {
+        let published = self.journal.published();
+        let group = self.journal.groups.get_mut(&cursor.filter)?;
+        let Some(seen) = cursor.seen.filter(|seen| *seen >= group.forgotten) else {
+            cursor.seen = Some(published);
+            return Some(self.snapshot(&cursor.filter, now_ms));
+        };
+        if group.last_change() <= seen {
+            return None;
+        }
+
+        let round =
+            group.round.as_ref().filter(|round| round.version > seen && now < round.started + self.frame_interval);
+        if let Some(round) = round
+            && let Some((_, shared)) = round.updates.iter().find(|(from, _)| *from == seen)
+        {
+            cursor.seen = Some(round.version);
+            return Some(shared.clone());
+        }
+
+        // A new frame holds the present, which may be ahead of the round. The next frame then repeats a position,
+        // which does no harm, but it must not repeat a departure.
+        let last_departure = group.last_departure;
+        let joins_round = round.is_some_and(|round| round.version >= last_departure);
+        let mut round = match group.round.take() {
+            Some(round) if joins_round => round,
+            _ => Round { version: published, started: now, updates: Vec::new() },
+        };
+        let update = self.update(&cursor.filter, seen, last_departure, now_ms);
+        cursor.seen = Some(round.version);
+        if round.updates.len() == FRAMES_PER_ROUND {
+            round.updates.remove(0);
+        }
+        round.updates.push((seen, update.clone()));
+        self.journal.groups.get_mut(&cursor.filter)?.round = Some(round);
+        Some(update)
+    }
+
+    fn snapshot(&mut self, filter: &Filter, now_ms: i64) -> Encoded {
+        let mut frame = FrameWriter::snapshot(now_ms);
+        self.world.for_each_matching(filter, |presence| frame.position(presence.json()));
+        frame.finish([])
+    }
+
+    fn update(&mut self, filter: &Filter, seen: Version, last_departure: Version, now_ms: i64) -> Encoded {
+        let mut frame = FrameWriter::update(now_ms);
+        self.world.for_each_matching(filter, |presence| {
+            if presence.version() > seen {
+                frame.position(presence.json());
+            }
+        });
+        if last_departure <= seen {
+            return frame.finish([]);
+        }
+        let left = self.journal.departures_since(seen);
+        frame.finish(left.filter(|left| filter.matches(&left.instance_id, &left.surface, &left.player_id, left.kind)))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,73 @@
+//! `GET /v1/live`: checks the request and turns it into a WebSocket.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    extract::{
+        State,
+        ws::{WebSocketUpgrade, rejection::WebSocketUpgradeRejection},
+    },
+    http::StatusCode,
+    response::Response,
+};
+use spoor_api::live::Filter;
+use spoor_runtime::{Params, Problem};
+use tokio::time::timeout;
+
+use crate::{service::Service, viewer::Viewer};
+
+/// How long a handshake waits for a service that has only just started.
+const START_WAIT: Duration = Duration::from_secs(5);
+/// Viewers say little, and the default of 128 KiB would be most of what one costs.
+const READ_BUFFER_BYTES: usize = 512;
+/// Enough for a `subscribe` with the longest names, fully escaped.
+const MAX_MESSAGE_BYTES: usize = 8 << 10;
+/// The write buffer holds one frame at a time. This is several times a snapshot of the default `max_players`.
+const MAX_FRAME_BYTES: usize = 64 << 20;
+
+pub async fn live(
+    State(service): State<Arc<Service>>,
+    params: Params,
+    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+) -> Result<Response, Problem> {
+    let filter = filter(params)?;
+    let upgrade = upgrade.map_err(|rejection| {
+        Problem::new(StatusCode::UPGRADE_REQUIRED, format!("/v1/live is a WebSocket: {}", rejection.body_text()))
+    })?;
+
+    let mut starting = service.starting.subscribe();
+    if timeout(START_WAIT, starting.wait_for(|partitions| *partitions == 0)).await.is_err() {
+        service.meters.refused_starting.increment(1);
+        return Err(Problem::unavailable("still reading who is online; /readyz says what is missing"));
+    }
+    if service.shutdown.is_cancelled() {
+        return Err(Problem::unavailable("shutting down"));
+    }
+    let Ok(seat) = Arc::clone(&service.seats).try_acquire_owned() else {
+        service.meters.refused_full.increment(1);
+        let limit = service.config.max_viewers;
+        return Err(Problem::unavailable(format!("this server has its limit of {limit} viewers; try again later")));
+    };
+
+    Ok(upgrade
+        .read_buffer_size(READ_BUFFER_BYTES)
+        .max_message_size(MAX_MESSAGE_BYTES)
+        .max_frame_size(MAX_MESSAGE_BYTES)
+        .write_buffer_size(0)
+        .max_write_buffer_size(MAX_FRAME_BYTES)
+        .on_upgrade(async move |socket| {
+            Viewer::join(&service, socket, filter).serve().await;
+            drop(seat);
+        }))
+}
+
+fn filter(mut params: Params) -> Result<Filter, Problem> {
+    let filter = Filter {
+        instance: params.take("instance")?,
+        surface: params.take("surface")?,
+        player: params.take("player")?,
+        kind: params.take("kind")?.unwrap_or_default(),
+    };
+    params.finish()?;
+    Ok(filter)
+}

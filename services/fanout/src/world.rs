@@ -1,0 +1,168 @@
+//! Who is where right now. A plain state machine: reports and time come in, and changes go to the [`Journal`].
+
+use std::time::Instant;
+
+use foldhash::{HashMap, HashSet};
+use spoor_api::live::{Filter, Position};
+use spoor_track::{InstanceId, Kind, PlayerId, Sample, Surface};
+
+use crate::{
+    Config,
+    journal::Journal,
+    presence::{Presence, Verdict},
+};
+
+/// A live position.
+#[derive(Debug, Clone, Copy)]
+pub struct Report<'a> {
+    pub instance: &'a InstanceId,
+    pub surface: &'a Surface,
+    pub player: &'a PlayerId,
+    pub kind: Kind,
+    pub sample: Sample,
+    /// When it was accepted, on the clock that [`World::time_out`] is given.
+    pub heard_ms: i64,
+}
+
+/// A player's body and camera, indexed by [`Kind`]. Each may be on a different surface.
+type Lanes = [Option<Presence>; 2];
+
+/// Everyone who is online, by instance. No instance is empty and no player has two empty lanes.
+#[derive(Debug)]
+pub struct World {
+    config: Config,
+    instances: HashMap<InstanceId, HashMap<PlayerId, Lanes>>,
+    players: usize,
+    /// Those with a small change that is waiting for its time.
+    held: HashSet<(InstanceId, PlayerId, Kind)>,
+}
+
+impl World {
+    pub fn new(config: Config) -> Self {
+        Self { config, instances: HashMap::default(), players: 0, held: HashSet::default() }
+    }
+
+    /// How many are online. A player counts once for each instance.
+    pub fn players(&self) -> usize {
+        self.players
+    }
+
+    /// Takes a position. Returns false if it is a newcomer's and there is no room.
+    pub fn report(&mut self, report: Report<'_>, now: Instant, journal: &mut Journal) -> bool {
+        let Report { instance, surface, player, kind, sample, heard_ms } = report;
+        let lanes = match self.instances.get_mut(instance).and_then(|players| players.get_mut(player)) {
+            Some(lanes) => lanes,
+            None if self.players >= self.config.max_players => return false,
+            None => {
+                self.players += 1;
+                self.instances.entry(instance.clone()).or_default().entry(player.clone()).or_default()
+            }
+        };
+        let lane = &mut lanes[kind as usize];
+        if let Some(elsewhere) = lane.take_if(|presence| presence.position().surface != *surface) {
+            journal.left(elsewhere.into_departure());
+        }
+
+        if let Some(presence) = lane {
+            match presence.report(&sample, heard_ms, journal.draft(), now, &self.config) {
+                Verdict::Broadcast => journal.moved(presence.position()),
+                Verdict::Hold => _ = self.held.insert((instance.clone(), player.clone(), kind)),
+                Verdict::Nothing => {}
+            }
+        } else {
+            let tick = sample.game_time.earliest(sample.time_ms);
+            let position = Position {
+                player_id: player.clone(),
+                instance_id: instance.clone(),
+                surface: surface.clone(),
+                x: sample.x,
+                y: sample.y,
+                sec: tick.second(),
+                tick,
+                time_ms: sample.time_ms,
+                kind,
+            };
+            journal.moved(&position);
+            *lane = Some(Presence::new(position, heard_ms, journal.draft(), now));
+        }
+        true
+    }
+
+    /// Ends a camera's session alone, or a player's together with their camera's.
+    pub fn end_session(&mut self, instance: &InstanceId, player: &PlayerId, kind: Kind, journal: &mut Journal) {
+        let Some(players) = self.instances.get_mut(instance) else { return };
+        let Some(lanes) = players.get_mut(player) else { return };
+        if !vacate(lanes, journal, |presence| kind == Kind::Player || presence.position().kind == kind) {
+            players.remove(player);
+            self.players -= 1;
+            if players.is_empty() {
+                self.instances.remove(instance);
+            }
+        }
+    }
+
+    /// Ends every session on an instance.
+    pub fn stop_instance(&mut self, instance: &InstanceId, journal: &mut Journal) {
+        for mut lanes in self.instances.remove(instance).into_iter().flat_map(HashMap::into_values) {
+            vacate(&mut lanes, journal, |_| true);
+            self.players -= 1;
+        }
+    }
+
+    /// Ends the sessions that have been silent for too long at `until_ms`, on the instances that `heard` picks:
+    /// those whose events are all known up to that time.
+    pub fn time_out(&mut self, until_ms: i64, heard: impl Fn(&InstanceId) -> bool, journal: &mut Journal) {
+        let limit_ms = until_ms.saturating_sub(self.config.silence.as_millis() as i64);
+        self.instances.retain(|instance, players| {
+            if heard(instance) {
+                let before = players.len();
+                players.retain(|_, lanes| vacate(lanes, journal, |presence| presence.heard_ms() <= limit_ms));
+                self.players -= before - players.len();
+            }
+            !players.is_empty()
+        });
+    }
+
+    /// Broadcasts the small changes whose time has come.
+    pub fn release_held(&mut self, now: Instant, journal: &mut Journal) {
+        self.held.retain(|(instance, player, kind)| {
+            let lanes = self.instances.get_mut(instance).and_then(|players| players.get_mut(player));
+            let Some(presence) = lanes.and_then(|lanes| lanes[*kind as usize].as_mut()) else { return false };
+            let verdict = presence.release(journal.draft(), now, &self.config);
+            if verdict == Verdict::Broadcast {
+                journal.moved(presence.position());
+            }
+            verdict == Verdict::Hold
+        });
+    }
+
+    /// Visits everyone who matches, and looks no further than the filter's instance and player.
+    pub fn for_each_matching(&mut self, filter: &Filter, mut visit: impl FnMut(&mut Presence)) {
+        let mut visit_lanes = |lanes: &mut Lanes| {
+            for presence in lanes.iter_mut().flatten() {
+                let Position { instance_id, surface, player_id, kind, .. } = presence.position();
+                if filter.matches(instance_id, surface, player_id, *kind) {
+                    visit(presence);
+                }
+            }
+        };
+        let visit_players = |players: &mut HashMap<PlayerId, Lanes>| match &filter.player {
+            Some(player) => players.get_mut(player).into_iter().for_each(&mut visit_lanes),
+            None => players.values_mut().for_each(&mut visit_lanes),
+        };
+        match &filter.instance {
+            Some(instance) => self.instances.get_mut(instance).into_iter().for_each(visit_players),
+            None => self.instances.values_mut().for_each(visit_players),
+        }
+    }
+}
+
+/// Empties the lanes that `goes` picks. Returns whether either is still in use.
+fn vacate(lanes: &mut Lanes, journal: &mut Journal, goes: impl Fn(&Presence) -> bool) -> bool {
+    for lane in lanes.iter_mut() {
+        if let Some(presence) = lane.take_if(|presence| goes(presence)) {
+            journal.left(presence.into_departure());
+        }
+    }
+    lanes.iter().any(Option::is_some)
+}
