@@ -1,1 +1,41 @@
 //! Accepts events over HTTP and makes them durable on the bus.
+//!
+//! A producer moves on only after 200 or 422. So 200 waits for JetStream's acknowledgement of every accepted event,
+//! and a body that can never be read gets 422, where any other status would have it sent again for ever.
+
+mod batches;
+mod body;
+mod encoding;
+mod meters;
+mod parse;
+mod request;
+mod route;
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{Router, routing::post};
+use spoor_bus::Bus;
+use spoor_runtime::Runtime;
+
+/// The limits of one ingest process.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Config {
+    /// What the requests in flight may hold together, in bytes. Further ones get 429.
+    pub max_in_flight_bytes: usize,
+    /// A body that takes longer to arrive gets 408.
+    pub body_timeout: Duration,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { max_in_flight_bytes: 128 << 20, body_timeout: Duration::from_secs(30) }
+    }
+}
+
+/// The service's routes. It is ready while NATS is connected.
+pub fn start(config: Config, bus: Bus, runtime: &Runtime) -> Router {
+    let watched = bus.clone();
+    runtime.health().probe("nats", move || watched.check_connected().map_err(|error| error.to_string()));
+    let ingest = Arc::new(route::Ingest::new(&config, bus));
+    Router::new().route(spoor_api::events::PATH, post(route::post_events)).with_state(ingest)
+}

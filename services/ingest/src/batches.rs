@@ -1,0 +1,108 @@
+//! Turns a body into the bus's messages, partition by partition. This is all of a request's work for the CPU.
+
+use std::collections::BTreeMap;
+
+use spoor_bus::{BatchWriter, Parts};
+use spoor_runtime::Problem;
+use spoor_track::{Partition, Sample};
+
+use crate::{
+    body,
+    encoding::DecodeError,
+    parse::{Event, Parsed, Rejections, What, parse},
+    request::Envelope,
+};
+
+/// A request that is ready to be published.
+#[derive(Debug, Default)]
+pub(crate) struct Batches {
+    pub parts: Vec<(Partition, Parts)>,
+    pub accepted: usize,
+    pub rejections: Rejections,
+}
+
+impl Batches {
+    pub fn build(body: &[u8], envelope: &Envelope, partition_count: u16) -> Result<Self, Problem> {
+        let text = match envelope.encoding.decode(body) {
+            Ok(text) => text,
+            Err(DecodeError::TooLarge) => return Err(body::too_large()),
+            Err(DecodeError::Damaged(fault)) => {
+                let mut nothing = Self::default();
+                nothing.rejections.add(0, &fault);
+                return Ok(nothing);
+            }
+        };
+        let Parsed { instances, events, rejections } =
+            parse(&text, envelope.instance.as_ref(), envelope.header.accepted_ms);
+
+        let accepted = events.len();
+        let partitions: Vec<_> = instances.iter().map(|id| Partition::of(id.as_str(), partition_count)).collect();
+        let mut writers = BTreeMap::new();
+        for event in events {
+            let writer =
+                writers.entry(partitions[event.instance]).or_insert_with(|| BatchWriter::new(&envelope.header));
+            write(writer, instances[event.instance].as_str(), event);
+        }
+        let parts = writers.into_iter().map(|(partition, writer)| (partition, writer.finish())).collect();
+        Ok(Self { parts, accepted, rejections })
+    }
+
+    /// Roughly the memory that it holds.
+    pub fn bytes(&self) -> usize {
+        let messages = self.parts.iter().flat_map(|(_, parts)| parts.messages()).map(|message| message.len());
+        messages.chain(self.rejections.listed.iter().map(|rejection| rejection.reason.len())).sum()
+    }
+}
+
+fn write(writer: &mut BatchWriter, instance: &str, event: Event<'_>) {
+    let Event { index, time_ms, game_time, .. } = event;
+    match event.what {
+        What::Position { player, surface, kind, x, y } => {
+            writer.position(index, instance, &player, &surface, kind, &Sample { time_ms, game_time, x, y });
+        }
+        What::SessionEnd { player, kind } => writer.session_end(index, instance, &player, kind, time_ms),
+        What::InstanceStop => writer.instance_stop(index, instance, time_ms),
+        What::Heartbeat(mut heartbeat) => {
+            // It may have been dated back since it was read.
+            heartbeat.time_ms = time_ms;
+            writer.heartbeat(index, &heartbeat);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use spoor_bus::{BatchHeader, batch::BatchDecoder};
+
+    use super::*;
+    use crate::encoding::Encoding;
+
+    fn build(body: &str, encoding: Encoding) -> Batches {
+        let header = BatchHeader { accepted_ms: 5_000, backfill: None, retry: None };
+        Batches::build(body.as_bytes(), &Envelope { instance: None, encoding, header }, 8).unwrap()
+    }
+
+    #[test]
+    fn events_reach_their_instances_partition_with_their_index_in_the_request() {
+        let body = r#"
+            {"type":"heartbeat","instanceId":1,"tick":0}
+            {"type":"instanceStop","instanceId":2}
+            {"type":"sessionEnd","instanceId":3}
+            {"playerId":"ada","instanceId":"1","surface":"nauvis","x":0,"y":0,"tick":60}"#;
+        let batches = build(body, Encoding::Identity);
+        assert_eq!((batches.accepted, batches.rejections.listed[0].index), (3, 2));
+
+        let [(first, one), (second, two)] = &batches.parts[..] else { panic!("{batches:?}") };
+        assert_eq!([*first, *second], ["1", "2"].map(|instance| Partition::of(instance, 8)));
+        let [one, two] = [one, two].map(|parts| BatchDecoder::default().decode(&parts.messages()[0]).unwrap().records);
+        assert_eq!([one[0].index, one[1].index, two[0].index], [0, 3, 1]);
+        assert!(matches!(&one[0].event, spoor_bus::Event::Heartbeat(heartbeat) if heartbeat.time_ms == 4_000));
+    }
+
+    #[test]
+    fn a_body_that_cannot_be_inflated_is_one_rejected_event() {
+        let batches = build("{}", Encoding::Gzip);
+        assert_eq!((batches.accepted, batches.parts.len()), (0, 0));
+        assert!(batches.rejections.listed[0].reason.starts_with("the body is not valid gzip"));
+    }
+}

@@ -1,0 +1,99 @@
+//! Decompresses a body, and stops at the limit however far it would inflate.
+
+use std::{borrow::Cow, io::Read};
+
+use spoor_api::events::MAX_BODY_BYTES;
+
+use crate::parse::Fault;
+
+/// How a body is compressed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Encoding {
+    Identity,
+    Gzip,
+    Zstd,
+}
+
+/// Why a body gave no text.
+#[derive(Debug)]
+pub(crate) enum DecodeError {
+    TooLarge,
+    Damaged(Fault),
+}
+
+impl Encoding {
+    /// Reads a `Content-Encoding`.
+    pub fn from_header(value: &[u8]) -> Option<Self> {
+        match &value.to_ascii_lowercase()[..] {
+            b"" | b"identity" => Some(Self::Identity),
+            b"gzip" | b"x-gzip" => Some(Self::Gzip),
+            b"zstd" => Some(Self::Zstd),
+            _ => None,
+        }
+    }
+
+    /// No JSON starts with these magic numbers, so a producer that forgot the header need not lose its events.
+    pub fn or_detect(self, body: &[u8]) -> Self {
+        match body {
+            [0x1F, 0x8B, ..] => Self::Gzip,
+            [0x28, 0xB5, 0x2F, 0xFD, ..] => Self::Zstd,
+            _ => self,
+        }
+    }
+
+    pub fn decode(self, body: &[u8]) -> Result<Cow<'_, [u8]>, DecodeError> {
+        let damaged = |encoding, error| DecodeError::Damaged(Fault::Compression { encoding, error });
+        let text = match self {
+            Self::Identity => Cow::Borrowed(body),
+            Self::Gzip => {
+                inflate(flate2::bufread::MultiGzDecoder::new(body)).map_err(|error| damaged("gzip", error))?.into()
+            }
+            Self::Zstd => {
+                zstd::Decoder::with_buffer(body).and_then(inflate).map_err(|error| damaged("zstd", error))?.into()
+            }
+        };
+        if text.len() > MAX_BODY_BYTES { Err(DecodeError::TooLarge) } else { Ok(text) }
+    }
+}
+
+/// Reads at most one byte more than the limit.
+fn inflate(decoder: impl Read) -> std::io::Result<Vec<u8>> {
+    let mut text = Vec::new();
+    decoder.take(MAX_BODY_BYTES as u64 + 1).read_to_end(&mut text)?;
+    Ok(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn compressed(text: &[u8]) -> [(Encoding, Vec<u8>); 2] {
+        let mut gzip = Vec::new();
+        flate2::read::GzEncoder::new(text, flate2::Compression::fast()).read_to_end(&mut gzip).unwrap();
+        [(Encoding::Gzip, gzip), (Encoding::Zstd, zstd::encode_all(text, 1).unwrap())]
+    }
+
+    #[test]
+    fn the_limit_is_on_the_inflated_size_of_all_frames() {
+        for (encoding, half) in compressed(&vec![b' '; MAX_BODY_BYTES / 2]) {
+            assert_eq!(encoding.decode(&half.repeat(2)).unwrap().len(), MAX_BODY_BYTES);
+            assert!(matches!(encoding.decode(&half.repeat(200)), Err(DecodeError::TooLarge)));
+        }
+        assert!(matches!(Encoding::Identity.decode(&vec![b' '; MAX_BODY_BYTES + 1]), Err(DecodeError::TooLarge)));
+    }
+
+    #[test]
+    fn a_cut_or_mislabelled_body_is_damaged() {
+        for (encoding, body) in compressed(b"{}") {
+            assert!(matches!(encoding.decode(&body[..body.len() - 1]), Err(DecodeError::Damaged(_))));
+            assert!(matches!(encoding.decode(b"{}"), Err(DecodeError::Damaged(_))));
+        }
+    }
+
+    #[test]
+    fn compression_is_recognised_without_its_header() {
+        for (encoding, body) in compressed(b"{}") {
+            assert_eq!(Encoding::Identity.or_detect(&body), encoding);
+        }
+    }
+}

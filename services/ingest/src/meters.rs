@@ -1,0 +1,50 @@
+//! The service's metrics, looked up once. Requests that are refused whole are in `spoor_http_requests_total`.
+
+use metrics::{Counter, Histogram, Unit, counter, describe_counter, describe_histogram, histogram};
+use spoor_bus::BusError;
+
+use crate::parse::{Cause, Rejections};
+
+const ACCEPTED: &str = "spoor_ingest_events_accepted_total";
+const REJECTED: &str = "spoor_ingest_events_rejected_total";
+const RECEIVED: &str = "spoor_ingest_received_bytes_total";
+const PUBLISH: &str = "spoor_ingest_publish_duration_seconds";
+const FAILURES: &str = "spoor_ingest_publish_failures_total";
+
+pub(crate) struct Meters {
+    pub received_bytes: Counter,
+    pub publish_duration: Histogram,
+    accepted: Counter,
+    rejected: [(Cause, Counter); Cause::ALL.len()],
+    full: Counter,
+    unavailable: Counter,
+}
+
+impl Meters {
+    pub fn new() -> Self {
+        describe_counter!(ACCEPTED, "Events that were made durable, repeated ones included.");
+        describe_counter!(REJECTED, "Events that were refused for good, by reason.");
+        describe_counter!(RECEIVED, Unit::Bytes, "Bodies as they arrived, before decompression.");
+        describe_histogram!(PUBLISH, Unit::Seconds, "Time until NATS has acknowledged all of a request.");
+        describe_counter!(FAILURES, "Requests that got 503 because NATS did not take them, by reason.");
+        Self {
+            received_bytes: counter!(RECEIVED),
+            publish_duration: histogram!(PUBLISH),
+            accepted: counter!(ACCEPTED),
+            rejected: Cause::ALL.map(|cause| (cause, counter!(REJECTED, "reason" => cause.label()))),
+            full: counter!(FAILURES, "reason" => "stream_full"),
+            unavailable: counter!(FAILURES, "reason" => "unavailable"),
+        }
+    }
+
+    pub fn answered(&self, accepted: usize, rejections: &Rejections) {
+        self.accepted.increment(accepted as u64);
+        for (cause, counter) in &self.rejected {
+            counter.increment(rejections.count(*cause) as u64);
+        }
+    }
+
+    pub fn publish_failed(&self, error: &BusError) {
+        if matches!(error, BusError::Full(_)) { &self.full } else { &self.unavailable }.increment(1);
+    }
+}

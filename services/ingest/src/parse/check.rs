@@ -1,0 +1,171 @@
+//! Holds an event's fields to the contract's limits.
+
+use std::{borrow::Cow, fmt::Write, ops::RangeInclusive};
+
+use foldhash::HashMap;
+use spoor_api::events::MAX_AHEAD_MS;
+use spoor_bus::Heartbeat;
+use spoor_track::{
+    GameTime, InstanceId, InstanceName, Kind, MAX_COORDINATE, MAX_TIME_MS, NameError, PlayerId, Surface, Tick, WorldId,
+};
+
+use super::{
+    Event, Fault, What,
+    fields::{Field, Fields, Value},
+};
+
+/// Checks the events of one request, and numbers their instances.
+pub(super) struct Checker<'r> {
+    default_instance: Option<&'r InstanceId>,
+    arrival_ms: i64,
+    instances: Vec<InstanceId>,
+    numbers: HashMap<InstanceId, usize>,
+    /// Reused for instance ids that come as integers.
+    digits: String,
+}
+
+impl<'r> Checker<'r> {
+    pub fn new(default_instance: Option<&'r InstanceId>, arrival_ms: i64) -> Self {
+        Self { default_instance, arrival_ms, instances: Vec::new(), numbers: HashMap::default(), digits: String::new() }
+    }
+
+    pub fn into_instances(self) -> Vec<InstanceId> {
+        self.instances
+    }
+
+    /// An event without wall time gets the arrival time for now.
+    pub fn check<'a>(&mut self, index: u32, fields: &mut Fields<'a>) -> Result<Event<'a>, Fault> {
+        if let Some(field) = fields.duplicate {
+            return Err(Fault::Duplicate(field));
+        }
+        let instance = self.instance(fields.take(Field::Instance))?;
+        let given_ms = self.wall_time(fields)?;
+        let time_ms = given_ms.unwrap_or(self.arrival_ms);
+        let what = match text(fields, Field::Type)?.as_deref() {
+            None | Some("position") => What::Position {
+                player: name(fields, Field::Player, PlayerId::check)?,
+                surface: name(fields, Field::Surface, Surface::check)?,
+                kind: kind(fields)?,
+                x: coordinate(fields, Field::X)?,
+                y: coordinate(fields, Field::Y)?,
+            },
+            Some("sessionEnd") => {
+                What::SessionEnd { player: name(fields, Field::Player, PlayerId::check)?, kind: kind(fields)? }
+            }
+            Some("instanceStop") => What::InstanceStop,
+            Some("heartbeat") => What::Heartbeat(heartbeat(fields, &self.instances[instance], time_ms)?.into()),
+            Some("chunk") => return Err(Fault::Chunk),
+            Some(_) => return Err(Fault::Invalid(Field::Type)),
+        };
+        Ok(Event { index, instance, time_ms, dated: given_ms.is_some(), game_time: game_time(fields)?, what })
+    }
+
+    fn instance(&mut self, value: Value<'_>) -> Result<usize, Fault> {
+        let id = match id(&value, Field::Instance, &mut self.digits)? {
+            Some(id) => id,
+            None => self.default_instance.ok_or(Fault::NoInstance)?.as_str(),
+        };
+        if let Some(number) = self.numbers.get(id) {
+            return Ok(*number);
+        }
+        let id = InstanceId::new(id).map_err(|error| Fault::Name(Field::Instance, error))?;
+        self.numbers.insert(id.clone(), self.instances.len());
+        self.instances.push(id);
+        Ok(self.instances.len() - 1)
+    }
+
+    fn wall_time(&self, fields: &mut Fields<'_>) -> Result<Option<i64>, Fault> {
+        match number(fields, Field::TimeMs, 0.0..=f64::MAX)?.map(|time_ms| time_ms as i64) {
+            Some(time_ms) if time_ms > MAX_TIME_MS.min(self.arrival_ms + MAX_AHEAD_MS) => {
+                Err(Fault::Ahead((time_ms - self.arrival_ms) / 1000))
+            }
+            time_ms => Ok(time_ms),
+        }
+    }
+}
+
+fn heartbeat(fields: &mut Fields<'_>, instance: &InstanceId, time_ms: i64) -> Result<Heartbeat, Fault> {
+    let name = text(fields, Field::InstanceName)?.as_deref().map(InstanceName::new);
+    let world = id(&fields.take(Field::World), Field::World, &mut String::new())?.map(WorldId::new);
+    let mut count = |field| number(fields, field, 0.0..=f64::MAX).map(|count| count.map(|count| count as u64));
+    Ok(Heartbeat {
+        instance: instance.clone(),
+        time_ms,
+        name: name.transpose().map_err(|error| Fault::Name(Field::InstanceName, error))?,
+        world: world.transpose().map_err(|error| Fault::Name(Field::World, error))?,
+        online: count(Field::Online)?,
+        spool_age_ms: count(Field::SpoolAgeMs)?,
+        dropped: count(Field::Dropped)?,
+    })
+}
+
+fn game_time(fields: &mut Fields<'_>) -> Result<GameTime, Fault> {
+    let tick = number(fields, Field::Tick, 0.0..=Tick::MAX.get() as f64)?;
+    let second = number(fields, Field::Sec, 0.0..=f64::from(u32::MAX))?;
+    Ok(match (tick, second) {
+        (Some(tick), _) => GameTime::Tick(Tick::saturating(whole(tick).ok_or(Fault::Invalid(Field::Tick))? as u64)),
+        (None, Some(second)) if whole(second).is_some() => GameTime::Second(second as u32),
+        (None, Some(second)) => GameTime::Tick(Tick::saturating((second * Tick::PER_SECOND as f64).round() as u64)),
+        (None, None) => GameTime::Unknown,
+    })
+}
+
+fn kind(fields: &mut Fields<'_>) -> Result<Kind, Fault> {
+    match text(fields, Field::Kind)?.as_deref() {
+        None | Some("player") => Ok(Kind::Player),
+        Some("camera") => Ok(Kind::Camera),
+        Some(_) => Err(Fault::Invalid(Field::Kind)),
+    }
+}
+
+fn coordinate(fields: &mut Fields<'_>, field: Field) -> Result<f64, Fault> {
+    number(fields, field, -MAX_COORDINATE..=MAX_COORDINATE)?.ok_or(Fault::Missing(field))
+}
+
+fn name<'a>(
+    fields: &mut Fields<'a>,
+    field: Field,
+    check: fn(&str) -> Result<(), NameError>,
+) -> Result<Cow<'a, str>, Fault> {
+    let name = text(fields, field)?.ok_or(Fault::Missing(field))?;
+    check(&name).map_err(|error| Fault::Name(field, error))?;
+    Ok(name)
+}
+
+fn text<'a>(fields: &mut Fields<'a>, field: Field) -> Result<Option<Cow<'a, str>>, Fault> {
+    match fields.take(field) {
+        Value::Absent => Ok(None),
+        Value::Text(text) => Ok(Some(text)),
+        _ => Err(Fault::Invalid(field)),
+    }
+}
+
+/// A string, or an integer written into `digits`.
+fn id<'v>(value: &'v Value<'_>, field: Field, digits: &'v mut String) -> Result<Option<&'v str>, Fault> {
+    let integer = match value {
+        Value::Absent => return Ok(None),
+        Value::Text(text) => return Ok(Some(text)),
+        Value::Integer(integer) => Some(*integer),
+        Value::Float(number) => whole(*number),
+        Value::Other => None,
+    };
+    digits.clear();
+    let _infallible = write!(digits, "{}", integer.ok_or(Fault::Invalid(field))?);
+    Ok(Some(digits))
+}
+
+/// Every limit is far below 2⁵³, so a float holds any integer within it exactly.
+fn number(fields: &mut Fields<'_>, field: Field, limits: RangeInclusive<f64>) -> Result<Option<f64>, Fault> {
+    match fields.take(field) {
+        Value::Absent => Ok(None),
+        Value::Integer(number) if limits.contains(&(number as f64)) => Ok(Some(number as f64)),
+        Value::Float(number) if limits.contains(&number) => Ok(Some(number)),
+        _ => Err(Fault::Invalid(field)),
+    }
+}
+
+/// Lua has only floats, so `7.0` counts as an integer, up to where floats start to skip some.
+fn whole(number: f64) -> Option<i64> {
+    let integer = number as i64;
+    (integer as f64 == number && integer.unsigned_abs() < 1 << 53).then_some(integer)
+}

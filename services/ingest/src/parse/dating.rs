@@ -1,0 +1,248 @@
+//! Gives wall time to events that have none: an instance's last event takes the arrival time, and earlier ones are
+//! dated back by game time.
+//!
+//! No such time is negative or after the arrival, and those of one player never run backwards, even across a rewind.
+
+use foldhash::HashMap;
+use spoor_track::{GameTime, Tick};
+
+use super::{Event, What};
+
+/// A moment that is known on both clocks.
+#[derive(Debug, Clone, Copy)]
+struct Moment {
+    tick: Tick,
+    time_ms: i64,
+}
+
+impl Moment {
+    /// The wall time of a tick that is not later than this moment.
+    fn date(self, tick: Tick) -> Option<i64> {
+        (tick <= self.tick).then(|| (self.time_ms - self.tick.millis_since(tick)).max(0))
+    }
+}
+
+/// What the later events of an instance have shown.
+#[derive(Clone, Copy)]
+struct InstanceClock {
+    /// What a player's last sample is dated back from.
+    anchor: Option<Moment>,
+    following_ms: i64,
+}
+
+/// What the later samples of a player, or of their camera, have shown.
+#[derive(Clone, Copy)]
+struct MoverClock {
+    anchor: Moment,
+    following: Moment,
+}
+
+/// Sets `time_ms` where the producer did not.
+pub(super) fn date(events: &mut [Event<'_>], instance_count: usize, arrival_ms: i64) {
+    if events.iter().all(|event| event.dated) {
+        return;
+    }
+    let (movers, mover_count) = number_movers(events);
+    let ticks = spread_ticks(events, &movers, mover_count);
+    let mut instance_clocks = vec![InstanceClock { anchor: None, following_ms: arrival_ms }; instance_count];
+    let mut mover_clocks = vec![None; mover_count];
+
+    for ((event, mover), tick) in events.iter_mut().zip(movers).zip(ticks).rev() {
+        let instance = &mut instance_clocks[event.instance];
+        let Some(tick) = tick else {
+            // A position without either clock keeps the arrival time. Other events go with their neighbour.
+            if !event.dated && mover.is_none() {
+                event.time_ms = instance.following_ms;
+            }
+            continue;
+        };
+        let anchor = if event.dated {
+            // Following the producer's own clock keeps the steps between its samples small.
+            *instance.anchor.insert(Moment { tick, time_ms: event.time_ms.min(arrival_ms) })
+        } else {
+            instance.anchor_for(tick, mover.and_then(|mover| mover_clocks[mover]))
+        };
+        let time_ms = anchor.date(tick).unwrap_or(anchor.time_ms);
+        if !event.dated {
+            event.time_ms = time_ms;
+        }
+        instance.following_ms = time_ms;
+        if let Some(mover) = mover {
+            mover_clocks[mover] = Some(MoverClock { anchor, following: Moment { tick, time_ms } });
+        }
+    }
+    keep_ends_after_what_they_end(events, instance_count, arrival_ms);
+}
+
+impl InstanceClock {
+    /// A moment at or after `tick` to date it back from.
+    fn anchor_for(&mut self, tick: Tick, mover: Option<MoverClock>) -> Moment {
+        let anchor = *self.anchor.get_or_insert(Moment { tick, time_ms: self.following_ms });
+        match mover {
+            Some(mover) if tick <= mover.following.tick => mover.anchor,
+            // The game was rewound after this sample. Another player may already have shown when.
+            Some(mover) => match anchor.date(tick) {
+                Some(time_ms) if time_ms <= mover.following.time_ms => anchor,
+                _ => *self.anchor.insert(Moment { tick, time_ms: mover.following.time_ms }),
+            },
+            // A player who is ahead of the last event, as when a request lists them one by one, moves nobody else.
+            None => Moment { tick: tick.max(anchor.tick), ..anchor },
+        }
+    }
+}
+
+/// For each position a number that stands for its instance, player and kind; and how many numbers there are.
+fn number_movers(events: &[Event<'_>]) -> (Vec<Option<usize>>, usize) {
+    let mut numbers = HashMap::default();
+    let movers = events.iter().map(|event| {
+        let What::Position { player, kind, .. } = &event.what else { return None };
+        let next = numbers.len();
+        Some(*numbers.entry((event.instance, player, kind)).or_insert(next))
+    });
+    (movers.collect(), numbers.len())
+}
+
+/// Each event's tick, with samples that share a whole second spread over it as the compactor will spread them.
+/// Otherwise wall time would be a staircase, and simplification would have to keep its steps.
+fn spread_ticks(events: &[Event<'_>], movers: &[Option<usize>], mover_count: usize) -> Vec<Option<Tick>> {
+    // Forwards to count each sample's place within its second, from 1.
+    let mut runs = vec![(GameTime::Unknown, 0); mover_count];
+    let mut places = vec![1; events.len()];
+    for ((event, mover), place) in events.iter().zip(movers).zip(&mut places) {
+        if let Some(mover) = *mover {
+            let (game_time, count) = runs[mover];
+            *place = if game_time == event.game_time { count + 1 } else { 1 };
+            runs[mover] = (event.game_time, *place);
+        }
+    }
+
+    // Backwards, where the first place that is met in a second tells how many samples share it.
+    runs.fill((GameTime::Unknown, 0));
+    let mut ticks = vec![None; events.len()];
+    for (at, event) in events.iter().enumerate().rev() {
+        let mut count = 1;
+        if let Some(mover) = movers[at] {
+            if runs[mover].0 != event.game_time {
+                runs[mover] = (event.game_time, places[at]);
+            }
+            count = runs[mover].1;
+        }
+        ticks[at] = match event.game_time {
+            GameTime::Tick(tick) => Some(tick),
+            GameTime::Second(second) => {
+                Tick::new(Tick::from_second(second).get() + (places[at] - 1) * Tick::PER_SECOND / count)
+            }
+            GameTime::Unknown => None,
+        };
+    }
+    ticks
+}
+
+/// In a request that lists players one by one, the event after a session end is older than the session's last sample.
+fn keep_ends_after_what_they_end(events: &mut [Event<'_>], instance_count: usize, arrival_ms: i64) {
+    let mut preceding_ms = vec![0; instance_count];
+    for event in events {
+        if !event.dated && !matches!(event.what, What::Position { .. }) {
+            event.time_ms = event.time_ms.max(preceding_ms[event.instance]);
+        }
+        preceding_ms[event.instance] = event.time_ms.min(arrival_ms);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use crate::parse::parse;
+
+    const ARRIVAL: i64 = 1_790_000_000_000;
+    const END: &str = r#"{"type":"sessionEnd","playerId":"a"}"#;
+
+    fn at(player: &str, clocks: &str) -> String {
+        format!(r#"{{"playerId":"{player}","surface":"s","x":0,"y":0,{clocks}}}"#)
+    }
+
+    fn tick(player: &str, tick: u64) -> String {
+        at(player, &format!(r#""tick":{tick}"#))
+    }
+
+    /// Milliseconds before the arrival.
+    fn ages(lines: &[String]) -> Vec<i64> {
+        let body = lines.join("\n");
+        let parsed = parse(body.as_bytes(), Some(&"1".parse().unwrap()), ARRIVAL);
+        assert_eq!(parsed.rejections.listed, []);
+        parsed.events.iter().map(|event| ARRIVAL - event.time_ms).collect()
+    }
+
+    #[test]
+    fn each_instance_is_dated_back_from_its_own_last_event() {
+        let other = |tick: u64| at("a", &format!(r#""tick":{tick},"instanceId":2"#));
+        assert_eq!(
+            ages(&[tick("a", 0), other(9000), tick("b", 15), other(9006), tick("a", 60)]),
+            [1000, 100, 750, 0, 0]
+        );
+    }
+
+    #[test]
+    fn samples_that_share_a_second_are_spread_over_it() {
+        let lines = [("a", 7), ("a", 7), ("b", 7), ("a", 7), ("a", 7), ("b", 7), ("a", 8)]
+            .map(|(player, second)| at(player, &format!(r#""sec":{second}"#)));
+        assert_eq!(ages(&lines), [1000, 750, 1000, 500, 250, 500, 0]);
+    }
+
+    #[test]
+    fn what_came_before_a_rewind_stays_before_it() {
+        let lines = [600, 660, 540, 900].map(|at| [tick("a", at), tick("b", at)]).concat();
+        assert_eq!(ages(&lines), [7000, 7000, 6000, 6000, 6000, 6000, 0, 0]);
+    }
+
+    #[test]
+    fn players_listed_one_by_one_are_not_a_rewind() {
+        assert_eq!(
+            ages(&[tick("a", 0), tick("a", 60), END.into(), tick("b", 0), tick("b", 120)]),
+            [2000, 1000, 1000, 2000, 0]
+        );
+    }
+
+    #[test]
+    fn a_player_with_a_wild_tick_moves_nobody_else() {
+        assert_eq!(ages(&[tick("a", 0), tick("wild", 1 << 30), tick("a", 60)]), [1000, 0, 0]);
+    }
+
+    #[test]
+    fn an_event_without_game_time_goes_with_the_one_that_follows() {
+        let heartbeat = r#"{"type":"heartbeat"}"#.to_owned();
+        assert_eq!(ages(&[heartbeat, tick("a", 0), END.into(), tick("a", 60), END.into()]), [1000, 1000, 0, 0, 0]);
+    }
+
+    #[test]
+    fn an_event_with_both_clocks_dates_earlier_ones_but_never_ahead() {
+        let both = |age: i64| at("a", &format!(r#""tick":60,"timeMs":{}"#, ARRIVAL - age));
+        assert_eq!(ages(&[tick("a", 0), both(5000), tick("a", 120)]), [6000, 5000, 0]);
+        assert_eq!(ages(&[tick("a", 0), both(-5000)]), [1000, -5000]);
+    }
+
+    #[test]
+    fn dating_back_stops_at_1970() {
+        assert_eq!(ages(&[tick("a", 0), tick("a", 250_000_000_000)]), [ARRIVAL, 0]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_players_times_never_run_backwards_or_ahead(
+            samples in prop::collection::vec((0..3_usize, prop::sample::select(&["tick", "sec"][..]), 0..8_u32), 0..40),
+        ) {
+            let lines: Vec<_> = samples
+                .iter()
+                .map(|(player, clock, value)| at(&player.to_string(), &format!(r#""{clock}":{}"#, value * 20)))
+                .collect();
+            let mut last_ages = [ARRIVAL; 3];
+            for ((player, ..), age) in samples.iter().zip(ages(&lines)) {
+                prop_assert!((0..=last_ages[*player]).contains(&age));
+                last_ages[*player] = age;
+            }
+        }
+    }
+}

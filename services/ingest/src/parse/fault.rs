@@ -1,0 +1,111 @@
+//! Why an event is rejected. No reason repeats the event's own text, so every reason is short.
+
+use spoor_api::events::{MAX_LISTED_REJECTIONS, Rejection};
+use spoor_track::NameError;
+
+use super::fields::Field;
+
+/// What is wrong with an event.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Fault {
+    #[error("the body is not valid {encoding}: {error}")]
+    Compression { encoding: &'static str, error: std::io::Error },
+    #[error("an event must be a JSON object")]
+    NotAnObject,
+    #[error("the event is not valid JSON: {}", without_position(.0))]
+    Json(serde_json::Error),
+    #[error("{} must be {}, but is not valid JSON: {}", .0.name(), .0.expected(), without_position(.1))]
+    FieldJson(Field, serde_json::Error),
+    #[error("the event is not valid JSON: there is more after its closing brace")]
+    Trailing,
+    #[error("the JSON array breaks off here: a quote, brace or bracket is not closed")]
+    Unclosed,
+    #[error("{} is given twice, with different values", .0.name())]
+    Duplicate(Field),
+    #[error("{} is missing; it must be {}", .0.name(), .0.expected())]
+    Missing(Field),
+    #[error("instanceId is missing; give it in the event, or as ?instance= in the URL")]
+    NoInstance,
+    #[error("{} must be {}", .0.name(), .0.expected())]
+    Invalid(Field),
+    #[error("{} {}", .0.name(), .1)]
+    Name(Field, NameError),
+    #[error("timeMs must be at most an hour ahead of the server's clock, but is {0} s ahead")]
+    Ahead(i64),
+    #[error("type chunk is not supported: this version of Spoor does not store terrain")]
+    Chunk,
+}
+
+/// serde_json counts lines from the start of the event, which would mislead someone who looks at the body.
+fn without_position(error: &serde_json::Error) -> String {
+    let mut message = error.to_string();
+    message.truncate(message.rfind(" at line ").unwrap_or(message.len()));
+    message
+}
+
+/// The kinds of fault that metrics tell apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Cause {
+    Malformed,
+    MissingField,
+    InvalidField,
+    ClockAhead,
+    Unsupported,
+}
+
+impl Cause {
+    pub const ALL: [Self; 5] =
+        [Self::Malformed, Self::MissingField, Self::InvalidField, Self::ClockAhead, Self::Unsupported];
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Malformed => "malformed",
+            Self::MissingField => "missing_field",
+            Self::InvalidField => "invalid_field",
+            Self::ClockAhead => "clock_ahead",
+            Self::Unsupported => "unsupported",
+        }
+    }
+}
+
+impl Fault {
+    fn cause(&self) -> Cause {
+        match self {
+            Self::Compression { .. }
+            | Self::NotAnObject
+            | Self::Json(_)
+            | Self::FieldJson(..)
+            | Self::Trailing
+            | Self::Unclosed
+            | Self::Duplicate(_) => Cause::Malformed,
+            Self::Missing(_) | Self::NoInstance => Cause::MissingField,
+            Self::Invalid(_) | Self::Name(..) => Cause::InvalidField,
+            Self::Ahead(_) => Cause::ClockAhead,
+            Self::Chunk => Cause::Unsupported,
+        }
+    }
+}
+
+/// A request's rejected events. All are counted, but a body may hold millions, so only the first are listed.
+#[derive(Debug, Default)]
+pub(crate) struct Rejections {
+    pub listed: Vec<Rejection>,
+    counts: [usize; Cause::ALL.len()],
+}
+
+impl Rejections {
+    pub fn add(&mut self, index: u32, fault: &Fault) {
+        self.counts[fault.cause() as usize] += 1;
+        if self.listed.len() < MAX_LISTED_REJECTIONS {
+            self.listed.push(Rejection { index: index as usize, reason: fault.to_string() });
+        }
+    }
+
+    pub fn count(&self, cause: Cause) -> usize {
+        self.counts[cause as usize]
+    }
+
+    pub fn unlisted(&self) -> usize {
+        self.counts.iter().sum::<usize>() - self.listed.len()
+    }
+}

@@ -1,0 +1,306 @@
+//! Reads one JSON object into the fields that Spoor knows, in one pass and without judging their values.
+
+use std::{borrow::Cow, fmt, mem};
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor},
+};
+
+use super::Fault;
+
+/// A field of an event, under any of its spellings.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Field {
+    Type,
+    Player,
+    Instance,
+    Surface,
+    Kind,
+    X,
+    Y,
+    Tick,
+    Sec,
+    TimeMs,
+    InstanceName,
+    World,
+    Online,
+    SpoolAgeMs,
+    Dropped,
+    /// Clusterio's wrapper around a position.
+    PlayerData,
+    /// Clusterio's wrapper around a session end.
+    SessionData,
+}
+
+impl Field {
+    /// The fields before the wrappers.
+    const WITH_VALUES: usize = Self::PlayerData as usize;
+
+    fn from_key(key: &[u8]) -> Option<Self> {
+        Some(match key {
+            b"type" => Self::Type,
+            b"playerId" | b"player_name" => Self::Player,
+            b"instanceId" | b"instance_id" => Self::Instance,
+            b"surface" => Self::Surface,
+            b"kind" => Self::Kind,
+            b"x" => Self::X,
+            b"y" => Self::Y,
+            b"tick" => Self::Tick,
+            b"sec" => Self::Sec,
+            b"timeMs" => Self::TimeMs,
+            b"instanceName" => Self::InstanceName,
+            b"worldId" => Self::World,
+            b"online" => Self::Online,
+            b"spoolAgeMs" => Self::SpoolAgeMs,
+            b"dropped" => Self::Dropped,
+            b"player_data" => Self::PlayerData,
+            b"session_data" => Self::SessionData,
+            _ => return None,
+        })
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Type => "type",
+            Self::Player => "playerId",
+            Self::Instance => "instanceId",
+            Self::Surface => "surface",
+            Self::Kind => "kind",
+            Self::X => "x",
+            Self::Y => "y",
+            Self::Tick => "tick",
+            Self::Sec => "sec",
+            Self::TimeMs => "timeMs",
+            Self::InstanceName => "instanceName",
+            Self::World => "worldId",
+            Self::Online => "online",
+            Self::SpoolAgeMs => "spoolAgeMs",
+            Self::Dropped => "dropped",
+            Self::PlayerData => "player_data",
+            Self::SessionData => "session_data",
+        }
+    }
+
+    /// The rest of "it must be".
+    pub fn expected(self) -> &'static str {
+        match self {
+            Self::Type => "position, sessionEnd, instanceStop or heartbeat",
+            Self::Player | Self::Surface | Self::InstanceName => "a string of 1 to 255 bytes",
+            Self::Instance => "an integer or a string of 1 to 64 bytes",
+            Self::World => "an integer or a string of 1 to 255 bytes",
+            Self::Kind => "player or camera",
+            Self::X | Self::Y => "a number from -8388607 to 8388607",
+            Self::Tick => "an integer from 0 to 257698037759",
+            Self::Sec => "a number from 0 to 4294967295",
+            Self::TimeMs => "a number of Unix milliseconds, from 0 to an hour ahead",
+            Self::Online | Self::SpoolAgeMs | Self::Dropped => "a number from 0 up",
+            Self::PlayerData | Self::SessionData => "an object",
+        }
+    }
+}
+
+/// What a field holds.
+#[derive(Debug, Default, PartialEq)]
+pub(super) enum Value<'a> {
+    /// Left out, or `null`.
+    #[default]
+    Absent,
+    Text(Cow<'a, str>),
+    Integer(i64),
+    Float(f64),
+    /// A boolean, an array or an object, which no field takes.
+    Other,
+}
+
+/// The known fields of one object.
+#[derive(Debug, Default)]
+pub(super) struct Fields<'a> {
+    values: [Value<'a>; Field::WITH_VALUES],
+    /// The first field that was given twice with different values.
+    pub duplicate: Option<Field>,
+    /// The field whose value is being read, to blame for an error.
+    reading: Option<Field>,
+}
+
+impl<'a> Fields<'a> {
+    /// Reads the object at the start of `text`, and tells its length.
+    pub fn read(text: &'a [u8]) -> Result<(Self, usize), Fault> {
+        if !text.starts_with(b"{") {
+            return Err(Fault::NotAnObject);
+        }
+        let mut stream = serde_json::Deserializer::from_slice(text).into_iter();
+        match stream.next() {
+            Some(Ok(fields)) => Ok((fields, stream.byte_offset())),
+            Some(Err(error)) => Err(Self::blame(text, error)),
+            None => Err(Fault::NotAnObject),
+        }
+    }
+
+    /// Only serde_json's stream tells where a value ends, and it keeps nothing of one that fails. So read it again.
+    #[cold]
+    fn blame(text: &'a [u8], error: serde_json::Error) -> Fault {
+        let mut fields = Self::default();
+        let _same_error = serde_json::Deserializer::from_slice(text).deserialize_map(Object::event(&mut fields));
+        match fields.reading {
+            Some(field) if !error.is_eof() => match error.classify() {
+                // Only a wrapper can have the wrong type here, and serde's message would quote all of it.
+                serde_json::error::Category::Data => Fault::Invalid(field),
+                _ => Fault::FieldJson(field, error),
+            },
+            _ => Fault::Json(error),
+        }
+    }
+
+    pub fn take(&mut self, field: Field) -> Value<'a> {
+        mem::take(&mut self.values[field as usize])
+    }
+
+    fn set(&mut self, field: Field, value: Value<'a>) {
+        let slot = &mut self.values[field as usize];
+        if matches!(slot, Value::Absent) {
+            *slot = value;
+        } else if value != Value::Absent && value != *slot {
+            self.duplicate.get_or_insert(field);
+        }
+    }
+}
+
+impl<'a> Deserialize<'a> for Fields<'a> {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut fields = Self::default();
+        deserializer.deserialize_map(Object::event(&mut fields))?;
+        Ok(fields)
+    }
+}
+
+/// Pours an event, or a wrapper within it, into the event's fields.
+struct Object<'f, 'a> {
+    fields: &'f mut Fields<'a>,
+    wrapper: Option<Field>,
+}
+
+impl<'f, 'a> Object<'f, 'a> {
+    fn event(fields: &'f mut Fields<'a>) -> Self {
+        Self { fields, wrapper: None }
+    }
+}
+
+impl<'a> DeserializeSeed<'a> for Object<'_, 'a> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'a>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'a> Visitor<'a> for Object<'_, 'a> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<(), M::Error> {
+        let Self { fields, wrapper } = self;
+        if wrapper == Some(Field::SessionData) {
+            fields.set(Field::Type, Value::Text("sessionEnd".into()));
+        }
+        fields.reading = None;
+        while let Some(key) = map.next_key_seed(Key)? {
+            fields.reading = key;
+            match key {
+                Some(Field::PlayerData | Field::SessionData) if wrapper.is_none() => {
+                    map.next_value_seed(Object { fields: &mut *fields, wrapper: key })?;
+                }
+                // serde_json skips without recursion, so any depth is safe.
+                None | Some(Field::PlayerData | Field::SessionData) => _ = map.next_value::<IgnoredAny>()?,
+                Some(field) => fields.set(field, map.next_value_seed(AnyValue)?),
+            }
+            fields.reading = None;
+        }
+        Ok(())
+    }
+}
+
+/// Reads a key as bytes, which saves checking that it is UTF-8.
+struct Key;
+
+impl<'a> DeserializeSeed<'a> for Key {
+    type Value = Option<Field>;
+
+    fn deserialize<D: Deserializer<'a>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
+        deserializer.deserialize_bytes(self)
+    }
+}
+
+impl Visitor<'_> for Key {
+    type Value = Option<Field>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a key")
+    }
+
+    fn visit_bytes<E>(self, key: &[u8]) -> Result<Self::Value, E> {
+        Ok(Field::from_key(key))
+    }
+}
+
+/// Takes a value of any type, so that a wrong one can be reported with its field's limits.
+struct AnyValue;
+
+impl<'a> DeserializeSeed<'a> for AnyValue {
+    type Value = Value<'a>;
+
+    fn deserialize<D: Deserializer<'a>>(self, deserializer: D) -> Result<Value<'a>, D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'a> Visitor<'a> for AnyValue {
+    type Value = Value<'a>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("any value")
+    }
+
+    fn visit_unit<E>(self) -> Result<Value<'a>, E> {
+        Ok(Value::Absent)
+    }
+
+    fn visit_borrowed_str<E>(self, text: &'a str) -> Result<Value<'a>, E> {
+        Ok(Value::Text(text.into()))
+    }
+
+    fn visit_str<E>(self, unescaped: &str) -> Result<Value<'a>, E> {
+        Ok(Value::Text(unescaped.to_owned().into()))
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<Value<'a>, E> {
+        Ok(Value::Integer(number))
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<Value<'a>, E> {
+        Ok(i64::try_from(number).map_or(Value::Float(number as f64), Value::Integer))
+    }
+
+    fn visit_f64<E>(self, number: f64) -> Result<Value<'a>, E> {
+        Ok(Value::Float(number))
+    }
+
+    fn visit_bool<E>(self, _: bool) -> Result<Value<'a>, E> {
+        Ok(Value::Other)
+    }
+
+    fn visit_seq<S: SeqAccess<'a>>(self, items: S) -> Result<Value<'a>, S::Error> {
+        IgnoredAny.visit_seq(items).map(|_| Value::Other)
+    }
+
+    fn visit_map<M: MapAccess<'a>>(self, map: M) -> Result<Value<'a>, M::Error> {
+        IgnoredAny.visit_map(map).map(|_| Value::Other)
+    }
+}

@@ -1,0 +1,100 @@
+//! What a request's parameters and headers say about all of its events.
+
+use std::{fmt::Display, str::FromStr};
+
+use axum::http::{HeaderMap, StatusCode, header, request::Parts};
+use spoor_api::events::{PRODUCER_HEADER, SEQUENCE_HEADER};
+use spoor_bus::{BatchHeader, Retry};
+use spoor_runtime::{Params, Problem};
+use spoor_track::InstanceId;
+
+use crate::encoding::Encoding;
+
+/// Everything about a request but its body.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Envelope {
+    /// For events that name no instance.
+    pub instance: Option<InstanceId>,
+    pub encoding: Encoding,
+    pub header: BatchHeader,
+}
+
+impl Envelope {
+    pub fn read(request: &Parts, arrival_ms: i64) -> Result<Self, Problem> {
+        let mut params = Params::parse(request.uri.query().unwrap_or_default())?;
+        let (instance, backfill) = (params.take("instance")?, params.take("backfill")?);
+        params.finish()?;
+        let header = BatchHeader { accepted_ms: arrival_ms, backfill, retry: retry(&request.headers)? };
+        Ok(Self { instance, encoding: encoding(&request.headers)?, header })
+    }
+}
+
+fn encoding(headers: &HeaderMap) -> Result<Encoding, Problem> {
+    let mut values = headers.get_all(header::CONTENT_ENCODING).iter();
+    let encoding = values.next().map_or(Some(Encoding::Identity), |value| Encoding::from_header(value.as_bytes()));
+    encoding.filter(|_| values.next().is_none()).ok_or_else(|| {
+        Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "Content-Encoding must be gzip or zstd, or be left out")
+    })
+}
+
+fn retry(headers: &HeaderMap) -> Result<Option<Retry>, Problem> {
+    let producer = single(headers, PRODUCER_HEADER)
+        .map_err(|error| Problem::bad_request(format!("Spoor-Producer is not a valid id: {error}")))?;
+    let sequence = single(headers, SEQUENCE_HEADER).map_err(|error| {
+        Problem::bad_request(format!("Spoor-Sequence must be an integer from 0 to {}: {error}", u64::MAX))
+    })?;
+    match (producer, sequence) {
+        (Some(producer), Some(sequence)) => Ok(Some(Retry { producer, sequence })),
+        (None, None) => Ok(None),
+        _ => Err(Problem::bad_request("Spoor-Producer and Spoor-Sequence go together; send both or neither")),
+    }
+}
+
+fn single<T: FromStr<Err: Display>>(headers: &HeaderMap, name: &str) -> Result<Option<T>, String> {
+    let mut values = headers.get_all(name).iter();
+    let Some(value) = values.next() else { return Ok(None) };
+    if values.next().is_some() {
+        return Err("it is given twice".to_owned());
+    }
+    let text = str::from_utf8(value.as_bytes()).map_err(|error| error.to_string())?;
+    text.parse().map(Some).map_err(|error: T::Err| error.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use axum::http::Request;
+
+    use super::*;
+
+    fn read(query: &str, headers: &[(&str, &str)]) -> Result<Envelope, Problem> {
+        let request = Request::post(format!("/v1/events?{query}"));
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        Envelope::read(&request.body(()).unwrap().into_parts().0, 5)
+    }
+
+    #[test]
+    fn parameters_and_headers_are_read() {
+        let headers = [("Spoor-Producer", "host 1"), ("Spoor-Sequence", "42"), ("Content-Encoding", "GZIP")];
+        let retry = Some(Retry { producer: "host 1".parse().unwrap(), sequence: 42 });
+        let header = BatchHeader { accepted_ms: 5, backfill: "old".parse().ok(), retry };
+        let expected = Envelope { instance: "7".parse().ok(), encoding: Encoding::Gzip, header };
+        assert_eq!(read("instance=7&backfill=old", &headers), Ok(expected));
+    }
+
+    #[test]
+    fn a_bad_one_is_named() {
+        for (query, headers, status, words) in [
+            ("instance=", &[][..], 400, "`instance`"),
+            ("instnace=7", &[], 400, "instance, backfill"),
+            ("", &[("Spoor-Producer", "a")], 400, "both or neither"),
+            ("", &[("Spoor-Sequence", "1")], 400, "both or neither"),
+            ("", &[("Spoor-Producer", "a"), ("Spoor-Sequence", "-1")], 400, "Spoor-Sequence must be"),
+            ("", &[("Spoor-Producer", ""), ("Spoor-Sequence", "1")], 400, "1 to 255 bytes"),
+            ("", &[("Spoor-Producer", "a"), ("Spoor-Producer", "b")], 400, "twice"),
+            ("", &[("Content-Encoding", "br")], 415, "gzip or zstd"),
+        ] {
+            let problem = read(query, headers).unwrap_err();
+            assert!(problem.status() == status && problem.to_string().contains(words), "{problem:?}");
+        }
+    }
+}

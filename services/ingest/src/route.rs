@@ -1,0 +1,110 @@
+//! `POST /v1/events`: receive, build batches, publish, and only then answer.
+
+use std::{
+    num::NonZero,
+    sync::Arc,
+    thread,
+    time::{Duration, Instant},
+};
+
+use axum::{
+    Json,
+    extract::{Request, State},
+    http::StatusCode,
+};
+use futures_util::future::try_join_all;
+use spoor_api::events::Answer;
+use spoor_bus::{Bus, BusError, Parts};
+use spoor_runtime::{Problem, now_ms};
+use spoor_track::Partition;
+use tokio::sync::Semaphore;
+
+use crate::{
+    Config,
+    batches::Batches,
+    body::{self, Budget, Share},
+    encoding::Encoding,
+    meters::Meters,
+    request::Envelope,
+};
+
+/// A plain body up to this size is read so quickly that it is not worth handing to another thread.
+const INLINE_BYTES: usize = 256 << 10;
+
+/// What all requests share.
+pub(crate) struct Ingest {
+    bus: Bus,
+    budget: Budget,
+    body_timeout: Duration,
+    /// One per core. This bounds the memory of inflated bodies and parsed events, which the budget does not count.
+    builders: Arc<Semaphore>,
+    meters: Meters,
+}
+
+pub(crate) async fn post_events(
+    State(ingest): State<Arc<Ingest>>,
+    request: Request,
+) -> Result<(StatusCode, Json<Answer>), Problem> {
+    // The body comes first even if the request is doomed, since a producer that is still writing may miss the answer.
+    let (request, body) = request.into_parts();
+    let (body, share) = body::receive(body, &ingest.budget, ingest.body_timeout).await?;
+    ingest.meters.received_bytes.increment(body.len() as u64);
+    let envelope = Envelope::read(&request, now_ms())?;
+    ingest.bus.check_connected().map_err(|error| ingest.unavailable(&error))?;
+
+    let (batches, mut share) = ingest.build(body, share, envelope).await?;
+    share.grow_to(batches.bytes())?;
+    let Batches { parts, accepted, rejections } = batches;
+    ingest.publish(parts).await?;
+
+    ingest.meters.answered(accepted, &rejections);
+    let answer = Answer { accepted, more_rejected: rejections.unlisted(), rejected: rejections.listed };
+    let none_was_good = accepted == 0 && !answer.rejected.is_empty();
+    Ok((if none_was_good { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK }, Json(answer)))
+}
+
+impl Ingest {
+    pub fn new(config: &Config, bus: Bus) -> Self {
+        Self {
+            bus,
+            budget: Budget::new(config.max_in_flight_bytes),
+            body_timeout: config.body_timeout,
+            builders: Arc::new(Semaphore::new(thread::available_parallelism().map_or(1, NonZero::get))),
+            meters: Meters::new(),
+        }
+    }
+
+    /// The share travels with the body, so that it stays charged even if the producer hangs up meanwhile.
+    async fn build(&self, body: Vec<u8>, share: Share, mut envelope: Envelope) -> Result<(Batches, Share), Problem> {
+        envelope.encoding = envelope.encoding.or_detect(&body);
+        let is_quick = envelope.encoding == Encoding::Identity && body.len() <= INLINE_BYTES;
+        let partition_count = self.bus.partition_count();
+        let build = move || Ok((Batches::build(&body, &envelope, partition_count)?, share));
+        if is_quick {
+            return build();
+        }
+        let builder = Arc::clone(&self.builders).acquire_owned().await.map_err(Problem::unavailable)?;
+        let building = tokio::task::spawn_blocking(move || {
+            let _held = builder;
+            build()
+        });
+        building.await.map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error))?
+    }
+
+    async fn publish(&self, parts: Vec<(Partition, Parts)>) -> Result<(), Problem> {
+        if parts.is_empty() {
+            return Ok(());
+        }
+        let started = Instant::now();
+        let publishing = parts.into_iter().map(|(partition, parts)| self.bus.publish(partition, parts));
+        try_join_all(publishing).await.map_err(|error| self.unavailable(&error))?;
+        self.meters.publish_duration.record(started.elapsed());
+        Ok(())
+    }
+
+    fn unavailable(&self, error: &BusError) -> Problem {
+        self.meters.publish_failed(error);
+        tracing::debug!(%error, "cannot publish");
+        Problem::unavailable(format_args!("{error}; keep the batch and try again"))
+    }
+}
