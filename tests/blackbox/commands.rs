@@ -1,0 +1,70 @@
+//! `spoor simulate`, `spoor inspect` and `spoor serve --demo`.
+
+use std::fs;
+
+use serde_json::Value;
+use spoor_tests::{Process, Serve, Walker, eventually, now_ms, positions, run, spoor, until};
+
+#[tokio::test]
+async fn simulate_plays_live_sends_a_past_and_ends_its_sessions_when_stopped() {
+    let server = Serve::start(&[]).await;
+    let mut viewer = server.api.watch("").await;
+    let flags = ["--players", "12", "--instances", "2", "--history", "5m", "--url", &server.api.ingest];
+    let mut simulation = Process::spawn(spoor(&["simulate"]).args(flags));
+    viewer.until("players", |viewer| viewer.players().len() >= 6).await;
+    let start: Vec<_> = viewer.positions().cloned().collect();
+    viewer
+        .until("a move", |v| start.iter().any(|was| v.position(&was.player_id).is_some_and(|is| is.x != was.x)))
+        .await;
+    until("the past", async || server.api.paths("to=-4m").await.len() >= 6).await;
+
+    simulation.terminate().await.success();
+    viewer.until("everyone has left", |viewer| viewer.players().is_empty()).await;
+    assert_eq!(server.api.get("/v1/instances").await.json(200)["instances"].as_array().unwrap().len(), 2);
+    assert_eq!(server.service.metric("rejected_total").await, 0.0);
+}
+
+#[tokio::test]
+async fn the_demo_has_players_and_a_past_that_stay_apart_from_real_data() {
+    let mut demo = Serve::start(&["--demo"]).await;
+    demo.api.watch("").await.until("players", |viewer| viewer.players().len() >= 10).await;
+    let early = eventually("the past", async || {
+        let answer = demo.api.get("/v1/paths?to=-30m&limit=1").await.json(200);
+        answer["sessions"][0]["startMs"].as_i64().ok_or_else(|| answer.to_string())
+    });
+    assert!(early.await < now_ms() - 1_800_000);
+    demo.stop().await;
+
+    let real = spoor_tests::Service::start(spoor(&["serve", "--data-dir", demo.data_dir().to_str().unwrap()])).await;
+    assert_eq!(spoor_tests::Api::new(&real.url, &real.url, &real.url).paths("kind=all").await, []);
+}
+
+#[tokio::test]
+async fn inspect_prints_both_formats_as_ndjson_and_names_a_damaged_file() {
+    let server = Serve::start(&[]).await;
+    let mut ada = Walker::new("ada", "7");
+    let sent = ada.walk(100);
+    server.api.send(&sent).await;
+    server.api.send(&[ada.leave()]).await;
+    server.until_stored(1).await;
+    let points = server.api.verify_ended(&sent).await[0].legs.concat();
+
+    let object = server.objects("positions").remove(0);
+    let records = inspect(object.to_str().unwrap()).await;
+    assert_eq!(records.len(), positions::read(&fs::read(&object).unwrap())["ada"].positions.len() + 2);
+    assert!(records[0].to_string().contains("ada"), "{records:?}");
+    let text = Value::from(inspect(object.with_extension("track").to_str().unwrap()).await).to_string();
+    assert!(text.contains("ada") && points.iter().all(|point| text.contains(&point.tick.to_string())), "{text}");
+
+    for extension in ["positions", "track"] {
+        let (bytes, torn) = (fs::read(object.with_extension(extension)).unwrap(), format!("torn.{extension}"));
+        let path = server.data_dir().join(&torn);
+        fs::write(&path, &bytes[..bytes.len() - 2]).unwrap();
+        let error = run(&["inspect", path.to_str().unwrap()]).await.failure();
+        assert!(error.contains(&torn), "{error}");
+    }
+}
+
+async fn inspect(path: &str) -> Vec<Value> {
+    run(&["inspect", path]).await.success().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}

@@ -1,0 +1,137 @@
+//! Checks on data that is not part of the project. `.ci/run` selects them, and names the data's folder in
+//! `SPOOR_REFERENCE_DIR`.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use serde_json::{Value, json};
+use spoor_format::positions::{self, Record};
+use spoor_tests::{Process, Sample, Serve, now_ms, oracle, run, spoor};
+
+const START_MS: i64 = 1_700_000_000_000;
+const TRACKS: [&str; 2] = ["bus", "fortnite"];
+
+fn reference(path: &str) -> PathBuf {
+    let folder = env::var_os("SPOOR_REFERENCE_DIR")
+        .expect("SPOOR_REFERENCE_DIR must name the reference data. Without it, pass `--skip reference_data::`");
+    Path::new(&folder).join(path).canonicalize().unwrap_or_else(|error| panic!("{path} in {folder:?}: {error}"))
+}
+
+fn track_file(name: &str) -> String {
+    reference(&format!("data/tracks/{name}.ndjson")).to_str().unwrap().to_owned()
+}
+
+/// The rows of a track, which have one sample a second at most, with what `--instance` and `--start` add.
+fn track(name: &str) -> Vec<Sample> {
+    let complete = |line: &str| {
+        let mut row: Value = serde_json::from_str(line).unwrap();
+        let sec = row["sec"].as_i64().unwrap();
+        (row["instanceId"], row["tick"], row["timeMs"]) = (name.into(), json!(sec * 60), json!(START_MS + sec * 1_000));
+        serde_json::from_value(row).unwrap()
+    };
+    fs::read_to_string(track_file(name)).unwrap().lines().map(complete).collect()
+}
+
+#[tokio::test]
+async fn real_tracks_are_stored_and_served_within_epsilon_also_after_a_restart() {
+    let mut server = Serve::start(&[]).await;
+    for name in TRACKS {
+        let flags = ["--instance", name, "--start", &START_MS.to_string(), "--url", &server.api.ingest];
+        run(&[&["send", &track_file(name)][..], &flags].concat()).await.success();
+    }
+    let sent = TRACKS.map(track).concat();
+    let served = server.api.verify_ended(&sent).await;
+    server.until_stored(served.len()).await;
+
+    server.stop().await;
+    // With the streams gone, only the objects can answer.
+    fs::remove_dir_all(server.data_dir().join("nats")).unwrap();
+    server.restart().await;
+    let restored = server.api.paths("").await;
+    let fit = oracle::check(&sent, &restored).unwrap();
+    assert_eq!(restored.len(), served.len());
+    assert!(fit.points < sent.len());
+    println!("real tracks: {} samples in {} sessions, {fit:?}", sent.len(), restored.len());
+}
+
+#[tokio::test]
+async fn real_tracks_show_live_with_speed() {
+    let server = Serve::start(&[]).await;
+    for name in TRACKS {
+        let rows = track(name);
+        let mut viewer = server.api.watch(&format!("instance={name}")).await;
+        let flags = ["--instance", name, "--speed", "1000", "--url", &server.api.ingest];
+        let mut sender = Process::spawn(spoor(&["send", &track_file(name)]).args(flags));
+        viewer.until("a player", |viewer| !viewer.players().is_empty()).await;
+        sender.finish().await.success();
+        viewer.until("everyone has left", |viewer| viewer.players().is_empty()).await;
+        for shown in viewer.frames.iter().flat_map(|frame| &frame.positions) {
+            assert!(rows.iter().any(|row| (&row.player_id, row.x, row.y) == (&shown.player_id, shown.x, shown.y)));
+        }
+    }
+}
+
+/// A record as Clusterio's own parser gives it.
+fn as_clusterio_parses(record: &Record) -> Value {
+    match *record {
+        Record::Position { t_sec, sec, x, y, player_id } => {
+            json!({"type": 0, "playerId": player_id, "tSec": t_sec, "sec": sec, "xTiles": x, "yTiles": y})
+        }
+        Record::SessionStart { t_ms, player_id, name } => {
+            json!({"type": 1, "playerId": player_id, "tMs": t_ms, "playerName": name})
+        }
+        Record::SessionEnd { t_ms, player_id } => json!({"type": 2, "playerId": player_id, "tMs": t_ms}),
+    }
+}
+
+#[test]
+fn clusterios_sound_files_decode_as_it_does_and_encode_back_unchanged() {
+    let mut files = 0;
+    for case in fs::read_dir(reference("data/clusterio")).unwrap().map(|entry| entry.unwrap().path()) {
+        if case.ends_with("torn_tail") || case.ends_with("bad_300_byte_name") {
+            continue;
+        }
+        let expected: Value = serde_json::from_slice(&fs::read(case.join("expected.json")).unwrap()).unwrap();
+        for (name, parsed) in expected.as_object().unwrap() {
+            let path = case.join(name);
+            let bytes = fs::read(&path).unwrap();
+            let records = positions::decode(&bytes)
+                .collect::<Result<Vec<_>, _>>()
+                .unwrap_or_else(|error| panic!("{path:?}: {error}"));
+            assert_eq!(records.iter().map(as_clusterio_parses).collect::<Value>(), parsed["positions"], "{path:?}");
+            assert_eq!(positions::encode(records), bytes, "{path:?}");
+            files += 1;
+        }
+    }
+    assert!(files > 0, "there are no files to check");
+    println!("Clusterio: {files} files");
+}
+
+#[tokio::test]
+async fn the_workload_meets_the_storage_targets_within_epsilon() {
+    const PLAYERS: usize = 100;
+    // The targets hold for the default settings.
+    let server = Serve::start_with(|command| {
+        command.env_remove("SPOOR_FLUSH_INTERVAL");
+    })
+    .await;
+    let file = server.data_dir().join("workload.ndjson");
+    let mut generator = Command::new("python3");
+    generator.arg(reference("tools/workload.py")).args(["--start-ms", &(now_ms() - 7_200_000).to_string()]);
+    assert!(generator.stdout(fs::File::create(&file).unwrap()).status().expect("python3").success());
+    run(&["send", file.to_str().unwrap(), "--url", &server.api.ingest]).await.success();
+    server.until_stored(PLAYERS).await;
+
+    let events = fs::read_to_string(&file).unwrap();
+    let positions = events.lines().filter(|line| !line.contains("sessionEnd"));
+    let sent: Vec<Sample> = positions.map(|line| serde_json::from_str(line).unwrap()).collect();
+    let fit = oracle::check(&sent, &server.api.paths("").await).unwrap();
+    let [track, positions] = ["track", "positions"].map(|extension| {
+        let bytes: u64 = server.objects(extension).iter().map(|path| path.metadata().unwrap().len()).sum();
+        bytes as f64 / sent.len() as f64
+    });
+    println!("workload: {} samples, {fit:?}", sent.len());
+    println!("bytes per sample: .track {track:.3} (at most 0.85), .positions {positions:.3} (at most 5.6)");
+    assert!(track <= 0.85 && positions <= 5.6);
+}

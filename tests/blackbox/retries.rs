@@ -1,0 +1,67 @@
+//! A producer that marks its requests may repeat them.
+//!
+//! Each test ends with new samples. They follow the repeats on the same partitions, so once they are
+//! served, a repeat that got through would be served too.
+
+use spoor_tests::{Answer, Serve, Walker};
+
+#[tokio::test]
+async fn a_repeated_request_adds_nothing_even_after_its_session_is_stored_and_spoor_has_restarted() {
+    let mut spoor = Serve::start(&[]).await;
+    let mut walkers = Walker::crowd(4, 4);
+    let mut sent = Walker::walk_all(&mut walkers, 50);
+    for _ in 0..2 {
+        let answer = Answer::to(spoor.api.marked("game", 1, &sent)).await;
+        assert_eq!(answer.json(200)["accepted"], sent.len(), "a repeat gets the first answer");
+    }
+    spoor.api.deliver("game", 2, &Walker::leave_all(&walkers)).await;
+    spoor.until_stored(4).await;
+
+    spoor.restart().await;
+    spoor.api.deliver("game", 1, &sent).await;
+    let more = Walker::walk_all(&mut walkers, 10);
+    spoor.api.deliver("game", 7, &more).await;
+    // A late copy of the ends must not close the new sessions.
+    spoor.api.deliver("game", 2, &Walker::leave_all(&walkers)).await;
+    let last = Walker::walk_all(&mut walkers, 1);
+    spoor.api.deliver("game", 8, &last).await;
+    sent.extend(more.into_iter().chain(last));
+    assert_eq!(spoor.api.verify(&sent).await.len(), 8);
+}
+
+#[tokio::test]
+async fn producers_count_for_themselves() {
+    let spoor = Serve::start(&[]).await;
+    let (ada, bo) = (Walker::new("ada", "7").walk(20), Walker::new("bo", "7").walk(20));
+    spoor.api.deliver("first", 100, &ada).await;
+    spoor.api.deliver("second", 0, &bo).await;
+    spoor.api.verify(&[ada, bo].concat()).await;
+}
+
+#[tokio::test]
+async fn a_request_too_large_for_one_message_is_whole_and_can_be_repeated() {
+    let spoor = Serve::start(&[]).await;
+    // Long names that all differ cannot be packed into NATS's limit of 1 MiB a message.
+    let mut walkers: Vec<_> = (0..5_000).map(|n| Walker::new(&format!("{n:-<250}"), "7")).collect();
+    let mut sent = Walker::walk_all(&mut walkers, 2);
+    spoor.api.deliver("game", 1, &sent).await;
+    spoor.api.deliver("game", 1, &sent).await;
+    let last = walkers[0].walk(1);
+    spoor.api.deliver("game", 2, &last).await;
+    sent.extend(last);
+    assert_eq!(spoor.api.verify(&sent).await.len(), walkers.len());
+}
+
+#[tokio::test]
+async fn half_a_mark_or_a_bad_sequence_is_refused() {
+    let spoor = Serve::start(&[]).await;
+    let request = || spoor.api.events().body(spoor_tests::ndjson(&Walker::new("ada", "7").walk(1)));
+    for (request, missing) in [
+        (request().header("Spoor-Producer", "game"), "spoor-sequence"),
+        (request().header("Spoor-Sequence", "1"), "spoor-producer"),
+        (request().header("Spoor-Producer", "game").header("Spoor-Sequence", "soon"), "spoor-sequence"),
+    ] {
+        let problem = Answer::to(request).await.problem(400);
+        assert!(problem.to_lowercase().contains(missing), "{problem}");
+    }
+}

@@ -1,0 +1,65 @@
+//! The store on a real S3 server.
+
+use spoor_tests::{Minio, Process, Serve, Walker, positions, spoor, until};
+
+async fn serve_on(minio: &Minio) -> Serve {
+    Serve::start_with(|command| {
+        command.args(["--store", &format!("s3://{}/cluster/one", Minio::BUCKET)]).envs(minio.environment());
+    })
+    .await
+}
+
+async fn segments(minio: &Minio, extension: &str) -> usize {
+    let is_one = |key: &&String| key.starts_with("cluster/one/minimap_player_positions/") && key.ends_with(extension);
+    minio.keys().await.iter().filter(is_one).count()
+}
+
+#[tokio::test]
+async fn history_lies_in_the_bucket_and_another_machine_serves_it() {
+    let minio = Minio::start().await;
+    let mut first = serve_on(&minio).await;
+    let mut walkers = Walker::crowd(9, 3);
+    let sent = Walker::walk_all(&mut walkers, 200);
+    first.api.send(&sent[..900]).await;
+    first.restart().await;
+    first.api.send(&sent[900..]).await;
+    first.api.send(&Walker::leave_all(&walkers)).await;
+    until("the segments", async || segments(&minio, ".track").await == 3).await;
+    let served = first.api.verify_ended(&sent).await;
+    first.stop().await;
+    assert_eq!(segments(&minio, ".positions").await, 3);
+    assert!(minio.keys().await.iter().all(|key| key.starts_with("cluster/one/")));
+    assert_eq!(first.objects("track").len(), 0, "nothing goes to the local disk");
+
+    let second = serve_on(&minio).await;
+    assert_eq!(second.api.paths("").await, served);
+    let download = second.api.get("/v1/instances/1/surfaces/nauvis/positions").await;
+    assert_eq!(positions::read(&download.body).len(), 3);
+}
+
+#[tokio::test]
+async fn events_are_accepted_during_an_outage_and_stored_after_it() {
+    let mut minio = Minio::start().await;
+    let spoor = serve_on(&minio).await;
+    minio.process.kill();
+    let mut ada = Walker::new("ada", "7");
+    let sent = ada.walk(200);
+    spoor.api.send(&sent).await;
+    spoor.api.send(&[ada.leave()]).await;
+
+    minio.restart().await;
+    until("the segment", async || segments(&minio, ".track").await > 0).await;
+    assert_eq!(spoor.api.verify_ended(&sent).await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_wrong_bucket_or_secret_stops_the_start_and_the_secret_is_not_shown() {
+    let minio = Minio::start().await;
+    for (bucket, secret) in [("missing", None), (Minio::BUCKET, Some("not-the-secret"))] {
+        let store = format!("s3://{bucket}");
+        let mut serve = spoor(&["serve", "--listen", "127.0.0.1:0", "--data-dir", "data", "--store", &store]);
+        serve.envs(minio.environment()).envs(secret.map(|secret| ("AWS_SECRET_ACCESS_KEY", secret)));
+        let error = Process::spawn(&mut serve).finish().await.failure();
+        assert!(error.contains(&store) && !error.contains("not-the-secret"), "{error}");
+    }
+}

@@ -1,0 +1,53 @@
+//! A real nats-server that a test can stop, wipe and bring back on the same port.
+
+use std::{env, fs};
+
+use tempfile::TempDir;
+
+use crate::{Process, command, port};
+
+/// A single JetStream server on loopback.
+pub struct Nats {
+    /// The server, for signals.
+    pub process: Process,
+    port: u16,
+    data: TempDir,
+}
+
+impl Nats {
+    /// Starts a server with no streams.
+    pub async fn start() -> Self {
+        let (port, data) = (port::reserve(), TempDir::new().expect("a temporary folder"));
+        Self { process: launch(port, &data).await, port, data }
+    }
+
+    /// What to pass as `--nats-url`.
+    pub fn url(&self) -> String {
+        format!("nats://127.0.0.1:{}", self.port)
+    }
+
+    /// A client of this server.
+    pub async fn connect(&self) -> async_nats::Client {
+        async_nats::connect(self.url()).await.expect("a connection to NATS")
+    }
+
+    /// Kills the server if it is running, and starts it on the same data.
+    pub async fn restart(&mut self) {
+        self.process.kill();
+        self.process = launch(self.port, &self.data).await;
+    }
+
+    /// Kills the server and deletes its streams, as when its disk is lost.
+    pub fn wipe(&mut self) {
+        self.process.kill();
+        fs::remove_dir_all(self.data.path().join("jetstream")).expect("JetStream's folder");
+    }
+}
+
+async fn launch(port: u16, data: &TempDir) -> Process {
+    let mut server = command(env::var_os("SPOOR_NATS_SERVER").unwrap_or_else(|| "nats-server".into()));
+    server.args(["--addr", "127.0.0.1", "--port", &port.to_string(), "--jetstream", "--store_dir"]).arg(data.path());
+    let mut process = Process::spawn(&mut server);
+    process.wait_for_output("NATS is ready", |log| log.stderr().contains("Server is ready").then_some(())).await;
+    process
+}
