@@ -1,13 +1,26 @@
 //! Samples, sessions, simplification and interpolation. This crate has no I/O, no clock and no async.
 
 mod clock;
+mod filter;
+mod instance;
+pub mod leg;
 mod name;
 mod partition;
+mod piece;
+#[cfg(test)]
+mod promises;
 mod rules;
 mod sample;
+mod session;
+mod simplify;
 
 pub use clock::{GameTime, MAX_TIME_MS, Tick, Window};
+pub use filter::Filter;
+pub use instance::InstanceLog;
 pub use name::{BackfillId, InstanceId, InstanceName, NameError, PlayerId, ProducerId, Surface, WorldId};
-pub use partition::{Partition, stable_hash};
-pub use rules::Rules;
+pub use partition::{Mark, Partition, stable_hash};
+pub use piece::{End, EndReason, Piece, SessionId, SessionInfo};
+pub use rules::{Grid, Rules};
 pub use sample::{Kind, MAX_COORDINATE, Point, Sample};
+pub use session::{Progress, Session};
+pub use simplify::simplify;

@@ -1,5 +1,7 @@
 //! The figures that decide where sessions and legs end and how closely a path is kept.
 
+use crate::Point;
+
 /// The settings of tracking. The defaults are the ones that the documentation promises.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Rules {
@@ -21,10 +23,9 @@ impl Rules {
     /// The smallest ε that the stored grid can hold. The game itself moves in steps of 1/256 tile.
     pub const MIN_EPSILON: f64 = 0.001;
 
-    /// The spacing of stored coordinates: the largest power of two, up to a tile, that is no more than ε.
-    /// Rounding then moves a point by at most 0.71 ε.
-    pub fn grid(&self) -> f64 {
-        self.epsilon.clamp(Self::MIN_EPSILON, 1.0).log2().floor().exp2()
+    /// The coarsest grid whose spacing is no more than ε. Rounding to it moves a point by at most 0.71 ε.
+    pub fn grid(&self) -> Grid {
+        Grid((-self.epsilon.clamp(Self::MIN_EPSILON, 1.0).log2().floor()) as u8)
     }
 }
 
@@ -38,5 +39,39 @@ impl Default for Rules {
             jump_speed: 250.0,
             gap_ms: 15_000,
         }
+    }
+}
+
+/// The spacing of stored coordinates: a tile, halved some number of times.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Grid(u8);
+
+impl Grid {
+    /// 1/1024 tile. A point on any other grid is on this one too.
+    pub const FINEST: Self = Self(10);
+
+    /// `None` if that is finer than [`Grid::FINEST`].
+    pub fn new(halvings: u8) -> Option<Self> {
+        (halvings <= Self::FINEST.0).then_some(Self(halvings))
+    }
+
+    /// How many times a tile is halved.
+    pub fn halvings(self) -> u8 {
+        self.0
+    }
+
+    /// The nearest grid line to a coordinate, counted from the origin.
+    pub fn steps(self, tiles: f64) -> i64 {
+        (tiles * f64::from(1_u32 << self.0)).round() as i64
+    }
+
+    /// The coordinate of a grid line.
+    pub fn tiles(self, steps: i64) -> f64 {
+        steps as f64 / f64::from(1_u32 << self.0)
+    }
+
+    /// The point as it will be stored.
+    pub fn snap(self, point: Point) -> Point {
+        Point { x: self.tiles(self.steps(point.x)), y: self.tiles(self.steps(point.y)), ..point }
     }
 }

@@ -1,0 +1,33 @@
+//! The part of history that a question is about.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{InstanceId, Kind, PlayerId, SessionInfo, Surface, Window};
+
+/// Narrows history down. Whatever is `None` does not narrow it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "the types say it all")]
+pub struct Filter {
+    pub instance: Option<InstanceId>,
+    pub surface: Option<Surface>,
+    pub player: Option<PlayerId>,
+    pub kind: Option<Kind>,
+    pub window: Window,
+}
+
+impl Filter {
+    /// Lets everything through.
+    pub const ALL: Self = Self { instance: None, surface: None, player: None, kind: None, window: Window::ALL };
+
+    /// Whether it lets an instance's surface through.
+    pub fn has_place(&self, instance: &InstanceId, surface: &Surface) -> bool {
+        self.instance.as_ref().is_none_or(|wanted| wanted == instance)
+            && self.surface.as_ref().is_none_or(|wanted| wanted == surface)
+    }
+
+    /// Whether it lets a session's player and kind through.
+    pub fn has_mover(&self, session: &SessionInfo) -> bool {
+        self.player.as_ref().is_none_or(|wanted| *wanted == session.player)
+            && self.kind.is_none_or(|wanted| wanted == session.kind)
+    }
+}
