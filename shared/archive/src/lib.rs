@@ -1,1 +1,19 @@
-//! Object names, commits and the catalog.
+//! The object store and what lies in it: segments, the commits that publish them, and the catalog that those add up to.
+
+mod catalog;
+mod commit;
+mod error;
+mod log;
+mod manifest;
+mod names;
+mod segment;
+mod store;
+#[cfg(test)]
+mod tests;
+
+pub use catalog::Catalog;
+pub use commit::{Checkpoint, Commit, Gap, OpenSession, ProducerMark, StreamPlace};
+pub use error::ArchiveError;
+pub use log::{Appended, Log};
+pub use segment::{NewSegment, Segment};
+pub use store::Store;

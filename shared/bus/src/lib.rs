@@ -6,12 +6,16 @@ mod error;
 mod marks;
 mod publish;
 mod reader;
+mod requests;
 mod streams;
 mod subjects;
+mod tail;
 
 pub use batch::{Batch, BatchHeader, BatchWriter, Event, Heartbeat, Mover, Parts, Record, Retry};
 pub use connection::{Bus, BusConfig};
 pub use error::BusError;
-pub use marks::{Mark, Marks};
+pub use marks::Marks;
 pub use reader::{Lanes, Read, Reader, Start};
+pub use requests::Request;
 pub use streams::StreamState;
+pub use tail::{Detail, Tail, TailObject, TailQuestion};

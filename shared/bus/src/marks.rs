@@ -1,18 +1,9 @@
 //! Producer marks: how far each sender has got in one partition, so that what it sends again is dropped.
 
 use foldhash::HashMap;
-use spoor_track::ProducerId;
+use spoor_track::{Mark, ProducerId};
 
 use crate::{Batch, Record};
-
-/// The last event that was taken from a producer. Marks compare by sequence, then by index.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Mark {
-    /// The request's `Spoor-Sequence`.
-    pub sequence: u64,
-    /// The event's index in the request.
-    pub index: u32,
-}
 
 impl Batch {
     /// The producer's mark once this batch is taken.

@@ -14,3 +14,14 @@ pub fn events(partition: Partition, backfill: bool) -> String {
 pub fn all_events(partition: Partition) -> String {
     format!("spoor.events.{partition}.*")
 }
+
+/// Where a partition's owner is asked for what it has not committed yet.
+pub fn tail(partition: Partition) -> String {
+    format!("spoor.tail.{partition}")
+}
+
+/// Clusterio's GetPlayerPathRequest. This one is public.
+pub const PLAYER_PATH: &str = "spoor.query.path";
+
+/// Each request goes to one replica of query.
+pub const QUERY_GROUP: &str = "spoor-query";

@@ -1,0 +1,136 @@
+//! A partition's state: the sum of its commits. It has no I/O, and is cheap to clone.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use spoor_track::{Filter, InstanceId, InstanceLog, Partition, ProducerId, Surface};
+
+use crate::{Checkpoint, Commit, Gap, ProducerMark, Segment};
+
+/// Retries are promised to be safe for a week.
+const MARK_LIFETIME_MS: i64 = 8 * 24 * 3_600_000;
+
+/// Past this many, the marks that were used longest ago are forgotten early, those of backfills last.
+const MAX_MARKS: usize = 100_000;
+
+const MAX_GAPS: usize = 1000;
+
+/// A partition as of one commit.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Catalog {
+    partition: Partition,
+    number: u64,
+    writer: u64,
+    time_ms: i64,
+    checkpoint: Arc<Checkpoint>,
+    segments: BTreeMap<(InstanceId, Surface), Arc<Vec<Arc<Segment>>>>,
+    marks: Arc<BTreeMap<ProducerId, ProducerMark>>,
+    instances: BTreeMap<InstanceId, Arc<InstanceLog>>,
+    gaps: Vec<Gap>,
+}
+
+impl Catalog {
+    /// A partition before its first commit.
+    pub fn empty(partition: Partition) -> Self {
+        Self {
+            partition,
+            number: 0,
+            writer: 0,
+            time_ms: 0,
+            checkpoint: Arc::new(Checkpoint { resume: 1, ..Checkpoint::default() }),
+            segments: BTreeMap::new(),
+            marks: Arc::default(),
+            instances: BTreeMap::new(),
+            gaps: Vec::new(),
+        }
+    }
+
+    /// Whose state it is.
+    pub fn partition(&self) -> Partition {
+        self.partition
+    }
+
+    /// The number of its latest commit, or 0.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// Where to take up the stream.
+    pub fn checkpoint(&self) -> &Checkpoint {
+        &self.checkpoint
+    }
+
+    /// A producer's mark as of [`Checkpoint::resume`].
+    pub fn mark(&self, producer: &ProducerId) -> Option<&ProducerMark> {
+        self.marks.get(producer)
+    }
+
+    /// Every instance that has sent anything.
+    pub fn instances(&self) -> impl Iterator<Item = (&InstanceId, &InstanceLog)> {
+        self.instances.iter().map(|(instance, log)| (instance, &**log))
+    }
+
+    /// The latest losses.
+    pub fn gaps(&self) -> &[Gap] {
+        &self.gaps
+    }
+
+    /// The segments of the filter's instances and surfaces, whatever their time, each surface's in written order.
+    pub fn segments<'a>(&'a self, filter: &'a Filter) -> impl Iterator<Item = &'a Arc<Segment>> {
+        let places = self.segments.iter().filter(|((instance, surface), _)| filter.has_place(instance, surface));
+        places.flat_map(|(_, segments)| segments.iter())
+    }
+
+    /// Moves on by one commit, or from empty to a snapshot.
+    pub fn apply(&mut self, commit: &Commit) {
+        (self.number, self.writer, self.time_ms) = (commit.number, commit.writer, commit.time_ms);
+        self.checkpoint = Arc::new(commit.checkpoint.clone());
+        for removed in &commit.removed {
+            self.segments_beside(removed).retain(|segment| segment.name != removed.name);
+        }
+        for added in &commit.added {
+            self.segments_beside(added).push(added.clone());
+        }
+        self.segments.retain(|_, segments| !segments.is_empty());
+        for (instance, log) in &commit.instances {
+            Arc::make_mut(self.instances.entry(instance.clone()).or_default()).absorb(log);
+        }
+        self.gaps.extend_from_slice(&commit.gaps);
+        self.gaps.drain(..self.gaps.len().saturating_sub(MAX_GAPS));
+        if !commit.marks.is_empty() {
+            self.update_marks(commit);
+        }
+    }
+
+    /// The one commit that leads from empty to this.
+    pub fn snapshot(&self) -> Commit {
+        Commit {
+            partition: self.partition,
+            number: self.number,
+            writer: self.writer,
+            time_ms: self.time_ms,
+            added: self.segments(&Filter::ALL).cloned().collect(),
+            removed: Vec::new(),
+            checkpoint: self.checkpoint().clone(),
+            marks: (*self.marks).clone(),
+            instances: self.instances().map(|(instance, log)| (instance.clone(), log.clone())).collect(),
+            gaps: self.gaps.clone(),
+        }
+    }
+
+    fn segments_beside(&mut self, segment: &Segment) -> &mut Vec<Arc<Segment>> {
+        Arc::make_mut(self.segments.entry((segment.instance.clone(), segment.surface.clone())).or_default())
+    }
+
+    fn update_marks(&mut self, commit: &Commit) {
+        let marks = Arc::make_mut(&mut self.marks);
+        marks.extend(commit.marks.iter().map(|(producer, mark)| (producer.clone(), *mark)));
+        // By the stream's own clock, so that a compactor that was away for a week forgets nothing too soon.
+        let newest = commit.marks.values().map(|mark| mark.accepted_ms).max().unwrap_or_default();
+        marks.retain(|_, mark| mark.backfill || newest.saturating_sub(mark.accepted_ms) < MARK_LIFETIME_MS);
+        if marks.len() > MAX_MARKS {
+            let mut ranks: Vec<_> = marks.values().map(|mark| (mark.backfill, mark.accepted_ms)).collect();
+            let oldest_kept = *ranks.select_nth_unstable(marks.len() - MAX_MARKS).1;
+            marks.retain(|_, mark| (mark.backfill, mark.accepted_ms) >= oldest_kept);
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The commit: the one atomic step by which a partition's state changes.
+
+use std::{collections::BTreeMap, io::Read, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+use spoor_format::wire::{DecodeError, seal, unseal};
+use spoor_track::{BackfillId, InstanceId, InstanceLog, Mark, Partition, ProducerId, Progress, SessionInfo, Surface};
+
+use crate::Segment;
+
+const VERSION: u8 = 1;
+const MAX_JSON_BYTES: u64 = 1 << 30;
+
+/// What changed in a partition since the commit before. A snapshot has the same form, and holds all that has
+/// changed since the beginning.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Commit {
+    /// Whose state it changes.
+    pub partition: Partition,
+    /// One more than the commit before. The first is 1.
+    pub number: u64,
+    /// Random, so that a writer whose request timed out can recognise its own commit.
+    pub writer: u64,
+    /// When it was made.
+    pub time_ms: i64,
+    /// Segments that exist from now on, in the order in which their pieces were cut.
+    pub added: Vec<Arc<Segment>>,
+    /// Segments that no longer count.
+    pub removed: Vec<Arc<Segment>>,
+    /// Where to take up the stream. Unlike the rest, it is always given whole.
+    pub checkpoint: Checkpoint,
+    /// Producers' marks as of [`Checkpoint::resume`].
+    pub marks: BTreeMap<ProducerId, ProducerMark>,
+    /// What was learnt of instances up to [`Checkpoint::applied`].
+    pub instances: BTreeMap<InstanceId, InstanceLog>,
+    /// Parts of the stream that were gone before they were stored.
+    pub gaps: Vec<Gap>,
+}
+
+/// All that a compactor needs, with the stream, to go on where another stopped.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Checkpoint {
+    /// Which life of the stream the sequences refer to.
+    pub epoch: u64,
+    /// The last message that has been read.
+    pub applied: u64,
+    /// The oldest message that an open session still needs, or the next to come.
+    pub resume: u64,
+    /// The sessions that were open after message `applied`.
+    pub open: Vec<OpenSession>,
+}
+
+/// A session that replay must refill.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OpenSession {
+    /// Its id, player and start.
+    pub session: SessionInfo,
+    /// Where it is.
+    pub instance: InstanceId,
+    /// Where it is.
+    pub surface: Surface,
+    /// Its lane, if it is not live.
+    pub backfill: Option<BackfillId>,
+    /// How much of it is in segments.
+    pub progress: Option<Progress>,
+    /// Its first sample that is in no segment, if there is one.
+    pub first_unwritten: Option<StreamPlace>,
+}
+
+/// One event in a stream. Places compare in stream order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct StreamPlace {
+    /// Its message.
+    pub sequence: u64,
+    /// Its index in the request.
+    pub index: u32,
+}
+
+/// A producer's mark, and what decides how long it is kept.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ProducerMark {
+    /// The last event taken.
+    pub mark: Mark,
+    /// When it was accepted.
+    pub accepted_ms: i64,
+    /// A recording may be sent again at any time, so its mark does not expire.
+    pub backfill: bool,
+}
+
+/// Messages that were lost.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Gap {
+    /// When the loss was noticed.
+    pub noticed_ms: i64,
+    /// The life of the stream that they belonged to.
+    pub epoch: u64,
+    /// The first that is missing.
+    pub first: u64,
+    /// The last that is missing, if that is known.
+    pub last: Option<u64>,
+}
+
+impl Commit {
+    /// The first bytes of every commit and snapshot.
+    pub const MAGIC: &[u8; 4] = b"SPCM";
+
+    /// The object: magic, version, JSON under zstd, checksum.
+    pub fn encode(&self) -> std::io::Result<Vec<u8>> {
+        let mut out = Self::MAGIC.to_vec();
+        out.push(VERSION);
+        out.append(&mut zstd::bulk::compress(&serde_json::to_vec(self)?, 1)?);
+        seal(&mut out);
+        Ok(out)
+    }
+
+    /// Checks and reads an object.
+    pub fn decode(object: &[u8]) -> Result<Self, DecodeError> {
+        let packed = unseal(object, Self::MAGIC, VERSION)?.rest();
+        let mut json = Vec::new();
+        zstd::Decoder::with_buffer(packed)
+            .and_then(|decoder| decoder.take(MAX_JSON_BYTES).read_to_end(&mut json))
+            .map_err(DecodeError::damaged)?;
+        serde_json::from_slice(&json).map_err(DecodeError::damaged)
+    }
+}

@@ -1,0 +1,41 @@
+//! What can go wrong with the store.
+
+use object_store::path::Path;
+use spoor_format::wire::DecodeError;
+
+/// A failure to use the store. It names the object.
+#[derive(Debug, thiserror::Error)]
+pub enum ArchiveError {
+    /// A request failed. Trying again may help.
+    #[error("cannot {action} {object} in the store: {cause}")]
+    Unavailable {
+        /// What was tried.
+        action: &'static str,
+        /// On what.
+        object: String,
+        /// What the store said.
+        cause: Box<object_store::Error>,
+    },
+    /// An object is missing, damaged or too new.
+    #[error("cannot use the object {object}: {cause}")]
+    Unreadable {
+        /// Its name in the store.
+        object: String,
+        /// What is wrong with it.
+        cause: DecodeError,
+    },
+    /// The settings are wrong. Trying again will not help.
+    #[error("{0}")]
+    Misconfigured(String),
+}
+
+impl ArchiveError {
+    pub(crate) fn unreadable(object: &Path, cause: DecodeError) -> Self {
+        metrics::counter!("spoor_store_unreadable_objects_total").increment(1);
+        Self::Unreadable { object: object.to_string(), cause }
+    }
+
+    pub(crate) fn damaged(object: &Path, what: impl ToString) -> Self {
+        Self::unreadable(object, DecodeError::damaged(what))
+    }
+}

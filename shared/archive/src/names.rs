@@ -1,0 +1,75 @@
+//! Where each object lies. Stored data depends on these names, so they never change.
+
+use std::fmt::Write;
+
+use object_store::path::Path;
+use spoor_track::{InstanceId, Partition, Surface};
+
+/// The most bytes that one escaped name adds to a folder's name. Two of them fit any file system's 255.
+const MAX_ESCAPED: usize = 100;
+
+pub fn manifest() -> Path {
+    "spoor.json".into()
+}
+
+pub fn commits(partition: Partition) -> Path {
+    format!("partitions/{partition}/commits").into()
+}
+
+pub fn commit(partition: Partition, number: u64) -> Path {
+    format!("{}/{number:012}.commit", commits(partition)).into()
+}
+
+pub fn snapshots(partition: Partition) -> Path {
+    format!("partitions/{partition}/snapshots").into()
+}
+
+pub fn snapshot(partition: Partition, number: u64) -> Path {
+    format!("{}/{number:012}.commit", snapshots(partition)).into()
+}
+
+/// The number of a commit or snapshot.
+pub fn number(path: &Path) -> Option<u64> {
+    path.filename()?.strip_suffix(".commit")?.parse().ok()
+}
+
+/// Holds the partition and the intended commit, so that an orphan can be told from a segment on its way.
+pub fn segment(partition: Partition, commit: u64, writer: u64, place: usize) -> String {
+    format!("p{partition}-c{commit:012}-{writer:014x}-{place}")
+}
+
+pub fn segment_object(instance: &InstanceId, surface: &Surface, segment: &str, extension: &str) -> Path {
+    let folder = format!("{}_{}", escape(instance.as_str()), escape(surface.as_str()));
+    Path::from_iter(["minimap_player_positions", &folder, &format!("{segment}.{extension}")])
+}
+
+/// Two names may come out the same. That is harmless: segment names are unique, and the catalog has the true ones.
+fn escape(name: &str) -> String {
+    let mut escaped = String::new();
+    for byte in name.bytes() {
+        if escaped.len() + 3 > MAX_ESCAPED {
+            break;
+        } else if byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_') {
+            escaped.push(byte.into());
+        } else {
+            let _ = write!(escaped, "={byte:02X}");
+        }
+    }
+    escaped
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn object(instance: &str, surface: &str) -> String {
+        segment_object(&instance.parse().unwrap(), &surface.parse().unwrap(), "s", "track").to_string()
+    }
+
+    #[test]
+    fn no_name_can_choose_a_path() {
+        assert_eq!(object("-7", "nauvis"), "minimap_player_positions/-7_nauvis/s.track");
+        assert_eq!(object("..", "/a\\é #"), "minimap_player_positions/=2E=2E_=2Fa=5C=C3=A9=20=23/s.track");
+        assert!(object(&"/".repeat(64), &"/".repeat(255)).split('/').all(|part| part.len() <= 255));
+    }
+}

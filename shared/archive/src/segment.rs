@@ -1,0 +1,147 @@
+//! A segment: pieces of one instance and surface, stored for good as a `.positions` and a `.track` object.
+
+use std::{io, sync::Arc};
+
+use bytes::Bytes;
+use object_store::path::Path;
+use serde::{Deserialize, Serialize};
+use spoor_format::{
+    positions,
+    track::{self, Block, Index},
+};
+use spoor_track::{InstanceId, Piece, Surface, Window};
+
+use crate::{ArchiveError, Commit, Store, names};
+
+/// What the catalog knows of a segment: enough to pass it over, and to check what is read from it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Segment {
+    /// Unique in the store.
+    pub name: String,
+    /// The instance's true name.
+    pub instance: InstanceId,
+    /// The surface's true name.
+    pub surface: Surface,
+    /// From its first point to its last.
+    pub window: Window,
+    /// The earliest start of its sessions, which may be before its first point.
+    pub first_start_ms: i64,
+    /// The earliest start of the sessions that end in it. To find out how a session ended, a reader looks only at
+    /// segments where this is early enough.
+    pub first_ended_start_ms: Option<i64>,
+    /// The length of the `.track` object.
+    pub track_bytes: u64,
+    /// The length of its head.
+    pub head_bytes: u32,
+    /// The checksum of its head.
+    pub head_checksum: u32,
+    /// The length of the `.positions` object.
+    pub positions_bytes: u64,
+    /// Its CRC-32, since the format has none.
+    pub positions_checksum: u32,
+}
+
+/// A segment that is encoded and not yet stored.
+#[derive(Debug, Clone)]
+pub struct NewSegment {
+    /// Its entry in the commit.
+    pub segment: Arc<Segment>,
+    /// The `.track` object.
+    pub track: Bytes,
+    /// The `.positions` object.
+    pub positions: Bytes,
+}
+
+impl NewSegment {
+    /// The most pieces in a segment, so that its names fit a `.positions` object.
+    pub const MAX_PIECES: usize = positions::MAX_NAMES;
+
+    /// Encodes from one to [`Self::MAX_PIECES`] pieces, and adds the segment to `commit`.
+    pub fn add_to(commit: &mut Commit, instance: &InstanceId, surface: &Surface, pieces: &[Piece]) -> io::Result<Self> {
+        let track::Encoded { bytes: track, index } = track::encode(instance, surface, pieces)?;
+        let positions = positions::encode_pieces(pieces).map_err(io::Error::other)?;
+        let name = names::segment(commit.partition, commit.number, commit.writer, commit.added.len());
+        let segment = Arc::new(Segment {
+            positions_bytes: positions.len() as u64,
+            positions_checksum: crc32fast::hash(&positions),
+            ..Segment::describing(name, &index)
+        });
+        commit.added.push(segment.clone());
+        Ok(Self { segment, track: track.into(), positions: positions.into() })
+    }
+}
+
+impl Segment {
+    /// The entry for a `.track` object that has no `.positions` beside it.
+    pub fn describing(name: String, index: &Index) -> Self {
+        let ended = index.entries().filter(|entry| entry.end.is_some());
+        Self {
+            name,
+            instance: index.instance.clone(),
+            surface: index.surface.clone(),
+            window: index.entries().map(|entry| entry.window).reduce(Window::union).unwrap_or(Window::at(0)),
+            first_start_ms: index.entries().map(|entry| entry.session.start_ms).min().unwrap_or_default(),
+            first_ended_start_ms: ended.map(|entry| entry.session.start_ms).min(),
+            track_bytes: index.object_bytes(),
+            head_bytes: index.head_bytes,
+            head_checksum: index.checksum,
+            positions_bytes: 0,
+            positions_checksum: 0,
+        }
+    }
+
+    /// Where its `.track` object lies.
+    pub fn track_path(&self) -> Path {
+        names::segment_object(&self.instance, &self.surface, &self.name, "track")
+    }
+
+    /// Where its `.positions` object lies.
+    pub fn positions_path(&self) -> Path {
+        names::segment_object(&self.instance, &self.surface, &self.name, "positions")
+    }
+}
+
+impl Store {
+    /// Writes both objects. After an error, call it again: the name is unique, so an object that exists is this one.
+    pub async fn write_segment(&self, new: &NewSegment) -> Result<(), ArchiveError> {
+        let (track, positions) = (new.segment.track_path(), new.segment.positions_path());
+        tokio::try_join!(self.create(&track, new.track.clone()), self.create(&positions, new.positions.clone()))
+            .map(drop)
+    }
+
+    /// Reads the head of a segment's `.track` object, and nothing more.
+    pub async fn read_index(&self, segment: &Segment) -> Result<Index, ArchiveError> {
+        let path = segment.track_path();
+        let head = self.get_range(&path, 0..segment.head_bytes.into()).await?;
+        let index = Index::decode(&head).map_err(|cause| ArchiveError::unreadable(&path, cause))?;
+        if index.checksum != segment.head_checksum {
+            return Err(ArchiveError::damaged(&path, "it is not the object that was committed"));
+        }
+        Ok(index)
+    }
+
+    /// Reads neighbouring blocks of a segment in one request, and returns their pieces.
+    pub async fn read_blocks(&self, segment: &Segment, blocks: &[Block]) -> Result<Vec<Piece>, ArchiveError> {
+        let (Some(first), Some(last)) = (blocks.first(), blocks.last()) else { return Ok(Vec::new()) };
+        let (path, start) = (segment.track_path(), first.range.start);
+        let bytes = self.get_range(&path, start..last.range.end).await?;
+        let mut pieces = Vec::new();
+        for block in blocks {
+            let decoded =
+                block.decode(&bytes[(block.range.start - start) as usize..(block.range.end - start) as usize]);
+            pieces.append(&mut decoded.map_err(|cause| ArchiveError::unreadable(&path, cause))?);
+        }
+        Ok(pieces)
+    }
+
+    /// Reads a segment's `.positions` object.
+    pub async fn read_positions(&self, segment: &Segment) -> Result<Bytes, ArchiveError> {
+        let path = segment.positions_path();
+        let bytes = self.get(&path).await?.ok_or_else(|| ArchiveError::damaged(&path, "it is missing"))?;
+        if (bytes.len() as u64, crc32fast::hash(&bytes)) != (segment.positions_bytes, segment.positions_checksum) {
+            return Err(ArchiveError::damaged(&path, "its checksum does not match"));
+        }
+        Ok(bytes)
+    }
+}

@@ -1,0 +1,112 @@
+//! A folder or an S3 bucket, behind the few operations that both do reliably.
+
+use std::{ops::Range, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use futures_util::TryStreamExt;
+use object_store::{
+    ObjectStore, ObjectStoreExt, PutMode, RetryConfig,
+    aws::{AmazonS3Builder, AmazonS3ConfigKey},
+    local::LocalFileSystem,
+    path::Path,
+    prefix::PrefixStore,
+};
+
+use crate::ArchiveError;
+
+/// An object store. Nothing in it is ever overwritten. Clones share their connections.
+#[derive(Debug, Clone)]
+pub struct Store(Arc<dyn ObjectStore>);
+
+impl Store {
+    /// Opens a folder, a `file://` URL or `s3://BUCKET[/PREFIX]`. A folder is created if it is missing. S3 takes its
+    /// endpoint and credentials from the `AWS_*` variables.
+    pub fn open(location: &str) -> Result<Self, ArchiveError> {
+        let store = match location.split_once("://") {
+            None => folder(location.as_ref()),
+            Some(("file", _)) => file_url(location).and_then(|path| folder(&path)),
+            Some(("s3", place)) => bucket(place),
+            Some(_) => Err("use a folder, file:// or s3://".into()),
+        };
+        store
+            .map(Self)
+            .map_err(|cause| ArchiveError::Misconfigured(format!("cannot open the store {location}: {cause}")))
+    }
+
+    /// Creates an object. False if there already is one.
+    pub(crate) async fn create(&self, path: &Path, bytes: Bytes) -> Result<bool, ArchiveError> {
+        let result = match self.0.put_opts(path, bytes.into(), PutMode::Create.into()).await {
+            Err(object_store::Error::AlreadyExists { .. }) => Ok(false),
+            other => other.map(|_| true),
+        };
+        counted("write", path, result)
+    }
+
+    /// A whole object, if it exists.
+    pub(crate) async fn get(&self, path: &Path) -> Result<Option<Bytes>, ArchiveError> {
+        found(path, async { self.0.get(path).await?.bytes().await }.await)
+    }
+
+    /// Part of an object that the catalog says is there.
+    pub(crate) async fn get_range(&self, path: &Path, range: Range<u64>) -> Result<Bytes, ArchiveError> {
+        match found(path, self.0.get_range(path, range.clone()).await) {
+            Ok(Some(bytes)) if bytes.len() as u64 == range.end - range.start => Ok(bytes),
+            Ok(Some(_)) => Err(ArchiveError::damaged(path, "it is cut short")),
+            Ok(None) => Err(ArchiveError::damaged(path, "it is missing")),
+            // Stores report a range beyond the end as they would an outage.
+            Err(_) if self.0.head(path).await.is_ok_and(|object| object.size < range.end) => {
+                Err(ArchiveError::damaged(path, "it is cut short"))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The objects under a prefix, sorted, which not every store does by itself.
+    pub(crate) async fn list(&self, prefix: &Path) -> Result<Vec<Path>, ArchiveError> {
+        let listing = self.0.list(Some(prefix)).map_ok(|object| object.location).try_collect::<Vec<_>>();
+        let mut paths = counted("list", prefix, listing.await)?;
+        paths.sort();
+        Ok(paths)
+    }
+}
+
+type Opening<T> = Result<T, Box<dyn std::error::Error>>;
+
+fn file_url(location: &str) -> Opening<std::path::PathBuf> {
+    Ok(url::Url::parse(location)?.to_file_path().map_err(|()| "a file URL has three slashes: file:///path")?)
+}
+
+fn folder(path: &std::path::Path) -> Opening<Arc<dyn ObjectStore>> {
+    std::fs::create_dir_all(path)?;
+    Ok(Arc::new(LocalFileSystem::new_with_prefix(path)?.with_fsync(true)))
+}
+
+fn bucket(place: &str) -> Opening<Arc<dyn ObjectStore>> {
+    let (name, prefix) = place.split_once('/').unwrap_or((place, ""));
+    if name.is_empty() {
+        return Err("name a bucket: s3://BUCKET".into());
+    }
+    // Callers have their own patience, and should hear of an outage in seconds.
+    let retry = RetryConfig { max_retries: 2, retry_timeout: Duration::from_secs(10), ..RetryConfig::default() };
+    let mut builder = AmazonS3Builder::from_env().with_bucket_name(name).with_retry(retry);
+    if builder.get_config_value(&AmazonS3ConfigKey::Endpoint).is_some_and(|url| url.starts_with("http://")) {
+        builder = builder.with_allow_http(true);
+    }
+    Ok(Arc::new(PrefixStore::new(builder.build()?, Path::parse(prefix)?)))
+}
+
+fn found(path: &Path, result: object_store::Result<Bytes>) -> Result<Option<Bytes>, ArchiveError> {
+    let result = match result {
+        Err(object_store::Error::NotFound { .. }) => Ok(None),
+        other => other.map(Some),
+    };
+    let bytes = counted("read", path, result)?;
+    metrics::counter!("spoor_store_read_bytes_total").increment(bytes.as_ref().map_or(0, Bytes::len) as u64);
+    Ok(bytes)
+}
+
+fn counted<T>(action: &'static str, path: &Path, result: object_store::Result<T>) -> Result<T, ArchiveError> {
+    metrics::counter!("spoor_store_requests_total", "action" => action).increment(1);
+    metrics::counter!("spoor_store_errors_total", "action" => action).increment(result.is_err().into());
+    result.map_err(|cause| ArchiveError::Unavailable { action, object: path.to_string(), cause: Box::new(cause) })
+}

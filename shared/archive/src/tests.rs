@@ -1,0 +1,1 @@
+//! The commit log over a real folder, and the golden commit.

@@ -1,0 +1,139 @@
+//! The tail of a partition: what its owner has read and not yet committed. Query asks, and the owner answers in
+//! as many messages as it takes.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt};
+use serde::{Deserialize, Serialize};
+use spoor_format::wire::{DecodeError, put_bytes, seal, unseal};
+use spoor_track::{Filter, InstanceId, InstanceLog, Partition, Surface};
+
+use crate::{Bus, BusError, Request, requests::requests, subjects};
+
+const MAGIC: &[u8; 4] = b"SPTL";
+const VERSION: u8 = 1;
+
+const CHUNK_BYTES: usize = 256 << 10;
+const MAX_ANSWER_BYTES: usize = 256 << 20;
+
+/// How long the next message of an answer may take.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// The first byte of each message of an answer.
+const MORE: u8 = 1;
+const LAST: u8 = 0;
+
+/// What query wants to know.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TailQuestion {
+    /// A session that begins before the window's end is always in the answer, with at least one point, so that
+    /// query learns whether it has ended.
+    pub filter: Filter,
+    /// In what form.
+    pub detail: Detail,
+}
+
+/// How much of each session an answer holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Detail {
+    /// `.track` objects, with little more of an open session than its latest point.
+    Outline,
+    /// `.track` objects.
+    Track,
+    /// `.positions` objects.
+    Positions,
+}
+
+/// The owner's answer. With the catalog as of `commit`, it shows everything once.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Tail {
+    /// The owner's latest commit.
+    pub commit: u64,
+    /// The owner has not read all that was accepted more than a moment ago.
+    pub behind: bool,
+    /// What it has learnt of instances since that commit.
+    pub instances: BTreeMap<InstanceId, InstanceLog>,
+    /// The sessions, as the objects that they would be stored as.
+    pub objects: Vec<TailObject>,
+}
+
+/// The uncommitted sessions of one instance and surface.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TailObject {
+    /// Where they are.
+    pub instance: InstanceId,
+    /// Where they are.
+    pub surface: Surface,
+    /// In the format that [`Detail`] asked for.
+    #[serde(skip)]
+    pub bytes: Bytes,
+}
+
+impl Bus {
+    /// Asks a partition's owner.
+    pub async fn ask_tail(&self, partition: Partition, question: &TailQuestion) -> Result<Tail, BusError> {
+        self.check_connected()?;
+        let inbox = self.client.new_inbox();
+        let mut replies = self.client.subscribe(inbox.clone()).await.map_err(BusError::unavailable)?;
+        let body = serde_json::to_vec(question).map_err(BusError::unavailable)?;
+        let sent = self.client.publish_with_reply(subjects::tail(partition), inbox, body.into()).await;
+        sent.map_err(BusError::unavailable)?;
+
+        let mut answer = Vec::new();
+        while answer.len() < MAX_ANSWER_BYTES {
+            let reply = tokio::time::timeout(PATIENCE, replies.next()).await.ok().flatten();
+            // "No responders" comes as a message with no body.
+            let Some((more, chunk)) = reply.as_ref().and_then(|reply| reply.payload.split_first()) else { break };
+            answer.extend_from_slice(chunk);
+            if *more == LAST {
+                return Tail::decode(&answer.into()).map_err(BusError::unavailable);
+            }
+        }
+        Err(BusError::unavailable(format_args!("no compactor answers for partition {partition}")))
+    }
+
+    /// The questions for a partition's owner, until the stream is dropped.
+    pub async fn tail_questions(
+        &self,
+        partition: Partition,
+    ) -> Result<impl Stream<Item = (TailQuestion, Request)> + Send + Unpin + use<>, BusError> {
+        let subscriber = self.client.subscribe(subjects::tail(partition)).await.map_err(BusError::unavailable)?;
+        Ok(requests(self.client.clone(), subscriber).filter_map(|request| {
+            std::future::ready(serde_json::from_slice(&request.body).ok().map(|question| (question, request)))
+        }))
+    }
+}
+
+impl Tail {
+    /// Sends it to whoever asked.
+    pub async fn send(&self, request: &Request) -> Result<(), BusError> {
+        let answer = self.encode().map_err(BusError::unavailable)?;
+        let mut chunks = answer.chunks(CHUNK_BYTES).peekable();
+        while let Some(chunk) = chunks.next() {
+            request.reply([&[if chunks.peek().is_some() { MORE } else { LAST }], chunk].concat().into()).await?;
+        }
+        Ok(())
+    }
+
+    /// The checksum also catches a lost chunk, and the mixed chunks of two owners.
+    fn encode(&self) -> serde_json::Result<Vec<u8>> {
+        let mut out = MAGIC.to_vec();
+        out.push(VERSION);
+        put_bytes(&mut out, &serde_json::to_vec(self)?);
+        self.objects.iter().for_each(|object| put_bytes(&mut out, &object.bytes));
+        seal(&mut out);
+        Ok(out)
+    }
+
+    fn decode(answer: &Bytes) -> Result<Self, DecodeError> {
+        let mut input = unseal(answer, MAGIC, VERSION)?;
+        let mut tail: Self = serde_json::from_slice(input.bytes()?).map_err(DecodeError::damaged)?;
+        for object in &mut tail.objects {
+            object.bytes = answer.slice_ref(input.bytes()?);
+        }
+        Ok(tail)
+    }
+}
