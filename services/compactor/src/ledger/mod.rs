@@ -1,0 +1,236 @@
+//! One partition's state between commits. Messages and the time go in; drafts of commits come out.
+
+mod marks;
+mod sessions;
+#[cfg(test)]
+mod tests;
+
+use std::{collections::BTreeMap, mem::take};
+
+use marks::MarkHistory;
+use sessions::Sessions;
+pub use sessions::{Pieces, Tally};
+use spoor_archive::{Catalog, Checkpoint, Commit, Gap};
+use spoor_bus::{Batch, StreamState};
+use spoor_track::{EndReason, Filter, InstanceId, InstanceLog, Rules};
+
+/// With nothing to store, the place in the stream is still committed this often, so that it can be purged.
+const CHECKPOINT_EVERY_MS: i64 = 300_000;
+
+/// When a ledger writes.
+#[derive(Debug, Clone, Copy)]
+pub struct Policy {
+    pub rules: Rules,
+    pub flush_interval_ms: i64,
+    pub piece_after_ms: i64,
+    pub memory_bytes: usize,
+}
+
+/// A commit whose segments are yet to be made from `pieces`.
+#[derive(Debug)]
+pub struct Draft {
+    pub commit: Commit,
+    pub pieces: Pieces,
+}
+
+#[derive(Debug)]
+pub struct Ledger {
+    policy: Policy,
+    catalog: Catalog,
+    sessions: Sessions,
+    marks: MarkHistory,
+    gaps: Vec<Gap>,
+    epoch: u64,
+    /// The last message that was read, or given up for lost.
+    position: u64,
+    /// Up to here, a commit has already decided what each event means.
+    replay_until: u64,
+    /// The stream has lost messages that the open sessions were counting on.
+    end_after_replay: bool,
+    /// Since when something has been waiting to be committed.
+    waiting_since_ms: Option<i64>,
+    drafted_ms: i64,
+}
+
+impl Ledger {
+    /// Takes up a partition where its last commit left it.
+    pub fn new(catalog: Catalog, policy: Policy, now_ms: i64) -> Self {
+        let checkpoint = catalog.checkpoint();
+        Self {
+            policy,
+            sessions: Sessions::restore(&checkpoint.open, policy.rules, now_ms),
+            marks: MarkHistory::default(),
+            gaps: Vec::new(),
+            epoch: checkpoint.epoch,
+            position: checkpoint.resume.saturating_sub(1),
+            replay_until: checkpoint.applied,
+            end_after_replay: false,
+            waiting_since_ms: None,
+            drafted_ms: now_ms,
+            catalog,
+        }
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    /// The last message that was read.
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
+    pub fn replaying(&self) -> bool {
+        self.position < self.replay_until
+    }
+
+    pub fn open_sessions(&self) -> usize {
+        self.sessions.len()
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.sessions.memory_bytes() + self.marks.memory_bytes()
+    }
+
+    /// What has happened since the last call.
+    pub fn take_tally(&mut self) -> Tally {
+        self.sessions.take_tally()
+    }
+
+    /// The reader has begun, or begun again, on `stream`.
+    pub fn opened(&mut self, stream: &StreamState, restarted_at: Option<u64>, now_ms: i64) {
+        if let Some(sequence) = restarted_at {
+            // Epoch 0 is a partition that has never had a stream.
+            if self.epoch != 0 {
+                let first = if stream.epoch == self.epoch { sequence } else { self.position + 1 };
+                self.gaps.push(Gap { noticed_ms: now_ms, epoch: self.epoch, first, last: None });
+            }
+            // Their samples cannot be read again, so they are stored now.
+            self.sessions.end_all(EndReason::Timeout);
+            self.marks.forget_sequences();
+            (self.epoch, self.position, self.replay_until) = (stream.epoch, sequence - 1, 0);
+        } else if stream.last < self.replay_until {
+            let (first, last) = (stream.last + 1, Some(self.replay_until));
+            self.gaps.push(Gap { noticed_ms: now_ms, epoch: self.epoch, first, last });
+            (self.replay_until, self.end_after_replay) = (stream.last, true);
+        }
+        self.lose_up_to(stream.first.saturating_sub(1), now_ms);
+        self.finish_replay();
+    }
+
+    /// Takes the message at `sequence`.
+    pub fn apply(&mut self, sequence: u64, batch: &Batch, now_ms: i64) {
+        self.lose_up_to(sequence - 1, now_ms);
+        let records = self.marks.admit(sequence, batch, &self.catalog);
+        if self.replaying() {
+            self.sessions.refill(sequence, batch, records);
+        } else {
+            self.sessions.apply(self.epoch, sequence, batch, records, now_ms);
+        }
+        self.position = sequence;
+        self.finish_replay();
+    }
+
+    /// Records that the messages up to `sequence` are gone or unreadable, and passes them.
+    pub fn lose_up_to(&mut self, sequence: u64, now_ms: i64) {
+        if sequence > self.position {
+            self.gaps.push(Gap {
+                noticed_ms: now_ms,
+                epoch: self.epoch,
+                first: self.position + 1,
+                last: Some(sequence),
+            });
+            self.position = sequence;
+            self.finish_replay();
+        }
+    }
+
+    /// Ends the sessions that have been silent for too long. Silence only counts while the owner could have heard:
+    /// it has caught up, and has been reading since `listening_since_ms`.
+    pub fn time_out(&mut self, listening_since_ms: i64, now_ms: i64) {
+        let deadline_ms = now_ms - self.policy.rules.timeout_ms;
+        if !self.replaying() && listening_since_ms <= deadline_ms {
+            self.sessions.end_silent_since(deadline_ms);
+        }
+    }
+
+    /// Whether memory calls for a commit without waiting.
+    pub fn pressed(&self) -> bool {
+        // The other half is for what arrives while that commit is being written.
+        self.memory_bytes() > self.policy.memory_bytes / 2
+    }
+
+    /// The next commit, if it is time for one. With `everything`, all open sessions are written as far as they go.
+    /// Until [`Self::committed`] is called, there must be no other draft.
+    pub fn draft(&mut self, everything: bool, writer: u64, now_ms: i64) -> Option<Draft> {
+        if self.replaying() {
+            return None;
+        }
+        let before = self.catalog.checkpoint();
+        let moved = (before.epoch, before.applied) != (self.epoch, self.position) && self.position > 0;
+        // After a gap too, or each later replay would meet it again.
+        let urgent = everything || self.pressed() || !self.gaps.is_empty();
+        if urgent {
+            self.sessions.cut_accepted_before(i64::MAX);
+        } else if self.sessions.oldest_accepted_ms().is_some_and(|oldest| now_ms - oldest >= self.policy.piece_after_ms)
+        {
+            // Those that will soon be due go along, which makes fewer and larger segments.
+            self.sessions.cut_accepted_before(now_ms - self.policy.piece_after_ms / 2);
+        }
+
+        let due = if self.sessions.has_pieces() {
+            urgent || now_ms - *self.waiting_since_ms.get_or_insert(now_ms) >= self.policy.flush_interval_ms
+        } else {
+            !self.gaps.is_empty() || moved && (urgent || now_ms - self.drafted_ms >= CHECKPOINT_EVERY_MS)
+        };
+        if !due {
+            return None;
+        }
+
+        (self.waiting_since_ms, self.drafted_ms) = (None, now_ms);
+        let open = self.sessions.checkpoint();
+        let needed = open.iter().filter_map(|session| session.first_unwritten).map(|place| place.sequence);
+        let resume = needed.fold(self.position + 1, u64::min);
+        let commit = Commit {
+            partition: self.catalog.partition(),
+            number: self.catalog.number() + 1,
+            writer,
+            time_ms: now_ms,
+            added: Vec::new(),
+            removed: Vec::new(),
+            checkpoint: Checkpoint { epoch: self.epoch, applied: self.position, resume, open },
+            marks: self.marks.take_below(resume),
+            instances: self.sessions.take_instances(),
+            gaps: take(&mut self.gaps),
+        };
+        Some(Draft { commit, pieces: self.sessions.take_pieces() })
+    }
+
+    /// The last draft is in the store.
+    pub fn committed(&mut self, commit: &Commit) {
+        self.catalog.apply(commit);
+        self.marks.committed(&commit.marks);
+    }
+
+    /// All that is not in the catalog and that `filter` may need, given the draft that is being written.
+    /// With `outline`, an open session is shown by its latest point alone.
+    pub fn uncommitted(
+        &self,
+        writing: Option<&Draft>,
+        filter: &Filter,
+        outline: bool,
+    ) -> (Pieces, BTreeMap<InstanceId, InstanceLog>) {
+        let mut pieces = Pieces::default();
+        let mut instances = writing.map(|draft| draft.commit.instances.clone()).unwrap_or_default();
+        writing.iter().for_each(|draft| pieces.copy_from(&draft.pieces, filter));
+        self.sessions.view(filter, outline, &mut pieces, &mut instances);
+        instances.retain(|instance, _| filter.instance.as_ref().is_none_or(|wanted| wanted == instance));
+        (pieces, instances)
+    }
+
+    fn finish_replay(&mut self) {
+        if !self.replaying() && take(&mut self.end_after_replay) {
+            self.sessions.end_all(EndReason::Timeout);
+        }
+    }
+}

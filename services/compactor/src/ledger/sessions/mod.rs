@@ -1,0 +1,313 @@
+//! The open sessions of a partition, and what each event does to them.
+
+mod open;
+mod pieces;
+
+use std::{
+    collections::{BTreeMap, hash_map::Entry},
+    mem::take,
+};
+
+use foldhash::HashMap;
+use open::{Arrival, Open};
+pub use pieces::Pieces;
+use spoor_archive::{OpenSession, StreamPlace};
+use spoor_bus::{Batch, Event, Heartbeat, Mover, Record};
+use spoor_track::{
+    BackfillId, EndReason, Filter, InstanceId, InstanceLog, Kind, Piece, PlayerId, Rules, Sample, Session, SessionId,
+    SessionInfo, Surface, Window, stable_hash,
+};
+
+/// A session is cut at this many samples, so that no one simplification holds up the partition.
+const MAX_BUFFERED: usize = 1 << 16;
+
+/// Past this many open sessions, those that have been silent longest time out early.
+const MAX_OPEN: usize = 100_000;
+
+/// What has happened, for the metrics.
+#[derive(Debug, Default)]
+pub struct Tally {
+    pub samples: u64,
+    pub duplicates: u64,
+    pub samples_simplified: u64,
+    pub points_kept: u64,
+    pub ended: BTreeMap<&'static str, u64>,
+}
+
+type LaneKey = (InstanceId, Option<BackfillId>);
+type MoverKey = (PlayerId, Kind);
+
+/// One instance's live play, or one backfill of it. Nothing in a lane affects another.
+#[derive(Debug, Default)]
+struct Lane {
+    open: HashMap<MoverKey, Open>,
+    /// What has been learnt of the instance since the last draft.
+    log: InstanceLog,
+}
+
+#[derive(Debug)]
+pub struct Sessions {
+    lanes: HashMap<LaneKey, Lane>,
+    output: Output,
+}
+
+/// Where sessions go when they are cut or ended. It is apart from the lanes so that both can be borrowed.
+#[derive(Debug)]
+struct Output {
+    rules: Rules,
+    pieces: Pieces,
+    tally: Tally,
+    open: usize,
+    buffered_bytes: usize,
+}
+
+impl Sessions {
+    /// The sessions that a commit lists, still without their unwritten samples.
+    pub fn restore(listed: &[OpenSession], rules: Rules, now_ms: i64) -> Self {
+        let mut lanes = HashMap::<_, Lane>::default();
+        let mut output =
+            Output { rules, pieces: Pieces::default(), tally: Tally::default(), open: listed.len(), buffered_bytes: 0 };
+        for OpenSession { session, instance, surface, backfill, progress, first_unwritten } in listed {
+            let first_unwritten = first_unwritten.map(|place| Arrival { place, accepted_ms: now_ms });
+            let open = Open::new(Session::new(session.clone(), *progress), surface.clone(), first_unwritten, now_ms);
+            output.buffered_bytes += open.session.heap_bytes();
+            let lane = lanes.entry((instance.clone(), backfill.clone())).or_default();
+            lane.open.insert((session.player.clone(), session.kind), open);
+        }
+        Self { lanes, output }
+    }
+
+    /// Replay: gives the restored sessions back their samples, and decides nothing.
+    pub fn refill(&mut self, sequence: u64, batch: &Batch, records: &[Record]) {
+        let keys = keys(batch);
+        for record in records {
+            let arrival = arrival(sequence, batch, record);
+            if let Event::Position { mover, sample } = &record.event
+                && let (lane, mover) = &keys[*mover]
+                && let Some(open) = self.lanes.get_mut(lane).and_then(|lane| lane.open.get_mut(mover))
+                && open.first_unwritten.is_some_and(|first| first.place <= arrival.place)
+            {
+                self.output.buffered_bytes += open.push(sample, arrival);
+            }
+        }
+    }
+
+    /// Acts on events that are read for the first time.
+    pub fn apply(&mut self, epoch: u64, sequence: u64, batch: &Batch, records: &[Record], now_ms: i64) {
+        self.output.tally.duplicates += (batch.records.len() - records.len()) as u64;
+        let keys = keys(batch);
+        let key_of = |instance: &InstanceId| (instance.clone(), batch.header.backfill.clone());
+        for record in records {
+            match &record.event {
+                Event::Position { mover, sample } => {
+                    let (lane, key) = &keys[*mover];
+                    let lane = heard(&mut self.lanes, lane, batch, sample.time_ms);
+                    let (mover, arrival) = (&batch.movers[*mover], arrival(sequence, batch, record));
+                    match lane.open.get_mut(key) {
+                        Some(open) => {
+                            let same_surface = open.surface == mover.surface;
+                            if let Some(reason) = open.session.ends_before(sample, same_surface, &self.output.rules) {
+                                let next = self.output.begin(epoch, arrival.place, mover, sample);
+                                self.output.end(&mover.instance, std::mem::replace(open, next), reason);
+                            }
+                            self.output.push(&mover.instance, open, sample, arrival, now_ms);
+                        }
+                        None => {
+                            let mut open = self.output.begin(epoch, arrival.place, mover, sample);
+                            self.output.push(&mover.instance, &mut open, sample, arrival, now_ms);
+                            lane.open.insert(key.clone(), open);
+                        }
+                    }
+                }
+                Event::SessionEnd { instance, player, kind, time_ms } => {
+                    let lane = heard(&mut self.lanes, &key_of(instance), batch, *time_ms);
+                    for kind in [*kind, Kind::Camera] {
+                        if let Entry::Occupied(open) = lane.open.entry((player.clone(), kind)) {
+                            self.output.end(instance, open.remove(), EndReason::Left);
+                        }
+                    }
+                }
+                Event::InstanceStop { instance, time_ms } => {
+                    for (_, open) in heard(&mut self.lanes, &key_of(instance), batch, *time_ms).open.drain() {
+                        self.output.end(instance, open, EndReason::InstanceStop);
+                    }
+                }
+                Event::Heartbeat(heartbeat) => {
+                    let Heartbeat { instance, time_ms, name, world, .. } = &**heartbeat;
+                    let log = &mut heard(&mut self.lanes, &key_of(instance), batch, *time_ms).log;
+                    name.iter().for_each(|name| log.named(name, *time_ms));
+                    world.iter().for_each(|world| log.in_world(world, *time_ms));
+                }
+            }
+        }
+        if self.len() > MAX_OPEN {
+            let mut heard: Vec<_> = self.all().map(|(_, open)| open.heard_ms).collect();
+            self.end_silent_since(*heard.select_nth_unstable(MAX_OPEN / 4).1);
+        }
+    }
+
+    /// Times out the sessions of which nothing was read after `deadline_ms`.
+    pub fn end_silent_since(&mut self, deadline_ms: i64) {
+        self.end_where(EndReason::Timeout, |open| open.heard_ms <= deadline_ms);
+    }
+
+    pub fn end_all(&mut self, reason: EndReason) {
+        self.end_where(reason, |_| true);
+    }
+
+    /// Writes as pieces the sessions that have been buffering since `time_ms` or before.
+    pub fn cut_accepted_before(&mut self, time_ms: i64) {
+        for ((instance, _), lane) in &mut self.lanes {
+            for open in lane.open.values_mut() {
+                if open.first_unwritten.is_some_and(|first| first.accepted_ms <= time_ms) {
+                    self.output.cut(instance, open);
+                }
+            }
+        }
+    }
+
+    /// When the oldest unwritten sample was accepted.
+    pub fn oldest_accepted_ms(&self) -> Option<i64> {
+        self.all().filter_map(|(_, open)| open.first_unwritten).map(|first| first.accepted_ms).min()
+    }
+
+    /// What a commit lists.
+    pub fn checkpoint(&self) -> Vec<OpenSession> {
+        let listed = self.all().map(|((instance, backfill), open)| OpenSession {
+            session: open.session.info().clone(),
+            instance: instance.clone(),
+            surface: open.surface.clone(),
+            backfill: backfill.clone(),
+            progress: open.session.progress(),
+            first_unwritten: open.first_unwritten.map(|first| first.place),
+        });
+        listed.collect()
+    }
+
+    /// Adds what is here of `filter` to an answer.
+    pub fn view(
+        &self,
+        filter: &Filter,
+        outline: bool,
+        pieces: &mut Pieces,
+        logs: &mut BTreeMap<InstanceId, InstanceLog>,
+    ) {
+        pieces.copy_from(&self.output.pieces, filter);
+        let window = if outline { Window::at(i64::MAX) } else { filter.window };
+        for ((instance, _), Open { session, surface, .. }) in self.all() {
+            if filter.has_place(instance, surface)
+                && filter.has_mover(session.info())
+                && filter.window.overlaps(session.window())
+                && let Some(piece) = session.view(window, &self.output.rules)
+            {
+                pieces.add(instance, surface, piece);
+            }
+        }
+        self.copy_instances(logs);
+    }
+
+    pub fn take_instances(&mut self) -> BTreeMap<InstanceId, InstanceLog> {
+        let mut logs = BTreeMap::new();
+        self.copy_instances(&mut logs);
+        self.lanes.retain(|_, lane| {
+            lane.log = InstanceLog::default();
+            !lane.open.is_empty()
+        });
+        logs
+    }
+
+    pub fn has_pieces(&self) -> bool {
+        !self.output.pieces.is_empty()
+    }
+
+    pub fn take_pieces(&mut self) -> Pieces {
+        take(&mut self.output.pieces)
+    }
+
+    pub fn take_tally(&mut self) -> Tally {
+        take(&mut self.output.tally)
+    }
+
+    pub fn len(&self) -> usize {
+        self.output.open
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.output.buffered_bytes + self.output.pieces.memory_bytes() + self.lanes.len() * size_of::<Lane>()
+    }
+
+    fn all(&self) -> impl Iterator<Item = (&LaneKey, &Open)> {
+        self.lanes.iter().flat_map(|(key, lane)| lane.open.values().map(move |open| (key, open)))
+    }
+
+    fn copy_instances(&self, logs: &mut BTreeMap<InstanceId, InstanceLog>) {
+        for ((instance, _), lane) in self.lanes.iter().filter(|(_, lane)| !lane.log.reporting.is_empty()) {
+            logs.entry(instance.clone()).or_default().absorb(&lane.log);
+        }
+    }
+
+    fn end_where(&mut self, reason: EndReason, ends: impl Fn(&Open) -> bool) {
+        for ((instance, _), lane) in &mut self.lanes {
+            lane.open.extract_if(|_, open| ends(open)).for_each(|(_, open)| self.output.end(instance, open, reason));
+        }
+    }
+}
+
+impl Output {
+    /// The id comes from the first sample's place in the stream, so it is the same when that is read again.
+    fn begin(&mut self, epoch: u64, place: StreamPlace, mover: &Mover, sample: &Sample) -> Open {
+        let numbers = [epoch, place.sequence, place.index.into(), sample.time_ms as u64].map(u64::to_le_bytes);
+        let id = SessionId(stable_hash(&[numbers.as_flattened(), mover.instance.as_str().as_bytes()]));
+        let info = SessionInfo { id, player: mover.player.clone(), kind: mover.kind, start_ms: sample.time_ms };
+        self.open += 1;
+        Open::new(Session::new(info, None), mover.surface.clone(), None, 0)
+    }
+
+    fn push(&mut self, instance: &InstanceId, open: &mut Open, sample: &Sample, arrival: Arrival, now_ms: i64) {
+        self.tally.samples += 1;
+        self.buffered_bytes += open.push(sample, arrival);
+        open.heard_ms = now_ms;
+        if open.session.buffered() >= MAX_BUFFERED {
+            self.cut(instance, open);
+        }
+    }
+
+    fn cut(&mut self, instance: &InstanceId, open: &mut Open) {
+        let (bytes, samples) = (open.session.heap_bytes(), open.session.buffered());
+        let piece = open.cut(&self.rules);
+        self.buffered_bytes = self.buffered_bytes + open.session.heap_bytes() - bytes;
+        self.keep(instance, &open.surface, piece, samples - open.session.buffered());
+    }
+
+    fn end(&mut self, instance: &InstanceId, open: Open, reason: EndReason) {
+        self.open -= 1;
+        self.buffered_bytes -= open.session.heap_bytes();
+        *self.tally.ended.entry(reason.as_str()).or_default() += 1;
+        let samples = open.session.buffered();
+        self.keep(instance, &open.surface, open.session.finish(reason, &self.rules), samples);
+    }
+
+    fn keep(&mut self, instance: &InstanceId, surface: &Surface, piece: Option<Piece>, samples: usize) {
+        let Some(piece) = piece else { return };
+        self.tally.samples_simplified += samples as u64;
+        self.tally.points_kept += piece.point_count() as u64;
+        self.pieces.add(instance, surface, piece);
+    }
+}
+
+fn keys(batch: &Batch) -> Vec<(LaneKey, MoverKey)> {
+    let key =
+        |mover: &Mover| ((mover.instance.clone(), batch.header.backfill.clone()), (mover.player.clone(), mover.kind));
+    batch.movers.iter().map(key).collect()
+}
+
+fn arrival(sequence: u64, batch: &Batch, record: &Record) -> Arrival {
+    Arrival { place: StreamPlace { sequence, index: record.index }, accepted_ms: batch.header.accepted_ms }
+}
+
+/// The lane of an event, with the event noted in its log.
+fn heard<'a>(lanes: &'a mut HashMap<LaneKey, Lane>, key: &LaneKey, batch: &Batch, time_ms: i64) -> &'a mut Lane {
+    let lane = lanes.entry(key.clone()).or_default();
+    lane.log.heard(time_ms, if key.1.is_some() { time_ms } else { batch.header.accepted_ms });
+    lane
+}

@@ -1,0 +1,47 @@
+//! An open session, and where in the stream its unwritten samples begin.
+
+use spoor_archive::StreamPlace;
+use spoor_track::{Piece, Rules, Sample, Session, Surface};
+
+/// A sample's place in the stream, and when it was accepted.
+#[derive(Debug, Clone, Copy)]
+pub struct Arrival {
+    pub place: StreamPlace,
+    pub accepted_ms: i64,
+}
+
+#[derive(Debug)]
+pub struct Open {
+    pub session: Session,
+    pub surface: Surface,
+    /// When the owner last read a sample of it.
+    pub heard_ms: i64,
+    pub first_unwritten: Option<Arrival>,
+    /// The first of the samples that a cut would leave behind.
+    first_unsettled: Option<Arrival>,
+}
+
+impl Open {
+    pub fn new(session: Session, surface: Surface, first_unwritten: Option<Arrival>, heard_ms: i64) -> Self {
+        Self { session, surface, heard_ms, first_unwritten, first_unsettled: None }
+    }
+
+    /// Adds a sample, and returns by how many bytes the buffer grew.
+    pub fn push(&mut self, sample: &Sample, arrival: Arrival) -> usize {
+        let bytes = self.session.heap_bytes();
+        if self.session.buffered() == 0 {
+            self.first_unwritten = Some(arrival);
+        }
+        self.session.push(sample);
+        if self.session.unsettled() == 1 {
+            self.first_unsettled = Some(arrival);
+        }
+        self.session.heap_bytes() - bytes
+    }
+
+    pub fn cut(&mut self, rules: &Rules) -> Option<Piece> {
+        let piece = self.session.cut(rules);
+        self.first_unwritten = self.first_unsettled.filter(|_| self.session.unsettled() > 0);
+        piece
+    }
+}

@@ -1,0 +1,1 @@
+//! Crashes, retries and losses, against a ledger with no I/O.

@@ -1,0 +1,303 @@
+//! The loop that owns one partition. It feeds the ledger, has its drafts written, and answers query.
+
+use std::{collections::VecDeque, io, sync::Arc, time::Duration};
+
+use futures_util::StreamExt;
+use spoor_archive::{Commit, Log, Store};
+use spoor_bus::{Bus, BusError, Detail, Lanes, Read, Reader, Request, Start, Tail, TailQuestion};
+use spoor_format::wire::DecodeError;
+use spoor_runtime::{Check, Runtime, now_ms};
+use spoor_track::Partition;
+use tokio::{
+    task::JoinSet,
+    time::{Instant, MissedTickBehavior, timeout},
+};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::{
+    Config, answer,
+    instruments::{self, Gauges},
+    ledger::{Draft, Ledger, Policy},
+    writer,
+};
+
+const TICK: Duration = Duration::from_millis(500);
+const RESTART_DELAY: Duration = Duration::from_secs(2);
+
+/// How long a stopping owner waits for its last commit. What misses it is still in the stream.
+const LAST_COMMIT: Duration = Duration::from_secs(8);
+
+/// An owner that may not have read what was accepted this long ago says that it is behind.
+const BEHIND_MS: i64 = 2000;
+
+const CONCURRENT_ANSWERS: usize = 4;
+
+pub struct Context {
+    pub partition: Partition,
+    pub config: Arc<Config>,
+    pub bus: Bus,
+    pub store: Store,
+    pub ready: Check,
+    pub runtime: Runtime,
+}
+
+/// Owns the partition until shutdown. After any trouble it starts again from the store, which is always safe.
+pub async fn run(context: Context) {
+    let Context { partition, runtime, ready, .. } = &context;
+    while !runtime.shutdown().is_cancelled() {
+        if let Err(error) = own(&context).await {
+            tracing::error!(%partition, %error, "starting the partition again from its last commit");
+            ready.fail(format_args!("partition {partition}: {error}"));
+            runtime.shutdown().run_until_cancelled(tokio::time::sleep(RESTART_DELAY)).await;
+        }
+    }
+}
+
+async fn own(context: &Context) -> io::Result<()> {
+    let Context { partition, bus, runtime, .. } = context;
+    let log = Log::new(context.store.clone(), *partition);
+    let Some(catalog) = runtime.shutdown().run_until_cancelled(log.load()).await else { return Ok(()) };
+    let catalog = catalog.map_err(io::Error::other)?;
+    let start = Start::Sequence { epoch: catalog.checkpoint().epoch, sequence: catalog.checkpoint().resume };
+    let mut stream = Reader::open(bus, *partition, start, Lanes::All);
+    let mut questions = bus.tail_questions(*partition).await.map_err(io::Error::other)?;
+    let mut ticks = tokio::time::interval(TICK);
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let mut owner = Owner::new(context, Ledger::new(catalog, context.policy(), now_ms()), log);
+
+    loop {
+        let (reading, answering) = (owner.can_read(), owner.answers.len() < CONCURRENT_ANSWERS);
+        tokio::select! {
+            () = runtime.shutdown().cancelled() => break,
+            Some(read) = stream.next(), if reading => owner.read(read),
+            Some((question, request)) = questions.next(), if answering => owner.answer(&question, request),
+            Some(_) = owner.answers.join_next() => {}
+            written = Writing::finished(&mut owner.writing) => owner.written(written?)?,
+            _ = ticks.tick() => owner.tick().await,
+        }
+    }
+    timeout(LAST_COMMIT, owner.write_everything()).await.unwrap_or_else(|_| {
+        tracing::warn!(%partition, "stopping without a last commit; the stream still has what it would have held");
+        Ok(())
+    })
+}
+
+impl Context {
+    fn policy(&self) -> Policy {
+        let millis = |duration: Duration| i64::try_from(duration.as_millis()).unwrap_or(i64::MAX);
+        Policy {
+            rules: self.config.rules,
+            flush_interval_ms: millis(self.config.flush_interval),
+            piece_after_ms: millis(self.config.piece_after),
+            memory_bytes: (self.config.memory_budget / u64::from(self.bus.partition_count())) as usize,
+        }
+    }
+}
+
+struct Owner<'a> {
+    context: &'a Context,
+    ledger: Ledger,
+    log: Log,
+    gauges: Gauges,
+    writing: Option<Writing>,
+    answers: JoinSet<()>,
+    snapshot: Option<AbortOnDropHandle<()>>,
+    /// When each commit was made, and the epoch and `resume` that it allows a purge up to.
+    purges: VecDeque<(Instant, u64, u64)>,
+    /// Everything that was accepted before this has been read.
+    fresh_ms: i64,
+    caught_up: bool,
+    /// Since when the stream has been read without a break.
+    listening_since_ms: Option<i64>,
+    /// The stream may have grown since it was last measured, or was over half full then.
+    measure_stream: bool,
+    halted: bool,
+}
+
+struct Writing {
+    draft: Arc<Draft>,
+    task: AbortOnDropHandle<io::Result<Option<Commit>>>,
+}
+
+impl Writing {
+    /// Never resolves while nothing is being written.
+    async fn finished(writing: &mut Option<Self>) -> io::Result<Option<Commit>> {
+        match writing {
+            Some(writing) => (&mut writing.task).await?,
+            None => std::future::pending().await,
+        }
+    }
+}
+
+impl<'a> Owner<'a> {
+    fn new(context: &'a Context, ledger: Ledger, log: Log) -> Self {
+        let checkpoint = ledger.catalog().checkpoint();
+        Self {
+            context,
+            log,
+            gauges: Gauges::new(context.partition),
+            writing: None,
+            answers: JoinSet::new(),
+            snapshot: None,
+            purges: [(Instant::now(), checkpoint.epoch, checkpoint.resume)].into(),
+            fresh_ms: 0,
+            caught_up: false,
+            listening_since_ms: None,
+            measure_stream: true,
+            halted: false,
+            ledger,
+        }
+    }
+
+    /// With memory full and the store slow, the backlog stays in the stream, which has a limit of its own.
+    fn can_read(&mut self) -> bool {
+        let waiting = self.writing.is_some() && self.ledger.pressed();
+        if waiting || self.halted {
+            self.listening_since_ms = None;
+        }
+        !waiting && !self.halted
+    }
+
+    fn read(&mut self, read: Read) {
+        let (partition, now_ms) = (self.context.partition, now_ms());
+        match read {
+            Read::Opened { stream, restarted_at } => self.ledger.opened(&stream, restarted_at, now_ms),
+            Read::Message { sequence, batch: Ok(batch), caught_up } => {
+                self.ledger.apply(sequence, &batch, now_ms);
+                self.fresh_ms = self.fresh_ms.max(batch.header.accepted_ms);
+                self.measure_stream = true;
+                self.heard(caught_up, now_ms);
+                if self.ledger.pressed() {
+                    self.write(false);
+                }
+            }
+            Read::Message { sequence, batch: Err(error @ DecodeError::Newer { .. }), .. } => {
+                tracing::error!(%partition, sequence, %error, "stopped at a message that cannot be read");
+                self.context.ready.fail(format_args!("partition {partition} stopped at message {sequence}: {error}"));
+                self.halted = true;
+            }
+            Read::Message { sequence, batch: Err(error), .. } => {
+                tracing::error!(%partition, sequence, %error, "passing a damaged message");
+                self.ledger.lose_up_to(sequence, now_ms);
+            }
+            Read::Idle => self.heard(true, now_ms),
+            Read::Unavailable(error @ BusError::Misconfigured(_)) => self.context.runtime.fail(error),
+            Read::Unavailable(error) => {
+                self.context.ready.fail(format_args!("partition {partition}: {error}"));
+                (self.caught_up, self.listening_since_ms) = (false, None);
+            }
+        }
+    }
+
+    fn heard(&mut self, caught_up: bool, now_ms: i64) {
+        self.caught_up = caught_up;
+        if caught_up {
+            self.fresh_ms = now_ms;
+            if self.listening_since_ms.is_none() {
+                self.listening_since_ms = Some(now_ms);
+                self.context.ready.pass();
+            }
+        }
+    }
+
+    fn answer(&mut self, question: &TailQuestion, request: Request) {
+        let writing = self.writing.as_ref().map(|writing| &*writing.draft);
+        let (pieces, instances) =
+            self.ledger.uncommitted(writing, &question.filter, question.detail == Detail::Outline);
+        let behind = self.ledger.replaying() || self.halted || now_ms() - self.fresh_ms > BEHIND_MS;
+        let tail = Tail { commit: self.ledger.catalog().number(), behind, instances, objects: Vec::new() };
+        self.answers.spawn(answer::send(request, tail, pieces, question.detail));
+    }
+
+    async fn tick(&mut self) {
+        let now_ms = now_ms();
+        let lag_ms = if self.fresh_ms == 0 { 0 } else { now_ms - self.fresh_ms };
+        if lag_ms > self.context.config.rules.timeout_ms.max(BEHIND_MS) {
+            // This process was frozen, or the clock was set forward: the silence was not the players'.
+            self.listening_since_ms = None;
+        }
+        if let Some(since_ms) = self.listening_since_ms.filter(|_| self.caught_up && lag_ms <= BEHIND_MS) {
+            self.ledger.time_out(since_ms, self.fresh_ms);
+        }
+        let crowded = self.measure_stream && self.stream_is_half_full().await;
+        self.write(crowded);
+        self.purge(crowded).await;
+
+        instruments::count_tally(&self.ledger.take_tally());
+        self.gauges.open_sessions.set(self.ledger.open_sessions() as f64);
+        self.gauges.buffered_bytes.set(self.ledger.memory_bytes() as f64);
+        self.gauges.lag_seconds.set(lag_ms as f64 / 1000.0);
+        self.gauges.halted.set(u8::from(self.halted));
+    }
+
+    async fn stream_is_half_full(&mut self) -> bool {
+        let Ok(stream) = self.context.bus.stream_state(self.context.partition).await else { return false };
+        self.gauges.stream_fill.set(stream.bytes as f64 / stream.max_bytes as f64);
+        let half_full = stream.bytes >= stream.max_bytes / 2;
+        self.measure_stream = half_full || stream.last > self.ledger.position();
+        half_full
+    }
+
+    async fn purge(&mut self, at_once: bool) {
+        let due =
+            self.purges.partition_point(|(made, ..)| at_once || made.elapsed() >= self.context.config.purge_delay);
+        let Some(&(_, epoch, resume)) = due.checked_sub(1).and_then(|last| self.purges.get(last)) else { return };
+        match self.context.bus.purge_below(self.context.partition, epoch, resume).await {
+            Ok(()) => {
+                self.purges.drain(..due);
+                self.measure_stream = true;
+            }
+            Err(error) => {
+                self.purges.drain(..due - 1);
+                tracing::debug!(%error, "cannot purge yet");
+            }
+        }
+    }
+
+    /// Starts writing a commit, if one is due and none is under way.
+    fn write(&mut self, everything: bool) {
+        // 53 bits, so that any reader of the commit's JSON keeps them all.
+        if self.writing.is_none()
+            && let Some(draft) = self.ledger.draft(everything, rand::random::<u64>() >> 11, now_ms())
+        {
+            let draft = Arc::new(draft);
+            let task = tokio::spawn(writer::write(self.context.store.clone(), draft.clone()));
+            self.writing = Some(Writing { draft, task: AbortOnDropHandle::new(task) });
+        }
+    }
+
+    fn written(&mut self, commit: Option<Commit>) -> io::Result<()> {
+        self.writing = None;
+        let commit = commit.ok_or_else(|| io::Error::other("another compactor has committed to it"))?;
+        self.ledger.committed(&commit);
+        self.purges.push_back((Instant::now(), commit.checkpoint.epoch, commit.checkpoint.resume));
+        instruments::count_commit(&commit);
+        tracing::debug!(partition = %commit.partition, commit = commit.number, segments = commit.added.len(), "committed");
+        for gap in &commit.gaps {
+            tracing::error!(partition = %commit.partition, gap.first, gap.last, "messages were lost from the stream");
+        }
+        if commit.number.is_multiple_of(Log::SNAPSHOT_EVERY) {
+            let (log, catalog) = (self.log.clone(), self.ledger.catalog().clone());
+            self.snapshot = Some(AbortOnDropHandle::new(tokio::spawn(async move {
+                if let Err(error) = log.snapshot(&catalog).await {
+                    tracing::warn!(%error, "cannot write a snapshot; the next will do");
+                }
+            })));
+        }
+        if self.ledger.pressed() {
+            self.write(false);
+        }
+        Ok(())
+    }
+
+    /// Leaves the store with all that has been read.
+    async fn write_everything(&mut self) -> io::Result<()> {
+        self.write(true);
+        while self.writing.is_some() {
+            let commit = Writing::finished(&mut self.writing).await?;
+            self.written(commit)?;
+            self.write(true);
+        }
+        Ok(())
+    }
+}
