@@ -1,4 +1,210 @@
-//! The history routes.
+//! The routes that answer questions about the past, and their answers.
 
-#[derive(utoipa::OpenApi)]
+use serde::{Deserialize, Serialize};
+use spoor_track::{EndReason, InstanceId, InstanceName, Kind, PlayerId, SessionId, Surface, WorldId};
+use utoipa::{OpenApi, ToSchema};
+
+use crate::ProblemBody;
+
+/// Set to `true` on a download that may lack recent data.
+pub const PARTIAL_HEADER: &str = "spoor-partial";
+
+/// The answer of `GET /v1/instances`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Instances {
+    /// In the order of their ids.
+    pub instances: Vec<Instance>,
+    /// Some recent data could not be reached.
+    pub partial: bool,
+}
+
+/// A game server.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Instance {
+    /// Its id.
+    #[schema(value_type = String)]
+    pub instance_id: InstanceId,
+    /// The name in its latest heartbeat, or null if none gave one.
+    #[schema(value_type = Option<String>)]
+    pub name: Option<InstanceName>,
+    /// When its events were last accepted. A backfill counts by its own times.
+    pub last_heard_ms: i64,
+    /// Its maps, oldest first.
+    pub worlds: Vec<World>,
+    /// Where anyone has been, in the order of their names.
+    pub surfaces: Vec<SurfaceSpan>,
+}
+
+/// One generation of an instance's map.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct World {
+    /// The id in its heartbeats.
+    #[schema(value_type = String)]
+    pub world_id: WorldId,
+    /// Its first heartbeat.
+    pub from_ms: i64,
+    /// The next world's first heartbeat, or null for the latest.
+    pub to_ms: Option<i64>,
+}
+
+/// The time for which a surface has history.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SurfaceSpan {
+    /// Its name.
+    #[schema(value_type = String)]
+    pub surface: Surface,
+    /// Its first sample.
+    pub from_ms: i64,
+    /// Its last sample.
+    pub to_ms: i64,
+}
+
+/// The answer of `GET /v1/paths`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Paths {
+    /// Ordered by `startMs`, then `sessionId`.
+    pub sessions: Vec<SessionPath>,
+    /// Some recent data could not be reached.
+    pub partial: bool,
+    /// Present if there is more: pass it back as `cursor`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
+}
+
+/// One player's stay on one surface of one instance.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionPath {
+    /// The same while it is open and once it is stored.
+    #[schema(value_type = String)]
+    pub session_id: SessionId,
+    /// The player's name.
+    #[schema(value_type = String)]
+    pub player_id: PlayerId,
+    /// The game server.
+    #[schema(value_type = String)]
+    pub instance_id: InstanceId,
+    /// The planet or platform.
+    #[schema(value_type = String)]
+    pub surface: Surface,
+    /// `player` or `camera`.
+    #[schema(value_type = String)]
+    pub kind: Kind,
+    /// Its first sample's time, which may be before the window.
+    pub start_ms: i64,
+    /// Its last sample's time, or null while it is open.
+    pub end_ms: Option<i64>,
+    /// `left`, `surfaceChange`, `instanceStop`, `rewind`, `clockStep` or `timeout`, or null while it is open.
+    #[schema(value_type = Option<String>)]
+    pub end_reason: Option<EndReason>,
+    /// Runs of `[timeMs, tick, x, y]`. Interpolate within a leg, and never between two.
+    #[schema(value_type = Vec<Vec<Vec<f64>>>)]
+    pub legs: Vec<Vec<(i64, u64, f64, f64)>>,
+}
+
+/// Clusterio's GetPlayerPathRequest, on the NATS subject `spoor.query.path`.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+pub struct PlayerPathRequest {
+    /// A string or an integer.
+    pub instance_id: serde_json::Value,
+    /// The surface's name.
+    pub surface: String,
+}
+
+/// The reply to a [`PlayerPathRequest`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+pub enum PlayerPathReply {
+    /// The file.
+    Positions {
+        /// In base64, or null if nobody has been there.
+        positions: Option<String>,
+        /// Present if some recent data could not be reached.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        partial: bool,
+    },
+    /// Why there is no file.
+    Error {
+        /// What failed, and what to do.
+        error: String,
+    },
+}
+
+#[derive(OpenApi)]
+#[openapi(paths(routes::instances, routes::paths, routes::positions, routes::openapi))]
 pub(crate) struct Doc;
+
+#[expect(dead_code, reason = "these only carry the descriptions of routes")]
+mod routes {
+    use utoipa::{IntoParams, IntoResponses};
+
+    use super::{Instances, Paths, ProblemBody};
+
+    /// The filters that the history routes share.
+    #[derive(IntoParams)]
+    #[into_params(parameter_in = Query)]
+    struct Filters {
+        /// Only this game server.
+        instance: Option<String>,
+        /// Only surfaces of this name.
+        surface: Option<String>,
+        /// The window's start: Unix milliseconds, RFC 3339, or relative, such as `-15m`.
+        from: Option<String>,
+        /// The window's end, which is part of it.
+        to: Option<String>,
+    }
+
+    #[derive(IntoResponses)]
+    enum Failures {
+        /// A parameter is unknown or wrong.
+        #[response(status = 400, content_type = "application/problem+json")]
+        BadRequest(ProblemBody),
+        /// The named object in the store is missing or damaged.
+        #[response(status = 500, content_type = "application/problem+json")]
+        Damaged(ProblemBody),
+        /// The store cannot be reached, or the server is busy. Try again after `Retry-After`.
+        #[response(status = 503, content_type = "application/problem+json")]
+        Unavailable(ProblemBody),
+    }
+
+    /// List instances, their worlds and their surfaces
+    #[utoipa::path(get, path = "/v1/instances", tag = "history", params(Filters),
+        responses((status = 200, description = "Every instance that matches.", body = Instances), Failures))]
+    pub fn instances() {}
+
+    /// Get the simplified paths in a window
+    ///
+    /// Open sessions are included. Legs reach to the first point on or beyond each edge of the window.
+    #[utoipa::path(get, path = "/v1/paths", tag = "history",
+        params(
+            Filters,
+            ("player" = Option<String>, Query, description = "Only this player."),
+            ("kind" = Option<String>, Query, description = "`player` (the default), `camera` or `all`."),
+            ("tolerance" = Option<f64>, Query, description = "Fewer points, with samples up to this many tiles from the path."),
+            ("limit" = Option<u32>, Query, description = "The most sessions in a page: 1 to 10,000, and 1,000 by default."),
+            ("cursor" = Option<String>, Query, description = "The previous page's `next`."),
+        ),
+        responses((status = 200, description = "One page.", body = Paths), Failures))]
+    pub fn paths() {}
+
+    /// Download a surface's history in Clusterio's format
+    #[utoipa::path(get, path = "/v1/instances/{instance}/surfaces/{surface}/positions", tag = "history",
+        params(("instance" = String, Path), ("surface" = String, Path)),
+        responses(
+            (status = 200, description = "The file `<instance>_<surface>.positions`.", content_type = "application/octet-stream",
+                headers(("Spoor-Partial" = bool, description = "Present if some recent data could not be reached."))),
+            (status = 404, description = "Nobody has been there.", body = ProblemBody, content_type = "application/problem+json"),
+            (status = 422, description = "The format cannot hold that many names.",
+                body = ProblemBody, content_type = "application/problem+json"),
+            Failures,
+        ))]
+    pub fn positions() {}
+
+    /// This description
+    #[utoipa::path(get, path = "/openapi.json", tag = "operations",
+        responses((status = 200, description = "An OpenAPI 3.1 document.", content_type = "application/json")))]
+    pub fn openapi() {}
+}

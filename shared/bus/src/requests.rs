@@ -2,7 +2,7 @@
 
 use async_nats::{Client, Subject, Subscriber};
 use bytes::Bytes;
-use futures_util::{Stream, StreamExt};
+use futures_util::{StreamExt, stream::BoxStream};
 
 use crate::{Bus, BusError, subjects};
 
@@ -29,14 +29,15 @@ impl Request {
 
 impl Bus {
     /// This process's share of the GetPlayerPathRequests.
-    pub async fn player_path_requests(&self) -> Result<impl Stream<Item = Request> + Send + Unpin + use<>, BusError> {
+    pub async fn player_path_requests(&self) -> Result<BoxStream<'static, Request>, BusError> {
         let subscriber = self.client.queue_subscribe(subjects::PLAYER_PATH, subjects::QUERY_GROUP.into()).await;
         Ok(requests(self.client.clone(), subscriber.map_err(BusError::unavailable)?))
     }
 }
 
-pub(crate) fn requests(client: Client, subscriber: Subscriber) -> impl Stream<Item = Request> + Send + Unpin {
-    subscriber.filter_map(move |message| {
+pub(crate) fn requests(client: Client, subscriber: Subscriber) -> BoxStream<'static, Request> {
+    let answerable = subscriber.filter_map(move |message| {
         std::future::ready(message.reply.map(|reply| Request { body: message.payload, client: client.clone(), reply }))
-    })
+    });
+    answerable.boxed()
 }

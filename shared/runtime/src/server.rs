@@ -47,6 +47,11 @@ pub async fn serve(listener: TcpListener, routes: Router, runtime: &Runtime) -> 
         if let Err(error) = connection.set_nodelay(true) {
             tracing::debug!(%error, "cannot set TCP_NODELAY");
         }
+        // Or the kernel would queue a megabyte of stale frames for a slow viewer before fanout could coalesce them.
+        #[cfg(target_os = "linux")]
+        if let Err(error) = socket2::SockRef::from(&*connection).set_tcp_notsent_lowat(16 << 10) {
+            tracing::debug!(%error, "cannot set TCP_NOTSENT_LOWAT");
+        }
     });
     let server = axum::serve(listener, app).with_graceful_shutdown(runtime.shutdown().clone().cancelled_owned());
     let deadline = async {

@@ -1,0 +1,86 @@
+//! Joins a partition's catalog and its owner's tail at one commit, so that everything is shown once.
+
+use std::{sync::Arc, time::Duration};
+
+use spoor_archive::{ArchiveError, Catalog, Log};
+use spoor_bus::{Bus, Tail, TailQuestion};
+use spoor_track::Partition;
+use tokio::sync::Mutex;
+
+/// An owner learns of its own commit a moment after the store has it.
+const ATTEMPTS: usize = 4;
+const PAUSE: Duration = Duration::from_millis(50);
+
+/// The newest catalog that this replica has read of one partition.
+pub struct PartitionCatalog {
+    partition: Partition,
+    log: Log,
+    newest: Mutex<Option<Arc<Catalog>>>,
+}
+
+impl PartitionCatalog {
+    pub fn new(partition: Partition, log: Log) -> Self {
+        Self { partition, log, newest: Mutex::default() }
+    }
+
+    /// The catalog, and the tail that follows it exactly. Without a tail, recent data is missing.
+    pub async fn with_tail(
+        &self,
+        bus: &Bus,
+        question: &TailQuestion,
+    ) -> Result<(Arc<Catalog>, Option<Tail>), ArchiveError> {
+        let mut base = self.newest().await?;
+        for _ in 0..ATTEMPTS {
+            let Ok(tail) = bus.ask_tail(self.partition, question).await else {
+                return Ok((self.refresh().await?, None));
+            };
+            match tail.commit.checked_sub(base.number()) {
+                Some(0) => return Ok((base, Some(tail))),
+                Some(ahead) if ahead <= 2 * Log::SNAPSHOT_EVERY => {
+                    return Ok((self.as_of(base, tail.commit).await?, Some(tail)));
+                }
+                Some(_) => base = self.reload().await?,
+                None => tokio::time::sleep(PAUSE).await,
+            }
+        }
+        Ok((self.reload().await?, None))
+    }
+
+    async fn newest(&self) -> Result<Arc<Catalog>, ArchiveError> {
+        let mut newest = self.newest.lock().await;
+        match &*newest {
+            Some(catalog) => Ok(catalog.clone()),
+            None => Ok(newest.insert(Arc::new(self.log.load().await?)).clone()),
+        }
+    }
+
+    async fn reload(&self) -> Result<Arc<Catalog>, ArchiveError> {
+        let mut newest = self.newest.lock().await;
+        Ok(newest.insert(Arc::new(self.log.load().await?)).clone())
+    }
+
+    async fn refresh(&self) -> Result<Arc<Catalog>, ArchiveError> {
+        let mut catalog = Catalog::clone(&*self.newest().await?);
+        self.log.advance(&mut catalog).await?;
+        let catalog = Arc::new(catalog);
+        keep_newer(&mut *self.newest.lock().await, &catalog);
+        Ok(catalog)
+    }
+
+    /// Another question may have moved the newest catalog past `number`, so `base` is from before the owner was asked.
+    async fn as_of(&self, base: Arc<Catalog>, number: u64) -> Result<Arc<Catalog>, ArchiveError> {
+        let mut newest = self.newest.lock().await;
+        let mut catalog = newest.clone().filter(|newest| newest.number() <= number).unwrap_or(base);
+        if catalog.number() < number {
+            self.log.advance_to(Arc::make_mut(&mut catalog), number).await?;
+            keep_newer(&mut newest, &catalog);
+        }
+        Ok(catalog)
+    }
+}
+
+fn keep_newer(newest: &mut Option<Arc<Catalog>>, catalog: &Arc<Catalog>) {
+    if newest.as_ref().is_none_or(|newest| newest.number() < catalog.number()) {
+        *newest = Some(catalog.clone());
+    }
+}

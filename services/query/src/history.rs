@@ -1,0 +1,121 @@
+//! All that has been recorded, as one question sees it, and the limits on questions.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use axum::http::StatusCode;
+use futures_util::future::try_join_all;
+use spoor_archive::{Catalog, Log, Segment, Store};
+use spoor_bus::{Bus, Detail, Tail, TailObject, TailQuestion};
+use spoor_runtime::Problem;
+use spoor_track::{Filter, InstanceId, InstanceLog, Window};
+use tokio::sync::Semaphore;
+
+use crate::{
+    Config,
+    catalogs::PartitionCatalog,
+    source::{Source, SourceReader, store_problem},
+};
+
+/// Past this many questions, running or waiting, more are refused at once.
+const MAX_WAITING: usize = 512;
+
+pub struct History {
+    pub reader: SourceReader,
+    bus: Bus,
+    catalogs: Vec<PartitionCatalog>,
+    running: Semaphore,
+    waiting: Semaphore,
+    timeout: Duration,
+}
+
+/// The catalogs and tails that bear on a filter.
+pub struct View {
+    pub filter: Filter,
+    /// Some recent data could not be reached.
+    pub partial: bool,
+    partitions: Vec<(Arc<Catalog>, Option<Tail>)>,
+}
+
+impl History {
+    pub fn new(config: &Config, bus: Bus, store: Store) -> Self {
+        let catalog = |partition| PartitionCatalog::new(partition, Log::new(store.clone(), partition));
+        Self {
+            catalogs: bus.partitions().map(catalog).collect(),
+            reader: SourceReader::new(store, config.cache_bytes),
+            running: Semaphore::new(config.max_concurrent),
+            waiting: Semaphore::new(MAX_WAITING),
+            timeout: config.timeout,
+            bus,
+        }
+    }
+
+    /// Works on a question when its turn comes, and for no longer than is allowed.
+    pub async fn limited<T>(&self, question: impl Future<Output = Result<T, Problem>>) -> Result<T, Problem> {
+        let _place = self.waiting.try_acquire().map_err(|_| Problem::unavailable("too many questions are waiting"))?;
+        let in_turn = async {
+            let _turn = self.running.acquire().await;
+            question.await
+        };
+        tokio::time::timeout(self.timeout, in_turn).await.unwrap_or_else(|_| {
+            Err(Problem::unavailable(format_args!(
+                "there was no answer in {:?}: try again, or narrow the question with instance, from and to",
+                self.timeout
+            )))
+        })
+    }
+
+    pub async fn view(&self, filter: Filter, detail: Detail) -> Result<View, Problem> {
+        let catalogs = match &filter.instance {
+            Some(instance) => std::slice::from_ref(&self.catalogs[self.bus.partition_of(instance.as_str()).index()]),
+            None => &self.catalogs,
+        };
+        let question = TailQuestion { filter, detail };
+        let partitions = try_join_all(catalogs.iter().map(|catalog| catalog.with_tail(&self.bus, &question))).await;
+        let partitions = partitions.map_err(store_problem)?;
+        let partial = partitions.iter().any(|(_, tail)| tail.as_ref().is_none_or(|tail| tail.behind));
+        metrics::counter!("spoor_query_partial_answers_total").increment(partial.into());
+        Ok(View { filter: question.filter, partial, partitions })
+    }
+}
+
+impl View {
+    /// The committed segments of the filter's places, whatever their time.
+    pub fn segments(&self) -> impl Iterator<Item = &Arc<Segment>> {
+        self.partitions.iter().flat_map(|(catalog, _)| catalog.segments(&self.filter))
+    }
+
+    /// What follows those segments, in the format that was asked for.
+    pub fn uncommitted(&self) -> impl Iterator<Item = &TailObject> {
+        self.tails().flat_map(|tail| &tail.objects)
+    }
+
+    /// The `.track` data that lies in the window, or tells how a session in it went on.
+    pub fn sources(&self) -> Result<Vec<Source>, Problem> {
+        let relevant = |segment: &&Arc<Segment>| {
+            self.filter.window.overlaps(Window { from_ms: segment.first_start_ms, ..segment.window })
+        };
+        let stored = self.segments().filter(relevant).map(|segment| Ok(Source::stored(segment)));
+        stored.chain(self.uncommitted().map(|object| Source::uncommitted(&object.bytes))).collect()
+    }
+
+    /// What is known of the filter's instances.
+    pub fn instances(&self) -> BTreeMap<InstanceId, InstanceLog> {
+        let mut logs = BTreeMap::<_, InstanceLog>::new();
+        let committed = self.partitions.iter().flat_map(|(catalog, _)| catalog.instances());
+        for (instance, log) in committed.chain(self.tails().flat_map(|tail| &tail.instances)) {
+            if self.filter.instance.as_ref().is_none_or(|wanted| wanted == instance) {
+                logs.entry(instance.clone()).or_default().absorb(log);
+            }
+        }
+        logs
+    }
+
+    fn tails(&self) -> impl Iterator<Item = &Tail> {
+        self.partitions.iter().filter_map(|(_, tail)| tail.as_ref())
+    }
+}
+
+/// Runs heavy computation off the threads that serve requests.
+pub async fn compute<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Problem> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error))
+}

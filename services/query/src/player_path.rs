@@ -1,0 +1,66 @@
+//! Clusterio's GetPlayerPathRequest, answered over NATS.
+
+use std::sync::Arc;
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use futures_util::StreamExt;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
+use spoor_api::history::{PlayerPathReply, PlayerPathRequest};
+use spoor_bus::{Bus, Request};
+use spoor_runtime::{Problem, Runtime};
+use spoor_track::{InstanceId, Surface};
+
+use crate::{history::History, positions_file::PositionsFile};
+
+const CONCURRENT_REQUESTS: usize = 4;
+
+/// Room for the JSON around the base64.
+const ENVELOPE_BYTES: usize = 64;
+
+pub async fn serve(bus: Bus, history: Arc<History>, runtime: Runtime) {
+    let requests = match bus.player_path_requests().await {
+        Ok(requests) => requests,
+        Err(error) => return runtime.fail(error),
+    };
+    let answering = requests.for_each_concurrent(CONCURRENT_REQUESTS, |request| reply(&history, request));
+    runtime.shutdown().run_until_cancelled(answering).await;
+}
+
+async fn reply(history: &History, request: Request) {
+    let answer = history.limited(answer(history, &request)).await;
+    let answer = answer.unwrap_or_else(|problem| PlayerPathReply::Error { error: problem.to_string() });
+    if let Err(error) = request.reply(serde_json::json!(answer).to_string().into()).await {
+        tracing::warn!(%error, "cannot reply to a GetPlayerPathRequest");
+    }
+}
+
+async fn answer(history: &History, request: &Request) -> Result<PlayerPathReply, Problem> {
+    let (instance, surface) = parse(&request.body).map_err(Problem::bad_request)?;
+    let file = PositionsFile::find(history, &instance, &surface).await?;
+    let Some(bytes) = file.up_to(request.max_reply_bytes().saturating_sub(ENVELOPE_BYTES) / 4 * 3).await? else {
+        return Err(Problem::bad_request(format_args!(
+            "the file does not fit in a NATS message: use GET /v1/instances/{}/surfaces/{}/positions",
+            utf8_percent_encode(instance.as_str(), NON_ALPHANUMERIC),
+            utf8_percent_encode(surface.as_str(), NON_ALPHANUMERIC),
+        )));
+    };
+    Ok(PlayerPathReply::Positions {
+        positions: (!bytes.is_empty()).then(|| STANDARD.encode(bytes)),
+        partial: file.partial,
+    })
+}
+
+fn parse(body: &[u8]) -> Result<(InstanceId, Surface), String> {
+    let PlayerPathRequest { instance_id, surface } = serde_json::from_slice(body)
+        .map_err(|error| format!("the request must be JSON with instance_id and surface: {error}"))?;
+    let instance = match instance_id {
+        Value::String(text) => text,
+        Value::Number(number) if !number.is_f64() => number.to_string(),
+        _ => return Err("instance_id must be a string or an integer".into()),
+    };
+    Ok((
+        instance.parse().map_err(|error| format!("instance_id {error}"))?,
+        surface.parse().map_err(|error| format!("surface {error}"))?,
+    ))
+}

@@ -1,0 +1,81 @@
+//! `<instance>_<surface>.positions`: a surface's objects and open sessions, joined into the file that Clusterio reads.
+
+use std::sync::Arc;
+
+use axum::http::StatusCode;
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
+use spoor_archive::{Segment, Store};
+use spoor_bus::Detail;
+use spoor_format::positions::{JoinError, Joiner};
+use spoor_runtime::Problem;
+use spoor_track::{Filter, InstanceId, Surface};
+
+use crate::{history::History, source::store_problem};
+
+const READ_AHEAD: usize = 4;
+
+pub struct PositionsFile {
+    /// Some recent data could not be reached.
+    pub partial: bool,
+    store: Store,
+    segments: Vec<Arc<Segment>>,
+    uncommitted: Vec<Bytes>,
+}
+
+impl PositionsFile {
+    pub async fn find(history: &History, instance: &InstanceId, surface: &Surface) -> Result<Self, Problem> {
+        let filter = Filter { instance: Some(instance.clone()), surface: Some(surface.clone()), ..Filter::ALL };
+        let view = history.view(filter, Detail::Positions).await?;
+        Ok(Self {
+            partial: view.partial,
+            store: history.reader.store.clone(),
+            segments: view.segments().filter(|segment| segment.positions_bytes > 0).cloned().collect(),
+            uncommitted: view.uncommitted().map(|object| object.bytes.clone()).collect(),
+        })
+    }
+
+    /// The file, an object at a time. Each call reads it anew and gives the same bytes.
+    pub fn chunks(&self) -> impl Stream<Item = Result<Bytes, Problem>> + Send + use<> {
+        let store = self.store.clone();
+        let stored =
+            stream::iter(self.segments.clone()).map(move |segment| read(store.clone(), segment)).buffered(READ_AHEAD);
+        let mut joiner = Joiner::default();
+        stored.chain(stream::iter(self.uncommitted.clone()).map(Ok)).map(move |object| {
+            let mut chunk = Vec::new();
+            joiner.append(&object?, &mut chunk).map_err(join_problem)?;
+            Ok(chunk.into())
+        })
+    }
+
+    /// The whole file, unless it is longer than `limit`.
+    pub async fn up_to(&self, limit: usize) -> Result<Option<Vec<u8>>, Problem> {
+        let (mut file, mut chunks) = (Vec::new(), std::pin::pin!(self.chunks()));
+        while let Some(chunk) = chunks.try_next().await? {
+            file.extend_from_slice(&chunk);
+            if file.len() > limit {
+                return Ok(None);
+            }
+        }
+        Ok(Some(file))
+    }
+
+    /// Reads it all to find its length, and any fault that could not be reported in the middle of a download.
+    pub async fn measure(&self) -> Result<u64, Problem> {
+        self.chunks().try_fold(0, |length, chunk| std::future::ready(Ok(length + chunk.len() as u64))).await
+    }
+}
+
+async fn read(store: Store, segment: Arc<Segment>) -> Result<Bytes, Problem> {
+    store.read_positions(&segment).await.map_err(store_problem)
+}
+
+fn join_problem(error: JoinError) -> Problem {
+    match error {
+        JoinError::TooManyNames(limit) => Problem::new(
+            StatusCode::UNPROCESSABLE_ENTITY,
+            format_args!("{limit}, and this surface has had more: use /v1/paths"),
+        ),
+        other => Problem::new(StatusCode::INTERNAL_SERVER_ERROR, other),
+    }
+}

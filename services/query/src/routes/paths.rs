@@ -1,0 +1,78 @@
+//! `GET /v1/paths`.
+
+use std::sync::Arc;
+
+use axum::{
+    Json,
+    extract::State,
+    response::{IntoResponse, Response},
+};
+use spoor_api::history::{Paths, SessionPath};
+use spoor_bus::Detail;
+use spoor_runtime::{Params, Problem};
+use spoor_track::{Grid, Piece, Point, Rules, Window, leg, simplify};
+
+use super::filters;
+use crate::{
+    cursor::Cursor,
+    history::{History, compute},
+    page::{Found, Page},
+};
+
+const DEFAULT_LIMIT: usize = 1000;
+const MAX_LIMIT: usize = 10_000;
+
+pub async fn list(State(history): State<Arc<History>>, mut params: Params) -> Result<Response, Problem> {
+    let filter = filters::sessions(&mut params)?;
+    let tolerance = params.take_with("tolerance", |text| {
+        text.parse()
+            .ok()
+            .filter(|tiles: &f64| tiles.is_finite() && *tiles >= 0.0)
+            .ok_or("must be a number of tiles, 0 or more")
+    })?;
+    let limit = params.take_with("limit", |text| {
+        text.parse()
+            .ok()
+            .filter(|limit| (1..=MAX_LIMIT).contains(limit))
+            .ok_or("must be a whole number from 1 to 10000")
+    })?;
+    let first = params.take("cursor")?.unwrap_or(Cursor::FIRST);
+    params.finish()?;
+
+    let question = async {
+        let view = history.view(filter, Detail::Track).await?;
+        let page =
+            Page::read(&history.reader, view.sources()?, &view.filter, first, limit.unwrap_or(DEFAULT_LIMIT)).await?;
+        let (window, partial) = (view.filter.window, view.partial);
+        compute(move || {
+            let sessions = page.sessions.into_values().map(|found| path(found, window, tolerance)).collect();
+            Json(Paths { sessions, partial, next: page.next.map(|next| next.to_string()) }).into_response()
+        })
+        .await
+    };
+    history.limited(question).await
+}
+
+fn path(found: Found, window: Window, tolerance: Option<f64>) -> SessionPath {
+    // The stored path has used up part of the tolerance already.
+    let stored = Rules::default();
+    let coarser =
+        tolerance.map(|tiles| Rules { epsilon: tiles - stored.epsilon, ..stored }).filter(|rules| rules.epsilon > 0.0);
+    let rows = |points: &[Point]| points.iter().map(|p| (p.time_ms, p.tick.get(), p.x, p.y)).collect();
+    let legs = Piece::join(found.pieces);
+    let legs = legs.iter().filter_map(|points| leg::clip(points, window)).map(|points| match &coarser {
+        Some(rules) => rows(&simplify(points, rules, Grid::FINEST)),
+        None => rows(points),
+    });
+    SessionPath {
+        session_id: found.session.id,
+        player_id: found.session.player,
+        instance_id: found.instance,
+        surface: found.surface,
+        kind: found.session.kind,
+        start_ms: found.session.start_ms,
+        end_ms: found.end.map(|end| end.time_ms),
+        end_reason: found.end.map(|end| end.reason),
+        legs: legs.collect(),
+    }
+}
