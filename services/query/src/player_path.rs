@@ -23,12 +23,12 @@ pub async fn serve(bus: Bus, history: Arc<History>, runtime: Runtime) {
         Ok(requests) => requests,
         Err(error) => return runtime.fail(error),
     };
-    let answering = requests.for_each_concurrent(CONCURRENT_REQUESTS, |request| reply(&history, request));
+    let answering = requests.for_each_concurrent(CONCURRENT_REQUESTS, |request| reply(history.clone(), request));
     runtime.shutdown().run_until_cancelled(answering).await;
 }
 
-async fn reply(history: &History, request: Request) {
-    let answer = history.limited(answer(history, &request)).await;
+async fn reply(history: Arc<History>, request: Request) {
+    let answer = history.limited(answer(&history, &request)).await;
     let answer = answer.unwrap_or_else(|problem| PlayerPathReply::Error { error: problem.to_string() });
     if let Err(error) = request.reply(serde_json::json!(answer).to_string().into()).await {
         tracing::warn!(%error, "cannot reply to a GetPlayerPathRequest");

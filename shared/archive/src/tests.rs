@@ -1,1 +1,178 @@
 //! The commit log over a real folder, and the golden commit.
+
+use std::{fs, path::PathBuf};
+
+use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
+use spoor_track::{
+    End, EndReason, Filter, InstanceLog, Kind, Mark, Partition, Piece, Point, Progress, Rules, SessionId, SessionInfo,
+    Tick,
+};
+use tempfile::TempDir;
+
+use crate::*;
+
+const NOW: i64 = 1_790_000_000_000;
+const DAY: i64 = 86_400_000;
+
+struct Folder {
+    directory: TempDir,
+    store: Store,
+    log: Log,
+}
+
+impl Folder {
+    fn new() -> Self {
+        let directory = TempDir::new().unwrap();
+        let store = Store::open(directory.path().to_str().unwrap()).unwrap();
+        Self { log: Log::new(store.clone(), partition()), directory, store }
+    }
+
+    fn file(&self, object: impl ToString) -> PathBuf {
+        self.directory.path().join(object.to_string())
+    }
+}
+
+fn partition() -> Partition {
+    Partition::of("7", 8)
+}
+
+fn piece() -> Piece {
+    let session =
+        SessionInfo { id: SessionId(0xabc), player: "ada".parse().unwrap(), kind: Kind::Player, start_ms: NOW };
+    let point = Point { time_ms: NOW, tick: Tick::saturating(60), x: 1.5, y: -2.0 };
+    let end = Some(End { time_ms: NOW, reason: EndReason::Left });
+    Piece { session, offset: 0, end, grid: Rules::default().grid(), legs: vec![vec![point]] }
+}
+
+fn commit(number: u64, writer: u64) -> (Commit, NewSegment) {
+    let mut commit = Commit { number, writer, time_ms: NOW, ..Catalog::empty(partition()).snapshot() };
+    let segment = NewSegment::add_to(&mut commit, &"7".parse().unwrap(), &"a/b".parse().unwrap(), &[piece()]);
+    (commit, segment.unwrap())
+}
+
+fn mark(accepted_ms: i64, backfill: bool) -> ProducerMark {
+    ProducerMark { mark: Mark { sequence: u64::MAX, index: 4 }, accepted_ms, backfill }
+}
+
+/// What the golden file holds: every field.
+fn golden() -> Commit {
+    let (mut commit, _) = commit(3, 99);
+    commit.removed = self::commit(1, 5).0.added;
+    let mut log = InstanceLog::default();
+    log.heard(NOW, NOW + 1);
+    log.named(&"Server 12".parse().unwrap(), NOW);
+    log.in_world(&"a81f".parse().unwrap(), NOW);
+    commit.instances.insert("7".parse().unwrap(), log);
+    commit.marks.insert("host-1".parse().unwrap(), mark(NOW, true));
+    commit.gaps.push(Gap { noticed_ms: NOW, epoch: 11, first: 2, last: Some(3) });
+    let open = OpenSession {
+        session: piece().session,
+        instance: "7".parse().unwrap(),
+        surface: "nauvis".parse().unwrap(),
+        backfill: Some("recording".parse().unwrap()),
+        progress: Some(Progress { boundary: Point { x: 0.1, ..piece().legs[0][0] }, offset: 12 }),
+        first_unwritten: Some(StreamPlace { sequence: 8, index: 2 }),
+    };
+    commit.checkpoint = Checkpoint { epoch: 11, applied: 9, resume: 8, open: vec![open] };
+    commit
+}
+
+#[test]
+fn the_golden_commit_of_version_1_opens() {
+    let commit = Commit::decode(include_bytes!("../golden/v1.commit")).unwrap();
+    assert_eq!(commit, golden());
+    let path = commit.added[0].track_path().to_string();
+    assert_eq!(path, format!("minimap_player_positions/7_a=2Fb/p{}-c000000000003-00000000000063-0.track", partition()));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(23), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_commit_comes_back_exactly_or_not_at_all(x in -8e6..8e6, place: Index, flip in 1..=255_u8) {
+        let mut commit = golden();
+        commit.checkpoint.open[0].progress.as_mut().unwrap().boundary.x = x;
+        let mut object = commit.encode().unwrap();
+        prop_assert_eq!(Commit::decode(&object), Ok(commit));
+        let place = place.index(object.len());
+        prop_assert!(Commit::decode(&object[..place]).is_err());
+        object[place] ^= flip;
+        prop_assert!(Commit::decode(&object).is_err());
+    }
+}
+
+#[tokio::test]
+async fn a_number_has_one_winner_who_recognises_its_own_commit() {
+    let folder = Folder::new();
+    assert_eq!(folder.log.append(&commit(1, 1).0).await.unwrap(), Appended::Won);
+    assert_eq!(folder.log.append(&commit(1, 2).0).await.unwrap(), Appended::Lost);
+    assert_eq!(folder.log.append(&commit(1, 1).0).await.unwrap(), Appended::Won);
+}
+
+#[tokio::test]
+async fn a_snapshot_stands_for_the_commits_before_it_unless_it_is_damaged() {
+    let folder = Folder::new();
+    let mut catalog = Catalog::empty(partition());
+    for commit in [commit(1, 5).0, commit(2, 6).0, golden(), commit(4, 7).0] {
+        assert_eq!(folder.log.append(&commit).await.unwrap(), Appended::Won);
+        catalog.apply(&commit);
+        if commit.number.is_multiple_of(3) {
+            folder.log.snapshot(&catalog).await.unwrap();
+        }
+    }
+    assert_eq!(catalog.segments(&Filter::ALL).count(), 3);
+    let (snapshot, second) = (folder.file(names::snapshot(partition(), 3)), folder.file(names::commit(partition(), 2)));
+    let sound = fs::read(&snapshot).unwrap();
+    fs::write(&snapshot, b"SPCM").unwrap();
+    assert_eq!(folder.log.load().await.unwrap(), catalog);
+
+    fs::remove_file(second).unwrap();
+    let error = folder.log.load().await.unwrap_err().to_string();
+    assert!(error.contains("000000000002.commit: it is missing"), "{error}");
+    fs::write(&snapshot, sound).unwrap();
+    assert_eq!(folder.log.load().await.unwrap(), catalog);
+}
+
+#[tokio::test]
+async fn a_damaged_or_swapped_object_is_named() {
+    let folder = Folder::new();
+    let (_, new) = commit(1, 1);
+    folder.store.write_segment(&new).await.unwrap();
+    let index = folder.store.read_index(&new.segment).await.unwrap();
+    assert_eq!(folder.store.read_blocks(&new.segment, &index.blocks).await.unwrap(), [piece()]);
+
+    let swapped = spoor_format::track::encode(&"8".parse().unwrap(), &new.segment.surface, &[piece()]).unwrap();
+    for bytes in [&swapped.bytes[..], &new.track[..20], &[]] {
+        fs::write(folder.file(new.segment.track_path()), bytes).unwrap();
+        fs::write(folder.file(new.segment.positions_path()), bytes).unwrap();
+        for error in
+            [folder.store.read_index(&new.segment).await.err(), folder.store.read_positions(&new.segment).await.err()]
+        {
+            assert!(
+                matches!(&error, Some(ArchiveError::Unreadable { object, .. }) if object.contains(&new.segment.name)),
+                "{error:?}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_store_keeps_its_first_partition_count() {
+    let folder = Folder::new();
+    folder.store.prepare_for_writing(8).await.unwrap();
+    folder.store.prepare_for_writing(8).await.unwrap();
+    assert!(folder.store.prepare_for_writing(4).await.unwrap_err().to_string().contains("--partitions 8"));
+}
+
+#[test]
+fn a_mark_lasts_over_a_week_and_that_of_a_backfill_for_good() {
+    let mut catalog = Catalog::empty(partition());
+    let mut commit = catalog.snapshot();
+    let marks = [("week", 23 * DAY, false), ("stale", 0, false), ("file", 0, true), ("now", 30 * DAY, false)];
+    commit.marks.extend(marks.map(|(producer, time, backfill)| (producer.parse().unwrap(), mark(time, backfill))));
+    catalog.apply(&commit);
+    assert_eq!(
+        marks.map(|(producer, ..)| catalog.mark(&producer.parse().unwrap()).is_some()),
+        [true, false, true, true]
+    );
+}

@@ -1,1 +1,138 @@
 //! Round trips, damage and the golden file.
+
+use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
+use spoor_format::wire::{DecodeError, seal};
+use spoor_track::{GameTime, MAX_COORDINATE, MAX_TIME_MS, Tick};
+
+use super::*;
+use crate::Marks;
+
+const NOW: i64 = 1_790_000_000_000;
+
+fn header(sequence: u64) -> BatchHeader {
+    let retry = Retry { producer: "host-1".parse().unwrap(), sequence };
+    BatchHeader { accepted_ms: NOW, backfill: Some("recording".parse().unwrap()), retry: Some(retry) }
+}
+
+fn mover(player: &str, kind: Kind) -> Mover {
+    Mover { instance: "7".parse().unwrap(), player: player.parse().unwrap(), surface: "nauvis".parse().unwrap(), kind }
+}
+
+fn encode(batch: &Batch) -> Parts {
+    let mut writer = BatchWriter::new(&batch.header);
+    for Record { index, event } in &batch.records {
+        match event {
+            Event::Position { mover, sample } => {
+                let Mover { instance, player, surface, kind } = &batch.movers[*mover];
+                writer.position(*index, instance.as_str(), player.as_str(), surface.as_str(), *kind, sample);
+            }
+            Event::SessionEnd { instance, player, kind, time_ms } => {
+                writer.session_end(*index, instance.as_str(), player.as_str(), *kind, *time_ms);
+            }
+            Event::InstanceStop { instance, time_ms } => writer.instance_stop(*index, instance.as_str(), *time_ms),
+            Event::Heartbeat(heartbeat) => writer.heartbeat(*index, heartbeat),
+        }
+    }
+    writer.finish()
+}
+
+fn decode(message: &[u8]) -> Result<Batch, DecodeError> {
+    BatchDecoder::default().decode(message)
+}
+
+fn positions(samples: impl IntoIterator<Item = Sample>) -> Batch {
+    let records =
+        (0..).zip(samples).map(|(index, sample)| Record { index, event: Event::Position { mover: 0, sample } });
+    Batch { header: header(1), movers: vec![mover("ada", Kind::Player)], records: records.collect() }
+}
+
+/// What the golden file holds: every record type and every flag.
+fn golden() -> Batch {
+    let at =
+        |mover, game_time, x| Event::Position { mover, sample: Sample { time_ms: NOW - 250, game_time, x, y: -3.25 } };
+    let Mover { instance, player, .. } = mover("Zoë", Kind::Camera);
+    let heartbeat = Heartbeat {
+        instance: instance.clone(),
+        time_ms: NOW,
+        name: Some("Server 12".parse().unwrap()),
+        world: Some("a81f".parse().unwrap()),
+        online: Some(3),
+        spool_age_ms: Some(0),
+        dropped: Some(9),
+    };
+    let events = [
+        at(0, GameTime::Tick(Tick::saturating(216_015)), 12.5),
+        at(1, GameTime::Second(3600), 0.1),
+        at(0, GameTime::Unknown, -MAX_COORDINATE),
+        Event::SessionEnd { instance: instance.clone(), player, kind: Kind::Camera, time_ms: NOW },
+        Event::Heartbeat(Box::new(heartbeat)),
+        Event::InstanceStop { instance, time_ms: NOW + 1 },
+    ];
+    let records = (0..).step_by(3).zip(events).map(|(index, event)| Record { index, event }).collect();
+    Batch { header: header(u64::MAX), movers: vec![mover("ada", Kind::Player), mover("Zoë", Kind::Camera)], records }
+}
+
+fn samples() -> impl Strategy<Value = Vec<Sample>> {
+    let coordinate =
+        || prop_oneof![-MAX_COORDINATE..MAX_COORDINATE, (-99_999..99_999).prop_map(|n| f64::from(n) / 256.0)];
+    let game_time = prop_oneof![
+        (0..=Tick::MAX.get()).prop_map(|tick| GameTime::Tick(Tick::saturating(tick))),
+        any::<u32>().prop_map(GameTime::Second),
+        Just(GameTime::Unknown),
+    ];
+    let sample = (0..=MAX_TIME_MS, game_time, coordinate(), coordinate());
+    prop::collection::vec(sample.prop_map(|(time_ms, game_time, x, y)| Sample { time_ms, game_time, x, y }), 1..40)
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(19), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn samples_come_back_exactly(samples in samples()) {
+        let batch = positions(samples);
+        prop_assert_eq!(decode(&encode(&batch).messages[0]), Ok(batch));
+    }
+
+    #[test]
+    fn damage_is_refused_and_even_with_a_good_checksum_gives_only_sound_events(place: Index, flip in 1..=255_u8) {
+        let mut message = encode(&golden()).messages[0].to_vec();
+        let place = place.index(message.len());
+        prop_assert!(decode(&message[..place]).is_err());
+        message[place] ^= flip;
+        prop_assert!(decode(&message).is_err());
+
+        message.truncate(message.len() - 4);
+        seal(&mut message);
+        if let Ok(batch) = decode(&message) {
+            for record in batch.records {
+                if let Event::Position { mover, sample } = record.event {
+                    prop_assert!(mover < batch.movers.len() && sample.x.abs() <= MAX_COORDINATE && sample.time_ms >= 0);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn the_golden_batch_of_version_1_opens() {
+    assert_eq!(decode(include_bytes!("../../golden/v1.batch")), Ok(golden()));
+    assert_eq!(decode(&encode(&golden()).messages[0]), Ok(golden()));
+}
+
+#[test]
+fn a_newer_batch_is_told_from_a_damaged_one() {
+    assert_eq!(decode(b"SPBT\x02anything"), Err(DecodeError::Newer { found: 2, supported: 1 }));
+}
+
+#[test]
+fn a_large_request_goes_in_parts_of_which_a_retry_adds_only_the_missing() {
+    let sample = Sample { time_ms: NOW, game_time: GameTime::Unknown, x: 0.1, y: 0.2 };
+    let batch = positions(std::iter::repeat_n(sample, 60_000));
+    let messages = encode(&batch).messages;
+    assert!(messages.len() > 3 && messages.iter().all(|message| message.len() < 300_000));
+
+    let parts: Vec<_> = messages.iter().map(|message| decode(message).unwrap()).collect();
+    let mut marks = Marks::default();
+    let admitted: Vec<_> = parts[..2].iter().chain(&parts).flat_map(|part| marks.admit(part).to_vec()).collect();
+    assert_eq!(admitted, batch.records);
+}
