@@ -1,2 +1,110 @@
-//! x
-fn main(){}
+//! The one binary: a subcommand for each service, `serve` for all four, and the operator's commands.
+
+mod batch;
+mod demo;
+mod files;
+mod inspect;
+mod nats;
+mod output;
+mod producer;
+mod send;
+mod service;
+mod signals;
+mod simulate;
+mod units;
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+use spoor_runtime::LogFormat;
+
+/// Records where every player in a Factorio cluster is, shows it live, and answers questions about the past.
+#[derive(Parser)]
+#[command(version, max_term_width = 120)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// How logs are written: text or json. SPOOR_LOG filters them, as in SPOOR_LOG=debug
+    #[arg(long, env = "SPOOR_LOG_FORMAT", value_name = "FORMAT", default_value = "text", global = true)]
+    log_format: LogFormat,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run all four services on one port
+    Serve(Box<service::serve::Args>),
+    /// Run the service that accepts events
+    Ingest(service::alone::IngestArgs),
+    /// Run the service that sends live positions to viewers
+    Fanout(service::alone::FanoutArgs),
+    /// Run the service that simplifies sessions and stores them
+    Compactor(service::alone::CompactorArgs),
+    /// Run the service that answers questions about the past
+    Query(service::alone::QueryArgs),
+    /// Send events from a file or a pipe
+    Send(send::Args),
+    /// Play a simulated cluster against a server
+    Simulate(simulate::Args),
+    /// Print a .positions or .track file as NDJSON
+    Inspect(inspect::Args),
+    #[command(name = nats::keeper::COMMAND, hide = true)]
+    KeepNats(nats::keeper::Args),
+}
+
+impl Command {
+    async fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Serve(args) => service::serve::run(*args).await?,
+            Self::Ingest(args) => args.run().await?,
+            Self::Fanout(args) => args.run().await?,
+            Self::Compactor(args) => args.run().await?,
+            Self::Query(args) => args.run().await?,
+            Self::Simulate(args) => simulate::run(args).await?,
+            Self::Inspect(args) => inspect::run(&args)?,
+            Self::Send(args) => return send::run(args).await,
+            Self::KeepNats(args) => return nats::keeper::run(args).await,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn run(command: Command) -> Result<ExitCode> {
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but the alternative takes minutes to compile")]
+    let _already_installed = rustls::crypto::ring::default_provider().install_default();
+    let executor = tokio::runtime::Runtime::new().context("cannot start threads")?;
+    let result = executor.block_on(command.run());
+    // Dropping it would wait for a read of standard input that may never return.
+    executor.shutdown_background();
+    result
+}
+
+fn main() -> ExitCode {
+    let Cli { command, log_format } = Cli::parse();
+    spoor_runtime::init_logs(log_format);
+    run(command).unwrap_or_else(|error| {
+        match log_format {
+            LogFormat::Text => output::note(format_args!("error: {error:#}")),
+            LogFormat::Json => tracing::error!("{error:#}"),
+        }
+        ExitCode::FAILURE
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn every_flag_has_a_variable_of_the_same_name() {
+        Cli::command().debug_assert();
+        for command in Cli::command().get_subcommands().filter(|command| !command.is_hide_set()) {
+            for flag in command.get_arguments().filter(|argument| !argument.is_positional()) {
+                let variable = format!("SPOOR_{}", flag.get_long().unwrap().to_uppercase().replace('-', "_"));
+                assert_eq!(flag.get_env(), Some(variable.as_ref()));
+            }
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The `nats-server` that `spoor serve` runs when it is given no URL.
+//!
+//! The server's log file doubles as the lock on its folder: the server inherits the locked handle as its output, so
+//! the lock is free exactly when the last server is gone, whoever started it.
+
+pub mod keeper;
+mod program;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Stdio,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, bail};
+use rustix::process::{Pid, Signal, kill_process_group};
+use serde::Deserialize;
+use tokio::{
+    process::{Child, Command},
+    task::JoinHandle,
+    time::sleep,
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::files;
+
+const LOG: &str = "nats-server.log";
+const CONFIG: &str = "nats-server.conf";
+const PORTS: &str = "ports";
+/// Longer than a keeper waits before it kills its server.
+const PREDECESSOR_PATIENCE: Duration = keeper::GRACE.saturating_mul(2);
+const RESTART_PAUSE: Duration = Duration::from_millis(500);
+
+/// A running server that is restarted whenever it dies.
+pub struct LocalNats {
+    port: u16,
+    stop: CancellationToken,
+    supervisor: JoinHandle<()>,
+}
+
+impl LocalNats {
+    /// Starts a server on a free loopback port with its data in `folder`, and waits until it listens.
+    pub async fn start(program: Option<&Path>, folder: &Path) -> Result<Self> {
+        let program = program::find(program)?;
+        let config = config(program::version(&program).await?);
+        let mut launcher =
+            Launcher { spoor: std::env::current_exe()?, program, folder: std::path::absolute(folder)?, port: None };
+
+        let log = launcher.lock().await?;
+        launcher.prepare(&log, config).with_context(|| format!("cannot write to {}", folder.display()))?;
+        let mut keeper = launcher.spawn(log)?;
+        let port = launcher.wait_for_port(&mut keeper).await?;
+        launcher.port = Some(port);
+        tracing::info!(port, program = %launcher.program.display(), "started nats-server");
+
+        let stop = CancellationToken::new();
+        Ok(Self { port, supervisor: tokio::spawn(launcher.supervise(keeper, stop.clone())), stop })
+    }
+
+    /// Where the server listens.
+    pub fn url(&self) -> String {
+        format!("nats://127.0.0.1:{}", self.port)
+    }
+
+    /// Returns when the server is gone.
+    pub async fn stop(self) {
+        self.stop.cancel();
+        let _ = self.supervisor.await;
+    }
+}
+
+/// Paths are passed as arguments instead, where they need no quoting.
+fn config(version: program::Version) -> &'static str {
+    if version >= [2, 10, 0] {
+        return "jetstream {\n  sync_interval: always\n}\n";
+    }
+    tracing::warn!(
+        "nats-server before 2.10 cannot sync each write, so a power cut can lose the last two minutes of \
+         acknowledged events; install 2.10.26 or later"
+    );
+    "jetstream {}\n"
+}
+
+struct Launcher {
+    spoor: PathBuf,
+    program: PathBuf,
+    folder: PathBuf,
+    /// `None` until the first server has chosen one.
+    port: Option<u16>,
+}
+
+impl Launcher {
+    async fn lock(&self) -> Result<fs::File> {
+        files::lock(&self.folder.join(LOG), PREDECESSOR_PATIENCE)
+            .await?
+            .with_context(|| format!("an earlier nats-server still uses {}; stop it first", self.folder.display()))
+    }
+
+    fn prepare(&self, log: &fs::File, config: &str) -> std::io::Result<()> {
+        log.set_len(0)?;
+        let ports = self.folder.join(PORTS);
+        if ports.exists() {
+            fs::remove_dir_all(&ports)?;
+        }
+        fs::create_dir(ports)?;
+        fs::write(self.folder.join(CONFIG), config)
+    }
+
+    fn spawn(&self, log: fs::File) -> Result<Child> {
+        let mut command = Command::new(&self.spoor);
+        command.args([keeper::COMMAND, "--"]).arg(&self.program);
+        command.arg("--config").arg(self.folder.join(CONFIG));
+        command.arg("--store_dir").arg(&self.folder);
+        command.arg("--ports_file_dir").arg(self.folder.join(PORTS));
+        command.args(["--addr", "127.0.0.1", "--port", &self.port.map_or(-1, i32::from).to_string()]);
+        // In a process group of its own, the server misses the terminal's Ctrl-C and outlasts the services.
+        command.process_group(0).stdin(Stdio::piped()).stdout(log.try_clone()?).stderr(log);
+        command.spawn().with_context(|| format!("cannot run {}", self.spoor.display()))
+    }
+
+    async fn wait_for_port(&self, keeper: &mut Child) -> Result<u16> {
+        loop {
+            if let Some(port) = self.announced_port() {
+                return Ok(port);
+            }
+            if keeper.try_wait()?.is_some() {
+                bail!("{} stopped as it started: {}", self.program.display(), self.last_words());
+            }
+            sleep(Duration::from_millis(10)).await;
+        }
+    }
+
+    fn announced_port(&self) -> Option<u16> {
+        #[derive(Deserialize)]
+        struct Ports {
+            nats: Vec<String>,
+        }
+
+        let file = fs::read_dir(self.folder.join(PORTS)).ok()?.next()?.ok()?;
+        let ports: Ports = serde_json::from_slice(&fs::read(file.path()).ok()?).ok()?;
+        ports.nats.first()?.rsplit(':').next()?.parse().ok()
+    }
+
+    fn last_words(&self) -> String {
+        let path = self.folder.join(LOG);
+        let log = fs::read_to_string(&path).unwrap_or_default();
+        format!("{} (see {})", log.lines().last().unwrap_or("it said nothing"), path.display())
+    }
+
+    async fn supervise(self, mut keeper: Child, stop: CancellationToken) {
+        loop {
+            let group = keeper.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
+            // `wait` would close the pipe, which tells the keeper to stop.
+            let lifeline = keeper.stdin.take();
+            let Some(status) = stop.run_until_cancelled(keeper.wait()).await else {
+                drop(lifeline);
+                let _ = keeper.wait().await;
+                return;
+            };
+            if let Some(group) = group.filter(|_| status.is_ok_and(|status| status.code().is_none())) {
+                // The keeper was killed, so its server may still be there.
+                let _ = kill_process_group(group, Signal::KILL);
+            }
+            tracing::error!(log = %self.last_words(), "nats-server stopped; starting it again");
+            match stop.run_until_cancelled(self.restart()).await {
+                Some(next) => keeper = next,
+                None => return,
+            }
+        }
+    }
+
+    async fn restart(&self) -> Child {
+        loop {
+            sleep(RESTART_PAUSE).await;
+            match self.lock().await.and_then(|log| self.spawn(log)) {
+                Ok(keeper) => return keeper,
+                Err(error) => tracing::error!("cannot start nats-server: {error:#}"),
+            }
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! Lines for people. Unlike `println!`, these carry on when the reader has closed the pipe.
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+};
+
+/// Prints a result on standard output.
+pub fn result(line: impl Display) {
+    let _ = writeln!(io::stdout(), "{line}");
+}
+
+/// Prints a remark on standard error.
+pub fn note(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+/// `1 event`, `2 events`.
+pub fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

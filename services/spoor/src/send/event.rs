@@ -1,0 +1,226 @@
+//! Reads just enough of an event to date it and to follow its session. Judging it is left to the server, so the
+//! event goes out as it came in, but for its time.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde_json::{Map, Value, value::RawValue};
+use spoor_api::events::MAX_AHEAD_MS;
+use spoor_track::{MAX_COORDINATE, Tick};
+
+/// Where Clusterio puts an event's fields.
+const ENVELOPES: [&str; 2] = ["player_data", "session_data"];
+
+/// What an event means for sessions.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Position,
+    SessionEnd,
+    InstanceStop,
+    /// A heartbeat, a chunk, or the end of a camera alone.
+    Notice,
+    /// The server is going to reject it.
+    Flawed,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Fields<'a> {
+    #[serde(borrow)]
+    r#type: Option<&'a RawValue>,
+    kind: Option<&'a RawValue>,
+    player_id: Option<&'a RawValue>,
+    #[serde(rename = "player_name")]
+    player_name: Option<&'a RawValue>,
+    instance_id: Option<&'a RawValue>,
+    #[serde(rename = "instance_id")]
+    instance_number: Option<&'a RawValue>,
+    surface: Option<&'a RawValue>,
+    x: Option<&'a RawValue>,
+    y: Option<&'a RawValue>,
+    tick: Option<&'a RawValue>,
+    sec: Option<&'a RawValue>,
+    /// Unlike the others, this is `Some` when it is `null`.
+    #[serde(default, deserialize_with = "present")]
+    time_ms: Option<&'a RawValue>,
+    #[serde(rename = "player_data")]
+    player_data: Option<&'a RawValue>,
+    #[serde(rename = "session_data")]
+    session_data: Option<&'a RawValue>,
+}
+
+fn present<'a, D: serde::Deserializer<'a>>(value: D) -> Result<Option<&'a RawValue>, D::Error> {
+    Deserialize::deserialize(value).map(Some)
+}
+
+fn number(value: Option<&RawValue>) -> Option<f64> {
+    value?.get().parse().ok()
+}
+
+/// A string's content, or an integer's digits.
+fn text(value: Option<&RawValue>) -> Option<Cow<'_, str>> {
+    let json = value?.get();
+    match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(plain) if !plain.contains('\\') => Some(plain.into()),
+        Some(_) => serde_json::from_str(json).ok().map(Cow::Owned),
+        None => json.parse::<i128>().is_ok().then_some(json.into()),
+    }
+}
+
+/// An event from a row.
+#[derive(Debug)]
+pub struct Event<'a> {
+    json: &'a str,
+    /// Whether `timeMs` can simply be added at the end.
+    plain: bool,
+    pub role: Role,
+    /// `None` for the instance that the command supplies.
+    pub instance: Option<Cow<'a, str>>,
+    pub player: Option<Cow<'a, str>>,
+    pub tick: Option<Tick>,
+    /// Whether it is a body's position whose game time is only a whole second.
+    pub coarse: bool,
+    pub time_ms: Option<i64>,
+    /// Whether it has a `timeMs`, be it good or bad.
+    pub dated: bool,
+}
+
+impl<'a> Event<'a> {
+    /// Fails only for text that is not a JSON object.
+    pub fn parse(row: &'a [u8], now_ms: i64) -> Result<Self, String> {
+        let json = str::from_utf8(row).map_err(|_| "not UTF-8 text")?;
+        if !json.starts_with('{') {
+            return Err("not a JSON object; the input must be NDJSON or a JSON array of events".into());
+        }
+        let outer: Fields = serde_json::from_str(json).map_err(|error| {
+            format!("not valid JSON: {}", error.to_string().replace(" at line 1 column ", " at column "))
+        })?;
+        let envelope = outer.player_data.or(outer.session_data);
+        let inner = envelope.and_then(|inner| serde_json::from_str::<Fields>(inner.get()).ok());
+        let fields = inner.as_ref().unwrap_or(&outer);
+
+        let game_time = number(fields.tick).or(number(fields.sec).map(|sec| sec * Tick::PER_SECOND as f64));
+        let tick = game_time.filter(|tick| *tick >= 0.0).and_then(|tick| Tick::new(tick.round() as u64));
+        let given_time = fields.time_ms.or(outer.time_ms).filter(|time| time.get() != "null");
+        let time_ms = number(given_time).map(|ms| ms as i64).filter(|ms| (0..=now_ms + MAX_AHEAD_MS).contains(ms));
+        let clocks_sound =
+            tick.is_some() == fields.tick.or(fields.sec).is_some() && time_ms.is_some() == given_time.is_some();
+        let on_map = |value| number(value).is_some_and(|tiles| tiles.abs() <= MAX_COORDINATE);
+        let camera = text(fields.kind).is_some_and(|kind| kind == "camera");
+        let role = match (outer.session_data, text(outer.r#type).as_deref()) {
+            _ if !clocks_sound => Role::Flawed,
+            (Some(_), _) | (_, Some("sessionEnd")) if !camera => Role::SessionEnd,
+            (_, Some("instanceStop")) => Role::InstanceStop,
+            (None, None | Some("position")) if on_map(fields.x) && on_map(fields.y) && fields.surface.is_some() => {
+                Role::Position
+            }
+            (_, Some("heartbeat" | "chunk" | "sessionEnd")) => Role::Notice,
+            _ => Role::Flawed,
+        };
+        Ok(Self {
+            json,
+            plain: envelope.is_none() && outer.time_ms.is_none() && json.contains(':'),
+            role,
+            instance: text(
+                outer.instance_id.or(outer.instance_number).or(fields.instance_id).or(fields.instance_number),
+            ),
+            player: text(fields.player_id.or(fields.player_name)),
+            tick,
+            coarse: !camera && fields.tick.is_none() && number(fields.sec).is_some_and(|sec| sec.fract() == 0.0),
+            time_ms,
+            dated: given_time.is_some(),
+        })
+    }
+
+    /// Writes the event on one line.
+    pub fn write(&self, out: &mut Vec<u8>) {
+        write_on_one_line(self.json, out);
+    }
+
+    /// Writes the event on one line with `time_ms` as its wall time. If its game time followed its old wall time, it
+    /// still does. A bad wall time is left for the server to explain.
+    pub fn write_at(&self, time_ms: i64, out: &mut Vec<u8>) {
+        if self.plain {
+            write_on_one_line(&self.json[..self.json.len() - 1], out);
+            out.extend_from_slice(b",\"timeMs\":");
+            serde_json::to_writer(&mut *out, &time_ms).expect("a Vec takes any write");
+            return out.push(b'}');
+        }
+        let event = serde_json::from_str::<Map<String, Value>>(self.json).ok();
+        let Some(mut event) = event.filter(|_| self.dated == self.time_ms.is_some()) else { return self.write(out) };
+        let tick =
+            self.time_ms.filter(|_| self.tick.is_none() && self.role == Role::Position).map(Tick::from_wall_time);
+        let stamp = |fields: &mut Map<String, Value>| {
+            fields.insert("timeMs".into(), time_ms.into());
+            fields.extend(tick.map(|tick| ("tick".into(), tick.get().into())));
+        };
+        stamp(&mut event);
+        for envelope in ENVELOPES {
+            if let Some(Value::Object(fields)) = event.get_mut(envelope) {
+                stamp(fields);
+            }
+        }
+        serde_json::to_writer(out, &event).expect("a Vec takes any write");
+    }
+}
+
+/// In valid JSON a line break can only be white space.
+fn write_on_one_line(json: &str, out: &mut Vec<u8>) {
+    let start = out.len();
+    out.extend_from_slice(json.as_bytes());
+    for index in memchr::memchr2_iter(b'\n', b'\r', json.as_bytes()) {
+        out[start + index] = b' ';
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn parse(json: &str) -> Event<'_> {
+        Event::parse(json.as_bytes(), 1_000_000).unwrap()
+    }
+
+    fn stamped(json: &str) -> Value {
+        let mut out = Vec::new();
+        parse(json).write_at(9, &mut out);
+        assert!(!out.contains(&b'\n'));
+        serde_json::from_slice(&out).unwrap()
+    }
+
+    #[test]
+    fn clusterios_spellings_are_read() {
+        let event =
+            parse(r#"{"instance_id":7,"player_data":{"player_name":"\u00e9","surface":"n","x":1,"y":2,"sec":1.5}}"#);
+        assert_eq!((event.role, event.tick), (Role::Position, Tick::new(90)));
+        assert_eq!((event.instance.as_deref(), event.player.as_deref()), (Some("7"), Some("é")));
+        assert_eq!(parse(r#"{"instance_id":7,"session_data":{"player_name":"a"}}"#).role, Role::SessionEnd);
+    }
+
+    #[test]
+    fn an_event_that_will_be_rejected_is_recognised() {
+        for flaw in [r#""x":"far""#, r#""x":1e7"#, r#""x":1,"tick":-1"#, r#""x":1,"timeMs":1e15"#] {
+            assert_eq!(
+                parse(&format!(r#"{{"playerId":"a","surface":"n","y":0,{flaw}}}"#)).role,
+                Role::Flawed,
+                "{flaw}"
+            );
+        }
+        assert!(Event::parse(b"[1]", 0).is_err() && Event::parse(b"{\"a\":}", 0).is_err());
+    }
+
+    #[test]
+    fn stamping_keeps_everything_else() {
+        assert_eq!(stamped("{\"other\":\n[1]}"), json!({"other": [1], "timeMs": 9}));
+        assert_eq!(stamped("{ }"), json!({"timeMs": 9}));
+        assert_eq!(stamped(r#"{"timeMs":null}"#), json!({"timeMs": 9}));
+        assert_eq!(stamped(r#"{"timeMs":"soon"}"#), json!({"timeMs": "soon"}));
+    }
+
+    #[test]
+    fn a_new_wall_time_leaves_game_time_as_it_was() {
+        assert_eq!(stamped(r#"{"surface":"n","x":0,"y":0,"timeMs":2000}"#)["tick"], 120);
+    }
+}

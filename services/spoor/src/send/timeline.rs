@@ -1,0 +1,213 @@
+//! Gives events a wall time from their game time, and knows whose sessions are open.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use spoor_api::events::SessionEnd;
+use spoor_track::{InstanceId, PlayerId, Tick};
+
+use super::event::{Event, Role};
+
+/// The wall time that a reload is taken to last.
+const RELOAD_MS: i64 = 1000;
+
+/// A tick and its wall time. Other ticks are dated from it at full game speed.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+struct Anchor {
+    tick: Tick,
+    time_ms: i64,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+struct Player {
+    time_ms: i64,
+    /// The player's last tick, and the instance's count of reloads at the time.
+    tick: Option<(Tick, u64)>,
+    /// Earlier positions in the same whole second.
+    repeats: i64,
+    playing: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+struct Instance {
+    anchor: Option<Anchor>,
+    latest_ms: Option<i64>,
+    reloads: u64,
+    /// The most repeats that any player has had, which tells the rate of sampling.
+    most_repeats: i64,
+    players: BTreeMap<PlayerId, Player>,
+}
+
+/// The clocks of a recording, as far as it has been read.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Timeline {
+    default_instance: InstanceId,
+    instances: BTreeMap<InstanceId, Instance>,
+    /// The time of the last event. An instance that appears for the first time starts here.
+    current_ms: i64,
+    start_ms: i64,
+    span_ms: i64,
+    /// Whether some event had a wall time of its own, which those after it then follow.
+    pinned: bool,
+}
+
+impl Timeline {
+    /// A timeline whose first event is at `start_ms`, unless it says otherwise.
+    pub fn new(start_ms: i64, default_instance: InstanceId) -> Self {
+        Self { default_instance, instances: BTreeMap::new(), current_ms: start_ms, start_ms, span_ms: 0, pinned: false }
+    }
+
+    /// From the start to the latest event whose time depends on the start.
+    pub fn span_ms(&self) -> i64 {
+        self.span_ms
+    }
+
+    /// Whether the span is final, because no later event depends on the start.
+    pub fn is_pinned(&self) -> bool {
+        self.pinned
+    }
+
+    /// The wall time of the next event.
+    pub fn date(&mut self, event: &Event) -> i64 {
+        let name = event.instance.as_deref().unwrap_or(self.default_instance.as_str());
+        let instance = match self.instances.get_mut(name) {
+            Some(instance) => instance,
+            None => match InstanceId::new(name) {
+                Ok(id) => self.instances.entry(id).or_default(),
+                Err(_) => return self.current_ms,
+            },
+        };
+        let latest_ms = instance.latest_ms.unwrap_or(self.current_ms);
+        let time_ms = match (event.role, event.player.as_deref()) {
+            (Role::Position, Some(player)) => instance.date_position(player, event, latest_ms),
+            _ => instance.date_other(event, latest_ms),
+        };
+        instance.latest_ms = instance.latest_ms.max(Some(time_ms));
+        self.current_ms = time_ms;
+        self.pinned |= event.time_ms.is_some() && event.role != Role::Flawed;
+        if !self.pinned {
+            self.span_ms = self.span_ms.max(time_ms - self.start_ms);
+        }
+        time_ms
+    }
+
+    /// An end for each open session, at the time of its last position.
+    pub fn session_ends(&self) -> impl Iterator<Item = SessionEnd> {
+        self.instances.iter().flat_map(|(instance_id, instance)| {
+            instance.players.iter().filter(|(_, player)| player.playing).map(|(player_id, player)| SessionEnd {
+                player_id: player_id.to_string(),
+                instance_id: Some(instance_id.to_string()),
+                time_ms: Some(player.time_ms),
+                kind: None,
+            })
+        })
+    }
+}
+
+impl Instance {
+    fn date_position(&mut self, name: &str, event: &Event, latest_ms: i64) -> i64 {
+        let player = match self.players.get_mut(name) {
+            Some(player) => player,
+            None => match PlayerId::new(name) {
+                Ok(id) => self.players.entry(id).or_insert(Player { time_ms: i64::MIN, ..Player::default() }),
+                Err(_) => return latest_ms,
+            },
+        };
+        let mut derived_ms = latest_ms;
+        if let Some(tick) = event.tick {
+            // Only a player's own ticks tell a reload: a file may hold one player's whole track after another's.
+            if player.tick.is_some_and(|(last, reloads)| tick < last && reloads == self.reloads) {
+                self.reloads += 1;
+                self.anchor = Some(Anchor { tick, time_ms: latest_ms + RELOAD_MS });
+            }
+            if let Some(time_ms) = event.time_ms {
+                self.anchor = Some(Anchor { tick, time_ms });
+            }
+            let anchor = self.anchor.get_or_insert(Anchor { tick, time_ms: latest_ms });
+            derived_ms = anchor.time_ms + tick.millis_since(anchor.tick);
+            if event.coarse {
+                // The server spreads such ticks over their second. If wall time did not follow, it would be a
+                // staircase, and simplification would have to keep every step.
+                player.repeats = if player.tick == Some((tick, self.reloads)) { player.repeats + 1 } else { 0 };
+                self.most_repeats = self.most_repeats.max(player.repeats);
+                derived_ms += player.repeats * 1000 / (self.most_repeats + 1);
+            }
+            player.tick = Some((tick, self.reloads));
+        }
+        player.time_ms = event.time_ms.unwrap_or(derived_ms.max(player.time_ms));
+        player.playing = true;
+        player.time_ms
+    }
+
+    fn date_other(&mut self, event: &Event, latest_ms: i64) -> i64 {
+        let by_tick = event.tick.zip(self.anchor).map(|(tick, anchor)| anchor.time_ms + tick.millis_since(anchor.tick));
+        let mut derived_ms = latest_ms;
+        match (event.role, event.player.as_deref().and_then(|name| self.players.get_mut(name))) {
+            (Role::SessionEnd, Some(player)) => {
+                player.playing = false;
+                derived_ms = by_tick.unwrap_or(latest_ms).max(player.time_ms);
+            }
+            (Role::InstanceStop, _) => self.players.values_mut().for_each(|player| player.playing = false),
+            (Role::Notice, _) => derived_ms = by_tick.unwrap_or(latest_ms),
+            _ => {}
+        }
+        event.time_ms.filter(|_| event.role != Role::Flawed).unwrap_or(derived_ms)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn position(player: &str, sec: u32) -> String {
+        format!(r#"{{"playerId":"{player}","surface":"n","x":0,"y":0,"sec":{sec}}}"#)
+    }
+
+    fn date(rows: &[String]) -> (Vec<i64>, Timeline) {
+        let mut timeline = Timeline::new(100_000, InstanceId::new("7").unwrap());
+        let times = rows.iter().map(|row| timeline.date(&Event::parse(row.as_bytes(), 1 << 40).unwrap())).collect();
+        (times, timeline)
+    }
+
+    #[test]
+    fn the_first_row_is_at_the_start_and_the_rest_follow_game_time() {
+        let (times, timeline) = date(&[position("a", 50), position("a", 60), position("b", 52)]);
+        assert_eq!(times, [100_000, 110_000, 102_000]);
+        assert_eq!(timeline.span_ms(), 10_000);
+    }
+
+    #[test]
+    fn a_reload_moves_wall_time_on_once_for_all_players() {
+        let rows = [("a", 50), ("b", 60), ("a", 5), ("b", 5), ("a", 7)].map(|(player, sec)| position(player, sec));
+        assert_eq!(date(&rows).0, [100_000, 110_000, 111_000, 111_000, 113_000]);
+    }
+
+    #[test]
+    fn positions_that_share_a_second_are_spread_over_it() {
+        let (times, _) = date(&[0, 0, 0, 0, 1, 1, 1, 1].map(|sec| position("a", sec)));
+        assert!(times.is_sorted());
+        assert_eq!(times[4..], [101_000, 101_250, 101_500, 101_750]);
+    }
+
+    #[test]
+    fn a_bad_row_does_not_move_the_clock() {
+        let bad = r#"{"playerId":"a","surface":"n","x":null,"y":0,"sec":0}"#.to_owned();
+        assert_eq!(date(&[position("a", 50), bad, position("a", 51)]).0[2], 101_000);
+    }
+
+    #[test]
+    fn rows_without_a_wall_time_follow_one_that_has_it() {
+        let dated = position("a", 50).replace('}', r#","timeMs":5000000}"#);
+        let (times, timeline) = date(&[dated, position("a", 51)]);
+        assert_eq!((times, timeline.span_ms()), (vec![5_000_000, 5_001_000], 0));
+    }
+
+    #[test]
+    fn only_sessions_that_are_still_open_are_ended() {
+        let left = r#"{"type":"sessionEnd","playerId":"b","instanceId":7}"#.to_owned();
+        let camera = r#"{"type":"sessionEnd","playerId":"a","kind":"camera"}"#.to_owned();
+        let (_, timeline) = date(&[position("a", 1), position("b", 2), left, camera]);
+        let ends: Vec<_> = timeline.session_ends().map(|end| (end.player_id, end.time_ms)).collect();
+        assert_eq!(ends, [("a".to_owned(), Some(100_000))]);
+    }
+}

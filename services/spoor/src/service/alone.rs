@@ -1,0 +1,110 @@
+//! `spoor ingest`, `fanout`, `compactor` and `query`: one service in a process of its own.
+
+use anyhow::Result;
+use axum::Router;
+use spoor_archive::Store;
+
+use super::{
+    connections::{Nats, StoreLocation},
+    host::{Host, Listen},
+    settings,
+};
+
+/// The flags of `spoor ingest`.
+#[derive(Debug, clap::Args)]
+pub struct IngestArgs {
+    #[command(flatten)]
+    listen: Listen,
+    #[command(flatten)]
+    nats: Nats,
+    #[command(flatten)]
+    ingest: settings::Ingest,
+}
+
+impl IngestArgs {
+    /// Runs the service until it is stopped.
+    pub async fn run(self) -> Result<()> {
+        let host = Host::bind(&self.listen).await?;
+        let start = async {
+            let bus = self.nats.connect(&host.runtime).await?;
+            Ok(spoor_ingest::start(self.ingest.config(), bus, &host.runtime))
+        };
+        host.run("Spoor ingest", start).await
+    }
+}
+
+/// The flags of `spoor fanout`.
+#[derive(Debug, clap::Args)]
+pub struct FanoutArgs {
+    #[command(flatten)]
+    listen: Listen,
+    #[command(flatten)]
+    nats: Nats,
+    #[command(flatten)]
+    fanout: settings::Fanout,
+}
+
+impl FanoutArgs {
+    /// Runs the service until it is stopped.
+    pub async fn run(self) -> Result<()> {
+        let host = Host::bind(&self.listen).await?;
+        let start = async {
+            let bus = self.nats.connect(&host.runtime).await?;
+            Ok(spoor_fanout::start(self.fanout.config(), bus, &host.runtime))
+        };
+        host.run("Spoor fanout", start).await
+    }
+}
+
+/// The flags of `spoor compactor`.
+#[derive(Debug, clap::Args)]
+pub struct CompactorArgs {
+    #[command(flatten)]
+    listen: Listen,
+    #[command(flatten)]
+    location: StoreLocation,
+    #[command(flatten)]
+    nats: Nats,
+    #[command(flatten)]
+    compactor: settings::Compactor,
+}
+
+impl CompactorArgs {
+    /// Runs the service until it is stopped.
+    pub async fn run(self) -> Result<()> {
+        let host = Host::bind(&self.listen).await?;
+        let start = async {
+            let store = Store::open(&self.location.store)?;
+            let bus = self.nats.connect(&host.runtime).await?;
+            spoor_compactor::start(self.compactor.config(), bus, store, &host.runtime).await?;
+            Ok(Router::new())
+        };
+        host.run("Spoor compactor", start).await
+    }
+}
+
+/// The flags of `spoor query`.
+#[derive(Debug, clap::Args)]
+pub struct QueryArgs {
+    #[command(flatten)]
+    listen: Listen,
+    #[command(flatten)]
+    location: StoreLocation,
+    #[command(flatten)]
+    nats: Nats,
+    #[command(flatten)]
+    query: settings::Query,
+}
+
+impl QueryArgs {
+    /// Runs the service until it is stopped.
+    pub async fn run(self) -> Result<()> {
+        let host = Host::bind(&self.listen).await?;
+        let start = async {
+            let store = Store::open(&self.location.store)?;
+            let bus = self.nats.connect(&host.runtime).await?;
+            Ok(spoor_query::start(self.query.config(), bus, store, &host.runtime).await?)
+        };
+        host.run("Spoor query", start).await
+    }
+}

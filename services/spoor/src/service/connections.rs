@@ -1,0 +1,84 @@
+//! How services reach NATS and the store.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
+use spoor_bus::{Bus, BusConfig, BusError};
+use spoor_runtime::Runtime;
+use tokio::time::sleep;
+
+use crate::units;
+
+const RETRY_PAUSE: Duration = Duration::from_millis(500);
+const ATTEMPTS_PER_LOG_LINE: u32 = 20;
+
+/// The shape of the streams.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Streams")]
+pub struct Streams {
+    /// How many streams the instances are spread over. It is fixed at the first start
+    #[arg(long, env = "SPOOR_PARTITIONS", value_name = "N", default_value_t = BusConfig::default().partitions)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=256))]
+    partitions: u16,
+    /// Copies of each new stream, in a NATS cluster
+    #[arg(long, env = "SPOOR_REPLICAS", value_name = "N", default_value_t = BusConfig::default().replicas)]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=5))]
+    replicas: usize,
+    /// The size at which each new stream refuses more events
+    #[arg(long, env = "SPOOR_STREAM_MAX_BYTES", value_name = "SIZE", default_value = "256MiB", value_parser = units::size)]
+    stream_max_bytes: usize,
+}
+
+impl Streams {
+    /// Waits for NATS for as long as it takes. Only a wrong setting is an error.
+    pub async fn connect(&self, url: &str, runtime: &Runtime) -> Result<Bus> {
+        let Self { partitions, replicas, stream_max_bytes } = *self;
+        let config = BusConfig { url: url.to_owned(), partitions, replicas, stream_max_bytes: stream_max_bytes as u64 };
+        let check = runtime.health().check("nats");
+        let mut attempts: u32 = 0;
+        loop {
+            match Bus::connect(config.clone()).await {
+                Ok(bus) => {
+                    check.pass();
+                    return Ok(bus);
+                }
+                Err(error @ BusError::Misconfigured(_)) => return Err(error.into()),
+                Err(error) => {
+                    if attempts.is_multiple_of(ATTEMPTS_PER_LOG_LINE) {
+                        tracing::warn!(%error, "waiting for NATS; check that it runs at --nats-url, with JetStream on");
+                    }
+                    check.fail(error);
+                }
+            }
+            attempts = attempts.wrapping_add(1);
+            sleep(RETRY_PAUSE).await;
+        }
+    }
+}
+
+/// The NATS of a service that runs alone.
+#[derive(Debug, clap::Args)]
+pub struct Nats {
+    /// The NATS server, or several with commas between them
+    #[arg(long, env = "SPOOR_NATS_URL", value_name = "URL", default_value_t = BusConfig::default().url)]
+    #[arg(hide_env_values = true)]
+    nats_url: String,
+    #[command(flatten)]
+    streams: Streams,
+}
+
+impl Nats {
+    /// See [`Streams::connect`].
+    pub async fn connect(&self, runtime: &Runtime) -> Result<Bus> {
+        self.streams.connect(&self.nats_url, runtime).await
+    }
+}
+
+/// The store of a service that runs alone.
+#[derive(Debug, clap::Args)]
+pub struct StoreLocation {
+    /// A folder, a file:// URL, or s3://BUCKET/PREFIX with the usual AWS_* variables
+    #[arg(long, env = "SPOOR_STORE", value_name = "URL", value_parser = NonEmptyStringValueParser::new())]
+    pub store: String,
+}

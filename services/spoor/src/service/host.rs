@@ -1,0 +1,94 @@
+//! The life of a process that runs services: listen, start, announce, serve, stop.
+
+use std::{
+    net::{self, SocketAddr},
+    time::Duration,
+};
+
+use anyhow::Result;
+use axum::{Router, routing::any};
+use spoor_runtime::{Problem, Runtime};
+use tokio::{net::TcpListener, time::sleep};
+
+use crate::output;
+
+/// Where services listen.
+#[derive(Debug, clap::Args)]
+pub struct Listen {
+    /// A loopback address and a port. Port 0 takes any that is free
+    #[arg(long, env = "SPOOR_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:8420", value_parser = address)]
+    listen: SocketAddr,
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    text.replace("localhost:", "127.0.0.1:")
+        .parse()
+        .map_err(|_| "expected an address and a port, such as 127.0.0.1:8420")
+}
+
+/// A port, and the runtime of the services behind it.
+pub struct Host {
+    pub runtime: Runtime,
+    pub url: String,
+    listener: net::TcpListener,
+}
+
+impl Host {
+    /// Takes the port before anything else is started, so that a clash is found early.
+    pub async fn bind(flags: &Listen) -> Result<Self> {
+        spoor_runtime::install_metrics();
+        let runtime = Runtime::new();
+        runtime.stop_on_signal();
+        let listener = spoor_runtime::bind(flags.listen).await?.into_std()?;
+        Ok(Self { runtime, url: format!("http://{}", listener.local_addr()?), listener })
+    }
+
+    /// Serves the routes that `start` gives until the runtime shuts down, and returns when all its tasks have ended.
+    /// Once every check passes, it prints one line with the URL.
+    pub async fn run(&self, title: &str, start: impl Future<Output = Result<Router>>) -> Result<()> {
+        let served = self.serve(title, start).await;
+        self.runtime.shutdown().cancel();
+        let joined = self.runtime.join().await;
+        served.and(joined.map_err(Into::into))
+    }
+
+    /// Returns once every check passes.
+    pub async fn ready(&self) {
+        while !self.runtime.health().failures().is_empty() {
+            sleep(Duration::from_millis(10)).await;
+        }
+    }
+
+    async fn serve(&self, title: &str, start: impl Future<Output = Result<Router>>) -> Result<()> {
+        let placeholder = self.serve_placeholder()?;
+        let started = self.runtime.shutdown().run_until_cancelled(start).await;
+        placeholder.shutdown().cancel();
+        let Some(routes) = started.transpose()? else { return Ok(()) };
+
+        let announce = self.runtime.shutdown().run_until_cancelled(async {
+            self.ready().await;
+            output::result(format_args!("{title} is ready at {}", self.url));
+        });
+        let server = spoor_runtime::serve(self.listener()?, routes, &self.runtime);
+        tokio::try_join!(server, async { Ok(announce.await) })?;
+        Ok(())
+    }
+
+    /// Answers while the services start: the process is healthy, but not ready.
+    fn serve_placeholder(&self) -> Result<Runtime> {
+        let placeholder = Runtime::new();
+        let health = self.runtime.health().clone();
+        let reason =
+            move || Some(health.failures().join("; ")).filter(|it| !it.is_empty()).unwrap_or("services".into());
+        placeholder.health().probe("starting", move || Err(reason()));
+        let refuse = any(async || Problem::unavailable("Spoor is starting; /readyz tells what it is waiting for"));
+        let routes = Router::new().route("/", refuse.clone()).route("/{*path}", refuse);
+        let (listener, runtime) = (self.listener()?, placeholder.clone());
+        tokio::spawn(async move { spoor_runtime::serve(listener, routes, &runtime).await });
+        Ok(placeholder)
+    }
+
+    fn listener(&self) -> Result<TcpListener> {
+        Ok(TcpListener::from_std(self.listener.try_clone()?)?)
+    }
+}

@@ -1,0 +1,7 @@
+//! The commands that run services: their flags, and the wiring that they share.
+
+pub mod alone;
+mod connections;
+mod host;
+pub mod serve;
+mod settings;

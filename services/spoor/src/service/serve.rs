@@ -1,0 +1,119 @@
+//! `spoor serve`: all four services on one port, over a NATS of their own unless they are given one.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, ensure};
+use axum::Router;
+use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
+use spoor_archive::Store;
+use spoor_runtime::Runtime;
+use tokio::sync::Notify;
+
+use super::{
+    connections::Streams,
+    host::{Host, Listen},
+    settings,
+};
+use crate::{demo, files, nats::LocalNats, producer::Server};
+
+/// Long enough for a process that has just been killed to let go of the data folder.
+const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+
+/// The flags of `spoor serve`.
+#[derive(Debug, clap::Args)]
+#[group(id = "serve")]
+pub struct Args {
+    #[command(flatten)]
+    listen: Listen,
+    /// The folder for the store and for NATS
+    #[arg(long, env = "SPOOR_DATA_DIR", value_name = "DIR", default_value = "./data")]
+    data_dir: PathBuf,
+    /// Use this NATS server [default: start one, with its data in DIR/nats]
+    #[arg(long, env = "SPOOR_NATS_URL", value_name = "URL", hide_env_values = true)]
+    nats_url: Option<String>,
+    /// The nats-server program to start [default: the one on PATH or in /usr/sbin]
+    #[arg(long, env = "SPOOR_NATS_SERVER", value_name = "PROGRAM")]
+    nats_server: Option<PathBuf>,
+    /// A folder, a file:// URL, or s3://BUCKET/PREFIX with the usual AWS_* variables [default: DIR/store]
+    #[arg(long, env = "SPOOR_STORE", value_name = "URL", value_parser = NonEmptyStringValueParser::new())]
+    store: Option<String>,
+    /// Add simulated players and their past. Everything is kept in DIR/demo, apart from real data
+    #[arg(long, env = "SPOOR_DEMO", value_parser = BoolishValueParser::new())]
+    demo: bool,
+    #[command(flatten)]
+    streams: Streams,
+    #[command(flatten)]
+    ingest: settings::Ingest,
+    #[command(flatten)]
+    fanout: settings::Fanout,
+    #[command(flatten)]
+    compactor: settings::Compactor,
+    #[command(flatten)]
+    query: settings::Query,
+}
+
+/// Runs until it is stopped. The services stop first, and NATS last.
+pub async fn run(args: Args) -> Result<()> {
+    ensure!(
+        !args.demo || (args.store.is_none() && args.nats_url.is_none()),
+        "--demo keeps apart from real data, so it cannot be used with --store or --nats-url (SPOOR_STORE, SPOOR_NATS_URL)"
+    );
+    let folder = if args.demo { args.data_dir.join("demo") } else { args.data_dir.clone() };
+    let mut lock = None;
+    if args.store.is_none() || args.nats_url.is_none() {
+        let taken = || format!("another spoor serve uses {}; stop it, or choose another --data-dir", folder.display());
+        lock = Some(files::lock(&folder.join("lock"), LOCK_PATIENCE).await?.with_context(taken)?);
+    }
+
+    let host = Host::bind(&args.listen).await?;
+    let mut nats = None;
+    let started = Notify::new();
+    let services = host.run("Spoor", async {
+        let routes = start(&args, &folder, &mut nats, &host.runtime).await?;
+        started.notify_one();
+        Ok(routes)
+    });
+    let (result, ()) = tokio::join!(services, async {
+        if args.demo {
+            play_demo(&host, &folder, &started).await;
+        }
+    });
+    // This closes the connection to NATS, which would otherwise report the stop as an outage.
+    drop(host);
+    if let Some(nats) = nats {
+        nats.stop().await;
+    }
+    drop(lock);
+    result
+}
+
+async fn start(args: &Args, folder: &Path, nats: &mut Option<LocalNats>, runtime: &Runtime) -> Result<Router> {
+    let store = match &args.store {
+        Some(location) => Store::open(location)?,
+        None => Store::open(folder.join("store").to_str().context("--data-dir must be valid UTF-8")?)?,
+    };
+    let url = match &args.nats_url {
+        Some(url) => url.clone(),
+        None => nats.insert(LocalNats::start(args.nats_server.as_deref(), &folder.join("nats")).await?).url(),
+    };
+    let bus = args.streams.connect(&url, runtime).await?;
+    spoor_compactor::start(args.compactor.config(), bus.clone(), store.clone(), runtime).await?;
+    let query = spoor_query::start(args.query.config(), bus.clone(), store, runtime).await?;
+    let fanout = spoor_fanout::start(args.fanout.config(), bus.clone(), runtime);
+    Ok(spoor_ingest::start(args.ingest.config(), bus, runtime).merge(fanout).merge(query))
+}
+
+/// The demo stops with the server, like a game that crashes, and its open sessions time out.
+async fn play_demo(host: &Host, folder: &Path, started: &Notify) {
+    let play = async {
+        started.notified().await;
+        host.ready().await;
+        demo::run(&Server { url: host.url.parse()?, token: None }, folder).await
+    };
+    if let Some(Err(error)) = host.runtime.shutdown().run_until_cancelled(play).await {
+        host.runtime.fail(format_args!("the demo failed: {error:#}"));
+    }
+}

@@ -1,0 +1,229 @@
+//! The settings of each service, as flags.
+
+use std::time::Duration;
+
+use spoor_track::Rules;
+
+use crate::units;
+
+/// The limits of ingest.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Ingest")]
+pub struct Ingest {
+    /// What the requests in flight may hold together. Further ones get 429
+    #[arg(long, env = "SPOOR_MAX_IN_FLIGHT_BYTES", value_name = "SIZE")]
+    #[arg(default_value = "128MiB", value_parser = units::size)]
+    max_in_flight_bytes: usize,
+    /// A request body that takes longer to arrive gets 408
+    #[arg(long, env = "SPOOR_BODY_TIMEOUT", value_name = "DURATION")]
+    #[arg(default_value = "30s", value_parser = units::duration)]
+    body_timeout: Duration,
+}
+
+impl Ingest {
+    pub fn config(&self) -> spoor_ingest::Config {
+        spoor_ingest::Config { max_in_flight_bytes: self.max_in_flight_bytes, body_timeout: self.body_timeout }
+    }
+}
+
+/// The pace and limits of the live service.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Live")]
+pub struct Fanout {
+    /// A move of this many tiles goes out in the next frame
+    #[arg(long, env = "SPOOR_LIVE_MOVE", value_name = "TILES")]
+    #[arg(default_value = "1", value_parser = units::positive)]
+    live_move: f64,
+    /// A smaller change goes out after this long
+    #[arg(long, env = "SPOOR_LIVE_SMALL_CHANGE_AFTER", value_name = "DURATION")]
+    #[arg(default_value = "250ms", value_parser = units::duration_or_zero)]
+    live_small_change_after: Duration,
+    /// A report from the same place goes out after this long
+    #[arg(long, env = "SPOOR_LIVE_REFRESH_AFTER", value_name = "DURATION")]
+    #[arg(default_value = "15s", value_parser = units::duration)]
+    live_refresh_after: Duration,
+    /// The least time between two frames to one viewer
+    #[arg(long, env = "SPOOR_LIVE_FRAME_INTERVAL", value_name = "DURATION")]
+    #[arg(default_value = "50ms", value_parser = units::duration)]
+    live_frame_interval: Duration,
+    /// A player who is not heard of for this long leaves the live view
+    #[arg(long, env = "SPOOR_LIVE_SILENCE", value_name = "DURATION")]
+    #[arg(default_value = "60s", value_parser = units::duration)]
+    live_silence: Duration,
+    /// An event that arrives later than this is not live
+    #[arg(long, env = "SPOOR_LIVE_MAX_LATENESS", value_name = "DURATION")]
+    #[arg(default_value = "60s", value_parser = units::duration)]
+    live_max_lateness: Duration,
+    /// The time between WebSocket pings
+    #[arg(long, env = "SPOOR_PING_INTERVAL", value_name = "DURATION")]
+    #[arg(default_value = "15s", value_parser = units::duration)]
+    ping_interval: Duration,
+    /// A viewer that neither answers nor reads for this long is dropped
+    #[arg(long, env = "SPOOR_VIEWER_TIMEOUT", value_name = "DURATION")]
+    #[arg(default_value = "60s", value_parser = units::duration)]
+    viewer_timeout: Duration,
+    /// Further viewers get 503
+    #[arg(long, env = "SPOOR_MAX_VIEWERS", value_name = "N")]
+    #[arg(default_value = "20000", value_parser = units::count)]
+    max_viewers: u32,
+    /// The most players shown at once. Further ones are still recorded
+    #[arg(long, env = "SPOOR_LIVE_MAX_PLAYERS", value_name = "N")]
+    #[arg(default_value = "100000", value_parser = units::count)]
+    live_max_players: u32,
+    /// The departures kept for slow viewers. One that is further behind gets a snapshot
+    #[arg(long, env = "SPOOR_LIVE_MAX_DEPARTURES", value_name = "N")]
+    #[arg(default_value = "65536", value_parser = units::count)]
+    live_max_departures: u32,
+}
+
+impl Fanout {
+    pub fn config(&self) -> spoor_fanout::Config {
+        spoor_fanout::Config {
+            move_tiles: self.live_move,
+            small_change_after: self.live_small_change_after,
+            refresh_after: self.live_refresh_after,
+            frame_interval: self.live_frame_interval,
+            silence: self.live_silence,
+            max_lateness: self.live_max_lateness,
+            ping_interval: self.ping_interval,
+            viewer_timeout: self.viewer_timeout,
+            max_viewers: self.max_viewers,
+            max_players: self.live_max_players as usize,
+            max_departures: self.live_max_departures as usize,
+        }
+    }
+}
+
+/// Where sessions and legs end, and how closely a path is kept.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Tracking")]
+pub struct Tracking {
+    /// Every sample lies within this many tiles of the stored path
+    #[arg(long, env = "SPOOR_EPSILON", value_name = "TILES")]
+    #[arg(default_value = "0.15", value_parser = epsilon)]
+    epsilon: f64,
+    /// A moving player's wall time is kept to within this
+    #[arg(long, env = "SPOOR_CLOCK_TOLERANCE", value_name = "DURATION")]
+    #[arg(default_value = "250ms", value_parser = units::duration)]
+    clock_tolerance: Duration,
+    /// A session ends after this long without a sample
+    #[arg(long, env = "SPOOR_SESSION_TIMEOUT", value_name = "DURATION")]
+    #[arg(default_value = "60s", value_parser = units::duration)]
+    session_timeout: Duration,
+    /// A session ends when wall time runs backwards by more than this
+    #[arg(long, env = "SPOOR_CLOCK_STEP", value_name = "DURATION")]
+    #[arg(default_value = "2s", value_parser = units::duration_or_zero)]
+    clock_step: Duration,
+    /// Anything faster, in tiles per second, starts a new leg
+    #[arg(long, env = "SPOOR_JUMP_SPEED", value_name = "SPEED")]
+    #[arg(default_value = "250", value_parser = units::positive)]
+    jump_speed: f64,
+    /// A longer gap starts a new leg if it ends somewhere else
+    #[arg(long, env = "SPOOR_LEG_GAP", value_name = "DURATION")]
+    #[arg(default_value = "15s", value_parser = units::duration)]
+    leg_gap: Duration,
+}
+
+impl Tracking {
+    pub fn rules(&self) -> Rules {
+        Rules {
+            epsilon: self.epsilon,
+            clock_tolerance_ms: self.clock_tolerance.as_millis() as i64,
+            timeout_ms: self.session_timeout.as_millis() as i64,
+            clock_step_ms: self.clock_step.as_millis() as i64,
+            jump_speed: self.jump_speed,
+            gap_ms: self.leg_gap.as_millis() as i64,
+        }
+    }
+}
+
+fn epsilon(text: &str) -> Result<f64, String> {
+    let tiles = units::positive(text).ok().filter(|tiles| *tiles >= Rules::MIN_EPSILON);
+    tiles.ok_or_else(|| format!("must be a number of tiles, at least {}", Rules::MIN_EPSILON))
+}
+
+/// When the compactor writes, and what it may hold.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Compactor")]
+pub struct Compactor {
+    /// How long a finished session waits for others to share its commit
+    #[arg(long, env = "SPOOR_FLUSH_INTERVAL", value_name = "DURATION")]
+    #[arg(default_value = "2s", value_parser = units::duration_or_zero)]
+    flush_interval: Duration,
+    /// A session that has been buffered this long is written as a piece
+    #[arg(long, env = "SPOOR_PIECE_AFTER", value_name = "DURATION")]
+    #[arg(default_value = "30m", value_parser = units::duration)]
+    piece_after: Duration,
+    /// What the samples of open sessions may take before they are written as pieces
+    #[arg(long, env = "SPOOR_MEMORY_BUDGET", value_name = "SIZE")]
+    #[arg(default_value = "256MiB", value_parser = units::size)]
+    memory_budget: usize,
+    /// How long stored events stay in a stream, so that a new fanout can see who is online
+    #[arg(long, env = "SPOOR_PURGE_DELAY", value_name = "DURATION")]
+    #[arg(default_value = "65s", value_parser = units::duration_or_zero)]
+    purge_delay: Duration,
+    #[command(flatten)]
+    tracking: Tracking,
+}
+
+impl Compactor {
+    pub fn config(&self) -> spoor_compactor::Config {
+        spoor_compactor::Config {
+            flush_interval: self.flush_interval,
+            piece_after: self.piece_after,
+            memory_budget: self.memory_budget as u64,
+            purge_delay: self.purge_delay,
+            rules: self.tracking.rules(),
+        }
+    }
+}
+
+/// The limits of query.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Query")]
+pub struct Query {
+    /// The memory for decoded indexes
+    #[arg(long, env = "SPOOR_QUERY_CACHE_BYTES", value_name = "SIZE")]
+    #[arg(default_value = "64MiB", value_parser = units::size)]
+    query_cache_bytes: usize,
+    /// Questions that are worked on at once. Others wait their turn
+    #[arg(long, env = "SPOOR_QUERY_CONCURRENCY", value_name = "N")]
+    #[arg(default_value = "8", value_parser = units::count)]
+    query_concurrency: u32,
+    /// How long a question may take, its wait included
+    #[arg(long, env = "SPOOR_QUERY_TIMEOUT", value_name = "DURATION")]
+    #[arg(default_value = "30s", value_parser = units::duration)]
+    query_timeout: Duration,
+}
+
+impl Query {
+    pub fn config(&self) -> spoor_query::Config {
+        spoor_query::Config {
+            cache_bytes: self.query_cache_bytes as u64,
+            max_concurrent: self.query_concurrency as usize,
+            timeout: self.query_timeout,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Command, FromArgMatches};
+
+    use super::*;
+
+    fn defaults<T: clap::Args + FromArgMatches>() -> T {
+        T::from_arg_matches(&T::augment_args(Command::new("spoor")).get_matches_from(["spoor"])).unwrap()
+    }
+
+    #[test]
+    fn the_flags_default_to_what_the_services_do() {
+        assert_eq!(defaults::<Ingest>().config(), spoor_ingest::Config::default());
+        assert_eq!(defaults::<Fanout>().config(), spoor_fanout::Config::default());
+        assert_eq!(
+            format!("{:?}", defaults::<Compactor>().config()),
+            format!("{:?}", spoor_compactor::Config::default())
+        );
+        assert_eq!(format!("{:?}", defaults::<Query>().config()), format!("{:?}", spoor_query::Config::default()));
+    }
+}

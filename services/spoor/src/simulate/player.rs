@@ -1,0 +1,242 @@
+//! One simulated player: what they decide to do, and when the game would report it.
+
+use std::collections::VecDeque;
+
+use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+
+use super::{
+    factory::{BASE, Factory, PLANETS, Site},
+    route::{Gait, Place, Route, diagonal_corner, distance, rounded},
+    world::{Instance, STEP_TICKS, STEPS_PER_SECOND},
+};
+
+/// A player who stands still is reported this often.
+const STANDING_REPORT_STEPS: u32 = 5 * STEPS_PER_SECOND;
+/// Tiles per tick: bare, and with one to three exoskeletons.
+const WALKING_SPEEDS: [f64; 4] = [0.15, 0.195, 0.24, 0.285];
+const CAMERA_GAIT: Gait = Gait { top_speed: 0.8, acceleration: 0.05 };
+
+/// What the game reports about a player.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Report {
+    Body { planet: usize, place: Place },
+    Camera { planet: usize, place: Place },
+    CameraClosed,
+    Left,
+}
+
+#[derive(Debug)]
+enum Activity {
+    Stand { steps: u32 },
+    Move(Route),
+    RemoteView { planet: usize, place: Place, route: Route },
+    Land { planet: usize },
+    Leave,
+    Away { steps: u32, next_instance: usize },
+}
+
+#[derive(Debug)]
+pub struct Player {
+    pub name: String,
+    pub instance: usize,
+    pub online: bool,
+    planet: usize,
+    /// The site that the player is at, or on the way to.
+    site: usize,
+    place: Place,
+    on_foot: Gait,
+    plans: VecDeque<Activity>,
+    steps_unreported: u32,
+    rng: Xoshiro256PlusPlus,
+}
+
+impl Player {
+    /// A player who is somewhere in the factory already.
+    pub fn new(name: String, instance: usize, instances: &[Instance], seed: u64) -> Self {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+        let planet = if rng.random_bool(0.8) { 0 } else { rng.random_range(1..PLANETS.len()) };
+        let sites = &instances[instance].factories[planet].sites;
+        let site = if rng.random_bool(0.5) { BASE } else { rng.random_range(0..sites.len()) };
+        Self {
+            name,
+            instance,
+            online: false,
+            planet,
+            site,
+            place: sites[site].crossing(&mut rng),
+            on_foot: Gait::on_foot(WALKING_SPEEDS[rng.random_range(0..WALKING_SPEEDS.len())]),
+            plans: VecDeque::new(),
+            steps_unreported: 0,
+            rng,
+        }
+    }
+
+    /// Plays one step. The reports belong to the instance that the player is on afterwards.
+    pub fn step(&mut self, instances: &[Instance], reports: &mut Vec<Report>) {
+        if self.plans.is_empty() {
+            self.decide(instances);
+        }
+        let Some(mut activity) = self.plans.pop_front() else { return };
+        let mut moved = false;
+        let finished = match &mut activity {
+            Activity::Stand { steps } => {
+                *steps -= 1;
+                *steps == 0
+            }
+            Activity::Move(route) => {
+                route.advance(&mut self.place, STEP_TICKS);
+                moved = true;
+                route.is_finished()
+            }
+            Activity::RemoteView { planet, place, route } => {
+                route.advance(place, STEP_TICKS);
+                reports.push(Report::Camera { planet: *planet, place: *place });
+                reports.extend(route.is_finished().then_some(Report::CameraClosed));
+                route.is_finished()
+            }
+            Activity::Land { planet } => {
+                (self.planet, self.site, self.place) = (*planet, BASE, [0.0, 0.0]);
+                true
+            }
+            Activity::Leave => {
+                reports.extend(std::mem::take(&mut self.online).then_some(Report::Left));
+                return;
+            }
+            Activity::Away { steps: 0, next_instance } => {
+                if *next_instance != self.instance {
+                    (self.instance, self.planet, self.site, self.place) = (*next_instance, 0, BASE, [0.0, 0.0]);
+                }
+                true
+            }
+            Activity::Away { steps, .. } => {
+                *steps -= 1;
+                return self.plans.push_front(activity);
+            }
+        };
+        if !finished {
+            self.plans.push_front(activity);
+        }
+        // The end of an activity is reported too, or a player who sets off would seem to have crept away earlier.
+        self.steps_unreported += 1;
+        if moved || finished || !self.online || self.steps_unreported >= STANDING_REPORT_STEPS {
+            reports.push(Report::Body { planet: self.planet, place: self.place });
+            (self.online, self.steps_unreported) = (true, 0);
+        }
+    }
+
+    fn decide(&mut self, instances: &[Instance]) {
+        let factories = &instances[self.instance].factories;
+        let factory = &factories[self.planet];
+        // Players stay longer at the base than at an outpost, and longer on the home planet than on another.
+        let trains = if self.site == BASE { 0.12 } else { 0.4 };
+        let rockets = if self.planet == 0 { 0.025 } else { 0.15 };
+        if self.rng.random_bool(trains) {
+            self.take_train(factory);
+        } else if self.site == BASE && self.rng.random_bool(rockets) {
+            self.take_rocket(&factory.sites[BASE]);
+        } else {
+            match self.rng.random_range(0..200) {
+                0..8 => self.drive(factory),
+                8..20 => self.look_around(factories),
+                20..24 => self.stand(30, 180),
+                24 => self.leave(120, 900, self.instance),
+                25 => {
+                    let next_instance = self.rng.random_range(0..instances.len());
+                    self.leave(3, 10, next_instance);
+                }
+                _ => self.work(&factory.sites[self.site]),
+            }
+        }
+    }
+
+    fn steps(&mut self, min_seconds: u32, max_seconds: u32) -> u32 {
+        self.rng.random_range(min_seconds * STEPS_PER_SECOND..=max_seconds * STEPS_PER_SECOND).max(1)
+    }
+
+    fn stand(&mut self, min_seconds: u32, max_seconds: u32) {
+        let steps = self.steps(min_seconds, max_seconds);
+        self.plans.push_back(Activity::Stand { steps });
+    }
+
+    fn travel(&mut self, from: Place, through: Vec<Place>, gait: Gait) {
+        self.plans.push_back(Activity::Move(Route::new(from, through, gait)));
+    }
+
+    /// Mostly along the aisles, and now and then straight across.
+    fn walk_to(&mut self, goal: Place) {
+        let from = self.place;
+        let corner = match self.rng.random_range(0..7) {
+            0 => diagonal_corner(from, goal),
+            1..4 => [from[0], goal[1]],
+            _ => [goal[0], from[1]],
+        };
+        self.travel(from, vec![corner, goal], self.on_foot);
+    }
+
+    /// Walks to a block, potters about between its machines, and steps back into the aisle.
+    fn work(&mut self, site: &Site) {
+        let crossing = site.crossing(&mut self.rng);
+        self.walk_to(crossing);
+        let mut from = crossing;
+        for stops_left in (0..self.rng.random_range(1..5)).rev() {
+            let spread = if stops_left == 0 { 1.0 } else { 10.0 };
+            let to = crossing.map(|middle| middle + self.rng.random_range(-spread..spread));
+            self.travel(from, vec![diagonal_corner(from, to), to], self.on_foot);
+            self.stand(0, 7);
+            from = to;
+        }
+    }
+
+    fn take_train(&mut self, factory: &Factory) {
+        self.walk_to(factory.sites[self.site].station);
+        for _ in 0..self.rng.random_range(1..=3) {
+            let site = &factory.sites[self.site];
+            let track = &site.departures[self.rng.random_range(0..site.departures.len())];
+            self.stand(2, 8);
+            self.travel(site.station, track.points.clone(), Gait::TRAIN);
+            self.site = track.destination;
+        }
+        self.stand(1, 3);
+    }
+
+    /// Drives to a neighbouring site, swerving around lakes and cliffs.
+    fn drive(&mut self, factory: &Factory) {
+        let departures = &factory.sites[self.site].departures;
+        self.site = departures[self.rng.random_range(0..departures.len())].destination;
+        let (from, to) = (self.place, factory.sites[self.site].crossing(&mut self.rng));
+        let swerve = distance(from, to) / 12.0 + 1.0;
+        let mut points = vec![from];
+        for share in [0.25, 0.5, 0.75] {
+            let straight = [0, 1].map(|axis| from[axis] + (to[axis] - from[axis]) * share);
+            points.push(straight.map(|value| value + self.rng.random_range(-swerve..swerve)));
+        }
+        points.push(to);
+        self.travel(from, rounded(&points, 80.0), Gait::CAR);
+        self.stand(1, 4);
+    }
+
+    fn take_rocket(&mut self, base: &Site) {
+        let silo = base.crossing(&mut self.rng);
+        self.walk_to(silo);
+        self.stand(10, 25);
+        let planet = if self.planet == 0 { self.rng.random_range(1..PLANETS.len()) } else { 0 };
+        self.plans.push_back(Activity::Land { planet });
+        self.stand(2, 5);
+    }
+
+    fn look_around(&mut self, factories: &[Factory]) {
+        let planet = self.rng.random_range(0..factories.len());
+        let sites = &factories[planet].sites;
+        let site = &sites[self.rng.random_range(0..sites.len())];
+        let place = site.crossing(&mut self.rng);
+        let sights = (0..self.rng.random_range(3..10)).map(|_| site.crossing(&mut self.rng)).collect();
+        self.plans.push_back(Activity::RemoteView { planet, place, route: Route::new(place, sights, CAMERA_GAIT) });
+    }
+
+    fn leave(&mut self, min_seconds: u32, max_seconds: u32, next_instance: usize) {
+        self.stand(1, 5);
+        let steps = self.steps(min_seconds, max_seconds);
+        self.plans.extend([Activity::Leave, Activity::Away { steps, next_instance }]);
+        self.stand(1, 5);
+    }
+}

@@ -1,0 +1,235 @@
+//! A simulated cluster. It has no I/O and no clock, and the same seeds always give the same events.
+
+use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+use serde::Serialize;
+use spoor_track::{Kind, Tick};
+
+use super::{
+    factory::{Factory, PLANETS},
+    player::{Player, Report},
+};
+
+/// Players are sampled once a step.
+pub const STEP_TICKS: u64 = 15;
+pub const STEPS_PER_SECOND: u32 = (Tick::PER_SECOND / STEP_TICKS) as u32;
+pub const STEP_MS: i64 = 1000 / STEPS_PER_SECOND as i64;
+const HEARTBEAT_STEPS: u64 = 10 * STEPS_PER_SECOND as u64;
+/// Game time starts from wall time modulo this, so that one run's ticks follow on from the last one's.
+const SAVE_LIFETIME_MS: i64 = 90 * 86_400_000;
+
+const INSTANCE_NAMES: [&str; 8] =
+    ["Main Bus", "Iron Works", "Science Park", "Oil Fields", "Copper Coast", "Rail Yard", "Circuit City", "Spaceport"];
+const PLAYER_NAMES: [&str; 40] = [
+    "ada",
+    "bo",
+    "cogsworth",
+    "dana",
+    "emil",
+    "fern",
+    "gearhead",
+    "hiro",
+    "ines",
+    "juno",
+    "kaya",
+    "lena",
+    "milo",
+    "noor",
+    "otto",
+    "pia",
+    "quill",
+    "railfan",
+    "sana",
+    "tomas",
+    "uma",
+    "vik",
+    "wren",
+    "xeno",
+    "yara",
+    "zed",
+    "beltsy",
+    "sprocket",
+    "mira",
+    "anders",
+    "lumen",
+    "priya",
+    "spaghetti",
+    "kenji",
+    "odile",
+    "flux",
+    "tariq",
+    "greta",
+    "nix",
+    "ravi",
+];
+
+/// The size of a cluster, and the seed of its maps.
+#[derive(Debug, Clone, Copy)]
+pub struct Cluster {
+    pub players: usize,
+    pub instances: usize,
+    pub seed: u64,
+}
+
+/// One game server.
+#[derive(Debug)]
+pub struct Instance {
+    id: String,
+    name: String,
+    world_id: String,
+    /// One for each of [`PLANETS`].
+    pub factories: Vec<Factory>,
+}
+
+/// An event as `POST /v1/events` takes it.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Event<'a> {
+    instance_id: &'a str,
+    time_ms: i64,
+    tick: u64,
+    #[serde(flatten)]
+    what: What<'a>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+enum What<'a> {
+    Position { player_id: &'a str, kind: Kind, surface: &'a str, x: f64, y: f64 },
+    SessionEnd { player_id: &'a str, kind: Kind },
+    Heartbeat { instance_name: &'a str, world_id: &'a str, online: usize },
+}
+
+#[derive(Debug)]
+pub struct World {
+    instances: Vec<Instance>,
+    players: Vec<Player>,
+    first_tick: u64,
+    steps: u64,
+}
+
+/// The names in turn, numbered from the second time round.
+fn nth_name(names: &[&str], index: usize, separator: &str) -> String {
+    match (names[index % names.len()], index / names.len()) {
+        (name, 0) => name.to_owned(),
+        (name, round) => format!("{name}{separator}{}", round + 1),
+    }
+}
+
+impl World {
+    /// The cluster at `start_ms`. Each `story` has the same players do different things on the same maps.
+    pub fn new(cluster: Cluster, story: u64, start_ms: i64) -> Self {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(cluster.seed);
+        let instances = Vec::from_iter((0..cluster.instances).map(|index| Instance {
+            id: (index + 1).to_string(),
+            name: nth_name(&INSTANCE_NAMES, index, " "),
+            world_id: format!("{:08x}", rng.random::<u32>()),
+            factories: (0..PLANETS.len()).map(|planet| Factory::new(planet, &mut rng)).collect(),
+        }));
+        let players = Vec::from_iter((0..cluster.players).map(|index| {
+            let name = nth_name(&PLAYER_NAMES, index, "");
+            Player::new(name, index % instances.len(), &instances, rng.random::<u64>() ^ story)
+        }));
+        Self { instances, players, first_tick: Tick::from_wall_time(start_ms % SAVE_LIFETIME_MS).get(), steps: 0 }
+    }
+
+    fn tick(&self) -> u64 {
+        self.first_tick + self.steps * STEP_TICKS
+    }
+
+    /// Plays the next step, which happens at `time_ms`.
+    pub fn step(&mut self, time_ms: i64, mut emit: impl FnMut(&Event)) {
+        let tick = self.tick();
+        let mut reports = Vec::new();
+        for player in &mut self.players {
+            player.step(&self.instances, &mut reports);
+            for report in reports.drain(..) {
+                let what = describe(&player.name, report);
+                emit(&Event { instance_id: &self.instances[player.instance].id, time_ms, tick, what });
+            }
+        }
+        if self.steps.is_multiple_of(HEARTBEAT_STEPS) {
+            let mut online = vec![0; self.instances.len()];
+            for player in &self.players {
+                online[player.instance] += usize::from(player.online);
+            }
+            for (instance, online) in self.instances.iter().zip(online) {
+                let what = What::Heartbeat { instance_name: &instance.name, world_id: &instance.world_id, online };
+                emit(&Event { instance_id: &instance.id, time_ms, tick, what });
+            }
+        }
+        self.steps += 1;
+    }
+
+    /// Everyone leaves.
+    pub fn close(self, time_ms: i64, mut emit: impl FnMut(&Event)) {
+        for player in self.players.iter().filter(|player| player.online) {
+            let what = describe(&player.name, Report::Left);
+            emit(&Event { instance_id: &self.instances[player.instance].id, time_ms, tick: self.tick(), what });
+        }
+    }
+}
+
+fn describe(player_id: &str, report: Report) -> What<'_> {
+    let position = |kind, planet: usize, place: [f64; 2]| {
+        // The game keeps positions in 256ths of a tile.
+        let [x, y] = place.map(|tiles| (tiles * 256.0).round() / 256.0);
+        What::Position { player_id, kind, surface: PLANETS[planet], x, y }
+    };
+    match report {
+        Report::Body { planet, place } => position(Kind::Player, planet, place),
+        Report::Camera { planet, place } => position(Kind::Camera, planet, place),
+        Report::CameraClosed => What::SessionEnd { player_id, kind: Kind::Camera },
+        Report::Left => What::SessionEnd { player_id, kind: Kind::Player },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::{HashMap, HashSet};
+
+    use serde_json::Value;
+
+    use super::*;
+
+    fn play(seed: u64, minutes: i64) -> Vec<Value> {
+        let mut world = World::new(Cluster { players: 8, instances: 3, seed }, 0, 0);
+        let mut events = Vec::new();
+        let mut keep = |event: &Event| events.push(serde_json::to_value(event).unwrap());
+        for time_ms in (0..minutes * 60_000).step_by(STEP_MS as usize) {
+            world.step(time_ms, &mut keep);
+        }
+        world.close(minutes * 60_000, keep);
+        events
+    }
+
+    #[test]
+    fn a_seed_decides_everything() {
+        assert_eq!(play(1, 1), play(1, 1));
+        assert_ne!(play(1, 1), play(2, 1));
+    }
+
+    #[test]
+    fn players_are_sampled_as_the_game_samples_them_and_all_leave() {
+        let events = play(3, 60);
+        let mut last = HashMap::new();
+        let mut places = HashSet::new();
+        for event in events.iter().filter(|event| event["kind"] == "player") {
+            let before = last.remove(&event["playerId"]);
+            if event["type"] == "sessionEnd" {
+                assert!(before.is_some(), "{event} ends no session");
+                continue;
+            }
+            last.insert(&event["playerId"], event);
+            places.insert((&event["playerId"], &event["instanceId"], &event["surface"]));
+            let Some(before) = before else { continue };
+            assert_eq!(before["instanceId"], event["instanceId"]);
+            let change = |field: &str| event[field].as_f64().unwrap() - before[field].as_f64().unwrap();
+            let tiles = change("x").hypot(change("y"));
+            assert!(change("tick") <= if tiles > 0.0 { 15.0 } else { 300.0 }, "{before} {event}");
+            assert!(tiles < 18.1 || before["surface"] != event["surface"], "{before} {event}");
+        }
+        assert!(last.is_empty());
+        assert!(places.len() > 12, "players travel");
+        assert!(events.iter().any(|event| event["kind"] == "camera"));
+    }
+}
