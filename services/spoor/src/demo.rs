@@ -63,12 +63,10 @@ pub async fn run(server: &Server, folder: &Path) -> Result<()> {
         change(&mut ledger);
         files::save(&path, &*ledger)
     };
-    let claim = async {
+    let claim = async || -> Result<()> {
         loop {
             sleep(CLAIM / 2).await;
-            if let Err(error) = record(&|ledger| ledger.claim(now_ms())) {
-                return Err::<(), _>(error);
-            }
+            record(&|ledger| ledger.claim(now_ms()))?;
         }
     };
     let fill = async {
@@ -79,7 +77,7 @@ pub async fn run(server: &Server, folder: &Path) -> Result<()> {
         }
         anyhow::Ok(())
     };
-    tokio::try_join!(play_live(server, CLUSTER, began_ms as u64, None, never), claim, fill)?;
+    tokio::try_join!(play_live(server, CLUSTER, began_ms as u64, None, never), claim(), fill)?;
     Ok(())
 }
 
