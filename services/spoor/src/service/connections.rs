@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
+use spoor_archive::Store;
 use spoor_bus::{Bus, BusConfig, BusError};
 use spoor_runtime::Runtime;
 use tokio::time::sleep;
@@ -31,6 +32,13 @@ pub struct Streams {
 }
 
 impl Streams {
+    /// Comes before [`Streams::connect`], which would record a wrong partition count in a NATS that has none yet.
+    pub async fn open_store(&self, location: &str) -> Result<Store> {
+        let store = Store::open(location)?;
+        store.check_partitions(self.partitions).await?;
+        Ok(store)
+    }
+
     /// Waits for NATS for as long as it takes. Only a wrong setting is an error.
     pub async fn connect(&self, url: &str, runtime: &Runtime) -> Result<Bus> {
         let Self { partitions, replicas, stream_max_bytes } = *self;
@@ -69,6 +77,11 @@ pub struct Nats {
 }
 
 impl Nats {
+    /// See [`Streams::open_store`].
+    pub async fn open_store(&self, location: &str) -> Result<Store> {
+        self.streams.open_store(location).await
+    }
+
     /// See [`Streams::connect`].
     pub async fn connect(&self, runtime: &Runtime) -> Result<Bus> {
         self.streams.connect(&self.nats_url, runtime).await

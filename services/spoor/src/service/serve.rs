@@ -8,7 +8,6 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use axum::Router;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
-use spoor_archive::Store;
 use spoor_runtime::Runtime;
 use tokio::sync::Notify;
 
@@ -91,10 +90,9 @@ pub async fn run(args: Args) -> Result<()> {
 }
 
 async fn start(args: &Args, folder: &Path, nats: &mut Option<LocalNats>, runtime: &Runtime) -> Result<Router> {
-    let store = match &args.store {
-        Some(location) => Store::open(location)?,
-        None => Store::open(folder.join("store").to_str().context("--data-dir must be valid UTF-8")?)?,
-    };
+    let default_store = folder.join("store");
+    let location = args.store.as_deref().or(default_store.to_str()).context("--data-dir must be valid UTF-8")?;
+    let store = args.streams.open_store(location).await?;
     let url = match &args.nats_url {
         Some(url) => url.clone(),
         None => nats.insert(LocalNats::start(args.nats_server.as_deref(), &folder.join("nats")).await?).url(),
