@@ -113,9 +113,12 @@ async fn a_request_that_cannot_be_read_names_the_cause() {
     let body = ndjson(&Walker::new("ada", "7").walk(50));
     let encoded =
         |encoding: &str, body: &[u8]| spoor.api.events().header("Content-Encoding", encoding).body(body.to_vec());
+    // A producer moves on only after 200 or 422, and repeating these would never help.
+    for (encoding, damaged) in [("gzip", &gzip(&body)[..100]), ("zstd", body.as_bytes())] {
+        let answer = Answer::to(encoded(encoding, damaged)).await.json(422);
+        assert!(answer["rejected"][0]["reason"].as_str().unwrap().contains(encoding), "{answer}");
+    }
     for (request, status, cause) in [
-        (encoded("gzip", &gzip(&body)[..100]), 400, "gzip"),
-        (encoded("zstd", body.as_bytes()), 400, "zstd"),
         (encoded("br", body.as_bytes()), 415, "gzip"),
         (spoor.api.events().query(&[("instnace", "7")]).body(body.clone()), 400, "instnace"),
     ] {

@@ -1,4 +1,4 @@
-//! `spoor simulate`, `spoor inspect` and `spoor serve --demo`.
+//! The command line, `spoor simulate`, `spoor inspect` and `spoor serve --demo`.
 
 use std::fs;
 
@@ -62,6 +62,19 @@ async fn inspect_prints_both_formats_as_ndjson_and_names_a_damaged_file() {
         fs::write(&path, &bytes[..bytes.len() - 2]).unwrap();
         let error = run(&["inspect", path.to_str().unwrap()]).await.failure();
         assert!(error.contains(&torn), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn every_flag_has_a_variable() {
+    for subcommand in ["serve", "ingest", "fanout", "compactor", "query", "send", "simulate", "inspect"] {
+        let help = run(&[subcommand, "--help"]).await.success();
+        let flags = help.lines().filter_map(|line| line.strip_prefix("      --")?.split(' ').next());
+        for flag in flags.filter(|flag| !flag.is_empty()) {
+            let variable = format!("SPOOR_{}", flag.to_uppercase().replace('-', "_"));
+            assert!(help.contains(&variable), "`spoor {subcommand} --{flag}` has no {variable}");
+        }
+        assert!(subcommand == "inspect" || help.contains("      --"), "{help}");
     }
 }
 

@@ -81,7 +81,7 @@ async fn filters_apply_to_stored_and_open_sessions_alike() {
 
 #[tokio::test]
 async fn legs_reach_to_the_first_point_on_or_beyond_each_edge_of_the_window() {
-    let (spoor, _) = with_history(&mut [Walker::new("stored", "7")], &mut [Walker::new("open", "7")], 300).await;
+    let (spoor, sent) = with_history(&mut [Walker::new("stored", "7")], &mut [Walker::new("open", "7")], 300).await;
     for whole in spoor.api.paths("").await {
         let points = &whole.legs[0];
         let time = |index: usize| points[index].time_ms;
@@ -92,7 +92,15 @@ async fn legs_reach_to_the_first_point_on_or_beyond_each_edge_of_the_window() {
             (0, time(2), 0..=2),
         ] {
             let found = spoor.api.paths(&format!("player={}&from={from}&to={to}", whole.player_id)).await;
-            assert_eq!(found, [Session { legs: vec![points[expected].to_vec()], ..whole.clone() }]);
+            // An open session is simplified for each question, so only a stored one has fixed points.
+            let leg = if whole.end_ms.is_some() { &points[expected] } else { &found[0].legs[0] };
+            assert_eq!(found, [Session { legs: vec![leg.to_vec()], ..whole.clone() }]);
+
+            let (first, last) = (leg[0], leg[leg.len() - 1]);
+            assert!(first.time_ms <= from.max(whole.start_ms) && from < leg[1].time_ms, "{leg:?} from {from}");
+            assert!(leg[leg.len() - 2].time_ms < to && to <= last.time_ms, "{leg:?} to {to}");
+            let is_inside = |s: &&Sample| s.player_id == whole.player_id && (first.tick..=last.tick).contains(&s.tick);
+            oracle::check(&sent.iter().filter(is_inside).cloned().collect::<Vec<_>>(), &found).unwrap();
         }
         assert_eq!(spoor.api.paths(&format!("player={}&to={}", whole.player_id, time(0) - 1)).await, []);
     }

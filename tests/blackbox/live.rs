@@ -1,7 +1,7 @@
 //! The live socket.
 
 use serde_json::json;
-use spoor_tests::{Answer, Sample, Serve, Viewer, Walker, ndjson, now_ms};
+use spoor_tests::{Answer, Sample, Serve, Viewer, Walker, ndjson, now_ms, until};
 
 /// A player who is somewhere right now.
 fn here(player: &str, instance: &str, surface: &str) -> Sample {
@@ -131,4 +131,16 @@ async fn a_stop_closes_the_socket_and_those_who_play_on_are_live_after_it() {
     let ada = moved(&ada, 3.0);
     spoor.api.send(&[&ada]).await;
     viewer.until("ada again", |viewer| shows(viewer, &ada)).await;
+}
+
+#[tokio::test]
+async fn a_viewer_that_answers_no_ping_is_dropped_and_one_that_does_is_kept() {
+    let spoor = Serve::start(&["--ping-interval", "100ms", "--viewer-timeout", "2s"]).await;
+    // Pings are answered only while a viewer reads. The reader comes first, so it would be dropped first.
+    let (mut reading, mut silent) = (spoor.api.watch("").await, spoor.api.watch("").await);
+    tokio::join!(reading.until("ada", |viewer| viewer.ever_saw("ada")), async {
+        until("a viewer to be dropped", async || spoor.service.metric(r#"reason="silent""#).await > 0.0).await;
+        spoor.api.send(&[here("ada", "7", "nauvis")]).await;
+    });
+    silent.until_closed().await;
 }

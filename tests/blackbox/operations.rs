@@ -79,7 +79,7 @@ async fn every_service_refuses_to_listen_off_loopback_before_it_binds() {
 #[tokio::test]
 async fn a_missing_nats_server_comes_with_what_to_install() {
     let mut serve = spoor(&["serve", "--listen", "127.0.0.1:0", "--data-dir", "data"]);
-    let error = Process::spawn(serve.env("PATH", "").env_remove("SPOOR_NATS_SERVER")).finish().await.failure();
+    let error = Process::spawn(serve.env("SPOOR_NATS_SERVER", "./nats-server")).finish().await.failure();
     assert!(error.contains("nats-server") && error.to_lowercase().contains("install"), "{error}");
 }
 

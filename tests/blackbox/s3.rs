@@ -60,6 +60,6 @@ async fn a_wrong_bucket_or_secret_stops_the_start_and_the_secret_is_not_shown() 
         let mut serve = spoor(&["serve", "--listen", "127.0.0.1:0", "--data-dir", "data", "--store", &store]);
         serve.envs(minio.environment()).envs(secret.map(|secret| ("AWS_SECRET_ACCESS_KEY", secret)));
         let error = Process::spawn(&mut serve).finish().await.failure();
-        assert!(error.contains(&store) && !error.contains("not-the-secret"), "{error}");
+        assert!(error.contains(&format!("/{bucket}/")) && !error.contains("not-the-secret"), "{error}");
     }
 }

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 use tempfile::TempDir;
 
 use crate::eventually;
@@ -122,6 +122,8 @@ impl Process {
     /// Freezes it, so that its connections stay open but nothing answers.
     pub fn pause(&mut self) {
         self.signal(Signal::STOP);
+        // Its threads run on for a moment after the signal.
+        waitpid(Some(Pid::from_child(&self.child)), WaitOptions::UNTRACED).expect("a child that stops");
     }
 
     /// Undoes [`Process::pause`].
@@ -164,7 +166,9 @@ impl Drop for Process {
         let log = self.stderr();
         let lines: Vec<_> = log.lines().collect();
         let tail = lines[lines.len().saturating_sub(LOG_LINES_SHOWN)..].join("\n");
-        eprintln!("---- log of `{}`\n{tail}", self.name);
+        if !tail.is_empty() {
+            eprintln!("---- log of `{}`\n{tail}", self.name);
+        }
         // A panic in a task leaves a service running, so nothing else might notice it.
         assert!(std::thread::panicking() || !log.contains("panicked at"), "`{}` panicked:\n{log}", self.name);
     }
