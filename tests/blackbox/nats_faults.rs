@@ -111,6 +111,33 @@ async fn a_stream_that_starts_over_under_running_services_is_read_from_its_start
 }
 
 #[tokio::test]
+async fn events_that_take_the_sequences_of_lost_ones_are_neither_skipped_nor_purged() {
+    let mut services = Services::start(&["--partitions", "1"]).await;
+    let api = services.api();
+    let (mut ada, mut bo) = (Walker::new("ada", "7"), Walker::new("bo", "7"));
+    let mut sent = ada.walk(1);
+    api.send(&sent).await;
+    let backup = services.nats.back_up().await;
+    for sequence in 1..10 {
+        sent.extend(ada.walk(1));
+        api.deliver("before", sequence, &sent[sent.len() - 1..]).await;
+    }
+    api.verify(&sent).await;
+    services.compactor.process.terminate().await.success();
+
+    // More than were lost, so that the sequences alone show nothing.
+    services.nats.restore(backup).await;
+    for sequence in 1..20 {
+        sent.extend(bo.walk(1));
+        api.deliver("after", sequence, &sent[sent.len() - 1..]).await;
+    }
+    for _ in 0..2 {
+        services.compactor.restart().await;
+        assert_eq!(api.verify(&sent).await.len(), 2);
+    }
+}
+
+#[tokio::test]
 async fn a_service_with_another_partition_count_refuses_to_run() {
     let nats = Nats::start().await;
     let (url, store) = (nats.url(), tempfile::tempdir().unwrap());

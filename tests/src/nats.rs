@@ -37,6 +37,23 @@ impl Nats {
         self.process = launch(self.port, &self.data).await;
     }
 
+    /// Restarts the server, and returns a copy of its data as it was in between.
+    pub async fn back_up(&mut self) -> TempDir {
+        self.process.terminate().await;
+        let copy = TempDir::new().expect("a temporary folder");
+        let copied = command("cp").arg("-R").arg(self.data.path().join("jetstream")).arg(copy.path()).status();
+        assert!(copied.expect("cp runs").success());
+        self.restart().await;
+        copy
+    }
+
+    /// Restarts the server on a backup, as when the end of its streams is lost.
+    pub async fn restore(&mut self, backup: TempDir) {
+        self.process.kill();
+        self.data = backup;
+        self.restart().await;
+    }
+
     /// Kills the server and deletes its streams, as when its disk is lost.
     pub fn wipe(&mut self) {
         self.process.kill();

@@ -27,6 +27,7 @@ pub async fn start(config: Config, bus: Bus, store: Store, runtime: &Runtime) ->
             bus: bus.clone(),
             store: store.clone(),
             ready: runtime.health().check("compactor"),
+            storing: runtime.health().check("store"),
             runtime: runtime.clone(),
         };
         runtime.spawn("compactor", owner::run(context));

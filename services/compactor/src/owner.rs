@@ -3,8 +3,8 @@
 use std::{collections::VecDeque, io, sync::Arc, time::Duration};
 
 use futures_util::StreamExt;
-use spoor_archive::{Commit, Log, Store};
-use spoor_bus::{Bus, BusError, Detail, Lanes, Read, Reader, Request, Start, Tail, TailQuestion};
+use spoor_archive::{Checkpoint, Commit, Log, Store};
+use spoor_bus::{Bus, BusError, Detail, Lanes, Read, Reader, Request, Seen, Start, Tail, TailQuestion};
 use spoor_format::wire::DecodeError;
 use spoor_runtime::{Check, Runtime, now_ms};
 use spoor_track::Partition;
@@ -37,7 +37,10 @@ pub struct Context {
     pub config: Arc<Config>,
     pub bus: Bus,
     pub store: Store,
+    /// The stream is being read.
     pub ready: Check,
+    /// Commits are getting through.
+    pub storing: Check,
     pub runtime: Runtime,
 }
 
@@ -58,7 +61,8 @@ async fn own(context: &Context) -> io::Result<()> {
     let log = Log::new(context.store.clone(), *partition);
     let Some(catalog) = runtime.shutdown().run_until_cancelled(log.load()).await else { return Ok(()) };
     let catalog = catalog.map_err(io::Error::other)?;
-    let start = Start::Sequence { epoch: catalog.checkpoint().epoch, sequence: catalog.checkpoint().resume };
+    let checkpoint = catalog.checkpoint();
+    let start = Start::Sequence { sequence: checkpoint.resume, seen: seen(checkpoint, checkpoint.applied) };
     let mut stream = Reader::open(bus, *partition, start, Lanes::All);
     let mut questions = bus.tail_questions(*partition).await.map_err(io::Error::other)?;
     let mut ticks = tokio::time::interval(TICK);
@@ -82,6 +86,14 @@ async fn own(context: &Context) -> io::Result<()> {
     })
 }
 
+fn seen(checkpoint: &Checkpoint, last: u64) -> Seen {
+    Seen { epoch: checkpoint.epoch, last, stored_ns: checkpoint.stored_ns }
+}
+
+fn purgeable(checkpoint: &Checkpoint) -> (Instant, Seen) {
+    (Instant::now(), seen(checkpoint, checkpoint.resume.saturating_sub(1)))
+}
+
 impl Context {
     fn policy(&self) -> Policy {
         let millis = |duration: Duration| i64::try_from(duration.as_millis()).unwrap_or(i64::MAX);
@@ -102,8 +114,8 @@ struct Owner<'a> {
     writing: Option<Writing>,
     answers: JoinSet<()>,
     snapshot: Option<AbortOnDropHandle<()>>,
-    /// When each commit was made, and the epoch and `resume` that it allows a purge up to.
-    purges: VecDeque<(Instant, u64, u64)>,
+    /// When each commit was made, and what it allows to be purged.
+    purges: VecDeque<(Instant, Seen)>,
     /// Everything that was accepted before this has been read.
     fresh_ms: i64,
     caught_up: bool,
@@ -131,6 +143,7 @@ impl Writing {
 
 impl<'a> Owner<'a> {
     fn new(context: &'a Context, ledger: Ledger, log: Log) -> Self {
+        context.storing.pass();
         let checkpoint = ledger.catalog().checkpoint();
         Self {
             context,
@@ -139,7 +152,7 @@ impl<'a> Owner<'a> {
             writing: None,
             answers: JoinSet::new(),
             snapshot: None,
-            purges: [(Instant::now(), checkpoint.epoch, checkpoint.resume)].into(),
+            purges: [purgeable(checkpoint)].into(),
             fresh_ms: 0,
             caught_up: false,
             listening_since_ms: None,
@@ -160,9 +173,12 @@ impl<'a> Owner<'a> {
 
     fn read(&mut self, read: Read) {
         let (partition, now_ms) = (self.context.partition, now_ms());
+        if let Read::Message { stored_ns, batch: Ok(_) | Err(DecodeError::Damaged(_)), .. } = read {
+            self.ledger.stored_at(stored_ns);
+        }
         match read {
             Read::Opened { stream, restarted_at } => self.ledger.opened(&stream, restarted_at, now_ms),
-            Read::Message { sequence, batch: Ok(batch), caught_up } => {
+            Read::Message { sequence, batch: Ok(batch), caught_up, .. } => {
                 self.ledger.apply(sequence, &batch, now_ms);
                 self.fresh_ms = self.fresh_ms.max(batch.header.accepted_ms);
                 self.measure_stream = true;
@@ -241,8 +257,8 @@ impl<'a> Owner<'a> {
     async fn purge(&mut self, at_once: bool) {
         let due =
             self.purges.partition_point(|(made, ..)| at_once || made.elapsed() >= self.context.config.purge_delay);
-        let Some(&(_, epoch, resume)) = due.checked_sub(1).and_then(|last| self.purges.get(last)) else { return };
-        match self.context.bus.purge_below(self.context.partition, epoch, resume).await {
+        let Some(&(_, stored)) = due.checked_sub(1).and_then(|last| self.purges.get(last)) else { return };
+        match self.context.bus.purge(self.context.partition, stored).await {
             Ok(()) => {
                 self.purges.drain(..due);
                 self.measure_stream = true;
@@ -261,7 +277,8 @@ impl<'a> Owner<'a> {
             && let Some(draft) = self.ledger.draft(everything, rand::random::<u64>() >> 11, now_ms())
         {
             let draft = Arc::new(draft);
-            let task = tokio::spawn(writer::write(self.context.store.clone(), draft.clone()));
+            let task =
+                tokio::spawn(writer::write(self.context.store.clone(), draft.clone(), self.context.storing.clone()));
             self.writing = Some(Writing { draft, task: AbortOnDropHandle::new(task) });
         }
     }
@@ -270,7 +287,7 @@ impl<'a> Owner<'a> {
         self.writing = None;
         let commit = commit.ok_or_else(|| io::Error::other("another compactor has committed to it"))?;
         self.ledger.committed(&commit);
-        self.purges.push_back((Instant::now(), commit.checkpoint.epoch, commit.checkpoint.resume));
+        self.purges.push_back(purgeable(&commit.checkpoint));
         instruments::count_commit(&commit);
         tracing::debug!(partition = %commit.partition, commit = commit.number, segments = commit.added.len(), "committed");
         for gap in &commit.gaps {

@@ -4,6 +4,7 @@ use std::{io, sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use spoor_archive::{Appended, ArchiveError, Commit, Log, NewSegment, Store};
+use spoor_runtime::Check;
 use tokio::time::Instant;
 
 use crate::ledger::Draft;
@@ -13,19 +14,23 @@ const FIRST_RETRY: Duration = Duration::from_millis(100);
 const SLOWEST_RETRY: Duration = Duration::from_secs(5);
 
 /// Tries for as long as the store is unavailable. The commit is returned unless another writer took its number.
-pub async fn write(store: Store, draft: Arc<Draft>) -> io::Result<Option<Commit>> {
+pub async fn write(store: Store, draft: Arc<Draft>, storing: Check) -> io::Result<Option<Commit>> {
     let started = Instant::now();
     let (commit, segments) = tokio::task::spawn_blocking(move || encode(&draft)).await??;
     let mut delay = FIRST_RETRY;
     let appended = loop {
         match attempt(&store, &commit, &segments).await {
             Ok(appended) => break appended,
-            Err(error @ ArchiveError::Unavailable { .. }) => tracing::warn!(%error, "cannot commit yet; trying again"),
+            Err(error @ ArchiveError::Unavailable { .. }) => {
+                tracing::warn!(%error, "cannot commit yet; trying again");
+                storing.fail(error);
+            }
             Err(error) => return Err(io::Error::other(error)),
         }
         tokio::time::sleep(delay).await;
         delay = SLOWEST_RETRY.min(delay * 2);
     };
+    storing.pass();
     metrics::histogram!("spoor_compactor_commit_duration_seconds").record(started.elapsed());
     Ok((appended == Appended::Won).then_some(commit))
 }

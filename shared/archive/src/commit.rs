@@ -46,6 +46,8 @@ pub struct Checkpoint {
     pub epoch: u64,
     /// The last message that has been read.
     pub applied: u64,
+    /// NATS stored no message up to `applied` later than this, which tells them from others with their sequences.
+    pub stored_ns: i64,
     /// The oldest message that an open session still needs, or the next to come.
     pub resume: u64,
     /// The sessions that were open after message `applied`.

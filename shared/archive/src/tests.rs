@@ -73,7 +73,8 @@ fn golden() -> Commit {
         progress: Some(Progress { boundary: Point { x: 0.1, ..piece().legs[0][0] }, offset: 12 }),
         first_unwritten: Some(StreamPlace { sequence: 8, index: 2 }),
     };
-    commit.checkpoint = Checkpoint { epoch: 11, applied: 9, resume: 8, open: vec![open] };
+    commit.checkpoint =
+        Checkpoint { epoch: 11, applied: 9, stored_ns: NOW * 1_000_000 + 1, resume: 8, open: vec![open] };
     commit
 }
 

@@ -17,5 +17,5 @@ pub use error::BusError;
 pub use marks::Marks;
 pub use reader::{Lanes, Read, Reader, Start};
 pub use requests::Request;
-pub use streams::StreamState;
+pub use streams::{Seen, StreamState};
 pub use tail::{Detail, Tail, TailObject, TailQuestion};

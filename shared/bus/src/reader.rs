@@ -14,7 +14,7 @@ use spoor_format::wire::DecodeError;
 use spoor_track::Partition;
 use tokio::time::{sleep, timeout};
 
-use crate::{Batch, Bus, BusError, StreamState, batch::BatchDecoder, subjects};
+use crate::{Batch, Bus, BusError, Seen, StreamState, batch::BatchDecoder, subjects};
 
 /// One pull bounds what waits in this process. It is renewed when it is used up or has expired.
 const PULL_MESSAGES: u32 = 512;
@@ -26,12 +26,12 @@ const RETRY_DELAY: Duration = Duration::from_millis(250);
 /// Where a reader begins.
 #[derive(Debug, Clone, Copy)]
 pub enum Start {
-    /// At this sequence if the stream is still the one of `epoch`, and otherwise at the beginning.
+    /// At this sequence, or earlier if the stream no longer holds what was seen of it.
     Sequence {
-        /// See [`StreamState::epoch`].
-        epoch: u64,
         /// The first message wanted.
         sequence: u64,
+        /// How far the stream has been read before.
+        seen: Seen,
     },
     /// With the messages that were stored at or after this Unix millisecond.
     Time(i64),
@@ -53,14 +53,16 @@ pub enum Read {
     Opened {
         /// The stream at that moment.
         stream: StreamState,
-        /// The stream was created again or has lost its end, so sequences that were read may come again with
-        /// other messages. Reading goes on at this sequence.
+        /// The stream was created again or has lost its end: from this sequence on it holds other messages than
+        /// those that were seen. Reading goes on here at the latest.
         restarted_at: Option<u64>,
     },
     /// The next message.
     Message {
         /// Its place in the stream.
         sequence: u64,
+        /// When NATS stored it, by its own clock.
+        stored_ns: i64,
         /// Its content. After [`DecodeError::Newer`] the caller must stop, and not skip it.
         batch: Result<Batch, DecodeError>,
         /// No later message was waiting when this one was sent.
@@ -78,7 +80,7 @@ pub struct Reader {
     partition: Partition,
     lanes: Lanes,
     start: Start,
-    epoch: Option<u64>,
+    epoch: u64,
     decoder: BatchDecoder,
     consumer: Option<Consumer>,
     failed: bool,
@@ -103,12 +105,9 @@ impl Reader {
         start: Start,
         lanes: Lanes,
     ) -> impl Stream<Item = Read> + Send + Unpin + use<> {
-        let epoch = match start {
-            Start::Sequence { epoch, .. } => Some(epoch),
-            Start::Time(_) => None,
-        };
         let decoder = BatchDecoder::default();
-        let reader = Self { bus: bus.clone(), partition, lanes, start, epoch, decoder, consumer: None, failed: false };
+        let reader =
+            Self { bus: bus.clone(), partition, lanes, start, epoch: 0, decoder, consumer: None, failed: false };
         Box::pin(futures_util::stream::unfold(reader, async |mut reader| Some((reader.next().await, reader))))
     }
 
@@ -126,12 +125,14 @@ impl Reader {
             sleep(RETRY_DELAY).await;
         }
         let stream = self.bus.stream_state(self.partition).await?;
-        let restarted_at = match self.start {
-            _ if self.epoch.is_some_and(|epoch| epoch != stream.epoch) => Some(1),
-            Start::Sequence { sequence, .. } if sequence > stream.last + 1 => Some(stream.last + 1),
-            _ => None,
-        };
-        let start = restarted_at.map_or(self.start, |sequence| Start::Sequence { epoch: stream.epoch, sequence });
+        let (mut start, mut restarted_at) = (self.start, None);
+        if let Start::Sequence { sequence, seen } = &mut start
+            && let Some(first_new) = self.bus.divergence(self.partition, &stream, *seen).await?
+        {
+            *sequence = first_new.min(*sequence);
+            *seen = Seen { epoch: stream.epoch, last: first_new - 1, ..*seen };
+            restarted_at = Some(first_new);
+        }
         let config = pull::Config {
             deliver_policy: match start {
                 Start::Sequence { sequence, .. } => DeliverPolicy::ByStartSequence { start_sequence: sequence.max(1) },
@@ -165,7 +166,7 @@ impl Reader {
             credit: 0,
             empty: consumer.cached_info().num_pending == 0,
         });
-        (self.start, self.epoch) = (start, Some(stream.epoch));
+        (self.start, self.epoch) = (start, stream.epoch);
         Ok(Read::Opened { stream, restarted_at })
     }
 
@@ -202,13 +203,18 @@ impl Reader {
 
     fn deliver(&mut self, consumer: &mut Consumer, message: &Message) -> Result<Read, BusError> {
         let delivery = message.reply.as_deref().and_then(Delivery::parse);
-        let Delivery { sequence, pending, .. } = delivery
+        let Delivery { sequence, stored_ns, pending, .. } = delivery
             .filter(|delivery| delivery.count == consumer.delivered + 1)
             .ok_or_else(|| BusError::unavailable("a delivery was lost"))?;
         consumer.delivered += 1;
         consumer.credit = consumer.credit.saturating_sub(1);
-        self.start = Start::Sequence { epoch: self.epoch.unwrap_or_default(), sequence: sequence + 1 };
-        Ok(Read::Message { sequence, batch: self.decoder.decode(&message.payload), caught_up: pending == 0 })
+        let before = match self.start {
+            Start::Sequence { seen, .. } => seen,
+            Start::Time(_) => Seen { epoch: self.epoch, ..Seen::default() },
+        };
+        let seen = Seen { last: before.last.max(sequence), stored_ns: before.stored_ns.max(stored_ns), ..before };
+        self.start = Start::Sequence { sequence: sequence + 1, seen };
+        Ok(Read::Message { sequence, stored_ns, batch: self.decoder.decode(&message.payload), caught_up: pending == 0 })
     }
 }
 
@@ -230,6 +236,7 @@ impl Consumer {
 struct Delivery {
     sequence: u64,
     count: u64,
+    stored_ns: i64,
     pending: u64,
 }
 
@@ -237,8 +244,9 @@ impl Delivery {
     /// `$JS.ACK.[<domain>.<account>.]<stream>.<consumer>.<deliveries>.<sequence>.<count>.<time>.<pending>[.…]`
     fn parse(reply: &str) -> Option<Self> {
         let skip = if reply.split('.').count() == 9 { 5 } else { 7 };
-        let mut numbers = reply.split('.').skip(skip).map(str::parse);
-        Some(Self { sequence: numbers.next()?.ok()?, count: numbers.next()?.ok()?, pending: numbers.nth(1)?.ok()? })
+        let mut numbers = reply.split('.').skip(skip).map(str::parse::<u64>);
+        let mut next = || numbers.next()?.ok();
+        Some(Self { sequence: next()?, count: next()?, stored_ns: next()? as i64, pending: next()? })
     }
 }
 
@@ -248,7 +256,7 @@ mod tests {
 
     #[test]
     fn both_forms_of_the_reply_subject_are_understood() {
-        let expected = Some(Delivery { sequence: 17, count: 3, pending: 5 });
+        let expected = Some(Delivery { sequence: 17, count: 3, stored_ns: 1_790_000_000_000_000_000, pending: 5 });
         assert_eq!(Delivery::parse("$JS.ACK.S.c.1.17.3.1790000000000000000.5"), expected);
         assert_eq!(Delivery::parse("$JS.ACK._.hash.S.c.1.17.3.1790000000000000000.5.token"), expected);
         assert_eq!(Delivery::parse("_INBOX.x"), None);

@@ -3,7 +3,7 @@
 use async_nats::jetstream::{
     ErrorCode,
     context::{CreateStreamErrorKind, GetStreamErrorKind},
-    stream::{Config, DiscardPolicy, Info, StorageType},
+    stream::{Config, DiscardPolicy, Info, StorageType, Stream},
 };
 use serde::{Deserialize, Serialize};
 use spoor_track::Partition;
@@ -23,6 +23,18 @@ pub struct StreamState {
     pub bytes: u64,
     /// The size at which it refuses more.
     pub max_bytes: u64,
+}
+
+/// How far a stream has been read. Sequences alone do not say, because a stream that is created again, restored, or
+/// cut short by a power failure gives them out a second time.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Seen {
+    /// See [`StreamState::epoch`].
+    pub epoch: u64,
+    /// The last message that was read.
+    pub last: u64,
+    /// NATS stored none of the messages up to `last` later than this.
+    pub stored_ns: i64,
 }
 
 /// Kept in the stream's description, which every version of NATS has.
@@ -67,16 +79,43 @@ impl Bus {
         })
     }
 
-    /// Removes the messages below `sequence`, unless the stream is no longer the one of `epoch`.
-    pub async fn purge_below(&self, partition: Partition, epoch: u64, sequence: u64) -> Result<(), BusError> {
+    /// Removes the messages up to `seen.last`, unless others have taken their place.
+    pub async fn purge(&self, partition: Partition, seen: Seen) -> Result<(), BusError> {
         let state = self.stream_state(partition).await?;
-        // NATS takes a sequence of 0 or 1 to mean the whole stream.
-        if state.epoch != epoch || sequence <= state.first.max(1) || sequence > state.last + 1 {
-            return Ok(());
+        if seen.last >= state.first && self.divergence(partition, &state, seen).await?.is_none() {
+            self.stream(partition).await?.purge().sequence(seen.last + 1).await.map_err(BusError::unavailable)?;
         }
-        let stream = self.jetstream.get_stream_no_info(subjects::stream(partition)).await;
-        stream.map_err(BusError::unavailable)?.purge().sequence(sequence).await.map_err(BusError::unavailable)?;
         Ok(())
+    }
+
+    /// The first sequence that was seen and no longer stands for the same message, if there is one.
+    pub(crate) async fn divergence(
+        &self,
+        partition: Partition,
+        state: &StreamState,
+        seen: Seen,
+    ) -> Result<Option<u64>, BusError> {
+        if state.epoch != seen.epoch {
+            return Ok(Some(1));
+        }
+        let stream = self.stream(partition).await?;
+        // A binary search that tries the end first, where a sound stream settles it at once.
+        let (mut old_below, mut new_from) = (state.first, state.last.min(seen.last) + 1);
+        let mut probe = new_from - 1;
+        while old_below < new_from {
+            let message = stream.get_raw_message(probe).await.map_err(BusError::unavailable)?;
+            if message.time.unix_timestamp_nanos() > seen.stored_ns.into() {
+                new_from = probe;
+            } else {
+                old_below = probe + 1;
+            }
+            probe = old_below.midpoint(new_from);
+        }
+        Ok((new_from <= seen.last).then_some(new_from))
+    }
+
+    async fn stream(&self, partition: Partition) -> Result<Stream<()>, BusError> {
+        self.jetstream.get_stream_no_info(subjects::stream(partition)).await.map_err(BusError::unavailable)
     }
 
     async fn create_stream(&self, partition: Partition) -> Result<Info, BusError> {

@@ -5,7 +5,7 @@ use crate::Point;
 /// The settings of tracking. The defaults are the ones that the documentation promises.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Rules {
-    /// Every sample lies within this many tiles of the stored path. At least [`Rules::MIN_EPSILON`].
+    /// Every sample lies within this many tiles of the stored path.
     pub epsilon: f64,
     /// A moving player's wall time is recovered within this.
     pub clock_tolerance_ms: i64,
@@ -22,6 +22,8 @@ pub struct Rules {
 impl Rules {
     /// The smallest ε that the stored grid can hold. The game itself moves in steps of 1/256 tile.
     pub const MIN_EPSILON: f64 = 0.001;
+    /// The largest ε that is within two steps of its grid, which is how a reader of stored data bounds it.
+    pub const MAX_EPSILON: f64 = 2.0;
 
     /// The coarsest grid whose spacing is no more than ε. Rounding to it moves a point by at most 0.71 ε.
     pub fn grid(&self) -> Grid {

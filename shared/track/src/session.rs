@@ -104,14 +104,13 @@ impl Session {
         self.unsettled += usize::from(whole_second);
     }
 
+    /// Settles the samples that wait for their second to end, as if it had.
+    pub fn end_second(&mut self) {
+        self.settle(None);
+    }
+
     /// Gives up the settled samples as a piece, and keeps the last as the start of the next.
     pub fn cut(&mut self, rules: &Rules) -> Option<Piece> {
-        // A second that lasts this long belongs to a paused game, and must not hold on to the stream.
-        if let [first, .., last] = self.points[self.points.len() - self.unsettled..]
-            && last.time_ms - first.time_ms > rules.gap_ms
-        {
-            self.settle(Some(&last));
-        }
         if self.buffered() == self.unsettled {
             return None;
         }

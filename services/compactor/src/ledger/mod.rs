@@ -43,6 +43,8 @@ pub struct Ledger {
     epoch: u64,
     /// The last message that was read, or given up for lost.
     position: u64,
+    /// The latest time at which NATS stored any of the messages so far.
+    stored_ns: i64,
     /// Up to here, a commit has already decided what each event means.
     replay_until: u64,
     /// The stream has lost messages that the open sessions were counting on.
@@ -63,6 +65,7 @@ impl Ledger {
             gaps: Vec::new(),
             epoch: checkpoint.epoch,
             position: checkpoint.resume.saturating_sub(1),
+            stored_ns: checkpoint.stored_ns,
             replay_until: checkpoint.applied,
             end_after_replay: false,
             waiting_since_ms: None,
@@ -99,23 +102,24 @@ impl Ledger {
 
     /// The reader has begun, or begun again, on `stream`.
     pub fn opened(&mut self, stream: &StreamState, restarted_at: Option<u64>, now_ms: i64) {
-        if let Some(sequence) = restarted_at {
+        if let Some(first_new) = restarted_at {
             // Epoch 0 is a partition that has never had a stream.
             if self.epoch != 0 {
-                let first = if stream.epoch == self.epoch { sequence } else { self.position + 1 };
+                let first = if stream.epoch == self.epoch { first_new } else { self.position + 1 };
                 self.gaps.push(Gap { noticed_ms: now_ms, epoch: self.epoch, first, last: None });
             }
-            // Their samples cannot be read again, so they are stored now.
-            self.sessions.end_all(EndReason::Timeout);
-            self.marks.forget_sequences();
-            (self.epoch, self.position, self.replay_until) = (stream.epoch, sequence - 1, 0);
-        } else if stream.last < self.replay_until {
-            let (first, last) = (stream.last + 1, Some(self.replay_until));
-            self.gaps.push(Gap { noticed_ms: now_ms, epoch: self.epoch, first, last });
-            (self.replay_until, self.end_after_replay) = (stream.last, true);
+            self.epoch = stream.epoch;
+            self.position = self.position.min(first_new - 1);
+            self.replay_until = self.replay_until.min(first_new - 1);
+            self.end_after_replay = true;
         }
         self.lose_up_to(stream.first.saturating_sub(1), now_ms);
         self.finish_replay();
+    }
+
+    /// Notes when NATS stored a message that was read, whether or not it could be used.
+    pub fn stored_at(&mut self, stored_ns: i64) {
+        self.stored_ns = self.stored_ns.max(stored_ns);
     }
 
     /// Takes the message at `sequence`.
@@ -171,11 +175,11 @@ impl Ledger {
         // After a gap too, or each later replay would meet it again.
         let urgent = everything || self.pressed() || !self.gaps.is_empty();
         if urgent {
-            self.sessions.cut_accepted_before(i64::MAX);
+            self.sessions.cut_accepted_before(i64::MAX, now_ms);
         } else if self.sessions.oldest_accepted_ms().is_some_and(|oldest| now_ms - oldest >= self.policy.piece_after_ms)
         {
             // Those that will soon be due go along, which makes fewer and larger segments.
-            self.sessions.cut_accepted_before(now_ms - self.policy.piece_after_ms / 2);
+            self.sessions.cut_accepted_before(now_ms - self.policy.piece_after_ms / 2, now_ms);
         }
 
         let due = if self.sessions.has_pieces() {
@@ -198,7 +202,13 @@ impl Ledger {
             time_ms: now_ms,
             added: Vec::new(),
             removed: Vec::new(),
-            checkpoint: Checkpoint { epoch: self.epoch, applied: self.position, resume, open },
+            checkpoint: Checkpoint {
+                epoch: self.epoch,
+                applied: self.position,
+                stored_ns: self.stored_ns,
+                resume,
+                open,
+            },
             marks: self.marks.take_below(resume),
             instances: self.sessions.take_instances(),
             gaps: take(&mut self.gaps),
@@ -230,7 +240,9 @@ impl Ledger {
 
     fn finish_replay(&mut self) {
         if !self.replaying() && take(&mut self.end_after_replay) {
+            // Their samples cannot be read again, so they are stored now.
             self.sessions.end_all(EndReason::Timeout);
+            self.marks.forget_sequences();
         }
     }
 }

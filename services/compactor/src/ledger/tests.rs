@@ -34,7 +34,8 @@ impl Bench {
     fn restart(&mut self) {
         self.ledger = Ledger::new(self.catalog.clone(), policy(), self.now_ms);
         let (first, last) = (self.purged + 1, self.stream.len() as u64);
-        let restarted_at = (self.catalog.checkpoint().epoch != self.epoch).then_some(1);
+        let seen = self.catalog.checkpoint();
+        let restarted_at = if seen.epoch == self.epoch { (last < seen.applied).then_some(last + 1) } else { Some(1) };
         self.ledger.opened(
             &StreamState { epoch: self.epoch, first, last, bytes: 0, max_bytes: 0 },
             restarted_at,
@@ -235,4 +236,14 @@ fn a_stream_that_starts_over_or_loses_its_end_is_read_from_there() {
         assert_eq!(lengths, [(0, 3), (1, 2 + surviving / 2)]);
         assert_eq!(bench.catalog.gaps().len(), 1);
     }
+}
+
+#[test]
+fn a_second_that_never_ends_does_not_pin_the_stream() {
+    let mut bench = Bench::new();
+    let sample = Sample { time_ms: 0, game_time: GameTime::Second(5), x: 0.0, y: 0.0 };
+    bench.publish(batch(vec![mover("ada", "nauvis", Kind::Player)], [Event::Position { mover: 0, sample }]));
+    assert_eq!(bench.commit(true).unwrap().checkpoint.resume, 1);
+    bench.now_ms = 3001;
+    assert_eq!(bench.commit(true).unwrap().checkpoint.resume, 2);
 }

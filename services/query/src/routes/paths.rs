@@ -54,10 +54,10 @@ pub async fn list(State(history): State<Arc<History>>, mut params: Params) -> Re
 }
 
 fn path(found: Found, window: Window, tolerance: Option<f64>) -> SessionPath {
-    // The stored path has used up part of the tolerance already.
-    let stored = Rules::default();
+    // The stored path has used up its ε already, which is less than two steps of its grid.
+    let used = found.pieces.iter().map(|piece| piece.grid.tiles(2)).fold(0.0, f64::max);
     let coarser =
-        tolerance.map(|tiles| Rules { epsilon: tiles - stored.epsilon, ..stored }).filter(|rules| rules.epsilon > 0.0);
+        tolerance.filter(|tiles| *tiles > used).map(|tiles| Rules { epsilon: tiles - used, ..Rules::default() });
     let rows = |points: &[Point]| points.iter().map(|p| (p.time_ms, p.tick.get(), p.x, p.y)).collect();
     let legs = Piece::join(found.pieces);
     let legs = legs.iter().filter_map(|points| leg::clip(points, window)).map(|points| match &coarser {

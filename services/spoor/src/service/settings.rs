@@ -138,8 +138,8 @@ impl Tracking {
 }
 
 fn epsilon(text: &str) -> Result<f64, String> {
-    let tiles = units::positive(text).ok().filter(|tiles| *tiles >= Rules::MIN_EPSILON);
-    tiles.ok_or_else(|| format!("must be a number of tiles, at least {}", Rules::MIN_EPSILON))
+    let tiles = units::positive(text).ok().filter(|tiles| (Rules::MIN_EPSILON..=Rules::MAX_EPSILON).contains(tiles));
+    tiles.ok_or_else(|| format!("must be a number of tiles from {} to {}", Rules::MIN_EPSILON, Rules::MAX_EPSILON))
 }
 
 /// When the compactor writes, and what it may hold.

@@ -156,10 +156,11 @@ impl Sessions {
     }
 
     /// Writes as pieces the sessions that have been buffering since `time_ms` or before.
-    pub fn cut_accepted_before(&mut self, time_ms: i64) {
+    pub fn cut_accepted_before(&mut self, time_ms: i64, now_ms: i64) {
         for ((instance, _), lane) in &mut self.lanes {
             for open in lane.open.values_mut() {
                 if open.first_unwritten.is_some_and(|first| first.accepted_ms <= time_ms) {
+                    open.stop_waiting(now_ms);
                     self.output.cut(instance, open);
                 }
             }

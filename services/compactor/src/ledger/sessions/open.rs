@@ -3,6 +3,8 @@
 use spoor_archive::StreamPlace;
 use spoor_track::{Piece, Rules, Sample, Session, Surface};
 
+const LONGEST_SECOND_MS: i64 = 3000;
+
 /// A sample's place in the stream, and when it was accepted.
 #[derive(Debug, Clone, Copy)]
 pub struct Arrival {
@@ -37,6 +39,13 @@ impl Open {
             self.first_unsettled = Some(arrival);
         }
         self.session.heap_bytes() - bytes
+    }
+
+    /// A second that has lasted this long belongs to a paused game or a silent player, and must not pin the stream.
+    pub fn stop_waiting(&mut self, now_ms: i64) {
+        if self.first_unsettled.is_some_and(|first| now_ms - first.accepted_ms > LONGEST_SECOND_MS) {
+            self.session.end_second();
+        }
     }
 
     pub fn cut(&mut self, rules: &Rules) -> Option<Piece> {
