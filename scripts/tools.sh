@@ -1,8 +1,9 @@
 # shellcheck shell=bash
 # Gets the programs that Spoor and its tests run. Sourced by the other scripts.
 #
-# Nothing here needs root or starts a system service: what is missing goes into the ignored
-# `.tools` folder, whose `bin` comes first on PATH.
+# Nothing here asks for root or starts a system service: what is missing goes into the ignored
+# `.tools` folder, whose `bin` comes first on PATH. Chromium alone is a system package, and is
+# installed only for a user who is root already, as in a container.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 tools=$root/.tools
@@ -121,6 +122,30 @@ need_minio() {
 
 need_shellcheck() {
     have shellcheck || from_conda_forge shellcheck shellcheck
+}
+
+need_node_modules() {
+    { have node && have npm; } || fail "Node.js is missing. Install version 20.19 or later, with npm, and try again."
+    # npm writes this file at the end of an install.
+    [[ $root/node_modules/.package-lock.json -nt $root/package-lock.json ]] ||
+        (cd "$root" && npm ci --ignore-scripts --no-audit --no-fund >&2)
+}
+
+# Leaves SPOOR_CHROMIUM naming a browser.
+need_chromium() {
+    if ! find_chromium && is_debian && ((EUID == 0)); then
+        say "Installing Debian's chromium."
+        { apt-get -qq update && DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends chromium; } \
+            </dev/null >&2 || true
+    fi
+    find_chromium || fail \
+        "Chromium is missing. Install it (on Debian: sudo apt-get install chromium)," \
+        "or set SPOOR_CHROMIUM to the path of Chromium or Chrome."
+}
+
+find_chromium() {
+    SPOOR_CHROMIUM=${SPOOR_CHROMIUM:-$(command -v chromium || command -v chromium-browser || command -v google-chrome)} &&
+        export SPOOR_CHROMIUM
 }
 
 from_conda_forge() {
