@@ -172,3 +172,22 @@ async fn a_damaged_object_is_named_and_harms_no_other_answer() {
     fs::write(&object, sound).unwrap();
     spoor.api.verify(&sent).await;
 }
+
+#[tokio::test]
+async fn activity_counts_stored_and_open_sessions_as_the_samples_do() {
+    let (spoor, sent) = with_history(&mut [Walker::new("ada", "7")], &mut [Walker::new("bo", "8")], 400).await;
+    let span = |walk: &[Sample]| (walk[0].time_ms, walk[399].time_ms);
+    let spans = [span(&sent[..400]), span(&sent[400..])];
+    let (from, to) = (spans[0].0 - 30_000, spans[0].1.max(spans[1].1) + 30_000);
+    let answer = spoor.api.get(&format!("/v1/activity?from={from}&to={to}&step=7000")).await.json(200);
+    let expected = (from / 7000..=to / 7000).map(|number| {
+        let (from, to) = (number * 7000, number * 7000 + 7000);
+        let on = spans.iter().filter(|(start, end)| *start < to && *end >= from);
+        let time: i64 = on.clone().map(|(start, end)| to.min(*end) - from.max(*start)).sum();
+        json!({"fromMs": from, "toMs": to, "players": on.count(), "playerMs": time})
+    });
+    assert_eq!(answer["buckets"], json!(expected.collect::<Vec<_>>()));
+
+    assert_eq!(spoor.api.get("/v1/activity?instance=9").await.json(200)["buckets"], json!([]));
+    assert!(spoor.api.get("/v1/activity?step=1").await.problem(400).contains("5000 buckets"));
+}

@@ -1,5 +1,6 @@
 //! Query: it answers from the store's catalog and the compactors' open sessions, and keeps nothing but caches.
 
+mod activity;
 mod catalogs;
 mod cursor;
 mod history;

@@ -12,13 +12,12 @@ use spoor_track::{End, Filter, InstanceId, Piece, SessionInfo, Surface};
 
 use crate::{
     cursor::Cursor,
-    source::{Source, SourceReader},
+    source::{CONCURRENT_READS, Source, SourceReader},
 };
 
 /// A page ends once it has this many points, but it always holds one whole session.
 const MAX_POINTS: usize = 500_000;
 
-const CONCURRENT_READS: usize = 16;
 const BLOCKS_PER_READ: usize = 32;
 
 /// Sessions in order, and where the next page begins.

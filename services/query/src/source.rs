@@ -13,6 +13,9 @@ use spoor_format::{
 use spoor_runtime::Problem;
 use spoor_track::Piece;
 
+/// How many requests one question has out to the store at once.
+pub const CONCURRENT_READS: usize = 16;
+
 /// Pieces of one instance and surface.
 #[derive(Debug, Clone)]
 pub struct Source {

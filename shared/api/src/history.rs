@@ -105,6 +105,32 @@ pub struct SessionPath {
     pub legs: Vec<Vec<(i64, u64, f64, f64)>>,
 }
 
+/// The answer of `GET /v1/activity`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Activity {
+    /// The length of each bucket.
+    pub step_ms: i64,
+    /// Every bucket that the window touches, in order, the empty ones too.
+    pub buckets: Vec<ActivityBucket>,
+    /// Some recent data could not be reached.
+    pub partial: bool,
+}
+
+/// Who was on in one stretch of time.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ActivityBucket {
+    /// A multiple of the step.
+    pub from_ms: i64,
+    /// Where the next bucket begins.
+    pub to_ms: i64,
+    /// How many different players were on at some time in it.
+    pub players: u32,
+    /// The time that they were on, added up.
+    pub player_ms: i64,
+}
+
 /// Clusterio's GetPlayerPathRequest, on the NATS subject `spoor.query.path`.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 pub struct PlayerPathRequest {
@@ -134,14 +160,14 @@ pub enum PlayerPathReply {
 }
 
 #[derive(OpenApi)]
-#[openapi(paths(routes::instances, routes::paths, routes::positions, routes::openapi))]
+#[openapi(paths(routes::instances, routes::paths, routes::activity, routes::positions, routes::openapi))]
 pub(crate) struct Doc;
 
 #[expect(dead_code, reason = "these only carry the descriptions of routes")]
 mod routes {
     use utoipa::{IntoParams, IntoResponses};
 
-    use super::{Instances, Paths, ProblemBody};
+    use super::{Activity, Instances, Paths, ProblemBody};
 
     /// The filters that the history routes share.
     #[derive(IntoParams)]
@@ -189,6 +215,16 @@ mod routes {
         ),
         responses((status = 200, description = "One page.", body = Paths), Failures))]
     pub fn paths() {}
+
+    /// Count the players online over time
+    #[utoipa::path(get, path = "/v1/activity", tag = "history",
+        params(
+            Filters,
+            ("player" = Option<String>, Query, description = "Only this player."),
+            ("step" = Option<u64>, Query, description = "Milliseconds in a bucket. There may be up to 5,000 buckets."),
+        ),
+        responses((status = 200, description = "The buckets.", body = Activity), Failures))]
+    pub fn activity() {}
 
     /// Download a surface's history in Clusterio's format
     #[utoipa::path(get, path = "/v1/instances/{instance}/surfaces/{surface}/positions", tag = "history",

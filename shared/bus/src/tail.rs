@@ -38,7 +38,7 @@ pub struct TailQuestion {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Detail {
-    /// `.track` objects, with little more of an open session than its latest point.
+    /// `.track` objects, with only the first and the latest point of each open session.
     Outline,
     /// `.track` objects.
     Track,

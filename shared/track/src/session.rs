@@ -145,6 +145,11 @@ impl Session {
         Some(piece)
     }
 
+    /// The first and the latest buffered sample alone, which tell the time that it covers at no cost.
+    pub fn outline(&self, rules: &Rules) -> Option<Piece> {
+        Some(Piece { legs: vec![vec![*self.points.first()?], vec![*self.points.last()?]], ..self.piece(&[], rules) })
+    }
+
     fn settle(&mut self, next: Option<&Point>) {
         let first = self.points.len() - std::mem::take(&mut self.unsettled);
         spread(&mut self.points[first..], next);

@@ -223,7 +223,7 @@ impl Ledger {
     }
 
     /// All that is not in the catalog and that `filter` may need, given the draft that is being written.
-    /// With `outline`, an open session is shown by its latest point alone.
+    /// With `outline`, an open session is shown by its first and latest point alone.
     pub fn uncommitted(
         &self,
         writing: Option<&Draft>,

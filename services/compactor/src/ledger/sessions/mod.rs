@@ -15,7 +15,7 @@ use spoor_archive::{OpenSession, StreamPlace};
 use spoor_bus::{Batch, Event, Heartbeat, Mover, Record};
 use spoor_track::{
     BackfillId, EndReason, Filter, InstanceId, InstanceLog, Kind, Piece, PlayerId, Rules, Sample, Session, SessionId,
-    SessionInfo, Surface, Window, stable_hash,
+    SessionInfo, Surface, stable_hash,
 };
 
 /// A session is cut at this many samples, so that no one simplification holds up the partition.
@@ -194,12 +194,12 @@ impl Sessions {
         logs: &mut BTreeMap<InstanceId, InstanceLog>,
     ) {
         pieces.copy_from(&self.output.pieces, filter);
-        let window = if outline { Window::at(i64::MAX) } else { filter.window };
+        let rules = &self.output.rules;
         for ((instance, _), Open { session, surface, .. }) in self.all() {
             if filter.has_place(instance, surface)
                 && filter.has_mover(session.info())
                 && filter.window.overlaps(session.window())
-                && let Some(piece) = session.view(window, &self.output.rules)
+                && let Some(piece) = if outline { session.outline(rules) } else { session.view(filter.window, rules) }
             {
                 pieces.add(instance, surface, piece);
             }
