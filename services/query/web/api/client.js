@@ -1,0 +1,111 @@
+// The page's only way to the server. Addresses are relative to the page, so any sub-path works.
+
+/** @import { Activity, Filter, Instance, PathsPage, PathsQuery } from "./types.js" */
+
+/** Longer than the server lets a question run, so that its own explanation arrives first. */
+const TIMEOUT_MS = 40_000;
+
+/** A request that failed, with a message fit to show. */
+export class ApiError extends Error {
+  /**
+   * @param {string} message
+   * @param {number} status The HTTP status, or 0 when there was no answer.
+   */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export class ApiClient {
+  #base;
+  #fetch;
+  #Socket;
+
+  /**
+   * @param {string} base The page's address.
+   * @param {{fetch?: typeof fetch, WebSocket?: typeof WebSocket}} [transport]
+   */
+  constructor(base, transport = {}) {
+    this.#base = base;
+    this.#fetch = transport.fetch ?? globalThis.fetch.bind(globalThis);
+    this.#Socket = transport.WebSocket ?? globalThis.WebSocket;
+  }
+
+  /**
+   * @param {string} route Without a leading slash.
+   * @param {Record<string, string | number | undefined>} [parameters]
+   */
+  url(route, parameters = {}) {
+    const url = new URL(route, this.#base);
+    for (const [name, value] of Object.entries(parameters)) {
+      if (value !== undefined) url.searchParams.set(name, String(value));
+    }
+    return url;
+  }
+
+  /**
+   * @param {AbortSignal} [signal]
+   * @returns {Promise<{instances: Instance[], partial: boolean}>}
+   */
+  instances(signal) {
+    return this.#get(this.url("v1/instances"), signal);
+  }
+
+  /**
+   * One page of sessions.
+   * @param {PathsQuery} query
+   * @param {AbortSignal} [signal]
+   * @returns {Promise<PathsPage>}
+   */
+  paths(query, signal) {
+    return this.#get(this.url("v1/paths", inWholeMs(query)), signal);
+  }
+
+  /**
+   * @param {Filter & {from?: number, to?: number, step?: number}} query
+   * @param {AbortSignal} [signal]
+   * @returns {Promise<Activity>}
+   */
+  activity(query, signal) {
+    return this.#get(this.url("v1/activity", inWholeMs(query)), signal);
+  }
+
+  /** Opens the live socket, for the whole cluster. */
+  openLive() {
+    const url = this.url("v1/live");
+    url.protocol = url.protocol === "https:" ? "wss:" : "ws:";
+    return new this.#Socket(url.href);
+  }
+
+  /**
+   * @param {URL} url
+   * @param {AbortSignal} [signal]
+   */
+  async #get(url, signal) {
+    const timeout = AbortSignal.timeout(TIMEOUT_MS);
+    let response;
+    try {
+      response = await this.#fetch(url.href, { signal: signal ? AbortSignal.any([signal, timeout]) : timeout });
+    } catch (error) {
+      if (signal?.aborted) throw error;
+      throw new ApiError(timeout.aborted ? "The server took too long to answer." : "The server cannot be reached.", 0);
+    }
+    const body = await response.json().catch(() => null);
+    if (!response.ok) throw new ApiError(body?.detail ?? `The server answered ${response.status}.`, response.status);
+    if (body === null) throw new ApiError("The server's answer is not JSON.", response.status);
+    return body;
+  }
+}
+
+/**
+ * The API takes whole milliseconds from 1970 on, and the playhead has fractions.
+ * @param {PathsQuery} query
+ */
+function inWholeMs(query) {
+  return {
+    ...query,
+    from: query.from === undefined ? undefined : Math.max(0, Math.floor(query.from)),
+    to: query.to === undefined ? undefined : Math.max(0, Math.ceil(query.to)),
+  };
+}

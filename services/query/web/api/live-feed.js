@@ -1,0 +1,96 @@
+// Keeps the live socket open: reconnects, and tells a quiet server from a dead one. It has no timers; call `poll`.
+
+/** @import { Frame } from "./types.js" */
+
+const PING_AFTER_MS = 3000;
+const STALE_AFTER_PING_MS = 3000;
+const DROP_AFTER_PING_MS = 10_000;
+const FIRST_RETRY_MS = 500;
+const LONGEST_RETRY_MS = 8000;
+
+export class LiveFeed {
+  /**
+   * "connecting" is the first attempt only. From then on, whatever is not "live" is "stale".
+   * @type {"connecting" | "live" | "stale"}
+   */
+  status = "connecting";
+  /** @type {number | null} When the server last spoke, on the local clock. */
+  heardMs = null;
+
+  #ports;
+  /** @type {WebSocket | null} */
+  #socket = null;
+  /** @type {number | null} Since when an answer is owed, to a ping or to a new connection. */
+  #askedMs = null;
+  #retryAtMs = -Infinity;
+  #failures = 0;
+
+  /**
+   * @param {object} ports
+   * @param {() => WebSocket} ports.open
+   * @param {() => number} ports.now A steady local clock.
+   * @param {(frame: Frame) => void} ports.onFrame
+   * @param {(nowMs: number) => void} ports.onServerTime
+   */
+  constructor(ports) {
+    this.#ports = ports;
+  }
+
+  /** Does whatever is due. Call it a few times a second. */
+  poll() {
+    const now = this.#ports.now();
+    if (!this.#socket) {
+      if (now >= this.#retryAtMs) this.#connect(now);
+    } else if (this.#askedMs !== null) {
+      if (now - this.#askedMs >= DROP_AFTER_PING_MS) this.#drop();
+      else if (now - this.#askedMs >= STALE_AFTER_PING_MS && this.status === "live") this.status = "stale";
+    } else if (now - (this.heardMs ?? now) >= PING_AFTER_MS) {
+      this.#askedMs = now;
+      this.#socket.send(JSON.stringify({ type: "ping" }));
+    }
+  }
+
+  /** Cuts the wait short, as when the network is back. */
+  retryNow() {
+    this.#retryAtMs = -Infinity;
+    this.poll();
+  }
+
+  /** @param {number} now */
+  #connect(now) {
+    this.#askedMs = now;
+    this.#socket = this.#ports.open();
+    this.#socket.onmessage = (event) => this.#receive(event.data);
+    this.#socket.onclose = () => this.#drop();
+  }
+
+  /** @param {string} text */
+  #receive(text) {
+    let message;
+    try {
+      message = JSON.parse(text);
+    } catch {
+      // A frame is missing from now on, and only a new snapshot makes up for it.
+      this.#drop();
+      return;
+    }
+    this.status = "live";
+    this.heardMs = this.#ports.now();
+    this.#askedMs = null;
+    this.#failures = 0;
+    if (typeof message?.nowMs === "number") this.#ports.onServerTime(message.nowMs);
+    if (message?.type === "snapshot" || message?.type === "update") this.#ports.onFrame(message);
+  }
+
+  #drop() {
+    if (!this.#socket) return;
+    this.#socket.onmessage = null;
+    this.#socket.onclose = null;
+    this.#socket.close();
+    this.#socket = null;
+    this.status = "stale";
+    // The jitter keeps all the viewers of a restarted server from coming back at once.
+    const waitMs = Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** this.#failures++);
+    this.#retryAtMs = this.#ports.now() + waitMs * (0.5 + Math.random() / 2);
+  }
+}

@@ -1,0 +1,67 @@
+// The state that a link carries, in the URL's fragment. A value that makes no sense is left out, and the rest holds.
+
+/**
+ * @typedef {object} Link
+ * @property {string} [instance]
+ * @property {string} [surface]
+ * @property {number} [x]
+ * @property {number} [y]
+ * @property {number} [zoom]
+ * @property {number} [timeMs] Absent for live.
+ * @property {string} [follow]
+ * @property {boolean} [utc]
+ */
+
+/**
+ * @param {string} fragment With or without its "#".
+ * @returns {Link}
+ */
+export function parseLink(fragment) {
+  const parameters = new URLSearchParams(fragment.replace(/^#/, ""));
+  /** @type {Link} */
+  const link = {};
+  for (const name of /** @type {const} */ (["instance", "surface", "follow"])) {
+    const text = parameters.get(name);
+    if (text) link[name] = text;
+  }
+  for (const name of /** @type {const} */ (["x", "y", "zoom"])) {
+    const value = Number(parameters.get(name)?.trim() || NaN);
+    if (Number.isFinite(value) && (name !== "zoom" || value > 0)) link[name] = value;
+  }
+  const timeMs = parseTime(parameters.get("t") ?? "");
+  if (Number.isSafeInteger(timeMs) && timeMs >= 0) link.timeMs = timeMs;
+  if (parameters.get("tz")?.toLowerCase() === "utc") link.utc = true;
+  return link;
+}
+
+/**
+ * @param {Link} link
+ * @returns {string} A fragment, with its "#".
+ */
+export function formatLink({ instance, surface, x, y, zoom, timeMs, follow, utc }) {
+  const values = {
+    instance,
+    surface,
+    x: x === undefined ? x : Number(x.toFixed(2)),
+    y: y === undefined ? y : Number(y.toFixed(2)),
+    zoom: zoom === undefined ? zoom : Number(zoom.toPrecision(4)),
+    t: timeMs === undefined ? timeMs : Math.round(timeMs),
+    follow,
+    tz: utc ? "utc" : undefined,
+  };
+  const parameters = new URLSearchParams();
+  for (const [name, value] of Object.entries(values)) {
+    if (value !== undefined) parameters.set(name, String(value));
+  }
+  return `#${parameters}`;
+}
+
+/**
+ * Unix milliseconds, or RFC 3339. A time without a zone would differ from one viewer to the next.
+ * @param {string} text
+ */
+function parseTime(text) {
+  if (/^\d+$/.test(text)) return Number(text);
+  // An unescaped plus sign has become a space.
+  return /T.*(Z|[ +-]\d\d:\d\d)$/i.test(text) ? Date.parse(text.replace(" ", "+")) : NaN;
+}

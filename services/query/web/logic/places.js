@@ -1,0 +1,75 @@
+// The instances and surfaces that can be shown, and who is on each.
+
+/** @import { Instance, Place, Presence } from "../api/types.js" */
+
+/** @typedef {{surface: string, players: string[], lastMs: number}} SurfaceEntry */
+
+/**
+ * @typedef {object} InstanceEntry
+ * @property {string} instanceId
+ * @property {string} name
+ * @property {string[]} players
+ * @property {number} lastMs When a player was last there, or 0.
+ * @property {SurfaceEntry[]} surfaces
+ */
+
+/** Orders names as people do: "Server 2" before "Server 10". */
+export const compareNames = new Intl.Collator("en", { numeric: true }).compare;
+
+/**
+ * @param {Place | null} a
+ * @param {Place | null} b
+ */
+export function samePlace(a, b) {
+  return a !== null && b !== null && a.instanceId === b.instanceId && a.surface === b.surface;
+}
+
+/**
+ * Joins what history knows with who is on. A place may be live before history has heard of it.
+ * @param {Instance[]} instances
+ * @param {Presence[]} roster
+ * @returns {InstanceEntry[]} In order of name.
+ */
+export function buildDirectory(instances, roster) {
+  /** @type {Map<string, InstanceEntry>} */
+  const entries = new Map();
+  for (const { instanceId, name, surfaces } of instances) {
+    entries.set(instanceId, {
+      instanceId,
+      name: name || instanceId,
+      players: [],
+      lastMs: surfaces.reduce((last, { toMs }) => Math.max(last, toMs), 0),
+      surfaces: surfaces.map(({ surface, toMs }) => ({ surface, players: [], lastMs: toMs })),
+    });
+  }
+  for (const { playerId, instanceId, surface } of roster) {
+    const entry = entries.get(instanceId) ?? { instanceId, name: instanceId, players: [], lastMs: 0, surfaces: [] };
+    entries.set(instanceId, entry);
+    let surfaceEntry = entry.surfaces.find((known) => known.surface === surface);
+    if (!surfaceEntry) entry.surfaces.push((surfaceEntry = { surface, players: [], lastMs: 0 }));
+    entry.players.push(playerId);
+    surfaceEntry.players.push(playerId);
+  }
+  for (const entry of entries.values()) entry.surfaces.sort((a, b) => compareNames(a.surface, b.surface));
+  return [...entries.values()].sort((a, b) => compareNames(a.name, b.name));
+}
+
+/**
+ * The surface with the most players, or failing that the one last visited.
+ * @param {InstanceEntry[]} directory
+ * @param {Partial<Place>} [within]
+ * @returns {Place | null}
+ */
+export function busiestPlace(directory, within = {}) {
+  let best = null;
+  for (const { instanceId, surfaces } of directory) {
+    if ((within.instanceId ?? instanceId) !== instanceId) continue;
+    for (const { surface, players, lastMs } of surfaces) {
+      if ((within.surface ?? surface) !== surface) continue;
+      if (!best || (players.length - best.online || lastMs - best.lastMs) > 0) {
+        best = { instanceId, surface, online: players.length, lastMs };
+      }
+    }
+  }
+  return best && { instanceId: best.instanceId, surface: best.surface };
+}

@@ -1,0 +1,80 @@
+// The time on show: live, or a playhead that is paused or runs at some speed.
+
+export const SPEEDS = [1, 2, 5, 10, 30, 100, 300, 1000];
+
+/** History is complete only up to this long ago, so the playhead stays behind it. */
+export const SETTLE_MS = 2500;
+
+/** A tab that was hidden resumes where it was. */
+const LONGEST_FRAME_MS = 1000;
+
+export class PlaybackClock {
+  /** @type {"live" | "playback"} */
+  mode = "live";
+  playing = false;
+  speed = 1;
+  timeMs = 0;
+
+  /** How fast the playhead moves: 0 unless it is playing. */
+  get rate() {
+    return this.playing ? this.speed : 0;
+  }
+
+  /**
+   * Moves on by one frame. Playback that catches up with the present goes live.
+   * @param {number} elapsedMs
+   * @param {number} nowMs The server's time, as everywhere in this class.
+   * @param {number} [loadedToMs] The playhead waits here for more paths.
+   */
+  advance(elapsedMs, nowMs, loadedToMs = Infinity) {
+    if (this.mode === "live") {
+      this.timeMs = nowMs;
+    } else if (this.playing) {
+      const wantedMs = this.timeMs + Math.min(elapsedMs, LONGEST_FRAME_MS) * this.speed;
+      // At 1× the playhead keeps its distance, and only a faster one catches up.
+      if (this.speed > 1 && wantedMs >= nowMs - SETTLE_MS && loadedToMs >= nowMs - 3 * SETTLE_MS) this.goLive(nowMs);
+      else this.timeMs = Math.max(this.timeMs, Math.min(wantedMs, loadedToMs, nowMs - SETTLE_MS));
+    }
+  }
+
+  /**
+   * @param {number} timeMs
+   * @param {number} nowMs
+   */
+  seek(timeMs, nowMs) {
+    this.mode = "playback";
+    this.timeMs = Math.max(0, Math.min(timeMs, nowMs - SETTLE_MS));
+  }
+
+  /**
+   * Pauses, and moves by one second of viewing at the chosen speed for each step.
+   * @param {number} steps Negative to go back.
+   * @param {number} nowMs
+   */
+  step(steps, nowMs) {
+    if (this.mode === "live" && steps > 0) return;
+    this.playing = false;
+    this.seek(this.timeMs + steps * this.speed * 1000, nowMs);
+  }
+
+  /**
+   * Plays or pauses. Live counts as playing.
+   * @param {number} nowMs
+   */
+  toggle(nowMs) {
+    if (this.mode === "live") this.seek(nowMs, nowMs);
+    else this.playing = !this.playing;
+  }
+
+  /** @param {number} notches Along `SPEEDS`; negative for slower. */
+  shiftSpeed(notches) {
+    this.speed = SPEEDS[Math.max(0, Math.min(SPEEDS.length - 1, SPEEDS.indexOf(this.speed) + notches))];
+  }
+
+  /** @param {number} nowMs */
+  goLive(nowMs) {
+    this.mode = "live";
+    this.playing = false;
+    this.timeMs = nowMs;
+  }
+}
