@@ -1,0 +1,64 @@
+// The API client, on a stand-in for the network.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { ApiClient } from "../../../services/query/web/api/client.js";
+import { Latest } from "../../../services/query/web/api/latest.js";
+
+const answering = (fetch) => new ApiClient("http://127.0.0.1/", { fetch });
+
+test("requests stay under the page's sub-path, with whole milliseconds and escaped names", async () => {
+  const asked = [];
+  const fetch = async (url) => (asked.push(url), Response.json({}));
+  await new ApiClient("http://127.0.0.1/games/?a=b#x=1", { fetch }).paths({ player: "a&b", from: -3.5, to: 10.2 });
+  assert.deepEqual(asked, ["http://127.0.0.1/games/v1/paths?player=a%26b&from=0&to=11"]);
+});
+
+test("the socket is secure when the page is", () => {
+  class WebSocket {
+    constructor(url) {
+      this.url = url;
+    }
+  }
+  assert.equal(
+    new ApiClient("https://127.0.0.1/games/", { WebSocket }).openLive().url,
+    "wss://127.0.0.1/games/v1/live",
+  );
+  assert.equal(new ApiClient("http://127.0.0.1:81/", { WebSocket }).openLive().url, "ws://127.0.0.1:81/v1/live");
+});
+
+test("each kind of failure says what happened", async () => {
+  const cases = [
+    [async () => Response.json({ detail: "object 7 is damaged" }, { status: 500 }), /object 7 is damaged/],
+    [async () => new Response("<h1>Bad Gateway</h1>", { status: 502 }), /502/],
+    [async () => new Response("<h1>Sign in</h1>"), /not JSON/],
+    [() => Promise.reject(new TypeError("Failed to fetch")), /cannot be reached/],
+  ];
+  for (const [fetch, message] of cases) await assert.rejects(answering(fetch).instances(), message);
+});
+
+test("a question is asked again only when it changes or its answer is old", async () => {
+  const latest = new Latest(() => {});
+  const asked = [];
+  for (const [nowMs, key] of [
+    [0, "a"],
+    [10, "a"],
+    [20, "b"],
+    [500, "b"],
+    [1020, "b"],
+  ]) {
+    await latest.refresh(nowMs, { key, maxAgeMs: 1000 }, async () => asked.push(nowMs));
+  }
+  assert.deepEqual(asked, [0, 20, 1020]);
+});
+
+test("a failure keeps the last answer, and is tried again after a wait", async () => {
+  const latest = new Latest(() => {});
+  await latest.refresh(0, { key: "a" }, async () => 1);
+  await latest.refresh(1, { key: "b" }, () => Promise.reject(new Error("down")));
+  await latest.refresh(2, { key: "b" }, async () => 2);
+  assert.deepEqual([latest.value, latest.error], [1, "down"]);
+  await latest.refresh(10_000, { key: "b" }, async () => 3);
+  assert.deepEqual([latest.value, latest.error], [3, null]);
+});

@@ -1,0 +1,79 @@
+// Fetching the paths around the playhead.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { PathWindow } from "../../../services/query/web/api/path-window.js";
+
+const HOUR = 3_600_000;
+const filter = { instance: "1", surface: "nauvis" };
+const need = (timeMs, fields) => ({ filter, timeMs, trailMs: 60_000, speed: 0, latestMs: 1000 * HOUR, ...fields });
+const page = (startMs, fields) => ({ sessions: [{ startMs, legs: [] }], partial: false, ...fields });
+
+function windowOn(answer) {
+  const queries = [];
+  const paths = new PathWindow({ paths: async (query) => answer(query, queries.push(query)) }, () => {});
+  return { paths, queries };
+}
+
+test("only minutes around a paused playhead are fetched, and steps need no more", async () => {
+  const { paths, queries } = windowOn(() => page(0));
+  for (let step = 0; step < 10; step++) await paths.update(need(HOUR + step * 1000), step * 5000);
+  assert.equal(queries.length, 1);
+  assert.ok(queries[0].from <= HOUR - 60_000 && queries[0].to - queries[0].from < HOUR / 6);
+  assert.ok(paths.covers(filter, HOUR));
+  assert.ok(!paths.covers({ ...filter, surface: "gleba" }, HOUR));
+});
+
+test("playback at 1000× never runs out of paths", async () => {
+  const { paths, queries } = windowOn(() => page(0));
+  for (let nowMs = 0; nowMs < 60_000; nowMs += 100) {
+    await paths.update(need(HOUR + nowMs * 1000, { speed: 1000 }), nowMs);
+    assert.ok(paths.covers(filter, HOUR + (nowMs + 2000) * 1000));
+  }
+  assert.ok(queries.length <= 20);
+});
+
+test("pausing fetches the detail that fast playback left out", async () => {
+  const { paths, queries } = windowOn(() => page(0));
+  await paths.update(need(HOUR, { speed: 1000 }), 0);
+  await paths.update(need(HOUR), 5000);
+  assert.deepEqual(
+    queries.map((query) => query.tolerance),
+    [1, undefined],
+  );
+});
+
+test("a slow answer does not replace a newer one", async () => {
+  let release;
+  const slow = new Promise((resolve) => (release = resolve));
+  const { paths } = windowOn((_, count) => (count === 1 ? slow : page(2)));
+  const first = paths.update(need(HOUR), 0);
+  await paths.update(need(9 * HOUR), 1000);
+  release(page(1));
+  await first;
+  assert.deepEqual(paths.sessions, page(2).sessions);
+});
+
+test("pages are joined", async () => {
+  const { paths } = windowOn(({ cursor }) => (cursor ? page(2) : page(1, { next: "more" })));
+  await paths.update(need(HOUR), 0);
+  assert.deepEqual([paths.sessions.length, paths.truncated], [2, false]);
+});
+
+test("an endless answer is cut, and marked as cut", async () => {
+  const { paths } = windowOn(() => page(1, { next: "more" }));
+  await paths.update(need(HOUR), 0);
+  assert.ok(paths.truncated);
+});
+
+test("a failed or partial answer is asked for again, after a wait", async () => {
+  const answers = [() => Promise.reject(new Error("down")), () => page(1, { partial: true }), () => page(1)];
+  const { paths } = windowOn((_, count) => answers[count - 1]());
+  const seen = [];
+  for (const nowMs of [0, 500, 5000, 5500, 10_000]) {
+    await paths.update(need(HOUR), nowMs);
+    seen.push(paths.error ?? paths.partial);
+  }
+  assert.deepEqual(seen, ["down", "down", true, true, false]);
+});
