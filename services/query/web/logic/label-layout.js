@@ -6,7 +6,7 @@
 
 /** @typedef {Box & {id: string, side: number}} Label */
 
-const GAP = 12;
+const GAP = 14;
 const SPACING = 2;
 /** Right, left, above, below. */
 const SIDES = [0, 1, 2, 3];
@@ -18,19 +18,21 @@ const SIDES = [0, 1, 2, 3];
  * @param {number} room.height
  * @param {number} [room.limit] The most labels.
  * @param {Box[]} [room.obstacles]
+ * @param {number} [room.insist] So many of the first labels may cover obstacles.
  * @param {Map<string, number>} [room.sides] Where each label was last time. It stays there if it can, so it does not hop.
  * @returns {Label[]}
  */
-export function placeLabels(requests, { width, height, limit = Infinity, obstacles = [], sides }) {
+export function placeLabels(requests, { width, height, limit = Infinity, obstacles = [], insist = 0, sides }) {
   /** @type {Label[]} */
   const labels = [];
-  for (const request of requests) {
+  for (const [rank, request] of requests.entries()) {
     if (labels.length >= limit) break;
     const before = sides?.get(request.id);
     for (const side of before === undefined ? SIDES : [before, ...SIDES]) {
       const label = beside(request, side);
       if (label.x < 0 || label.y < 0 || label.x + label.width > width || label.y + label.height > height) continue;
-      if (labels.some((box) => overlap(box, label)) || obstacles.some((box) => overlap(box, label))) continue;
+      if (labels.some((box) => overlap(box, label))) continue;
+      if (rank >= insist && obstacles.some((box) => overlap(box, label))) continue;
       labels.push(label);
       break;
     }

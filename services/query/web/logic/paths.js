@@ -132,6 +132,17 @@ export function eachSegment({ legs, untilMs }, fromMs, visit) {
 }
 
 /**
+ * Whether a trail has anything to draw since a time.
+ * @param {Trail} trail
+ * @param {number} fromMs
+ */
+export function movesSince(trail, fromMs) {
+  let moves = false;
+  eachSegment(trail, fromMs, (a, b) => (moves ||= a[2] !== b[2] || a[3] !== b[3]));
+  return moves;
+}
+
+/**
  * @param {Point} a
  * @param {Point} b
  * @param {number} timeMs

@@ -14,6 +14,8 @@ export class PlaybackClock {
   playing = false;
   speed = 1;
   timeMs = 0;
+  /** Counts jumps of the playhead, by which an answer that was asked for before one can be told. */
+  seeks = 0;
 
   /** How fast the playhead moves: 0 unless it is playing. */
   get rate() {
@@ -43,6 +45,7 @@ export class PlaybackClock {
    */
   seek(timeMs, nowMs) {
     this.mode = "playback";
+    this.seeks++;
     this.timeMs = Math.max(0, Math.min(timeMs, nowMs - SETTLE_MS));
   }
 

@@ -1,0 +1,78 @@
+// A canvas with one pixel for each of the screen's, drawn on in CSS pixels.
+
+export const FONT = '-apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, "Liberation Sans", sans-serif';
+
+export class SharpCanvas {
+  width = 0;
+  height = 0;
+  /** Device pixels to a CSS pixel. */
+  ratio = 1;
+
+  #element;
+
+  /**
+   * @param {HTMLCanvasElement} element
+   * @param {() => void} onResize
+   */
+  constructor(element, onResize) {
+    this.#element = element;
+    this.context = contextOf(element, { alpha: false });
+    const measure = () => {
+      ({ width: this.width, height: this.height } = element.getBoundingClientRect());
+      this.ratio = devicePixelRatio;
+      onResize();
+    };
+    // Moving the window to another screen changes the ratio and not the size.
+    const watchRatio = () => {
+      measure();
+      matchMedia(`(resolution: ${devicePixelRatio}dppx)`).addEventListener("change", watchRatio, { once: true });
+    };
+    new ResizeObserver(measure).observe(element);
+    queueMicrotask(watchRatio);
+  }
+
+  /** Starts a frame. Resizing wipes a canvas, so it waits until here, when a new picture is sure to follow. */
+  begin() {
+    const width = Math.max(1, Math.round(this.width * this.ratio));
+    const height = Math.max(1, Math.round(this.height * this.ratio));
+    if (this.#element.width !== width) this.#element.width = width;
+    if (this.#element.height !== height) this.#element.height = height;
+    this.context.setTransform(this.ratio, 0, 0, this.ratio, 0, 0);
+    return this.context;
+  }
+
+  /**
+   * The nearest edge of a device pixel.
+   * @param {number} position
+   */
+  snap(position) {
+    return Math.round(position * this.ratio) / this.ratio;
+  }
+}
+
+/**
+ * Paints a small picture once, to be stamped many times.
+ * @param {number} width
+ * @param {number} height
+ * @param {number} ratio
+ * @param {(context: CanvasRenderingContext2D) => void} paint
+ */
+export function paintSprite(width, height, ratio, paint) {
+  const sprite = document.createElement("canvas");
+  sprite.width = Math.ceil(width * ratio);
+  sprite.height = Math.ceil(height * ratio);
+  const context = contextOf(sprite, {});
+  context.scale(ratio, ratio);
+  paint(context);
+  return sprite;
+}
+
+/**
+ * @param {HTMLCanvasElement} element
+ * @param {CanvasRenderingContext2DSettings} settings
+ */
+function contextOf(element, settings) {
+  const context = element.getContext("2d", settings);
+  if (!context) throw new Error("This browser cannot draw on a canvas.");
+  return context;
+}

@@ -1,0 +1,95 @@
+// Name labels. Each is painted once and then stamped, since laying out text is slow.
+
+import { colourOf } from "../logic/colours.js";
+import { placeLabels } from "../logic/label-layout.js";
+import { FONT, paintSprite } from "./canvas.js";
+
+/** @import { Player } from "../logic/paths.js" */
+/** @import { SharpCanvas } from "./canvas.js" */
+/** @import { Layer } from "./renderer.js" */
+
+const LABEL_FONT = `600 12px ${FONT}`;
+const HEIGHT = 20;
+const PADDING = 6;
+const LONGEST_NAME = 24;
+const MAX_LABELS = 60;
+/** In a crowd only so many players are tried, and labels may cover the others. */
+const MAX_TRIED = 120;
+const CROWD_LABELS = 20;
+const MAX_SPRITES = 600;
+const MARKER = 10;
+
+/** @returns {Layer} */
+export function labelLayer() {
+  /** @type {Map<string, HTMLCanvasElement>} */
+  const sprites = new Map();
+  let spriteRatio = 0;
+  /** @type {Map<string, number>} */
+  let sides = new Map();
+
+  return (canvas, view, scene) => {
+    const { context, ratio } = canvas;
+    if (spriteRatio !== ratio || sprites.size > MAX_SPRITES) sprites.clear();
+    spriteRatio = ratio;
+    const spriteOf = (/** @type {string} */ playerId) => {
+      const sprite = sprites.get(playerId) ?? paintLabel(canvas, playerId);
+      sprites.set(playerId, sprite);
+      return sprite;
+    };
+
+    // The chosen come first, then those who had a label last time, so that labels do not flicker between players.
+    /** @type {Player[][]} */
+    const [chosen, labelled, rest] = [[], [], []];
+    for (const player of scene.players) {
+      if (!view.shows(player)) continue;
+      if (player.playerId === scene.following || player.playerId === scene.highlighted) chosen.push(player);
+      else (sides.has(player.playerId) ? labelled : rest).push(player);
+    }
+    const visible = [...chosen, ...labelled, ...rest];
+    const crowded = visible.length > MAX_TRIED;
+    const requests = visible.slice(0, MAX_TRIED).map(({ playerId, x, y }) => ({
+      id: playerId,
+      x: view.screenX(x),
+      y: view.screenY(y),
+      width: spriteOf(playerId).width / ratio,
+      height: HEIGHT,
+    }));
+    const markers = requests.map(({ x, y }) => ({
+      x: x - MARKER / 2,
+      y: y - MARKER / 2,
+      width: MARKER,
+      height: MARKER,
+    }));
+    const labels = placeLabels(requests, {
+      width: view.width,
+      height: view.height,
+      limit: crowded ? CROWD_LABELS : MAX_LABELS,
+      obstacles: crowded ? [] : markers,
+      insist: chosen.length,
+      sides,
+    });
+    sides = new Map(labels.map(({ id, side }) => [id, side]));
+
+    context.resetTransform();
+    for (const { id, x, y } of labels) context.drawImage(spriteOf(id), Math.round(x * ratio), Math.round(y * ratio));
+  };
+}
+
+/**
+ * @param {SharpCanvas} canvas
+ * @param {string} playerId
+ */
+function paintLabel(canvas, playerId) {
+  const letters = [...playerId];
+  const text = letters.length > LONGEST_NAME ? `${letters.slice(0, LONGEST_NAME - 1).join("")}…` : playerId;
+  canvas.context.font = LABEL_FONT;
+  const width = Math.ceil(canvas.context.measureText(text).width) + 2 * PADDING;
+  return paintSprite(width, HEIGHT, canvas.ratio, (context) => {
+    context.roundRect(0, 0, width, HEIGHT, 4);
+    context.fillStyle = "#0b0c0bd0";
+    context.fill();
+    context.font = LABEL_FONT;
+    context.fillStyle = colourOf(playerId);
+    context.fillText(text, PADDING, 14);
+  });
+}

@@ -1,0 +1,106 @@
+// Players: an arrow while moving and a dot at rest. In a crowd they are small stamped dots.
+
+import { colourIndex, colourOf, PALETTE } from "../logic/colours.js";
+import { paintSprite } from "./canvas.js";
+
+/** @import { Player } from "../logic/paths.js" */
+/** @import { Layer } from "./renderer.js" */
+
+const CROWD = 250;
+const DOT_SIZE = 8;
+const OUTLINE = "#0c0d0c";
+
+/** @returns {Layer} */
+export function playerLayer() {
+  /** @type {HTMLCanvasElement[]} By colour. */
+  let dots = [];
+  let dotRatio = 0;
+
+  return (canvas, view, scene) => {
+    const { context, ratio } = canvas;
+    const visible = scene.players.filter((player) => view.shows(player, 12));
+    const mark = (/** @type {Player} */ player, /** @type {number} */ scale) => {
+      context.setTransform(
+        ratio * scale,
+        0,
+        0,
+        ratio * scale,
+        view.screenX(player.x) * ratio,
+        view.screenY(player.y) * ratio,
+      );
+      drawMarker(context, player);
+    };
+    context.lineJoin = "round";
+
+    if (visible.length <= CROWD) {
+      for (const player of visible) mark(player, 1);
+    } else {
+      if (dotRatio !== ratio) dots = PALETTE.map((colour) => paintDot(colour, ratio));
+      dotRatio = ratio;
+      // On whole device pixels a stamp is a plain copy.
+      context.resetTransform();
+      for (const { playerId, x, y } of visible) {
+        const left = Math.round((view.screenX(x) - DOT_SIZE / 2) * ratio);
+        const top = Math.round((view.screenY(y) - DOT_SIZE / 2) * ratio);
+        context.drawImage(dots[colourIndex(playerId)], left, top);
+      }
+    }
+
+    for (const player of visible) {
+      if (player.playerId !== scene.following && player.playerId !== scene.highlighted) continue;
+      mark(player, 1.15);
+      drawHalo(context, player);
+    }
+  };
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context With its origin on the player.
+ * @param {Player} player
+ */
+function drawMarker(context, { playerId, heading }) {
+  context.beginPath();
+  if (heading === null) {
+    context.arc(0, 0, 4.5, 0, 2 * Math.PI);
+  } else {
+    context.rotate(heading);
+    context.moveTo(8, 0);
+    context.lineTo(-6, 6);
+    context.lineTo(-3, 0);
+    context.lineTo(-6, -6);
+    context.closePath();
+  }
+  context.strokeStyle = OUTLINE;
+  context.lineWidth = 3;
+  context.stroke();
+  context.fillStyle = colourOf(playerId);
+  context.fill();
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context With its origin on the player.
+ * @param {Player} player
+ */
+function drawHalo(context, { playerId }) {
+  context.beginPath();
+  context.arc(0, 0, 11, 0, 2 * Math.PI);
+  context.fillStyle = `${colourOf(playerId)}26`;
+  context.fill();
+  context.strokeStyle = colourOf(playerId);
+  context.lineWidth = 1.25;
+  context.stroke();
+}
+
+/**
+ * @param {string} colour
+ * @param {number} ratio
+ */
+function paintDot(colour, ratio) {
+  return paintSprite(DOT_SIZE, DOT_SIZE, ratio, (context) => {
+    context.arc(DOT_SIZE / 2, DOT_SIZE / 2, DOT_SIZE / 2 - 0.75, 0, 2 * Math.PI);
+    context.fillStyle = colour;
+    context.fill();
+    context.strokeStyle = OUTLINE;
+    context.stroke();
+  });
+}

@@ -1,0 +1,67 @@
+// The timeline's picture: bars for how many were on, ticks, and the playhead.
+
+import { FONT } from "./canvas.js";
+
+/** @import { Bucket } from "../api/types.js" */
+/** @import { TimeAxis } from "../logic/time-axis.js" */
+/** @import { TimeFormat } from "../logic/time-format.js" */
+/** @import { SharpCanvas } from "./canvas.js" */
+
+/** The strip of tick labels under the bars. */
+export const RULER_HEIGHT = 20;
+const TICK_PIXELS = 84;
+const TOP = 10;
+
+/**
+ * @param {SharpCanvas} canvas
+ * @param {TimeAxis} axis
+ * @param {{buckets: Bucket[], format: TimeFormat, timeMs: number, nowMs: number, live: boolean, hoverMs: number | null}} state
+ */
+export function drawTimeAxis(canvas, axis, { buckets, format, timeMs, nowMs, live, hoverMs }) {
+  const context = canvas.begin();
+  const { width, height } = canvas;
+  const floor = height - RULER_HEIGHT;
+  const xOf = (/** @type {number} */ ms) => canvas.snap(axis.shareOf(ms) * width);
+
+  context.fillStyle = "#1d1d1f";
+  context.fillRect(0, 0, width + 1, height + 1);
+  context.fillStyle = "#131314";
+  context.fillRect(0, 0, Math.min(width + 1, xOf(nowMs)), floor);
+
+  const stepMs = axis.stepFor(width / TICK_PIXELS);
+  context.font = `11px ${FONT}`;
+  context.textAlign = "center";
+  for (const tickMs of axis.ticks(stepMs, (ms) => format.offsetAt(ms))) {
+    const x = xOf(tickMs);
+    context.fillStyle = "#343436";
+    context.fillRect(x, 0, 1, floor + 4);
+    context.fillStyle = "#a09c93";
+    if (x > 22 && x < width - 22) context.fillText(format.tick(tickMs, stepMs), x, height - 4);
+  }
+
+  const shown = buckets.filter(({ fromMs, toMs, players }) => players > 0 && toMs > axis.fromMs && fromMs < axis.toMs);
+  const most = Math.max(...shown.map(({ players }) => players));
+  for (const bucket of shown) {
+    const left = xOf(bucket.fromMs);
+    const span = xOf(Math.min(bucket.toMs, nowMs)) - left;
+    const tall = canvas.snap(Math.max(3, (bucket.players / most) * (floor - TOP)));
+    context.fillStyle = bucket.fromMs <= timeMs ? "#b87a30" : "#57534c";
+    context.fillRect(left, floor - tall, Math.max(1, span >= 3 ? span - 1 : span), tall);
+  }
+
+  if (hoverMs !== null) {
+    context.fillStyle = "#ffffff80";
+    context.fillRect(xOf(hoverMs), 0, 1, floor);
+  }
+
+  const x = xOf(timeMs);
+  context.fillStyle = "#131314";
+  context.fillRect(x - 2, 0, 4, floor);
+  context.fillStyle = live ? "#62d982" : "#fff3dd";
+  context.fillRect(x - 1, 0, 2, floor + 4);
+  context.beginPath();
+  context.moveTo(x - 6, 0);
+  context.lineTo(x + 6, 0);
+  context.lineTo(x, 8);
+  context.fill();
+}

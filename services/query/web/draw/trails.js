@@ -1,0 +1,107 @@
+// Trails, which fade with age. They are cut into bands of age, and each band is stroked a colour at a time.
+
+import { colourIndex, PALETTE } from "../logic/colours.js";
+import { eachSegment } from "../logic/paths.js";
+
+/** @import { Trail } from "../logic/paths.js" */
+/** @import { Viewport } from "../logic/viewport.js" */
+/** @import { Layer } from "./renderer.js" */
+
+/** Without a GPU, a line of one device pixel costs a fraction of a wider one, so a crowd gets those. */
+const WIDE_TRAILS = 80;
+const WIDE_SEGMENTS = 4000;
+/** Points closer together than this many pixels are joined into one segment. */
+const DETAIL = 2;
+/** The most segments in a frame. The oldest bands are the ones left out. */
+const MAX_SEGMENTS = 16_000;
+
+/** @type {Layer} */
+export function drawTrails(canvas, view, scene) {
+  if (scene.trailMs === 0) return;
+  const { context } = canvas;
+  const chosen = (/** @type {Trail} */ { playerId }) => playerId === scene.following || playerId === scene.highlighted;
+  const others = traceBands(scene.trails, view, scene, scene.trails.length > 4 * WIDE_TRAILS ? 2 : 10);
+  const wide = others.trails <= WIDE_TRAILS && others.segments <= WIDE_SEGMENTS;
+  context.lineJoin = "round";
+  context.lineWidth = wide ? 2 : 1 / canvas.ratio;
+  stroke(context, others.bands, scene.highlighted === null ? 0.85 : 0.45);
+  context.lineWidth = 3;
+  stroke(context, traceBands(scene.trails.filter(chosen), view, scene, 10).bands, 1);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {Path2D[][]} bands Newest first, and by colour within each.
+ * @param {number} opacity
+ */
+function stroke(context, bands, opacity) {
+  for (let age = bands.length - 1; age >= 0; age--) {
+    context.globalAlpha = opacity * (0.06 + 0.94 * (1 - (age + 0.5) / bands.length) ** 1.5);
+    bands[age].forEach((path, colour) => {
+      context.strokeStyle = PALETTE[colour];
+      context.stroke(path);
+    });
+  }
+}
+
+/**
+ * @param {Trail[]} trails
+ * @param {Viewport} view
+ * @param {{timeMs: number, trailMs: number}} span
+ * @param {number} count How many bands.
+ */
+function traceBands(trails, view, { timeMs, trailMs }, count) {
+  /** @type {Path2D[][]} */
+  const bands = Array.from({ length: count }, () => []);
+  const bandMs = trailMs / count;
+  const seen = new Set();
+  let segments = 0;
+  for (let age = 0; age < count && segments < MAX_SEGMENTS; age++) {
+    const fromMs = timeMs - (age + 1) * bandMs;
+    for (const trail of trails) {
+      const path = (bands[age][colourIndex(trail.playerId)] ??= new Path2D());
+      // A game's clock may be ahead of the server's, and its newest points still belong to the first band.
+      const part = age === 0 ? trail : { ...trail, untilMs: Math.min(trail.untilMs, fromMs + bandMs) };
+      const added = trace(path, part, fromMs, view);
+      if (added > 0) seen.add(trail);
+      segments += added;
+    }
+  }
+  return { bands, segments, trails: seen.size };
+}
+
+/**
+ * Adds the visible part of a trail to a path.
+ * @param {Path2D} path
+ * @param {Trail} trail
+ * @param {number} fromMs
+ * @param {Viewport} view
+ * @returns {number} How many segments that took.
+ */
+function trace(path, trail, fromMs, view) {
+  let segments = 0;
+  // The pen is where the path ends. The tip is where the trail has got to, less than `DETAIL` further on.
+  let [penX, penY, tipX, tipY] = [NaN, NaN, NaN, NaN];
+  const drawToTip = () => {
+    if (Number.isNaN(tipX) || (tipX === penX && tipY === penY)) return;
+    path.lineTo((penX = tipX), (penY = tipY));
+    segments++;
+  };
+  eachSegment(trail, fromMs, (a, b) => {
+    const ax = view.screenX(a[2]);
+    const ay = view.screenY(a[3]);
+    const bx = view.screenX(b[2]);
+    const by = view.screenY(b[3]);
+    if (Math.max(ax, bx) < 0 || Math.min(ax, bx) > view.width) return;
+    if (Math.max(ay, by) < 0 || Math.min(ay, by) > view.height) return;
+    if (ax !== tipX || ay !== tipY) {
+      drawToTip();
+      path.moveTo((penX = ax), (penY = ay));
+    }
+    tipX = bx;
+    tipY = by;
+    if (Math.abs(tipX - penX) + Math.abs(tipY - penY) >= DETAIL) drawToTip();
+  });
+  drawToTip();
+  return segments;
+}

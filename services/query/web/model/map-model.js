@@ -1,0 +1,356 @@
+// The state of the page, and everything a viewer can do to it. It knows nothing of the DOM.
+
+import { movesSince } from "../logic/paths.js";
+import { busiestPlace, buildDirectory, samePlace } from "../logic/places.js";
+import { PlaybackClock, SETTLE_MS } from "../logic/playback-clock.js";
+import { crowdedTrailMs } from "../logic/scene.js";
+import { TimeFormat } from "../logic/time-format.js";
+import { Viewport } from "../logic/viewport.js";
+import { Cluster } from "./cluster.js";
+import { Replay } from "./replay.js";
+
+/** @import { ApiClient } from "../api/client.js" */
+/** @import { Place, Presence } from "../api/types.js" */
+/** @import { Gps } from "../logic/gps.js" */
+/** @import { Link } from "../logic/link.js" */
+/** @import { Cast } from "../logic/paths.js" */
+/** @import { InstanceEntry } from "../logic/places.js" */
+/** @import { Pin, Scene } from "../logic/scene.js" */
+/** @import { Spot } from "../logic/viewport.js" */
+
+/** How often the roster is rebuilt, and a still map redrawn for its fading trails. */
+const SLOW_TICK_MS = 1000;
+const SKIP_RETRY_MS = 3000;
+
+export class MapModel {
+  view = new Viewport();
+  clock = new PlaybackClock();
+  localZone = new Intl.DateTimeFormat().resolvedOptions().timeZone ?? "UTC";
+  format = new TimeFormat(this.localZone);
+  utc = false;
+  trailMs = 120_000;
+  skipIdle = true;
+  /** @type {Place | null} */
+  place = null;
+  /** @type {string | null} */
+  following = null;
+  /** @type {string | null} */
+  highlighted = null;
+  /** @type {Pin | null} */
+  pin = null;
+  /** @type {Spot | null} */
+  cursor = null;
+  /** @type {Presence[]} Who is on in the whole cluster, at the time on show. */
+  roster = [];
+  /** @type {InstanceEntry[]} */
+  directory = [];
+  /** @type {Scene} The last frame. */
+  scene = this.#sceneOf({ players: [], trails: [] });
+  /** Rises with every change that the controls should show at once. */
+  revision = 0;
+
+  /** @type {Partial<Place>} What a link said of the place, while the rest is still to be chosen. */
+  #wanted = {};
+  /** The camera has not been placed, and frames the first players that it sees. */
+  #framing = true;
+  #dirty = true;
+  #frameMs = 0;
+  #slowTickMs = -Infinity;
+  #skipAfterMs = 0;
+
+  /** @param {ApiClient} api */
+  constructor(api) {
+    const onFrame = () => (this.#dirty ||= this.live);
+    this.cluster = new Cluster(api, () => this.changed(), onFrame);
+    this.replay = new Replay(api, () => this.changed());
+  }
+
+  get live() {
+    return this.clock.mode === "live";
+  }
+
+  get focus() {
+    return { place: this.place, following: this.following, timeMs: this.clock.timeMs };
+  }
+
+  /** The entry of the instance on view. */
+  get instance() {
+    return this.directory.find(({ instanceId }) => instanceId === this.place?.instanceId) ?? null;
+  }
+
+  /** The followed player, if they are on the map. */
+  get followed() {
+    return this.scene.players.find(({ playerId }) => playerId === this.following) ?? null;
+  }
+
+  /** Asks for a new frame. */
+  redraw() {
+    this.#dirty = true;
+  }
+
+  /** Asks for a new frame, a new roster, and for the controls to catch up. */
+  changed() {
+    this.#dirty = true;
+    this.#slowTickMs = -Infinity;
+    this.revision++;
+  }
+
+  /**
+   * Does the work that need not be done for every frame. It goes on while the tab is hidden.
+   * @param {number} localMs
+   */
+  poll(localMs) {
+    this.cluster.poll(localMs);
+    if (localMs - this.#slowTickMs < SLOW_TICK_MS) return;
+    this.#slowTickMs = localMs;
+    this.roster = this.live ? this.cluster.store.roster() : this.#pastRoster();
+    this.directory = buildDirectory(this.cluster.instances, this.roster);
+    if (!this.place) this.#chooseFirstPlace();
+    if (this.place && this.live) {
+      const here = this.roster.filter((presence) => samePlace(presence, this.place));
+      this.cluster.keepTrails(this.place, here.length, this.trailMs, localMs);
+      const { trails, timeMs, trailMs } = this.scene;
+      this.#dirty ||= trails.some((trail) => movesSince(trail, timeMs - trailMs));
+    } else {
+      this.cluster.dropTrails();
+    }
+  }
+
+  /**
+   * Moves time on, and builds `scene`.
+   * @param {number} localMs
+   * @returns {boolean} Whether it needs drawing.
+   */
+  advance(localMs) {
+    const { clock, cluster, replay } = this;
+    const [wasLive, wasMs] = [this.live, clock.timeMs];
+    clock.advance(localMs - this.#frameMs, cluster.nowMs, wasLive ? Infinity : replay.progress(this.focus).loadedToMs);
+    this.#frameMs = localMs;
+    if (this.live !== wasLive) this.changed();
+    if (!this.live) {
+      const latestMs = cluster.nowMs - SETTLE_MS;
+      replay.load(this.focus, { trailMs: this.trailMs, speed: clock.rate, latestMs }, localMs);
+      this.#dirty ||= clock.timeMs !== wasMs;
+      if (clock.playing && this.skipIdle && this.idle) this.#skip(localMs);
+    }
+    if (!this.#dirty) return false;
+
+    if (this.following !== null) {
+      const where = this.live ? cluster.store.find(this.following) : replay.followed(this.focus);
+      if (where) this.#enter(where);
+    }
+    const liveCast = this.live && this.place ? cluster.store.castAt(this.place, localMs) : null;
+    const cast = liveCast ?? replay.cast(this.focus, this.trailMs);
+    this.#aim(cast);
+    this.scene = this.#sceneOf(cast);
+    this.#dirty = liveCast?.moving ?? false;
+    return true;
+  }
+
+  /** Whether the playhead is at a time when the followed player, or else everyone here, is away. */
+  get idle() {
+    if (this.live || !this.replay.progress(this.focus).loaded) return false;
+    if (this.following !== null) return this.replay.followed(this.focus) === null;
+    return this.scene.players.length === 0 && this.replay.cast(this.focus, 0).players.length === 0;
+  }
+
+  /** @param {Place} place */
+  showPlace(place) {
+    if (samePlace(place, this.place)) return;
+    this.following = null;
+    this.#framing = true;
+    this.view.moveTo({ x: 0, y: 0 });
+    this.#enter(place);
+  }
+
+  /** @param {string | null} playerId */
+  follow(playerId) {
+    this.following = playerId;
+    this.changed();
+  }
+
+  /**
+   * Moves the camera by hand, which ends following.
+   * @param {number} dx
+   * @param {number} dy
+   */
+  pan(dx, dy) {
+    if (this.following !== null) this.follow(null);
+    this.#framing = false;
+    this.view.panBy(dx, dy);
+    this.redraw();
+  }
+
+  /**
+   * @param {number} factor
+   * @param {Spot} [at] The pixel that stays put. A followed player stays in the middle.
+   */
+  zoom(factor, at) {
+    this.#framing = false;
+    if (at && !this.followed) this.view.zoomAt(factor, at.x, at.y);
+    else this.view.zoomAt(factor);
+    this.redraw();
+  }
+
+  frameEveryone() {
+    this.#framing = true;
+    this.follow(null);
+  }
+
+  /**
+   * Goes to a tag's spot. A tag names no instance, so it is this one, unless only others have the surface.
+   * @param {Gps} gps
+   * @returns {boolean} False if no instance has it.
+   */
+  goTo({ x, y, surface }) {
+    const place =
+      busiestPlace(this.directory, { instanceId: this.place?.instanceId, surface }) ??
+      busiestPlace(this.directory, { surface });
+    if (!place) return false;
+    this.#enter(place);
+    this.#framing = false;
+    this.view.moveTo({ x, y, zoom: Math.max(2, this.view.zoom) });
+    this.pin = { x, y };
+    this.follow(null);
+    return true;
+  }
+
+  /** @param {Pin | null} pin */
+  mark(pin) {
+    this.pin = pin;
+    this.changed();
+  }
+
+  /**
+   * @param {string | null} playerId
+   * @param {Spot | null} [cursor]
+   */
+  highlight(playerId, cursor = null) {
+    if (playerId === this.highlighted && cursor?.x === this.cursor?.x && cursor?.y === this.cursor?.y) return;
+    this.highlighted = playerId;
+    this.cursor = cursor;
+    this.redraw();
+  }
+
+  /** @param {(clock: PlaybackClock, nowMs: number) => void} change */
+  changeClock(change) {
+    change(this.clock, this.cluster.nowMs);
+    this.changed();
+  }
+
+  /** @param {number} timeMs */
+  seek(timeMs) {
+    this.changeClock((clock, nowMs) => clock.seek(timeMs, nowMs));
+  }
+
+  /** @param {number} timeMs */
+  playFrom(timeMs) {
+    this.seek(timeMs);
+    this.clock.playing = true;
+  }
+
+  /** Goes to the end of this idle stretch, or to live if it has none. */
+  async skipToActivity() {
+    const { place, following } = this;
+    const seeks = this.clock.seeks;
+    // If the question fails, the playhead stays in the idle time, where it can be asked again.
+    const timeMs = await this.replay.nextActivity(this.focus).catch(() => 0);
+    // The viewer may have gone elsewhere while the server was asked.
+    if (this.live || seeks !== this.clock.seeks || place !== this.place || following !== this.following) return;
+    if (timeMs === null) this.changeClock((clock, nowMs) => clock.goLive(nowMs));
+    else if (timeMs > this.clock.timeMs) this.seek(timeMs);
+  }
+
+  /** @param {boolean} utc */
+  useUtc(utc) {
+    this.utc = utc;
+    this.format = new TimeFormat(utc ? "UTC" : this.localZone);
+    this.changed();
+  }
+
+  /** @returns {Link} */
+  toLink() {
+    const { x, y, zoom } = this.view;
+    const place = this.place ?? this.#wanted;
+    return {
+      instance: place.instanceId,
+      surface: place.surface,
+      ...(this.#framing ? {} : { x, y, zoom }),
+      timeMs: this.live ? undefined : this.clock.timeMs,
+      follow: this.following ?? undefined,
+      utc: this.utc,
+    };
+  }
+
+  /** @param {Link} link */
+  open({ instance, surface, x, y, zoom, timeMs, follow, utc }) {
+    this.#wanted = { instanceId: instance, surface };
+    this.place = instance && surface ? { instanceId: instance, surface } : null;
+    this.#framing = x === undefined && y === undefined && zoom === undefined;
+    this.view.moveTo({ x, y, zoom });
+    this.following = follow ?? null;
+    this.pin = null;
+    this.clock.goLive(this.cluster.nowMs);
+    // The server's time may not be known yet, and the viewer's own must not limit the link's.
+    if (timeMs !== undefined) this.clock.seek(timeMs, Infinity);
+    this.useUtc(utc ?? false);
+  }
+
+  /** @param {Place} place */
+  #enter({ instanceId, surface }) {
+    if (samePlace({ instanceId, surface }, this.place)) return;
+    this.place = { instanceId, surface };
+    this.pin = null;
+    this.changed();
+  }
+
+  /** Waits for both lists, so that the first view is the busiest place and not the first one heard of. */
+  #chooseFirstPlace() {
+    const { catalog, feed } = this.cluster;
+    const { roster } = this.replay;
+    const rosterKnown = this.live ? feed.status !== "connecting" : roster.value !== null || roster.error !== null;
+    if (!rosterKnown || (catalog.value === null && catalog.error === null)) return;
+    const { instanceId } = this.#wanted;
+    const unheardOf = instanceId === undefined ? null : { instanceId, surface: "nauvis" };
+    const place = busiestPlace(this.directory, this.#wanted) ?? unheardOf ?? busiestPlace(this.directory);
+    if (place) this.#enter(place);
+  }
+
+  /** Those on the map are known for this very frame, and the others as of the last answer. */
+  #pastRoster() {
+    const everywhere = this.replay.roster.value ?? [];
+    if (!this.replay.progress(this.focus).loaded) return everywhere;
+    const here = this.replay.cast(this.focus, 0).players;
+    const names = new Set(here.map(({ playerId }) => playerId));
+    return [...here, ...everywhere.filter((other) => !samePlace(other, this.place) && !names.has(other.playerId))];
+  }
+
+  /** @param {number} localMs */
+  async #skip(localMs) {
+    if (localMs < this.#skipAfterMs) return;
+    this.#skipAfterMs = Infinity;
+    const before = this.clock.seeks;
+    await this.skipToActivity();
+    this.#skipAfterMs = this.clock.seeks === before ? localMs + SKIP_RETRY_MS : 0;
+  }
+
+  /** @param {Cast} cast */
+  #aim({ players }) {
+    if (this.#framing && players.length > 0) {
+      this.view.fit(players);
+      this.#framing = false;
+    }
+    const followed = this.following !== null && players.find(({ playerId }) => playerId === this.following);
+    if (followed) this.view.moveTo({ x: followed.x, y: followed.y });
+  }
+
+  /**
+   * @param {Cast} cast
+   * @returns {Scene}
+   */
+  #sceneOf({ players, trails }) {
+    const { place, following, highlighted, pin, cursor, view } = this;
+    const trailMs = crowdedTrailMs(this.trailMs, players, view);
+    return { players, trails, place, timeMs: this.clock.timeMs, trailMs, following, highlighted, pin, cursor };
+  }
+}

@@ -1,0 +1,113 @@
+// History at the playhead: the paths of the place on view, those of the followed player, and who else was on.
+
+import { Latest } from "../api/latest.js";
+import { fetchPaths, PathWindow } from "../api/path-window.js";
+import { castAt, nextAppearance } from "../logic/paths.js";
+import { samePlace } from "../logic/places.js";
+
+/** @import { ApiClient } from "../api/client.js" */
+/** @import { Filter, Place, Presence } from "../api/types.js" */
+
+/** @typedef {{place: Place | null, following: string | null, timeMs: number}} Focus */
+
+const ROSTER_GAP_MS = 1500;
+/** For questions about when, and not where: every leg comes back as little more than its ends. */
+const ENDS_ONLY_TILES = 1000;
+
+export class Replay {
+  /** @type {Latest<Presence[]>} Who was on anywhere in the cluster. It trails the playhead a little. */
+  roster;
+
+  #api;
+  #here;
+  #followed;
+
+  /**
+   * @param {ApiClient} api
+   * @param {() => void} onChange
+   */
+  constructor(api, onChange) {
+    this.#api = api;
+    this.#here = new PathWindow(api, onChange);
+    this.#followed = new PathWindow(api, onChange);
+    this.roster = new Latest(onChange);
+  }
+
+  /**
+   * Fetches what playback needs next.
+   * @param {Focus} focus
+   * @param {{trailMs: number, speed: number, latestMs: number}} playback
+   * @param {number} localMs
+   */
+  load(focus, playback, localMs) {
+    const { timeMs } = focus;
+    for (const { paths, filter } of this.#sources(focus)) paths.update({ filter, timeMs, ...playback }, localMs);
+    this.roster.refresh(localMs, { key: String(timeMs), minGapMs: ROSTER_GAP_MS }, async () => {
+      const { sessions } = await fetchPaths(this.#api, { from: timeMs, to: timeMs });
+      return castAt(sessions, timeMs, 0).players;
+    });
+  }
+
+  /**
+   * How the paths for this moment stand. `loadedToMs` is how far the playhead may run.
+   * @param {Focus} focus
+   */
+  progress(focus) {
+    const sources = this.#sources(focus);
+    const loaded = sources.length > 0 && sources.every(({ paths, filter }) => paths.covers(filter, focus.timeMs));
+    return {
+      loaded,
+      loadedToMs: loaded ? Math.min(...sources.map(({ paths }) => paths.range?.toMs ?? 0)) : focus.timeMs,
+      error: sources.find(({ paths }) => paths.error !== null)?.paths.error ?? null,
+      partial: sources.some(({ paths }) => paths.partial),
+      truncated: sources.some(({ paths }) => paths.truncated),
+    };
+  }
+
+  /**
+   * Where the followed player was, on whichever instance and surface.
+   * @param {Focus} focus
+   */
+  followed({ following, timeMs }) {
+    if (following === null || !this.#followed.covers({ player: following }, timeMs)) return null;
+    return castAt(this.#followed.sessions, timeMs, 0).players.at(0) ?? null;
+  }
+
+  /**
+   * @param {Focus} focus
+   * @param {number} trailMs
+   */
+  cast(focus, trailMs) {
+    // While a new place loads, the followed player's own paths keep them on the map.
+    const source = this.#sources(focus).find(({ paths, filter }) => paths.covers(filter, focus.timeMs));
+    const sessions = source?.paths.sessions.filter((session) => samePlace(session, focus.place)) ?? [];
+    return castAt(sessions, focus.timeMs, trailMs);
+  }
+
+  /**
+   * When the followed player, or else anyone in this place, next appears. Null if they never do.
+   * @param {Focus} focus
+   */
+  async nextActivity(focus) {
+    const source = this.#sources(focus).at(-1);
+    if (!source) return null;
+    const { paths, filter } = source;
+    let from = focus.timeMs;
+    if (paths.range && paths.covers(filter, from)) {
+      const soonMs = nextAppearance(paths.sessions, from);
+      if (soonMs !== null && soonMs <= paths.range.toMs) return soonMs;
+      from = paths.range.toMs;
+    }
+    const { sessions } = await this.#api.paths({ ...filter, from, limit: 1, tolerance: ENDS_ONLY_TILES });
+    return sessions.length === 0 ? null : Math.max(from, sessions[0].startMs);
+  }
+
+  /** @param {Focus} focus */
+  #sources({ place, following }) {
+    /** @type {{paths: PathWindow, filter: Filter}[]} */
+    const sources = [];
+    if (place) sources.push({ paths: this.#here, filter: { instance: place.instanceId, surface: place.surface } });
+    if (following !== null) sources.push({ paths: this.#followed, filter: { player: following } });
+    return sources;
+  }
+}

@@ -1,0 +1,91 @@
+// What the page says about itself: one status at a time, the most pressing first.
+
+import { formatDuration } from "../logic/time-format.js";
+
+/** @import { MapModel } from "./map-model.js" */
+
+/**
+ * @typedef {object} Status
+ * @property {"connecting" | "live" | "stale" | "loading" | "ready" | "partial" | "failed" | "empty"} kind
+ * @property {string} [message] Absent when the map speaks for itself.
+ * @property {{label: string, run: () => void}} [action]
+ */
+
+/** "Replay the last visit" starts this long before its end. */
+const LAST_VISIT_MS = 60_000;
+
+/**
+ * @param {MapModel} model
+ * @param {number} localMs
+ * @returns {Status}
+ */
+export function statusOf(model, localMs) {
+  const { catalog, feed } = model.cluster;
+  if (model.live && feed.status === "stale") {
+    const message =
+      feed.heardMs === null
+        ? "The live feed cannot be reached. Trying again…"
+        : `Connection lost. These positions are stale, from ${formatDuration(localMs - feed.heardMs)} ago. Reconnecting…`;
+    return { kind: "stale", message, action: { label: "Retry now", run: () => feed.retryNow() } };
+  }
+  if (model.live && feed.status === "connecting") return { kind: "connecting", message: "Connecting…" };
+  if (catalog.value === null && catalog.error !== null) return failed("The list of instances", catalog.error);
+  if (catalog.value === null && !model.place) return { kind: "loading", message: "Loading the cluster…" };
+  if (!model.place && !model.directory.some(({ surfaces }) => surfaces.length > 0)) {
+    return catalog.value?.partial ? partial() : { kind: "empty" };
+  }
+  return model.live ? liveStatus(model) : playbackStatus(model);
+}
+
+/**
+ * @param {MapModel} model
+ * @returns {Status}
+ */
+function liveStatus(model) {
+  const kind = "live";
+  if (model.following !== null && !model.followed) {
+    return { kind, message: `${model.following} is offline. The camera moves on when they are back.` };
+  }
+  if (model.scene.players.length > 0 || model.cluster.catalog.value === null) return { kind };
+  if (model.cluster.catalog.value.partial) return partial();
+  const surface = model.instance?.surfaces.find((entry) => entry.surface === model.place?.surface);
+  if (!surface) return { kind, message: "Nothing has been recorded on this surface." };
+  if (surface.lastMs === 0) return { kind, message: "Nobody is here now." };
+  const action = { label: "Replay the last visit", run: () => model.playFrom(surface.lastMs - LAST_VISIT_MS) };
+  return { kind, message: "Nobody is here now.", action };
+}
+
+/**
+ * @param {MapModel} model
+ * @returns {Status}
+ */
+function playbackStatus(model) {
+  const progress = model.replay.progress(model.focus);
+  if (progress.error !== null) return failed("History", progress.error);
+  if (!progress.loaded) return { kind: "loading", message: "Loading history…" };
+  if (progress.truncated) {
+    return { kind: "partial", message: "There is too much here to show it all. Shorter trails may help." };
+  }
+  if (progress.partial) return partial();
+  if (!model.idle) return { kind: "ready" };
+  return {
+    kind: "ready",
+    message:
+      model.following === null ? "Nobody was here at this time." : `${model.following} was offline at this time.`,
+    action: { label: "Skip ahead", run: () => model.skipToActivity() },
+  };
+}
+
+/**
+ * @param {string} what
+ * @param {string} reason
+ * @returns {Status}
+ */
+function failed(what, reason) {
+  return { kind: "failed", message: `${what} could not be loaded. ${reason.replace(/\.?$/, ".")} Trying again…` };
+}
+
+/** @returns {Status} */
+function partial() {
+  return { kind: "partial", message: "History is partial: some recent data could not be reached. Trying again…" };
+}

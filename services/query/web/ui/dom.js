@@ -1,0 +1,78 @@
+// Finding and making elements. Text only ever goes in as text.
+
+/**
+ * @template {Element} T
+ * @param {string} id
+ * @param {new () => T} type
+ * @returns {T}
+ */
+export function find(id, type) {
+  const found = document.getElementById(id);
+  if (!(found instanceof type)) throw new Error(`The page has no ${type.name} #${id}.`);
+  return found;
+}
+
+/** @param {string} id */
+export function byId(id) {
+  return find(id, HTMLElement);
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} K
+ * @param {K} tag
+ * @param {string} className
+ * @param {(Node | string)[]} children
+ */
+export function make(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...children);
+  return made;
+}
+
+/**
+ * Leaves equal text alone, which spares a layout, a selection and a screen reader.
+ * @param {Element} element
+ * @param {string} text
+ */
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+/**
+ * @param {Element} element
+ * @param {string} name
+ * @param {string | number | boolean} value
+ */
+export function setAttribute(element, name, value) {
+  if (element.getAttribute(name) !== String(value)) element.setAttribute(name, String(value));
+}
+
+/**
+ * @param {HTMLElement} element
+ * @param {boolean} shown
+ */
+export function show(element, shown) {
+  if (element.hidden === shown) element.hidden = !shown;
+}
+
+/**
+ * Puts an element just above a point of its parent, or below if there is no room, and never over the sides.
+ * @param {HTMLElement} element
+ * @param {{x: number, y: number}} at
+ * @param {number} parentWidth
+ */
+export function floatNear(element, at, parentWidth) {
+  const { offsetWidth: width, offsetHeight: height } = element;
+  const x = Math.max(8, Math.min(parentWidth - width - 8, at.x - width / 2));
+  const y = at.y - height - 18 < 8 ? at.y + 18 : at.y - height - 18;
+  element.style.transform = `translate(${Math.round(x)}px, ${Math.round(y)}px)`;
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function counted(count, noun) {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}

@@ -1,0 +1,83 @@
+// The map itself: its canvas, camera controls, scale bar and coordinates. Taps and hovers go to a tool.
+
+import { SharpCanvas } from "../draw/canvas.js";
+import { createRenderer } from "../draw/renderer.js";
+import { byId, counted, find, setText } from "./dom.js";
+import { watchGestures } from "./gestures.js";
+
+/** @import { Spot } from "../logic/viewport.js" */
+/** @import { MapModel } from "../model/map-model.js" */
+
+/**
+ * What the pointer does on the map, besides moving the camera. Spots are in tiles.
+ * @typedef {object} Tool
+ * @property {(spot: Spot, touch: boolean) => void} tap
+ * @property {(spot: Spot | null) => void} hover Called again whenever the map moves under the pointer.
+ */
+
+export const ZOOM_STEP = 1.5;
+const SCALE_PIXELS = 110;
+
+export class MapStage {
+  /** @type {Spot | null} The pixel under the mouse. */
+  #pointer = null;
+  #model;
+  #canvas;
+  #render = createRenderer();
+  #scale = byId("scale");
+  #coordinates = byId("coordinates");
+
+  /**
+   * @param {MapModel} model
+   * @param {Tool} tool
+   */
+  constructor(model, tool) {
+    this.#model = model;
+    this.tool = tool;
+    const element = find("map", HTMLCanvasElement);
+    this.#canvas = new SharpCanvas(element, () => {
+      model.view.resize(this.#canvas.width, this.#canvas.height);
+      model.redraw();
+    });
+    watchGestures(element, {
+      tap: (at, touch) => this.tool.tap(model.view.toWorld(at.x, at.y), touch),
+      drag: (by) => model.pan(by.x, by.y),
+      zoom: (factor, at) => model.zoom(factor, at),
+      slide: (by) => {
+        // Fingers drift while they pinch, and that should not end following.
+        if (!model.followed) model.pan(by.x, by.y);
+      },
+      hover: (at) => {
+        this.#pointer = at;
+        if (!at) this.tool.hover(null);
+        this.update();
+      },
+    });
+    element.addEventListener("dblclick", ({ offsetX: x, offsetY: y }) => {
+      model.mark(null);
+      model.zoom(2, { x, y });
+    });
+    byId("zoom-in").addEventListener("click", () => model.zoom(ZOOM_STEP));
+    byId("zoom-out").addEventListener("click", () => model.zoom(1 / ZOOM_STEP));
+    byId("frame").addEventListener("click", () => model.frameEveryone());
+  }
+
+  /** The tile under the mouse, or else the one in the middle. */
+  get spot() {
+    const { view } = this.#model;
+    return this.#pointer ? view.toWorld(this.#pointer.x, this.#pointer.y) : { x: view.x, y: view.y };
+  }
+
+  draw() {
+    this.#render(this.#canvas, this.#model.view, this.#model.scene);
+  }
+
+  update() {
+    const { tiles, pixels } = this.#model.view.scaleBar(SCALE_PIXELS);
+    setText(this.#scale, counted(tiles, "tile"));
+    this.#scale.style.width = `${Math.round(pixels)}px`;
+    const { spot } = this;
+    setText(this.#coordinates, `${spot.x.toFixed(1)}, ${spot.y.toFixed(1)}`);
+    if (this.#pointer) this.tool.hover(spot);
+  }
+}

@@ -1,0 +1,71 @@
+// Says what is happening: the connection's badge, the followed player, a notice over the map, and the empty server.
+
+import { colourOf } from "../logic/colours.js";
+import { copyText } from "./clipboard.js";
+import { byId, setAttribute, setText, show } from "./dom.js";
+
+/** @import { ApiClient } from "../api/client.js" */
+/** @import { MapModel } from "../model/map-model.js" */
+/** @import { Status } from "../model/status.js" */
+
+/** A wait shorter than this is not worth a flash of text. */
+const PATIENCE_MS = 400;
+
+export class Notices {
+  #model;
+  /** @type {Status} */
+  #status = { kind: "connecting" };
+  #sinceMs = 0;
+
+  /**
+   * @param {MapModel} model
+   * @param {ApiClient} api
+   */
+  constructor(model, api) {
+    this.#model = model;
+    byId("notice-action").addEventListener("click", () => this.#status.action?.run());
+    byId("unfollow").addEventListener("click", () => model.follow(null));
+
+    const event = { playerId: "ada", instanceId: "1", surface: "nauvis", x: 12.5, y: -3.25 };
+    const command = `curl ${api.url("v1/events").href} \\\n  -d '${JSON.stringify(event)}'`;
+    setText(byId("welcome-curl"), command);
+    setText(
+      byId("welcome-send"),
+      `spoor send FILE --follow --instance 1 \\\n  --url ${api.url(".").href.replace(/\/$/, "")}`,
+    );
+    byId("welcome-copy").addEventListener("click", () => copyText(command, "Copied the command"));
+  }
+
+  /**
+   * @param {Status} status
+   * @param {number} localMs
+   */
+  update(status, localMs) {
+    if (status.kind !== this.#status.kind) this.#sinceMs = localMs;
+    this.#status = status;
+    const { kind, message, action } = status;
+    const { following, live, cluster, clock } = this.#model;
+
+    const state = live ? cluster.feed.status : "playback";
+    const words = {
+      connecting: "Connecting",
+      live: "Live",
+      stale: "Stale",
+      playback: clock.playing ? "Replay" : "Paused",
+    };
+    setAttribute(document.body, "data-state", state);
+    setText(byId("state"), words[state]);
+
+    const brief = (kind === "loading" || kind === "connecting") && localMs - this.#sinceMs < PATIENCE_MS;
+    show(byId("notice"), message !== undefined && !brief);
+    setAttribute(byId("notice"), "data-kind", kind);
+    setText(byId("notice-text"), message ?? "");
+    show(byId("notice-action"), action !== undefined);
+    setText(byId("notice-action"), action?.label ?? "");
+    show(byId("welcome"), kind === "empty");
+
+    show(byId("following"), following !== null);
+    setText(byId("following-name"), following ?? "");
+    if (following !== null) byId("following-name").style.color = colourOf(following);
+  }
+}

@@ -1,0 +1,47 @@
+// `spoorMap.state()`: what was last drawn, for tests and scripts, which cannot read a canvas.
+
+/** @import { MapModel } from "../model/map-model.js" */
+/** @import { Status } from "../model/status.js" */
+
+export class Probe {
+  #model;
+  #drawn;
+
+  /** @param {MapModel} model */
+  constructor(model) {
+    this.#model = model;
+    this.#drawn = this.#capture("connecting");
+    Object.defineProperty(globalThis, "spoorMap", { value: Object.freeze({ state: () => this.#state() }) });
+  }
+
+  /** @param {Status} status */
+  record(status) {
+    this.#drawn = this.#capture(status.kind);
+  }
+
+  /** @param {Status["kind"]} status */
+  #capture(status) {
+    const { scene, view, clock } = this.#model;
+    return { status, scene, view: { ...view }, mode: clock.mode, timeMs: clock.timeMs };
+  }
+
+  #state() {
+    const { status, scene, view, mode, timeMs } = this.#drawn;
+    return {
+      mode,
+      timeMs,
+      instance: scene.place?.instanceId ?? null,
+      surface: scene.place?.surface ?? null,
+      view: { x: view.x, y: view.y, zoom: view.zoom },
+      following: scene.following,
+      players: scene.players.map(({ playerId, x, y }) => ({
+        playerId,
+        x,
+        y,
+        screenX: (x - view.x) * view.zoom + view.width / 2,
+        screenY: (y - view.y) * view.zoom + view.height / 2,
+      })),
+      status,
+    };
+  }
+}

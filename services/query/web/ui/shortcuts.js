@@ -1,0 +1,72 @@
+// The page's keys, and pasting a [gps=…] tag. The help dialog in index.html lists them.
+
+import { parseGps } from "../logic/gps.js";
+import { find } from "./dom.js";
+import { ZOOM_STEP } from "./map-stage.js";
+import { toast } from "./toast.js";
+
+/** @import { MapModel } from "../model/map-model.js" */
+
+const PAN_PIXELS = 64;
+
+/**
+ * @param {MapModel} model
+ * @param {{search: () => void, copyTag: () => void, dismiss: () => void}} commands
+ */
+export function bindShortcuts(model, commands) {
+  /** @type {[keys: string[], run: (event: KeyboardEvent) => void][]} */
+  const bindings = [
+    [["arrowleft", "a"], (event) => model.pan(stride(event), 0)],
+    [["arrowright", "d"], (event) => model.pan(-stride(event), 0)],
+    [["arrowup", "w"], (event) => model.pan(0, stride(event))],
+    [["arrowdown", "s"], (event) => model.pan(0, -stride(event))],
+    [["+", "="], () => model.zoom(ZOOM_STEP)],
+    [["-", "_"], () => model.zoom(1 / ZOOM_STEP)],
+    [["f"], () => model.frameEveryone()],
+    [[" ", "k"], () => model.changeClock((clock, nowMs) => clock.toggle(nowMs))],
+    [[","], () => model.changeClock((clock, nowMs) => clock.step(-1, nowMs))],
+    [["."], () => model.changeClock((clock, nowMs) => clock.step(1, nowMs))],
+    [["["], () => model.changeClock((clock) => clock.shiftSpeed(-1))],
+    [["]"], () => model.changeClock((clock) => clock.shiftSpeed(1))],
+    [["l"], () => model.changeClock((clock, nowMs) => clock.goLive(nowMs))],
+    [["u"], () => model.useUtc(!model.utc)],
+    [["c"], commands.copyTag],
+    [["/"], commands.search],
+    [["?"], () => find("help", HTMLDialogElement).showModal()],
+    [["escape"], commands.dismiss],
+  ];
+
+  document.addEventListener("keydown", (event) => {
+    // Many layouts type brackets with AltGr, which reports itself as Ctrl and Alt.
+    const modified = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
+    if (event.defaultPrevented || modified || document.querySelector("dialog[open], :popover-open")) return;
+    const owner = event.key === " " ? "input, select, button" : "input, select";
+    if (event.target instanceof Element && event.target.matches(owner)) return;
+    const binding = bindings.find(([keys]) => keys.includes(event.key.toLowerCase()));
+    if (!binding) return;
+    event.preventDefault();
+    binding[1](event);
+  });
+
+  const goToTag = (/** @type {string} */ text) => {
+    const gps = parseGps(text);
+    if (gps && !model.goTo(gps)) toast(`Nothing has been recorded on a surface named ${gps.surface}.`);
+    if (!gps && text.includes("[gps=")) toast("That tag is not a place. One looks like [gps=12,-3,nauvis].");
+    return gps !== null;
+  };
+  document.addEventListener("paste", (event) => {
+    if (goToTag(event.clipboardData?.getData("text/plain") ?? "")) event.preventDefault();
+  });
+  // A phone's keyboard may put text into a field without a paste event.
+  const search = find("player-search", HTMLInputElement);
+  search.addEventListener("input", () => {
+    if (!parseGps(search.value)) return;
+    goToTag(search.value);
+    search.value = "";
+  });
+}
+
+/** @param {KeyboardEvent} event */
+function stride(event) {
+  return event.shiftKey ? 4 * PAN_PIXELS : PAN_PIXELS;
+}
