@@ -17,6 +17,8 @@
 /** A window reaches this much viewing time ahead, and the next is fetched when `LOW_WATER_MS` of it is left. */
 const AHEAD_MS = 8000;
 const LOW_WATER_MS = 4000;
+/** A window that reached the present can only grow as time passes, so it is used for longer. */
+const PRESENT_LOW_WATER_MS = 1500;
 /** Room on both sides, so that steps and short scrubs need no request. */
 const MARGIN_MS = 120_000;
 const MAX_POINTS = 1_000_000;
@@ -43,6 +45,8 @@ export class PathWindow {
   /** @type {{range: Range, abort: AbortController} | null} */
   #pending = null;
   #askedMs = -Infinity;
+  /** Where history ended at the last request. */
+  #presentMs = Infinity;
 
   /**
    * @param {Pick<ApiClient, "paths">} api
@@ -73,7 +77,8 @@ export class PathWindow {
     // From 100× on a player crosses tiles in every frame, and detail below one tile cannot be seen.
     const tolerance = speed >= 100 ? 1 : 0;
     const ahead = (/** @type {number} */ byMs) => Math.max(timeMs, Math.min(latestMs, timeMs + byMs));
-    const enough = holds(this.range, key, timeMs - trailMs, ahead(speed * LOW_WATER_MS));
+    const lowWaterMs = this.range?.toMs === this.#presentMs ? PRESENT_LOW_WATER_MS : LOW_WATER_MS;
+    const enough = holds(this.range, key, timeMs - trailMs, ahead(speed * lowWaterMs));
     const exact = (this.range?.tolerance ?? 0) <= tolerance;
     if (enough && exact && !this.partial) {
       this.error = null;
@@ -85,6 +90,7 @@ export class PathWindow {
     if (this.error !== null || (enough && exact)) gapMs = RETRY_MS;
     if (nowMs - this.#askedMs < gapMs) return;
     this.#askedMs = nowMs;
+    this.#presentMs = latestMs;
     const toMs = ahead(Math.max(MARGIN_MS, speed * AHEAD_MS));
     await this.#load(filter, { key, fromMs: timeMs - trailMs - MARGIN_MS, toMs, tolerance }, timeMs);
   }

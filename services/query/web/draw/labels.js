@@ -1,6 +1,5 @@
 // Name labels. Each is painted once and then stamped, since laying out text is slow.
 
-import { colourOf } from "../logic/colours.js";
 import { placeLabels } from "../logic/label-layout.js";
 import { FONT, paintSprite } from "./canvas.js";
 
@@ -32,7 +31,7 @@ export function labelLayer() {
     if (spriteRatio !== ratio || sprites.size > MAX_SPRITES) sprites.clear();
     spriteRatio = ratio;
     const spriteOf = (/** @type {string} */ playerId) => {
-      const sprite = sprites.get(playerId) ?? paintLabel(canvas, playerId);
+      const sprite = sprites.get(playerId) ?? paintLabel(canvas, playerId, scene.colours.of(playerId));
       sprites.set(playerId, sprite);
       return sprite;
     };
@@ -78,8 +77,9 @@ export function labelLayer() {
 /**
  * @param {SharpCanvas} canvas
  * @param {string} playerId
+ * @param {string} colour
  */
-function paintLabel(canvas, playerId) {
+function paintLabel(canvas, playerId, colour) {
   const letters = [...playerId];
   const text = letters.length > LONGEST_NAME ? `${letters.slice(0, LONGEST_NAME - 1).join("")}…` : playerId;
   canvas.context.font = LABEL_FONT;
@@ -89,7 +89,7 @@ function paintLabel(canvas, playerId) {
     context.fillStyle = "#0b0c0bd0";
     context.fill();
     context.font = LABEL_FONT;
-    context.fillStyle = colourOf(playerId);
+    context.fillStyle = colour;
     context.fillText(text, PADDING, 14);
   });
 }

@@ -1,6 +1,6 @@
 // Players: an arrow while moving and a dot at rest. In a crowd they are small stamped dots.
 
-import { colourIndex, colourOf, PALETTE } from "../logic/colours.js";
+import { PALETTE } from "../logic/colours.js";
 import { paintSprite } from "./canvas.js";
 
 /** @import { Player } from "../logic/paths.js" */
@@ -28,7 +28,7 @@ export function playerLayer() {
         view.screenX(player.x) * ratio,
         view.screenY(player.y) * ratio,
       );
-      drawMarker(context, player);
+      drawMarker(context, scene.colours.of(player.playerId), player.heading);
     };
     context.lineJoin = "round";
 
@@ -42,23 +42,24 @@ export function playerLayer() {
       for (const { playerId, x, y } of visible) {
         const left = Math.round((view.screenX(x) - DOT_SIZE / 2) * ratio);
         const top = Math.round((view.screenY(y) - DOT_SIZE / 2) * ratio);
-        context.drawImage(dots[colourIndex(playerId)], left, top);
+        context.drawImage(dots[scene.colours.indexOf(playerId)], left, top);
       }
     }
 
     for (const player of visible) {
       if (player.playerId !== scene.following && player.playerId !== scene.highlighted) continue;
       mark(player, 1.15);
-      drawHalo(context, player);
+      drawHalo(context, scene.colours.of(player.playerId));
     }
   };
 }
 
 /**
  * @param {CanvasRenderingContext2D} context With its origin on the player.
- * @param {Player} player
+ * @param {string} colour
+ * @param {number | null} heading
  */
-function drawMarker(context, { playerId, heading }) {
+function drawMarker(context, colour, heading) {
   context.beginPath();
   if (heading === null) {
     context.arc(0, 0, 4.5, 0, 2 * Math.PI);
@@ -73,20 +74,20 @@ function drawMarker(context, { playerId, heading }) {
   context.strokeStyle = OUTLINE;
   context.lineWidth = 3;
   context.stroke();
-  context.fillStyle = colourOf(playerId);
+  context.fillStyle = colour;
   context.fill();
 }
 
 /**
  * @param {CanvasRenderingContext2D} context With its origin on the player.
- * @param {Player} player
+ * @param {string} colour
  */
-function drawHalo(context, { playerId }) {
+function drawHalo(context, colour) {
   context.beginPath();
   context.arc(0, 0, 11, 0, 2 * Math.PI);
-  context.fillStyle = `${colourOf(playerId)}26`;
+  context.fillStyle = `${colour}26`;
   context.fill();
-  context.strokeStyle = colourOf(playerId);
+  context.strokeStyle = colour;
   context.lineWidth = 1.25;
   context.stroke();
 }

@@ -10,7 +10,7 @@ import { FONT } from "./canvas.js";
 /** The strip of tick labels under the bars. */
 export const RULER_HEIGHT = 20;
 const TICK_PIXELS = 84;
-const TOP = 10;
+const TOP = 18;
 
 /**
  * @param {SharpCanvas} canvas
@@ -33,19 +33,19 @@ export function drawTimeAxis(canvas, axis, { buckets, format, timeMs, nowMs, liv
   context.textAlign = "center";
   for (const tickMs of axis.ticks(stepMs, (ms) => format.offsetAt(ms))) {
     const x = xOf(tickMs);
-    context.fillStyle = "#343436";
+    context.fillStyle = "#2c2c2e";
     context.fillRect(x, 0, 1, floor + 4);
     context.fillStyle = "#a09c93";
     if (x > 22 && x < width - 22) context.fillText(format.tick(tickMs, stepMs), x, height - 4);
   }
 
   const shown = buckets.filter(({ fromMs, toMs, players }) => players > 0 && toMs > axis.fromMs && fromMs < axis.toMs);
-  const most = Math.max(...shown.map(({ players }) => players));
+  const most = Math.max(2, ...shown.map(({ players }) => players));
   for (const bucket of shown) {
     const left = xOf(bucket.fromMs);
     const span = xOf(Math.min(bucket.toMs, nowMs)) - left;
     const tall = canvas.snap(Math.max(3, (bucket.players / most) * (floor - TOP)));
-    context.fillStyle = bucket.fromMs <= timeMs ? "#b87a30" : "#57534c";
+    context.fillStyle = bucket.fromMs <= timeMs ? "#9c6a2e" : "#4a4741";
     context.fillRect(left, floor - tall, Math.max(1, span >= 3 ? span - 1 : span), tall);
   }
 

@@ -1,9 +1,10 @@
 // Trails, which fade with age. They are cut into bands of age, and each band is stroked a colour at a time.
 
-import { colourIndex, PALETTE } from "../logic/colours.js";
+import { PALETTE } from "../logic/colours.js";
 import { eachSegment } from "../logic/paths.js";
 
 /** @import { Trail } from "../logic/paths.js" */
+/** @import { Scene } from "../logic/scene.js" */
 /** @import { Viewport } from "../logic/viewport.js" */
 /** @import { Layer } from "./renderer.js" */
 
@@ -47,10 +48,10 @@ function stroke(context, bands, opacity) {
 /**
  * @param {Trail[]} trails
  * @param {Viewport} view
- * @param {{timeMs: number, trailMs: number}} span
+ * @param {Scene} scene
  * @param {number} count How many bands.
  */
-function traceBands(trails, view, { timeMs, trailMs }, count) {
+function traceBands(trails, view, { timeMs, trailMs, colours }, count) {
   /** @type {Path2D[][]} */
   const bands = Array.from({ length: count }, () => []);
   const bandMs = trailMs / count;
@@ -59,7 +60,7 @@ function traceBands(trails, view, { timeMs, trailMs }, count) {
   for (let age = 0; age < count && segments < MAX_SEGMENTS; age++) {
     const fromMs = timeMs - (age + 1) * bandMs;
     for (const trail of trails) {
-      const path = (bands[age][colourIndex(trail.playerId)] ??= new Path2D());
+      const path = (bands[age][colours.indexOf(trail.playerId)] ??= new Path2D());
       // A game's clock may be ahead of the server's, and its newest points still belong to the first band.
       const part = age === 0 ? trail : { ...trail, untilMs: Math.min(trail.untilMs, fromMs + bandMs) };
       const added = trace(path, part, fromMs, view);

@@ -1,6 +1,6 @@
-// A player's colour follows from their name alone, so it is the same for every viewer, on every day.
+// A player's colour follows from their name, unless someone beside them already wears it. Once given, it stays.
 
-/** Bright enough for the dark map, and few enough that trails can be drawn a colour at a time. */
+/** The most distinct first. Bright enough for the dark map, and few enough to draw trails a colour at a time. */
 export const PALETTE = [
   "#ff6b6b",
   "#4dc9ff",
@@ -40,4 +40,42 @@ export function colourIndex(playerId) {
 /** @param {string} playerId */
 export function colourOf(playerId) {
   return PALETTE[colourIndex(playerId)];
+}
+
+const MAX_REMEMBERED = 100_000;
+
+export class Colours {
+  /** @type {Map<string, number>} */
+  #given = new Map();
+
+  /**
+   * Gives colours to the newcomers among some players who are in one place.
+   * @param {string[]} players
+   */
+  meet(players) {
+    if (players.every((name) => this.#given.has(name))) return;
+    if (this.#given.size > MAX_REMEMBERED) this.#given.clear();
+    // In order of name, so that every viewer of the same company gives out the same colours.
+    const names = [...new Set(players)].sort();
+    const wearers = PALETTE.map(() => 0);
+    const wear = (/** @type {string} */ name, /** @type {number} */ index) => {
+      this.#given.set(name, index);
+      wearers[index]++;
+    };
+    for (const name of names) if (this.#given.has(name)) wearers[this.indexOf(name)]++;
+    // All who can have their own colour get it, before any is given away as a second choice.
+    for (const name of names)
+      if (!this.#given.has(name) && wearers[colourIndex(name)] === 0) wear(name, colourIndex(name));
+    for (const name of names) if (!this.#given.has(name)) wear(name, wearers.indexOf(Math.min(...wearers)));
+  }
+
+  /** @param {string} playerId */
+  indexOf(playerId) {
+    return this.#given.get(playerId) ?? colourIndex(playerId);
+  }
+
+  /** @param {string} playerId */
+  of(playerId) {
+    return PALETTE[this.indexOf(playerId)];
+  }
 }

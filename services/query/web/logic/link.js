@@ -12,6 +12,9 @@
  * @property {boolean} [utc]
  */
 
+/** Far enough for any recording, and well within what a `Date` can hold. */
+const LATEST_MS = Date.UTC(3000, 0);
+
 /**
  * @param {string} fragment With or without its "#".
  * @returns {Link}
@@ -29,7 +32,7 @@ export function parseLink(fragment) {
     if (Number.isFinite(value) && (name !== "zoom" || value > 0)) link[name] = value;
   }
   const timeMs = parseTime(parameters.get("t") ?? "");
-  if (Number.isSafeInteger(timeMs) && timeMs >= 0) link.timeMs = timeMs;
+  if (timeMs >= 0 && timeMs <= LATEST_MS) link.timeMs = timeMs;
   if (parameters.get("tz")?.toLowerCase() === "utc") link.utc = true;
   return link;
 }

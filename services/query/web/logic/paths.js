@@ -13,7 +13,7 @@
 /** Over a jump, a player waits at the end of the leg and does not blink. Over a longer gap they are not shown. */
 const JUMP_HOLD_MS = 1000;
 /** A player in an open session stays at their last point until the server would time them out. */
-const OPEN_HOLD_MS = 60_000;
+export const OPEN_HOLD_MS = 60_000;
 /** Tiles per millisecond below which a player counts as standing. */
 const RESTING_SPEED = 0.0003;
 

@@ -1,6 +1,7 @@
 // One frame of the map: all that the layers draw, and all that the pointer can pick.
 
 /** @import { Place } from "../api/types.js" */
+/** @import { Colours } from "./colours.js" */
 /** @import { Player, Trail } from "./paths.js" */
 /** @import { Spot, Viewport } from "./viewport.js" */
 
@@ -12,6 +13,7 @@
  * @property {number} timeMs
  * @property {Player[]} players
  * @property {Trail[]} trails
+ * @property {Colours} colours
  * @property {number} trailMs How far back trails are drawn.
  * @property {string | null} following
  * @property {string | null} highlighted

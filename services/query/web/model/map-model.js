@@ -1,5 +1,6 @@
 // The state of the page, and everything a viewer can do to it. It knows nothing of the DOM.
 
+import { Colours } from "../logic/colours.js";
 import { movesSince } from "../logic/paths.js";
 import { busiestPlace, buildDirectory, samePlace } from "../logic/places.js";
 import { PlaybackClock, SETTLE_MS } from "../logic/playback-clock.js";
@@ -21,10 +22,13 @@ import { Replay } from "./replay.js";
 /** How often the roster is rebuilt, and a still map redrawn for its fading trails. */
 const SLOW_TICK_MS = 1000;
 const SKIP_RETRY_MS = 3000;
+/** @type {Cast} */
+const NOBODY = { players: [], trails: [] };
 
 export class MapModel {
   view = new Viewport();
   clock = new PlaybackClock();
+  colours = new Colours();
   localZone = new Intl.DateTimeFormat().resolvedOptions().timeZone ?? "UTC";
   format = new TimeFormat(this.localZone);
   utc = false;
@@ -45,7 +49,7 @@ export class MapModel {
   /** @type {InstanceEntry[]} */
   directory = [];
   /** @type {Scene} The last frame. */
-  scene = this.#sceneOf({ players: [], trails: [] });
+  scene = this.#sceneOf(NOBODY, 0);
   /** Rises with every change that the controls should show at once. */
   revision = 0;
 
@@ -103,8 +107,9 @@ export class MapModel {
     this.cluster.poll(localMs);
     if (localMs - this.#slowTickMs < SLOW_TICK_MS) return;
     this.#slowTickMs = localMs;
-    this.roster = this.live ? this.cluster.store.roster() : this.#pastRoster();
+    this.roster = this.live ? this.cluster.store.roster() : this.replay.everyone(this.focus);
     this.directory = buildDirectory(this.cluster.instances, this.roster);
+    for (const { players } of this.directory.flatMap(({ surfaces }) => surfaces)) this.colours.meet(players);
     if (!this.place) this.#chooseFirstPlace();
     if (this.place && this.live) {
       const here = this.roster.filter((presence) => samePlace(presence, this.place));
@@ -141,8 +146,10 @@ export class MapModel {
     }
     const liveCast = this.live && this.place ? cluster.store.castAt(this.place, localMs) : null;
     const cast = liveCast ?? replay.cast(this.focus, this.trailMs);
-    this.#aim(cast);
-    this.scene = this.#sceneOf(cast);
+    // The last picture stays while the next is on its way, or a scrub would flicker.
+    const holds = !cast && samePlace(this.scene.place, this.place) && replay.progress(this.focus).error === null;
+    if (cast) this.#aim(cast);
+    this.scene = holds ? this.#sceneOf(this.scene, this.scene.timeMs) : this.#sceneOf(cast ?? NOBODY, clock.timeMs);
     this.#dirty = liveCast?.moving ?? false;
     return true;
   }
@@ -151,7 +158,7 @@ export class MapModel {
   get idle() {
     if (this.live || !this.replay.progress(this.focus).loaded) return false;
     if (this.following !== null) return this.replay.followed(this.focus) === null;
-    return this.scene.players.length === 0 && this.replay.cast(this.focus, 0).players.length === 0;
+    return this.scene.players.length === 0 && this.replay.cast(this.focus, 0)?.players.length === 0;
   }
 
   /** @param {Place} place */
@@ -316,15 +323,6 @@ export class MapModel {
     if (place) this.#enter(place);
   }
 
-  /** Those on the map are known for this very frame, and the others as of the last answer. */
-  #pastRoster() {
-    const everywhere = this.replay.roster.value ?? [];
-    if (!this.replay.progress(this.focus).loaded) return everywhere;
-    const here = this.replay.cast(this.focus, 0).players;
-    const names = new Set(here.map(({ playerId }) => playerId));
-    return [...here, ...everywhere.filter((other) => !samePlace(other, this.place) && !names.has(other.playerId))];
-  }
-
   /** @param {number} localMs */
   async #skip(localMs) {
     if (localMs < this.#skipAfterMs) return;
@@ -346,11 +344,13 @@ export class MapModel {
 
   /**
    * @param {Cast} cast
+   * @param {number} timeMs
    * @returns {Scene}
    */
-  #sceneOf({ players, trails }) {
-    const { place, following, highlighted, pin, cursor, view } = this;
+  #sceneOf({ players, trails }, timeMs) {
+    const { place, colours, following, highlighted, pin, cursor, view } = this;
+    colours.meet(trails.map(({ playerId }) => playerId));
     const trailMs = crowdedTrailMs(this.trailMs, players, view);
-    return { players, trails, place, timeMs: this.clock.timeMs, trailMs, following, highlighted, pin, cursor };
+    return { players, trails, place, timeMs, colours, trailMs, following, highlighted, pin, cursor };
   }
 }

@@ -2,7 +2,7 @@
 
 import { Latest } from "../api/latest.js";
 import { fetchPaths, PathWindow } from "../api/path-window.js";
-import { castAt, nextAppearance } from "../logic/paths.js";
+import { castAt, nextAppearance, OPEN_HOLD_MS } from "../logic/paths.js";
 import { samePlace } from "../logic/places.js";
 
 /** @import { ApiClient } from "../api/client.js" */
@@ -43,7 +43,9 @@ export class Replay {
     const { timeMs } = focus;
     for (const { paths, filter } of this.#sources(focus)) paths.update({ filter, timeMs, ...playback }, localMs);
     this.roster.refresh(localMs, { key: String(timeMs), minGapMs: ROSTER_GAP_MS }, async () => {
-      const { sessions } = await fetchPaths(this.#api, { from: timeMs, to: timeMs });
+      // The last sample of someone who stands in an open session may lie before the playhead.
+      const query = { from: timeMs - OPEN_HOLD_MS, to: timeMs, tolerance: ENDS_ONLY_TILES };
+      const { sessions } = await fetchPaths(this.#api, query);
       return castAt(sessions, timeMs, 0).players;
     });
   }
@@ -74,14 +76,29 @@ export class Replay {
   }
 
   /**
+   * Null while the paths are not loaded.
    * @param {Focus} focus
    * @param {number} trailMs
    */
   cast(focus, trailMs) {
     // While a new place loads, the followed player's own paths keep them on the map.
     const source = this.#sources(focus).find(({ paths, filter }) => paths.covers(filter, focus.timeMs));
-    const sessions = source?.paths.sessions.filter((session) => samePlace(session, focus.place)) ?? [];
+    if (!source) return null;
+    const sessions = source.paths.sessions.filter((session) => samePlace(session, focus.place));
     return castAt(sessions, focus.timeMs, trailMs);
+  }
+
+  /**
+   * Who was on in the cluster. Those on the map are known for this very moment, and the others as of the last answer.
+   * @param {Focus} focus
+   * @returns {Presence[]}
+   */
+  everyone(focus) {
+    const everywhere = this.roster.value ?? [];
+    if (!this.progress(focus).loaded) return everywhere;
+    const here = this.cast(focus, 0)?.players ?? [];
+    const names = new Set(here.map(({ playerId }) => playerId));
+    return [...here, ...everywhere.filter((other) => !samePlace(other, focus.place) && !names.has(other.playerId))];
   }
 
   /**

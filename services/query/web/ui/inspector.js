@@ -1,6 +1,5 @@
 // The map's ordinary tool. Hovering names a player or a trail; a tap follows the player, or pins the spot.
 
-import { colourOf } from "../logic/colours.js";
 import { formatGps } from "../logic/gps.js";
 import { pick } from "../logic/picking.js";
 import { copyText } from "./clipboard.js";
@@ -93,7 +92,7 @@ export class Inspector {
    */
   #name(element, playerId) {
     setText(element, playerId ?? "This spot");
-    element.style.color = playerId === undefined ? "" : colourOf(playerId);
+    element.style.color = playerId === undefined ? "" : this.#model.colours.of(playerId);
   }
 
   /**

@@ -1,6 +1,5 @@
 // Says what is happening: the connection's badge, the followed player, a notice over the map, and the empty server.
 
-import { colourOf } from "../logic/colours.js";
 import { copyText } from "./clipboard.js";
 import { byId, setAttribute, setText, show } from "./dom.js";
 
@@ -59,6 +58,7 @@ export class Notices {
     const brief = (kind === "loading" || kind === "connecting") && localMs - this.#sinceMs < PATIENCE_MS;
     show(byId("notice"), message !== undefined && !brief);
     setAttribute(byId("notice"), "data-kind", kind);
+    byId("map").classList.toggle("outdated", kind === "stale" || (kind === "loading" && !brief));
     setText(byId("notice-text"), message ?? "");
     show(byId("notice-action"), action !== undefined);
     setText(byId("notice-action"), action?.label ?? "");
@@ -66,6 +66,6 @@ export class Notices {
 
     show(byId("following"), following !== null);
     setText(byId("following-name"), following ?? "");
-    if (following !== null) byId("following-name").style.color = colourOf(following);
+    if (following !== null) byId("following-name").style.color = this.#model.colours.of(following);
   }
 }

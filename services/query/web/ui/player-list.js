@@ -1,6 +1,5 @@
 // The searchable list of who is on. Only the rows in sight are in the DOM, so thousands of players cost little.
 
-import { colourOf } from "../logic/colours.js";
 import { compareNames, samePlace } from "../logic/places.js";
 import { byId, find, make, setAttribute, setText, show } from "./dom.js";
 
@@ -40,6 +39,10 @@ export class PlayerList {
     this.#scroller.addEventListener("scroll", () => this.#render());
     new ResizeObserver(() => this.#render()).observe(this.#scroller);
     this.#toggle.addEventListener("click", () => this.open(this.#toggle.ariaExpanded !== "true"));
+    byId("players-close").addEventListener("click", () => {
+      this.open(false);
+      this.#toggle.focus();
+    });
     byId("map").addEventListener("pointerdown", () => this.open(false));
   }
 
@@ -148,7 +151,7 @@ export class PlayerList {
     const model = this.#model;
     const { playerId } = row.presence;
     const swatch = make("span", "swatch");
-    swatch.style.background = colourOf(playerId);
+    swatch.style.background = model.colours.of(playerId);
     const button = make("button", "player", swatch, make("bdi", "name", playerId), make("bdi", "where"));
     button.title = `Follow ${playerId}`;
     button.addEventListener("click", () => this.#follow(model.following === playerId ? null : playerId));

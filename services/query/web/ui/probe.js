@@ -22,7 +22,13 @@ export class Probe {
   /** @param {Status["kind"]} status */
   #capture(status) {
     const { scene, view, clock } = this.#model;
-    return { status, scene, view: { ...view }, mode: clock.mode, timeMs: clock.timeMs };
+    return {
+      status,
+      scene,
+      view: { ...view },
+      mode: clock.mode,
+      timeMs: clock.mode === "live" ? clock.timeMs : scene.timeMs,
+    };
   }
 
   #state() {

@@ -13,7 +13,7 @@ import { watchGestures } from "./gestures.js";
 /** @import { MapModel } from "../model/map-model.js" */
 
 const FIRST_SPAN_MS = { least: 10 * 60_000, most: 6 * 3_600_000 };
-const BAR_PIXELS = 4;
+const BAR_PIXELS = 3;
 /** Bars are fetched in blocks of this many, so a moving axis seldom asks anew. */
 const BLOCK = 40;
 const ZOOM_STEP = 2;
