@@ -1,4 +1,4 @@
-// Players: an arrow while moving and a dot at rest. In a crowd they are small stamped dots.
+// Players: an arrow while moving and a dot at rest. In a crowd they are stamped dots, and in a throng plain squares.
 
 import { PALETTE } from "../logic/colours.js";
 import { paintSprite } from "./canvas.js";
@@ -6,7 +6,9 @@ import { paintSprite } from "./canvas.js";
 /** @import { Player } from "../logic/paths.js" */
 /** @import { Layer } from "./renderer.js" */
 
-const CROWD = 250;
+const CROWD = 150;
+const THRONG = 600;
+const SQUARE_SIZE = 4;
 const DOT_SIZE = 8;
 const OUTLINE = "#0c0d0c";
 
@@ -34,6 +36,8 @@ export function playerLayer() {
 
     if (visible.length <= CROWD) {
       for (const player of visible) mark(player, 1);
+    } else if (visible.length > THRONG) {
+      drawSquares(canvas, view, { ...scene, players: visible });
     } else {
       if (dotRatio !== ratio) dots = PALETTE.map((colour) => paintDot(colour, ratio));
       dotRatio = ratio;
@@ -90,6 +94,26 @@ function drawHalo(context, colour) {
   context.strokeStyle = colour;
   context.lineWidth = 1.25;
   context.stroke();
+}
+
+/** @type {Layer} */
+function drawSquares({ context, ratio }, view, { players, colours }) {
+  /** @type {Player[][]} */
+  const byColour = PALETTE.map(() => []);
+  for (const player of players) byColour[colours.indexOf(player.playerId)].push(player);
+  const size = Math.round(SQUARE_SIZE * ratio);
+  context.resetTransform();
+  byColour.forEach((wearers, colour) => {
+    context.fillStyle = PALETTE[colour];
+    for (const { x, y } of wearers) {
+      context.fillRect(
+        Math.round(view.screenX(x) * ratio - size / 2),
+        Math.round(view.screenY(y) * ratio - size / 2),
+        size,
+        size,
+      );
+    }
+  });
 }
 
 /**

@@ -11,23 +11,28 @@ import { eachSegment } from "../logic/paths.js";
 /** Without a GPU, a line of one device pixel costs a fraction of a wider one, so a crowd gets those. */
 const WIDE_TRAILS = 80;
 const WIDE_SEGMENTS = 4000;
-/** Points closer together than this many pixels are joined into one segment. */
-const DETAIL = 2;
+/** How many bands of age there are, and within how many pixels points are joined into one segment. */
+const FINE = { bands: 10, detail: 2 };
+const COARSE = { bands: 3, detail: 8 };
+const SKETCH = { bands: 1, detail: 16 };
 /** The most segments in a frame. The oldest bands are the ones left out. */
-const MAX_SEGMENTS = 16_000;
+const MAX_SEGMENTS = 8000;
 
 /** @type {Layer} */
 export function drawTrails(canvas, view, scene) {
   if (scene.trailMs === 0) return;
   const { context } = canvas;
   const chosen = (/** @type {Trail} */ { playerId }) => playerId === scene.following || playerId === scene.highlighted;
-  const others = traceBands(scene.trails, view, scene, scene.trails.length > 4 * WIDE_TRAILS ? 2 : 10);
-  const wide = others.trails <= WIDE_TRAILS && others.segments <= WIDE_SEGMENTS;
+  // A trail that the crowd has cut to a stub has no room to fade in.
+  const crowd = scene.trailMs / scene.fullTrailMs > 0.05 ? COARSE : SKETCH;
+  const others = traceBands(scene.trails, view, scene, scene.players.length > WIDE_TRAILS ? crowd : FINE);
+  const wide = scene.players.length <= WIDE_TRAILS && others.segments <= WIDE_SEGMENTS;
   context.lineJoin = "round";
   context.lineWidth = wide ? 2 : 1 / canvas.ratio;
   stroke(context, others.bands, scene.highlighted === null ? 0.85 : 0.45);
   context.lineWidth = 3;
-  stroke(context, traceBands(scene.trails.filter(chosen), view, scene, 10).bands, 1);
+  const inFull = { ...scene, trailMs: scene.fullTrailMs };
+  stroke(context, traceBands(scene.trails.filter(chosen), view, inFull, FINE).bands, 1);
 }
 
 /**
@@ -49,13 +54,12 @@ function stroke(context, bands, opacity) {
  * @param {Trail[]} trails
  * @param {Viewport} view
  * @param {Scene} scene
- * @param {number} count How many bands.
+ * @param {{bands: number, detail: number}} quality
  */
-function traceBands(trails, view, { timeMs, trailMs, colours }, count) {
+function traceBands(trails, view, { timeMs, trailMs, colours }, { bands: count, detail }) {
   /** @type {Path2D[][]} */
   const bands = Array.from({ length: count }, () => []);
   const bandMs = trailMs / count;
-  const seen = new Set();
   let segments = 0;
   for (let age = 0; age < count && segments < MAX_SEGMENTS; age++) {
     const fromMs = timeMs - (age + 1) * bandMs;
@@ -63,12 +67,10 @@ function traceBands(trails, view, { timeMs, trailMs, colours }, count) {
       const path = (bands[age][colours.indexOf(trail.playerId)] ??= new Path2D());
       // A game's clock may be ahead of the server's, and its newest points still belong to the first band.
       const part = age === 0 ? trail : { ...trail, untilMs: Math.min(trail.untilMs, fromMs + bandMs) };
-      const added = trace(path, part, fromMs, view);
-      if (added > 0) seen.add(trail);
-      segments += added;
+      segments += trace(path, part, fromMs, view, detail);
     }
   }
-  return { bands, segments, trails: seen.size };
+  return { bands, segments };
 }
 
 /**
@@ -77,11 +79,12 @@ function traceBands(trails, view, { timeMs, trailMs, colours }, count) {
  * @param {Trail} trail
  * @param {number} fromMs
  * @param {Viewport} view
+ * @param {number} detail
  * @returns {number} How many segments that took.
  */
-function trace(path, trail, fromMs, view) {
+function trace(path, trail, fromMs, view, detail) {
   let segments = 0;
-  // The pen is where the path ends. The tip is where the trail has got to, less than `DETAIL` further on.
+  // The pen is where the path ends. The tip is where the trail has got to, less than `detail` further on.
   let [penX, penY, tipX, tipY] = [NaN, NaN, NaN, NaN];
   const drawToTip = () => {
     if (Number.isNaN(tipX) || (tipX === penX && tipY === penY)) return;
@@ -101,7 +104,7 @@ function trace(path, trail, fromMs, view) {
     }
     tipX = bx;
     tipY = by;
-    if (Math.abs(tipX - penX) + Math.abs(tipY - penY) >= DETAIL) drawToTip();
+    if (Math.abs(tipX - penX) + Math.abs(tipY - penY) >= detail) drawToTip();
   });
   drawToTip();
   return segments;

@@ -2,7 +2,7 @@
 
 /** @import { Place } from "../api/types.js" */
 /** @import { Colours } from "./colours.js" */
-/** @import { Player, Trail } from "./paths.js" */
+/** @import { Cast, Player, Trail } from "./paths.js" */
 /** @import { Spot, Viewport } from "./viewport.js" */
 
 /** @typedef {Spot & {playerId?: string, timeMs?: number}} Pin A marked spot, which may be a moment on a trail. */
@@ -15,21 +15,29 @@
  * @property {Trail[]} trails
  * @property {Colours} colours
  * @property {number} trailMs How far back trails are drawn.
+ * @property {number} fullTrailMs How far back for the followed or highlighted player, whom a crowd does not cut short.
  * @property {string | null} following
  * @property {string | null} highlighted
  * @property {Pin | null} pin
  * @property {Spot | null} cursor The point of a trail that is under the pointer.
  */
 
-const FULL_TRAILS = 100;
+/** Trails have their full length up to so many players in view, and so many on the whole surface. */
+const FULL_IN_VIEW = 60;
+const FULL_ON_SURFACE = 200;
+const NEAR_PIXELS = 120;
 
 /**
- * Shortens trails in a crowd, where they would hide each other and cost frames.
+ * Thins trails out in a crowd, where they would hide each other and cost frames: they get shorter, and on a
+ * crowded surface only the players in or near the view have one.
+ * @param {Cast} cast
  * @param {number} trailMs The chosen length.
- * @param {Spot[]} players
  * @param {Viewport} view
  */
-export function crowdedTrailMs(trailMs, players, view) {
-  const inView = players.reduce((count, player) => count + Number(view.shows(player)), 0);
-  return trailMs * Math.min(1, FULL_TRAILS / Math.max(1, inView)) ** 1.25;
+export function thinTrails({ players, trails }, trailMs, view) {
+  const near = players.filter((player) => view.shows(player, NEAR_PIXELS));
+  const share = Math.min(1, (FULL_IN_VIEW / near.length) ** 1.25, FULL_ON_SURFACE / players.length);
+  if (players.length <= FULL_ON_SURFACE || near.length === players.length) return { trails, trailMs: trailMs * share };
+  const names = new Set(near.map(({ playerId }) => playerId));
+  return { trails: trails.filter(({ playerId }) => names.has(playerId)), trailMs: trailMs * share };
 }

@@ -13,7 +13,7 @@ const INSTANCES_MAX_AGE_MS = 15_000;
 /** An empty server is being set up, and whoever does that is watching for the first sign of life. */
 const EMPTY_MAX_AGE_MS = 3000;
 /** Beyond this many players in one place, each keeps a shorter trail. */
-const FULL_TRAILS = 400;
+const FULL_TRAILS = 500;
 
 export class Cluster {
   store = new LiveStore();

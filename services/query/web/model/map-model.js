@@ -4,7 +4,7 @@ import { Colours } from "../logic/colours.js";
 import { movesSince } from "../logic/paths.js";
 import { busiestPlace, buildDirectory, samePlace } from "../logic/places.js";
 import { PlaybackClock, SETTLE_MS } from "../logic/playback-clock.js";
-import { crowdedTrailMs } from "../logic/scene.js";
+import { thinTrails } from "../logic/scene.js";
 import { TimeFormat } from "../logic/time-format.js";
 import { Viewport } from "../logic/viewport.js";
 import { Cluster } from "./cluster.js";
@@ -347,10 +347,11 @@ export class MapModel {
    * @param {number} timeMs
    * @returns {Scene}
    */
-  #sceneOf({ players, trails }, timeMs) {
-    const { place, colours, following, highlighted, pin, cursor, view } = this;
-    colours.meet(trails.map(({ playerId }) => playerId));
-    const trailMs = crowdedTrailMs(this.trailMs, players, view);
-    return { players, trails, place, timeMs, colours, trailMs, following, highlighted, pin, cursor };
+  #sceneOf(cast, timeMs) {
+    const { place, colours, following, highlighted, pin, cursor, trailMs: fullTrailMs } = this;
+    colours.meet(cast.trails.map(({ playerId }) => playerId));
+    const { trails, trailMs } = thinTrails(cast, fullTrailMs, this.view);
+    const { players } = cast;
+    return { place, timeMs, players, trails, trailMs, fullTrailMs, colours, following, highlighted, pin, cursor };
   }
 }
