@@ -1,0 +1,29 @@
+// Declares a test that gets a server and a tab of its own. The tests of a file share one browser.
+
+import { after, before, test } from "node:test";
+
+import { launchChromium } from "./chromium.js";
+import { MapPage } from "./map-page.js";
+import { Spoor } from "./spoor.js";
+
+let browser;
+before(async () => (browser = await launchChromium()));
+after(() => browser?.close());
+
+/** `body` gets `{spoor, map, browser}`. `options` are those of Playwright's browser context. */
+export function mapTest(name, body, options) {
+  test(name, { timeout: 180_000 }, async () => {
+    // However slow the machine, a player who stands still stays online.
+    const spoor = await Spoor.start("--live-silence=10m");
+    try {
+      const map = await MapPage.create(browser, options);
+      try {
+        await body({ spoor, map, browser });
+      } finally {
+        await map.close();
+      }
+    } finally {
+      await spoor.close();
+    }
+  });
+}

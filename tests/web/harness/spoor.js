@@ -1,0 +1,99 @@
+// The real `spoor serve` on loopback, with data of its own. It never outlives the test run.
+
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+
+import { eventually } from "./wait.js";
+
+const root = fileURLToPath(new URL("../../..", import.meta.url));
+
+function binary() {
+  if (process.env.SPOOR_BIN) return path.resolve(process.env.SPOOR_BIN);
+  const metadata = execFileSync("cargo", ["metadata", "--format-version=1", "--no-deps"], { cwd: root });
+  return path.join(JSON.parse(metadata).target_directory, "debug", "spoor");
+}
+
+/** The caller's own `SPOOR_*` settings could point the server at real data, so they are left out. */
+function environment() {
+  const kept = Object.entries(process.env).filter(([name]) => !/^SPOOR_(?!NATS_SERVER$)/.test(name));
+  return { ...Object.fromEntries(kept), PATH: [path.join(root, ".tools/bin"), process.env.PATH].join(path.delimiter) };
+}
+
+export class Spoor {
+  /** Where it listens, with no slash at the end. It stays the same over a restart. */
+  url = "http://127.0.0.1:0";
+  #folder;
+  #flags;
+  #child;
+  #ended;
+
+  /** Starts a server with no data. `flags` go to `spoor serve`. */
+  static async start(...flags) {
+    const spoor = new Spoor();
+    spoor.#folder = await mkdtemp(path.join(tmpdir(), "spoor-web-"));
+    spoor.#flags = flags;
+    try {
+      await spoor.launch();
+    } catch (error) {
+      await spoor.close();
+      throw error;
+    }
+    return spoor;
+  }
+
+  /** Starts the process, or brings it back on the same port and data after `stop`. */
+  async launch() {
+    const program = binary();
+    const args = ["serve", "--listen", new URL(this.url).host, "--data-dir", this.#folder, ...this.#flags];
+    const child = spawn(program, args, { cwd: this.#folder, env: environment(), stdio: ["ignore", "pipe", "pipe"] });
+    await once(child, "spawn").catch((cause) => {
+      throw new Error(`cannot start ${program}. Run \`cargo build\`, or set SPOOR_BIN.`, { cause });
+    });
+    // Kills the server when its input closes, which covers a test run that is itself killed.
+    const watchdog = spawn("sh", ["-c", "read -r _; kill -9 $0", String(child.pid)]);
+    this.#child = child;
+    this.#ended = once(child, "exit").then(() => watchdog.kill("SIGKILL"));
+
+    let output = "";
+    for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (output += text));
+    const address = () => output.match(/ready at (http:\/\/[\d.:]+)/)?.[1];
+    await eventually(() => assert.ok(address() || child.exitCode !== null, `Spoor is not ready:\n${output}`));
+    assert.ok(address(), `Spoor ended before it was ready:\n${output}`);
+    this.url = address();
+  }
+
+  /** Stops the process and keeps its data. */
+  async stop() {
+    this.#child?.kill("SIGTERM");
+    await this.#ended;
+  }
+
+  /** Stops the process and deletes its data. */
+  async close() {
+    await this.stop();
+    await rm(this.#folder, { recursive: true, force: true, maxRetries: 5 });
+  }
+
+  /** Sends events, all of which must be accepted. */
+  async send(events, query = "") {
+    const response = await fetch(`${this.url}/v1/events${query}`, { method: "POST", body: JSON.stringify(events) });
+    assert.deepEqual(await response.json(), { accepted: events.length, rejected: [] });
+  }
+
+  /** Sends events of the past, and waits until history has the last position of every player among them. */
+  async record(events) {
+    await this.send(events, "?backfill=past");
+    const positions = events.filter((event) => !event.type);
+    const latest = new Map(positions.map((event) => [`${event.instanceId}\n${event.playerId}`, event.timeMs]));
+    await eventually(async () => {
+      const { sessions } = await (await fetch(`${this.url}/v1/paths?limit=10000`)).json();
+      const stored = new Map(sessions.map((s) => [`${s.instanceId}\n${s.playerId}`, s.legs.at(-1).at(-1)[0]]));
+      for (const [key, timeMs] of latest) assert.ok(stored.get(key) >= timeMs, `history lacks the end of ${key}`);
+    });
+  }
+}
