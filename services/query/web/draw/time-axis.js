@@ -9,7 +9,7 @@ import { FONT } from "./canvas.js";
 
 /** The strip of tick labels under the bars. */
 export const RULER_HEIGHT = 20;
-const TICK_PIXELS = 84;
+const TICK_PIXELS = 64;
 const TOP = 18;
 
 /**

@@ -10,7 +10,8 @@ import { eachSegment } from "../logic/paths.js";
 
 /** Without a GPU, a line of one device pixel costs a fraction of a wider one, so a crowd gets those. */
 const WIDE_TRAILS = 80;
-const WIDE_SEGMENTS = 4000;
+/** The same holds for long trails. This is their length for all players together. */
+const WIDE_TOTAL_MS = 160 * 60_000;
 /** How many bands of age there are, and within how many pixels points are joined into one segment. */
 const FINE = { bands: 10, detail: 2 };
 const COARSE = { bands: 3, detail: 8 };
@@ -26,13 +27,13 @@ export function drawTrails(canvas, view, scene) {
   // A trail that the crowd has cut to a stub has no room to fade in.
   const crowd = scene.trailMs / scene.fullTrailMs > 0.05 ? COARSE : SKETCH;
   const others = traceBands(scene.trails, view, scene, scene.players.length > WIDE_TRAILS ? crowd : FINE);
-  const wide = scene.players.length <= WIDE_TRAILS && others.segments <= WIDE_SEGMENTS;
+  const wide = scene.players.length <= WIDE_TRAILS && scene.players.length * scene.trailMs <= WIDE_TOTAL_MS;
   context.lineJoin = "round";
   context.lineWidth = wide ? 2 : 1 / canvas.ratio;
-  stroke(context, others.bands, scene.highlighted === null ? 0.85 : 0.45);
+  stroke(context, others, scene.highlighted === null ? 0.85 : 0.45);
   context.lineWidth = 3;
   const inFull = { ...scene, trailMs: scene.fullTrailMs };
-  stroke(context, traceBands(scene.trails.filter(chosen), view, inFull, FINE).bands, 1);
+  stroke(context, traceBands(scene.trails.filter(chosen), view, inFull, FINE), 1);
 }
 
 /**
@@ -70,7 +71,7 @@ function traceBands(trails, view, { timeMs, trailMs, colours }, { bands: count, 
       segments += trace(path, part, fromMs, view, detail);
     }
   }
-  return { bands, segments };
+  return bands;
 }
 
 /**

@@ -8,7 +8,7 @@ export const MAX_ZOOM = 64;
 export const WORLD_EDGE = 8_388_607;
 
 /** Framing one player shows their surroundings, and not their boots. */
-const CLOSEST_FIT = 6;
+const CLOSEST_FIT = 8;
 const FIT_SHARE = 0.76;
 
 export class Viewport {

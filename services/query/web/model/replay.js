@@ -10,7 +10,7 @@ import { samePlace } from "../logic/places.js";
 
 /** @typedef {{place: Place | null, following: string | null, timeMs: number}} Focus */
 
-const ROSTER_GAP_MS = 1500;
+const ROSTER_GAP_MS = { paused: 500, playing: 3000 };
 /** For questions about when, and not where: every leg comes back as little more than its ends. */
 const ENDS_ONLY_TILES = 1000;
 
@@ -42,9 +42,14 @@ export class Replay {
   load(focus, playback, localMs) {
     const { timeMs } = focus;
     for (const { paths, filter } of this.#sources(focus)) paths.update({ filter, timeMs, ...playback }, localMs);
-    this.roster.refresh(localMs, { key: String(timeMs), minGapMs: ROSTER_GAP_MS }, async () => {
-      // The last sample of someone who stands in an open session may lie before the playhead.
-      const query = { from: timeMs - OPEN_HOLD_MS, to: timeMs, tolerance: ENDS_ONLY_TILES };
+    const minGapMs = playback.speed > 0 ? ROSTER_GAP_MS.playing : ROSTER_GAP_MS.paused;
+    this.roster.refresh(localMs, { key: String(timeMs), minGapMs }, async () => {
+      // Near the present, the last sample of someone who stands in an open session may lie before the playhead.
+      const query = {
+        from: Math.min(timeMs, playback.latestMs - OPEN_HOLD_MS),
+        to: timeMs,
+        tolerance: ENDS_ONLY_TILES,
+      };
       const { sessions } = await fetchPaths(this.#api, query);
       return castAt(sessions, timeMs, 0).players;
     });

@@ -1,5 +1,6 @@
 // What the page says about itself: one status at a time, the most pressing first.
 
+import { inSentence } from "../logic/names.js";
 import { formatDuration } from "../logic/time-format.js";
 
 /** @import { MapModel } from "./map-model.js" */
@@ -44,7 +45,7 @@ export function statusOf(model, localMs) {
 function liveStatus(model) {
   const kind = "live";
   if (model.following !== null && !model.followed) {
-    return { kind, message: `${model.following} is offline. The camera moves on when they are back.` };
+    return { kind, message: `${inSentence(model.following)} is offline. The camera moves on when they are back.` };
   }
   if (model.scene.players.length > 0 || model.cluster.catalog.value === null) return { kind };
   if (model.cluster.catalog.value.partial) return partial();
@@ -71,7 +72,9 @@ function playbackStatus(model) {
   return {
     kind: "ready",
     message:
-      model.following === null ? "Nobody was here at this time." : `${model.following} was offline at this time.`,
+      model.following === null
+        ? "Nobody was here at this time."
+        : `${inSentence(model.following)} was offline at this time.`,
     action: { label: "Skip ahead", run: () => model.skipToActivity() },
   };
 }

@@ -1,5 +1,6 @@
 // A button that opens a searchable list, each entry of which says who is there.
 
+import { inSentence } from "../logic/names.js";
 import { byId, find, make, setAttribute, setText, show } from "./dom.js";
 
 /** @typedef {{id: string, name: string, players: string[], idle: string}} Choice `idle` stands in for no players. */
@@ -35,6 +36,7 @@ export class Picker {
     this.#list = byId(`${id}-list`);
 
     this.#popover.addEventListener("beforetoggle", (event) => event.newState === "open" && this.#prepare());
+    this.#popover.addEventListener("toggle", () => this.#revealActive());
     this.#search.addEventListener("input", () => {
       this.#active = 0;
       this.#list.scrollTop = 0;
@@ -80,7 +82,10 @@ export class Picker {
       const names = query ? [...players.filter(matches), ...players.filter((other) => !matches(other))] : players;
       setText(title, name);
       setText(count, players.length > 0 ? `${players.length} online` : "");
-      setText(detail, names.slice(0, NAMES_SHOWN).join(", ") + (names.length > NAMES_SHOWN ? "…" : "") || idle);
+      setText(
+        detail,
+        names.slice(0, NAMES_SHOWN).map(inSentence).join(", ") + (names.length > NAMES_SHOWN ? "…" : "") || idle,
+      );
       setAttribute(option, "aria-selected", id === this.#source.chosen());
       option.classList.toggle("active", index === this.#active);
     });
@@ -109,11 +114,15 @@ export class Picker {
     } else if (event.key === "ArrowDown" || event.key === "ArrowUp") {
       this.#active += event.key === "ArrowDown" ? 1 : -1;
       this.#render();
-      this.#list.children[this.#active]?.scrollIntoView({ block: "nearest" });
+      this.#revealActive();
     } else {
       return;
     }
     event.preventDefault();
+  }
+
+  #revealActive() {
+    this.#list.children[this.#active]?.scrollIntoView({ block: "nearest" });
   }
 
   /** @param {number} index */

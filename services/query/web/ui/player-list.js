@@ -110,11 +110,17 @@ export class PlayerList {
     const total = roster.length.toLocaleString("en");
     setText(byId("player-total"), live ? `${total} online` : `${total} at this time`);
     setText(byId("players-badge"), total);
-    const nobody = live ? "Nobody is online." : "Nobody was online at this time.";
-    setText(byId("player-none"), roster.length > 0 ? "Nobody by that name is on." : nobody);
+    setText(byId("player-none"), roster.length > 0 ? "Nobody by that name is on." : this.#whyEmpty());
     show(byId("player-none"), this.#rows.length === 0);
     this.#list.style.height = `${this.#rows.length * ROW_HEIGHT}px`;
     this.#render();
+  }
+
+  #whyEmpty() {
+    const { live, cluster, replay } = this.#model;
+    if (live) return cluster.feed.status === "live" ? "Nobody is online." : "Waiting for the server…";
+    if (replay.roster.error !== null) return "The list could not be loaded. Trying again…";
+    return replay.roster.value === null ? "Loading…" : "Nobody was online at this time.";
   }
 
   #render() {

@@ -3,6 +3,7 @@
 import { Latest } from "../api/latest.js";
 import { SharpCanvas } from "../draw/canvas.js";
 import { drawTimeAxis, RULER_HEIGHT } from "../draw/time-axis.js";
+import { inSentence } from "../logic/names.js";
 import { SETTLE_MS } from "../logic/playback-clock.js";
 import { TimeAxis } from "../logic/time-axis.js";
 import { byId, counted, find, setAttribute, setText, show } from "./dom.js";
@@ -97,7 +98,7 @@ export class Timeline {
     if (place || following !== null) this.#fetchBars(localMs);
 
     const { error, value } = this.#activity;
-    let caption = following === null ? "Players on this surface" : `When ${following} was on`;
+    let caption = following === null ? "Players on this surface" : `When ${inSentence(following)} was on`;
     if (error !== null) caption = `Activity could not be loaded. ${error}`;
     else if (value?.partial) caption += " (partial)";
     setText(byId("axis-caption"), caption);
