@@ -32,7 +32,7 @@ export function parseLink(fragment) {
     if (Number.isFinite(value) && (name !== "zoom" || value > 0)) link[name] = value;
   }
   const timeMs = parseTime(parameters.get("t") ?? "");
-  if (timeMs >= 0 && timeMs <= LATEST_MS) link.timeMs = timeMs;
+  if (Number.isSafeInteger(timeMs) && timeMs >= 0) link.timeMs = Math.min(timeMs, LATEST_MS);
   if (parameters.get("tz")?.toLowerCase() === "utc") link.utc = true;
   return link;
 }

@@ -133,6 +133,8 @@ export class MapModel {
     this.#frameMs = localMs;
     if (this.live !== wasLive) this.changed();
     if (!this.live) {
+      // A link may name a time that has not come, which shows only once the server's time is known.
+      if (cluster.feed.heardMs !== null && clock.timeMs > cluster.nowMs) this.seek(clock.timeMs);
       const latestMs = cluster.nowMs - SETTLE_MS;
       replay.load(this.focus, { trailMs: this.trailMs, speed: clock.rate, latestMs }, localMs);
       this.#dirty ||= clock.timeMs !== wasMs;
