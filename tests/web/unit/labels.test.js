@@ -3,8 +3,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { colourOf } from "../../../services/query/web/logic/colours.js";
+import { Colours, PALETTE, colourOf } from "../../../services/query/web/logic/colours.js";
 import { placeLabels } from "../../../services/query/web/logic/label-layout.js";
+import { inSentence } from "../../../services/query/web/logic/names.js";
 
 const room = { width: 400, height: 300 };
 const request = (id, x, y) => ({ id, x, y, width: 60, height: 16 });
@@ -34,4 +35,28 @@ test("a label stays on the side where it was", () => {
 
 test("names that differ by a digit mostly differ in colour", () => {
   assert.ok(new Set(Array.from({ length: 10 }, (_, n) => colourOf(`player${n}`))).size >= 7);
+});
+
+function coloursOf(...companies) {
+  const colours = new Colours();
+  for (const company of companies) colours.meet(company);
+  return (name) => colours.of(name);
+}
+
+const company = PALETTE.map((_, n) => `engineer ${n * n}`);
+
+test("players in one place all differ in colour, in the same way for every viewer", () => {
+  assert.ok(new Set(company.map(colourOf)).size < company.length, "some of these names share a first choice");
+  assert.equal(new Set(company.map(coloursOf(company))).size, company.length);
+  assert.deepEqual(company.map(coloursOf(company.toReversed())), company.map(coloursOf(company)));
+});
+
+test("newcomers do not change anyone's colour", () => {
+  const early = company.slice(12);
+  assert.deepEqual(early.map(coloursOf(early, company)), early.map(coloursOf(early)));
+});
+
+test("a name can neither turn a sentence around nor bury it", () => {
+  assert.equal(inSentence("\u202eada"), "ada");
+  assert.equal(inSentence("🚂".repeat(70)), `${"🚂".repeat(63)}…`);
 });
