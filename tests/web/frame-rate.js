@@ -1,5 +1,5 @@
 // Benchmark: frames a second in headless Chromium, with 2,000 players who are all moving and all in view.
-// The browser shares the machine with the server and the sender, so use a release build (SPOOR_BIN).
+// The browser shares the machine with the server and the sender, so run it when nothing else is busy.
 
 import assert from "node:assert/strict";
 import { setTimeout as pause } from "node:timers/promises";
