@@ -121,7 +121,7 @@ mod tests {
         let retry = Some(Retry { producer: "game".parse().unwrap(), sequence });
         let (instance, player, surface) = ("7".parse().unwrap(), "ada".parse().unwrap(), "nauvis".parse().unwrap());
         Batch {
-            header: BatchHeader { accepted_ms, backfill: None, retry },
+            header: BatchHeader { accepted_ms, backfill: None, verbatim: false, retry },
             movers: vec![Mover { instance, player, surface, kind: Kind::Player }],
             records: events.into_iter().zip(0..).map(|(event, index)| Record { index, event }).collect(),
         }

@@ -33,7 +33,7 @@ impl Batches {
             }
         };
         let Parsed { instances, events, rejections } =
-            parse(&text, envelope.instance.as_ref(), envelope.header.accepted_ms);
+            parse(&text, envelope.instance.as_ref(), envelope.header.accepted_ms, envelope.header.verbatim);
 
         let accepted = events.len();
         let partitions: Vec<_> = instances.iter().map(|id| Partition::of(id.as_str(), partition_count)).collect();
@@ -78,7 +78,7 @@ mod tests {
     use crate::encoding::Encoding;
 
     fn build(body: &str, encoding: Encoding) -> Batches {
-        let header = BatchHeader { accepted_ms: 5_000, backfill: None, retry: None };
+        let header = BatchHeader { accepted_ms: 5_000, backfill: None, verbatim: false, retry: None };
         Batches::build(body.as_bytes(), &Envelope { instance: None, encoding, header }, 8).unwrap()
     }
 

@@ -23,8 +23,14 @@ impl Envelope {
     pub fn read(request: &Parts, arrival_ms: i64) -> Result<Self, Problem> {
         let mut params = Params::parse(request.uri.query().unwrap_or_default())?;
         let (instance, backfill) = (params.take("instance")?, params.take("backfill")?);
+        let verbatim = params.take("verbatim")?.unwrap_or(false);
         params.finish()?;
-        let header = BatchHeader { accepted_ms: arrival_ms, backfill, retry: retry(&request.headers)? };
+        if verbatim && Option::is_none(&backfill) {
+            return Err(Problem::bad_request(
+                "parameter `verbatim` needs `backfill`: live events are always simplified",
+            ));
+        }
+        let header = BatchHeader { accepted_ms: arrival_ms, backfill, verbatim, retry: retry(&request.headers)? };
         Ok(Self { instance, encoding: encoding(&request.headers)?, header })
     }
 }
@@ -76,15 +82,16 @@ mod tests {
     fn parameters_and_headers_are_read() {
         let headers = [("Spoor-Producer", "host 1"), ("Spoor-Sequence", "42"), ("Content-Encoding", "GZIP")];
         let retry = Some(Retry { producer: "host 1".parse().unwrap(), sequence: 42 });
-        let header = BatchHeader { accepted_ms: 5, backfill: "old".parse().ok(), retry };
+        let header = BatchHeader { accepted_ms: 5, backfill: "old".parse().ok(), verbatim: true, retry };
         let expected = Envelope { instance: "7".parse().ok(), encoding: Encoding::Gzip, header };
-        assert_eq!(read("instance=7&backfill=old", &headers), Ok(expected));
+        assert_eq!(read("instance=7&backfill=old&verbatim=true", &headers), Ok(expected));
     }
 
     #[test]
     fn a_bad_one_is_named() {
         for (query, headers, status, words) in [
             ("instance=", &[][..], 400, "`instance`"),
+            ("verbatim=true", &[], 400, "needs `backfill`"),
             ("instnace=7", &[], 400, "instance, backfill"),
             ("", &[("Spoor-Producer", "a")], 400, "both or neither"),
             ("", &[("Spoor-Sequence", "1")], 400, "both or neither"),

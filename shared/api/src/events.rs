@@ -172,6 +172,8 @@ pub(crate) struct Doc;
     params(
         ("instance" = Option<String>, Query, description = "The instance of events that name none."),
         ("backfill" = Option<String>, Query, description = "Puts the events in this backfill's own lane."),
+        ("verbatim" = Option<bool>, Query,
+            description = "With `backfill`: keeps every sample, clamps no clock, and allows the coordinate -8388608."),
         ("Content-Encoding" = Option<String>, Header, description = "`gzip` or `zstd`."),
         ("Spoor-Producer" = Option<String>, Header,
             description = "Any id. With `Spoor-Sequence`, it makes retries safe. Keep one request in flight."),

@@ -66,6 +66,9 @@ pub struct OpenSession {
     pub surface: Surface,
     /// Its lane, if it is not live.
     pub backfill: Option<BackfillId>,
+    /// Whether it keeps every sample as it is.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub verbatim: bool,
     /// How much of it is in segments.
     pub progress: Option<Progress>,
     /// Its first sample that is in no segment, if there is one.

@@ -70,6 +70,7 @@ fn golden() -> Commit {
         instance: "7".parse().unwrap(),
         surface: "nauvis".parse().unwrap(),
         backfill: Some("recording".parse().unwrap()),
+        verbatim: false,
         progress: Some(Progress { boundary: Point { x: 0.1, ..piece().legs[0][0] }, offset: 12 }),
         first_unwritten: Some(StreamPlace { sequence: 8, index: 2 }),
     };

@@ -21,6 +21,6 @@ pub use name::{BackfillId, InstanceId, InstanceName, NameError, PlayerId, Produc
 pub use partition::{Mark, Partition, stable_hash};
 pub use piece::{End, EndReason, Piece, SessionId, SessionInfo};
 pub use rules::{Grid, Rules};
-pub use sample::{Kind, MAX_COORDINATE, Point, Sample};
+pub use sample::{Kind, MAX_COORDINATE, Point, STORED_COORDINATES, Sample};
 pub use session::{Progress, Session};
 pub use simplify::simplify;

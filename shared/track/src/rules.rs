@@ -17,6 +17,8 @@ pub struct Rules {
     pub jump_speed: f64,
     /// A longer gap, on either clock, starts a new leg if it ends somewhere else.
     pub gap_ms: i64,
+    /// Whether every sample is kept, even those of a standing player.
+    pub keep_all: bool,
 }
 
 impl Rules {
@@ -24,6 +26,12 @@ impl Rules {
     pub const MIN_EPSILON: f64 = 0.001;
     /// The largest ε that is within two steps of its grid, which is how a reader of stored data bounds it.
     pub const MAX_EPSILON: f64 = 2.0;
+
+    /// The rules of a verbatim backfill: nothing is simplified, no clock is clamped, and a gap is a minute.
+    #[must_use]
+    pub fn verbatim(self) -> Self {
+        Self { keep_all: true, clock_step_ms: 0, timeout_ms: 60_000, gap_ms: 60_000, ..self }
+    }
 
     /// The coarsest grid whose spacing is no more than ε. Rounding to it moves a point by at most 0.71 ε.
     pub fn grid(&self) -> Grid {
@@ -40,6 +48,7 @@ impl Default for Rules {
             clock_step_ms: 2_000,
             jump_speed: 250.0,
             gap_ms: 15_000,
+            keep_all: false,
         }
     }
 }

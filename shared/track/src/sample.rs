@@ -1,11 +1,16 @@
 //! Where a player was: as a game server reported it, and with both clocks settled.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{GameTime, Tick};
 
 /// The largest coordinate in either direction: `.positions` holds tiles in 24 bits.
 pub const MAX_COORDINATE: f64 = 8_388_607.0;
+
+/// All that 24 bits hold. Clusterio's files have the lowest value, so a verbatim backfill may carry it.
+pub const STORED_COORDINATES: RangeInclusive<f64> = -MAX_COORDINATE - 1.0..=MAX_COORDINATE;
 
 /// Whose position a sample is.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -25,9 +30,9 @@ pub struct Sample {
     pub time_ms: i64,
     /// Game time, as far as it is known.
     pub game_time: GameTime,
-    /// Tiles east, within [`MAX_COORDINATE`].
+    /// Tiles east, within [`STORED_COORDINATES`].
     pub x: f64,
-    /// Tiles south, within [`MAX_COORDINATE`].
+    /// Tiles south, within [`STORED_COORDINATES`].
     pub y: f64,
 }
 

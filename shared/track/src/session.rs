@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{End, EndReason, GameTime, Piece, Point, Rules, Sample, SessionInfo, Tick, Window, leg, simplify};
+use crate::{End, EndReason, GameTime, Grid, Piece, Point, Rules, Sample, SessionInfo, Tick, Window, leg, simplify};
 
 /// Samples of one whole second are held back until it is over. A paused game's second never is, so they are
 /// settled anyway once there are this many.
@@ -157,12 +157,15 @@ impl Session {
 
     fn piece(&self, points: &[Point], rules: &Rules) -> Piece {
         let grid = rules.grid();
+        let off_grid = rules.keep_all && points.iter().any(|point| grid.snap(*point) != *point);
+        let grid = if off_grid { Grid::FINEST } else { grid };
+        let kept = |leg: &[Point]| if rules.keep_all { leg.to_vec() } else { simplify(leg, rules, grid) };
         Piece {
             session: self.info.clone(),
             offset: self.progress.map_or(0, |progress| progress.offset),
             end: None,
             grid,
-            legs: leg::split(points, rules).map(|leg| simplify(leg, rules, grid)).collect(),
+            legs: leg::split(points, rules).map(kept).collect(),
         }
     }
 }

@@ -88,7 +88,7 @@ fn mover(player: &str, surface: &str, kind: Kind) -> Mover {
 
 fn batch(movers: Vec<Mover>, events: impl IntoIterator<Item = Event>) -> Batch {
     let records = (0..).zip(events).map(|(index, event)| Record { index, event }).collect();
-    Batch { header: BatchHeader { accepted_ms: 0, backfill: None, retry: None }, movers, records }
+    Batch { header: BatchHeader { accepted_ms: 0, backfill: None, verbatim: false, retry: None }, movers, records }
 }
 
 /// A step of a zigzag, so that the simplifier keeps every sample.
@@ -182,6 +182,25 @@ fn cameras_and_backfills_leave_the_ordinary_session_alone() {
     bench.publish(past);
     bench.publish(batch(vec![mover("ada", "gleba", Kind::Camera)], [zigzag(0, 0), leave("ada", Kind::Camera)]));
     assert_eq!((bench.sessions().len(), bench.ends().len(), bench.ledger.open_sessions()), (3, 2, 1));
+}
+
+#[test]
+fn a_verbatim_session_keeps_every_sample_across_a_restart_and_clamps_no_clock() {
+    let stand = |times: &[i64]| {
+        let sample = |time_ms| Sample { time_ms, game_time: GameTime::Tick(Tick::default()), x: 1.0, y: 1.0 };
+        let events = times.iter().map(|time_ms| Event::Position { mover: 0, sample: sample(*time_ms) });
+        let mut batch = batch(vec![mover("ada", "nauvis", Kind::Player)], events);
+        (batch.header.backfill, batch.header.verbatim) = ("file".parse().ok(), true);
+        batch
+    };
+    let mut bench = Bench::new();
+    bench.publish(stand(&[0, 250, 500]));
+    bench.commit(true);
+    bench.restart();
+    bench.publish(stand(&[750, 1000, 1250, 1249]));
+    let mut seen: Vec<_> = bench.sessions().into_values().map(|(ends, points)| (ends, points.len())).collect();
+    seen.sort_by_key(|(_, points)| *points);
+    assert_eq!(seen, [(vec![], 1), (vec![EndReason::ClockStep], 6)]);
 }
 
 #[test]

@@ -6,7 +6,8 @@ use foldhash::HashMap;
 use spoor_api::events::MAX_AHEAD_MS;
 use spoor_bus::Heartbeat;
 use spoor_track::{
-    GameTime, InstanceId, InstanceName, Kind, MAX_COORDINATE, MAX_TIME_MS, NameError, PlayerId, Surface, Tick, WorldId,
+    GameTime, InstanceId, InstanceName, Kind, MAX_COORDINATE, MAX_TIME_MS, NameError, PlayerId, STORED_COORDINATES,
+    Surface, Tick, WorldId,
 };
 
 use super::{
@@ -18,6 +19,7 @@ use super::{
 pub(super) struct Checker<'r> {
     default_instance: Option<&'r InstanceId>,
     arrival_ms: i64,
+    coordinates: RangeInclusive<f64>,
     instances: Vec<InstanceId>,
     numbers: HashMap<InstanceId, usize>,
     /// Reused for instance ids that come as integers.
@@ -25,8 +27,16 @@ pub(super) struct Checker<'r> {
 }
 
 impl<'r> Checker<'r> {
-    pub fn new(default_instance: Option<&'r InstanceId>, arrival_ms: i64) -> Self {
-        Self { default_instance, arrival_ms, instances: Vec::new(), numbers: HashMap::default(), digits: String::new() }
+    pub fn new(default_instance: Option<&'r InstanceId>, arrival_ms: i64, verbatim: bool) -> Self {
+        let coordinates = if verbatim { STORED_COORDINATES } else { -MAX_COORDINATE..=MAX_COORDINATE };
+        Self {
+            default_instance,
+            arrival_ms,
+            coordinates,
+            instances: Vec::new(),
+            numbers: HashMap::default(),
+            digits: String::new(),
+        }
     }
 
     pub fn into_instances(self) -> Vec<InstanceId> {
@@ -46,8 +56,8 @@ impl<'r> Checker<'r> {
                 player: name(fields, Field::Player, PlayerId::check)?,
                 surface: name(fields, Field::Surface, Surface::check)?,
                 kind: kind(fields)?,
-                x: coordinate(fields, Field::X)?,
-                y: coordinate(fields, Field::Y)?,
+                x: coordinate(fields, Field::X, &self.coordinates)?,
+                y: coordinate(fields, Field::Y, &self.coordinates)?,
             },
             Some("sessionEnd") => {
                 What::SessionEnd { player: name(fields, Field::Player, PlayerId::check)?, kind: kind(fields)? }
@@ -118,8 +128,8 @@ fn kind(fields: &mut Fields<'_>) -> Result<Kind, Fault> {
     }
 }
 
-fn coordinate(fields: &mut Fields<'_>, field: Field) -> Result<f64, Fault> {
-    number(fields, field, -MAX_COORDINATE..=MAX_COORDINATE)?.ok_or(Fault::Missing(field))
+fn coordinate(fields: &mut Fields<'_>, field: Field, limits: &RangeInclusive<f64>) -> Result<f64, Fault> {
+    number(fields, field, limits.clone())?.ok_or(Fault::Missing(field))
 }
 
 fn name<'a>(

@@ -169,7 +169,7 @@ mod tests {
     /// Milliseconds before the arrival.
     fn ages(lines: &[String]) -> Vec<i64> {
         let body = lines.join("\n");
-        let parsed = parse(body.as_bytes(), Some(&"1".parse().unwrap()), ARRIVAL);
+        let parsed = parse(body.as_bytes(), Some(&"1".parse().unwrap()), ARRIVAL, false);
         assert_eq!(parsed.rejections.listed, []);
         parsed.events.iter().map(|event| ARRIVAL - event.time_ms).collect()
     }

@@ -48,10 +48,11 @@ pub(crate) enum What<'a> {
 }
 
 /// Reads a decompressed body that arrived at `arrival_ms`. `instance` is for the events that name none.
-pub(crate) fn parse<'a>(body: &'a [u8], instance: Option<&InstanceId>, arrival_ms: i64) -> Parsed<'a> {
+/// A `verbatim` one may have every coordinate that can be stored.
+pub(crate) fn parse<'a>(body: &'a [u8], instance: Option<&InstanceId>, arrival_ms: i64, verbatim: bool) -> Parsed<'a> {
     const TYPICAL_EVENT_BYTES: usize = 100;
 
-    let mut checker = check::Checker::new(instance, arrival_ms);
+    let mut checker = check::Checker::new(instance, arrival_ms, verbatim);
     let mut events = Vec::with_capacity(body.len() / TYPICAL_EVENT_BYTES);
     let mut rejections = Rejections::default();
     let mut index = 0;

@@ -11,12 +11,12 @@ const GOOD: &str = r#"{"playerId":"ada","instanceId":"7","surface":"nauvis","x":
 
 /// The indexes of the accepted events and of the rejected ones.
 fn outcome(body: impl AsRef<[u8]>) -> (Vec<u32>, Vec<usize>) {
-    let Parsed { events, rejections, .. } = parse(body.as_ref(), None, NOW);
+    let Parsed { events, rejections, .. } = parse(body.as_ref(), None, NOW, false);
     (events.iter().map(|event| event.index).collect(), rejections.listed.iter().map(|bad| bad.index).collect())
 }
 
 fn only(body: &str) -> (String, Event<'_>) {
-    let mut parsed = parse(body.as_bytes(), Some(&"default".parse().unwrap()), NOW);
+    let mut parsed = parse(body.as_bytes(), Some(&"default".parse().unwrap()), NOW, false);
     assert_eq!((parsed.events.len(), parsed.rejections.listed), (1, vec![]), "{body}");
     let event = parsed.events.remove(0);
     (parsed.instances[event.instance].to_string(), event)
@@ -40,7 +40,7 @@ fn assert_rejected(bad: impl AsRef<[u8]>, words: &str) {
         let mut events = [GOOD.as_bytes(); 3];
         events[place] = bad.as_ref();
         for body in [events.join(&b'\n'), [b"[", &events.join(&b',')[..], b"]"].concat()] {
-            let parsed = parse(&body, None, NOW);
+            let parsed = parse(&body, None, NOW, false);
             let [rejection] = &parsed.rejections.listed[..] else { panic!("{words}: {:?}", parsed.rejections) };
             assert_eq!((parsed.events.len(), rejection.index), (2, place), "{words}");
             assert!(rejection.reason.contains(words) && rejection.reason.len() < 200, "{}", rejection.reason);
@@ -226,13 +226,13 @@ fn an_array_that_breaks_off_keeps_its_whole_events() {
 fn a_damaged_pretty_object_is_rejected_once() {
     let bad = pretty(GOOD).replace("12.5", "1e999");
     assert_eq!(outcome(format!("{bad}\n{}", pretty(GOOD))), (vec![1], vec![0]));
-    assert!(parse(bad.as_bytes(), None, NOW).rejections.listed[0].reason.starts_with("x must be"));
+    assert!(parse(bad.as_bytes(), None, NOW, false).rejections.listed[0].reason.starts_with("x must be"));
 }
 
 #[test]
 fn a_flood_of_bad_events_is_counted_but_not_all_listed() {
     let body = format!("{}{GOOD}", "{\"a\":\n".repeat(30_000));
-    let Parsed { events, rejections, .. } = parse(body.as_bytes(), None, NOW);
+    let Parsed { events, rejections, .. } = parse(body.as_bytes(), None, NOW, false);
     assert_eq!(events[0].index, 30_000);
     assert_eq!((rejections.listed.len(), rejections.unlisted()), (MAX_LISTED_REJECTIONS, 20_000));
     assert_eq!(rejections.count(Cause::Malformed), 30_000);
@@ -264,7 +264,7 @@ proptest! {
     fn damaged_lines_never_cost_a_sound_one(first in damaged(with("x", "1")), second in damaged(with("x", "1"))) {
         let body = [&first[..], GOOD.as_bytes(), &second[..], GOOD.as_bytes()].join(&b'\n');
         let sound = only(GOOD).1.what;
-        let events = parse(&body, None, NOW).events;
+        let events = parse(&body, None, NOW, false).events;
         prop_assert_eq!(events.iter().filter(|event| event.what == sound).count(), 2);
     }
 
@@ -278,7 +278,7 @@ proptest! {
         indexes.extend(accepted.iter().map(|index| *index as usize));
         indexes.sort_unstable();
         prop_assert!(indexes.iter().copied().eq(0..indexes.len()));
-        for event in parse(&body, None, NOW).events {
+        for event in parse(&body, None, NOW, false).events {
             prop_assert!((0..=NOW + api::MAX_AHEAD_MS).contains(&event.time_ms));
             if let What::Position { player, surface, x, y, .. } = event.what {
                 prop_assert!(PlayerId::check(&player).and(Surface::check(&surface)).is_ok());

@@ -133,6 +133,7 @@ impl Tracking {
             clock_step_ms: self.clock_step.as_millis() as i64,
             jump_speed: self.jump_speed,
             gap_ms: self.leg_gap.as_millis() as i64,
+            keep_all: false,
         }
     }
 }

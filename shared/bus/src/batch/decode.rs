@@ -5,7 +5,7 @@ use std::{borrow::Borrow, hash::Hash, str::FromStr};
 use foldhash::HashSet;
 use spoor_format::wire::{Cursor, DecodeError, unseal};
 use spoor_track::{
-    GameTime, InstanceId, Kind, MAX_COORDINATE, MAX_TIME_MS, NameError, PlayerId, Sample, Surface, Tick,
+    GameTime, InstanceId, Kind, MAX_TIME_MS, NameError, PlayerId, STORED_COORDINATES, Sample, Surface, Tick,
 };
 
 use super::{Batch, BatchHeader, Event, Heartbeat, MAGIC, Mover, Record, Retry, SUBTILES, VERSION, flag, tag};
@@ -92,7 +92,7 @@ fn header(input: &mut Cursor) -> Result<BatchHeader, DecodeError> {
         0 => None,
         _ => Some(Retry { producer: input.name()?, sequence: input.uint()? }),
     };
-    Ok(BatchHeader { accepted_ms, backfill, retry })
+    Ok(BatchHeader { accepted_ms, backfill, verbatim: flags & flag::VERBATIM != 0, retry })
 }
 
 fn read_game_time(input: &mut Cursor, first: u8, last: &mut i64) -> Result<GameTime, DecodeError> {
@@ -114,7 +114,11 @@ fn read_place(input: &mut Cursor, first: u8, last: &mut [i64; 2]) -> Result<[f64
     } else {
         [f64::from_le_bytes(input.array()?), f64::from_le_bytes(input.array()?)]
     };
-    if place.iter().all(|value| value.abs() <= MAX_COORDINATE) { Ok(place) } else { Err(out_of_range("coordinate")) }
+    if place.iter().all(|value| STORED_COORDINATES.contains(value)) {
+        Ok(place)
+    } else {
+        Err(out_of_range("coordinate"))
+    }
 }
 
 fn intern<T>(known: &mut HashSet<T>, input: &mut Cursor) -> Result<T, DecodeError>

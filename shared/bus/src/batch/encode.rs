@@ -61,7 +61,11 @@ impl BatchWriter {
     pub fn new(header: &BatchHeader) -> Self {
         let mut preamble = MAGIC.to_vec();
         preamble.push(VERSION);
-        preamble.push(bit(header.backfill.is_some(), flag::BACKFILL) | bit(header.retry.is_some(), flag::RETRY));
+        preamble.push(
+            bit(header.backfill.is_some(), flag::BACKFILL)
+                | bit(header.verbatim, flag::VERBATIM)
+                | bit(header.retry.is_some(), flag::RETRY),
+        );
         put_int(&mut preamble, header.accepted_ms);
         if let Some(backfill) = &header.backfill {
             put_str(&mut preamble, backfill.as_str());

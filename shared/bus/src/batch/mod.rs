@@ -20,6 +20,7 @@ const SUBTILES: f64 = 256.0;
 mod flag {
     pub const BACKFILL: u8 = 1;
     pub const RETRY: u8 = 2;
+    pub const VERBATIM: u8 = 4;
 }
 
 /// A record's first byte: its type in the low three bits, and flags of that type above them.
@@ -51,6 +52,8 @@ pub struct BatchHeader {
     pub accepted_ms: i64,
     /// The backfill whose lane the events run in, or `None` for those who are playing now.
     pub backfill: Option<BackfillId>,
+    /// Whether the backfill keeps every sample as it is.
+    pub verbatim: bool,
     /// Present if the request may be sent more than once.
     pub retry: Option<Retry>,
 }

@@ -2,7 +2,7 @@
 
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use spoor_format::wire::{DecodeError, seal};
-use spoor_track::{GameTime, MAX_COORDINATE, MAX_TIME_MS, Tick};
+use spoor_track::{GameTime, MAX_COORDINATE, MAX_TIME_MS, STORED_COORDINATES, Tick};
 
 use super::*;
 use crate::Marks;
@@ -11,7 +11,7 @@ const NOW: i64 = 1_790_000_000_000;
 
 fn header(sequence: u64) -> BatchHeader {
     let retry = Retry { producer: "host-1".parse().unwrap(), sequence };
-    BatchHeader { accepted_ms: NOW, backfill: Some("recording".parse().unwrap()), retry: Some(retry) }
+    BatchHeader { accepted_ms: NOW, backfill: Some("recording".parse().unwrap()), verbatim: false, retry: Some(retry) }
 }
 
 fn mover(player: &str, kind: Kind) -> Mover {
@@ -106,7 +106,7 @@ proptest! {
         if let Ok(batch) = decode(&message) {
             for record in batch.records {
                 if let Event::Position { mover, sample } = record.event {
-                    prop_assert!(mover < batch.movers.len() && sample.x.abs() <= MAX_COORDINATE && sample.time_ms >= 0);
+                    prop_assert!(mover < batch.movers.len() && STORED_COORDINATES.contains(&sample.x) && sample.time_ms >= 0);
                 }
             }
         }

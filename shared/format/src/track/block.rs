@@ -3,7 +3,7 @@
 
 use std::io;
 
-use spoor_track::{MAX_COORDINATE, Piece, Point, Tick};
+use spoor_track::{Piece, Point, STORED_COORDINATES, Tick};
 use zstd::bulk::{Compressor, Decompressor};
 
 use super::{BLOCK_POINTS, Block, Entry};
@@ -94,7 +94,8 @@ impl Columns<Cursor<'_>> {
                 (tick, time_ms) = (next, time_ms.saturating_add(elapsed));
                 x += entry.grid.tiles(self.xs.int()?);
                 y += entry.grid.tiles(self.ys.int()?);
-                if elapsed < 0 || time_ms > entry.window.to_ms || x.abs().max(y.abs()) > MAX_COORDINATE {
+                let on_map = STORED_COORDINATES.contains(&x) && STORED_COORDINATES.contains(&y);
+                if elapsed < 0 || time_ms > entry.window.to_ms || !on_map {
                     return Err(bad());
                 }
                 leg.push(Point { time_ms, tick, x, y });

@@ -67,9 +67,10 @@ impl Sessions {
         let mut lanes = HashMap::<_, Lane>::default();
         let mut output =
             Output { rules, pieces: Pieces::default(), tally: Tally::default(), open: listed.len(), buffered_bytes: 0 };
-        for OpenSession { session, instance, surface, backfill, progress, first_unwritten } in listed {
+        for OpenSession { session, instance, surface, backfill, verbatim, progress, first_unwritten } in listed {
             let first_unwritten = first_unwritten.map(|place| Arrival { place, accepted_ms: now_ms });
-            let open = Open::new(Session::new(session.clone(), *progress), surface.clone(), first_unwritten, now_ms);
+            let restored = Session::new(session.clone(), *progress);
+            let open = Open::new(restored, surface.clone(), *verbatim, first_unwritten, now_ms);
             output.buffered_bytes += open.session.heap_bytes();
             let lane = lanes.entry((instance.clone(), backfill.clone())).or_default();
             lane.open.insert((session.player.clone(), session.kind), open);
@@ -96,6 +97,7 @@ impl Sessions {
     pub fn apply(&mut self, epoch: u64, sequence: u64, batch: &Batch, records: &[Record], now_ms: i64) {
         self.output.tally.duplicates += (batch.records.len() - records.len()) as u64;
         let keys = keys(batch);
+        let verbatim = batch.header.verbatim;
         let key_of = |instance: &InstanceId| (instance.clone(), batch.header.backfill.clone());
         for record in records {
             match &record.event {
@@ -106,14 +108,15 @@ impl Sessions {
                     match lane.open.get_mut(key) {
                         Some(open) => {
                             let same_surface = open.surface == mover.surface;
-                            if let Some(reason) = open.session.ends_before(sample, same_surface, &self.output.rules) {
-                                let next = self.output.begin(epoch, arrival.place, mover, sample);
+                            let rules = open.rules(&self.output.rules);
+                            if let Some(reason) = open.session.ends_before(sample, same_surface, &rules) {
+                                let next = self.output.begin(epoch, arrival.place, mover, sample, verbatim);
                                 self.output.end(&mover.instance, std::mem::replace(open, next), reason);
                             }
                             self.output.push(&mover.instance, open, sample, arrival, now_ms);
                         }
                         None => {
-                            let mut open = self.output.begin(epoch, arrival.place, mover, sample);
+                            let mut open = self.output.begin(epoch, arrival.place, mover, sample, verbatim);
                             self.output.push(&mover.instance, &mut open, sample, arrival, now_ms);
                             lane.open.insert(key.clone(), open);
                         }
@@ -179,6 +182,7 @@ impl Sessions {
             instance: instance.clone(),
             surface: open.surface.clone(),
             backfill: backfill.clone(),
+            verbatim: open.verbatim,
             progress: open.session.progress(),
             first_unwritten: open.first_unwritten.map(|first| first.place),
         });
@@ -194,8 +198,8 @@ impl Sessions {
         logs: &mut BTreeMap<InstanceId, InstanceLog>,
     ) {
         pieces.copy_from(&self.output.pieces, filter);
-        let rules = &self.output.rules;
-        for ((instance, _), Open { session, surface, .. }) in self.all() {
+        for ((instance, _), open @ Open { session, surface, .. }) in self.all() {
+            let rules = &open.rules(&self.output.rules);
             if filter.has_place(instance, surface)
                 && filter.has_mover(session.info())
                 && filter.window.overlaps(session.window())
@@ -256,12 +260,12 @@ impl Sessions {
 
 impl Output {
     /// The id comes from the first sample's place in the stream, so it is the same when that is read again.
-    fn begin(&mut self, epoch: u64, place: StreamPlace, mover: &Mover, sample: &Sample) -> Open {
+    fn begin(&mut self, epoch: u64, place: StreamPlace, mover: &Mover, sample: &Sample, verbatim: bool) -> Open {
         let numbers = [epoch, place.sequence, place.index.into(), sample.time_ms as u64].map(u64::to_le_bytes);
         let id = SessionId(stable_hash(&[numbers.as_flattened(), mover.instance.as_str().as_bytes()]));
         let info = SessionInfo { id, player: mover.player.clone(), kind: mover.kind, start_ms: sample.time_ms };
         self.open += 1;
-        Open::new(Session::new(info, None), mover.surface.clone(), None, 0)
+        Open::new(Session::new(info, None), mover.surface.clone(), verbatim, None, 0)
     }
 
     fn push(&mut self, instance: &InstanceId, open: &mut Open, sample: &Sample, arrival: Arrival, now_ms: i64) {
@@ -284,8 +288,8 @@ impl Output {
         self.open -= 1;
         self.buffered_bytes -= open.session.heap_bytes();
         *self.tally.ended.entry(reason.as_str()).or_default() += 1;
-        let samples = open.session.buffered();
-        self.keep(instance, &open.surface, open.session.finish(reason, &self.rules), samples);
+        let (samples, rules) = (open.session.buffered(), open.rules(&self.rules));
+        self.keep(instance, &open.surface, open.session.finish(reason, &rules), samples);
     }
 
     fn keep(&mut self, instance: &InstanceId, surface: &Surface, piece: Option<Piece>, samples: usize) {

@@ -16,6 +16,8 @@ pub struct Arrival {
 pub struct Open {
     pub session: Session,
     pub surface: Surface,
+    /// Whether the request that opened it asked for every sample to be kept as it is.
+    pub verbatim: bool,
     /// When the owner last read a sample of it.
     pub heard_ms: i64,
     pub first_unwritten: Option<Arrival>,
@@ -24,8 +26,19 @@ pub struct Open {
 }
 
 impl Open {
-    pub fn new(session: Session, surface: Surface, first_unwritten: Option<Arrival>, heard_ms: i64) -> Self {
-        Self { session, surface, heard_ms, first_unwritten, first_unsettled: None }
+    pub fn new(
+        session: Session,
+        surface: Surface,
+        verbatim: bool,
+        first_unwritten: Option<Arrival>,
+        heard_ms: i64,
+    ) -> Self {
+        Self { session, surface, verbatim, heard_ms, first_unwritten, first_unsettled: None }
+    }
+
+    /// What the partition's rules mean for this session.
+    pub fn rules(&self, usual: &Rules) -> Rules {
+        if self.verbatim { usual.verbatim() } else { *usual }
     }
 
     /// Adds a sample, and returns by how many bytes the buffer grew.
@@ -49,7 +62,7 @@ impl Open {
     }
 
     pub fn cut(&mut self, rules: &Rules) -> Option<Piece> {
-        let piece = self.session.cut(rules);
+        let piece = self.session.cut(&self.rules(rules));
         self.first_unwritten = self.first_unsettled.filter(|_| self.session.unsettled() > 0);
         piece
     }
