@@ -4,6 +4,7 @@
 // Tells clippy that the functions between the tests may unwrap too.
 #![cfg(test)]
 
+mod access;
 mod bad_input;
 mod commands;
 mod crashes;
@@ -11,6 +12,7 @@ mod events;
 mod history;
 mod live;
 mod nats_faults;
+mod nats_security;
 mod operations;
 mod pipeline;
 mod positions_file;

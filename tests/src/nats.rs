@@ -17,7 +17,14 @@ pub struct Nats {
 impl Nats {
     /// Starts a server with no streams.
     pub async fn start() -> Self {
+        Self::start_with("").await
+    }
+
+    /// Starts a server with more settings, in the syntax of its configuration file.
+    pub async fn start_with(settings: &str) -> Self {
         let (port, data) = (port::reserve(), TempDir::new().expect("a temporary folder"));
+        fs::write(data.path().join("nats.conf"), format!("server_name: test\n{settings}"))
+            .expect("a configuration file");
         Self { process: launch(port, &data).await, port, data }
     }
 
@@ -41,7 +48,7 @@ impl Nats {
     pub async fn back_up(&mut self) -> TempDir {
         self.process.terminate().await;
         let copy = TempDir::new().expect("a temporary folder");
-        let copied = command("cp").arg("-R").arg(self.data.path().join("jetstream")).arg(copy.path()).status();
+        let copied = command("cp").arg("-R").arg(self.data.path().join(".")).arg(copy.path()).status();
         assert!(copied.expect("cp runs").success());
         self.restart().await;
         copy
@@ -64,6 +71,7 @@ impl Nats {
 async fn launch(port: u16, data: &TempDir) -> Process {
     let mut server = command(env::var_os("SPOOR_NATS_SERVER").unwrap_or_else(|| "nats-server".into()));
     server.args(["--addr", "127.0.0.1", "--port", &port.to_string(), "--jetstream", "--store_dir"]).arg(data.path());
+    server.arg("--config").arg(data.path().join("nats.conf"));
     let mut process = Process::spawn(&mut server);
     process.wait_for_output("NATS is ready", |log| log.stderr().contains("Server is ready").then_some(())).await;
     process

@@ -16,10 +16,12 @@ pub enum Disconnect {
     /// It stopped reading.
     Stalled,
     Shutdown,
+    /// Its token ran out.
+    Expired,
 }
 
 /// In the order of [`Disconnect`].
-const DISCONNECTS: [&str; 5] = ["closed", "broken", "silent", "stalled", "shutdown"];
+const DISCONNECTS: [&str; 6] = ["closed", "broken", "silent", "stalled", "shutdown", "expired"];
 
 pub struct Meters {
     pub viewers: Gauge,
@@ -31,7 +33,7 @@ pub struct Meters {
     frames: Counter,
     positions: Counter,
     bytes: Counter,
-    disconnects: [Counter; 5],
+    disconnects: [Counter; 6],
     late: Counter,
     repeated: Counter,
     no_room: Counter,

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::{
+    Extension,
     extract::{
         State,
         ws::{WebSocketUpgrade, rejection::WebSocketUpgradeRejection},
@@ -10,8 +11,8 @@ use axum::{
     http::StatusCode,
     response::Response,
 };
-use spoor_api::live::Filter;
-use spoor_runtime::{Params, Problem};
+use spoor_api::{access::SUBPROTOCOL, live::Filter};
+use spoor_runtime::{Grant, Params, Problem};
 use tokio::time::timeout;
 
 use crate::{service::Service, viewer::Viewer};
@@ -27,6 +28,7 @@ const MAX_FRAME_BYTES: usize = 64 << 20;
 
 pub async fn live(
     State(service): State<Arc<Service>>,
+    Extension(grant): Extension<Grant>,
     params: Params,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, Problem> {
@@ -50,13 +52,14 @@ pub async fn live(
     };
 
     Ok(upgrade
+        .protocols([SUBPROTOCOL])
         .read_buffer_size(READ_BUFFER_BYTES)
         .max_message_size(MAX_MESSAGE_BYTES)
         .max_frame_size(MAX_MESSAGE_BYTES)
         .write_buffer_size(0)
         .max_write_buffer_size(MAX_FRAME_BYTES)
         .on_upgrade(async move |socket| {
-            Viewer::join(&service, socket, filter).serve().await;
+            Viewer::join(&service, socket, filter).serve(grant.expires_ms()).await;
             drop(seat);
         }))
 }

@@ -33,16 +33,20 @@ impl<'a> Viewer<'a> {
         Self { service, socket, cursor, next_frame: Instant::now(), alive: Instant::now() }
     }
 
-    pub async fn serve(mut self) {
+    /// Serves the viewer until it goes, or its token expires.
+    pub async fn serve(mut self, expires_ms: Option<i64>) {
+        let lifetime_ms = expires_ms.map_or(u64::MAX, |expires_ms| (expires_ms - now_ms()).max(0) as u64);
         let service = self.service;
         let reason = tokio::select! {
             biased;
             () = service.shutdown.cancelled() => Disconnect::Shutdown,
+            () = sleep(Duration::from_millis(lifetime_ms)), if expires_ms.is_some() => Disconnect::Expired,
             Err(reason) = self.converse() => reason,
         };
         service.meters.disconnected(reason);
         match reason {
             Disconnect::Shutdown => self.close(close_code::AWAY, "the server is stopping").await,
+            Disconnect::Expired => self.close(close_code::POLICY, "the token has expired").await,
             Disconnect::Silent => self.close(close_code::POLICY, "no answer to pings").await,
             // This sends the answer to its close frame.
             Disconnect::Closed => _ = timeout(CLOSE_WAIT, self.socket.flush()).await,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use spoor_bus::{BatchWriter, Parts};
 use spoor_runtime::Problem;
-use spoor_track::{Partition, Sample};
+use spoor_track::{InstanceId, Partition, Sample};
 
 use crate::{
     body,
@@ -17,6 +17,8 @@ use crate::{
 #[derive(Debug, Default)]
 pub(crate) struct Batches {
     pub parts: Vec<(Partition, Parts)>,
+    /// Every instance that the request names.
+    pub instances: Vec<InstanceId>,
     pub accepted: usize,
     pub rejections: Rejections,
 }
@@ -44,7 +46,7 @@ impl Batches {
             write(writer, instances[event.instance].as_str(), event);
         }
         let parts = writers.into_iter().map(|(partition, writer)| (partition, writer.finish())).collect();
-        Ok(Self { parts, accepted, rejections })
+        Ok(Self { parts, instances, accepted, rejections })
     }
 
     /// Roughly the memory that it holds.

@@ -8,15 +8,15 @@ use std::{
 };
 
 use axum::{
-    Json,
+    Extension, Json,
     extract::{Request, State},
     http::StatusCode,
 };
 use futures_util::future::try_join_all;
 use spoor_api::events::Answer;
 use spoor_bus::{Bus, BusError, Parts};
-use spoor_runtime::{Problem, now_ms};
-use spoor_track::Partition;
+use spoor_runtime::{Grant, Problem, now_ms};
+use spoor_track::{InstanceId, Partition};
 use tokio::sync::Semaphore;
 
 use crate::{
@@ -43,6 +43,7 @@ pub(crate) struct Ingest {
 
 pub(crate) async fn post_events(
     State(ingest): State<Arc<Ingest>>,
+    Extension(grant): Extension<Grant>,
     request: Request,
 ) -> Result<(StatusCode, Json<Answer>), Problem> {
     // The body comes first even if the request is doomed, since a producer that is still writing may miss the answer.
@@ -54,13 +55,26 @@ pub(crate) async fn post_events(
 
     let (batches, mut share) = ingest.build(body, share, envelope).await?;
     share.grow_to(batches.bytes())?;
-    let Batches { parts, accepted, rejections } = batches;
+    let Batches { parts, instances, accepted, rejections } = batches;
+    check_instances(&grant, &instances)?;
     ingest.publish(parts).await?;
 
     ingest.meters.answered(accepted, &rejections);
     let answer = Answer { accepted, more_rejected: rejections.unlisted(), rejected: rejections.listed };
     let none_was_good = accepted == 0 && !answer.rejected.is_empty();
     Ok((if none_was_good { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK }, Json(answer)))
+}
+
+/// The whole request is refused, and not its events one by one: a producer keeps a batch that got 403, so a server
+/// that was given the wrong token loses nothing.
+fn check_instances(grant: &Grant, instances: &[InstanceId]) -> Result<(), Problem> {
+    match grant.instances().and_then(|allowed| instances.iter().find(|instance| !allowed.contains(instance))) {
+        Some(instance) => Err(Problem::new(
+            StatusCode::FORBIDDEN,
+            format_args!("the token may not post events for instance {instance}; none of this request was taken"),
+        )),
+        None => Ok(()),
+    }
 }
 
 impl Ingest {

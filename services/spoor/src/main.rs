@@ -11,6 +11,7 @@ mod send;
 mod service;
 mod signals;
 mod simulate;
+mod token;
 mod units;
 
 use std::process::ExitCode;
@@ -48,6 +49,9 @@ enum Command {
     Simulate(simulate::Args),
     /// Print a .positions or .track file as NDJSON
     Inspect(inspect::Args),
+    /// Make access tokens
+    #[command(subcommand)]
+    Token(token::Command),
     #[command(name = nats::keeper::COMMAND, hide = true)]
     KeepNats(nats::keeper::Args),
 }
@@ -62,6 +66,7 @@ impl Command {
             Self::Query(args) => args.run().await?,
             Self::Simulate(args) => simulate::run(args).await?,
             Self::Inspect(args) => inspect::run(&args)?,
+            Self::Token(command) => token::run(command)?,
             Self::Send(args) => return send::run(args).await,
             Self::KeepNats(args) => return nats::keeper::run(args).await,
         }

@@ -2,6 +2,7 @@
 //!
 //! Routes are described here and not beside their handlers, because query serves the description of all services.
 
+pub mod access;
 pub mod events;
 mod health;
 pub mod history;
@@ -25,11 +26,14 @@ struct Doc;
 
 /// The description of the whole API.
 pub fn openapi() -> utoipa::openapi::OpenApi {
-    Doc::openapi()
+    let mut document = Doc::openapi()
+        .merge_from(access::Doc::openapi())
         .merge_from(events::Doc::openapi())
         .merge_from(live::Doc::openapi())
         .merge_from(history::Doc::openapi())
-        .merge_from(health::Doc::openapi())
+        .merge_from(health::Doc::openapi());
+    access::describe(&mut document);
+    document
 }
 
 #[cfg(test)]

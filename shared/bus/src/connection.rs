@@ -2,10 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use async_nats::{Client, ConnectErrorKind, ConnectOptions, ServerAddr, connection::State, jetstream};
+use async_nats::{Client, ConnectErrorKind, ServerAddr, connection::State, jetstream};
 use spoor_track::Partition;
 
-use crate::BusError;
+use crate::{BusError, Credentials};
 
 /// Long enough for a synced write on a busy disk, and short enough that a sender soon hears of an outage.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
@@ -15,6 +15,8 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
 pub struct BusConfig {
     /// One server's URL, or several with commas between them.
     pub url: String,
+    /// What is needed besides the URL.
+    pub credentials: Credentials,
     /// Recorded at first start. A service that disagrees refuses to run.
     pub partitions: u16,
     /// Copies of each stream that is created.
@@ -25,7 +27,13 @@ pub struct BusConfig {
 
 impl Default for BusConfig {
     fn default() -> Self {
-        Self { url: "nats://127.0.0.1:4222".into(), partitions: 8, replicas: 1, stream_max_bytes: 256 << 20 }
+        Self {
+            url: "nats://127.0.0.1:4222".into(),
+            credentials: Credentials::default(),
+            partitions: 8,
+            replicas: 1,
+            stream_max_bytes: 256 << 20,
+        }
     }
 }
 
@@ -43,7 +51,7 @@ impl Bus {
         // The URL may hold a password, so no error repeats it.
         let servers: Vec<ServerAddr> = (config.url.split(',').map(|url| url.trim().parse()).collect::<Result<_, _>>())
             .map_err(|error| BusError::Misconfigured(format!("the NATS URL is not valid: {error}")))?;
-        let client = ConnectOptions::new()
+        let client = (config.credentials.options(&servers).await?)
             .name("spoor")
             .connection_timeout(REQUEST_TIMEOUT)
             .request_timeout(Some(REQUEST_TIMEOUT))

@@ -2,6 +2,7 @@
 
 pub mod batch;
 mod connection;
+mod credentials;
 mod error;
 mod marks;
 mod publish;
@@ -13,6 +14,7 @@ mod tail;
 
 pub use batch::{Batch, BatchHeader, BatchWriter, Event, Heartbeat, Mover, Parts, Record, Retry};
 pub use connection::{Bus, BusConfig};
+pub use credentials::Credentials;
 pub use error::BusError;
 pub use marks::Marks;
 pub use reader::{Lanes, Read, Reader, Start};

@@ -1,5 +1,6 @@
-//! What every service needs: metrics, logs, health, HTTP errors and shutdown.
+//! What every service needs: metrics, logs, health, access control, HTTP errors and shutdown.
 
+mod access;
 mod clock;
 mod health;
 mod lifecycle;
@@ -9,6 +10,7 @@ mod problem;
 mod prometheus;
 mod server;
 
+pub use access::{Access, Claims, Grant, Secret, WeakSecret};
 pub use clock::now_ms;
 pub use health::{Check, Health};
 pub use lifecycle::{Failure, Runtime};

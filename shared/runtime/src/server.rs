@@ -1,6 +1,6 @@
 //! The HTTP server around a service's routes.
 
-use std::{io, net::SocketAddr, time::Duration};
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use axum::{
     Router,
@@ -12,17 +12,17 @@ use axum::{
 };
 use tokio::net::TcpListener;
 
-use crate::{Problem, Runtime, prometheus};
+use crate::{Access, Problem, Runtime, access, prometheus};
 
 /// How long requests in flight may take once the shutdown has begun.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Listens on a loopback address. Any other is refused, since whoever reaches Spoor may read and write everything.
-pub async fn bind(address: SocketAddr) -> io::Result<TcpListener> {
-    if !address.ip().to_canonical().is_loopback() {
+/// Listens on an address. While access is open it must be loopback, since whoever reaches Spoor may do everything.
+pub async fn bind(address: SocketAddr, access: &Access) -> io::Result<TcpListener> {
+    if access.is_open() && !address.ip().to_canonical().is_loopback() {
         let message = format!(
-            "refusing to listen on {address}: without access control Spoor listens on loopback only; \
-             use --listen 127.0.0.1:{}",
+            "refusing to listen on {address}: without SPOOR_AUTH_SECRET anyone could read and write everything, \
+             so Spoor listens on loopback only. Set it, or use --listen 127.0.0.1:{}",
             address.port()
         );
         return Err(io::Error::new(io::ErrorKind::PermissionDenied, message));
@@ -33,12 +33,15 @@ pub async fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     })
 }
 
-/// Serves `routes`, `/healthz`, `/readyz` and `/metrics` until the runtime shuts down and the requests in flight end.
-pub async fn serve(listener: TcpListener, routes: Router, runtime: &Runtime) -> io::Result<()> {
+/// Serves `routes` and those that every service has, behind the guard, until the runtime shuts down and the requests
+/// in flight end.
+pub async fn serve(listener: TcpListener, routes: Router, access: &Access, runtime: &Runtime) -> io::Result<()> {
     let app = routes
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(readiness).with_state(runtime.clone()))
         .route("/metrics", get(async || ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], prometheus::render())))
+        .route(spoor_api::access::PATH, get(access::permissions))
+        .route_layer(middleware::from_fn_with_state(Arc::new(access.clone()), access::guard))
         .fallback(not_found)
         .method_not_allowed_fallback(method_not_allowed)
         .layer(middleware::from_fn(prometheus::measure));
@@ -94,10 +97,10 @@ mod tests {
     use super::*;
 
     async fn start(runtime: &Runtime) -> SocketAddr {
-        let listener = bind(([127, 0, 0, 1], 0).into()).await.unwrap();
+        let listener = bind(([127, 0, 0, 1], 0).into(), &Access::default()).await.unwrap();
         let address = listener.local_addr().unwrap();
         let (routes, serving) = (Router::new().route("/players/{player}", get("here")), runtime.clone());
-        runtime.spawn("http", async move { serve(listener, routes, &serving).await.unwrap() });
+        runtime.spawn("http", async move { serve(listener, routes, &Access::default(), &serving).await.unwrap() });
         address
     }
 
@@ -150,8 +153,8 @@ mod tests {
     #[tokio::test]
     async fn an_address_that_is_taken_or_not_loopback_is_named() {
         let taken = start(&Runtime::new()).await;
-        assert!(bind(taken).await.unwrap_err().to_string().contains(&taken.to_string()));
-        let refusal = bind(([0, 0, 0, 0], 0).into()).await.unwrap_err().to_string();
+        assert!(bind(taken, &Access::default()).await.unwrap_err().to_string().contains(&taken.to_string()));
+        let refusal = bind(([0, 0, 0, 0], 0).into(), &Access::default()).await.unwrap_err().to_string();
         assert!(refusal.contains("0.0.0.0:0") && refusal.contains("loopback"), "{refusal}");
     }
 }

@@ -1,11 +1,11 @@
 //! How services reach NATS and the store.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::Result;
 use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
 use spoor_archive::Store;
-use spoor_bus::{Bus, BusConfig, BusError};
+use spoor_bus::{Bus, BusConfig, BusError, Credentials};
 use spoor_runtime::Runtime;
 use tokio::time::sleep;
 
@@ -14,9 +14,9 @@ use crate::units;
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 const ATTEMPTS_PER_LOG_LINE: u32 = 20;
 
-/// The shape of the streams.
+/// How NATS is reached, and the shape of the streams.
 #[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Streams")]
+#[command(next_help_heading = "NATS")]
 pub struct Streams {
     /// How many streams the instances are spread over. It is fixed at the first start
     #[arg(long, env = "SPOOR_PARTITIONS", value_name = "N", default_value_t = BusConfig::default().partitions)]
@@ -29,6 +29,18 @@ pub struct Streams {
     /// The size at which each new stream refuses more events
     #[arg(long, env = "SPOOR_STREAM_MAX_BYTES", value_name = "SIZE", default_value = "256MiB", value_parser = units::size)]
     stream_max_bytes: usize,
+    /// A .creds file for NATS. A password or a token goes in the URL instead: nats://USER:PASSWORD@HOST
+    #[arg(long, env = "SPOOR_NATS_CREDS", value_name = "FILE", requires = "nats_url")]
+    nats_creds: Option<PathBuf>,
+    /// Require TLS, and trust this authority's certificate, in PEM. A tls:// URL trusts the system's
+    #[arg(long, env = "SPOOR_NATS_TLS_CA", value_name = "FILE", requires = "nats_url")]
+    nats_tls_ca: Option<PathBuf>,
+    /// A client certificate to present to NATS, in PEM
+    #[arg(long, env = "SPOOR_NATS_TLS_CERT", value_name = "FILE", requires_all = ["nats_url", "nats_tls_key"])]
+    nats_tls_cert: Option<PathBuf>,
+    /// That certificate's key, in PEM
+    #[arg(long, env = "SPOOR_NATS_TLS_KEY", value_name = "FILE", requires = "nats_tls_cert")]
+    nats_tls_key: Option<PathBuf>,
 }
 
 impl Streams {
@@ -41,8 +53,19 @@ impl Streams {
 
     /// Waits for NATS for as long as it takes. Only a wrong setting is an error.
     pub async fn connect(&self, url: &str, runtime: &Runtime) -> Result<Bus> {
-        let Self { partitions, replicas, stream_max_bytes } = *self;
-        let config = BusConfig { url: url.to_owned(), partitions, replicas, stream_max_bytes: stream_max_bytes as u64 };
+        let Self { partitions, replicas, stream_max_bytes, .. } = *self;
+        let credentials = Credentials {
+            creds: self.nats_creds.clone(),
+            tls_ca: self.nats_tls_ca.clone(),
+            tls_identity: self.nats_tls_cert.clone().zip(self.nats_tls_key.clone()),
+        };
+        let config = BusConfig {
+            url: url.to_owned(),
+            credentials,
+            partitions,
+            replicas,
+            stream_max_bytes: stream_max_bytes as u64,
+        };
         let check = runtime.health().check("nats");
         let mut attempts: u32 = 0;
         loop {

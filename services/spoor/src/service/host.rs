@@ -7,17 +7,19 @@ use std::{
 
 use anyhow::Result;
 use axum::{Router, routing::any};
-use spoor_runtime::{Problem, Runtime};
+use spoor_runtime::{Access, Problem, Runtime};
 use tokio::{net::TcpListener, time::sleep};
 
-use crate::output;
+use crate::{output, token::AccessFlags};
 
-/// Where services listen.
+/// Where services listen, and for whom.
 #[derive(Debug, clap::Args)]
 pub struct Listen {
-    /// A loopback address and a port. Port 0 takes any that is free
+    /// An address and a port. Port 0 takes any that is free. Without a secret, the address must be loopback
     #[arg(long, env = "SPOOR_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:8420", value_parser = address)]
     listen: SocketAddr,
+    #[command(flatten)]
+    access: AccessFlags,
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
@@ -30,6 +32,7 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 pub struct Host {
     pub runtime: Runtime,
     pub url: String,
+    pub access: Access,
     listener: net::TcpListener,
 }
 
@@ -39,8 +42,9 @@ impl Host {
         spoor_runtime::install_metrics();
         let runtime = Runtime::new();
         runtime.stop_on_signal();
-        let listener = spoor_runtime::bind(flags.listen).await?.into_std()?;
-        Ok(Self { runtime, url: format!("http://{}", listener.local_addr()?), listener })
+        let access = flags.access.access()?;
+        let listener = spoor_runtime::bind(flags.listen, &access).await?.into_std()?;
+        Ok(Self { runtime, url: format!("http://{}", listener.local_addr()?), access, listener })
     }
 
     /// Serves the routes that `start` gives until the runtime shuts down, and returns when all its tasks have ended.
@@ -69,7 +73,7 @@ impl Host {
             self.ready().await;
             output::result(format_args!("{title} is ready at {}", self.url));
         });
-        let server = spoor_runtime::serve(self.listener()?, routes, &self.runtime);
+        let server = spoor_runtime::serve(self.listener()?, routes, &self.access, &self.runtime);
         tokio::try_join!(server, async { Ok(announce.await) })?;
         Ok(())
     }
@@ -82,9 +86,9 @@ impl Host {
             move || Some(health.failures().join("; ")).filter(|it| !it.is_empty()).unwrap_or("services".into());
         placeholder.health().probe("starting", move || Err(reason()));
         let refuse = any(async || Problem::unavailable("Spoor is starting; /readyz tells what it is waiting for"));
-        let routes = Router::new().route("/", refuse.clone()).route("/{*path}", refuse);
-        let (listener, runtime) = (self.listener()?, placeholder.clone());
-        tokio::spawn(async move { spoor_runtime::serve(listener, routes, &runtime).await });
+        let routes = Router::new().route("/", refuse.clone()).route(spoor_api::access::STARTING, refuse);
+        let (listener, access, runtime) = (self.listener()?, self.access.clone(), placeholder.clone());
+        tokio::spawn(async move { spoor_runtime::serve(listener, routes, &access, &runtime).await });
         Ok(placeholder)
     }
 

@@ -8,6 +8,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use axum::Router;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
+use spoor_api::access::Scope;
 use spoor_runtime::Runtime;
 use tokio::sync::Notify;
 
@@ -16,7 +17,7 @@ use super::{
     host::{Host, Listen},
     settings,
 };
-use crate::{demo, files, nats::LocalNats, producer::Server};
+use crate::{demo, files, nats::LocalNats, producer::Server, token};
 
 /// Long enough for a process that has just been killed to let go of the data folder.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
@@ -109,7 +110,15 @@ async fn play_demo(host: &Host, folder: &Path, started: &Notify) {
     let play = async {
         started.notified().await;
         host.ready().await;
-        demo::run(&Server { url: host.url.parse()?, token: None }, folder).await
+        let token = host.access.secrets.first().map(|secret| secret.sign(token::claims(vec![Scope::Ingest])));
+        demo::run(
+            &Server {
+                url: host.url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:").parse()?,
+                token,
+            },
+            folder,
+        )
+        .await
     };
     if let Some(Err(error)) = host.runtime.shutdown().run_until_cancelled(play).await {
         host.runtime.fail(format_args!("the demo failed: {error:#}"));

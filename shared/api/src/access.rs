@@ -1,0 +1,140 @@
+//! Who may do what: the scopes, the one table of which route needs which, and `GET /v1/access`.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+use utoipa::{
+    OpenApi, ToSchema,
+    openapi::{
+        self, Content, Ref, ResponseBuilder,
+        security::{HttpAuthScheme, HttpBuilder, SecurityRequirement, SecurityScheme},
+    },
+};
+
+use crate::PROBLEM_JSON;
+
+/// The route that tells callers what they may do.
+pub const PATH: &str = "/v1/access";
+
+/// Stands in for every route while a service starts, and only ever answers 503.
+pub const STARTING: &str = "/{*starting}";
+
+/// The subprotocol that the live socket picks. A browser offers it beside the one that carries its token.
+pub const SUBPROTOCOL: &str = "spoor.v1";
+
+/// Followed by a token, a subprotocol by which a browser presents it.
+pub const BEARER_SUBPROTOCOL: &str = "spoor.bearer.";
+
+/// Something that a token allows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Scope {
+    /// Post events.
+    Ingest,
+    /// Watch the live socket.
+    Live,
+    /// Ask about the past.
+    History,
+    /// Change what is stored. It includes `live` and `history`.
+    Admin,
+}
+
+impl Scope {
+    /// Every scope.
+    pub const ALL: [Self; 4] = [Self::Ingest, Self::Live, Self::History, Self::Admin];
+
+    /// Its name in tokens, flags and JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ingest => "ingest",
+            Self::Live => "live",
+            Self::History => "history",
+            Self::Admin => "admin",
+        }
+    }
+
+    /// Whether having this is enough for `other`.
+    pub fn includes(self, other: Self) -> bool {
+        self == other || self == Self::Admin && other != Self::Ingest
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl FromStr for Scope {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::ALL
+            .into_iter()
+            .find(|scope| scope.as_str() == text.trim())
+            .ok_or("must be ingest, live, history or admin")
+    }
+}
+
+/// The scopes of which a route needs one, or none if it is public. `route` is its pattern, not a request's path.
+///
+/// A route that is not listed needs `admin`, so forgetting one here never opens it.
+pub fn scopes_for(route: &str) -> &'static [Scope] {
+    match route {
+        "/" | "/map/{*file}" | "/openapi.json" | "/healthz" | "/readyz" | "/metrics" | STARTING => &[],
+        PATH => &Scope::ALL,
+        crate::events::PATH => &[Scope::Ingest],
+        "/v1/live" => &[Scope::Live],
+        "/v1/instances" | "/v1/paths" | "/v1/activity" | "/v1/instances/{instance}/surfaces/{surface}/positions" => {
+            &[Scope::History]
+        }
+        _ => &[Scope::Admin],
+    }
+}
+
+/// The answer of `GET /v1/access`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Permissions {
+    /// All that the caller may do, by its token or anonymously.
+    pub scopes: Vec<Scope>,
+    /// The token's id, by which it can be revoked.
+    pub token_id: Option<String>,
+    /// When the token expires, if it does.
+    pub expires_ms: Option<i64>,
+    /// False if the server has no secret, so that tokens mean nothing to it.
+    pub sign_in: bool,
+}
+
+/// Find out what the caller may do
+#[utoipa::path(get, path = "/v1/access", tag = "access", responses(
+    (status = 200, description = "Its scopes.", body = Permissions),
+))]
+#[expect(dead_code, reason = "it only carries the route's description")]
+fn access() {}
+
+#[derive(OpenApi)]
+#[openapi(paths(access))]
+pub(crate) struct Doc;
+
+/// Writes [`scopes_for`] into the description, so that the two cannot disagree.
+pub(crate) fn describe(document: &mut openapi::OpenApi) {
+    let scheme = HttpBuilder::new().scheme(HttpAuthScheme::Bearer).bearer_format("JWT").build();
+    document.components.get_or_insert_default().add_security_scheme("token", SecurityScheme::Http(scheme));
+    let refusal = |description| {
+        let content = Content::new(Some(Ref::from_schema_name("ProblemBody")));
+        ResponseBuilder::new().description(description).content(PROBLEM_JSON, content).build().into()
+    };
+    for (route, item) in &mut document.paths.paths {
+        let scopes = scopes_for(route);
+        let operations = [&mut item.get, &mut item.post, &mut item.put, &mut item.delete].into_iter().flatten();
+        for operation in operations.filter(|_| !scopes.is_empty()) {
+            operation.security =
+                Some(scopes.iter().map(|scope| SecurityRequirement::new("token", [scope.as_str()])).collect());
+            operation.responses.responses.extend([
+                ("401".to_owned(), refusal("The token is missing, not valid, expired or revoked.")),
+                ("403".to_owned(), refusal("The token does not allow this, or the request comes from another site.")),
+            ]);
+        }
+    }
+}

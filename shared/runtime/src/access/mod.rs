@@ -1,0 +1,166 @@
+//! Access control. One guard stands in front of every route of every service.
+
+mod origin;
+#[cfg(test)]
+mod tests;
+mod token;
+
+use std::{collections::HashSet, sync::Arc};
+
+use axum::{
+    Extension, Json,
+    extract::{MatchedPath, Request, State},
+    http::{HeaderMap, StatusCode, header},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use spoor_api::access::{BEARER_SUBPROTOCOL, Permissions, Scope, scopes_for};
+use spoor_track::InstanceId;
+pub use token::{Claims, Secret, WeakSecret};
+
+use crate::{Problem, now_ms};
+
+/// Who may use a service.
+#[derive(Debug, Clone, Default)]
+pub struct Access {
+    /// The current secret, and during a rotation the one before. With none, everything is open, on loopback only.
+    pub secrets: Vec<Secret>,
+    /// What anyone may do.
+    pub anonymous: Vec<Scope>,
+    /// The ids of tokens that no longer count.
+    pub revoked: HashSet<String>,
+}
+
+/// What the caller of a guarded route may do. Handlers find it among the request's extensions.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Grant {
+    anonymous: Vec<Scope>,
+    token: Option<Claims>,
+    needs_tokens: bool,
+}
+
+/// Why a request was turned away. No variant holds anything secret.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+enum Refusal {
+    #[error("this needs a token: send `Authorization: Bearer TOKEN`, with one from `spoor token create`")]
+    Missing,
+    #[error("the token is not valid: it is incomplete, or was signed with another secret")]
+    Invalid,
+    #[error("the token {0} has expired")]
+    Expired(String),
+    #[error("the token {0} has been revoked")]
+    Revoked(String),
+    #[error("this needs the scope `{0}`, which the token does not have")]
+    Scope(Scope),
+    #[error("without SPOOR_AUTH_SECRET, Spoor answers only to a loopback name in `Host`, such as 127.0.0.1")]
+    Host,
+    #[error("without SPOOR_AUTH_SECRET, Spoor does not answer pages from another `Origin`")]
+    Origin,
+}
+
+impl Access {
+    /// Whether everything is open, because there is no secret.
+    pub fn is_open(&self) -> bool {
+        self.secrets.is_empty()
+    }
+
+    /// Lets in a caller that has one of the `needed` scopes.
+    fn admit(&self, headers: &HeaderMap, needed: &[Scope], now_ms: i64) -> Result<Grant, Refusal> {
+        if self.is_open() {
+            origin::check(headers)?;
+            return Ok(Grant { anonymous: Scope::ALL.into(), token: None, needs_tokens: false });
+        }
+        let token = presented_token(headers).map(|token| self.verify(token, now_ms)).transpose()?;
+        let grant = Grant { anonymous: self.anonymous.clone(), token, needs_tokens: true };
+        match needed.first() {
+            _ if needed.iter().any(|scope| grant.allows(*scope)) => Ok(grant),
+            Some(scope) if grant.token.is_some() => Err(Refusal::Scope(*scope)),
+            _ => Err(Refusal::Missing),
+        }
+    }
+
+    fn verify(&self, token: &str, now_ms: i64) -> Result<Claims, Refusal> {
+        let claims = self.secrets.iter().find_map(|secret| secret.verify(token)).ok_or(Refusal::Invalid)?;
+        if self.revoked.contains(&claims.id) {
+            Err(Refusal::Revoked(claims.id))
+        } else if claims.expires_s.is_some_and(|expires_s| expires_s <= now_ms / 1000) {
+            Err(Refusal::Expired(claims.id))
+        } else {
+            Ok(claims)
+        }
+    }
+}
+
+impl Grant {
+    /// Whether the caller has a scope.
+    pub fn allows(&self, scope: Scope) -> bool {
+        let scopes = self.token.iter().flat_map(|token| &token.scopes);
+        scopes.chain(&self.anonymous).any(|held| held.includes(scope))
+    }
+
+    /// The only instances that the caller may post events for, if it is limited.
+    pub fn instances(&self) -> Option<&[InstanceId]> {
+        let token = self.token.as_ref().filter(|_| !self.anonymous.contains(&Scope::Ingest))?;
+        Some(token.instances.as_slice()).filter(|instances| !instances.is_empty())
+    }
+
+    /// The id of the caller's token.
+    pub fn token_id(&self) -> Option<&str> {
+        self.token.as_ref().map(|token| token.id.as_str())
+    }
+
+    /// When the caller's token expires. Whatever outlasts a request must end then.
+    pub fn expires_ms(&self) -> Option<i64> {
+        self.token.as_ref()?.expires_s.map(|seconds| seconds.saturating_mul(1000))
+    }
+}
+
+/// The token in `Authorization`, or in a subprotocol, which is the only header that a browser's WebSocket can set.
+fn presented_token(headers: &HeaderMap) -> Option<&str> {
+    let text = |name| headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
+    // Another scheme, such as Basic, is meant for a proxy in front.
+    let bearer = text(header::AUTHORIZATION).filter_map(|value| value.split_once(' '));
+    let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
+    let offered = text(header::SEC_WEBSOCKET_PROTOCOL).flat_map(|list| list.split(','));
+    bearer.chain(offered.filter_map(|protocol| protocol.trim().strip_prefix(BEARER_SUBPROTOCOL))).next()
+}
+
+/// The middleware. It goes by the route's pattern, so no spelling of a path gets around it.
+pub(crate) async fn guard(State(access): State<Arc<Access>>, mut request: Request, next: Next) -> Response {
+    let needed = request.extensions().get::<MatchedPath>().map_or(&[][..], |route| scopes_for(route.as_str()));
+    if !needed.is_empty() {
+        match access.admit(request.headers(), needed, now_ms()) {
+            Ok(grant) => request.extensions_mut().insert(grant),
+            Err(refusal) => return refusal.into_response(),
+        };
+    }
+    next.run(request).await
+}
+
+/// `GET /v1/access`.
+pub(crate) async fn permissions(Extension(grant): Extension<Grant>) -> impl IntoResponse {
+    let permissions = Permissions {
+        scopes: Scope::ALL.into_iter().filter(|scope| grant.allows(*scope)).collect(),
+        token_id: grant.token_id().map(str::to_owned),
+        expires_ms: grant.expires_ms(),
+        sign_in: grant.needs_tokens,
+    };
+    ([(header::CACHE_CONTROL, "no-store")], Json(permissions))
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let (status, reason) = match self {
+            Self::Missing => (StatusCode::UNAUTHORIZED, "missing"),
+            Self::Invalid => (StatusCode::UNAUTHORIZED, "invalid"),
+            Self::Expired(_) => (StatusCode::UNAUTHORIZED, "expired"),
+            Self::Revoked(_) => (StatusCode::UNAUTHORIZED, "revoked"),
+            Self::Scope(_) => (StatusCode::FORBIDDEN, "scope"),
+            Self::Host => (StatusCode::FORBIDDEN, "host"),
+            Self::Origin => (StatusCode::FORBIDDEN, "origin"),
+        };
+        metrics::counter!("spoor_access_refusals_total", "reason" => reason).increment(1);
+        let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        (challenge, Problem::new(status, self)).into_response()
+    }
+}
