@@ -17,6 +17,8 @@ pub struct Config {
     pub memory_budget: u64,
     /// How long stored messages stay in a stream that has room, so that a new fanout can see who is online.
     pub purge_delay: Duration,
+    /// A snapshot follows each commit whose number is a multiple of this, and older commits are then deleted.
+    pub snapshot_every: u64,
 }
 
 impl Default for Config {
@@ -27,6 +29,7 @@ impl Default for Config {
             piece_after: Duration::from_secs(30 * 60),
             memory_budget: 256 << 20,
             purge_delay: Duration::from_secs(65),
+            snapshot_every: 64,
         }
     }
 }

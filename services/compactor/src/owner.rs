@@ -293,7 +293,7 @@ impl<'a> Owner<'a> {
         for gap in &commit.gaps {
             tracing::error!(partition = %commit.partition, gap.first, gap.last, "messages were lost from the stream");
         }
-        if commit.number.is_multiple_of(Log::SNAPSHOT_EVERY) {
+        if commit.number.is_multiple_of(self.context.config.snapshot_every) {
             let (log, catalog) = (self.log.clone(), self.ledger.catalog().clone());
             self.snapshot = Some(AbortOnDropHandle::new(tokio::spawn(async move {
                 if let Err(error) = log.snapshot(&catalog).await {

@@ -11,6 +11,9 @@ use tokio::sync::Mutex;
 const ATTEMPTS: usize = 4;
 const PAUSE: Duration = Duration::from_millis(50);
 
+/// From this far back, a snapshot is quicker than the commits.
+const FAR_BEHIND: u64 = 64;
+
 /// The newest catalog that this replica has read of one partition.
 pub struct PartitionCatalog {
     partition: Partition,
@@ -36,10 +39,14 @@ impl PartitionCatalog {
             };
             match tail.commit.checked_sub(base.number()) {
                 Some(0) => return Ok((base, Some(tail))),
-                Some(ahead) if ahead <= 2 * Log::SNAPSHOT_EVERY => {
-                    return Ok((self.as_of(base, tail.commit).await?, Some(tail)));
+                Some(ahead) => {
+                    if ahead <= FAR_BEHIND
+                        && let Some(catalog) = self.as_of(base, tail.commit).await?
+                    {
+                        return Ok((catalog, Some(tail)));
+                    }
+                    base = self.reload().await?;
                 }
-                Some(_) => base = self.reload().await?,
                 None => tokio::time::sleep(PAUSE).await,
             }
         }
@@ -60,22 +67,20 @@ impl PartitionCatalog {
     }
 
     async fn refresh(&self) -> Result<Arc<Catalog>, ArchiveError> {
-        let mut catalog = Catalog::clone(&*self.newest().await?);
-        self.log.advance(&mut catalog).await?;
-        let catalog = Arc::new(catalog);
+        let catalog = Arc::new(self.log.refresh(Catalog::clone(&*self.newest().await?)).await?);
         keep_newer(&mut *self.newest.lock().await, &catalog);
         Ok(catalog)
     }
 
     /// Another question may have moved the newest catalog past `number`, so `base` is from before the owner was asked.
-    async fn as_of(&self, base: Arc<Catalog>, number: u64) -> Result<Arc<Catalog>, ArchiveError> {
+    async fn as_of(&self, base: Arc<Catalog>, number: u64) -> Result<Option<Arc<Catalog>>, ArchiveError> {
         let mut newest = self.newest.lock().await;
-        let mut catalog = newest.clone().filter(|newest| newest.number() <= number).unwrap_or(base);
-        if catalog.number() < number {
-            self.log.advance_to(Arc::make_mut(&mut catalog), number).await?;
-            keep_newer(&mut newest, &catalog);
+        let catalog = newest.clone().filter(|newest| newest.number() <= number).unwrap_or(base);
+        if catalog.number() == number {
+            return Ok(Some(catalog));
         }
-        Ok(catalog)
+        let catalog = self.log.advance_to(Catalog::clone(&catalog), number).await?.map(Arc::new);
+        Ok(catalog.inspect(|catalog| keep_newer(&mut newest, catalog)))
     }
 }
 

@@ -1,4 +1,8 @@
-//! A partition's numbered commits in the store: reading them into a catalog, and adding the next.
+//! A partition's numbered commits in the store: reading them into a catalog, adding the next, and trimming the old.
+//!
+//! Commits are deleted up to the *horizon*: the snapshot before the newest. A writer that slept through that could
+//! create one of those numbers again. So whoever writes or reads a commit looks at the horizon afterwards, and trusts
+//! the commit only if it lies above.
 
 use object_store::path::Path;
 use spoor_format::wire::DecodeError;
@@ -19,14 +23,12 @@ pub struct Log {
 pub enum Appended {
     /// The commit is in the log.
     Won,
-    /// Another writer took that number. The loser must start again from the store.
+    /// Another writer took that number, or may have. The loser must start again from the store, and purge and
+    /// delete nothing.
     Lost,
 }
 
 impl Log {
-    /// A snapshot follows each commit whose number is a multiple of this.
-    pub const SNAPSHOT_EVERY: u64 = 64;
-
     /// Does no I/O.
     pub fn new(store: Store, partition: Partition) -> Self {
         Self { store, partition }
@@ -34,63 +36,85 @@ impl Log {
 
     /// The latest state, from the latest sound snapshot and the commits since.
     pub async fn load(&self) -> Result<Catalog, ArchiveError> {
-        let mut catalog = Catalog::empty(self.partition);
-        for number in self.numbers(&names::snapshots(self.partition)).await?.into_iter().rev() {
-            match self.read(&names::snapshot(self.partition, number), number).await {
-                Ok(Some(snapshot)) => {
-                    catalog.apply(&snapshot);
-                    break;
-                }
-                Ok(None) => {}
-                Err(error @ ArchiveError::Unreadable { cause: DecodeError::Damaged(_), .. }) => {
-                    tracing::warn!(%error, "passing over a damaged snapshot");
-                }
-                Err(error) => return Err(error),
+        loop {
+            let Some(base) = self.latest_snapshot().await? else { continue };
+            // A hole must not pass for the end of the log.
+            let last = self.numbers(&names::commits(self.partition)).await?.pop().unwrap_or_default();
+            if let Some(catalog) = self.advance_to(base, last).await? {
+                return Ok(catalog);
             }
         }
-        // A hole must not pass for the end of the log.
-        let last = self.numbers(&names::commits(self.partition)).await?.pop().unwrap_or_default();
-        self.advance_to(&mut catalog, last).await?;
-        self.advance(&mut catalog).await?;
-        Ok(catalog)
     }
 
-    /// Applies every commit that follows the catalog's.
-    pub async fn advance(&self, catalog: &mut Catalog) -> Result<(), ArchiveError> {
-        while self.step(catalog).await? {}
-        Ok(())
+    /// The latest state, from one that was read before.
+    pub async fn refresh(&self, mut catalog: Catalog) -> Result<Catalog, ArchiveError> {
+        let base = catalog.number();
+        while self.step(&mut catalog).await? {}
+        if base < self.horizon().await? { self.load().await } else { Ok(catalog) }
     }
 
-    /// Applies the commits up to one that is known to exist.
-    pub async fn advance_to(&self, catalog: &mut Catalog, number: u64) -> Result<(), ArchiveError> {
-        while catalog.number() < number {
-            if !self.step(catalog).await? {
-                return Err(ArchiveError::damaged(
-                    &names::commit(self.partition, catalog.number() + 1),
-                    "it is missing",
-                ));
-            }
+    /// The state as of a commit that is known to exist, or `None` if the way there has been trimmed.
+    pub async fn advance_to(&self, mut catalog: Catalog, number: u64) -> Result<Option<Catalog>, ArchiveError> {
+        let base = catalog.number();
+        while catalog.number() < number && self.step(&mut catalog).await? {}
+        if base < self.horizon().await? {
+            Ok(None)
+        } else if catalog.number() < number {
+            Err(ArchiveError::damaged(&names::commit(self.partition, catalog.number() + 1), "it is missing"))
+        } else {
+            Ok(Some(catalog))
         }
-        Ok(())
     }
 
     /// Creates a commit, whose segments must be in the store. After an error, call it again with the same commit.
     pub async fn append(&self, commit: &Commit) -> Result<Appended, ArchiveError> {
         let path = names::commit(self.partition, commit.number);
-        if self.create(&path, commit).await? {
-            return Ok(Appended::Won);
-        }
-        let existing = self.read(&path, commit.number).await?;
-        Ok(if existing.is_some_and(|existing| existing.writer == commit.writer) {
-            Appended::Won
-        } else {
-            Appended::Lost
-        })
+        let ours = self.create(&path, commit).await?
+            || self.read(&path, commit.number).await?.is_some_and(|existing| existing.writer == commit.writer);
+        Ok(if ours && commit.number > self.horizon().await? { Appended::Won } else { Appended::Lost })
     }
 
-    /// Saves the catalog, so that nobody has to read the commits before it.
+    /// Saves the catalog, so that nobody has to read the commits before it, and deletes what lies below the horizon.
     pub async fn snapshot(&self, catalog: &Catalog) -> Result<(), ArchiveError> {
-        self.create(&names::snapshot(self.partition, catalog.number()), &catalog.snapshot()).await.map(drop)
+        self.create(&names::snapshot(self.partition, catalog.number()), &catalog.snapshot()).await?;
+        let snapshots = self.numbers(&names::snapshots(self.partition)).await?;
+        let horizon = horizon(&snapshots);
+        let commits = self.numbers(&names::commits(self.partition)).await?;
+        let commits =
+            commits.into_iter().filter(|number| *number <= horizon).map(|number| names::commit(self.partition, number));
+        let snapshots = snapshots.into_iter().filter(|number| *number < horizon);
+        self.store
+            .delete(commits.chain(snapshots.map(|number| names::snapshot(self.partition, number))).collect())
+            .await
+    }
+
+    /// The newest snapshot, or if that is damaged, the one before. `None` if one was trimmed meanwhile.
+    async fn latest_snapshot(&self) -> Result<Option<Catalog>, ArchiveError> {
+        let mut catalog = Catalog::empty(self.partition);
+        let snapshots = self.numbers(&names::snapshots(self.partition)).await?;
+        for &number in snapshots.iter().rev() {
+            match self.read(&names::snapshot(self.partition, number), number).await {
+                Ok(Some(snapshot)) => {
+                    catalog.apply(&snapshot);
+                    break;
+                }
+                Ok(None) if number < self.horizon().await? => return Ok(None),
+                Ok(None) => {
+                    return Err(ArchiveError::damaged(&names::snapshot(self.partition, number), "it is missing"));
+                }
+                Err(error @ ArchiveError::Unreadable { cause: DecodeError::Damaged(_), .. })
+                    if number > horizon(&snapshots) =>
+                {
+                    tracing::warn!(%error, "passing over a damaged snapshot");
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Some(catalog))
+    }
+
+    async fn horizon(&self) -> Result<u64, ArchiveError> {
+        Ok(horizon(&self.numbers(&names::snapshots(self.partition)).await?))
     }
 
     async fn step(&self, catalog: &mut Catalog) -> Result<bool, ArchiveError> {
@@ -117,4 +141,9 @@ impl Log {
     async fn numbers(&self, prefix: &Path) -> Result<Vec<u64>, ArchiveError> {
         Ok(self.store.list(prefix).await?.iter().filter_map(names::number).collect())
     }
+}
+
+/// Keeping two snapshots, and the commits between them, lets the log outlive damage to one.
+fn horizon(snapshots: &[u64]) -> u64 {
+    snapshots.iter().nth_back(1).copied().unwrap_or_default()
 }

@@ -3,7 +3,7 @@
 use std::{ops::Range, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use futures_util::TryStreamExt;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::{
     ObjectStore, ObjectStoreExt, PutMode, RetryConfig,
     aws::{AmazonS3Builder, AmazonS3ConfigKey},
@@ -59,6 +59,19 @@ impl Store {
             }
             Err(error) => Err(error),
         }
+    }
+
+    /// Deletes objects. One that is gone already is no error.
+    pub(crate) async fn delete(&self, paths: Vec<Path>) -> Result<(), ArchiveError> {
+        let Some(first) = paths.first().cloned() else { return Ok(()) };
+        let mut results = self.0.delete_stream(stream::iter(paths).map(Ok).boxed());
+        let mut outcome = Ok(());
+        while let Some(result) = results.next().await {
+            if !matches!(result, Ok(_) | Err(object_store::Error::NotFound { .. })) {
+                outcome = result.map(drop);
+            }
+        }
+        counted("delete", &first, outcome)
     }
 
     /// The objects under a prefix, sorted, which not every store does by itself.

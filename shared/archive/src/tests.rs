@@ -136,6 +136,27 @@ async fn a_snapshot_stands_for_the_commits_before_it_unless_it_is_damaged() {
 }
 
 #[tokio::test]
+async fn a_commit_that_a_sleeper_creates_in_a_trimmed_place_fools_nobody() {
+    let folder = Folder::new();
+    let (mut catalog, mut early) = (Catalog::empty(partition()), None);
+    for number in 1..=9_u64 {
+        let (commit, _) = commit(number, 1);
+        assert_eq!(folder.log.append(&commit).await.unwrap(), Appended::Won);
+        catalog.apply(&commit);
+        early.get_or_insert_with(|| catalog.clone());
+        if number.is_multiple_of(3) {
+            folder.log.snapshot(&catalog).await.unwrap();
+        }
+    }
+    let count = |prefix| fs::read_dir(folder.file(prefix)).unwrap().count();
+    assert_eq!((count(names::commits(partition())), count(names::snapshots(partition()))), (3, 2));
+
+    assert_eq!(folder.log.append(&commit(2, 7).0).await.unwrap(), Appended::Lost);
+    assert_eq!(folder.log.advance_to(early.clone().unwrap(), 2).await.unwrap(), None);
+    assert_eq!(folder.log.refresh(early.unwrap()).await.unwrap(), catalog);
+}
+
+#[tokio::test]
 async fn a_damaged_or_swapped_object_is_named() {
     let folder = Folder::new();
     let (_, new) = commit(1, 1);

@@ -2,9 +2,9 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
-use spoor_archive::Store;
+use spoor_archive::{ArchiveError, Store};
 use spoor_bus::{Bus, BusConfig, BusError, Credentials};
 use spoor_runtime::Runtime;
 use tokio::time::sleep;
@@ -47,7 +47,12 @@ impl Streams {
     /// Comes before [`Streams::connect`], which would record a wrong partition count in a NATS that has none yet.
     pub async fn open_store(&self, location: &str) -> Result<Store> {
         let store = Store::open(location)?;
-        store.check_partitions(self.partitions).await?;
+        match store.check_partitions(self.partitions).await {
+            Err(error @ ArchiveError::Unavailable { .. }) if location.starts_with("s3:") => {
+                bail!("{error}\nCheck that the bucket exists, and AWS_ENDPOINT, AWS_REGION and the AWS_* credentials")
+            }
+            checked => checked?,
+        }
         Ok(store)
     }
 

@@ -163,6 +163,10 @@ pub struct Compactor {
     #[arg(long, env = "SPOOR_PURGE_DELAY", value_name = "DURATION")]
     #[arg(default_value = "65s", value_parser = units::duration_or_zero)]
     purge_delay: Duration,
+    /// Commits between two snapshots. Those before the last two snapshots are deleted
+    #[arg(long, env = "SPOOR_SNAPSHOT_EVERY", value_name = "N")]
+    #[arg(default_value = "64", value_parser = units::count)]
+    snapshot_every: u32,
     #[command(flatten)]
     tracking: Tracking,
 }
@@ -174,6 +178,7 @@ impl Compactor {
             piece_after: self.piece_after,
             memory_budget: self.memory_budget as u64,
             purge_delay: self.purge_delay,
+            snapshot_every: self.snapshot_every.into(),
             rules: self.tracking.rules(),
         }
     }
