@@ -1,76 +1,87 @@
-// Puts the page together, and runs its loop: the map on every frame that differs, the controls ten times a second.
+// Finds out who the viewer is, and starts the map. Any later change of access loads the page anew, so that nothing
+// fetched with one token is left for the next. The view survives in the URL.
 
 import { ApiClient } from "./api/client.js";
-import { MapModel } from "./model/map-model.js";
-import { statusOf } from "./model/status.js";
-import { AddressBar } from "./ui/address-bar.js";
-import { Header } from "./ui/header.js";
-import { Inspector } from "./ui/inspector.js";
-import { MapStage } from "./ui/map-stage.js";
-import { Notices } from "./ui/notices.js";
-import { PlayerList } from "./ui/player-list.js";
-import { Probe } from "./ui/probe.js";
-import { bindShortcuts } from "./ui/shortcuts.js";
-import { Timeline } from "./ui/timeline.js";
-import { Transport } from "./ui/transport.js";
+import { TokenStore } from "./api/token-store.js";
+import { abilitiesOf } from "./logic/access.js";
+import { startMap } from "./map.js";
+import { Admission } from "./model/admission.js";
+import { byId, setText } from "./ui/dom.js";
+import { SignIn } from "./ui/sign-in.js";
 
-const CONTROLS_GAP_MS = 100;
-const POLL_GAP_MS = 250;
+const RETRY_MS = 2000;
 
-const api = new ApiClient(document.baseURI);
-const model = new MapModel(api);
-const addressBar = new AddressBar(model);
-const inspector = new Inspector(model);
-const stage = new MapStage(model, inspector);
-const header = new Header(model);
-const players = new PlayerList(model);
-const transport = new Transport(model);
-const timeline = new Timeline(model, api);
-const notices = new Notices(model, api);
-const probe = new Probe(model);
+const connect = (/** @type {string | null} */ token) => new ApiClient(document.baseURI, { token });
+const pause = () => new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+const store = new TokenStore(document.baseURI, window);
+const admission = new Admission(connect, store);
+const dialog = new SignIn(admission);
 
-bindShortcuts(model, {
-  search: () => players.focusSearch(),
-  copyTag: () => inspector.copyTag(model.pin ?? stage.spot),
-  dismiss: () => {
-    players.open(false);
-    if (model.pin) model.mark(null);
-    else model.follow(null);
-  },
+const { token, access } = await admit();
+const stop = startMap(connect(token), access, { signIn, signOut, accessChanged });
+
+// Signing out of a remembered token signs out every tab that uses it.
+addEventListener("storage", ({ key, oldValue }) => {
+  if (key === store.key && token !== null && oldValue === token) restart();
 });
 
-let shownRevision = -1;
-let shownMs = -Infinity;
-
-/** @param {number} localMs */
-function frame(localMs) {
-  requestAnimationFrame(frame);
-  const revision = model.revision;
-  const controlsDue = revision !== shownRevision || localMs - shownMs >= CONTROLS_GAP_MS;
-  if (controlsDue) model.poll(localMs);
-
-  const changed = model.advance(localMs);
-  if (changed) {
-    stage.draw();
-    inspector.update();
-  }
-  timeline.draw();
-  if (!changed && !controlsDue) return;
-
-  const status = statusOf(model, localMs);
-  probe.record(status);
-  if (!controlsDue) return;
-  [shownRevision, shownMs] = [revision, localMs];
-  stage.update();
-  header.update();
-  players.update();
-  transport.update();
-  timeline.update(localMs);
-  notices.update(status, localMs);
-  addressBar.update(localMs);
+async function admit() {
+  const { pass, problem } = await resume();
+  if (pass && problem === null) return pass;
+  const reason = pass ? "Paste a token to see all that you saw before." : "This map is private. Paste a token to open it.";
+  const entry = await dialog.ask({ reason, problem, decline: pass && "Continue without signing in" });
+  // Where the browser keeps nothing, the token still serves until the page is closed.
+  if (entry) store.write(entry.pass.token, entry.remember);
+  const admitted = entry?.pass ?? pass;
+  if (!admitted) throw new Error("The sign-in closed without a token.");
+  return admitted;
 }
 
-requestAnimationFrame(frame);
-// A hidden tab gets no frames, and its socket and trails still need looking after.
-setInterval(() => model.poll(performance.now()), POLL_GAP_MS);
-addEventListener("online", () => model.cluster.feed.retryNow());
+async function resume() {
+  for (;;) {
+    try {
+      const verdict = await admission.resume();
+      setText(byId("starting"), "");
+      return verdict;
+    } catch (error) {
+      const reason = error instanceof Error ? error.message : String(error);
+      setText(byId("starting"), `${reason.replace(/\.?$/, ".")} Trying again…`);
+      await pause();
+    }
+  }
+}
+
+async function signIn() {
+  const { live, history } = abilitiesOf(access.scopes);
+  let reason = "Paste the token to use from now on.";
+  if (!history) reason = "Paste a token with the history scope to play back the past.";
+  if (!live) reason = "Paste a token with the live scope to see players as they move.";
+  let problem = null;
+  for (;;) {
+    const entry = await dialog.ask({ reason, problem, decline: "Cancel" });
+    if (!entry) return;
+    if (store.write(entry.pass.token, entry.remember)) return restart();
+    problem = "The browser does not let this page keep a token. Allow site data, or open the map in a tab of its own.";
+  }
+}
+
+function signOut() {
+  store.clear();
+  stop();
+  // The fragment names places and a player.
+  history.replaceState(null, "", location.pathname + location.search);
+  location.reload();
+}
+
+/** Revoking a token restarts the server, which refuses the token before it can serve the page again. */
+async function accessChanged() {
+  stop();
+  setText(byId("starting"), "Your access has changed. Waiting for the server…");
+  while (!(await connect(null).servesPage())) await pause();
+  location.reload();
+}
+
+function restart() {
+  stop();
+  location.reload();
+}

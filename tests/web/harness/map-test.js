@@ -12,9 +12,26 @@ after(() => browser?.close());
 
 /** `body` gets `{spoor, map, browser}`. `options` are those of Playwright's browser context. */
 export function mapTest(name, body, options) {
+  declare(name, (flag) => Spoor.start(flag), body, options);
+}
+
+/** As `mapTest`, with a server that asks for tokens. `flags` go to `spoor serve`. */
+export function guardedMapTest(name, flags, body) {
+  declare(
+    name,
+    (flag) => Spoor.startGuarded(flag, ...flags),
+    (given) => {
+      // The browser logs every 401.
+      given.map.expectsNetworkErrors = true;
+      return body(given);
+    },
+  );
+}
+
+function declare(name, start, body, options) {
   test(name, { timeout: 180_000 }, async () => {
     // However slow the machine, a player who stands still stays online.
-    const spoor = await Spoor.start("--live-silence=10m");
+    const spoor = await start("--live-silence=10m");
     try {
       const map = await MapPage.create(browser, options);
       try {

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -12,14 +13,14 @@ import { eventually } from "./wait.js";
 
 const root = fileURLToPath(new URL("../../..", import.meta.url));
 
-function binary() {
+export function binary() {
   if (process.env.SPOOR_BIN) return path.resolve(process.env.SPOOR_BIN);
   const metadata = execFileSync("cargo", ["metadata", "--format-version=1", "--no-deps"], { cwd: root });
   return path.join(JSON.parse(metadata).target_directory, "debug", "spoor");
 }
 
 /** The caller's own `SPOOR_*` settings could point the server at real data, so they are left out. */
-function environment() {
+export function environment() {
   const kept = Object.entries(process.env).filter(([name]) => !/^SPOOR_(?!NATS_SERVER$)/.test(name));
   return { ...Object.fromEntries(kept), PATH: [path.join(root, ".tools/bin"), process.env.PATH].join(path.delimiter) };
 }
@@ -29,12 +30,27 @@ export class Spoor {
   url = "http://127.0.0.1:0";
   #folder;
   #flags;
+  /** Settings that only this server gets. */
+  #env = {};
+  #headers = {};
   #child;
   #ended;
 
   /** Starts a server with no data. `flags` go to `spoor serve`. */
-  static async start(...flags) {
+  static start(...flags) {
+    return Spoor.#start({}, flags);
+  }
+
+  /** As `start`, with a secret of its own, so that it asks for tokens. */
+  static async startGuarded(...flags) {
+    const spoor = await Spoor.#start({ SPOOR_AUTH_SECRET: randomBytes(24).toString("hex") }, flags);
+    spoor.#headers = { authorization: `Bearer ${spoor.token("--scope=admin", "--scope=ingest")}` };
+    return spoor;
+  }
+
+  static async #start(env, flags) {
     const spoor = new Spoor();
+    spoor.#env = env;
     spoor.#folder = await mkdtemp(path.join(tmpdir(), "spoor-web-"));
     spoor.#flags = flags;
     try {
@@ -46,11 +62,12 @@ export class Spoor {
     return spoor;
   }
 
-  /** Starts the process, or brings it back on the same port and data after `stop`. */
-  async launch() {
+  /** Starts the process, or brings it back on the same port and data after `stop`, with more flags this once. */
+  async launch(...flags) {
     const program = binary();
-    const args = ["serve", "--listen", new URL(this.url).host, "--data-dir", this.#folder, ...this.#flags];
-    const child = spawn(program, args, { cwd: this.#folder, env: environment(), stdio: ["ignore", "pipe", "pipe"] });
+    const args = ["serve", "--listen", new URL(this.url).host, "--data-dir", this.#folder, ...this.#flags, ...flags];
+    const env = { ...environment(), ...this.#env };
+    const child = spawn(program, args, { cwd: this.#folder, env, stdio: ["ignore", "pipe", "pipe"] });
     await once(child, "spawn").catch((cause) => {
       throw new Error(`cannot start ${program}. Run \`cargo build\`, or set SPOOR_BIN.`, { cause });
     });
@@ -67,6 +84,12 @@ export class Spoor {
     this.url = address();
   }
 
+  /** A token for a guarded server. `flags` go to `spoor token create`. */
+  token(...flags) {
+    const env = { ...environment(), ...this.#env };
+    return execFileSync(binary(), ["token", "create", ...flags], { env, encoding: "utf8", stdio: "pipe" }).trim();
+  }
+
   /** Stops the process and keeps its data. */
   async stop() {
     this.#child?.kill("SIGTERM");
@@ -81,7 +104,8 @@ export class Spoor {
 
   /** Sends events, all of which must be accepted. */
   async send(events, query = "") {
-    const response = await fetch(`${this.url}/v1/events${query}`, { method: "POST", body: JSON.stringify(events) });
+    const request = { method: "POST", headers: this.#headers, body: JSON.stringify(events) };
+    const response = await fetch(`${this.url}/v1/events${query}`, request);
     assert.deepEqual(await response.json(), { accepted: events.length, rejected: [] });
   }
 
@@ -91,7 +115,8 @@ export class Spoor {
     const positions = events.filter((event) => !event.type);
     const latest = new Map(positions.map((event) => [`${event.instanceId}\n${event.playerId}`, event.timeMs]));
     await eventually(async () => {
-      const { sessions } = await (await fetch(`${this.url}/v1/paths?limit=10000`)).json();
+      const response = await fetch(`${this.url}/v1/paths?limit=10000`, { headers: this.#headers });
+      const { sessions } = await response.json();
       const stored = new Map(sessions.map((s) => [`${s.instanceId}\n${s.playerId}`, s.legs.at(-1).at(-1)[0]]));
       for (const [key, timeMs] of latest) assert.ok(stored.get(key) >= timeMs, `history lacks the end of ${key}`);
     });

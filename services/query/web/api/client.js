@@ -1,6 +1,6 @@
 // The page's only way to the server. Addresses are relative to the page, so any sub-path works.
 
-/** @import { Activity, Filter, Instance, PathsPage, PathsQuery } from "./types.js" */
+/** @import { Access, Activity, Filter, Instance, PathsPage, PathsQuery } from "./types.js" */
 
 /** Longer than the server lets a question run, so that its own explanation arrives first. */
 const TIMEOUT_MS = 40_000;
@@ -18,16 +18,21 @@ export class ApiError extends Error {
 }
 
 export class ApiClient {
+  /** Called on any sign that the token may no longer be good. */
+  onDoubt = () => {};
+
   #base;
+  #token;
   #fetch;
   #Socket;
 
   /**
    * @param {string} base The page's address.
-   * @param {{fetch?: typeof fetch, WebSocket?: typeof WebSocket}} [transport]
+   * @param {{token?: string | null, fetch?: typeof fetch, WebSocket?: typeof WebSocket}} [transport]
    */
   constructor(base, transport = {}) {
     this.#base = base;
+    this.#token = transport.token ?? null;
     this.#fetch = transport.fetch ?? globalThis.fetch.bind(globalThis);
     this.#Socket = transport.WebSocket ?? globalThis.WebSocket;
   }
@@ -42,6 +47,12 @@ export class ApiClient {
       if (value !== undefined) url.searchParams.set(name, String(value));
     }
     return url;
+  }
+
+  /** @returns {Promise<Access>} */
+  async access() {
+    const { body, headers } = await this.#request(this.url("v1/access"));
+    return { ...body, nowMs: Date.parse(headers.get("date") ?? "") || Date.now() };
   }
 
   /**
@@ -71,11 +82,20 @@ export class ApiClient {
     return this.#get(this.url("v1/activity", inWholeMs(query)), signal);
   }
 
+  /** Whether a reload would find the page. */
+  async servesPage() {
+    const request = { method: "HEAD", signal: AbortSignal.timeout(TIMEOUT_MS) };
+    const response = await this.#fetch(this.url(".").href, { ...request, cache: "no-store" }).catch(() => null);
+    return response?.ok ?? false;
+  }
+
   /** Opens the live socket, for the whole cluster. */
   openLive() {
     const url = this.url("v1/live");
     url.protocol = url.protocol === "https:" ? "wss:" : "ws:";
-    return new this.#Socket(url.href);
+    // A browser cannot put a header on a socket, and a URL ends up in logs.
+    const protocols = this.#token === null ? [] : ["spoor.v1", `spoor.bearer.${this.#token}`];
+    return new this.#Socket(url.href, protocols);
   }
 
   /**
@@ -83,10 +103,27 @@ export class ApiClient {
    * @param {AbortSignal} [signal]
    */
   async #get(url, signal) {
+    try {
+      return (await this.#request(url, signal)).body;
+    } catch (error) {
+      if (error instanceof ApiError && [401, 403].includes(error.status)) this.onDoubt();
+      throw error;
+    }
+  }
+
+  /**
+   * @param {URL} url
+   * @param {AbortSignal} [signal]
+   */
+  async #request(url, signal) {
     const timeout = AbortSignal.timeout(TIMEOUT_MS);
     let response;
     try {
-      response = await this.#fetch(url.href, { signal: signal ? AbortSignal.any([signal, timeout]) : timeout });
+      response = await this.#fetch(url.href, {
+        signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
+        // What a token fetched must not stay in the browser's cache after signing out.
+        ...(this.#token === null ? {} : { headers: { authorization: `Bearer ${this.#token}` }, cache: "no-store" }),
+      });
     } catch (error) {
       if (signal?.aborted) throw error;
       throw new ApiError(timeout.aborted ? "The server took too long to answer." : "The server cannot be reached.", 0);
@@ -94,7 +131,7 @@ export class ApiClient {
     const body = await response.json().catch(() => null);
     if (!response.ok) throw new ApiError(body?.detail ?? `The server answered ${response.status}.`, response.status);
     if (body === null) throw new ApiError("The server's answer is not JSON.", response.status);
-    return body;
+    return { body, headers: response.headers };
   }
 }
 

@@ -31,6 +31,7 @@ export class LiveFeed {
    * @param {() => number} ports.now A steady local clock.
    * @param {(frame: Frame) => void} ports.onFrame
    * @param {(nowMs: number) => void} ports.onServerTime
+   * @param {() => void} [ports.onDrop]
    */
   constructor(ports) {
     this.#ports = ports;
@@ -89,6 +90,7 @@ export class LiveFeed {
     this.#socket.close();
     this.#socket = null;
     this.status = "stale";
+    this.#ports.onDrop?.();
     // The jitter keeps all the viewers of a restarted server from coming back at once.
     const waitMs = Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** this.#failures++);
     this.#retryAtMs = this.#ports.now() + waitMs * (0.5 + Math.random() / 2);

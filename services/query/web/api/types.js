@@ -30,4 +30,13 @@
  * @property {{surface: string, fromMs: number, toMs: number}[]} surfaces
  */
 
+/**
+ * @typedef {object} Access
+ * @property {string[]} scopes The caller's, with those that are open to everyone.
+ * @property {string | null} tokenId
+ * @property {number | null} expiresMs
+ * @property {boolean} signIn False if the server has no secret.
+ * @property {number} nowMs The server's time to within a second, from the answer's `Date` header.
+ */
+
 export {};

@@ -55,6 +55,20 @@ export function buildDirectory(instances, roster) {
 }
 
 /**
+ * Where and when a player was last seen, in a place if history knows it, and else anywhere.
+ * @param {Instance[]} instances
+ * @param {Partial<Place>} within
+ * @returns {{place: Place, timeMs: number} | null}
+ */
+export function latestActivity(instances, within) {
+  const directory = buildDirectory(instances, []);
+  const place = busiestPlace(directory, within) ?? busiestPlace(directory);
+  const surfaces = directory.find(({ instanceId }) => instanceId === place?.instanceId)?.surfaces;
+  const timeMs = surfaces?.find(({ surface }) => surface === place?.surface)?.lastMs;
+  return place && timeMs !== undefined ? { place, timeMs } : null;
+}
+
+/**
  * The surface with the most players, or failing that the one last visited.
  * @param {InstanceEntry[]} directory
  * @param {Partial<Place>} [within]

@@ -17,6 +17,14 @@ export class PlaybackClock {
   /** Counts jumps of the playhead, by which an answer that was asked for before one can be told. */
   seeks = 0;
 
+  #can;
+
+  /** @param {import("./access.js").Abilities} [can] The clock never enters a mode that the viewer may not see. */
+  constructor(can = { live: true, history: true }) {
+    this.#can = can;
+    if (!can.live) this.mode = "playback";
+  }
+
   /** How fast the playhead moves: 0 unless it is playing. */
   get rate() {
     return this.playing ? this.speed : 0;
@@ -44,6 +52,7 @@ export class PlaybackClock {
    * @param {number} nowMs
    */
   seek(timeMs, nowMs) {
+    if (!this.#can.history) return;
     this.mode = "playback";
     this.seeks++;
     this.timeMs = Math.max(0, Math.min(timeMs, nowMs - SETTLE_MS));
@@ -74,10 +83,14 @@ export class PlaybackClock {
     this.speed = SPEEDS[Math.max(0, Math.min(SPEEDS.length - 1, SPEEDS.indexOf(this.speed) + notches))];
   }
 
-  /** @param {number} nowMs */
+  /**
+   * Without the live scope, pauses as near to the present as history gets.
+   * @param {number} nowMs
+   */
   goLive(nowMs) {
-    this.mode = "live";
     this.playing = false;
+    if (!this.#can.live) return this.seek(nowMs, nowMs);
+    this.mode = "live";
     this.timeMs = nowMs;
   }
 }

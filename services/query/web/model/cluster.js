@@ -8,6 +8,7 @@ import { ServerClock } from "../logic/server-clock.js";
 
 /** @import { ApiClient } from "../api/client.js" */
 /** @import { Instance, Place } from "../api/types.js" */
+/** @import { Abilities } from "../logic/access.js" */
 
 const INSTANCES_MAX_AGE_MS = 15_000;
 /** An empty server is being set up, and whoever does that is watching for the first sign of life. */
@@ -21,7 +22,8 @@ export class Cluster {
   catalog;
 
   #api;
-  #clock = new ServerClock(Date.now(), performance.now());
+  #can;
+  #clock;
   /** @type {Latest<void>} */
   #seeding;
   #snapshots = 0;
@@ -30,15 +32,21 @@ export class Cluster {
 
   /**
    * @param {ApiClient} api
-   * @param {() => void} onChange
-   * @param {() => void} onFrame
+   * @param {Abilities} can
+   * @param {number} nowMs The server's time, roughly.
+   * @param {{onChange: () => void, onFrame: () => void}} listeners
    */
-  constructor(api, onChange, onFrame) {
+  constructor(api, can, nowMs, { onChange, onFrame }) {
     this.#api = api;
+    this.#can = can;
+    this.#clock = new ServerClock(nowMs, performance.now());
     this.catalog = new Latest(onChange);
+    // Without history, the only places are those where someone is.
+    if (!can.history) this.catalog.value = { instances: [], partial: false };
     this.#seeding = new Latest(onChange);
     this.feed = new LiveFeed({
       open: () => api.openLive(),
+      onDrop: () => api.onDoubt(),
       now: () => performance.now(),
       onServerTime: (nowMs) => this.#clock.observe(nowMs, performance.now()),
       onFrame: (frame) => {
@@ -54,13 +62,19 @@ export class Cluster {
     return this.#clock.now(performance.now());
   }
 
+  /** Whether `nowMs` is as good as it will get. */
+  get timeKnown() {
+    return !this.#can.live || this.feed.status !== "connecting";
+  }
+
   get instances() {
     return this.catalog.value?.instances ?? [];
   }
 
   /** @param {number} localMs */
   poll(localMs) {
-    this.feed.poll();
+    if (this.#can.live) this.feed.poll();
+    if (!this.#can.history) return;
     const maxAgeMs = this.instances.length > 0 ? INSTANCES_MAX_AGE_MS : EMPTY_MAX_AGE_MS;
     this.catalog.refresh(localMs, { key: String(this.#snapshots), maxAgeMs }, () => this.#api.instances());
   }
@@ -75,7 +89,7 @@ export class Cluster {
   keepTrails(place, players, trailMs, localMs) {
     const from = this.nowMs - trailMs * Math.min(1, FULL_TRAILS / Math.max(1, players));
     this.store.trim(place, from);
-    if (this.feed.status !== "live") return;
+    if (this.feed.status !== "live" || !this.#can.history) return;
     const key = JSON.stringify([place, trailMs, this.#snapshots, this.#drops]);
     this.#seeding.refresh(localMs, { key }, async () => {
       if (trailMs === 0 || players === 0) return;

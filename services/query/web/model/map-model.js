@@ -2,7 +2,7 @@
 
 import { Colours } from "../logic/colours.js";
 import { movesSince } from "../logic/paths.js";
-import { busiestPlace, buildDirectory, samePlace } from "../logic/places.js";
+import { busiestPlace, buildDirectory, latestActivity, samePlace } from "../logic/places.js";
 import { PlaybackClock, SETTLE_MS } from "../logic/playback-clock.js";
 import { thinTrails } from "../logic/scene.js";
 import { TimeFormat } from "../logic/time-format.js";
@@ -12,6 +12,7 @@ import { Replay } from "./replay.js";
 
 /** @import { ApiClient } from "../api/client.js" */
 /** @import { Place, Presence } from "../api/types.js" */
+/** @import { Abilities } from "../logic/access.js" */
 /** @import { Gps } from "../logic/gps.js" */
 /** @import { Link } from "../logic/link.js" */
 /** @import { Cast } from "../logic/paths.js" */
@@ -27,7 +28,6 @@ const NOBODY = { players: [], trails: [] };
 
 export class MapModel {
   view = new Viewport();
-  clock = new PlaybackClock();
   colours = new Colours();
   localZone = new Intl.DateTimeFormat().resolvedOptions().timeZone ?? "UTC";
   format = new TimeFormat(this.localZone);
@@ -52,6 +52,8 @@ export class MapModel {
   scene = this.#sceneOf(NOBODY, 0);
   /** Rises with every change that the controls should show at once. */
   revision = 0;
+  /** @type {number | undefined} The time of a link that needs history. It stays in the URL, for after a sign-in. */
+  withheldMs;
 
   /** @type {Partial<Place>} What a link said of the place, while the rest is still to be chosen. */
   #wanted = {};
@@ -61,11 +63,19 @@ export class MapModel {
   #frameMs = 0;
   #slowTickMs = -Infinity;
   #skipAfterMs = 0;
+  /** @type {number | null} Without live, the page opens at the latest activity, unless `clock.seeks` passes this. */
+  #openingSeeks = null;
 
-  /** @param {ApiClient} api */
-  constructor(api) {
+  /**
+   * @param {ApiClient} api
+   * @param {Abilities} can
+   * @param {number} nowMs The server's time, roughly.
+   */
+  constructor(api, can, nowMs) {
+    this.can = can;
+    this.clock = new PlaybackClock(can);
     const onFrame = () => (this.#dirty ||= this.live);
-    this.cluster = new Cluster(api, () => this.changed(), onFrame);
+    this.cluster = new Cluster(api, can, nowMs, { onChange: () => this.changed(), onFrame });
     this.replay = new Replay(api, () => this.changed());
   }
 
@@ -106,6 +116,7 @@ export class MapModel {
   poll(localMs) {
     this.cluster.poll(localMs);
     if (localMs - this.#slowTickMs < SLOW_TICK_MS) return;
+    if (this.#openingSeeks === this.clock.seeks) this.#seekLatest();
     this.#slowTickMs = localMs;
     this.roster = this.live ? this.cluster.store.roster() : this.replay.everyone(this.focus);
     this.directory = buildDirectory(this.cluster.instances, this.roster);
@@ -134,7 +145,7 @@ export class MapModel {
     if (this.live !== wasLive) this.changed();
     if (!this.live) {
       // A link may name a time that has not come, which shows only once the server's time is known.
-      if (cluster.feed.heardMs !== null && clock.timeMs > cluster.nowMs) this.seek(clock.timeMs);
+      if (cluster.timeKnown && clock.timeMs > cluster.nowMs) this.seek(clock.timeMs);
       const latestMs = cluster.nowMs - SETTLE_MS;
       replay.load(this.focus, { trailMs: this.trailMs, speed: clock.rate, latestMs }, localMs);
       this.#dirty ||= clock.timeMs !== wasMs;
@@ -266,7 +277,8 @@ export class MapModel {
     const timeMs = await this.replay.nextActivity(this.focus).catch(() => 0);
     // The viewer may have gone elsewhere while the server was asked.
     if (this.live || seeks !== this.clock.seeks || place !== this.place || following !== this.following) return;
-    if (timeMs === null) this.changeClock((clock, nowMs) => clock.goLive(nowMs));
+    if (timeMs === null && !this.can.live) this.#seekLatest();
+    else if (timeMs === null) this.changeClock((clock, nowMs) => clock.goLive(nowMs));
     else if (timeMs > this.clock.timeMs) this.seek(timeMs);
   }
 
@@ -285,7 +297,7 @@ export class MapModel {
       instance: place.instanceId,
       surface: place.surface,
       ...(this.#framing ? {} : { x, y, zoom }),
-      timeMs: this.live ? undefined : this.clock.timeMs,
+      timeMs: this.live ? this.withheldMs : this.clock.timeMs,
       follow: this.following ?? undefined,
       utc: this.utc,
     };
@@ -302,7 +314,18 @@ export class MapModel {
     this.clock.goLive(this.cluster.nowMs);
     // The server's time may not be known yet, and the viewer's own must not limit the link's.
     if (timeMs !== undefined) this.clock.seek(timeMs, Infinity);
+    this.withheldMs = this.can.history ? undefined : timeMs;
+    this.#openingSeeks = !this.can.live && timeMs === undefined ? this.clock.seeks : null;
     this.useUtc(utc ?? false);
+  }
+
+  /** Pauses at the last that history has of this place. It stands in for going live. */
+  #seekLatest() {
+    const latest = latestActivity(this.cluster.instances, this.place ?? this.#wanted);
+    if (!latest) return;
+    if (!this.place) this.#enter(latest.place);
+    this.clock.playing = false;
+    this.seek(latest.timeMs);
   }
 
   /** @param {Place} place */

@@ -30,12 +30,29 @@ export function statusOf(model, localMs) {
     return { kind: "stale", message, action: { label: "Retry now", run: () => feed.retryNow() } };
   }
   if (model.live && feed.status === "connecting") return { kind: "connecting", message: "Connecting…" };
+  if (!model.can.history) return liveOnlyStatus(model);
   if (catalog.value === null && catalog.error !== null) return failed("The list of instances", catalog.error);
   if (catalog.value === null && !model.place) return { kind: "loading", message: "Loading the cluster…" };
   if (!model.place && !model.directory.some(({ surfaces }) => surfaces.length > 0)) {
     return catalog.value?.partial ? partial() : { kind: "empty" };
   }
   return model.live ? liveStatus(model) : playbackStatus(model);
+}
+
+/**
+ * Without history, an empty server cannot be told from a quiet one.
+ * @param {MapModel} model
+ * @returns {Status}
+ */
+function liveOnlyStatus(model) {
+  const kind = "live";
+  if (model.withheldMs !== undefined) {
+    const time = model.format.full(model.withheldMs);
+    const message = `This link is to ${time}. The past needs a token with the history scope, so the map is live.`;
+    return { kind, message, action: { label: "Stay live", run: () => (model.withheldMs = undefined) } };
+  }
+  if (model.following !== null || model.scene.players.length > 0) return liveStatus(model);
+  return { kind, message: model.roster.length > 0 ? "Nobody is here now." : "Nobody is online." };
 }
 
 /**

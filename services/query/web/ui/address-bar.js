@@ -25,10 +25,15 @@ export class AddressBar {
   /** @param {number} localMs */
   update(localMs) {
     if (localMs - this.#writtenMs < WRITE_GAP_MS) return;
+    if (this.flush()) this.#writtenMs = localMs;
+  }
+
+  /** Writes the view at once, and says whether it differed. */
+  flush() {
     const fragment = formatLink(this.#model.toLink());
-    if (fragment === this.#written || !this.#model.place) return;
+    if (fragment === this.#written || !this.#model.place) return false;
     this.#written = fragment;
-    this.#writtenMs = localMs;
     history.replaceState(null, "", fragment);
+    return true;
   }
 }

@@ -1,9 +1,7 @@
 // Says what is happening: the connection's badge, the followed player, a notice over the map, and the empty server.
 
-import { copyText } from "./clipboard.js";
 import { byId, setAttribute, setText, show } from "./dom.js";
 
-/** @import { ApiClient } from "../api/client.js" */
 /** @import { MapModel } from "../model/map-model.js" */
 /** @import { Status } from "../model/status.js" */
 
@@ -16,23 +14,11 @@ export class Notices {
   #status = { kind: "connecting" };
   #sinceMs = 0;
 
-  /**
-   * @param {MapModel} model
-   * @param {ApiClient} api
-   */
-  constructor(model, api) {
+  /** @param {MapModel} model */
+  constructor(model) {
     this.#model = model;
     byId("notice-action").addEventListener("click", () => this.#status.action?.run());
     byId("unfollow").addEventListener("click", () => model.follow(null));
-
-    const event = { playerId: "ada", instanceId: "1", surface: "nauvis", x: 12.5, y: -3.25 };
-    const command = `curl ${api.url("v1/events").href} \\\n  -d '${JSON.stringify(event)}'`;
-    setText(byId("welcome-curl"), command);
-    setText(
-      byId("welcome-send"),
-      `spoor send FILE --follow --instance 1 \\\n  --url ${api.url(".").href.replace(/\/$/, "")}`,
-    );
-    byId("welcome-copy").addEventListener("click", () => copyText(command, "Copied the command"));
   }
 
   /**

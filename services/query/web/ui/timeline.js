@@ -133,7 +133,7 @@ export class Timeline {
   #fitHistory() {
     const { cluster, clock, live } = this.#model;
     const starts = cluster.instances.flatMap(({ surfaces }) => surfaces.map(({ fromMs }) => fromMs));
-    if (this.#sized || starts.length === 0 || cluster.feed.status === "connecting") return;
+    if (this.#sized || starts.length === 0 || !cluster.timeKnown) return;
     this.#sized = true;
     const historyMs = 1.05 * (cluster.nowMs - starts.reduce((a, b) => Math.min(a, b)));
     this.#axis.spanMs = Math.max(FIRST_SPAN_MS.least, Math.min(FIRST_SPAN_MS.most, historyMs));

@@ -1,0 +1,107 @@
+// Puts the map together, and runs its loop: the map on every frame that differs, the controls ten times a second.
+
+import { AccessWatch } from "./api/access-watch.js";
+import { abilitiesOf } from "./logic/access.js";
+import { MapModel } from "./model/map-model.js";
+import { statusOf } from "./model/status.js";
+import { bindAccount } from "./ui/account.js";
+import { AddressBar } from "./ui/address-bar.js";
+import { Header } from "./ui/header.js";
+import { Inspector } from "./ui/inspector.js";
+import { MapStage } from "./ui/map-stage.js";
+import { Notices } from "./ui/notices.js";
+import { PlayerList } from "./ui/player-list.js";
+import { Probe } from "./ui/probe.js";
+import { bindShortcuts } from "./ui/shortcuts.js";
+import { Timeline } from "./ui/timeline.js";
+import { Transport } from "./ui/transport.js";
+import { fillWelcome } from "./ui/welcome.js";
+
+/** @import { ApiClient } from "./api/client.js" */
+/** @import { Access } from "./api/types.js" */
+
+const CONTROLS_GAP_MS = 100;
+const POLL_GAP_MS = 250;
+
+/**
+ * @param {ApiClient} api
+ * @param {Access} access
+ * @param {{signIn: () => void, signOut: () => void, accessChanged: () => void}} commands
+ * @returns {() => void} Stops and hides the map for good, with its view left in the URL.
+ */
+export function startMap(api, access, commands) {
+  const can = abilitiesOf(access.scopes);
+  // The style sheet hides by this, and the canvases need their sizes before the first frame.
+  document.body.dataset.can = [can.live && "live", can.history && "history"].filter(Boolean).join(" ");
+
+  const model = new MapModel(api, can, access.nowMs);
+  const watch = new AccessWatch(api, access, commands.accessChanged);
+  api.onDoubt = () => watch.doubt();
+  const addressBar = new AddressBar(model);
+  const inspector = new Inspector(model);
+  const stage = new MapStage(model, inspector);
+  const header = new Header(model);
+  const players = new PlayerList(model);
+  const transport = new Transport(model);
+  const timeline = can.history ? new Timeline(model, api) : null;
+  const notices = new Notices(model);
+  const probe = new Probe(model);
+
+  fillWelcome(api, access);
+  bindAccount(model, access, commands);
+  bindShortcuts(model, {
+    search: () => players.focusSearch(),
+    copyTag: () => inspector.copyTag(model.pin ?? stage.spot),
+    dismiss: () => {
+      players.open(false);
+      if (model.pin) model.mark(null);
+      else model.follow(null);
+    },
+  });
+
+  let shownRevision = -1;
+  let shownMs = -Infinity;
+
+  /** @param {number} localMs */
+  function frame(localMs) {
+    nextFrame = requestAnimationFrame(frame);
+    const revision = model.revision;
+    const controlsDue = revision !== shownRevision || localMs - shownMs >= CONTROLS_GAP_MS;
+    if (controlsDue) model.poll(localMs);
+
+    const changed = model.advance(localMs);
+    if (changed) {
+      stage.draw();
+      inspector.update();
+    }
+    timeline?.draw();
+    if (!changed && !controlsDue) return;
+
+    const status = statusOf(model, localMs);
+    probe.record(status);
+    if (!controlsDue) return;
+    [shownRevision, shownMs] = [revision, localMs];
+    stage.update();
+    header.update();
+    players.update();
+    transport.update();
+    timeline?.update(localMs);
+    notices.update(status, localMs);
+    addressBar.update(localMs);
+  }
+
+  let nextFrame = requestAnimationFrame(frame);
+  // A hidden tab gets no frames, and its socket and trails still need looking after.
+  const timer = setInterval(() => {
+    model.poll(performance.now());
+    watch.poll(model.cluster.nowMs);
+  }, POLL_GAP_MS);
+  addEventListener("online", () => can.live && model.cluster.feed.retryNow());
+
+  return () => {
+    cancelAnimationFrame(nextFrame);
+    clearInterval(timer);
+    addressBar.flush();
+    delete document.body.dataset.can;
+  };
+}
