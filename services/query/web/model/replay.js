@@ -15,7 +15,7 @@ const ROSTER_GAP_MS = { paused: 500, playing: 3000 };
 const ENDS_ONLY_TILES = 1000;
 
 export class Replay {
-  /** @type {Latest<Presence[]>} Who was on anywhere in the cluster. It trails the playhead a little. */
+  /** @type {Latest<{players: Presence[], partial: boolean}>} Who was on anywhere in the cluster. It trails the playhead a little. */
   roster;
 
   #api;
@@ -50,8 +50,8 @@ export class Replay {
         to: timeMs,
         tolerance: ENDS_ONLY_TILES,
       };
-      const { sessions } = await fetchPaths(this.#api, query);
-      return castAt(sessions, timeMs, 0).players;
+      const { sessions, partial } = await fetchPaths(this.#api, query);
+      return { players: castAt(sessions, timeMs, 0).players, partial };
     });
   }
 
@@ -99,7 +99,7 @@ export class Replay {
    * @returns {Presence[]}
    */
   everyone(focus) {
-    const everywhere = this.roster.value ?? [];
+    const everywhere = this.roster.value?.players ?? [];
     if (!this.progress(focus).loaded) return everywhere;
     const here = this.cast(focus, 0)?.players ?? [];
     const names = new Set(here.map(({ playerId }) => playerId));

@@ -84,7 +84,9 @@ function playbackStatus(model) {
   if (progress.truncated) {
     return { kind: "partial", message: "There is too much here to show it all. Shorter trails may help." };
   }
-  if (progress.partial) return partial();
+  const { roster } = model.replay;
+  if (progress.partial || roster.value?.partial) return partial();
+  if (roster.error !== null) return failed("The list of who was elsewhere", roster.error);
   if (!model.idle) return { kind: "ready" };
   return {
     kind: "ready",
