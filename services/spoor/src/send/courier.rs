@@ -68,6 +68,9 @@ impl Courier {
     }
 
     fn remark_on(&mut self, parcel: &Parcel) {
+        for remark in &parcel.remarks {
+            output::note(format_args!("{}: {remark}", self.name));
+        }
         if parcel.lacks_instance && std::mem::take(&mut self.mention_instance) {
             output::note(format_args!(
                 "Rows that name no instance go to the instance \"{DEFAULT_INSTANCE}\". Choose another with --instance."

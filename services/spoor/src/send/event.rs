@@ -1,12 +1,17 @@
 //! Reads just enough of an event to date it and to follow its session. Judging it is left to the server, so the
 //! event goes out as it came in, but for its time.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt};
 
-use serde::Deserialize;
+use serde::{
+    Deserialize, Deserializer,
+    de::{MapAccess, Visitor},
+};
 use serde_json::{Map, Value, value::RawValue};
 use spoor_api::events::MAX_AHEAD_MS;
 use spoor_track::{MAX_COORDINATE, Tick};
+
+use super::read::{Field, Problem, UNIX_SECONDS};
 
 /// Where Clusterio puts an event's fields.
 const ENVELOPES: [&str; 2] = ["player_data", "session_data"];
@@ -23,34 +28,69 @@ pub enum Role {
     Flawed,
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Default)]
 struct Fields<'a> {
-    #[serde(borrow)]
     r#type: Option<&'a RawValue>,
     kind: Option<&'a RawValue>,
-    player_id: Option<&'a RawValue>,
-    #[serde(rename = "player_name")]
-    player_name: Option<&'a RawValue>,
-    instance_id: Option<&'a RawValue>,
-    #[serde(rename = "instance_id")]
-    instance_number: Option<&'a RawValue>,
+    player: Option<&'a RawValue>,
+    instance: Option<&'a RawValue>,
     surface: Option<&'a RawValue>,
     x: Option<&'a RawValue>,
     y: Option<&'a RawValue>,
     tick: Option<&'a RawValue>,
     sec: Option<&'a RawValue>,
     /// Unlike the others, this is `Some` when it is `null`.
-    #[serde(default, deserialize_with = "present")]
     time_ms: Option<&'a RawValue>,
-    #[serde(rename = "player_data")]
     player_data: Option<&'a RawValue>,
-    #[serde(rename = "session_data")]
     session_data: Option<&'a RawValue>,
+    /// Whether a field comes twice, or under a name that the API does not know.
+    irregular: bool,
 }
 
-fn present<'a, D: serde::Deserializer<'a>>(value: D) -> Result<Option<&'a RawValue>, D::Error> {
-    Deserialize::deserialize(value).map(Some)
+impl<'a> Deserialize<'a> for Fields<'a> {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'a> Visitor<'a> for Fields<'a> {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'a>>(mut self, mut map: M) -> Result<Self, M::Error> {
+        while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
+            let slot = match key.get().trim_matches('"') {
+                "timeMs" => &mut self.time_ms,
+                _ if value.get() == "null" => continue,
+                "type" => &mut self.r#type,
+                "kind" => &mut self.kind,
+                "playerId" | "player_name" => &mut self.player,
+                "instanceId" | "instance_id" => &mut self.instance,
+                "surface" => &mut self.surface,
+                "x" => &mut self.x,
+                "y" => &mut self.y,
+                "tick" => &mut self.tick,
+                "sec" => &mut self.sec,
+                "player_data" => &mut self.player_data,
+                "session_data" => &mut self.session_data,
+                "instanceName" | "worldId" => continue,
+                other => {
+                    self.irregular |= other.contains('\\') || Field::named(other).is_some();
+                    continue;
+                }
+            };
+            self.irregular |= slot.replace(value).is_some();
+        }
+        Ok(self)
+    }
+}
+
+/// Why a row is not JSON.
+pub fn invalid_json(error: serde_json::Error) -> Problem {
+    Problem::Bad(format!("not valid JSON: {}", error.to_string().replace(" at line 1 column ", " at column ")))
 }
 
 fn number(value: Option<&RawValue>) -> Option<f64> {
@@ -73,7 +113,10 @@ pub struct Event<'a> {
     json: &'a str,
     /// Whether `timeMs` can simply be added at the end.
     plain: bool,
+    /// Whether respelling it may change how the server reads it.
+    pub irregular: bool,
     pub role: Role,
+    pub camera: bool,
     /// `None` for the instance that the command supplies.
     pub instance: Option<Cow<'a, str>>,
     pub player: Option<Cow<'a, str>>,
@@ -87,14 +130,11 @@ pub struct Event<'a> {
 
 impl<'a> Event<'a> {
     /// Fails only for text that is not a JSON object.
-    pub fn parse(row: &'a [u8], now_ms: i64) -> Result<Self, String> {
-        let json = str::from_utf8(row).map_err(|_| "not UTF-8 text")?;
+    pub fn parse(json: &'a str, now_ms: i64) -> Result<Self, Problem> {
         if !json.starts_with('{') {
-            return Err("not a JSON object; the input must be NDJSON or a JSON array of events".into());
+            return Err(Problem::Bad("not a JSON object".into()));
         }
-        let outer: Fields = serde_json::from_str(json).map_err(|error| {
-            format!("not valid JSON: {}", error.to_string().replace(" at line 1 column ", " at column "))
-        })?;
+        let outer: Fields = serde_json::from_str(json).map_err(invalid_json)?;
         let envelope = outer.player_data.or(outer.session_data);
         let inner = envelope.and_then(|inner| serde_json::from_str::<Fields>(inner.get()).ok());
         let fields = inner.as_ref().unwrap_or(&outer);
@@ -106,7 +146,8 @@ impl<'a> Event<'a> {
         let clocks_sound =
             tick.is_some() == fields.tick.or(fields.sec).is_some() && time_ms.is_some() == given_time.is_some();
         let on_map = |value| number(value).is_some_and(|tiles| tiles.abs() <= MAX_COORDINATE);
-        let camera = text(fields.kind).is_some_and(|kind| kind == "camera");
+        let kind = text(fields.kind);
+        let camera = kind.as_deref() == Some("camera");
         let role = match (outer.session_data, text(outer.r#type).as_deref()) {
             _ if !clocks_sound => Role::Flawed,
             (Some(_), _) | (_, Some("sessionEnd")) if !camera => Role::SessionEnd,
@@ -120,11 +161,16 @@ impl<'a> Event<'a> {
         Ok(Self {
             json,
             plain: envelope.is_none() && outer.time_ms.is_none() && json.contains(':'),
+            irregular: outer.irregular
+                || fields.irregular
+                || role == Role::Flawed
+                || !matches!(kind.as_deref(), None | Some("player" | "camera"))
+                || fields.player.is_some_and(|name| !name.get().starts_with('"'))
+                || time_ms.is_some_and(|ms| UNIX_SECONDS.contains(&(ms as f64))),
             role,
-            instance: text(
-                outer.instance_id.or(outer.instance_number).or(fields.instance_id).or(fields.instance_number),
-            ),
-            player: text(fields.player_id.or(fields.player_name)),
+            camera,
+            instance: text(outer.instance.or(fields.instance)),
+            player: text(fields.player),
             tick,
             coarse: !camera && fields.tick.is_none() && number(fields.sec).is_some_and(|sec| sec.fract() == 0.0),
             time_ms,
@@ -180,7 +226,7 @@ mod tests {
     use super::*;
 
     fn parse(json: &str) -> Event<'_> {
-        Event::parse(json.as_bytes(), 1_000_000).unwrap()
+        Event::parse(json, 1_000_000).unwrap()
     }
 
     fn stamped(json: &str) -> Value {
@@ -208,7 +254,7 @@ mod tests {
                 "{flaw}"
             );
         }
-        assert!(Event::parse(b"[1]", 0).is_err() && Event::parse(b"{\"a\":}", 0).is_err());
+        assert!(Event::parse("[1]", 0).is_err() && Event::parse("{\"a\":}", 0).is_err());
     }
 
     #[test]

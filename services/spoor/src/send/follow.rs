@@ -25,7 +25,7 @@ pub async fn follow(args: &Args, mut file: File, courier: &mut Courier) -> Resul
     let path = bookmark_path(args)?;
     let _lock =
         files::lock(&path.with_extension("lock"), LOCK_PATIENCE).await?.context("it is already being followed")?;
-    let timeline = args.start.as_ref().map(|start| Timeline::new(start.time_ms, args.instance()));
+    let timeline = args.start.as_ref().map(|start| Timeline::new(start.time_ms, args.instance()).in_order());
     let mut bookmark = files::load(&path)?.unwrap_or_else(|| Bookmark::new(timeline));
     let connect = |from: &Bookmark| anyhow::Ok(args.producer(from.producer.clone())?.resuming(from.sequence));
     let mut producer = connect(&bookmark)?;
@@ -39,7 +39,7 @@ pub async fn follow(args: &Args, mut file: File, courier: &mut Courier) -> Resul
         }
         // Looked for first, so that the old file is read to its very end before it is left.
         let successor = successor(&args.file, &file);
-        if let Some((parcel, after)) = bookmark.next(&file, args.instance())? {
+        if let Some((parcel, after)) = bookmark.next(&file, args.instance(), &args.reading)? {
             files::save(&path, &bookmark)?;
             deliver(courier, &mut producer, &parcel, &stop).await?;
             bookmark = after;

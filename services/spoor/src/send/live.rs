@@ -8,7 +8,15 @@ use spoor_runtime::now_ms;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::{Args, courier::Courier, event::Role, parcel::Parcel, rows::Rows, source, timeline::Timeline};
+use super::{
+    Args,
+    courier::Courier,
+    event::Role,
+    parcel::Parcel,
+    read::{Memory, Place, Reader},
+    source,
+    timeline::Timeline,
+};
 use crate::{producer::Producer, signals};
 
 /// Rows that fall due within this of each other share a request.
@@ -20,31 +28,39 @@ pub async fn relay(args: &Args, input: impl Read + Send + 'static, courier: &mut
     let mut producer = args.producer(Producer::fresh_id("send"))?;
     let mut timeline = args.start.as_ref().map(|start| Timeline::new(start.time_ms, args.instance()));
     let mut chunks = source::stream(input);
-    let mut rows = Rows::default();
+    let mut rows = Reader::new(&args.reading, Memory::default(), Place::default());
     while let Some(Some(chunk)) = stop.run_until_cancelled(chunks.recv()).await {
-        rows.push(&chunk?);
+        rows.push(&chunk?, now_ms())?;
         let mut parcel = Parcel::default();
         while let Some(row) = rows.next() {
-            parcel.add(&row, timeline.as_mut());
+            parcel.add(row, timeline.as_mut());
         }
+        parcel.remarks = rows.take_remarks();
         deliver(courier, &mut producer, &parcel, &stop).await?;
     }
     Ok(())
 }
 
 /// Sends each row when it falls due, with that moment as its wall time. Sessions end when the playback does.
-pub async fn play(args: &Args, input: impl Read + Send + 'static, speed: f64, courier: &mut Courier) -> Result<()> {
+pub async fn play(
+    args: &Args,
+    input: impl Read + Send + 'static,
+    memory: Memory,
+    speed: f64,
+    courier: &mut Courier,
+) -> Result<()> {
     let stop = signals::stop_token()?;
     let mut producer = args.producer(Producer::fresh_id("send"))?.with_patience(args.give_up_after);
     let mut timeline = Timeline::new(0, args.instance());
     let mut pace = Pace { speed, origin: None };
     let mut chunks = source::stream(input);
-    let mut rows = Rows::default();
+    let mut rows = Reader::new(&args.reading, memory, Place::default());
     let mut parcel = Parcel::default();
     'playback: while let Some(Some(chunk)) = stop.run_until_cancelled(chunks.recv()).await {
-        rows.push(&chunk?);
+        rows.push(&chunk?, now_ms())?;
         while let Some(row) = rows.next() {
-            let Some(event) = parcel.read(&row) else { continue };
+            let line = row.line;
+            let Some(event) = parcel.read(row) else { continue };
             let recorded_ms = timeline.date(&event);
             let has_clock = event.role != Role::Flawed && (event.dated || event.role == Role::Position);
             let due_ms = pace.due_ms(recorded_ms, has_clock, now_ms());
@@ -55,8 +71,9 @@ pub async fn play(args: &Args, input: impl Read + Send + 'static, speed: f64, co
                     break 'playback;
                 }
             }
-            parcel.batch.push_with(Some(row.line), |body| event.write_at(due_ms, body));
+            parcel.batch.push_with(Some(line), |body| event.write_at(due_ms, body));
         }
+        parcel.remarks = rows.take_remarks();
         deliver(courier, &mut producer, &std::mem::take(&mut parcel), &stop).await?;
     }
     for end in timeline.session_ends() {

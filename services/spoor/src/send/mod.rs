@@ -5,9 +5,10 @@ mod event;
 mod follow;
 mod live;
 mod parcel;
+mod read;
 mod recording;
-mod rows;
 mod source;
+mod survey;
 mod tail;
 mod timeline;
 
@@ -25,7 +26,7 @@ use jiff::tz::TimeZone;
 use spoor_runtime::now_ms;
 use spoor_track::InstanceId;
 
-use self::courier::Courier;
+use self::{courier::Courier, read::Memory, survey::Stretch};
 use crate::{
     producer::{Producer, Server},
     units,
@@ -36,7 +37,7 @@ const DEFAULT_INSTANCE: &str = "default";
 /// The flags of `spoor send`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Events as NDJSON or a JSON array. `-` or a pipe is sent live, as it arrives
+    /// Events as NDJSON, a JSON array, CSV or Factorio's output. `-` or a pipe is sent live, as it arrives
     file: PathBuf,
     /// The instance of rows that name none [default: default]
     #[arg(long, env = "SPOOR_INSTANCE", value_name = "ID")]
@@ -58,6 +59,8 @@ pub struct Args {
     /// How long a recording waits for a server that has stopped taking events
     #[arg(long, env = "SPOOR_GIVE_UP_AFTER", value_name = "DURATION", default_value = "60s", value_parser = units::duration)]
     give_up_after: Duration,
+    #[command(flatten)]
+    reading: read::Options,
     #[command(flatten)]
     server: Server,
 }
@@ -101,7 +104,11 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
     let mut courier = Courier::new(name.clone(), args.instance.is_some());
     let sent = match args.speed {
-        Some(speed) => live::play(&args, file, speed, &mut courier).await,
+        Some(speed) if is_stream => live::play(&args, file, Memory::default(), speed, &mut courier).await,
+        Some(speed) => {
+            let memory = Stretch::whole(&file, &args.reading)?.settled_habits().context(name.clone())?;
+            live::play(&args, file, memory, speed, &mut courier).await
+        }
         None if is_stream => live::relay(&args, file, &mut courier).await,
         None if args.follow => follow::follow(&args, file, &mut courier).await,
         None => recording::send(&args, file, &mut courier).await,

@@ -1,17 +1,16 @@
 //! The rows that are handled in one go: those for the server, and those that could not be read.
 
 use spoor_api::events::{self, MAX_LISTED_REJECTIONS, SessionEnd};
-use spoor_runtime::now_ms;
 
 use super::{
     event::{Event, Role},
-    rows::Row,
+    read::Row,
     timeline::Timeline,
 };
 use crate::batch::Batch;
 
 /// A batch, and what the user should be told about its rows.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Parcel {
     pub batch: Batch,
     /// Lines that hold no event, and why.
@@ -20,19 +19,8 @@ pub struct Parcel {
     pub lacks_instance: bool,
     /// Whether some position that had to be dated has no game time either.
     pub lacks_clocks: bool,
-    now_ms: i64,
-}
-
-impl Default for Parcel {
-    fn default() -> Self {
-        Self {
-            batch: Batch::default(),
-            unreadable: Vec::new(),
-            lacks_instance: false,
-            lacks_clocks: false,
-            now_ms: now_ms(),
-        }
-    }
+    /// What was assumed in reading the rows.
+    pub remarks: Vec<String>,
 }
 
 impl Parcel {
@@ -42,22 +30,22 @@ impl Parcel {
     }
 
     /// The row's event. If there is none, the reason is kept.
-    pub fn read<'a>(&mut self, row: &Row<'a>) -> Option<Event<'a>> {
-        let event = row.text.map_err(String::from).and_then(|text| Event::parse(text, self.now_ms));
-        let event = event.map_err(|reason| self.unreadable.push((row.line, reason))).ok()?;
+    pub fn read<'a>(&mut self, row: Row<'a>) -> Option<Event<'a>> {
+        let event = row.event.map_err(|problem| self.unreadable.push((row.line, problem.to_string()))).ok()??;
         self.lacks_instance |= event.instance.is_none() && event.role != Role::Flawed;
         Some(event)
     }
 
     /// Adds a row. If it has no wall time, the timeline gives it one; without a timeline, the server does.
-    pub fn add(&mut self, row: &Row, timeline: Option<&mut Timeline>) {
+    pub fn add(&mut self, row: Row, timeline: Option<&mut Timeline>) {
+        let line = Some(row.line);
         let Some(event) = self.read(row) else { return };
         match timeline.map(|timeline| timeline.date(&event)).filter(|_| !event.dated) {
             Some(time_ms) => {
                 self.lacks_clocks |= event.role == Role::Position && event.tick.is_none();
-                self.batch.push_with(Some(row.line), |body| event.write_at(time_ms, body));
+                self.batch.push_with(line, |body| event.write_at(time_ms, body));
             }
-            None => self.batch.push_with(Some(row.line), |body| event.write(body)),
+            None => self.batch.push_with(line, |body| event.write(body)),
         }
     }
 

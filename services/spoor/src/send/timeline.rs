@@ -10,6 +10,8 @@ use super::event::{Event, Role};
 
 /// The wall time that a reload is taken to last.
 const RELOAD_MS: i64 = 1000;
+/// How far a log's rows may be out of order. A player who sets off is also reported for the round before.
+const DISORDER_MS: i64 = 2000;
 
 /// A tick and its wall time. Other ticks are dated from it at full game speed.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -23,6 +25,9 @@ struct Player {
     time_ms: i64,
     /// The player's last tick, and the instance's count of reloads at the time.
     tick: Option<(Tick, u64)>,
+    /// The same for their camera, whose samples need not be in step with the body's.
+    #[serde(default)]
+    camera_tick: Option<(Tick, u64)>,
     /// Earlier positions in the same whole second.
     repeats: i64,
     playing: bool,
@@ -32,6 +37,9 @@ struct Player {
 struct Instance {
     anchor: Option<Anchor>,
     latest_ms: Option<i64>,
+    /// The highest tick since the last reload.
+    #[serde(default)]
+    highest: Option<Tick>,
     reloads: u64,
     /// The most repeats that any player has had, which tells the rate of sampling.
     most_repeats: i64,
@@ -49,12 +57,49 @@ pub struct Timeline {
     span_ms: i64,
     /// Whether some event had a wall time of its own, which those after it then follow.
     pinned: bool,
+    /// Whether rows come in the order in which they happened.
+    #[serde(default)]
+    in_order: bool,
+    /// The times between which the rows are known to have been written.
+    #[serde(default)]
+    window: Option<(i64, i64)>,
 }
 
 impl Timeline {
     /// A timeline whose first event is at `start_ms`, unless it says otherwise.
     pub fn new(start_ms: i64, default_instance: InstanceId) -> Self {
-        Self { default_instance, instances: BTreeMap::new(), current_ms: start_ms, start_ms, span_ms: 0, pinned: false }
+        Self {
+            default_instance,
+            instances: BTreeMap::new(),
+            current_ms: start_ms,
+            start_ms,
+            span_ms: 0,
+            pinned: false,
+            in_order: false,
+            window: None,
+        }
+    }
+
+    /// For a log, where anybody's tick that falls back tells a reload.
+    pub fn in_order(self) -> Self {
+        Self { in_order: true, ..self }
+    }
+
+    /// For rows that were written between two times and end at the second. If their ticks take longer, because the
+    /// game was sped up or a later save was loaded, they are squeezed to fit.
+    pub fn within(self, from_ms: i64, to_ms: i64) -> Self {
+        Self { window: Some((from_ms, to_ms)), ..self }
+    }
+
+    /// The end of that window.
+    pub fn end_ms(&self) -> Option<i64> {
+        self.window.map(|(_, to_ms)| to_ms)
+    }
+
+    fn fitted(&self, time_ms: i64) -> i64 {
+        let Some((from_ms, to_ms)) = self.window.filter(|_| !self.pinned) else { return time_ms };
+        let scale = ((to_ms - from_ms) as f64 / (to_ms - self.start_ms).max(1) as f64).min(1.0);
+        (to_ms - ((to_ms - time_ms) as f64 * scale).round() as i64).max(from_ms)
     }
 
     /// From the start to the latest event whose time depends on the start.
@@ -78,6 +123,11 @@ impl Timeline {
             },
         };
         let latest_ms = instance.latest_ms.unwrap_or(self.current_ms);
+        if let Some(tick) = event.tick.filter(|_| event.role != Role::Flawed) {
+            // Heartbeats are in order in any file.
+            let is_in_order = self.in_order || (event.role == Role::Notice && event.player.is_none());
+            instance.observe(tick, is_in_order, latest_ms);
+        }
         let time_ms = match (event.role, event.player.as_deref()) {
             (Role::Position, Some(player)) => instance.date_position(player, event, latest_ms),
             _ => instance.date_other(event, latest_ms),
@@ -88,7 +138,7 @@ impl Timeline {
         if !self.pinned {
             self.span_ms = self.span_ms.max(time_ms - self.start_ms);
         }
-        time_ms
+        self.fitted(time_ms)
     }
 
     /// An end for each open session, at the time of its last position.
@@ -105,6 +155,17 @@ impl Timeline {
 }
 
 impl Instance {
+    fn observe(&mut self, tick: Tick, is_in_order: bool, latest_ms: i64) {
+        if is_in_order && self.highest.is_some_and(|highest| highest.millis_since(tick) > DISORDER_MS) {
+            self.reloads += 1;
+            (self.anchor, self.highest) = (Some(Anchor { tick, time_ms: latest_ms + RELOAD_MS }), None);
+        }
+        if is_in_order {
+            self.anchor.get_or_insert(Anchor { tick, time_ms: latest_ms });
+        }
+        self.highest = self.highest.max(Some(tick));
+    }
+
     fn date_position(&mut self, name: &str, event: &Event, latest_ms: i64) -> i64 {
         let player = match self.players.get_mut(name) {
             Some(player) => player,
@@ -116,8 +177,10 @@ impl Instance {
         let mut derived_ms = latest_ms;
         if let Some(tick) = event.tick {
             // Only a player's own ticks tell a reload: a file may hold one player's whole track after another's.
-            if player.tick.is_some_and(|(last, reloads)| tick < last && reloads == self.reloads) {
+            let last = if event.camera { &mut player.camera_tick } else { &mut player.tick };
+            if last.is_some_and(|(last, reloads)| tick < last && reloads == self.reloads) {
                 self.reloads += 1;
+                self.highest = Some(tick);
                 self.anchor = Some(Anchor { tick, time_ms: latest_ms + RELOAD_MS });
             }
             if let Some(time_ms) = event.time_ms {
@@ -128,11 +191,11 @@ impl Instance {
             if event.coarse {
                 // The server spreads such ticks over their second. If wall time did not follow, it would be a
                 // staircase, and simplification would have to keep every step.
-                player.repeats = if player.tick == Some((tick, self.reloads)) { player.repeats + 1 } else { 0 };
+                player.repeats = if *last == Some((tick, self.reloads)) { player.repeats + 1 } else { 0 };
                 self.most_repeats = self.most_repeats.max(player.repeats);
                 derived_ms += player.repeats * 1000 / (self.most_repeats + 1);
             }
-            player.tick = Some((tick, self.reloads));
+            *last = Some((tick, self.reloads));
         }
         player.time_ms = event.time_ms.unwrap_or(derived_ms.max(player.time_ms));
         player.playing = true;
@@ -165,7 +228,7 @@ mod tests {
 
     fn date(rows: &[String]) -> (Vec<i64>, Timeline) {
         let mut timeline = Timeline::new(100_000, InstanceId::new("7").unwrap());
-        let times = rows.iter().map(|row| timeline.date(&Event::parse(row.as_bytes(), 1 << 40).unwrap())).collect();
+        let times = rows.iter().map(|row| timeline.date(&Event::parse(row, 1 << 40).unwrap())).collect();
         (times, timeline)
     }
 

@@ -1,0 +1,93 @@
+//! How an input writes dates and numbers: as the user says, or as its rows show.
+
+use encoding_rs::Encoding;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+/// The order of a date that is all numbers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+pub enum DateOrder {
+    Dmy,
+    Mdy,
+    Ymd,
+}
+
+/// What stands before a number's fraction.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+pub enum Decimal {
+    Point,
+    Comma,
+}
+
+/// The flags that settle an ambiguous file.
+#[derive(Debug, Clone, Default, clap::Args)]
+#[group(id = "reading")]
+pub struct Options {
+    /// How to read a date such as 01/02/2026 [default: as other rows show]
+    #[arg(long, env = "SPOOR_DATE_ORDER", value_name = "ORDER")]
+    pub date_order: Option<DateOrder>,
+    /// The decimal mark, for a number such as 1,234 [default: as other rows show]
+    #[arg(long, env = "SPOOR_DECIMAL", value_name = "MARK")]
+    pub decimal: Option<Decimal>,
+    /// The zone of the file's times that have none, such as UTC, Europe/Berlin or +02:00 [default: local time]
+    #[arg(long, env = "SPOOR_ZONE", value_parser = zone, allow_hyphen_values = true)]
+    pub zone: Option<TimeZone>,
+    /// The encoding of a file without a byte-order mark, such as windows-1251 [default: UTF-8 or Windows-1252]
+    #[arg(long, env = "SPOOR_ENCODING", value_name = "NAME", value_parser = encoding)]
+    pub encoding: Option<&'static Encoding>,
+}
+
+fn zone(text: &str) -> Result<TimeZone, &'static str> {
+    let zone = jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(text);
+    zone.map_err(|_| "must be a zone such as UTC or Europe/Berlin, or an offset such as +02:00")
+}
+
+fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
+    Encoding::for_label_no_replacement(label.as_bytes()).ok_or("must be a name such as windows-1251, gbk or shift_jis")
+}
+
+impl Options {
+    /// What tells these options from others. It is empty if none is given.
+    pub fn identity(&self) -> String {
+        let zone = self.zone.as_ref().map(|zone| {
+            zone.iana_name().map_or_else(|| zone.to_offset(jiff::Timestamp::UNIX_EPOCH).to_string(), str::to_owned)
+        });
+        let order = self.date_order.map(|order| format!("{order:?}"));
+        let decimal = self.decimal.map(|mark| format!("{mark:?}"));
+        [order, decimal, zone, self.encoding.map(|it| it.name().to_owned())].into_iter().flatten().collect()
+    }
+}
+
+/// What the values that have only one reading say about those that have several.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub enum Evidence<T> {
+    #[default]
+    None,
+    For(T),
+    Conflicting,
+}
+
+impl<T: Copy + PartialEq> Evidence<T> {
+    pub fn add(&mut self, seen: T) {
+        *self = if *self == Self::None || *self == Self::For(seen) { Self::For(seen) } else { Self::Conflicting };
+    }
+
+    /// The reading that it supports, or `usual` if there is none either way.
+    pub fn verdict(self, usual: Option<T>) -> Result<T, &'static str> {
+        match self {
+            Self::None => usual.ok_or("no other row settles it"),
+            Self::For(reading) => Ok(reading),
+            Self::Conflicting => Err("other rows disagree"),
+        }
+    }
+}
+
+/// All the evidence of an input.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Habits {
+    pub date_order: Evidence<DateOrder>,
+    pub decimal: Evidence<Decimal>,
+    /// Whether some row is UTF-8 beyond ASCII.
+    pub utf8: bool,
+}
