@@ -1,0 +1,49 @@
+// What Clusterio reads to learn about the plugin.
+
+const { ClusterTargetEvent } = require("./messages.js");
+
+const url = { title: "Spoor URL", type: "string", optional: true };
+const token = { title: "Spoor token", type: "string", optional: true, autoComplete: "new-password" };
+
+exports.plugin = {
+  name: "spoor",
+  title: "Spoor",
+  description: "Sends the positions of players to Spoor.",
+  features: ["SavePatching"],
+  messages: [ClusterTargetEvent],
+
+  controllerEntrypoint: "src/controller.js",
+  controllerConfigFields: {
+    "spoor.url": { ...url, description: "Where the hosts reach Spoor, such as https://spoor.example.com." },
+    "spoor.token": { ...token, description: "A token with the ingest scope.", credential: ["controller"] },
+  },
+
+  hostEntrypoint: "src/host.js",
+  hostConfigFields: {
+    "spoor.spool_directory": {
+      title: "Spool directory",
+      description: "Where events wait until Spoor has taken them.",
+      type: "string",
+      initialValue: "spoor-spool",
+      restartRequired: true,
+      // Whoever sets this chooses where the host writes and deletes files.
+      readonly: ["host"],
+    },
+    "spoor.spool_limit_mib": {
+      title: "Spool limit",
+      description: "The most that waits for each instance, in MiB. Beyond it, the oldest events are dropped.",
+      type: "number",
+      initialValue: 256,
+    },
+  },
+
+  instanceEntrypoint: "src/instance.js",
+  instanceConfigFields: {
+    "spoor.url": { ...url, description: "Another Spoor for this instance. It never gets the cluster's token." },
+    "spoor.token": {
+      ...token,
+      description: "A token for this instance, in place of the cluster's.",
+      credential: ["controller", "host"],
+    },
+  },
+};

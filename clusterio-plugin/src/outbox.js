@@ -1,0 +1,174 @@
+// Gets one instance's events to Spoor: through the spool, in order, with one request in flight.
+//
+// Every event is on disk before it is sent, so an outage takes no path of its own.
+
+const { setTimeout: pause } = require("node:timers/promises");
+
+const { post } = require("./post.js");
+const { Spool } = require("./spool.js");
+
+const FLUSH_MS = 250;
+const LONGEST_BACKOFF_MS = 5000;
+const LONGEST_RETRY_AFTER_MS = 60_000;
+/** Reached only if the disk stalls. */
+const MOST_UNWRITTEN = 50_000;
+/** A trouble that lasts is logged this often. */
+const WARNING_MS = 60_000;
+
+/**
+ * @typedef {object} Options
+ * @property {string} directory
+ * @property {() => number} limitBytes
+ * @property {() => import("./target.js").Target} target Asked before each request, so a new token applies at once.
+ * @property {{ info(message: string): void, warn(message: string): void }} log
+ * @property {(count: number, reason: string) => void} onDrop
+ */
+
+class Outbox {
+  #options;
+  #spool;
+  #recovered = false;
+  /** @type {string[]} */
+  #unwritten = [];
+  #flushIsDue = false;
+  /** The end of the line of calls to the spool. @type {Promise<unknown>} */
+  #turn = Promise.resolve();
+  /** @type {Promise<void> | undefined} */
+  #sending;
+  #closing = new AbortController();
+  #dropped = 0;
+  /** When each kind of trouble was last logged. @type {Map<string, number>} */
+  #warnedMs = new Map();
+
+  /** Starts on whatever an earlier run left in the directory. @param {Options} options */
+  constructor(options) {
+    this.#options = options;
+    this.#spool = new Spool(options.directory, (count, reason, detail) => this.#drop(count, reason, detail));
+    this.#wake();
+  }
+
+  /** Queues an event, and returns at once. @param {object} event */
+  push(event) {
+    if (this.#unwritten.length >= MOST_UNWRITTEN) return this.#drop(1, "disk_slow", "the spool's disk is too slow");
+    this.#unwritten.push(`${JSON.stringify(event)}\n`);
+    if (this.#flushIsDue) return;
+    this.#flushIsDue = true;
+    // This timer keeps a host that is shutting down alive until its last events are written and tried once.
+    setTimeout(() => this.flush(), FLUSH_MS);
+  }
+
+  /** The fields that a heartbeat has about delivery. @param {number} nowMs */
+  health(nowMs) {
+    return { spoolAgeMs: Math.max(0, Math.round(nowMs - (this.#spool.sinceMs ?? nowMs))), dropped: this.#dropped };
+  }
+
+  /** Writes the queued events to the spool, and has them sent. Never fails. */
+  async flush() {
+    await this.#inTurn(async () => {
+      const lines = this.#unwritten.splice(0);
+      this.#flushIsDue = false;
+      if (lines.length === 0) return;
+      try {
+        await this.#recover();
+        await this.#spool.append(Buffer.from(lines.join("")), this.#options.limitBytes(), Date.now());
+      } catch (error) {
+        this.#drop(lines.length, "disk_error", `cannot write to the spool: ${error}`);
+      }
+    });
+    this.#wake();
+  }
+
+  /** Stops sending. What Spoor has not taken stays in the spool. */
+  async close() {
+    this.#closing.abort();
+    await this.flush();
+    await this.#sending;
+  }
+
+  #wake() {
+    this.#sending ??= this.#drain();
+  }
+
+  async #drain() {
+    const { signal } = this.#closing;
+    let failures = 0;
+    await this.#turn;
+    while (!signal.aborted && (!this.#recovered || this.#spool.sinceMs !== undefined)) {
+      const failure = await this.#sendOldest().catch((error) => ({ reason: `spool: ${error}`, afterMs: 0 }));
+      if (failure) {
+        this.#warn(failure.reason, `Events for Spoor wait in the spool: ${failure.reason}`);
+        const waitMs = retryDelayMs(failures++, failure.afterMs);
+        // Waiting for Spoor must not keep the host from exiting. Only `close` makes this fail.
+        await pause(waitMs, undefined, { signal, ref: false }).catch(() => {});
+      } else if (failures) {
+        failures = 0;
+        this.#warnedMs.clear();
+        this.#options.log.info("Spoor takes events again.");
+      }
+    }
+    this.#sending = undefined;
+  }
+
+  /** @returns {Promise<{ reason: string, afterMs?: number } | undefined>} Why there was no progress, if so. */
+  async #sendOldest() {
+    const taken = await this.#inTurn(() => this.#recover().then(() => this.#spool.take()));
+    if (!taken) return undefined;
+    const { batch, body } = taken;
+    const outcome = await post(this.#options.target(), batch, body);
+    if (outcome.next === "moveOn") {
+      await this.#inTurn(() => this.#spool.remove(batch));
+      if (outcome.rejected) this.#drop(outcome.rejected, "rejected", outcome.reason);
+      return undefined;
+    }
+    if (outcome.next === "split" && (await this.#inTurn(() => this.#spool.split(batch, body)))) return undefined;
+    return outcome;
+  }
+
+  async #recover() {
+    if (!this.#recovered) await this.#spool.recover();
+    this.#recovered = true;
+  }
+
+  /**
+   * @template T
+   * @param {() => Promise<T>} work
+   */
+  #inTurn(work) {
+    const result = this.#turn.then(work);
+    // The caller gets the error. The next in line only waits.
+    this.#turn = result.catch(() => {});
+    return result;
+  }
+
+  /** @type {import("./spool.js").OnDrop} */
+  #drop = (count, reason, detail) => {
+    this.#dropped += count;
+    this.#options.onDrop(count, reason);
+    this.#warn(reason, `Dropped events for Spoor (${count} now, ${this.#dropped} in all): ${detail}`);
+  };
+
+  /**
+   * @param {string} trouble
+   * @param {string} message
+   */
+  #warn(trouble, message) {
+    const nowMs = Date.now();
+    for (const [old, atMs] of this.#warnedMs) if (nowMs - atMs >= WARNING_MS) this.#warnedMs.delete(old);
+    if (this.#warnedMs.has(trouble)) return;
+    this.#warnedMs.set(trouble, nowMs);
+    this.#options.log.warn(message);
+  }
+}
+
+/**
+ * Jitter keeps a cluster's instances from all returning at once.
+ *
+ * @param {number} failures
+ * @param {number} [retryAfterMs]
+ */
+function retryDelayMs(failures, retryAfterMs = 0) {
+  const backoffMs = Math.min(FLUSH_MS * 2 ** failures, LONGEST_BACKOFF_MS) * (0.5 + Math.random() / 2);
+  return Math.max(backoffMs, Math.min(retryAfterMs, LONGEST_RETRY_AFTER_MS));
+}
+
+exports.Outbox = Outbox;

@@ -1,0 +1,101 @@
+// One request to Spoor, and what its answer means for the batch.
+
+const { promisify } = require("node:util");
+const zlib = require("node:zlib");
+
+const gzip = promisify(zlib.gzip);
+
+const TIMEOUT_MS = 30_000;
+/** Spoor lists at most 10,000 rejections. Anything longer than this is some other server's. */
+const ANSWER_BYTES = 4 * 1024 * 1024;
+
+/**
+ * @typedef {{ next: "moveOn", rejected: number, reason: string }
+ *   | { next: "split" | "retry", reason: string, afterMs?: number }} Outcome
+ */
+
+/**
+ * Never throws, and never puts the token in a reason.
+ *
+ * @param {import("./target.js").Target} target
+ * @param {{ producer: string, sequence: number }} batch
+ * @param {Buffer} body
+ * @returns {Promise<Outcome>}
+ */
+async function post({ url, token }, { producer, sequence }, body) {
+  if (!url) return { next: "retry", reason: "no spoor.url is known for this instance yet" };
+  const endpoint = eventsUrl(url);
+  if (!endpoint) return { next: "retry", reason: "spoor.url must be an http or https URL without a user or password" };
+  if (token && !/^[!-~]+$/.test(token)) return { next: "retry", reason: "spoor.token has an invalid character" };
+  try {
+    const response = await fetch(endpoint, {
+      method: "POST",
+      headers: {
+        "Content-Type": "application/x-ndjson",
+        "Content-Encoding": "gzip",
+        "Spoor-Producer": producer,
+        "Spoor-Sequence": String(sequence),
+        ...(token && { Authorization: `Bearer ${token}` }),
+      },
+      body: await gzip(body),
+      // Following a redirect can turn the POST into a GET.
+      redirect: "manual",
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    const outcome = judge(response, await readAnswer(response));
+    return token ? { ...outcome, reason: outcome.reason.replaceAll(token, "[token]") } : outcome;
+  } catch (error) {
+    const { cause, message } = /** @type {Error & { cause?: NodeJS.ErrnoException }} */ (error);
+    return { next: "retry", reason: `no answer from ${endpoint.origin}: ${cause?.code ?? cause?.message ?? message}` };
+  }
+}
+
+/** @param {string} base Spoor's address, which may have a path. */
+function eventsUrl(base) {
+  if (!URL.canParse(base)) return undefined;
+  const url = new URL(base);
+  if (!/^https?:$/.test(url.protocol) || url.username || url.password) return undefined;
+  url.pathname = url.pathname.replace(/\/*$/, "/v1/events");
+  return url;
+}
+
+/**
+ * @param {Response} response
+ * @returns {Promise<any>} The JSON in it, if any.
+ */
+async function readAnswer(response) {
+  const chunks = [];
+  let bytes = 0;
+  for await (const chunk of response.body ?? []) {
+    if ((bytes += chunk.length) > ANSWER_BYTES) return undefined;
+    chunks.push(chunk);
+  }
+  try {
+    return JSON.parse(Buffer.concat(chunks).toString());
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * @param {Response} response
+ * @param {any} answer
+ * @returns {Outcome}
+ */
+function judge({ status, headers }, answer) {
+  if (status === 200 || status === 422) {
+    // A proxy's page or a wrong URL can give these too, while nothing was stored.
+    if (!Number.isInteger(answer?.accepted) || !Array.isArray(answer.rejected)) {
+      return { next: "retry", reason: `status ${status}, but the answer is not Spoor's. Check spoor.url` };
+    }
+    const rejected = answer.rejected.length + (answer.moreRejected ?? 0);
+    return { next: "moveOn", rejected, reason: String(answer.rejected[0]?.reason ?? "") };
+  }
+  const detail = typeof answer?.detail === "string" ? `: ${answer.detail}` : "";
+  const hint = status === 401 || status === 403 ? " (check spoor.token)" : "";
+  const reason = `status ${status}${hint}${detail}`;
+  if (status === 413) return { next: "split", reason };
+  return { next: "retry", reason, afterMs: Number(headers.get("Retry-After")) * 1000 || 0 };
+}
+
+exports.post = post;
