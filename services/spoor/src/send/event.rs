@@ -62,7 +62,8 @@ impl<'a> Visitor<'a> for Fields<'a> {
 
     fn visit_map<M: MapAccess<'a>>(mut self, mut map: M) -> Result<Self, M::Error> {
         while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
-            let slot = match key.get().trim_matches('"') {
+            let quoted = key.get();
+            let slot = match &quoted[1..quoted.len() - 1] {
                 "timeMs" => &mut self.time_ms,
                 _ if value.get() == "null" => continue,
                 "type" => &mut self.r#type,

@@ -43,7 +43,15 @@ impl<'a> Stretch<'a> {
 
     /// The same, but fails for a file that is ambiguous. To send its other rows would store them twice in the end.
     pub fn settled_habits(self) -> Result<Memory> {
-        let memory = self.habits()?;
+        let mut in_doubt = false;
+        let reader = self.scan(Memory::default(), Reader::is_plain, |row| {
+            in_doubt |= matches!(row.event, Err(Problem::Ambiguous(_)));
+            ControlFlow::Continue(())
+        })?;
+        let memory = reader.memory().rewound();
+        if !in_doubt && !memory.has_conflict() {
+            return Ok(memory);
+        }
         let mut first = None;
         self.scan(memory.clone(), Reader::is_plain, |row| match row.event {
             Err(Problem::Ambiguous(doubt)) => {

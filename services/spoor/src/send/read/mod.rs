@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{field::Field, habits::Options, respell::UNIX_SECONDS, rows::Place};
 use self::{
-    habits::Habits,
+    habits::{Evidence, Habits},
     respell::Respeller,
     rows::Rows,
     table::{Header, Table},
@@ -64,6 +64,11 @@ pub struct Memory {
 }
 
 impl Memory {
+    /// Whether rows disagree, so that some which seemed settled may not be.
+    pub fn has_conflict(&self) -> bool {
+        self.habits.date_order == Evidence::Conflicting || self.habits.decimal == Evidence::Conflicting
+    }
+
     /// For reading the same input again, so that late rows settle early ones.
     pub fn rewound(self) -> Self {
         Self { form: Form::Unknown, ..self }

@@ -144,9 +144,7 @@ impl Table {
             return Ok(false);
         }
         // Files that were joined together have a header each.
-        if let Some(header) =
-            Header::of(&self.record).or_else(|| (self.record.ends.len() == 1).then(|| Header::find(text))?)
-        {
+        if let Some(header) = self.repeated_header(text) {
             *self = Self { header_is_new: true, ..Self::new(header) };
             return Ok(false);
         }
@@ -159,6 +157,14 @@ impl Table {
             }
         }
         Ok(true)
+    }
+
+    fn repeated_header(&self, text: &str) -> Option<Header> {
+        let x = self.header.columns.iter().position(|(_, field)| *field == Some(Field::X))?;
+        if self.record.cells().nth(x).is_some_and(|cell| cell.parse::<f64>().is_ok()) {
+            return None;
+        }
+        if self.record.ends.len() == 1 { Header::find(text) } else { Header::of(&self.record) }
     }
 
     /// Whether a line is blank or a comment. A name may start like a comment, so a whole row is worth a remark.
