@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use spoor_format::positions::{self, Record};
 use spoor_tests::{Process, Sample, Serve, now_ms, oracle, run, spoor};
 
+use crate::import_export::{Folder, exports, import};
+
 const START_MS: i64 = 1_700_000_000_000;
 const TRACKS: [&str; 2] = ["bus", "fortnite"];
 
@@ -106,6 +108,62 @@ fn clusterios_sound_files_decode_as_it_does_and_encode_back_unchanged() {
     }
     assert!(files > 0, "there are no files to check");
     println!("Clusterio: {files} files");
+}
+
+/// The positions that Clusterio's own parser finds.
+fn positions_parsed(case: &Path) -> Folder {
+    let expected: Value = serde_json::from_slice(&fs::read(case.join("expected.json")).unwrap()).unwrap();
+    let mut folder = Folder::new();
+    for (file, parsed) in expected.as_object().unwrap() {
+        let of_type = |kind: u8| parsed["positions"].as_array().unwrap().iter().filter(move |it| it["type"] == kind);
+        for position in of_type(0) {
+            let start = of_type(1).find(|start| start["playerId"] == position["playerId"]).unwrap();
+            let row = ["tSec", "sec", "xTiles", "yTiles"].map(|field| position[field].as_i64().unwrap());
+            let name = start["playerName"].as_str().unwrap().to_owned();
+            folder.entry(file.clone()).or_default().entry(name).or_default().push(row);
+        }
+    }
+    folder
+}
+
+/// The positions that Clusterio was given, for the cases whose files it cannot read itself.
+fn positions_given(case: &Path) -> Folder {
+    let mut folder = Folder::new();
+    for line in fs::read_to_string(case.join("input.ndjson")).unwrap().lines() {
+        let step: Value = serde_json::from_str(line).unwrap();
+        if let Some(torn) = step["truncate"]["file"].as_str() {
+            let players = folder.get_mut(torn).unwrap().values_mut();
+            players.max_by_key(|rows| rows.last().copied()).unwrap().pop();
+        } else if step["op"] == "position" {
+            let file = format!("{}_{}.positions", step["instance_id"], step["surface"].as_str().unwrap());
+            let name = step["player_name"].as_str().unwrap();
+            let [x, y] = ["x", "y"].map(|axis| (step[axis].as_f64().unwrap() + 0.5).floor() as i64);
+            let row = [step["wall_ms"].as_i64().unwrap() / 1000, step["sec"].as_i64().unwrap(), x, y];
+            folder.entry(file).or_default().entry(name[..name.len().min(255)].to_owned()).or_default().push(row);
+        }
+    }
+    folder
+}
+
+#[tokio::test]
+async fn every_case_of_clusterios_is_imported_once_and_exported_unchanged() {
+    let cases: Vec<_> = fs::read_dir(reference("data/clusterio")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(!cases.is_empty(), "there are no cases to check");
+    for case in cases {
+        let (expected, skipped) = match case.file_name().unwrap().to_str().unwrap() {
+            "torn_tail" => (positions_given(&case), Some("12 bytes skipped")),
+            "bad_300_byte_name" => (positions_given(&case), Some("45 bytes skipped")),
+            _ => (positions_parsed(&case), None),
+        };
+        // The cases share names and first records, so each needs a server of its own.
+        let server = Serve::start(&[]).await;
+        for _ in 0..2 {
+            let summary = import(&server, &case).await.success();
+            assert_eq!(summary.contains(skipped.unwrap_or("skipped")), skipped.is_some(), "{case:?}: {summary}");
+        }
+        println!("{case:?}");
+        exports(&server, &[], &expected).await;
+    }
 }
 
 #[tokio::test]

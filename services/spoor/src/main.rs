@@ -2,12 +2,17 @@
 
 mod batch;
 mod demo;
+mod export;
 mod files;
+mod history;
+mod import;
 mod inspect;
+mod layout;
 mod nats;
 mod output;
 mod producer;
 mod send;
+mod server;
 mod service;
 mod signals;
 mod simulate;
@@ -45,6 +50,10 @@ enum Command {
     Query(service::alone::QueryArgs),
     /// Send events from a file or a pipe
     Send(send::Args),
+    /// Bring in the history that Clusterio's minimap plugin recorded
+    Import(import::Args),
+    /// Write history as .positions, CSV, NDJSON or GeoJSON
+    Export(export::Args),
     /// Play a simulated cluster against a server
     Simulate(simulate::Args),
     /// Print a .positions or .track file as NDJSON
@@ -67,6 +76,8 @@ impl Command {
             Self::Simulate(args) => simulate::run(args).await?,
             Self::Inspect(args) => inspect::run(&args)?,
             Self::Token(command) => token::run(command)?,
+            Self::Export(args) => export::run(args).await?,
+            Self::Import(args) => return import::run(args).await,
             Self::Send(args) => return send::run(args).await,
             Self::KeepNats(args) => return nats::keeper::run(args).await,
         }

@@ -1,44 +1,22 @@
 //! The client of `POST /v1/events`. It keeps a producer's side of the contract: one numbered request in flight,
 //! repeated until Spoor itself has answered it.
 
-use std::{net::IpAddr, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
-use reqwest::{Client, StatusCode, Url, header, redirect};
-use serde::Deserialize;
+use reqwest::{Client, StatusCode, Url, header};
 use spoor_api::events::{self, Answer, Rejection};
 use spoor_track::{BackfillId, InstanceId};
 use tokio::time::{Instant, sleep};
 
-use crate::batch::Batch;
+pub use crate::server::Server;
+use crate::{batch::Batch, server::describe_failure};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
-
-/// The server that a command calls.
-#[derive(Debug, Clone, clap::Args)]
-pub struct Server {
-    /// Where Spoor listens
-    #[arg(long, env = "SPOOR_URL", default_value = "http://127.0.0.1:8420", value_parser = http_url)]
-    pub url: Url,
-    /// An access token, if the server asks for one
-    #[arg(long, env = "SPOOR_TOKEN", hide_env_values = true)]
-    pub token: Option<String>,
-}
-
-fn http_url(text: &str) -> Result<Url, &'static str> {
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or("expected an address that starts with http:// or https://")
-}
-
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
-}
 
 #[derive(Debug, PartialEq)]
 enum Verdict {
@@ -51,19 +29,13 @@ enum Verdict {
 }
 
 fn judge(status: StatusCode, body: &[u8]) -> Verdict {
-    #[derive(Deserialize)]
-    struct Problem {
-        detail: String,
-    }
-
     match status {
         // A proxy's own 200 has stored nothing, so only Spoor's answer counts.
         StatusCode::OK | StatusCode::UNPROCESSABLE_ENTITY => serde_json::from_slice(body)
             .map_or_else(|_| Verdict::Refused(format!("the answer ({status}) is not Spoor's")), Verdict::Answered),
         StatusCode::PAYLOAD_TOO_LARGE => Verdict::TooLarge,
         _ => {
-            let cause = serde_json::from_slice(body)
-                .map_or_else(|_| status.to_string(), |problem: Problem| format!("{status}: {}", problem.detail));
+            let cause = describe_failure(status, body);
             let passing = status.is_server_error() || matches!(status.as_u16(), 408 | 429);
             if passing { Verdict::Busy(cause) } else { Verdict::Refused(cause) }
         }
@@ -92,20 +64,7 @@ impl Producer {
 
     /// A producer of live events that fails if its first request is refused, and never gives up after that.
     pub fn new(server: &Server, id: String) -> Result<Self> {
-        let mut client = Client::builder()
-            .connect_timeout(CONNECT_TIMEOUT)
-            .timeout(REQUEST_TIMEOUT)
-            .redirect(redirect::Policy::none());
-        if is_loopback(&server.url) {
-            client = client.no_proxy();
-        }
-        if server.url.scheme() == "http" {
-            // Plain HTTP then works on a machine that has no root certificates.
-            client = client.tls_certs_only([]);
-        }
-        let client = client.build().context("cannot set up an HTTP client")?;
-        let mut endpoint = server.url.clone();
-        endpoint.set_path(&format!("{}{}", server.url.path().trim_end_matches('/'), events::PATH));
+        let (client, endpoint) = (server.client()?, server.endpoint(events::PATH));
         Ok(Self { client, server: server.clone(), endpoint, id, sequence: 0, patience: None, reached: false })
     }
 
@@ -118,6 +77,12 @@ impl Producer {
     /// Sends into a backfill's lane.
     pub fn with_backfill(mut self, backfill: &BackfillId) -> Self {
         self.endpoint.query_pairs_mut().append_pair("backfill", backfill.as_str());
+        self
+    }
+
+    /// Asks that the backfill keep every sample as it is.
+    pub fn verbatim(mut self) -> Self {
+        self.endpoint.query_pairs_mut().append_pair("verbatim", "true");
         self
     }
 
@@ -143,7 +108,7 @@ impl Producer {
         let (mut start, mut size) = (0, batch.len());
         while start < batch.len() {
             let end = batch.len().min(start + size);
-            match self.request(self.sequence + end as u64, batch.body(start..end)).await? {
+            match self.request(Some(self.sequence + end as u64), batch.body(start..end)).await? {
                 Some(part) => {
                     answer.accepted += part.accepted;
                     answer.more_rejected += part.more_rejected;
@@ -164,14 +129,23 @@ impl Producer {
         Ok(answer)
     }
 
+    /// Sends a batch that is not empty as one request, for a caller that numbers its requests itself.
+    /// Without a number, the events must be harmless to repeat.
+    pub async fn deliver_whole(&mut self, sequence: Option<u64>, batch: &Batch) -> Result<Answer> {
+        let body = batch.body(0..batch.len());
+        let (bytes, url) = (body.len(), self.server.origin());
+        let answer = self.request(sequence, body).await?;
+        answer.with_context(|| format!("{url} refuses a request of {bytes} bytes; let its proxy pass 8 MiB"))
+    }
+
     /// Repeats one request until it is answered. `None` means that it is too large.
-    async fn request(&mut self, sequence: u64, body: Bytes) -> Result<Option<Answer>> {
+    async fn request(&mut self, sequence: Option<u64>, body: Bytes) -> Result<Option<Answer>> {
         let began = Instant::now();
         let mut pause = FIRST_PAUSE;
         let mut reported = None;
         loop {
             let (verdict, retry_after) = self.attempt(sequence, body.clone()).await;
-            let url = self.server.url.origin().ascii_serialization();
+            let url = self.server.origin();
             self.reached |= !matches!(verdict, Verdict::Refused(_));
             let cause = match verdict {
                 Verdict::Answered(answer) => return Ok(Some(answer)),
@@ -196,13 +170,12 @@ impl Producer {
     }
 
     /// One try, and how long the server asks to be left alone.
-    async fn attempt(&self, sequence: u64, body: Bytes) -> (Verdict, Duration) {
-        let mut request = (self.client.post(self.endpoint.clone()))
-            .header(header::CONTENT_TYPE, "application/x-ndjson")
-            .header(events::PRODUCER_HEADER, &self.id)
-            .header(events::SEQUENCE_HEADER, sequence);
-        if let Some(token) = &self.server.token {
-            request = request.bearer_auth(token.trim());
+    async fn attempt(&self, sequence: Option<u64>, body: Bytes) -> (Verdict, Duration) {
+        let mut request = (self.server.authorize(self.client.post(self.endpoint.clone())))
+            .timeout(REQUEST_TIMEOUT)
+            .header(header::CONTENT_TYPE, "application/x-ndjson");
+        if let Some(sequence) = sequence {
+            request = request.header(events::PRODUCER_HEADER, &self.id).header(events::SEQUENCE_HEADER, sequence);
         }
         let exchange = async {
             let response = request.body(body).send().await?;
@@ -234,14 +207,5 @@ mod tests {
     fn a_problem_is_quoted() {
         let verdict = judge(StatusCode::SERVICE_UNAVAILABLE, br#"{"detail":"NATS is down"}"#);
         assert_eq!(verdict, Verdict::Busy("503 Service Unavailable: NATS is down".into()));
-    }
-
-    #[test]
-    fn loopback_is_recognised_in_every_spelling() {
-        for url in ["http://localhost:1", "http://127.0.0.2", "http://[::1]:8420"] {
-            assert!(is_loopback(&http_url(url).unwrap()), "{url}");
-        }
-        assert!(!is_loopback(&http_url("http://localhost.example").unwrap()));
-        assert!(http_url("localhost:8420").is_err());
     }
 }

@@ -1,7 +1,9 @@
 //! `.positions`: Clusterio's append-only record format, byte for byte.
 
 mod record;
+mod salvage;
 mod writer;
 
 pub use record::{Record, RecordError, Records, decode, encode};
+pub use salvage::{Salvager, Step};
 pub use writer::{JoinError, Joiner, MAX_NAMES, TooManyNames, encode_pieces};

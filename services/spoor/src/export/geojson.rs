@@ -1,0 +1,87 @@
+//! A GeoJSON feature collection with a feature for each leg, in the game's own coordinates.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use spoor_api::history::SessionPath;
+use spoor_track::{InstanceId, Kind, PlayerId, Point, SessionId, Surface, Window, leg};
+
+use super::{Text, points};
+
+#[derive(Default)]
+pub struct GeoJson {
+    has_features: bool,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type")]
+struct Feature<'a> {
+    geometry: Geometry,
+    properties: Properties<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", content = "coordinates")]
+enum Geometry {
+    Point([f64; 2]),
+    LineString(Vec<[f64; 2]>),
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Properties<'a> {
+    player_id: &'a PlayerId,
+    instance_id: &'a InstanceId,
+    surface: &'a Surface,
+    kind: Kind,
+    session_id: SessionId,
+    leg: usize,
+    times_ms: Vec<i64>,
+    ticks: Vec<u64>,
+}
+
+impl Text for GeoJson {
+    fn begin(&mut self, out: &mut dyn Write) -> io::Result<()> {
+        out.write_all(br#"{"type":"FeatureCollection","features":["#)
+    }
+
+    fn session(&mut self, out: &mut dyn Write, session: &SessionPath, window: Window) -> io::Result<u64> {
+        let mut written = 0;
+        for (number, leg) in (1..).zip(&session.legs) {
+            let line = cut(points(leg).collect(), window);
+            let geometry = match &line[..] {
+                [] => continue,
+                [only] => Geometry::Point([only.x, only.y]),
+                _ => Geometry::LineString(line.iter().map(|point| [point.x, point.y]).collect()),
+            };
+            let properties = Properties {
+                player_id: &session.player_id,
+                instance_id: &session.instance_id,
+                surface: &session.surface,
+                kind: session.kind,
+                session_id: session.session_id,
+                leg: number,
+                times_ms: line.iter().map(|point| point.time_ms).collect(),
+                ticks: line.iter().map(|point| point.tick.get()).collect(),
+            };
+            out.write_all(if self.has_features { b",\n" } else { b"\n" })?;
+            serde_json::to_writer(&mut *out, &Feature { geometry, properties })?;
+            self.has_features = true;
+            written += line.len() as u64;
+        }
+        Ok(written)
+    }
+
+    fn end(&mut self, out: &mut dyn Write) -> io::Result<()> {
+        out.write_all(b"\n]}\n")
+    }
+}
+
+/// A line that crosses an edge of the window ends exactly there.
+fn cut(points: Vec<Point>, window: Window) -> Vec<Point> {
+    let inside = |point: &Point| match point.time_ms.clamp(window.from_ms, window.to_ms) {
+        time_ms if time_ms == point.time_ms => Some(*point),
+        edge_ms => leg::at_time(&points, edge_ms),
+    };
+    leg::clip(&points, window).unwrap_or_default().iter().filter_map(inside).collect()
+}
