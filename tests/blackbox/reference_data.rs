@@ -117,9 +117,12 @@ fn positions_parsed(case: &Path) -> Folder {
     for (file, parsed) in expected.as_object().unwrap() {
         let of_type = |kind: u8| parsed["positions"].as_array().unwrap().iter().filter(move |it| it["type"] == kind);
         for position in of_type(0) {
-            let start = of_type(1).find(|start| start["playerId"] == position["playerId"]).unwrap();
+            let start = of_type(1).find(|start| start["playerId"] == position["playerId"]);
             let row = ["tSec", "sec", "xTiles", "yTiles"].map(|field| position[field].as_i64().unwrap());
-            let name = start["playerName"].as_str().unwrap().to_owned();
+            let name = match start {
+                Some(start) => start["playerName"].as_str().unwrap().to_owned(),
+                None => format!("unknown player {}", position["playerId"]),
+            };
             folder.entry(file.clone()).or_default().entry(name).or_default().push(row);
         }
     }

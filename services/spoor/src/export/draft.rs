@@ -39,6 +39,7 @@ impl Draft {
     /// A file that will replace whatever has this name, and keep its permissions. It follows no link.
     pub fn replacing(path: &Path) -> Result<Self> {
         let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+        ensure!(folder.is_dir(), "{}: there is no folder {}", cannot_write(path), folder.display());
         let existing = fs::symlink_metadata(path).ok().filter(fs::Metadata::is_file);
         let permissions = existing.map_or(Permissions::from_mode(0o666), |file| file.permissions());
         let draft = tempfile::Builder::new().prefix(".spoor-").permissions(permissions).tempfile_in(folder);
