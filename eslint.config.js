@@ -22,6 +22,8 @@ export default defineConfig([
     },
   },
   { ignores: [map], languageOptions: { globals: globals.nodeBuiltin } },
+  // Clusterio loads plugins with `require`.
+  { files: ["clusterio-plugin/src/**"], languageOptions: { sourceType: "commonjs" } },
   {
     files: [map],
     languageOptions: { globals: globals.browser },

@@ -2,8 +2,8 @@
 # Gets the programs that Spoor and its tests run. Sourced by the other scripts.
 #
 # Nothing here asks for root or starts a system service: what is missing goes into the ignored
-# `.tools` folder, whose `bin` comes first on PATH. Chromium alone is a system package, and is
-# installed only for a user who is root already, as in a container.
+# `.tools` folder, whose `bin` comes first on PATH. Chromium, Lua and zip are system packages, and
+# are installed only for a user who is root already, as in a container.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 tools=$root/.tools
@@ -133,11 +133,7 @@ need_node_modules() {
 
 # Leaves SPOOR_CHROMIUM naming a browser.
 need_chromium() {
-    if ! find_chromium && is_debian && ((EUID == 0)); then
-        say "Installing Debian's chromium."
-        { apt-get -qq update && DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends chromium; } \
-            </dev/null >&2 || true
-    fi
+    find_chromium || from_debian chromium
     find_chromium || fail \
         "Chromium is missing. Install it (on Debian: sudo apt-get install chromium)," \
         "or set SPOOR_CHROMIUM to the path of Chromium or Chrome."
@@ -146,6 +142,24 @@ need_chromium() {
 find_chromium() {
     SPOOR_CHROMIUM=${SPOOR_CHROMIUM:-$(command -v chromium || command -v chromium-browser || command -v google-chrome)} &&
         export SPOOR_CHROMIUM
+}
+
+# Each argument is a program, or PROGRAM:PACKAGE where Debian's package has another name.
+need_packages() {
+    local wanted
+    for wanted; do
+        have "${wanted%:*}" || from_debian "${wanted#*:}"
+        have "${wanted%:*}" ||
+            fail "${wanted%:*} is missing. Put it on PATH (on Debian: sudo apt-get install ${wanted#*:})."
+    done
+}
+
+# Does what it can. The caller checks the result, and says what the user can do.
+from_debian() {
+    { is_debian && ((EUID == 0)); } || return 0
+    say "Installing Debian's $1."
+    { apt-get -qq update && DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "$1"; } \
+        </dev/null >&2 || true
 }
 
 from_conda_forge() {

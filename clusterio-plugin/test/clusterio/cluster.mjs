@@ -1,0 +1,129 @@
+// A real Clusterio controller and host on loopback, with the plugin installed from `npm pack`.
+
+import assert from "node:assert/strict";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import fs from "node:fs/promises";
+import net from "node:net";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+
+import { eventually } from "../../../tests/web/harness/wait.js";
+
+const run = promisify(execFile);
+const here = (name) => fileURLToPath(new URL(name, import.meta.url));
+
+async function freePort() {
+  const server = net.createServer();
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
+}
+
+export class Cluster {
+  folder;
+  /** All that the controller and the host have printed. */
+  output = "";
+  #packages;
+  #running = new Map();
+
+  constructor(checkout) {
+    assert.ok(checkout, "Set CLUSTERIO_DIR to a checkout of Clusterio that is already built.");
+    this.#packages = path.resolve(checkout, "packages");
+    for (const name of ["controller", "host", "ctl"]) {
+      assert.ok(existsSync(this.#program(name)), `${this.#program(name)} is missing. Build Clusterio first.`);
+    }
+    assert.ok(parseInt(process.versions.node) >= 22, "Clusterio needs Node.js 22 or later.");
+  }
+
+  async start() {
+    this.folder = await fs.mkdtemp(path.join(tmpdir(), "spoor-clusterio-"));
+    await this.#installPlugin();
+    await this.#installGame();
+    const port = await freePort();
+    const settings = { bind_address: "127.0.0.1", http_port: port, public_url: `http://127.0.0.1:${port}/` };
+    for (const [field, value] of Object.entries(settings)) {
+      await this.#command("controller", "config", "set", `controller.${field}`, value);
+    }
+    await this.#command("controller", "bootstrap", "create-admin", "admin");
+    await this.#command("controller", "bootstrap", "create-ctl-config", "admin");
+    await this.launch("controller");
+    await this.ctl("host", "create-config", "--id=1", "--name=host", "--generate-token");
+    await this.launch("host");
+  }
+
+  /** Runs `clusterioctl`, and returns what it prints. */
+  ctl(...args) {
+    return this.#command("ctl", ...args);
+  }
+
+  async launch(name) {
+    const child = spawn(process.execPath, this.#arguments(name, ["run"]), this.#options());
+    this.#running.set(name, { child, ended: once(child, "exit") });
+    const from = this.output.length;
+    for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (this.output += text));
+    await eventually(() => assert.ok(this.output.includes(`Started ${name}`, from), `no ${name}:\n${this.output}`));
+  }
+
+  /** Asks a process to shut down, and waits until it has. */
+  async stop(name) {
+    const { child } = this.#running.get(name);
+    child.kill("SIGINT");
+    await eventually(() => assert.equal(child.exitCode, 0, `the ${name} has not exited cleanly`));
+  }
+
+  async close() {
+    for (const { child, ended } of this.#running.values()) {
+      child.kill("SIGKILL");
+      await ended;
+    }
+    if (this.folder) await fs.rm(this.folder, { recursive: true, force: true, maxRetries: 5 });
+  }
+
+  async #installPlugin() {
+    const options = { cwd: this.folder };
+    await fs.writeFile(path.join(this.folder, "package.json"), "{}");
+    const tarball = (await run("npm", ["pack", "--silent", here("../..")], options)).stdout.trim();
+    await run("npm", ["install", "--offline", "--legacy-peer-deps", "--no-audit", `./${tarball}`], options);
+    // The checkout supplies the peer dependencies.
+    await fs.mkdir(path.join(this.folder, "node_modules/@clusterio"));
+    for (const name of ["lib", "host", "controller"]) {
+      await fs.symlink(path.join(this.#packages, name), path.join(this.folder, "node_modules/@clusterio", name));
+    }
+  }
+
+  async #installGame() {
+    const files = {
+      "data/changelog.txt": "Version: 2.0.72\n",
+      "data/server-settings.example.json": "{}",
+      "bin/x64/factorio": `#!/bin/sh\nexec "${process.execPath}" "${here("factorio.mjs")}" "$@"\n`,
+    };
+    for (const [name, content] of Object.entries(files)) {
+      const file = path.join(this.folder, "factorio", name);
+      await fs.mkdir(path.dirname(file), { recursive: true });
+      await fs.writeFile(file, content, { mode: 0o755 });
+    }
+  }
+
+  async #command(name, ...args) {
+    const { stdout } = await run(process.execPath, this.#arguments(name, args), this.#options());
+    return stdout;
+  }
+
+  #arguments(name, args) {
+    return ["--require", here("no-internet.cjs"), this.#program(name), ...args.map(String)];
+  }
+
+  /** Clusterio finds the plugin in package.json, and requires it by name from inside the checkout. */
+  #options() {
+    return { cwd: this.folder, env: { ...process.env, NODE_PATH: path.join(this.folder, "node_modules") } };
+  }
+
+  #program(name) {
+    return path.join(this.#packages, name, "dist/node", `${name}.js`);
+  }
+}

@@ -1,0 +1,113 @@
+// The plugin inside real Clusterio, with a stand-in for the game. Run by `npm run test:clusterio` alone.
+
+import assert from "node:assert/strict";
+import path from "node:path";
+import { test } from "node:test";
+import { setTimeout as pause } from "node:timers/promises";
+
+import { Spoor } from "../../../tests/web/harness/spoor.js";
+import { eventually } from "../../../tests/web/harness/wait.js";
+import { assertOnPaths, read, readLines } from "../harness/history.mjs";
+import { Cluster } from "./cluster.mjs";
+
+const PLAYERS = 50;
+const OUTAGE_MS = 60_000;
+
+/** Waits until the live socket, which the map draws from, has shown every player in three places. */
+async function assertEveryoneMoves(spoor) {
+  const socket = new WebSocket(`${spoor.url.replace("http", "ws")}/v1/live?instance=7`);
+  const sinceMs = Date.now();
+  const places = new Map();
+  socket.onmessage = ({ data }) => {
+    for (const { playerId, x, y, timeMs } of JSON.parse(data).positions ?? []) {
+      if (timeMs >= sinceMs) places.set(playerId, (places.get(playerId) ?? new Set()).add(`${x},${y}`));
+    }
+  };
+  try {
+    await eventually(() => assert.equal([...places.values()].filter((seen) => seen.size >= 3).length, PLAYERS));
+  } finally {
+    socket.close();
+  }
+}
+
+/** Waits until every player has a session that began after `fromMs` and ended with the game. */
+function endedSessions(spoor, fromMs = 0) {
+  return eventually(async () => {
+    const sessions = (await read(spoor, "paths?instance=7")).sessions.filter((session) => session.startMs >= fromMs);
+    assert.equal(sessions.length, PLAYERS);
+    for (const session of sessions) assert.equal(session.endReason, "instanceStop");
+    return sessions;
+  });
+}
+
+test("a Clusterio cluster", async (t) => {
+  const cluster = new Cluster(process.env.CLUSTERIO_DIR);
+  const spoor = await Spoor.startGuarded("--anonymous=live,history");
+  const other = await Spoor.startGuarded("--anonymous=live,history");
+  t.after(() => Promise.all([cluster.close(), spoor.close(), other.close()]));
+  const token = spoor.token("--scope=ingest");
+  const otherToken = other.token("--scope=ingest", "--instance=7");
+  const truth = () => readLines(path.join(cluster.folder, "instances/Walkers/world/truth.ndjson"));
+
+  /** Stops at the first failure, since each step builds on the one before. */
+  async function step(name, body) {
+    let passed = false;
+    await t.test(name, () => body().then(() => (passed = true)));
+    assert.ok(passed, `Clusterio printed:\n${cluster.output}`);
+  }
+
+  await step("puts moving players on the live socket", async () => {
+    await cluster.start();
+    await cluster.ctl("controller", "config", "set", "spoor.url", spoor.url);
+    await cluster.ctl("controller", "config", "set", "spoor.token", token);
+    const [, modPack] = (await cluster.ctl("mod-pack", "create", "empty", "2.0")).match(/\((\d+)\)/);
+    await cluster.ctl("instance", "create", "Walkers", "--id=7");
+    await cluster.ctl("instance", "config", "set", "Walkers", "factorio.mod_pack_id", modPack);
+    await cluster.ctl("instance", "assign", "Walkers", "host");
+    await cluster.ctl("instance", "start", "Walkers");
+    await assertEveryoneMoves(spoor);
+    const [instance] = (await read(spoor, "instances")).instances;
+    assert.deepEqual([instance.name, instance.worlds.length], ["Walkers", 1]);
+  });
+
+  await step("loses nothing while Spoor is away for a minute", async () => {
+    await spoor.stop();
+    await pause(OUTAGE_MS);
+    await spoor.launch();
+    await assertEveryoneMoves(spoor);
+    await cluster.ctl("instance", "stop", "Walkers");
+    const samples = await truth();
+    const worst = assertOnPaths(samples, await endedSessions(spoor));
+    t.diagnostic(`${samples.length} samples, at most ${worst.toFixed(3)} tiles from the served paths`);
+  });
+
+  await step("ends the sessions of a killed game, and delivers that after a restart of the host", async () => {
+    const fromMs = Date.now();
+    await cluster.ctl("instance", "start", "Walkers");
+    await assertEveryoneMoves(spoor);
+    await spoor.stop();
+    await cluster.ctl("instance", "kill", "Walkers");
+    await cluster.stop("host");
+    await spoor.launch();
+    await cluster.launch("host");
+    await endedSessions(spoor, fromMs);
+  });
+
+  await step("sends an instance to a Spoor of its own, up to the shutdown of its host", async () => {
+    await cluster.ctl("instance", "config", "set", "Walkers", "spoor.url", other.url);
+    await cluster.ctl("instance", "config", "set", "Walkers", "spoor.token", otherToken);
+    await cluster.ctl("instance", "start", "Walkers");
+    await assertEveryoneMoves(other);
+    await cluster.stop("host");
+    await endedSessions(other);
+  });
+
+  await step("shows tokens neither in its logs nor to its users", async () => {
+    const shown = [
+      await cluster.ctl("controller", "config", "list"),
+      await cluster.ctl("instance", "config", "list", "Walkers"),
+    ].join("");
+    for (const { url } of [spoor, other]) assert.ok(shown.includes(url));
+    for (const secret of [token, otherToken]) assert.ok(!(shown + cluster.output).includes(secret));
+  });
+});

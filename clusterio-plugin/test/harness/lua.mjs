@@ -1,0 +1,36 @@
+// Runs Lua 5.2 with the stand-in for the game's API.
+
+import { execFileSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
+
+export const GAME = fileURLToPath(new URL("../game", import.meta.url));
+const MODULE = fileURLToPath(new URL("../../module", import.meta.url));
+
+/** Returns what `script` prints. It can require the files in `cwd`. */
+export function runLua(script, cwd) {
+  const env = { ...process.env, LUA_PATH_5_2: `./?.lua;${GAME}/?.lua` };
+  return execFileSync("lua5.2", ["-l", "stand_in", "-"], { input: script, cwd, env, encoding: "utf8" });
+}
+
+/**
+ * Plays `script` with the Clusterio module loaded, and returns its messages as text. In the script,
+ * `reload()` starts the module afresh with the same `storage`, as a peer that joins does.
+ */
+export function playModule(script) {
+  const output = runLua(
+    `package.loaded["modules/clusterio/api"] = {
+       send_json = function(channel, data) assert(channel == "spoor:events") print(helpers.table_to_json(data)) end,
+     }
+     local function reload()
+       stand_in.load(function()
+         package.loaded["modules/spoor/tracker"] = dofile("tracker.lua")
+         require("event_handler").add_lib(dofile("control.lua"))
+       end)
+     end
+     local join, leave, look, move, run = stand_in.join, stand_in.leave, stand_in.look, stand_in.move, stand_in.run
+     reload()
+     ${script}`,
+    MODULE,
+  );
+  return output.split("\n").filter(Boolean);
+}

@@ -1,0 +1,60 @@
+// Dating and addressing events, and choosing where they go.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { Recorder } from "../src/recorder.js";
+import { chooseTarget } from "../src/target.js";
+
+function record() {
+  const events = [];
+  const sink = { push: (event) => events.push(event), health: () => ({ spoolAgeMs: 5, dropped: 2 }) };
+  return { events, recorder: new Recorder({ id: -7, name: "Server" }, sink) };
+}
+const message = (tick, ...ticks) => ({ tick, events: ticks.map((at) => ({ playerId: "ada", tick: at })) });
+
+test("events take the time at which their round arrived, and a late report is dated back", () => {
+  const { events, recorder } = record();
+  recorder.receive(message(300, 285, 300), 10_000);
+  recorder.receive(message(300, 300), 10_004);
+  assert.deepEqual(events.map((event) => event.timeMs), [9750, 10_000, 10_000]);
+  assert.equal(events[0].instanceId, "-7");
+});
+
+test("in a fast game, a late report is not dated before the previous round", () => {
+  const { events, recorder } = record();
+  recorder.receive(message(270, 270), 10_000);
+  recorder.receive(message(300, 285), 10_050);
+  assert.equal(events[1].timeMs, 10_000);
+});
+
+test("a new world is announced at once, and other status waits for the next heartbeat", () => {
+  const { events, recorder } = record();
+  for (const online of [1, 2]) {
+    recorder.receive({ tick: online, events: [{ type: "heartbeat", worldId: "w", online }] }, 1000);
+  }
+  recorder.heartbeat(2000);
+  const beat = { type: "heartbeat", instanceId: "-7", instanceName: "Server", worldId: "w", spoolAgeMs: 5, dropped: 2 };
+  assert.deepEqual(events, [{ ...beat, online: 1, timeMs: 1000 }, { ...beat, online: 2, timeMs: 2000 }]);
+});
+
+test("output that is read after the game's exit leaves no session open", () => {
+  const { events, recorder } = record();
+  recorder.receive(message(15, 15), 1000);
+  recorder.stop(1100);
+  recorder.receive(message(30, 30), 1200);
+  assert.deepEqual(events.map((event) => event.type), [undefined, "instanceStop", undefined, "instanceStop"]);
+});
+
+test("a game that never ran is not reported as stopped", () => {
+  const { events, recorder } = record();
+  recorder.stop(1000);
+  assert.deepEqual(events, []);
+});
+
+test("an instance can override the token or the URL, and its own URL never gets the cluster's token", () => {
+  const cluster = { url: "cluster", token: "shared" };
+  assert.deepEqual(chooseTarget(cluster, { url: null, token: null }), cluster);
+  assert.deepEqual(chooseTarget(cluster, { url: null, token: "own" }), { url: "cluster", token: "own" });
+  assert.deepEqual(chooseTarget(cluster, { url: "other", token: null }), { url: "other", token: null });
+});

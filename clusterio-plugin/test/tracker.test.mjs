@@ -1,0 +1,80 @@
+// The Lua module, under Lua 5.2 with a stand-in for the game's API.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { playModule } from "./harness/lua.mjs";
+
+const eventsOf = (script) => playModule(script).flatMap((message) => JSON.parse(message).events);
+const positionsOf = (script) => eventsOf(script).filter((event) => !event.type);
+const ticksAndX = (positions) => positions.map(({ tick, x }) => [tick, x]);
+
+test("with nobody on, nothing is sent or stored", () => {
+  assert.deepEqual(playModule("run(1200) assert(next(storage) == nil)"), []);
+});
+
+test("a join gives the world and the position at once, and a leave ends the session", () => {
+  assert.deepEqual(eventsOf(`run(7) local ada = join("ada", 1.5, -2) run(3) leave(ada) run(600)`), [
+    { type: "heartbeat", worldId: "4000000000-7", online: 1, tick: 7 },
+    { playerId: "ada", surface: "nauvis", x: 1.5, y: -2, tick: 7 },
+    { type: "sessionEnd", playerId: "ada", tick: 10 },
+    { type: "heartbeat", worldId: "4000000000-7", online: 0, tick: 10 },
+  ]);
+});
+
+test("a moving player is sampled every 15 ticks", () => {
+  const positions = positionsOf(`local ada = join("ada", 0, 0) run(45, function(tick) move(ada, tick, 0) end)`);
+  assert.deepEqual(ticksAndX(positions), [[0, 0], [15, 15], [30, 30], [45, 45]]);
+});
+
+test("a standing player is reported on arrival, every 5 s, and just before moving", () => {
+  const positions = positionsOf(`local ada = join("ada", 0, 0) move(ada, 2, 0) run(720) move(ada, 4, 0) run(15)`);
+  assert.deepEqual(ticksAndX(positions), [[0, 0], [15, 2], [30, 2], [330, 2], [630, 2], [720, 2], [735, 4]]);
+});
+
+test("a change of surface counts as a move, even to the same coordinates", () => {
+  const positions = positionsOf(`local ada = join("ada", 0, 0) run(60) move(ada, 0, 0, "vulcanus") run(15)`);
+  assert.deepEqual(
+    positions.slice(-2).map(({ tick, surface }) => [tick, surface]),
+    [[60, "nauvis"], [75, "vulcanus"]],
+  );
+});
+
+test("remote view moves a camera and leaves the body where it is", () => {
+  const events = eventsOf(`local ada = join("ada", 1, 1) look(ada, 90, 80, "gleba") run(60) look(ada) run(15)`);
+  const camera = { playerId: "ada", kind: "camera", surface: "gleba", x: 90, y: 80 };
+  assert.deepEqual(
+    events.filter((event) => event.kind),
+    [
+      ...[15, 30, 60].map((tick) => ({ ...camera, tick })),
+      { type: "sessionEnd", playerId: "ada", kind: "camera", tick: 75 },
+    ],
+  );
+  const body = events.filter((event) => !event.kind && !event.type);
+  assert.deepEqual(new Set(body.map(({ surface, x }) => `${surface} ${x}`)), new Set(["nauvis 1"]));
+});
+
+test("a player without a name is called by their index", () => {
+  assert.equal(positionsOf(`join("", 0, 0)`)[0].playerId, "player 1");
+});
+
+test("a round is one message, and a crowd's is split below 4,000 bytes in order", () => {
+  const round = (size) =>
+    playModule(`for i = 1, ${size} do join(("é"):rep(i % 30) .. i, i, 0) end run(15)`).slice(size);
+  assert.equal(round(10).length, 1);
+  const messages = round(400);
+  for (const message of messages) assert.ok(Buffer.byteLength(message) < 4000);
+  const xs = messages.flatMap((message) => JSON.parse(message).events.map((event) => event.x));
+  assert.deepEqual(xs, Array.from({ length: 400 }, (_, index) => index + 1));
+});
+
+test("a peer that loads the save at any tick goes on exactly like one that was there", () => {
+  const play = (interruption) =>
+    eventsOf(`local ada = join("ada", 0, 0)
+      for tick = 1, 1300 do
+        if tick % 500 < 60 then move(ada, tick / 8, 0) end
+        if tick == 100 then look(ada, 5, 5, "gleba") elseif tick == 700 then look(ada) end
+        run(1) ${interruption}
+      end`);
+  assert.deepEqual(play("reload()"), play(""));
+});
