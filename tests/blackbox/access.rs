@@ -106,6 +106,9 @@ async fn tokens_are_revoked_and_rotated_and_no_secret_is_ever_printed() {
             .env("SPOOR_AUTH_SECRET", SECRET)
             .env("SPOOR_AUTH_SECRET_PREVIOUS", "too-short")
             .env("SPOOR_TOKEN", &old);
+        command
+            .env("SPOOR_URL", format!("http://user:{SECRET}@127.0.0.1:1"))
+            .env("SPOOR_STORE", format!("s3://{SECRET}@b"));
         let outcome = Process::spawn(&mut command).finish().await;
         printed += &(outcome.stdout + &outcome.stderr);
     }
@@ -146,7 +149,9 @@ async fn an_anonymous_scope_is_open_and_the_others_are_not() {
 #[tokio::test]
 async fn without_a_secret_other_sites_pages_are_refused() {
     let spoor = Serve::start(&[]).await;
-    for (method, path) in [(Method::POST, "/v1/events"), (Method::GET, "/v1/live"), (Method::GET, "/v1/paths")] {
+    for (method, path) in
+        [(Method::POST, "/v1/events"), (Method::GET, "/v1/live"), (Method::GET, "/v1/paths"), (Method::GET, "/metrics")]
+    {
         let request = || spoor.api.http.request(method.clone(), format!("{}{path}", spoor.service.url));
         assert!(Answer::to(request().header("origin", "https://site.example")).await.problem(403).contains("Origin"));
         assert!(Answer::to(request().header("host", "site.example")).await.problem(403).contains("Host"));

@@ -90,8 +90,8 @@ pub enum Command {
         /// What it allows: ingest, live, history or admin. Give as many as it needs
         #[arg(long, env = "SPOOR_SCOPE", value_name = "SCOPE", value_delimiter = ',', num_args = 1.., required = true)]
         scope: Vec<Scope>,
-        /// Let it post events for this instance only. May be given several times
-        #[arg(long, env = "SPOOR_INSTANCE", value_name = "ID", allow_negative_numbers = true)]
+        /// Let it post events for these instances only
+        #[arg(long, env = "SPOOR_INSTANCE", value_name = "ID,…", value_delimiter = ',', allow_negative_numbers = true)]
         instance: Vec<InstanceId>,
         /// How long it lasts, such as 12h or 90d [default: until it is revoked]
         #[arg(long, env = "SPOOR_EXPIRES", value_name = "DURATION", value_parser = units::duration)]

@@ -43,7 +43,8 @@ export class Replay {
     const { timeMs } = focus;
     for (const { paths, filter } of this.#sources(focus)) paths.update({ filter, timeMs, ...playback }, localMs);
     const minGapMs = playback.speed > 0 ? ROSTER_GAP_MS.playing : ROSTER_GAP_MS.paused;
-    this.roster.refresh(localMs, { key: String(timeMs), minGapMs }, async () => {
+    const maxAgeMs = this.roster.value?.partial ? ROSTER_GAP_MS.playing : Infinity;
+    this.roster.refresh(localMs, { key: String(timeMs), minGapMs, maxAgeMs }, async () => {
       // Near the present, the last sample of someone who stands in an open session may lie before the playhead.
       const query = {
         from: Math.min(timeMs, playback.latestMs - OPEN_HOLD_MS),

@@ -120,6 +120,6 @@ impl Nats {
 #[derive(Debug, clap::Args)]
 pub struct StoreLocation {
     /// A folder, a file:// URL, or s3://BUCKET/PREFIX with the usual AWS_* variables
-    #[arg(long, env = "SPOOR_STORE", value_name = "URL", value_parser = NonEmptyStringValueParser::new())]
+    #[arg(long, env = "SPOOR_STORE", hide_env_values = true, value_name = "URL", value_parser = NonEmptyStringValueParser::new())]
     pub store: String,
 }

@@ -38,7 +38,7 @@ pub struct Args {
     #[arg(long, env = "SPOOR_NATS_SERVER", value_name = "PROGRAM")]
     nats_server: Option<PathBuf>,
     /// A folder, a file:// URL, or s3://BUCKET/PREFIX with the usual AWS_* variables [default: DIR/store]
-    #[arg(long, env = "SPOOR_STORE", value_name = "URL", value_parser = NonEmptyStringValueParser::new())]
+    #[arg(long, env = "SPOOR_STORE", hide_env_values = true, value_name = "URL", value_parser = NonEmptyStringValueParser::new())]
     store: Option<String>,
     /// Add simulated players and their past. Everything is kept in DIR/demo, apart from real data
     #[arg(long, env = "SPOOR_DEMO", value_parser = BoolishValueParser::new())]

@@ -5,7 +5,7 @@ mod origin;
 mod tests;
 mod token;
 
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use axum::{
     Extension, Json,
@@ -14,11 +14,16 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
+use futures_util::StreamExt;
 use spoor_api::access::{BEARER_SUBPROTOCOL, Permissions, Scope, scopes_for};
 use spoor_track::InstanceId;
 pub use token::{Claims, Secret, WeakSecret};
+use tokio::time::timeout;
 
 use crate::{Problem, now_ms};
+
+/// How long the body of a refused request is read and thrown away.
+const DISCARD_FOR: Duration = Duration::from_secs(1);
 
 /// Who may use a service.
 #[derive(Debug, Clone, Default)]
@@ -127,14 +132,23 @@ fn presented_token(headers: &HeaderMap) -> Option<&str> {
 
 /// The middleware. It goes by the route's pattern, so no spelling of a path gets around it.
 pub(crate) async fn guard(State(access): State<Arc<Access>>, mut request: Request, next: Next) -> Response {
-    let needed = request.extensions().get::<MatchedPath>().map_or(&[][..], |route| scopes_for(route.as_str()));
-    if !needed.is_empty() {
-        match access.admit(request.headers(), needed, now_ms()) {
-            Ok(grant) => request.extensions_mut().insert(grant),
-            Err(refusal) => return refusal.into_response(),
-        };
+    let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
+    let admitted = match scopes_for(route) {
+        [] if access.is_open() && route == "/metrics" => origin::check(request.headers()),
+        [] => Ok(()),
+        needed => {
+            access.admit(request.headers(), needed, now_ms()).map(|grant| drop(request.extensions_mut().insert(grant)))
+        }
+    };
+    match admitted {
+        Ok(()) => next.run(request).await,
+        Err(refusal) => {
+            // A sender that is still writing would see a broken pipe in place of the answer.
+            let mut body = request.into_body().into_data_stream();
+            let _ = timeout(DISCARD_FOR, async { while let Some(Ok(_)) = body.next().await {} }).await;
+            refusal.into_response()
+        }
     }
-    next.run(request).await
 }
 
 /// `GET /v1/access`.
