@@ -57,6 +57,27 @@ async fn rows_get_their_instance_and_wall_time_from_the_flags() {
 }
 
 #[tokio::test]
+async fn a_checked_or_unsorted_file_stores_nothing_and_a_partly_stored_one_says_so() {
+    let server = Serve::start(&[]).await;
+    let mut unsent = Walker::new("bo", "7").walk(20);
+    let bad = ndjson(&[Sample { x: 1e9, ..unsent[0].clone() }]);
+    let run = async |content: String, flags: &[&str]| {
+        Process::spawn(send(&server, "walk.ndjson", &content).args(flags)).finish().await
+    };
+    run(ndjson(&unsent), &["--check"]).await.success();
+    let checked = run(ndjson(&unsent) + &bad, &["--check"]).await;
+    assert!(checked.stdout.contains("20 events would be sent, 1 rejected"), "{}", checked.stdout);
+    assert!(checked.failure().contains("line 21"));
+    unsent.reverse();
+    assert!(run(ndjson(&unsent), &[]).await.failure().contains("line 2 is earlier than line 1; sort by time"));
+
+    let good = Walker::new("ada", "7").walk(20);
+    let sent = run(ndjson(&good) + &bad, &[]).await;
+    assert!(sent.stdout.contains("Send only the corrected rows"), "{}", sent.stdout);
+    assert_eq!(server.api.verify_ended(&good).await.len(), 1);
+}
+
+#[tokio::test]
 async fn a_bad_row_is_reported_with_its_line_and_the_rest_is_kept() {
     let server = Serve::start(&[]).await;
     let good = Walker::new("ada", "7").walk(20);

@@ -51,12 +51,7 @@ impl Courier {
             (0..parcel.batch.len()).filter_map(|index| parcel.batch.line(index)).count() + parcel.unreadable.len();
         self.accepted += rows.saturating_sub(rejections.len() + answer.more_rejected) as u64;
         for (line, reason) in rejections {
-            if self.rejected < LISTED_REJECTIONS {
-                output::note(format_args!("{}: line {line}: {reason}", self.name));
-            } else if self.rejected == LISTED_REJECTIONS {
-                output::note(format_args!("{}: further rejected rows are counted but not listed", self.name));
-            }
-            self.rejected += 1;
+            self.reject(line, reason);
         }
         self.rejected += answer.more_rejected as u64;
 
@@ -65,6 +60,24 @@ impl Courier {
             output::note(format_args!("{} accepted and {} rejected so far", self.accepted, self.rejected));
         }
         Ok(())
+    }
+
+    /// Reports on a parcel that is not to be sent, and that had `sound` good rows.
+    pub fn review(&mut self, parcel: &Parcel, sound: u64) {
+        self.remark_on(parcel);
+        self.accepted += sound;
+        for (line, reason) in &parcel.unreadable {
+            self.reject(*line, reason);
+        }
+    }
+
+    fn reject(&mut self, line: u64, reason: &str) {
+        if self.rejected < LISTED_REJECTIONS {
+            output::note(format_args!("{}: line {line}: {reason}", self.name));
+        } else if self.rejected == LISTED_REJECTIONS {
+            output::note(format_args!("{}: further rejected rows are counted but not listed", self.name));
+        }
+        self.rejected += 1;
     }
 
     fn remark_on(&mut self, parcel: &Parcel) {
@@ -85,6 +98,20 @@ impl Courier {
     pub fn finish(self) -> ExitCode {
         let Self { name, accepted, rejected, .. } = self;
         output::result(format_args!("{name}: {} accepted, {rejected} rejected", output::count(accepted, "event")));
+        if accepted > 0 && rejected > 0 {
+            output::result(
+                "The accepted rows are stored, and sending a corrected copy of the file would store them again. \
+                 Send only the corrected rows. Next time, --check finds bad rows before anything is sent.",
+            );
+        }
+        if rejected == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    }
+
+    /// Prints the summary of parcels that were only reviewed.
+    pub fn finish_review(self) -> ExitCode {
+        let Self { name, accepted, rejected, .. } = self;
+        let sound = output::count(accepted, "event");
+        output::result(format_args!("{name}: {sound} would be sent, {rejected} rejected. Nothing was sent"));
         if rejected == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
     }
 }

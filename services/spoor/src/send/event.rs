@@ -9,7 +9,7 @@ use serde::{
 };
 use serde_json::{Map, Value, value::RawValue};
 use spoor_api::events::MAX_AHEAD_MS;
-use spoor_track::{MAX_COORDINATE, Tick};
+use spoor_track::{InstanceId, MAX_COORDINATE, PlayerId, Tick};
 
 use super::read::{Field, Problem, UNIX_SECONDS};
 
@@ -167,7 +167,7 @@ impl<'a> Event<'a> {
                 || role == Role::Flawed
                 || !matches!(kind.as_deref(), None | Some("player" | "camera"))
                 || fields.player.is_some_and(|name| !name.get().starts_with('"'))
-                || time_ms.is_some_and(|ms| UNIX_SECONDS.contains(&(ms as f64))),
+                || time_ms.is_some_and(|ms| (ms as f64) < UNIX_SECONDS.end),
             role,
             camera,
             instance: text(outer.instance.or(fields.instance)),
@@ -177,6 +177,27 @@ impl<'a> Event<'a> {
             time_ms,
             dated: given_time.is_some(),
         })
+    }
+
+    /// Why the server is going to reject it, as far as that can be told here.
+    pub fn flaw(&self) -> Option<String> {
+        if self.dated && self.time_ms.is_none() {
+            return Some("timeMs must be from 1970 to an hour from now".into());
+        }
+        if self.role == Role::Flawed {
+            return Some(format!(
+                "an event needs a known type and no negative game time, and a position needs a surface, and x and y \
+                 within ±{MAX_COORDINATE}"
+            ));
+        }
+        if let Some(Err(error)) = self.instance.as_deref().map(InstanceId::new) {
+            return Some(error.to_string());
+        }
+        match self.player.as_deref() {
+            _ if !matches!(self.role, Role::Position | Role::SessionEnd) => None,
+            Some(name) => PlayerId::new(name).err().map(|error| error.to_string()),
+            None => Some("playerId is missing".into()),
+        }
     }
 
     /// Writes the event on one line.

@@ -1,9 +1,11 @@
 //! `spoor send`: events from a file or a pipe to a server.
 
+mod check;
 mod courier;
 mod event;
 mod follow;
 mod live;
+mod order;
 mod parcel;
 mod read;
 mod recording;
@@ -53,6 +55,9 @@ pub struct Args {
     /// Send live, wait for the file to grow, and resume where the last run stopped
     #[arg(long, env = "SPOOR_FOLLOW", value_parser = clap::builder::BoolishValueParser::new())]
     follow: bool,
+    /// Read the whole file, report the rows that would be rejected, and send nothing
+    #[arg(long, env = "SPOOR_CHECK", value_parser = clap::builder::BoolishValueParser::new())]
+    check: bool,
     /// Where --follow keeps its place [default: a file in ~/.local/state/spoor]
     #[arg(long, env = "SPOOR_BOOKMARK", value_name = "FILE")]
     bookmark: Option<PathBuf>,
@@ -103,10 +108,16 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let is_stream = is_stdin || !file.metadata()?.is_file();
 
     let mut courier = Courier::new(name.clone(), args.instance.is_some());
+    let survey = || Stretch::whole(&file, &args.reading)?.survey().context(name.clone());
+    if args.check {
+        let memory = if is_stream { Memory::default() } else { survey()? };
+        check::check(&args, file, memory, &mut courier).await.context(name)?;
+        return Ok(courier.finish_review());
+    }
     let sent = match args.speed {
         Some(speed) if is_stream => live::play(&args, file, Memory::default(), speed, &mut courier).await,
         Some(speed) => {
-            let memory = Stretch::whole(&file, &args.reading)?.settled_habits().context(name.clone())?;
+            let memory = survey()?;
             live::play(&args, file, memory, speed, &mut courier).await
         }
         None if is_stream => live::relay(&args, file, &mut courier).await,

@@ -23,7 +23,7 @@ use super::{
 pub async fn send(args: &Args, file: File, courier: &mut Courier) -> Result<()> {
     let written_ms = survey::written_ms(&file.metadata()?)?;
     let whole = Stretch::whole(&file, &args.reading)?;
-    let (length, memory) = (whole.to, whole.settled_habits()?);
+    let (length, memory) = (whole.to, whole.survey()?);
     let id = backfill_id(args, Piece::new(&file, 0..length))?;
     let start_ms = match &args.start {
         Some(start) => start.time_ms,

@@ -11,6 +11,7 @@ use anyhow::{Result, bail};
 use spoor_runtime::now_ms;
 
 use super::{
+    order::Order,
     read::{Memory, Options, Place, Problem, Reader, Row},
     source::Piece,
     timeline::Timeline,
@@ -41,8 +42,28 @@ impl<'a> Stretch<'a> {
         Ok(self.scan(Memory::default(), Reader::is_plain, |_| ControlFlow::Continue(()))?.memory().rewound())
     }
 
-    /// The same, but fails for a file that is ambiguous. To send its other rows would store them twice in the end.
-    pub fn settled_habits(self) -> Result<Memory> {
+    /// The same, but fails for a file that is ambiguous or not sorted by time. To send some of its rows would store
+    /// them twice in the end.
+    pub fn survey(self) -> Result<Memory> {
+        let memory = self.settled_habits()?;
+        let (mut order, mut verdict) = (Order::default(), Ok(()));
+        self.scan(
+            memory.clone(),
+            |_| false,
+            |row| {
+                if let Ok(Some(event)) = row.event {
+                    verdict = order.add(row.line, &event);
+                }
+                if verdict.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            },
+        )?;
+        match verdict.and_then(|()| order.finish()) {
+            Ok(()) => Ok(memory),
+            Err(unsorted) => bail!("{unsorted}. Nothing was sent"),
+        }
+    }
+
+    fn settled_habits(self) -> Result<Memory> {
         let mut in_doubt = false;
         let reader = self.scan(Memory::default(), Reader::is_plain, |row| {
             in_doubt |= matches!(row.event, Err(Problem::Ambiguous(_)));

@@ -68,6 +68,14 @@ pub fn is_time_of_day(text: &str) -> bool {
     text.split_once(':').is_some_and(|(hour, _)| hour.len() <= 2)
 }
 
+/// The zone that a column's note names, such as `UTC`, `UTC+2` or `Europe/Berlin`.
+pub fn noted_zone(note: &str) -> Option<TimeZone> {
+    note.split(',').map(str::trim).filter(|part| !part.is_empty()).find_map(|part| {
+        let fixed = offset(&part.to_lowercase().replace(' ', "")).map(TimeZone::fixed);
+        fixed.or_else(|| part.contains('/').then(|| TimeZone::get(part).ok())?)
+    })
+}
+
 fn unreadable() -> Problem {
     Problem::Bad("is not a date and time, such as 2026-09-21 14:13:20".into())
 }

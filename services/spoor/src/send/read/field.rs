@@ -29,8 +29,28 @@ pub enum Field {
 }
 
 impl Field {
-    /// The field that goes by `name`, whatever its letter case, spacing and punctuation.
+    /// The field that goes by `name`, whatever its letter case, spacing, punctuation and note in brackets.
     pub fn named(name: &str) -> Option<Self> {
+        Self::spelled(name).or_else(|| {
+            let (stem, note) = split_note(name)?;
+            let note = note.to_ascii_lowercase();
+            let says = |words: &[&str]| note.split(|it: char| !it.is_alphabetic()).any(|word| words.contains(&word));
+            let is_ms = says(&["ms", "msec", "millis", "milliseconds"]);
+            match Self::spelled(stem)? {
+                Self::Time | Self::TimeUtc if is_ms => Some(Self::TimeMs),
+                Self::Time if says(&["tick", "ticks"]) => Some(Self::Tick),
+                Self::Sec | Self::Tick if is_ms => None,
+                field => Some(field),
+            }
+        })
+    }
+
+    /// The field that the API itself knows by exactly this key.
+    pub fn of_api_key(key: &str) -> Option<Self> {
+        Self::spelled(key).filter(|field| field.key() == key || matches!(key, "player_name" | "instance_id"))
+    }
+
+    fn spelled(name: &str) -> Option<Self> {
         let mut letters = [0; MAX_NAME_BYTES];
         let mut length = 0;
         for letter in name.chars().filter(|letter| letter.is_alphanumeric()) {
@@ -77,8 +97,24 @@ impl Field {
         }
     }
 
+    /// Whether it holds wall time.
+    pub fn is_wall_time(self) -> bool {
+        self.key() == Self::TimeMs.key()
+    }
+
+    /// Whether it holds game time.
+    pub fn is_game_time(self) -> bool {
+        matches!(self, Self::Tick | Self::Sec)
+    }
+
     /// Whether it holds free text.
     pub fn is_name(self) -> bool {
         matches!(self, Self::Player | Self::Instance | Self::Surface | Self::InstanceName | Self::World)
     }
+}
+
+/// `Time (local)` as `Time ` and `local`.
+pub fn split_note(name: &str) -> Option<(&str, &str)> {
+    let (stem, rest) = name.split_once(['(', '['])?;
+    Some((stem, rest.split([')', ']']).next()?.trim()))
 }

@@ -20,7 +20,7 @@ pub use self::{field::Field, habits::Options, respell::UNIX_SECONDS, rows::Place
 use self::{
     habits::{Evidence, Habits},
     respell::Respeller,
-    rows::Rows,
+    rows::{Cut, Rows},
     table::{Header, Table},
     text::Decoder,
 };
@@ -80,6 +80,8 @@ pub struct Reader {
     decoder: Decoder,
     rows: Rows,
     translator: Translator,
+    /// A line that showed the row above it to be broken, and that is still to be read.
+    held: Option<Cut>,
     /// Where the last complete row ends.
     place: Place,
     now_ms: i64,
@@ -94,6 +96,7 @@ impl Reader {
             decoder: Decoder::new(options.encoding, place.offset == 0),
             rows: Rows::resuming(place),
             translator: Translator { form: memory.form, table, respeller, first_unknown: None, decoded: String::new() },
+            held: None,
             place,
             now_ms: 0,
         }
@@ -111,11 +114,20 @@ impl Reader {
         if !matches!(self.translator.form, Form::Unknown) {
             self.rows.keep_layout();
         }
-        let Some(cut) = self.rows.next() else {
+        let Some(cut) = self.held.take().or_else(|| self.rows.next()) else {
             return self.rows.is_exhausted().then(|| self.translator.loose_end()).flatten();
         };
         if self.rows.spans_lines() {
             (self.translator.form, self.translator.first_unknown) = (Form::Json, None);
+        }
+        if let (Some(table), Ok(range)) = (&mut self.translator.table, &cut.bytes)
+            && let Some(line) = table.open_since()
+            && table.is_whole_row(&String::from_utf8_lossy(self.rows.bytes(range.clone())))
+        {
+            table.abandon();
+            let reason = format!("a quote is not closed before the next row, on line {}", cut.line);
+            self.held = Some(cut);
+            return Some(Row { line, event: Err(Problem::Bad(reason)) });
         }
         let line = self.translator.table.as_ref().and_then(Table::open_since).unwrap_or(cut.line);
         let event = match cut.bytes {
@@ -127,7 +139,7 @@ impl Reader {
 
     /// The place after the last row. Ask after each row, since it does not advance into a cell of several lines.
     pub fn place(&mut self) -> Place {
-        if self.translator.table.as_ref().and_then(Table::open_since).is_none() {
+        if self.held.is_none() && self.translator.table.as_ref().and_then(Table::open_since).is_none() {
             self.place = self.rows.place();
         }
         self.place
@@ -172,6 +184,7 @@ impl Translator {
         if let Some(table) = table {
             let is_event = table.read(row, line, respeller)?;
             if let Some(header) = table.take_new_header() {
+                header.remark_on_ignored(respeller);
                 *form = Form::Table(header);
             }
             return if is_event { Event::parse(respeller.finish()?, now_ms).map(Some) } else { Ok(None) };
@@ -189,6 +202,7 @@ impl Translator {
                         .remark("title", format_args!("the text from line {first} up to here is taken as a title"));
                 }
             } else if let Some(header) = Header::find(row) {
+                header.remark_on_ignored(respeller);
                 *table = Some(Table::new(header.clone()));
                 *form = Form::Table(header);
             } else if !(trimmed.contains("\":") && trimmed.ends_with('}')) {
@@ -217,7 +231,7 @@ impl Translator {
     /// What is left unfinished when the input ends.
     fn loose_end(&mut self) -> Option<Row<'static>> {
         let (line, reason) = match &mut self.table {
-            Some(table) => (table.abandon()?, "a quote is never closed, which hides the rest of the file"),
+            Some(table) => (table.abandon()?, "a quote is never closed"),
             None => (
                 self.first_unknown.take().filter(|_| matches!(self.form, Form::Unknown))?,
                 "this is not JSON or game output, and no line is a CSV header such as player,surface,x,y,time",

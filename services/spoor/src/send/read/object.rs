@@ -35,18 +35,51 @@ impl<'a> Visitor<'a> for Members<'a> {
     }
 }
 
-/// Gives the members of `json` to `respeller`, with those that Clusterio wraps or Factorio puts in `position`.
+/// Gives the members of `json` to `respeller`, with those that Clusterio wraps or Factorio puts in `position`. The
+/// API's own keys win: another name counts only for a field that they leave out.
 pub fn read(json: &str, respeller: &mut Respeller) -> Result<(), Problem> {
+    let (mut own, mut others) = (Vec::new(), Vec::new());
     for (key, value) in members(json)? {
-        if matches!(key.as_str(), "player_data" | "session_data" | "position") && value.get().starts_with('{') {
-            if key == "session_data" {
-                respeller.set_text(Field::Type, &key, "sessionEnd")?;
+        let inner = match key.as_str() {
+            "player_data" | "session_data" | "position" if value.get().starts_with('{') => members(value.get())?,
+            _ => vec![(key.clone(), value)],
+        };
+        if key == "session_data" && value.get().starts_with('{') {
+            respeller.set_text(Field::Type, &key, "sessionEnd")?;
+        }
+        for (name, value) in inner {
+            match Field::of_api_key(&name).filter(|_| key != "position" && value.get() != "null") {
+                Some(field) => {
+                    own.push(field);
+                    member(&name, value, respeller)?;
+                }
+                None => others.push((name, value)),
             }
-            members(value.get())?.into_iter().try_for_each(|(key, value)| member(&key, value, respeller))?;
-        } else {
-            member(&key, value, respeller)?;
         }
     }
+
+    let has_game_time = own.iter().any(|field| field.is_game_time());
+    let is_given =
+        |field: Field| own.iter().any(|it| it.key() == field.key()) || (field.is_game_time() && has_game_time);
+    let is_complete = [Field::Player, Field::Surface, Field::X, Field::Y].into_iter().all(is_given)
+        || (own.contains(&Field::Type) && !own.contains(&Field::X));
+    for (key, value) in others {
+        match Field::named(&key) {
+            Some(field) if is_given(field) => {}
+            Some(field) if field.is_wall_time() && is_complete => pass_over(member(&key, value, respeller), respeller)?,
+            _ => member(&key, value, respeller)?,
+        }
+    }
+    if is_complete && has_game_time && !is_given(Field::TimeMs) {
+        pass_over(respeller.read_times(), respeller)?;
+    }
+    Ok(())
+}
+
+/// Beside a complete event, a `time` that is no wall time is one more field that the API does not know.
+fn pass_over(outcome: Result<(), Problem>, respeller: &mut Respeller) -> Result<(), Problem> {
+    let Err(Problem::Bad(reason)) = outcome else { return outcome };
+    respeller.remark("time", format_args!("a key is ignored: {reason}"));
     Ok(())
 }
 

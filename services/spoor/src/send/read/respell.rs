@@ -8,12 +8,16 @@ use serde_json::Value;
 use super::{
     Field, Options, Problem,
     date::{self, Orders},
+    field::split_note,
     habits::Habits,
     number::{self, Marks},
     text,
 };
 
-const KEYWORDS: [&str; 7] = ["position", "sessionEnd", "instanceStop", "heartbeat", "chunk", "player", "camera"];
+const TYPES: [&str; 5] = ["position", "sessionEnd", "instanceStop", "heartbeat", "chunk"];
+const KINDS: [&str; 2] = ["player", "camera"];
+/// As a spreadsheet counts days, these are the years 1954 to 2119.
+const DAY_NUMBERS: std::ops::Range<f64> = 2e4..8e4;
 /// As seconds these are the years 2001 to 2286, and as milliseconds they are early 1970.
 pub const UNIX_SECONDS: std::ops::Range<f64> = 1e9..1e10;
 /// A time with fewer digits has lost its seconds.
@@ -90,6 +94,7 @@ impl Respeller {
         let value = match field {
             _ if field.is_name() => self.name(field, text),
             _ if text.is_empty() => return Ok(()),
+            Field::Type if is_foreign_type(name, text) => return Ok(()),
             Field::Type | Field::Kind => Ok(keyword(text).into()),
             Field::X | Field::Y | Field::Sec | Field::Tick => self.number(text, field == Field::Tick).map(Value::from),
             _ => {
@@ -106,6 +111,7 @@ impl Respeller {
         let number = json.parse::<f64>().ok().filter(|number| number.is_finite());
         let number = number.ok_or_else(|| about(name, json, Problem::Bad("is too large".into())))?;
         let value = match field {
+            Field::Type if is_foreign_type(name, json) => return Ok(()),
             Field::Instance | Field::World if json.contains(['.', 'e', 'E']) && number.fract() == 0.0 => {
                 number.to_string().into()
             }
@@ -176,8 +182,10 @@ impl Respeller {
         number::read(text, is_whole, Marks { given, evidence: &mut self.habits.decimal, point_is_usual })
     }
 
-    fn read_times(&mut self) -> Result<(), Problem> {
+    /// Reads the wall times that were set as text. [`finish`](Self::finish) does so too.
+    pub fn read_times(&mut self) -> Result<(), Problem> {
         let mut times = std::mem::take(&mut self.times);
+        let zone = times.iter().find_map(|(_, name, _)| date::noted_zone(split_note(name)?.1));
         let has_other = times.iter().any(|(field, ..)| *field != Field::Date) || self.has_time();
         if has_other && let Some(index) = times.iter().position(|(field, ..)| *field == Field::Date) {
             let (.., day) = times.remove(index);
@@ -190,24 +198,28 @@ impl Respeller {
             times.retain(|(.., text)| !number::is_shortened(text, TIME_DIGITS));
         }
         for (field, name, text) in &times {
-            let time_ms = self.time(*field, text).map_err(|problem| about(name, text, problem))?;
+            let time_ms = self.time(*field, name, text, zone.as_ref()).map_err(|problem| about(name, text, problem))?;
             self.set(*field, name, time_ms.into())?;
         }
         Ok(())
     }
 
     fn has_time(&self) -> bool {
-        self.fields.iter().any(|(field, _)| field.key() == Field::TimeMs.key())
+        self.fields.iter().any(|(field, _)| field.is_wall_time())
     }
 
-    fn time(&mut self, field: Field, text: &str) -> Result<i64, Problem> {
+    fn time(&mut self, field: Field, name: &str, text: &str, noted: Option<&TimeZone>) -> Result<i64, Problem> {
         if number::is_shortened(text, TIME_DIGITS) {
             return Err(shortened());
         }
         match self.number(text, false) {
             Ok(number) => self.unix_ms(field, number),
             Err(Problem::Bad(_)) => {
-                let zone = if field == Field::TimeUtc { &TimeZone::UTC } else { &self.zone };
+                let is_unclear = split_note(name).is_some_and(|(_, note)| !note.eq_ignore_ascii_case("local"));
+                if is_unclear && noted.is_none() && self.options.zone.is_none() {
+                    self.remark("zone", format_args!("{name:?} is read as local time; --zone chooses another"));
+                }
+                let zone = if field == Field::TimeUtc { &TimeZone::UTC } else { noted.unwrap_or(&self.zone) };
                 date::read(text, zone, Orders { given: self.options.date_order, evidence: &mut self.habits.date_order })
             }
             Err(ambiguous) => Err(ambiguous),
@@ -223,7 +235,18 @@ impl Respeller {
                 );
             }
             Ok((number * 1000.0).round() as i64)
+        } else if DAY_NUMBERS.contains(&number) && field == Field::TimeMs && number.fract() != 0.0 {
+            Err(Problem::Bad("looks like a spreadsheet's day number; format it as a date and time".into()))
         } else if field == Field::TimeMs || number >= UNIX_SECONDS.start * 1000.0 {
+            if (0.0..UNIX_SECONDS.start).contains(&number) {
+                self.remark(
+                    "1970",
+                    format_args!(
+                        "{number} as Unix milliseconds is in January 1970; if it is game time, give it as sec or tick, \
+                     and if it is a spreadsheet's day number, format it as a date and time"
+                    ),
+                );
+            }
             Ok(number as i64)
         } else {
             Err(Problem::Bad(
@@ -238,7 +261,16 @@ impl Respeller {
 /// The API's spelling of a type or a kind. An unknown one is left for the server to explain.
 fn keyword(text: &str) -> &str {
     let letters = || text.chars().filter(|letter| letter.is_alphanumeric()).map(|letter| letter.to_ascii_lowercase());
-    KEYWORDS.into_iter().find(|word| letters().eq(word.chars().map(|it| it.to_ascii_lowercase()))).unwrap_or(text)
+    TYPES
+        .into_iter()
+        .chain(KINDS)
+        .find(|word| letters().eq(word.chars().map(|it| it.to_ascii_lowercase())))
+        .unwrap_or(text)
+}
+
+/// Whether a column or key such as `event` holds some other program's word, and not one of the API's types.
+fn is_foreign_type(name: &str, text: &str) -> bool {
+    !name.trim().eq_ignore_ascii_case(Field::Type.key()) && !TYPES.contains(&keyword(text))
 }
 
 fn shortened() -> Problem {

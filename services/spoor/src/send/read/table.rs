@@ -36,6 +36,15 @@ impl Header {
         (names(Field::X) && names(Field::Y)).then(|| Self { separator: record.separator, columns: columns() })
     }
 
+    /// Names the columns that no field takes, so that a misspelled one is noticed.
+    pub fn remark_on_ignored(&self, respeller: &mut Respeller) {
+        let ignored = self.columns.iter().filter(|(name, field)| field.is_none() && !name.is_empty());
+        let names = Vec::from_iter(ignored.map(|(name, _)| format!("{name:?}")));
+        if !names.is_empty() {
+            respeller.remark("columns", format_args!("these columns are ignored: {}", names.join(", ")));
+        }
+    }
+
     fn check(&self) -> Result<(), Problem> {
         for (field, name) in [(Field::Player, "player"), (Field::Surface, "surface")] {
             if !self.columns.iter().any(|(_, column)| *column == Some(field)) {
@@ -117,7 +126,23 @@ impl Table {
         self.record.is_open.then_some(self.first_line)
     }
 
-    /// Gives up on such a row.
+    /// Whether `line` is a row by itself, which shows that a quote left open above it is a stray one.
+    pub fn is_whole_row(&self, line: &str) -> bool {
+        let Header { separator, columns } = &self.header;
+        let needed = columns.iter().rposition(|(_, field)| field.is_some()).unwrap_or(0);
+        // A line with an odd quote may be the true end of the cell.
+        if line.split(char::from(*separator)).count() <= needed || line.matches('"').count() % 2 == 1 {
+            return false;
+        }
+        let mut record = Record::new(*separator);
+        record.add_line(line)
+            && record.ends.len() > needed
+            && columns.iter().zip(record.cells()).all(|((_, field), cell)| {
+                !matches!(field, Some(Field::X | Field::Y)) || cell.is_empty() || cell.contains(char::is_numeric)
+            })
+    }
+
+    /// Gives up on a row that is waiting for a closing quote.
     pub fn abandon(&mut self) -> Option<u64> {
         self.open_since().inspect(|_| self.record = Record::new(self.header.separator))
     }
@@ -136,7 +161,7 @@ impl Table {
         if !self.record.add_line(text) {
             if self.record.text.len() + self.record.ends.len() > MAX_RECORD_BYTES {
                 self.abandon();
-                return Err(Problem::Bad("a quote is not closed, which hides the rows in the next 64 KiB".into()));
+                return Err(Problem::Bad("a quote is not closed within 64 KiB".into()));
             }
             return Ok(false);
         }
@@ -200,7 +225,10 @@ impl Table {
     }
 }
 
-/// A cell without the apostrophe that keeps a spreadsheet from running it.
+/// A cell without the apostrophe that keeps a spreadsheet from running it. Only one goes, so a name can
+/// keep its own.
 fn unguarded(cell: &str) -> &str {
-    cell.strip_prefix('\'').filter(|rest| rest.trim_start().starts_with(FORMULA_STARTS)).unwrap_or(cell)
+    cell.strip_prefix('\'')
+        .filter(|rest| rest.trim_start_matches('\'').trim_start().starts_with(FORMULA_STARTS))
+        .unwrap_or(cell)
 }

@@ -178,3 +178,74 @@ fn game_output_gives_only_the_minimap_plugins_messages() {
     assert_refused(&rows[2], "8:", "not valid JSON");
     assert_eq!(rows.len(), 3);
 }
+
+fn remarks(input: &str) -> Vec<String> {
+    let mut reader = Reader::new(&options(), Memory::default(), Place::default());
+    reader.push(input.as_bytes(), TIME_MS).unwrap();
+    while reader.next().is_some() {}
+    reader.take_remarks()
+}
+
+#[test]
+fn extra_keys_beside_a_complete_event_change_nothing() {
+    let event = json!({"playerId": "a", "surface": "n", "x": 1.0, "y": 2.0, "tick": 60.0});
+    let with = |extra: &str| read(format!("{{{extra},{}", &event.to_string()[1..])).remove(0);
+    for extra in [
+        r#""time":12.5"#,
+        r#""date":"today""#,
+        r#""event":"moved""#,
+        r#""event":3"#,
+        r#""player":7,"planet":"m","seconds":"many","position":{"x":9,"y":9}"#,
+    ] {
+        assert_eq!(with(extra), Ok(event.clone()), "{extra}");
+    }
+    assert_eq!(with(r#""ts":1700000000,"timeMs":1790000000000"#).unwrap()["timeMs"], TIME_MS);
+    assert_eq!(with(r#""ts":1790000000"#).unwrap()["timeMs"], TIME_MS);
+    assert_eq!(with(r#""event":"Session end""#).unwrap()["type"], "sessionEnd");
+}
+
+#[test]
+fn a_note_in_brackets_gives_a_columns_zone_or_unit() {
+    let east = Options { zone: Some(TimeZone::fixed(jiff::tz::offset(1))), ..options() };
+    for (header, cells) in [
+        ("Time (local)", "2026-09-21 15:13:20"),
+        ("Wall time [UTC]", "2026-09-21 14:13:20"),
+        ("Time (UTC+2)", "2026-09-21 16:13:20"),
+        ("Date (UTC),Time", "2026-09-21,14:13:20"),
+        ("Unix time (ms)", "1790000000000"),
+    ] {
+        let rows = read_with(format!("player,surface,X (east),Position (Y),{header}\na,n,1,2,{cells}"), &east);
+        assert_eq!(rows[0].as_ref().unwrap()["timeMs"], TIME_MS, "{header}");
+    }
+}
+
+#[test]
+fn ignored_columns_are_named_once() {
+    let file = "player,surface,x,y,When,,hp\na,n,1,2,3,,4\n".repeat(2);
+    assert_eq!(remarks(&file), [r#"line 1: these columns are ignored: "When", "hp""#]);
+}
+
+#[test]
+fn no_time_lands_in_1970_without_a_word() {
+    assert_refused(&first(Field::TimeMs, &["46286.59"], &options()), "2:", "day number");
+    assert_refused(&read(r#"{"playerId":"a","surface":"n","x":1,"y":2,"timeMs":46286.59}"#)[0], "1:", "day number");
+    assert!(remarks("player,surface,x,y,timeMs\na,n,1,2,46286\n")[0].contains("1970"));
+}
+
+#[test]
+fn a_stray_quote_costs_only_its_own_row() {
+    for last in ["d,n,3,0", "\"d\",n,3,0"] {
+        let rows = read(format!("player,surface,x,y\n\"a,n,0,0\n\nb,n,1,0\nc,\"n,2,0\n{last}"));
+        assert_refused(&rows[0], "2:", "quote");
+        assert_refused(&rows[2], "5:", "quote");
+        assert_eq!([1, 3].map(|index| rows[index].as_ref().unwrap()["playerId"].clone()), ["b", "d"]);
+    }
+    assert!(matches!(read("note,player,surface,x,y\n\"one\ntwo\",a,n,1,2")[..], [Ok(_)]));
+}
+
+#[test]
+fn a_guarded_or_quoted_name_is_read_as_it_was() {
+    for (cell, name) in [("''=a", "'=a"), ("'a", "'a"), ("\"# a\"", "# a"), ("\"// a\"", "// a")] {
+        assert_eq!(read(format!("player,surface,x,y\n{cell},n,1,2"))[0].as_ref().unwrap()["playerId"], name);
+    }
+}
