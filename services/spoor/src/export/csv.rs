@@ -32,11 +32,15 @@ impl Text for Csv {
 }
 
 /// An apostrophe makes a spreadsheet take a cell as text. A negative integer, such as an instance's id, needs none.
+/// `spoor send` takes one apostrophe off again, so a name that only looks guarded gets one too.
 fn cell(text: &str) -> String {
     let is_integer = text.strip_prefix('-').is_some_and(|rest| rest.parse::<u64>().is_ok() && !rest.starts_with('+'));
-    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) && !is_integer;
+    let is_formula =
+        text.trim_start_matches('\'').trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+            && !is_integer;
     let text = if is_formula { format!("'{text}") } else { text.to_owned() };
-    if text.contains([',', ';', '"']) || text.trim() != text {
+    let is_like_comment = ["#", "//", "```"].iter().any(|mark| text.starts_with(mark));
+    if is_like_comment || text.contains([',', ';', '"']) || text.trim() != text {
         format!("\"{}\"", text.replace('"', "\"\""))
     } else {
         text
@@ -56,6 +60,10 @@ mod tests {
             ("@bo", "'@bo"),
             (" =1", "' =1"),
             ("=A1&\"x\"", "\"'=A1&\"\"x\"\"\""),
+            ("'=a", "''=a"),
+            ("'a", "'a"),
+            ("# a", "\"# a\""),
+            ("// a", "\"// a\""),
             ("a,b", "\"a,b\""),
         ] {
             assert_eq!(cell(name), written);
