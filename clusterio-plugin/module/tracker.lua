@@ -34,7 +34,8 @@ local function report(events, track)
   }
 end
 
--- Without this, playback would spread a departure over the seconds since the last report.
+-- Without this, playback would spread a departure over the seconds since the last report, and a
+-- session would end that much early.
 local function report_end_of_stand(events, track)
   if track.reported and track.reported < track.seen then
     report(events, track)
@@ -114,11 +115,16 @@ return function(send)
   end
 
   local function on_left(event)
-    forget(event.player_index)
-    send({
-      { type = "sessionEnd", playerId = player_id(game.get_player(event.player_index)), tick = game.tick },
-      heartbeat(count_others(event.player_index)),
-    })
+    local spoor, index, events = state(), event.player_index, {}
+    for _, tracks in ipairs({ spoor.bodies, spoor.cameras }) do
+      if tracks[index] then
+        report_end_of_stand(events, tracks[index])
+      end
+    end
+    forget(index)
+    events[#events + 1] = { type = "sessionEnd", playerId = player_id(game.get_player(index)), tick = game.tick }
+    events[#events + 1] = heartbeat(count_others(index))
+    send(events)
   end
 
   return {

@@ -1,6 +1,8 @@
 // Dates and addresses the events of one run of a game. It has no clock and does no I/O.
 
 const MS_PER_TICK = 1000 / 60;
+/** The messages of one round arrive within this. A later one with the same tick comes from a paused game. */
+const ROUND_MS = 1000;
 
 /**
  * @typedef {{ type?: string, tick: number, worldId?: string, online?: number }} GameEvent
@@ -33,7 +35,8 @@ class Recorder {
    * @param {number} nowMs When it arrived.
    */
   receive({ tick, events }, nowMs) {
-    if (tick !== this.#round.tick) this.#round = { tick, timeMs: nowMs, previousMs: this.#round.timeMs };
+    const isNewRound = tick !== this.#round.tick || Math.abs(nowMs - this.#round.timeMs) > ROUND_MS;
+    if (isNewRound) this.#round = { tick, timeMs: nowMs, previousMs: this.#round.timeMs };
     const { timeMs, previousMs } = this.#round;
     for (const event of events) {
       if (event.type === "heartbeat") {

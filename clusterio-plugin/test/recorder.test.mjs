@@ -21,6 +21,12 @@ test("events take the time at which their round arrived, and a late report is da
   assert.equal(events[0].instanceId, "-7");
 });
 
+test("in a paused game, a later message with the same tick takes its own time", () => {
+  const { events, recorder } = record();
+  for (const nowMs of [10_000, 10_900, 10_810_000]) recorder.receive(message(300, 300), nowMs);
+  assert.deepEqual(events.map((event) => event.timeMs), [10_000, 10_000, 10_810_000]);
+});
+
 test("in a fast game, a late report is not dated before the previous round", () => {
   const { events, recorder } = record();
   recorder.receive(message(270, 270), 10_000);

@@ -22,6 +22,14 @@ test("a join gives the world and the position at once, and a leave ends the sess
   ]);
 });
 
+test("a leave reports the end of the body's and the camera's stand before it ends the session", () => {
+  const events = eventsOf(`local ada = join("ada", 1, 1) look(ada, 90, 80, "gleba") run(245) leave(ada)`);
+  assert.deepEqual(
+    events.slice(-4, -1).map(({ type, kind, tick }) => [type ?? kind ?? "body", tick]),
+    [["body", 240], ["camera", 240], ["sessionEnd", 245]],
+  );
+});
+
 test("a moving player is sampled every 15 ticks", () => {
   const positions = positionsOf(`local ada = join("ada", 0, 0) run(45, function(tick) move(ada, tick, 0) end)`);
   assert.deepEqual(ticksAndX(positions), [[0, 0], [15, 15], [30, 30], [45, 45]]);
