@@ -19,6 +19,14 @@ pub struct Config {
     pub purge_delay: Duration,
     /// A snapshot follows each commit whose number is a multiple of this, and older commits are then deleted.
     pub snapshot_every: u64,
+    /// How often a partition is looked over for segments to merge, expire and delete.
+    pub upkeep_interval: Duration,
+    /// How long a removed segment stays in the store. It must be longer than any question or download may run.
+    pub deletion_grace: Duration,
+    /// How often the store is searched for objects that no commit lists.
+    pub sweep_interval: Duration,
+    /// Points that are older are removed. With `None`, all are kept.
+    pub retention: Option<Duration>,
 }
 
 impl Default for Config {
@@ -30,6 +38,10 @@ impl Default for Config {
             memory_budget: 256 << 20,
             purge_delay: Duration::from_secs(65),
             snapshot_every: 64,
+            upkeep_interval: Duration::from_secs(60),
+            deletion_grace: Duration::from_secs(15 * 60),
+            sweep_interval: Duration::from_secs(6 * 3600),
+            retention: None,
         }
     }
 }

@@ -8,6 +8,9 @@ use crate::ledger::Tally;
 
 /// The gauges of one partition.
 pub struct Gauges {
+    /// 1 while this compactor owns it. The others are 0 while it does not.
+    pub owned: Gauge,
+    pub segments: Gauge,
     pub open_sessions: Gauge,
     pub buffered_bytes: Gauge,
     pub lag_seconds: Gauge,
@@ -17,11 +20,20 @@ pub struct Gauges {
 }
 
 impl Gauges {
+    pub fn clear(&self) {
+        let Self { owned, segments, open_sessions, buffered_bytes, lag_seconds, stream_fill, halted } = self;
+        [owned, segments, open_sessions, buffered_bytes, lag_seconds, stream_fill, halted]
+            .iter()
+            .for_each(|gauge| gauge.set(0));
+    }
+
     pub fn new(partition: Partition) -> Self {
         let labels = [("partition", partition.to_string())];
         // An alert on a counter's first increase needs it to have been 0.
         counter!("spoor_compactor_stream_gaps_total").increment(0);
         Self {
+            owned: gauge!("spoor_compactor_owned", &labels),
+            segments: gauge!("spoor_compactor_segments", &labels),
             open_sessions: gauge!("spoor_compactor_open_sessions", &labels),
             buffered_bytes: gauge!("spoor_compactor_buffered_bytes", &labels),
             lag_seconds: gauge!("spoor_compactor_lag_seconds", &labels),
@@ -43,7 +55,10 @@ pub fn count_tally(tally: &Tally) {
 
 pub fn count_commit(commit: &Commit) {
     counter!("spoor_compactor_commits_total").increment(1);
-    counter!("spoor_compactor_stream_gaps_total").increment(commit.gaps.len() as u64);
+    counter!("spoor_compactor_stream_gaps_total")
+        .increment(commit.gaps.iter().filter(|gap| !gap.expected).count() as u64);
+    counter!("spoor_compactor_segments_removed_total").increment(commit.removed.len() as u64);
+    counter!("spoor_compactor_objects_deleted_total", "reason" => "removed").increment(2 * commit.deleted.len() as u64);
     counter!("spoor_compactor_segments_written_total").increment(commit.added.len() as u64);
     for segment in &commit.added {
         counter!("spoor_compactor_written_bytes_total", "format" => "track").increment(segment.track_bytes);

@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, io, sync::Arc, time::Duration};
 
 use futures_util::StreamExt;
-use spoor_archive::{Checkpoint, Commit, Log, Store};
+use spoor_archive::{Checkpoint, Log, Store};
 use spoor_bus::{Bus, BusError, Detail, Lanes, Read, Reader, Request, Seen, Start, Tail, TailQuestion};
 use spoor_format::wire::DecodeError;
 use spoor_runtime::{Check, Runtime, now_ms};
@@ -12,13 +12,14 @@ use tokio::{
     task::JoinSet,
     time::{Instant, MissedTickBehavior, timeout},
 };
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use crate::{
     Config, answer,
+    chores::Chores,
     instruments::{self, Gauges},
-    ledger::{Draft, Ledger, Policy},
-    writer,
+    ledger::{Draft, Ledger, Policy, UpkeepPolicy},
+    writer::{self, Written},
 };
 
 const TICK: Duration = Duration::from_millis(500);
@@ -42,24 +43,28 @@ pub struct Context {
     /// Commits are getting through.
     pub storing: Check,
     pub runtime: Runtime,
+    gauges: Gauges,
 }
 
-/// Owns the partition until shutdown. After any trouble it starts again from the store, which is always safe.
-pub async fn run(context: Context) {
-    let Context { partition, runtime, ready, .. } = &context;
-    while !runtime.shutdown().is_cancelled() {
-        if let Err(error) = own(&context).await {
-            tracing::error!(%partition, %error, "starting the partition again from its last commit");
+/// Owns the partition until `stop`. After any trouble it starts again from the store, which is always safe.
+pub async fn run(context: &Context, stop: &CancellationToken) {
+    let Context { partition, ready, .. } = context;
+    tracing::info!(%partition, "taking up the partition");
+    context.gauges.owned.set(1);
+    while !stop.is_cancelled() {
+        if let Err(error) = own(context, stop).await {
+            tracing::warn!(%partition, %error, "starting the partition again from its last commit");
             ready.fail(format_args!("partition {partition}: {error}"));
-            runtime.shutdown().run_until_cancelled(tokio::time::sleep(RESTART_DELAY)).await;
+            stop.run_until_cancelled(tokio::time::sleep(RESTART_DELAY)).await;
         }
     }
+    context.stand_by();
 }
 
-async fn own(context: &Context) -> io::Result<()> {
-    let Context { partition, bus, runtime, .. } = context;
+async fn own(context: &Context, stop: &CancellationToken) -> io::Result<()> {
+    let Context { partition, bus, .. } = context;
     let log = Log::new(context.store.clone(), *partition);
-    let Some(catalog) = runtime.shutdown().run_until_cancelled(log.load()).await else { return Ok(()) };
+    let Some(catalog) = stop.run_until_cancelled(log.load()).await else { return Ok(()) };
     let catalog = catalog.map_err(io::Error::other)?;
     let checkpoint = catalog.checkpoint();
     let start = Start::Sequence { sequence: checkpoint.resume, seen: seen(checkpoint, checkpoint.applied) };
@@ -67,12 +72,12 @@ async fn own(context: &Context) -> io::Result<()> {
     let mut questions = bus.tail_questions(*partition).await.map_err(io::Error::other)?;
     let mut ticks = tokio::time::interval(TICK);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let mut owner = Owner::new(context, Ledger::new(catalog, context.policy(), now_ms()), log);
+    let mut owner = Owner::new(context, Ledger::new(catalog, context.policy(), now_ms()));
 
     loop {
         let (reading, answering) = (owner.can_read(), owner.answers.len() < CONCURRENT_ANSWERS);
         tokio::select! {
-            () = runtime.shutdown().cancelled() => break,
+            () = stop.cancelled() => break,
             Some(read) = stream.next(), if reading => owner.read(read),
             Some((question, request)) = questions.next(), if answering => owner.answer(&question, request),
             Some(_) = owner.answers.join_next() => {}
@@ -80,6 +85,8 @@ async fn own(context: &Context) -> io::Result<()> {
             _ = ticks.tick() => owner.tick().await,
         }
     }
+    // Query must not wait for answers that will not come.
+    drop(questions);
     timeout(LAST_COMMIT, owner.write_everything()).await.unwrap_or_else(|_| {
         tracing::warn!(%partition, "stopping without a last commit; the stream still has what it would have held");
         Ok(())
@@ -95,6 +102,29 @@ fn purgeable(checkpoint: &Checkpoint) -> (Instant, Seen) {
 }
 
 impl Context {
+    pub fn new(partition: Partition, config: Arc<Config>, bus: Bus, store: Store, runtime: &Runtime) -> Self {
+        let (ready, storing) = (runtime.health().check("compactor"), runtime.health().check("store"));
+        let context = Self {
+            partition,
+            config,
+            bus,
+            store,
+            ready,
+            storing,
+            runtime: runtime.clone(),
+            gauges: Gauges::new(partition),
+        };
+        context.stand_by();
+        context
+    }
+
+    /// A partition that is another's is nothing to report on.
+    fn stand_by(&self) {
+        self.ready.pass();
+        self.storing.pass();
+        self.gauges.clear();
+    }
+
     fn policy(&self) -> Policy {
         let millis = |duration: Duration| i64::try_from(duration.as_millis()).unwrap_or(i64::MAX);
         Policy {
@@ -102,6 +132,11 @@ impl Context {
             flush_interval_ms: millis(self.config.flush_interval),
             piece_after_ms: millis(self.config.piece_after),
             memory_bytes: (self.config.memory_budget / u64::from(self.bus.partition_count())) as usize,
+            upkeep: UpkeepPolicy {
+                interval_ms: millis(self.config.upkeep_interval),
+                grace_ms: millis(self.config.deletion_grace),
+                retention_ms: self.config.retention.map(millis),
+            },
         }
     }
 }
@@ -109,11 +144,10 @@ impl Context {
 struct Owner<'a> {
     context: &'a Context,
     ledger: Ledger,
-    log: Log,
-    gauges: Gauges,
+    chores: Chores,
     writing: Option<Writing>,
     answers: JoinSet<()>,
-    snapshot: Option<AbortOnDropHandle<()>>,
+
     /// When each commit was made, and what it allows to be purged.
     purges: VecDeque<(Instant, Seen)>,
     /// Everything that was accepted before this has been read.
@@ -128,12 +162,12 @@ struct Owner<'a> {
 
 struct Writing {
     draft: Arc<Draft>,
-    task: AbortOnDropHandle<io::Result<Option<Commit>>>,
+    task: AbortOnDropHandle<io::Result<Option<Written>>>,
 }
 
 impl Writing {
     /// Never resolves while nothing is being written.
-    async fn finished(writing: &mut Option<Self>) -> io::Result<Option<Commit>> {
+    async fn finished(writing: &mut Option<Self>) -> io::Result<Option<Written>> {
         match writing {
             Some(writing) => (&mut writing.task).await?,
             None => std::future::pending().await,
@@ -142,16 +176,15 @@ impl Writing {
 }
 
 impl<'a> Owner<'a> {
-    fn new(context: &'a Context, ledger: Ledger, log: Log) -> Self {
+    fn new(context: &'a Context, ledger: Ledger) -> Self {
         context.storing.pass();
         let checkpoint = ledger.catalog().checkpoint();
         Self {
             context,
-            log,
-            gauges: Gauges::new(context.partition),
+            chores: Chores::new(context.store.clone(), context.config.clone()),
             writing: None,
             answers: JoinSet::new(),
-            snapshot: None,
+
             purges: [purgeable(checkpoint)].into(),
             fresh_ms: 0,
             caught_up: false,
@@ -239,16 +272,19 @@ impl<'a> Owner<'a> {
         self.write(crowded);
         self.purge(crowded).await;
 
+        self.chores.tick(self.ledger.catalog());
+
+        self.context.gauges.segments.set(self.ledger.catalog().places().map(<[_]>::len).sum::<usize>() as f64);
         instruments::count_tally(&self.ledger.take_tally());
-        self.gauges.open_sessions.set(self.ledger.open_sessions() as f64);
-        self.gauges.buffered_bytes.set(self.ledger.memory_bytes() as f64);
-        self.gauges.lag_seconds.set(lag_ms as f64 / 1000.0);
-        self.gauges.halted.set(u8::from(self.halted));
+        self.context.gauges.open_sessions.set(self.ledger.open_sessions() as f64);
+        self.context.gauges.buffered_bytes.set(self.ledger.memory_bytes() as f64);
+        self.context.gauges.lag_seconds.set(lag_ms as f64 / 1000.0);
+        self.context.gauges.halted.set(u8::from(self.halted));
     }
 
     async fn stream_is_half_full(&mut self) -> bool {
         let Ok(stream) = self.context.bus.stream_state(self.context.partition).await else { return false };
-        self.gauges.stream_fill.set(stream.bytes as f64 / stream.max_bytes as f64);
+        self.context.gauges.stream_fill.set(stream.bytes as f64 / stream.max_bytes as f64);
         let half_full = stream.bytes >= stream.max_bytes / 2;
         self.measure_stream = half_full || stream.last > self.ledger.position();
         half_full
@@ -283,24 +319,18 @@ impl<'a> Owner<'a> {
         }
     }
 
-    fn written(&mut self, commit: Option<Commit>) -> io::Result<()> {
+    fn written(&mut self, written: Option<Written>) -> io::Result<()> {
         self.writing = None;
-        let commit = commit.ok_or_else(|| io::Error::other("another compactor has committed to it"))?;
-        self.ledger.committed(&commit);
+        let Written { commit, damaged } =
+            written.ok_or_else(|| io::Error::other("another compactor has committed to it"))?;
+        self.ledger.committed(&commit, damaged);
         self.purges.push_back(purgeable(&commit.checkpoint));
         instruments::count_commit(&commit);
         tracing::debug!(partition = %commit.partition, commit = commit.number, segments = commit.added.len(), "committed");
-        for gap in &commit.gaps {
+        for gap in commit.gaps.iter().filter(|gap| !gap.expected) {
             tracing::error!(partition = %commit.partition, gap.first, gap.last, "messages were lost from the stream");
         }
-        if commit.number.is_multiple_of(self.context.config.snapshot_every) {
-            let (log, catalog) = (self.log.clone(), self.ledger.catalog().clone());
-            self.snapshot = Some(AbortOnDropHandle::new(tokio::spawn(async move {
-                if let Err(error) = log.snapshot(&catalog).await {
-                    tracing::warn!(%error, "cannot write a snapshot; the next will do");
-                }
-            })));
-        }
+        self.chores.committed(self.ledger.catalog());
         if self.ledger.pressed() {
             self.write(false);
         }

@@ -3,9 +3,10 @@
 use std::{io, sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use spoor_archive::{Appended, ArchiveError, Commit, Log, NewSegment, Store};
+use metrics::{counter, histogram};
+use spoor_archive::{Appended, ArchiveError, Commit, Log, NewSegment, Rewrite, Store};
 use spoor_runtime::Check;
-use tokio::time::Instant;
+use tokio::{task::spawn_blocking, time::Instant};
 
 use crate::ledger::Draft;
 
@@ -13,13 +14,44 @@ const CONCURRENT_SEGMENTS: usize = 8;
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const SLOWEST_RETRY: Duration = Duration::from_secs(5);
 
-/// Tries for as long as the store is unavailable. The commit is returned unless another writer took its number.
-pub async fn write(store: Store, draft: Arc<Draft>, storing: Check) -> io::Result<Option<Commit>> {
+/// A commit that is in the log.
+#[derive(Debug)]
+pub struct Written {
+    pub commit: Commit,
+    /// The segments that could not be rewritten, and would fail again.
+    pub damaged: Vec<String>,
+}
+
+/// Tries for as long as the store is unavailable. `None` if another writer took the commit's number.
+/// Upkeep that fails is left out, so that it never keeps new sessions from being stored.
+pub async fn write(store: Store, draft: Arc<Draft>, storing: Check) -> io::Result<Option<Written>> {
     let started = Instant::now();
-    let (commit, segments) = tokio::task::spawn_blocking(move || encode(&draft)).await??;
+    let encoding = draft.clone();
+    let (commit, mut segments) = spawn_blocking(move || encode(&encoding)).await??;
+    let mut written = Written { commit, damaged: Vec::new() };
+    for rewrite in &draft.upkeep.rewrites {
+        match rewritten(&store, rewrite, written.commit.clone()).await? {
+            Ok((commit, segment)) => {
+                written.commit = commit;
+                segments.extend(segment);
+            }
+            Err(error) => {
+                upkeep_failed(&error);
+                let ArchiveError::Unreadable { object, .. } = error else { break };
+                let named = rewrite.sources.iter().find(|segment| object.contains(&format!("/{}.", segment.name)));
+                written.damaged.extend(named.map(|segment| segment.name.clone()));
+            }
+        }
+    }
+    // Earlier commits removed these, so they may go whoever wins this one.
+    match store.delete_segments(draft.upkeep.deletable.iter().map(|segment| &**segment)).await {
+        Ok(()) => written.commit.deleted = draft.upkeep.deletable.iter().map(|segment| segment.name.clone()).collect(),
+        Err(error) => upkeep_failed(&error),
+    }
+
     let mut delay = FIRST_RETRY;
     let appended = loop {
-        match attempt(&store, &commit, &segments).await {
+        match attempt(&store, &written.commit, &mut segments).await {
             Ok(appended) => break appended,
             Err(error @ ArchiveError::Unavailable { .. }) => {
                 tracing::warn!(%error, "cannot commit yet; trying again");
@@ -31,8 +63,13 @@ pub async fn write(store: Store, draft: Arc<Draft>, storing: Check) -> io::Resul
         delay = SLOWEST_RETRY.min(delay * 2);
     };
     storing.pass();
-    metrics::histogram!("spoor_compactor_commit_duration_seconds").record(started.elapsed());
-    Ok((appended == Appended::Won).then_some(commit))
+    histogram!("spoor_compactor_commit_duration_seconds").record(started.elapsed());
+    Ok((appended == Appended::Won).then_some(written))
+}
+
+pub fn upkeep_failed(error: &ArchiveError) {
+    counter!("spoor_compactor_upkeep_errors_total").increment(1);
+    tracing::warn!(%error, "leaving some upkeep for later");
 }
 
 fn encode(draft: &Draft) -> io::Result<(Commit, Vec<NewSegment>)> {
@@ -44,8 +81,21 @@ fn encode(draft: &Draft) -> io::Result<(Commit, Vec<NewSegment>)> {
     Ok((commit, segments))
 }
 
-async fn attempt(store: &Store, commit: &Commit, segments: &[NewSegment]) -> Result<Appended, ArchiveError> {
+async fn rewritten(
+    store: &Store,
+    rewrite: &Rewrite,
+    mut commit: Commit,
+) -> io::Result<Result<(Commit, Option<NewSegment>), ArchiveError>> {
+    match rewrite.clone().fetch(store).await {
+        Ok(fetched) => Ok(spawn_blocking(move || fetched.add_to(&mut commit).map(|segment| (commit, segment))).await?),
+        Err(error) => Ok(Err(error)),
+    }
+}
+
+/// Once the segments are written they are forgotten, so that a retry repeats only the commit.
+async fn attempt(store: &Store, commit: &Commit, segments: &mut Vec<NewSegment>) -> Result<Appended, ArchiveError> {
     let writes: Vec<_> = segments.iter().map(|segment| store.write_segment(segment)).collect();
     stream::iter(writes).buffer_unordered(CONCURRENT_SEGMENTS).try_collect::<()>().await?;
+    segments.clear();
     Log::new(store.clone(), commit.partition).append(commit).await
 }

@@ -1,10 +1,13 @@
 //! A partition's state: the sum of its commits. It has no I/O, and is cheap to clone.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use spoor_track::{Filter, InstanceId, InstanceLog, Partition, ProducerId, Surface};
 
-use crate::{Checkpoint, Commit, Gap, ProducerMark, Segment};
+use crate::{Checkpoint, Commit, Gap, Garbage, ProducerMark, Segment};
 
 /// Retries are promised to be safe for a week.
 const MARK_LIFETIME_MS: i64 = 8 * 24 * 3_600_000;
@@ -26,6 +29,8 @@ pub struct Catalog {
     marks: Arc<BTreeMap<ProducerId, ProducerMark>>,
     instances: BTreeMap<InstanceId, Arc<InstanceLog>>,
     gaps: Vec<Gap>,
+    garbage: Arc<Vec<Garbage>>,
+    born_ms: Option<i64>,
 }
 
 impl Catalog {
@@ -41,6 +46,8 @@ impl Catalog {
             marks: Arc::default(),
             instances: BTreeMap::new(),
             gaps: Vec::new(),
+            garbage: Arc::default(),
+            born_ms: None,
         }
     }
 
@@ -80,15 +87,40 @@ impl Catalog {
         places.flat_map(|(_, segments)| segments.iter())
     }
 
+    /// The segments of each instance and surface, in written order.
+    pub fn places(&self) -> impl Iterator<Item = &[Arc<Segment>]> {
+        self.segments.values().map(|segments| segments.as_slice())
+    }
+
+    /// The removed segments that have yet to be deleted, oldest first.
+    pub fn garbage(&self) -> &[Garbage] {
+        &self.garbage
+    }
+
+    /// Every segment whose objects may rightly be in the store.
+    pub fn referenced(&self) -> impl Iterator<Item = &Arc<Segment>> {
+        self.places().flatten().chain(self.garbage.iter().map(|garbage| &garbage.segment))
+    }
+
+    /// See [`Commit::born_ms`].
+    pub fn born_ms(&self) -> Option<i64> {
+        self.born_ms
+    }
+
     /// Moves on by one commit, or from empty to a snapshot.
     pub fn apply(&mut self, commit: &Commit) {
         (self.number, self.writer, self.time_ms) = (commit.number, commit.writer, commit.time_ms);
         self.checkpoint = Arc::new(commit.checkpoint.clone());
+        self.born_ms = commit.born_ms.or(self.born_ms);
         for removed in &commit.removed {
             self.segments_beside(removed).retain(|segment| segment.name != removed.name);
         }
         for added in &commit.added {
-            self.segments_beside(added).push(added.clone());
+            let segments = self.segments_beside(added);
+            segments.insert(segments.partition_point(|segment| segment.rank() <= added.rank()), added.clone());
+        }
+        if !(commit.removed.is_empty() && commit.deleted.is_empty() && commit.garbage.is_empty()) {
+            self.update_garbage(commit);
         }
         self.segments.retain(|_, segments| !segments.is_empty());
         for (instance, log) in &commit.instances {
@@ -110,6 +142,9 @@ impl Catalog {
             time_ms: self.time_ms,
             added: self.segments(&Filter::ALL).cloned().collect(),
             removed: Vec::new(),
+            deleted: Vec::new(),
+            garbage: self.garbage.to_vec(),
+            born_ms: self.born_ms,
             checkpoint: self.checkpoint().clone(),
             marks: (*self.marks).clone(),
             instances: self.instances().map(|(instance, log)| (instance.clone(), log.clone())).collect(),
@@ -119,6 +154,15 @@ impl Catalog {
 
     fn segments_beside(&mut self, segment: &Segment) -> &mut Vec<Arc<Segment>> {
         Arc::make_mut(self.segments.entry((segment.instance.clone(), segment.surface.clone())).or_default())
+    }
+
+    fn update_garbage(&mut self, commit: &Commit) {
+        let (garbage, deleted) = (Arc::make_mut(&mut self.garbage), HashSet::<_>::from_iter(&commit.deleted));
+        garbage.retain(|garbage| !deleted.contains(&garbage.segment.name));
+        garbage.extend_from_slice(&commit.garbage);
+        garbage.extend(
+            commit.removed.iter().map(|segment| Garbage { removed_ms: commit.time_ms, segment: segment.clone() }),
+        );
     }
 
     fn update_marks(&mut self, commit: &Commit) {

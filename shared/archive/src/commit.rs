@@ -28,6 +28,16 @@ pub struct Commit {
     pub added: Vec<Arc<Segment>>,
     /// Segments that no longer count.
     pub removed: Vec<Arc<Segment>>,
+    /// The names of removed segments whose objects have been deleted.
+    #[serde(default)]
+    pub deleted: Vec<String>,
+    /// In a snapshot, the removed segments whose objects have not.
+    #[serde(default)]
+    pub garbage: Vec<Garbage>,
+    /// When this log took charge of the store, by its first commit or by a restore. Objects that are older are
+    /// never swept. Absent where it does not change.
+    #[serde(default)]
+    pub born_ms: Option<i64>,
     /// Where to take up the stream. Unlike the rest, it is always given whole.
     pub checkpoint: Checkpoint,
     /// Producers' marks as of [`Checkpoint::resume`].
@@ -36,6 +46,16 @@ pub struct Commit {
     pub instances: BTreeMap<InstanceId, InstanceLog>,
     /// Parts of the stream that were gone before they were stored.
     pub gaps: Vec<Gap>,
+}
+
+/// A segment that no longer counts, and waits for the questions that may still be reading it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Garbage {
+    /// The time of the commit that removed it.
+    pub removed_ms: i64,
+    /// Where its objects are.
+    pub segment: Arc<Segment>,
 }
 
 /// All that a compactor needs, with the stream, to go on where another stopped.
@@ -52,6 +72,9 @@ pub struct Checkpoint {
     pub resume: u64,
     /// The sessions that were open after message `applied`.
     pub open: Vec<OpenSession>,
+    /// It comes from a backup, so a stream that has moved on since is no cause for alarm.
+    #[serde(default)]
+    pub restored: bool,
 }
 
 /// A session that replay must refill.
@@ -108,6 +131,9 @@ pub struct Gap {
     pub first: u64,
     /// The last that is missing, if that is known.
     pub last: Option<u64>,
+    /// It was met on taking up a restored store, and raised no alert.
+    #[serde(default)]
+    pub expected: bool,
 }
 
 impl Commit {

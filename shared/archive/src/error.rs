@@ -30,6 +30,11 @@ pub enum ArchiveError {
 }
 
 impl ArchiveError {
+    /// Whether the store did not answer or was in trouble itself, as opposed to refusing the request.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Unavailable { cause, .. } if matches!(**cause, object_store::Error::Generic { .. }))
+    }
+
     pub(crate) fn unreadable(object: &Path, cause: DecodeError) -> Self {
         metrics::counter!("spoor_store_unreadable_objects_total").increment(1);
         Self::Unreadable { object: object.to_string(), cause }

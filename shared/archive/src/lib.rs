@@ -6,14 +6,17 @@ mod error;
 mod log;
 mod manifest;
 mod names;
+mod rewrite;
 mod segment;
 mod store;
+mod sweep;
 #[cfg(test)]
 mod tests;
 
 pub use catalog::Catalog;
-pub use commit::{Checkpoint, Commit, Gap, OpenSession, ProducerMark, StreamPlace};
+pub use commit::{Checkpoint, Commit, Gap, Garbage, OpenSession, ProducerMark, StreamPlace};
 pub use error::ArchiveError;
 pub use log::{Appended, Log};
+pub use rewrite::{Fetched, Rewrite};
 pub use segment::{NewSegment, Segment};
 pub use store::Store;

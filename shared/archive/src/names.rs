@@ -38,9 +38,24 @@ pub fn segment(partition: Partition, commit: u64, writer: u64, place: usize) -> 
     format!("p{partition}-c{commit:012}-{writer:014x}-{place}")
 }
 
+/// The partition and the intended commit in a segment's name.
+pub fn origin(segment: &str) -> Option<(usize, u64)> {
+    let mut parts = segment.split('-');
+    Some((parts.next()?.strip_prefix('p')?.parse().ok()?, parts.next()?.strip_prefix('c')?.parse().ok()?))
+}
+
+/// The segment that an object belongs to.
+pub fn segment_of(path: &Path) -> Option<&str> {
+    let (segment, extension) = path.filename()?.rsplit_once('.')?;
+    matches!(extension, "track" | "positions").then_some(segment)
+}
+
+pub fn folder(instance: &InstanceId, surface: &Surface) -> Path {
+    format!("minimap_player_positions/{}_{}", escape(instance.as_str()), escape(surface.as_str())).into()
+}
+
 pub fn segment_object(instance: &InstanceId, surface: &Surface, segment: &str, extension: &str) -> Path {
-    let folder = format!("{}_{}", escape(instance.as_str()), escape(surface.as_str()));
-    Path::from_iter(["minimap_player_positions", &folder, &format!("{segment}.{extension}")])
+    folder(instance, surface).join(format!("{segment}.{extension}"))
 }
 
 /// Two names may come out the same. That is harmless: segment names are unique, and the catalog has the true ones.

@@ -40,6 +40,9 @@ pub struct Segment {
     pub positions_bytes: u64,
     /// Its CRC-32, since the format has none.
     pub positions_checksum: u32,
+    /// If it replaces others, the commit that first stored the oldest of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_commit: Option<u64>,
 }
 
 /// A segment that is encoded and not yet stored.
@@ -59,16 +62,25 @@ impl NewSegment {
 
     /// Encodes from one to [`Self::MAX_PIECES`] pieces, and adds the segment to `commit`.
     pub fn add_to(commit: &mut Commit, instance: &InstanceId, surface: &Surface, pieces: &[Piece]) -> io::Result<Self> {
-        let track::Encoded { bytes: track, index } = track::encode(instance, surface, pieces)?;
         let positions = positions::encode_pieces(pieces).map_err(io::Error::other)?;
+        Ok(Self::listed(commit, track::encode(instance, surface, pieces)?, positions, None))
+    }
+
+    pub(crate) fn listed(
+        commit: &mut Commit,
+        track: track::Encoded,
+        positions: Vec<u8>,
+        first_commit: Option<u64>,
+    ) -> Self {
         let name = names::segment(commit.partition, commit.number, commit.writer, commit.added.len());
         let segment = Arc::new(Segment {
             positions_bytes: positions.len() as u64,
             positions_checksum: crc32fast::hash(&positions),
-            ..Segment::describing(name, &index)
+            first_commit,
+            ..Segment::describing(name, &track.index)
         });
         commit.added.push(segment.clone());
-        Ok(Self { segment, track: track.into(), positions: positions.into() })
+        Self { segment, track: track.bytes.into(), positions: positions.into() }
     }
 }
 
@@ -88,7 +100,21 @@ impl Segment {
             head_checksum: index.checksum,
             positions_bytes: 0,
             positions_checksum: 0,
+            first_commit: None,
         }
+    }
+
+    fn index_in(&self, object: &[u8]) -> Result<Index, ArchiveError> {
+        let index = Index::decode(object).map_err(|cause| ArchiveError::unreadable(&self.track_path(), cause))?;
+        if index.checksum != self.head_checksum {
+            return Err(ArchiveError::damaged(&self.track_path(), "it is not the object that was committed"));
+        }
+        Ok(index)
+    }
+
+    /// Orders a surface's segments as their pieces were cut, which is the order that `.positions` objects join in.
+    pub fn rank(&self) -> u64 {
+        self.first_commit.or_else(|| names::origin(&self.name).map(|(_, commit)| commit)).unwrap_or_default()
     }
 
     /// Where its `.track` object lies.
@@ -112,13 +138,7 @@ impl Store {
 
     /// Reads the head of a segment's `.track` object, and nothing more.
     pub async fn read_index(&self, segment: &Segment) -> Result<Index, ArchiveError> {
-        let path = segment.track_path();
-        let head = self.get_range(&path, 0..segment.head_bytes.into()).await?;
-        let index = Index::decode(&head).map_err(|cause| ArchiveError::unreadable(&path, cause))?;
-        if index.checksum != segment.head_checksum {
-            return Err(ArchiveError::damaged(&path, "it is not the object that was committed"));
-        }
-        Ok(index)
+        segment.index_in(&self.get_range(&segment.track_path(), 0..segment.head_bytes.into()).await?)
     }
 
     /// Reads neighbouring blocks of a segment in one request, and returns their pieces.
@@ -133,6 +153,13 @@ impl Store {
             pieces.append(&mut decoded.map_err(|cause| ArchiveError::unreadable(&path, cause))?);
         }
         Ok(pieces)
+    }
+
+    /// Reads a segment's whole `.track` object. Its blocks are checked when they are decoded.
+    pub async fn read_track(&self, segment: &Segment) -> Result<Bytes, ArchiveError> {
+        let path = segment.track_path();
+        let bytes = self.get(&path).await?.ok_or_else(|| ArchiveError::damaged(&path, "it is missing"))?;
+        segment.index_in(&bytes).map(|_| bytes)
     }
 
     /// Reads a segment's `.positions` object.

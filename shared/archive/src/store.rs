@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc, time::Duration};
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::{
-    ObjectStore, ObjectStoreExt, PutMode, RetryConfig,
+    ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, RetryConfig,
     aws::{AmazonS3Builder, AmazonS3ConfigKey},
     local::LocalFileSystem,
     path::Path,
@@ -31,6 +31,11 @@ impl Store {
         store
             .map(Self)
             .map_err(|cause| ArchiveError::Misconfigured(format!("cannot open the store {location}: {cause}")))
+    }
+
+    /// Uses any store that can create an object only if it is absent.
+    pub fn new(objects: Arc<dyn ObjectStore>) -> Self {
+        Self(objects)
     }
 
     /// Creates an object. False if there already is one.
@@ -74,10 +79,14 @@ impl Store {
         counted("delete", &first, outcome)
     }
 
+    /// The objects under a prefix, in no order.
+    pub(crate) async fn list_objects(&self, prefix: &Path) -> Result<Vec<ObjectMeta>, ArchiveError> {
+        counted("list", prefix, self.0.list(Some(prefix)).try_collect().await)
+    }
+
     /// The objects under a prefix, sorted, which not every store does by itself.
     pub(crate) async fn list(&self, prefix: &Path) -> Result<Vec<Path>, ArchiveError> {
-        let listing = self.0.list(Some(prefix)).map_ok(|object| object.location).try_collect::<Vec<_>>();
-        let mut paths = counted("list", prefix, listing.await)?;
+        let mut paths: Vec<_> = self.list_objects(prefix).await?.into_iter().map(|object| object.location).collect();
         paths.sort();
         Ok(paths)
     }

@@ -64,7 +64,7 @@ fn golden() -> Commit {
     log.in_world(&"a81f".parse().unwrap(), NOW);
     commit.instances.insert("7".parse().unwrap(), log);
     commit.marks.insert("host-1".parse().unwrap(), mark(NOW, true));
-    commit.gaps.push(Gap { noticed_ms: NOW, epoch: 11, first: 2, last: Some(3) });
+    commit.gaps.push(Gap { noticed_ms: NOW, epoch: 11, first: 2, last: Some(3), expected: false });
     let open = OpenSession {
         session: piece().session,
         instance: "7".parse().unwrap(),
@@ -74,8 +74,14 @@ fn golden() -> Commit {
         progress: Some(Progress { boundary: Point { x: 0.1, ..piece().legs[0][0] }, offset: 12 }),
         first_unwritten: Some(StreamPlace { sequence: 8, index: 2 }),
     };
-    commit.checkpoint =
-        Checkpoint { epoch: 11, applied: 9, stored_ns: NOW * 1_000_000 + 1, resume: 8, open: vec![open] };
+    commit.checkpoint = Checkpoint {
+        epoch: 11,
+        applied: 9,
+        stored_ns: NOW * 1_000_000 + 1,
+        resume: 8,
+        open: vec![open],
+        restored: false,
+    };
     commit
 }
 

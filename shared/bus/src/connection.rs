@@ -93,6 +93,11 @@ impl Bus {
         Partition::of(instance, self.config.partitions)
     }
 
+    /// Waits until what has been published has left this process.
+    pub async fn flush(&self) -> Result<(), BusError> {
+        self.client.flush().await.map_err(BusError::unavailable)
+    }
+
     /// Fails at once while the connection is down.
     pub fn check_connected(&self) -> Result<(), BusError> {
         match self.client.connection_state() {

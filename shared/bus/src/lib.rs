@@ -1,9 +1,10 @@
-//! Every NATS subject, stream and message. No other crate names one, and none of them holds a user's text.
+//! Every NATS subject, stream, message and lease. No other crate names one, and none of them holds a user's text.
 
 pub mod batch;
 mod connection;
 mod credentials;
 mod error;
+mod leases;
 mod marks;
 mod publish;
 mod reader;
@@ -16,6 +17,7 @@ pub use batch::{Batch, BatchHeader, BatchWriter, Event, Heartbeat, Mover, Parts,
 pub use connection::{Bus, BusConfig};
 pub use credentials::Credentials;
 pub use error::BusError;
+pub use leases::{Lease, Member, Signal};
 pub use marks::Marks;
 pub use reader::{Lanes, Read, Reader, Start};
 pub use requests::Request;

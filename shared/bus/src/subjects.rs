@@ -25,3 +25,14 @@ pub const PLAYER_PATH: &str = "spoor.query.path";
 
 /// Each request goes to one replica of query.
 pub const QUERY_GROUP: &str = "spoor-query";
+
+/// Where compactors say that they are there.
+pub const COMPACTORS: &str = "spoor.compactors";
+
+/// The key-value bucket `spoor_leases`, as the stream that it is.
+pub const LEASES: &str = "KV_spoor_leases";
+pub const ALL_LEASES: &str = "$KV.spoor_leases.>";
+
+pub fn lease(partition: Partition) -> String {
+    format!("$KV.spoor_leases.{partition}")
+}

@@ -8,7 +8,7 @@ use crate::{InstanceName, Window, WorldId};
 const REPORTING_GAP_MS: i64 = 60_000;
 
 /// Past these limits the shortest silence, and the oldest world, are forgotten.
-const MAX_STRETCHES: usize = 4096;
+const MAX_STRETCHES: usize = 1024;
 const MAX_WORLDS: usize = 1024;
 
 /// Facts about one instance. Logs can be merged in any order, so a commit holds only what is new.

@@ -126,6 +126,15 @@ impl Piece {
         Window { from_ms: time(self.points().next()), to_ms: time(self.points().next_back()) }
     }
 
+    /// What is left of it without the points before `time_ms`, if anything is.
+    pub fn since(mut self, time_ms: i64) -> Option<Self> {
+        for leg in &mut self.legs {
+            self.offset += leg.drain(..leg.partition_point(|point| point.time_ms < time_ms)).len() as u64;
+        }
+        self.legs.retain(|leg| !leg.is_empty());
+        (!self.legs.is_empty()).then_some(self)
+    }
+
     /// Cuts it into pieces of at most `limit` points, which is at least 2.
     pub fn split(&self, limit: usize) -> Vec<Self> {
         let part = |offset, legs| Self { session: self.session.clone(), offset, end: None, grid: self.grid, legs };

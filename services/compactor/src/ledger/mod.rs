@@ -4,8 +4,12 @@ mod marks;
 mod sessions;
 #[cfg(test)]
 mod tests;
+mod upkeep;
 
-use std::{collections::BTreeMap, mem::take};
+use std::{
+    collections::{BTreeMap, HashSet},
+    mem::take,
+};
 
 use marks::MarkHistory;
 use sessions::Sessions;
@@ -13,6 +17,7 @@ pub use sessions::{Pieces, Tally};
 use spoor_archive::{Catalog, Checkpoint, Commit, Gap};
 use spoor_bus::{Batch, StreamState};
 use spoor_track::{EndReason, Filter, InstanceId, InstanceLog, Rules};
+pub use upkeep::{Upkeep, UpkeepPolicy};
 
 /// With nothing to store, the place in the stream is still committed this often, so that it can be purged.
 const CHECKPOINT_EVERY_MS: i64 = 300_000;
@@ -24,13 +29,15 @@ pub struct Policy {
     pub flush_interval_ms: i64,
     pub piece_after_ms: i64,
     pub memory_bytes: usize,
+    pub upkeep: UpkeepPolicy,
 }
 
-/// A commit whose segments are yet to be made from `pieces`.
+/// A commit whose segments are yet to be made from `pieces`, and by the rewrites of `upkeep`.
 #[derive(Debug)]
 pub struct Draft {
     pub commit: Commit,
     pub pieces: Pieces,
+    pub upkeep: Upkeep,
 }
 
 #[derive(Debug)]
@@ -52,6 +59,9 @@ pub struct Ledger {
     /// Since when something has been waiting to be committed.
     waiting_since_ms: Option<i64>,
     drafted_ms: i64,
+    next_upkeep_ms: i64,
+    /// Segments that upkeep has failed to read.
+    damaged: HashSet<String>,
 }
 
 impl Ledger {
@@ -70,6 +80,8 @@ impl Ledger {
             end_after_replay: false,
             waiting_since_ms: None,
             drafted_ms: now_ms,
+            next_upkeep_ms: now_ms + policy.upkeep.interval_ms,
+            damaged: HashSet::new(),
             catalog,
         }
     }
@@ -106,7 +118,7 @@ impl Ledger {
             // Epoch 0 is a partition that has never had a stream.
             if self.epoch != 0 {
                 let first = if stream.epoch == self.epoch { first_new } else { self.position + 1 };
-                self.gaps.push(Gap { noticed_ms: now_ms, epoch: self.epoch, first, last: None });
+                self.note_gap(first, None, now_ms);
             }
             self.epoch = stream.epoch;
             self.position = self.position.min(first_new - 1);
@@ -138,12 +150,7 @@ impl Ledger {
     /// Records that the messages up to `sequence` are gone or unreadable, and passes them.
     pub fn lose_up_to(&mut self, sequence: u64, now_ms: i64) {
         if sequence > self.position {
-            self.gaps.push(Gap {
-                noticed_ms: now_ms,
-                epoch: self.epoch,
-                first: self.position + 1,
-                last: Some(sequence),
-            });
+            self.note_gap(self.position + 1, Some(sequence), now_ms);
             self.position = sequence;
             self.finish_replay();
         }
@@ -187,7 +194,9 @@ impl Ledger {
         } else {
             !self.gaps.is_empty() || moved && (urgent || now_ms - self.drafted_ms >= CHECKPOINT_EVERY_MS)
         };
-        if !due {
+        // Not when the stream or the memory cannot wait, or the owner is about to stop.
+        let upkeep = if urgent { Upkeep::default() } else { self.plan_upkeep(now_ms) };
+        if !due && upkeep.is_empty() {
             return None;
         }
 
@@ -201,23 +210,32 @@ impl Ledger {
             writer,
             time_ms: now_ms,
             added: Vec::new(),
-            removed: Vec::new(),
+            removed: upkeep.expired.clone(),
+            deleted: Vec::new(),
+            garbage: Vec::new(),
+            born_ms: self.catalog.born_ms().is_none().then_some(now_ms),
             checkpoint: Checkpoint {
                 epoch: self.epoch,
                 applied: self.position,
                 stored_ns: self.stored_ns,
                 resume,
                 open,
+                restored: false,
             },
             marks: self.marks.take_below(resume),
             instances: self.sessions.take_instances(),
             gaps: take(&mut self.gaps),
         };
-        Some(Draft { commit, pieces: self.sessions.take_pieces() })
+        Some(Draft { commit, pieces: self.sessions.take_pieces(), upkeep })
     }
 
-    /// The last draft is in the store.
-    pub fn committed(&mut self, commit: &Commit) {
+    /// The last draft is in the store, without the rewrites of the `damaged` segments.
+    pub fn committed(&mut self, commit: &Commit, damaged: Vec<String>) {
+        if !(commit.removed.is_empty() && commit.deleted.is_empty() && damaged.is_empty()) {
+            // There may be more than one commit could take.
+            self.next_upkeep_ms = commit.time_ms;
+        }
+        self.damaged.extend(damaged);
         self.catalog.apply(commit);
         self.marks.committed(&commit.marks);
     }
@@ -236,6 +254,19 @@ impl Ledger {
         self.sessions.view(filter, outline, &mut pieces, &mut instances);
         instances.retain(|instance, _| filter.instance.as_ref().is_none_or(|wanted| wanted == instance));
         (pieces, instances)
+    }
+
+    fn note_gap(&mut self, first: u64, last: Option<u64>, noticed_ms: i64) {
+        let expected = self.catalog.checkpoint().restored;
+        self.gaps.push(Gap { noticed_ms, epoch: self.epoch, first, last, expected });
+    }
+
+    fn plan_upkeep(&mut self, now_ms: i64) -> Upkeep {
+        if now_ms < self.next_upkeep_ms {
+            return Upkeep::default();
+        }
+        self.next_upkeep_ms = now_ms + self.policy.upkeep.interval_ms;
+        Upkeep::plan(&self.catalog, &self.policy.upkeep, &self.damaged, now_ms)
     }
 
     fn finish_replay(&mut self) {

@@ -18,7 +18,13 @@ struct Bench {
 }
 
 fn policy() -> Policy {
-    Policy { rules: Rules::default(), flush_interval_ms: 0, piece_after_ms: 1_800_000, memory_bytes: 1 << 20 }
+    Policy {
+        rules: Rules::default(),
+        flush_interval_ms: 0,
+        piece_after_ms: 1_800_000,
+        memory_bytes: 1 << 20,
+        upkeep: UpkeepPolicy { interval_ms: 60_000, grace_ms: 900_000, retention_ms: None },
+    }
 }
 
 impl Bench {
@@ -53,9 +59,9 @@ impl Bench {
     }
 
     fn commit(&mut self, everything: bool) -> Option<Commit> {
-        let Draft { commit, pieces } = self.ledger.draft(everything, 1, self.now_ms)?;
+        let Draft { commit, pieces, .. } = self.ledger.draft(everything, 1, self.now_ms)?;
         self.stored.extend(pieces.segments().flat_map(|(.., pieces)| pieces.to_vec()));
-        self.ledger.committed(&commit);
+        self.ledger.committed(&commit, Vec::new());
         self.catalog.apply(&commit);
         self.purged = commit.checkpoint.resume - 1;
         Some(commit)

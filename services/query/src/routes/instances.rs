@@ -18,7 +18,7 @@ pub async fn list(State(history): State<Arc<History>>, mut params: Params) -> Re
 
     let mut spans = BTreeMap::<InstanceId, BTreeMap<Surface, (Window, bool)>>::new();
     for segment in view.sources()?.into_iter().map(|source| source.segment) {
-        let window = Window { from_ms: segment.first_start_ms, ..segment.window };
+        let window = segment.window;
         let surfaces = spans.entry(segment.instance.clone()).or_default();
         let (span, wanted) = surfaces.entry(segment.surface.clone()).or_insert((window, false));
         (*span, *wanted) = (span.union(window), *wanted || window.overlaps(filter.window));

@@ -73,7 +73,7 @@ impl CompactorArgs {
     pub async fn run(self) -> Result<()> {
         let host = Host::bind(&self.listen).await?;
         let start = async {
-            let store = self.nats.open_store(&self.location.store).await?;
+            let store = self.nats.open_store(&self.location.store, &host.runtime).await?;
             let bus = self.nats.connect(&host.runtime).await?;
             spoor_compactor::start(self.compactor.config(), bus, store, &host.runtime).await?;
             Ok(Router::new())
@@ -100,7 +100,7 @@ impl QueryArgs {
     pub async fn run(self) -> Result<()> {
         let host = Host::bind(&self.listen).await?;
         let start = async {
-            let store = self.nats.open_store(&self.location.store).await?;
+            let store = self.nats.open_store(&self.location.store, &host.runtime).await?;
             let bus = self.nats.connect(&host.runtime).await?;
             Ok(spoor_query::start(self.query.config(), bus, store, &host.runtime).await?)
         };

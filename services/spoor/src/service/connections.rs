@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
 use spoor_archive::{ArchiveError, Store};
 use spoor_bus::{Bus, BusConfig, BusError, Credentials};
@@ -45,14 +45,22 @@ pub struct Streams {
 
 impl Streams {
     /// Comes before [`Streams::connect`], which would record a wrong partition count in a NATS that has none yet.
-    pub async fn open_store(&self, location: &str) -> Result<Store> {
-        let store = Store::open(location)?;
-        match store.check_partitions(self.partitions).await {
-            Err(error @ ArchiveError::Unavailable { .. }) if location.starts_with("s3:") => {
-                bail!("{error}\nCheck that the bucket exists, and AWS_ENDPOINT, AWS_REGION and the AWS_* credentials")
+    /// It waits for an S3 server that does not answer, so that a restart during an outage is no crash.
+    pub async fn open_store(&self, location: &str, runtime: &Runtime) -> Result<Store> {
+        const ADVICE: &str = "check that the bucket exists, and AWS_ENDPOINT, AWS_REGION and the AWS_* credentials";
+        let (store, check) = (Store::open(location)?, runtime.health().check("store"));
+        while let Err(error) = store.check_partitions(self.partitions).await {
+            match error {
+                ArchiveError::Unavailable { .. } if location.starts_with("s3:") => {
+                    ensure!(error.is_outage(), "{error}; {ADVICE}");
+                    tracing::warn!(%error, "waiting for the store; {ADVICE}");
+                    check.fail(error);
+                    sleep(4 * RETRY_PAUSE).await;
+                }
+                _ => return Err(error.into()),
             }
-            checked => checked?,
         }
+        check.pass();
         Ok(store)
     }
 
@@ -106,8 +114,8 @@ pub struct Nats {
 
 impl Nats {
     /// See [`Streams::open_store`].
-    pub async fn open_store(&self, location: &str) -> Result<Store> {
-        self.streams.open_store(location).await
+    pub async fn open_store(&self, location: &str, runtime: &Runtime) -> Result<Store> {
+        self.streams.open_store(location, runtime).await
     }
 
     /// See [`Streams::connect`].

@@ -93,7 +93,7 @@ pub async fn run(args: Args) -> Result<()> {
 async fn start(args: &Args, folder: &Path, nats: &mut Option<LocalNats>, runtime: &Runtime) -> Result<Router> {
     let default_store = folder.join("store");
     let location = args.store.as_deref().or(default_store.to_str()).context("--data-dir must be valid UTF-8")?;
-    let store = args.streams.open_store(location).await?;
+    let store = args.streams.open_store(location, runtime).await?;
     let url = match &args.nats_url {
         Some(url) => url.clone(),
         None => nats.insert(LocalNats::start(args.nats_server.as_deref(), &folder.join("nats")).await?).url(),

@@ -167,6 +167,21 @@ pub struct Compactor {
     #[arg(long, env = "SPOOR_SNAPSHOT_EVERY", value_name = "N")]
     #[arg(default_value = "64", value_parser = units::count)]
     snapshot_every: u32,
+    /// How often small segments are merged, and retention is applied
+    #[arg(long, env = "SPOOR_UPKEEP_INTERVAL", value_name = "DURATION")]
+    #[arg(default_value = "60s", value_parser = units::duration)]
+    upkeep_interval: Duration,
+    /// How long a merged or expired segment stays in the store. Keep it longer than any query or download may run
+    #[arg(long, env = "SPOOR_DELETION_GRACE", value_name = "DURATION")]
+    #[arg(default_value = "15m", value_parser = units::duration)]
+    deletion_grace: Duration,
+    /// How often the store is searched for objects that a crashed compactor left behind
+    #[arg(long, env = "SPOOR_SWEEP_INTERVAL", value_name = "DURATION")]
+    #[arg(default_value = "6h", value_parser = units::duration)]
+    sweep_interval: Duration,
+    /// Remove history that is older than this, such as 90d [default: keep it all]
+    #[arg(long, env = "SPOOR_RETENTION", value_name = "DURATION", value_parser = units::duration)]
+    retention: Option<Duration>,
     #[command(flatten)]
     tracking: Tracking,
 }
@@ -179,6 +194,10 @@ impl Compactor {
             memory_budget: self.memory_budget as u64,
             purge_delay: self.purge_delay,
             snapshot_every: self.snapshot_every.into(),
+            upkeep_interval: self.upkeep_interval,
+            deletion_grace: self.deletion_grace,
+            sweep_interval: self.sweep_interval,
+            retention: self.retention,
             rules: self.tracking.rules(),
         }
     }

@@ -31,10 +31,10 @@ pub enum JoinError {
 }
 
 #[derive(Debug, Default)]
-struct Ids(HashMap<Box<str>, u16>);
+pub(super) struct Ids(HashMap<Box<str>, u16>);
 
 impl Ids {
-    fn of(&mut self, name: &str) -> Result<u16, TooManyNames> {
+    pub(super) fn of(&mut self, name: &str) -> Result<u16, TooManyNames> {
         if let Some(id) = self.0.get(name) {
             return Ok(*id);
         }

@@ -1,0 +1,173 @@
+//! Keeps this compactor working on its share of the partitions, as others come and go.
+
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use futures_util::{StreamExt, future::try_join_all, stream::BoxStream};
+use spoor_bus::{Bus, BusError, Member, Signal};
+use spoor_runtime::{Check, Runtime};
+use tokio::{
+    sync::Notify,
+    time::{Instant, MissedTickBehavior, sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    owner::{self, Context},
+    shares::{Duty, Shares},
+};
+
+const ROUND: Duration = Duration::from_secs(1);
+
+/// How long a new compactor waits for the others to answer, before it takes their leases for void.
+const INTRODUCTIONS: Duration = Duration::from_millis(300);
+
+pub struct Coordinator {
+    me: Member,
+    bus: Bus,
+    runtime: Runtime,
+    ready: Check,
+    started: Instant,
+    shares: Mutex<Shares>,
+    /// Something has happened that should not wait for the next round.
+    nudge: Arc<Notify>,
+}
+
+/// A partition, and its owner while that runs here.
+struct Slot {
+    context: Arc<Context>,
+    owner: Option<Running>,
+}
+
+struct Running {
+    stop: CancellationToken,
+    stopped: CancellationToken,
+}
+
+impl Coordinator {
+    pub fn new(bus: Bus, runtime: &Runtime) -> Self {
+        let me = Member(rand::random());
+        Self {
+            me,
+            bus,
+            runtime: runtime.clone(),
+            ready: runtime.health().check("leases"),
+            started: Instant::now(),
+            shares: Mutex::new(Shares::new(me)),
+            nudge: Arc::default(),
+        }
+    }
+
+    /// Runs until shutdown, and until every owner has made its last commit.
+    pub async fn run(self, contexts: Vec<Context>) {
+        let signals = match self.bus.signals().await {
+            Ok(signals) => signals,
+            Err(error) => return self.runtime.fail(error),
+        };
+        let slots = contexts.into_iter().map(|context| Slot { context: Arc::new(context), owner: None });
+        // Heartbeats go on beside the rounds, which may wait for seconds while NATS elects a leader.
+        tokio::select! {
+            () = self.keep_in_touch(signals) => {}
+            () = self.keep_share(slots.collect()) => {}
+        }
+        let _ =
+            timeout(ROUND, async { self.bus.signal(Signal::Gone(self.me)).await.and(self.bus.flush().await) }).await;
+    }
+
+    /// A signal that is lost costs at most some repeated work, so errors are ignored.
+    async fn keep_in_touch(&self, mut signals: BoxStream<'static, Signal>) {
+        let _ = self.bus.signal(Signal::Changed(self.me)).await;
+        let mut beats = tokio::time::interval(ROUND);
+        beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        // Hearing our own signals proves that we could have heard the others'.
+        let mut echoed = Instant::now();
+        loop {
+            tokio::select! {
+                _ = beats.tick() => {}
+                Some(signal) = signals.next() => {
+                    if signal == Signal::Alive(self.me) && std::mem::replace(&mut echoed, Instant::now()).elapsed() > 2 * ROUND {
+                        self.shares().forgive(self.started.elapsed());
+                    }
+                    self.shares().hear(signal, self.started.elapsed());
+                    match signal {
+                        Signal::Changed(member) | Signal::Gone(member) if member != self.me => self.nudge.notify_one(),
+                        _ => continue,
+                    }
+                }
+            }
+            if echoed.elapsed() > 2 * ROUND {
+                self.shares().forgive(self.started.elapsed());
+            }
+            let _ = self.bus.signal(Signal::Alive(self.me)).await;
+        }
+    }
+
+    async fn keep_share(&self, mut slots: Vec<Slot>) {
+        let rounds = async {
+            sleep(INTRODUCTIONS).await;
+            loop {
+                match self.round(&mut slots).await {
+                    Ok(()) => self.ready.pass(),
+                    // Owners carry on meanwhile: they do not need their leases to be safe.
+                    Err(error) if slots.iter().all(|slot| slot.owner.is_none()) => self.ready.fail(error),
+                    Err(error) => tracing::debug!(%error, "cannot look at the leases"),
+                }
+                let _ = timeout(ROUND, self.nudge.notified()).await;
+            }
+        };
+        self.runtime.shutdown().run_until_cancelled(rounds).await;
+        for owner in slots.iter().filter_map(|slot| slot.owner.as_ref()) {
+            owner.stopped.cancelled().await;
+        }
+    }
+
+    async fn round(&self, slots: &mut [Slot]) -> Result<(), BusError> {
+        let leases = try_join_all(slots.iter().map(|slot| self.bus.lease(slot.context.partition))).await?;
+        for slot in slots.iter_mut() {
+            slot.owner.take_if(|owner| owner.stopped.is_cancelled());
+        }
+        let view: Vec<_> =
+            leases.iter().zip(&*slots).map(|(lease, slot)| (lease.holder, slot.owner.is_some())).collect();
+        let duties = self.shares().duties(&view, self.started.elapsed());
+
+        let (mut outcome, mut released) = (Ok(()), false);
+        for ((slot, lease), duty) in slots.iter_mut().zip(leases).zip(duties) {
+            let partition = slot.context.partition;
+            match (duty, &slot.owner) {
+                (Duty::Keep, _) => self.own(slot),
+                (Duty::Claim, _) => match self.bus.replace_lease(partition, lease, Some(self.me)).await {
+                    Ok(()) => self.own(slot),
+                    Err(error) => outcome = Err(error),
+                },
+                (Duty::Release | Duty::Leave, Some(owner)) => owner.stop.cancel(),
+                (Duty::Release, None) => released |= self.bus.replace_lease(partition, lease, None).await.is_ok(),
+                (Duty::Leave, None) => {}
+            }
+        }
+        if released {
+            self.bus.signal(Signal::Changed(self.me)).await?;
+        }
+        outcome
+    }
+
+    fn own(&self, slot: &mut Slot) {
+        if slot.owner.is_some() {
+            return;
+        }
+        let (stop, stopped) = (self.runtime.shutdown().child_token(), CancellationToken::new());
+        let (context, nudge, done) = (slot.context.clone(), self.nudge.clone(), stopped.clone().drop_guard());
+        context.ready.fail(format_args!("taking up partition {}", context.partition));
+        slot.owner = Some(Running { stop: stop.clone(), stopped });
+        self.runtime.spawn("partition owner", async move {
+            owner::run(&context, &stop).await;
+            drop(done);
+            nudge.notify_one();
+        });
+    }
+
+    fn shares(&self) -> MutexGuard<'_, Shares> {
+        self.shares.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

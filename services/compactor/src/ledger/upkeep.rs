@@ -1,0 +1,92 @@
+//! Decides, from the catalog alone, what a commit should merge, expire and delete.
+
+use std::{collections::HashSet, sync::Arc};
+
+use spoor_archive::{Catalog, Rewrite, Segment};
+
+/// Fewer small segments than this are not worth a merge.
+const FEWEST_MERGED: usize = 8;
+const MOST_MERGED: usize = 128;
+
+/// A segment of this weight, about a quarter of a million points, is left alone.
+const FULL: u64 = 4 << 20;
+
+/// What one commit may rewrite. It bounds the memory, and how long new sessions wait behind it.
+const BUDGET: u64 = 3 * FULL;
+const MOST_DELETED: usize = 1000;
+
+const DAY_MS: i64 = 86_400_000;
+
+#[derive(Debug, Clone, Copy)]
+pub struct UpkeepPolicy {
+    pub interval_ms: i64,
+    pub grace_ms: i64,
+    pub retention_ms: Option<i64>,
+}
+
+/// The housekeeping that goes with one commit.
+#[derive(Debug, Default)]
+pub struct Upkeep {
+    pub rewrites: Vec<Rewrite>,
+    /// Segments that are past retention as a whole.
+    pub expired: Vec<Arc<Segment>>,
+    /// Segments that were removed longer ago than any question may run.
+    pub deletable: Vec<Arc<Segment>>,
+}
+
+impl Upkeep {
+    /// Segments that are named in `damaged` cannot be rewritten, and stay as they are.
+    pub fn plan(catalog: &Catalog, policy: &UpkeepPolicy, damaged: &HashSet<String>, now_ms: i64) -> Self {
+        let waited = catalog.garbage().iter().filter(|garbage| now_ms - garbage.removed_ms >= policy.grace_ms);
+        let mut upkeep = Self {
+            deletable: waited.take(MOST_DELETED).map(|garbage| garbage.segment.clone()).collect(),
+            ..Self::default()
+        };
+        let cutoff_ms = policy.retention_ms.map_or(0, |retention_ms| (now_ms - retention_ms).max(0) / 1000 * 1000);
+        // A segment is cut into only once it reaches this far past the limit, or it would be rewritten all the time.
+        let overdue_ms = cutoff_ms - policy.retention_ms.map_or(0, |retention_ms| (retention_ms / 10).min(DAY_MS));
+        let settled = |segment: &Arc<Segment>| segment.window.to_ms < cutoff_ms || damaged.contains(&segment.name);
+
+        let (mut spent, mut read) = (0, 0);
+        for segments in catalog.places() {
+            upkeep.expired.extend(segments.iter().filter(|segment| segment.window.to_ms < cutoff_ms).cloned());
+            let overdue = segments.iter().find(|segment| segment.window.from_ms < overdue_ms && !settled(segment));
+            let mut small = segments.split(|segment| weight(segment) >= FULL || settled(segment));
+            let Some(sources) = overdue.map(std::slice::from_ref).or_else(|| small.find_map(worth_merging)) else {
+                continue;
+            };
+            let cost: u64 = sources.iter().map(|segment| weight(segment)).sum();
+            if spent == 0 || spent + cost <= BUDGET && read + sources.len() <= MOST_MERGED {
+                (spent, read) = (spent + cost, read + sources.len());
+                upkeep.rewrites.push(Rewrite { sources: sources.to_vec(), keep_from_s: (cutoff_ms / 1000) as u32 });
+            }
+        }
+        upkeep
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rewrites.is_empty() && self.expired.is_empty() && self.deletable.is_empty()
+    }
+}
+
+/// Roughly the bytes of its points as `.positions`, whether or not they are a camera's. Its index counts so heavily
+/// that a merged segment never has more pieces than a `.positions` object has ids.
+fn weight(segment: &Segment) -> u64 {
+    segment.positions_bytes.max(segment.track_bytes * 4) + u64::from(segment.head_bytes) * 16
+}
+
+/// Neighbours whose merge is at least half as large again as the largest of them. So a point is rewritten only a
+/// logarithmic number of times, and a surface has only a logarithmic number of small segments.
+fn worth_merging(small: &[Arc<Segment>]) -> Option<&[Arc<Segment>]> {
+    (0..small.len()).find_map(|first| {
+        let (mut total, mut largest) = (0, 0);
+        for (count, segment) in (1..=MOST_MERGED).zip(&small[first..]) {
+            (total, largest) = (total + weight(segment), largest.max(weight(segment)));
+            let all = count == MOST_MERGED || first + count == small.len();
+            if total >= FULL || all && count >= FEWEST_MERGED && 2 * total >= 3 * largest {
+                return Some(&small[first..first + count]);
+            }
+        }
+        None
+    })
+}

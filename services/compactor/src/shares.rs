@@ -1,0 +1,122 @@
+//! Which compactors there are, and which partitions each should own. It has no I/O and no clock.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use spoor_bus::{Member, Signal};
+
+/// A compactor that is not heard for this long has lost its leases.
+const SILENCE: Duration = Duration::from_secs(5);
+
+/// What to do about one partition.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Duty {
+    /// Work on it: the lease is ours.
+    Keep,
+    /// Try to take its lease.
+    Claim,
+    /// Write what there is, and give up its lease.
+    Release,
+    /// It is another's to work on.
+    Leave,
+}
+
+/// Times are measured from any fixed moment.
+#[derive(Debug)]
+pub struct Shares {
+    me: Member,
+    others: BTreeMap<Member, Duration>,
+}
+
+impl Shares {
+    pub fn new(me: Member) -> Self {
+        Self { me, others: BTreeMap::new() }
+    }
+
+    pub fn hear(&mut self, signal: Signal, now: Duration) {
+        match signal {
+            Signal::Changed(member) | Signal::Alive(member) if member != self.me => _ = self.others.insert(member, now),
+            Signal::Gone(member) => _ = self.others.remove(&member),
+            _ => {}
+        }
+    }
+
+    /// This compactor was frozen or cut off, so the silence until now says nothing about the others.
+    pub fn forgive(&mut self, now: Duration) {
+        self.others.values_mut().for_each(|heard| *heard = now);
+    }
+
+    /// The duty for each partition, given its holder and whether this compactor is working on it.
+    pub fn duties(&mut self, partitions: &[(Option<Member>, bool)], now: Duration) -> Vec<Duty> {
+        self.others.retain(|_, heard| now.saturating_sub(*heard) < SILENCE);
+        let (members, rank) = (self.others.len() + 1, self.others.range(..self.me).count());
+        let mut room = partitions.len() / members + usize::from(rank < partitions.len() % members);
+
+        let mut duties = vec![Duty::Leave; partitions.len()];
+        // Each begins at another place, so that those who start together seldom race for one lease.
+        let mut order: Vec<_> = (0..partitions.len()).collect();
+        order.rotate_left(rank * partitions.len() / members);
+        order.sort_by_key(|&index| (partitions[index].0 != Some(self.me), !partitions[index].1));
+        for index in order {
+            duties[index] = match partitions[index].0 {
+                Some(holder) if holder == self.me => {
+                    if room > 0 {
+                        Duty::Keep
+                    } else {
+                        Duty::Release
+                    }
+                }
+                Some(holder) if self.others.contains_key(&holder) => continue,
+                _ if room > 0 => Duty::Claim,
+                _ => continue,
+            };
+            room = room.saturating_sub(1);
+        }
+        duties
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Runs rounds until no lease changes, and returns how many each member holds.
+    fn settle(holders: &mut [Option<Member>], members: &[u64]) -> Vec<usize> {
+        for _ in 0..3 {
+            for &me in members {
+                let mut shares = Shares::new(Member(me));
+                members.iter().for_each(|other| shares.hear(Signal::Alive(Member(*other)), Duration::ZERO));
+                let view: Vec<_> = holders.iter().map(|holder| (*holder, false)).collect();
+                for (holder, duty) in holders.iter_mut().zip(shares.duties(&view, Duration::ZERO)) {
+                    match duty {
+                        Duty::Claim => *holder = Some(Member(me)),
+                        Duty::Release => *holder = None,
+                        Duty::Keep | Duty::Leave => {}
+                    }
+                }
+            }
+        }
+        members.iter().map(|me| holders.iter().filter(|holder| **holder == Some(Member(*me))).count()).collect()
+    }
+
+    #[test]
+    fn shares_become_even_and_a_join_moves_no_more_than_it_must() {
+        let mut holders = [None; 8];
+        assert_eq!(settle(&mut holders, &[5]), [8]);
+        assert_eq!(settle(&mut holders, &[5, 9]), [4, 4]);
+        let before = holders;
+        assert_eq!(settle(&mut holders, &[5, 9, 1]), [3, 2, 3]);
+        assert_eq!(holders.iter().zip(before).filter(|(now, then)| **now != *then).count(), 3);
+        assert_eq!(settle(&mut holders, &[9, 1]), [4, 4]);
+        assert_eq!(settle(&mut holders, &Vec::from_iter(0..10)), [1, 1, 1, 1, 1, 1, 1, 1, 0, 0]);
+    }
+
+    #[test]
+    fn a_lease_is_void_once_its_holder_is_silent_but_not_while_we_were_deaf() {
+        let (mut shares, other) = (Shares::new(Member(1)), Member(2));
+        let held = [(Some(other), false)];
+        shares.hear(Signal::Alive(other), Duration::ZERO);
+        shares.forgive(Duration::from_secs(60));
+        assert_eq!(shares.duties(&held, Duration::from_secs(64)), [Duty::Leave]);
+        assert_eq!(shares.duties(&held, Duration::from_secs(65)), [Duty::Claim]);
+    }
+}

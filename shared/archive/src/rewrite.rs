@@ -1,0 +1,63 @@
+//! Rewriting stored segments as one, which is how they are merged and how retention cuts into them.
+//! Points are copied or dropped, and never simplified again.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use spoor_format::{positions, track};
+use spoor_track::Piece;
+
+use crate::{ArchiveError, Commit, NewSegment, Segment, Store};
+
+const CONCURRENT_READS: usize = 8;
+
+/// An order to replace some segments by one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Rewrite {
+    /// Neighbours among the segments of one instance and surface, in order.
+    pub sources: Vec<Arc<Segment>>,
+    /// Points before this Unix second are dropped. It is a whole second so that both formats drop the same.
+    pub keep_from_s: u32,
+}
+
+/// A rewrite whose sources have been read.
+#[derive(Debug)]
+pub struct Fetched {
+    rewrite: Rewrite,
+    objects: Vec<(Bytes, Bytes)>,
+}
+
+impl Rewrite {
+    /// Reads both objects of each source.
+    pub async fn fetch(self, store: &Store) -> Result<Fetched, ArchiveError> {
+        let read = async |segment| tokio::try_join!(store.read_track(segment), store.read_positions(segment));
+        let reads: Vec<_> = self.sources.iter().map(|segment| read(segment)).collect();
+        let objects = stream::iter(reads).buffered(CONCURRENT_READS).try_collect().await?;
+        Ok(Fetched { rewrite: self, objects })
+    }
+}
+
+impl Fetched {
+    /// Has `commit` remove the sources, and add what is left of them, if anything is. An error leaves it unchanged.
+    pub fn add_to(self, commit: &mut Commit) -> Result<Option<NewSegment>, ArchiveError> {
+        let Rewrite { sources, keep_from_s } = self.rewrite;
+        let Some(first) = sources.first() else { return Ok(None) };
+        let mut pieces = Vec::new();
+        for (segment, (object, _)) in sources.iter().zip(&self.objects) {
+            let (_, decoded) =
+                track::decode(object).map_err(|cause| ArchiveError::unreadable(&segment.track_path(), cause))?;
+            pieces.extend(decoded.into_iter().filter_map(|piece: Piece| piece.since(i64::from(keep_from_s) * 1000)));
+        }
+        let mut new = None;
+        if !pieces.is_empty() {
+            let positions = positions::merge(self.objects.iter().map(|(_, object)| &object[..]), keep_from_s)
+                .map_err(|cause| ArchiveError::damaged(&first.positions_path(), cause))?;
+            let track = track::encode(&first.instance, &first.surface, &pieces)
+                .map_err(|cause| ArchiveError::damaged(&first.track_path(), cause))?;
+            new = Some(NewSegment::listed(commit, track, positions, Some(first.rank())));
+        }
+        commit.removed.extend(sources);
+        Ok(new)
+    }
+}

@@ -1,0 +1,39 @@
+//! Deleting segments: those that a commit removed long enough ago, and those that no commit ever listed.
+
+use std::collections::{BTreeSet, HashSet};
+
+use crate::{ArchiveError, Catalog, Segment, Store, names};
+
+impl Store {
+    /// Deletes both objects of segments that nobody can be reading any more.
+    pub async fn delete_segments(&self, segments: impl IntoIterator<Item = &Segment>) -> Result<(), ArchiveError> {
+        self.delete(segments.into_iter().flat_map(|segment| [segment.track_path(), segment.positions_path()]).collect())
+            .await
+    }
+
+    /// Deletes the objects that were written for a commit of this partition whose number has been taken without
+    /// them, and returns how many there were. No later commit can list them, so an old catalog is as safe as a new one.
+    pub async fn sweep(&self, catalog: &Catalog) -> Result<usize, ArchiveError> {
+        let Some(born_ms) = catalog.born_ms() else { return Ok(0) };
+        let known: HashSet<_> = catalog.referenced().map(|segment| segment.name.as_str()).collect();
+        // The pieces of an orphan are committed later under another name, so its folder is among these.
+        let folders: BTreeSet<_> =
+            catalog.referenced().map(|segment| names::folder(&segment.instance, &segment.surface)).collect();
+        let mut swept = 0;
+        for folder in folders {
+            let orphans = self.list_objects(&folder).await?.into_iter().filter(|object| {
+                object.last_modified.timestamp_millis() > born_ms
+                    && names::segment_of(&object.location).is_some_and(|name| {
+                        !known.contains(name)
+                            && names::origin(name).is_some_and(|(partition, commit)| {
+                                partition == catalog.partition().index() && commit <= catalog.number()
+                            })
+                    })
+            });
+            let orphans: Vec<_> = orphans.map(|object| object.location).collect();
+            swept += orphans.len();
+            self.delete(orphans).await?;
+        }
+        Ok(swept)
+    }
+}
