@@ -11,6 +11,8 @@ mod instruments;
 mod ledger;
 mod owner;
 mod shares;
+#[cfg(test)]
+mod simulation;
 mod writer;
 
 use std::sync::Arc;

@@ -23,14 +23,34 @@ pub struct Written {
 }
 
 /// Tries for as long as the store is unavailable. `None` if another writer took the commit's number.
-/// Upkeep that fails is left out, so that it never keeps new sessions from being stored.
 pub async fn write(store: Store, draft: Arc<Draft>, storing: Check) -> io::Result<Option<Written>> {
     let started = Instant::now();
+    let (written, mut segments) = prepare(&store, draft).await?;
+    let mut delay = FIRST_RETRY;
+    let appended = loop {
+        match attempt(&store, &written.commit, &mut segments).await {
+            Ok(appended) => break appended,
+            Err(error @ ArchiveError::Unavailable { .. }) => {
+                tracing::warn!(%error, "cannot commit yet; trying again");
+                storing.fail(error);
+            }
+            Err(error) => return Err(io::Error::other(error)),
+        }
+        tokio::time::sleep(delay).await;
+        delay = SLOWEST_RETRY.min(delay * 2);
+    };
+    storing.pass();
+    histogram!("spoor_compactor_commit_duration_seconds").record(started.elapsed());
+    Ok((appended == Appended::Won).then_some(written))
+}
+
+/// Makes the commit and its segments. Upkeep that fails is left out, so that it never keeps new sessions from being stored.
+pub async fn prepare(store: &Store, draft: Arc<Draft>) -> io::Result<(Written, Vec<NewSegment>)> {
     let encoding = draft.clone();
     let (commit, mut segments) = spawn_blocking(move || encode(&encoding)).await??;
     let mut written = Written { commit, damaged: Vec::new() };
     for rewrite in &draft.upkeep.rewrites {
-        match rewritten(&store, rewrite, written.commit.clone()).await? {
+        match rewritten(store, rewrite, written.commit.clone()).await? {
             Ok((commit, segment)) => {
                 written.commit = commit;
                 segments.extend(segment);
@@ -48,23 +68,7 @@ pub async fn write(store: Store, draft: Arc<Draft>, storing: Check) -> io::Resul
         Ok(()) => written.commit.deleted = draft.upkeep.deletable.iter().map(|segment| segment.name.clone()).collect(),
         Err(error) => upkeep_failed(&error),
     }
-
-    let mut delay = FIRST_RETRY;
-    let appended = loop {
-        match attempt(&store, &written.commit, &mut segments).await {
-            Ok(appended) => break appended,
-            Err(error @ ArchiveError::Unavailable { .. }) => {
-                tracing::warn!(%error, "cannot commit yet; trying again");
-                storing.fail(error);
-            }
-            Err(error) => return Err(io::Error::other(error)),
-        }
-        tokio::time::sleep(delay).await;
-        delay = SLOWEST_RETRY.min(delay * 2);
-    };
-    storing.pass();
-    histogram!("spoor_compactor_commit_duration_seconds").record(started.elapsed());
-    Ok((appended == Appended::Won).then_some(written))
+    Ok((written, segments))
 }
 
 pub fn upkeep_failed(error: &ArchiveError) {
@@ -93,7 +97,7 @@ async fn rewritten(
 }
 
 /// Once the segments are written they are forgotten, so that a retry repeats only the commit.
-async fn attempt(store: &Store, commit: &Commit, segments: &mut Vec<NewSegment>) -> Result<Appended, ArchiveError> {
+pub async fn attempt(store: &Store, commit: &Commit, segments: &mut Vec<NewSegment>) -> Result<Appended, ArchiveError> {
     let writes: Vec<_> = segments.iter().map(|segment| store.write_segment(segment)).collect();
     stream::iter(writes).buffer_unordered(CONCURRENT_SEGMENTS).try_collect::<()>().await?;
     segments.clear();

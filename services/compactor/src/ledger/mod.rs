@@ -6,10 +6,7 @@ mod sessions;
 mod tests;
 mod upkeep;
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    mem::take,
-};
+use std::{collections::BTreeMap, mem::take};
 
 use marks::MarkHistory;
 use sessions::Sessions;
@@ -17,6 +14,7 @@ pub use sessions::{Pieces, Tally};
 use spoor_archive::{Catalog, Checkpoint, Commit, Gap};
 use spoor_bus::{Batch, StreamState};
 use spoor_track::{EndReason, Filter, InstanceId, InstanceLog, Rules};
+use upkeep::Planner;
 pub use upkeep::{Upkeep, UpkeepPolicy};
 
 /// With nothing to store, the place in the stream is still committed this often, so that it can be purged.
@@ -59,9 +57,7 @@ pub struct Ledger {
     /// Since when something has been waiting to be committed.
     waiting_since_ms: Option<i64>,
     drafted_ms: i64,
-    next_upkeep_ms: i64,
-    /// Segments that upkeep has failed to read.
-    damaged: HashSet<String>,
+    planner: Planner,
 }
 
 impl Ledger {
@@ -80,8 +76,7 @@ impl Ledger {
             end_after_replay: false,
             waiting_since_ms: None,
             drafted_ms: now_ms,
-            next_upkeep_ms: now_ms + policy.upkeep.interval_ms,
-            damaged: HashSet::new(),
+            planner: Planner::new(policy.upkeep, now_ms),
             catalog,
         }
     }
@@ -195,7 +190,7 @@ impl Ledger {
             !self.gaps.is_empty() || moved && (urgent || now_ms - self.drafted_ms >= CHECKPOINT_EVERY_MS)
         };
         // Not when the stream or the memory cannot wait, or the owner is about to stop.
-        let upkeep = if urgent { Upkeep::default() } else { self.plan_upkeep(now_ms) };
+        let upkeep = if urgent { Upkeep::default() } else { self.planner.plan(&self.catalog, now_ms) };
         if !due && upkeep.is_empty() {
             return None;
         }
@@ -231,11 +226,7 @@ impl Ledger {
 
     /// The last draft is in the store, without the rewrites of the `damaged` segments.
     pub fn committed(&mut self, commit: &Commit, damaged: Vec<String>) {
-        if !(commit.removed.is_empty() && commit.deleted.is_empty() && damaged.is_empty()) {
-            // There may be more than one commit could take.
-            self.next_upkeep_ms = commit.time_ms;
-        }
-        self.damaged.extend(damaged);
+        self.planner.committed(commit, damaged);
         self.catalog.apply(commit);
         self.marks.committed(&commit.marks);
     }
@@ -259,14 +250,6 @@ impl Ledger {
     fn note_gap(&mut self, first: u64, last: Option<u64>, noticed_ms: i64) {
         let expected = self.catalog.checkpoint().restored;
         self.gaps.push(Gap { noticed_ms, epoch: self.epoch, first, last, expected });
-    }
-
-    fn plan_upkeep(&mut self, now_ms: i64) -> Upkeep {
-        if now_ms < self.next_upkeep_ms {
-            return Upkeep::default();
-        }
-        self.next_upkeep_ms = now_ms + self.policy.upkeep.interval_ms;
-        Upkeep::plan(&self.catalog, &self.policy.upkeep, &self.damaged, now_ms)
     }
 
     fn finish_replay(&mut self) {

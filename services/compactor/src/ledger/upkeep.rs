@@ -1,8 +1,11 @@
 //! Decides, from the catalog alone, what a commit should merge, expire and delete.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
-use spoor_archive::{Catalog, Rewrite, Segment};
+use spoor_archive::{Catalog, Commit, Garbage, Rewrite, Segment};
 
 /// Fewer small segments than this are not worth a merge.
 const FEWEST_MERGED: usize = 8;
@@ -34,14 +37,48 @@ pub struct Upkeep {
     pub deletable: Vec<Arc<Segment>>,
 }
 
-impl Upkeep {
-    /// Segments that are named in `damaged` cannot be rewritten, and stay as they are.
-    pub fn plan(catalog: &Catalog, policy: &UpkeepPolicy, damaged: &HashSet<String>, now_ms: i64) -> Self {
-        let waited = catalog.garbage().iter().filter(|garbage| now_ms - garbage.removed_ms >= policy.grace_ms);
-        let mut upkeep = Self {
-            deletable: waited.take(MOST_DELETED).map(|garbage| garbage.segment.clone()).collect(),
-            ..Self::default()
-        };
+/// What an owner remembers between plans.
+#[derive(Debug)]
+pub struct Planner {
+    policy: UpkeepPolicy,
+    next_ms: i64,
+    /// Segments that could not be read, and so stay as they are.
+    damaged: HashSet<String>,
+    /// When this owner first saw each removed segment as removed. The grace period runs from then, and not from the
+    /// commit's own time, because a commit may have waited out an outage before any reader could see it.
+    removed: HashMap<String, i64>,
+}
+
+impl Planner {
+    pub fn new(policy: UpkeepPolicy, now_ms: i64) -> Self {
+        Self { policy, next_ms: now_ms + policy.interval_ms, damaged: HashSet::new(), removed: HashMap::new() }
+    }
+
+    /// A commit is in the store, without the rewrites of the `damaged` segments.
+    pub fn committed(&mut self, commit: &Commit, damaged: Vec<String>) {
+        if !(commit.removed.is_empty() && commit.deleted.is_empty() && damaged.is_empty()) {
+            // There may be more than one commit could take.
+            self.next_ms = commit.time_ms;
+        }
+        self.damaged.extend(damaged);
+        commit.deleted.iter().for_each(|name| _ = self.removed.remove(name));
+    }
+
+    /// Nothing, unless it is time to look again.
+    pub fn plan(&mut self, catalog: &Catalog, now_ms: i64) -> Upkeep {
+        let Self { policy, next_ms, damaged, removed } = self;
+        let mut upkeep = Upkeep::default();
+        if now_ms < *next_ms {
+            return upkeep;
+        }
+        *next_ms = now_ms + policy.interval_ms;
+        for Garbage { segment, .. } in catalog.garbage() {
+            let seen_ms = *removed.entry(segment.name.clone()).or_insert(now_ms);
+            if now_ms - seen_ms >= policy.grace_ms && upkeep.deletable.len() < MOST_DELETED {
+                upkeep.deletable.push(segment.clone());
+            }
+        }
+
         let cutoff_ms = policy.retention_ms.map_or(0, |retention_ms| (now_ms - retention_ms).max(0) / 1000 * 1000);
         // A segment is cut into only once it reaches this far past the limit, or it would be rewritten all the time.
         let overdue_ms = cutoff_ms - policy.retention_ms.map_or(0, |retention_ms| (retention_ms / 10).min(DAY_MS));
@@ -63,7 +100,9 @@ impl Upkeep {
         }
         upkeep
     }
+}
 
+impl Upkeep {
     pub fn is_empty(&self) -> bool {
         self.rewrites.is_empty() && self.expired.is_empty() && self.deletable.is_empty()
     }

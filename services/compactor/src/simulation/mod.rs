@@ -1,0 +1,73 @@
+//! Deterministic simulations of the real ledger, writer and commit log, over a store in memory.
+//!
+//! One seed decides every event, fault and crash. `SPOOR_SEEDS=0..20000` runs more of them, and `SPOOR_SEEDS=17..18`
+//! repeats one.
+
+mod crashes;
+mod store;
+mod year;
+
+use spoor_archive::{Appended, Catalog, Store};
+use spoor_bus::{Batch, BatchHeader, Event, Mover, Record};
+use spoor_format::{
+    positions::{self, Joiner},
+    track,
+};
+use spoor_track::{GameTime, Kind, Partition, Piece, Sample, Tick};
+
+use crate::{
+    ledger::Draft,
+    writer::{self, Written},
+};
+
+fn partition() -> Partition {
+    Partition::of("7", 1)
+}
+
+fn mover(player: &str, surface: &str) -> Mover {
+    let (player, surface) = (player.parse().unwrap(), surface.parse().unwrap());
+    Mover { instance: "7".parse().unwrap(), player, surface, kind: Kind::Player }
+}
+
+/// A step of a zigzag, so that the simplifier keeps every sample and they can be counted.
+fn zigzag(mover: usize, start_ms: i64, step: u64) -> Event {
+    let time_ms = start_ms + step as i64 * 250;
+    let game_time = GameTime::Tick(Tick::from_wall_time(time_ms));
+    Event::Position { mover, sample: Sample { time_ms, game_time, x: (step % 2 * 9) as f64, y: 0.0 } }
+}
+
+fn leave(mover: &Mover, time_ms: i64) -> Event {
+    Event::SessionEnd { instance: mover.instance.clone(), player: mover.player.clone(), kind: Kind::Player, time_ms }
+}
+
+fn batch(accepted_ms: i64, movers: &[Mover], events: Vec<Event>) -> Batch {
+    let records = (0..).zip(events).map(|(index, event)| Record { index, event }).collect();
+    let header = BatchHeader { accepted_ms, backfill: None, verbatim: false, retry: None };
+    Batch { header, movers: movers.to_vec(), records }
+}
+
+/// What the writer does, without its pauses between attempts.
+async fn write(store: &Store, draft: Draft) -> Option<Written> {
+    let (written, mut segments) = writer::prepare(store, draft.into()).await.unwrap();
+    loop {
+        if let Ok(appended) = writer::attempt(store, &written.commit, &mut segments).await {
+            return (appended == Appended::Won).then_some(written);
+        }
+    }
+}
+
+/// Every piece of a catalog, and how many positions its surfaces' downloads would hold.
+async fn read_all(store: &Store, catalog: &Catalog) -> Result<(Vec<Piece>, usize), Box<dyn std::error::Error>> {
+    let (mut pieces, mut file) = (Vec::new(), Vec::new());
+    for segments in catalog.places() {
+        let mut joiner = Joiner::default();
+        for segment in segments {
+            pieces.append(&mut track::decode(&store.read_track(segment).await?)?.1);
+            joiner.append(&store.read_positions(segment).await?, &mut file)?;
+        }
+    }
+    Ok((
+        pieces,
+        positions::decode(&file).filter(|record| matches!(record, Ok(positions::Record::Position { .. }))).count(),
+    ))
+}
