@@ -5,17 +5,19 @@ use std::time::Instant;
 use spoor_bus::{Batch, Event, Marks, Mover};
 use spoor_track::{InstanceId, Partition};
 
-use crate::{Config, hub::Hub, world::Report};
+use crate::{Config, hub::Hub, roster::Roster, world::Report};
 
 /// Looking for silent players visits every one of them, so it is not done for each batch.
 const SWEEP_INTERVAL_MS: u64 = 500;
 
-/// The events of a batch that were not shown.
+/// The events of a batch that were not shown, or not watched.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Skipped {
     pub late: u64,
     pub repeated: u64,
     pub no_room: u64,
+    /// Shown, but the roster has no room for their instance.
+    pub unwatched: u64,
 }
 
 #[derive(Debug)]
@@ -24,6 +26,7 @@ pub struct Feed {
     partitions: u16,
     max_lateness_ms: i64,
     marks: Marks,
+    roster: Roster,
     /// How long the bus has been out of reach in all. Silence is measured on wall time less this, a clock that stands
     /// still while nobody could have been heard.
     deaf_ms: i64,
@@ -33,7 +36,12 @@ pub struct Feed {
 impl Feed {
     pub fn new(partition: Partition, partitions: u16, config: &Config) -> Self {
         let max_lateness_ms = config.max_lateness.as_millis() as i64;
-        Self { partition, partitions, max_lateness_ms, marks: Marks::default(), deaf_ms: 0, swept_ms: 0 }
+        let (marks, roster) = (Marks::default(), Roster::default());
+        Self { partition, partitions, max_lateness_ms, marks, roster, deaf_ms: 0, swept_ms: 0 }
+    }
+
+    pub fn roster(&self) -> &Roster {
+        &self.roster
     }
 
     /// Applies the events that are live and new.
@@ -45,6 +53,7 @@ impl Feed {
         let mut skipped = Skipped { repeated: (batch.records.len() - records.len()) as u64, ..Skipped::default() };
         let oldest_ms = batch.header.accepted_ms.saturating_sub(self.max_lateness_ms);
         let heard_ms = batch.header.accepted_ms.saturating_sub(self.deaf_ms);
+        skipped.unwatched = self.roster.hear(records, &batch.movers, heard_ms);
         hub.change(|world, journal| {
             for record in records {
                 match &record.event {
@@ -76,6 +85,7 @@ impl Feed {
         }
         self.swept_ms = time_ms;
         let until_ms = time_ms.saturating_sub(self.deaf_ms);
+        self.roster.heard_until(until_ms);
         hub.change(|world, journal| {
             let heard = |instance: &InstanceId| Partition::of(instance.as_str(), self.partitions) == self.partition;
             world.time_out(until_ms, heard, journal);
@@ -173,6 +183,7 @@ mod tests {
         feed.was_deaf(300_000);
         feed.heard_until(359_000, &mut hub);
         assert_eq!(shown(&mut hub), [1.0]);
+        assert_eq!(feed.roster().standings().next().unwrap().1.silence_ms, 59_000);
         feed.heard_until(360_000, &mut hub);
         assert!(shown(&mut hub).is_empty());
     }

@@ -1,6 +1,9 @@
 //! Reads one partition of the bus into the hub, and reports on how that is going.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use futures_util::StreamExt;
 use spoor_bus::{Bus, BusError, Lanes, Read, Reader, Start};
@@ -8,7 +11,10 @@ use spoor_format::wire::DecodeError;
 use spoor_runtime::{Check, Health, now_ms};
 use spoor_track::Partition;
 
-use crate::{feed::Feed, service::Service};
+use crate::{feed::Feed, meters, service::Service};
+
+/// How often the metrics of each instance are brought up to date.
+const REPORT_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Follower {
     service: Arc<Service>,
@@ -19,6 +25,7 @@ pub struct Follower {
     started: bool,
     ready: bool,
     last_read: Instant,
+    last_report: Instant,
     in_outage: bool,
 }
 
@@ -33,6 +40,7 @@ impl Follower {
             started: false,
             ready: false,
             last_read: Instant::now(),
+            last_report: Instant::now(),
             in_outage: false,
         }
     }
@@ -58,6 +66,10 @@ impl Follower {
                 Read::Message { batch: Ok(batch), caught_up, .. } => {
                     let skipped = self.feed.apply(&batch, now, &mut self.service.hub());
                     self.service.meters.skipped(skipped);
+                    // The minute that is read again at the start was never on its way to a viewer.
+                    if self.started {
+                        self.service.meters.delivered(&batch, now_ms());
+                    }
                     if caught_up {
                         self.catch_up();
                     }
@@ -71,6 +83,10 @@ impl Follower {
                 }
             }
             self.last_read = now;
+            if now >= self.last_report + REPORT_INTERVAL {
+                self.last_report = now;
+                meters::report_instances(self.feed.roster());
+            }
         }
     }
 

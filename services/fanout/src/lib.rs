@@ -13,6 +13,7 @@ mod hub;
 mod journal;
 mod meters;
 mod presence;
+mod roster;
 mod route;
 mod service;
 mod viewer;

@@ -1,8 +1,17 @@
 //! The service's metrics. Those of the hot paths are looked up once.
 
-use metrics::{Counter, Gauge, Unit, counter, describe_counter, describe_gauge, gauge};
+use metrics::{
+    Counter, Gauge, Histogram, Unit, counter, describe_counter, describe_gauge, describe_histogram, gauge, histogram,
+};
+use spoor_bus::{Batch, Event};
 
-use crate::{feed::Skipped, frame::Encoded};
+use crate::{feed::Skipped, frame::Encoded, roster::Roster};
+
+const LATENCY: &str = "spoor_fanout_latency_seconds";
+const SILENCE: &str = "spoor_instance_silence_seconds";
+const SPOOL_AGE: &str = "spoor_instance_spool_age_seconds";
+const DROPPED: &str = "spoor_instance_dropped_events_total";
+const UNWATCHED: &str = "spoor_fanout_unwatched_events_total";
 
 /// Why a viewer is gone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,6 +46,9 @@ pub struct Meters {
     late: Counter,
     repeated: Counter,
     no_room: Counter,
+    unwatched: Counter,
+    since_game: Histogram,
+    since_ingest: Histogram,
 }
 
 impl Meters {
@@ -51,6 +63,19 @@ impl Meters {
         describe_counter!("spoor_fanout_sent_bytes_total", Unit::Bytes, "The text of the frames sent.");
         describe_counter!("spoor_fanout_disconnects_total", "Viewers gone, by reason.");
         describe_counter!("spoor_fanout_skipped_events_total", "Events that were not shown live, by reason.");
+        describe_counter!(UNWATCHED, "Events of instances that have no metrics, because there are too many.");
+        describe_histogram!(
+            LATENCY,
+            Unit::Seconds,
+            "Time from the game, or from ingest, until viewers can have a batch."
+        );
+        describe_gauge!(SILENCE, Unit::Seconds, "Time since an instance's last event, or 0 if none is expected.");
+        describe_gauge!(
+            SPOOL_AGE,
+            Unit::Seconds,
+            "The age of an instance's oldest unsent event, at its last heartbeat."
+        );
+        describe_counter!(DROPPED, "Events that an instance's sender says it has dropped.");
         Self {
             viewers: gauge!("spoor_fanout_viewers"),
             players: gauge!("spoor_fanout_players_online"),
@@ -65,6 +90,9 @@ impl Meters {
             late: counter!("spoor_fanout_skipped_events_total", "reason" => "late"),
             repeated: counter!("spoor_fanout_skipped_events_total", "reason" => "repeated"),
             no_room: counter!("spoor_fanout_skipped_events_total", "reason" => "no_room"),
+            unwatched: counter!(UNWATCHED),
+            since_game: histogram!(LATENCY, "from" => "game"),
+            since_ingest: histogram!(LATENCY, "from" => "ingest"),
         }
     }
 
@@ -82,5 +110,29 @@ impl Meters {
         self.late.increment(skipped.late);
         self.repeated.increment(skipped.repeated);
         self.no_room.increment(skipped.no_room);
+        self.unwatched.increment(skipped.unwatched);
+    }
+
+    /// Times a batch by its last position. The clocks are other machines', so one that is ahead gives 0.
+    pub fn delivered(&self, batch: &Batch, now_ms: i64) {
+        let seconds_since = |time_ms: i64| now_ms.saturating_sub(time_ms).max(0) as f64 / 1000.0;
+        self.since_ingest.record(seconds_since(batch.header.accepted_ms));
+        let last_position_ms = batch.records.iter().rev().find_map(|record| match &record.event {
+            Event::Position { sample, .. } => Some(sample.time_ms),
+            _ => None,
+        });
+        if let Some(time_ms) = last_position_ms {
+            self.since_game.record(seconds_since(time_ms));
+        }
+    }
+}
+
+/// Sets the series of each instance. Their label is not `instance`, which Prometheus keeps for the scraped process.
+pub fn report_instances(roster: &Roster) {
+    for (instance, standing) in roster.standings() {
+        let labels = [("instance_id", instance.to_string())];
+        gauge!(SILENCE, &labels).set(standing.silence_ms as f64 / 1000.0);
+        gauge!(SPOOL_AGE, &labels).set(standing.spool_age_ms as f64 / 1000.0);
+        counter!(DROPPED, &labels).absolute(standing.dropped);
     }
 }

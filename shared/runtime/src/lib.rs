@@ -7,6 +7,7 @@ mod lifecycle;
 mod logs;
 mod params;
 mod problem;
+mod process;
 mod prometheus;
 mod server;
 

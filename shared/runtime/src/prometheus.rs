@@ -45,14 +45,18 @@ fn install() -> Result<PrometheusHandle, BuildError> {
     describe_gauge!("spoor_start_time_seconds", Unit::Seconds, "When the process started, in Unix time.");
     describe_counter!("spoor_http_requests_total", "Requests answered, by route and status.");
     describe_histogram!("spoor_http_request_duration_seconds", Unit::Seconds, "Time until an answer begins, by route.");
+    describe_gauge!("spoor_ready", "1 while /readyz answers 200, and 0 otherwise.");
+    crate::access::register_metrics();
     gauge!("spoor_build_info", "version" => env!("CARGO_PKG_VERSION")).set(1.0);
     gauge!("spoor_start_time_seconds").set(crate::now_ms() as f64 / 1000.0);
     Ok(recorder)
 }
 
 /// Every metric, in the text exposition format.
-pub(crate) fn render() -> String {
+pub(crate) fn render(ready: bool) -> String {
+    gauge!("spoor_ready").set(u8::from(ready));
     RECORDER.get().and_then(Option::as_ref).map(PrometheusHandle::render).unwrap_or_default()
+        + &crate::process::render()
 }
 
 /// Counts and times a request. The label is the route's pattern, so that callers cannot add series.

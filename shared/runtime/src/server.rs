@@ -7,6 +7,7 @@ use axum::{
     extract::State,
     http::{Method, StatusCode, Uri, header},
     middleware,
+    response::IntoResponse,
     routing::get,
     serve::ListenerExt,
 };
@@ -39,7 +40,7 @@ pub async fn serve(listener: TcpListener, routes: Router, access: &Access, runti
     let app = routes
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(readiness).with_state(runtime.clone()))
-        .route("/metrics", get(async || ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], prometheus::render())))
+        .route("/metrics", get(metrics).with_state(runtime.clone()))
         .route(spoor_api::access::PATH, get(access::permissions))
         .route_layer(middleware::from_fn_with_state(Arc::new(access.clone()), access::guard))
         .fallback(not_found)
@@ -76,6 +77,11 @@ async fn readiness(State(runtime): State<Runtime>) -> Result<&'static str, Probl
     }
     let failures = runtime.health().failures();
     if failures.is_empty() { Ok("ready\n") } else { Err(Problem::unavailable(failures.join("; "))) }
+}
+
+async fn metrics(runtime: State<Runtime>) -> impl IntoResponse {
+    let ready = readiness(runtime).await.is_ok();
+    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], prometheus::render(ready))
 }
 
 async fn not_found(uri: Uri) -> Problem {

@@ -25,6 +25,8 @@ use crate::{Problem, now_ms};
 /// How long the body of a refused request is read and thrown away.
 const DISCARD_FOR: Duration = Duration::from_secs(1);
 
+const REFUSALS: &str = "spoor_access_refusals_total";
+
 /// Who may use a service.
 #[derive(Debug, Clone, Default)]
 pub struct Access {
@@ -162,6 +164,14 @@ pub(crate) async fn permissions(Extension(grant): Extension<Grant>) -> impl Into
     ([(header::CACHE_CONTROL, "no-store")], Json(permissions))
 }
 
+/// Starts each reason's count at 0, so that its first increase shows.
+pub(crate) fn register_metrics() {
+    metrics::describe_counter!(REFUSALS, "Requests that access control turned away, by reason.");
+    for reason in ["missing", "invalid", "expired", "revoked", "scope", "host", "origin"] {
+        metrics::counter!(REFUSALS, "reason" => reason).increment(0);
+    }
+}
+
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let (status, reason) = match self {
@@ -173,7 +183,7 @@ impl IntoResponse for Refusal {
             Self::Host => (StatusCode::FORBIDDEN, "host"),
             Self::Origin => (StatusCode::FORBIDDEN, "origin"),
         };
-        metrics::counter!("spoor_access_refusals_total", "reason" => reason).increment(1);
+        metrics::counter!(REFUSALS, "reason" => reason).increment(1);
         let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
         (challenge, Problem::new(status, self)).into_response()
     }

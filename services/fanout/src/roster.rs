@@ -1,0 +1,175 @@
+//! The instances of one partition, as an operator sees them: which have gone quiet, and what their senders report.
+
+use foldhash::HashMap;
+use spoor_bus::{Event, Heartbeat, Mover, Record};
+use spoor_track::InstanceId;
+
+/// Each instance becomes series of metrics, which last as long as the process. Later ones are not watched.
+const MAX_INSTANCES: usize = 512;
+/// An instance that has been silent this long was retired without a word.
+const FORGET_AFTER_MS: i64 = 24 * 3_600_000;
+
+#[derive(Debug, Default)]
+pub struct Roster {
+    instances: HashMap<InstanceId, Entry>,
+    /// Everything that was accepted up to this time has been heard.
+    until_ms: i64,
+}
+
+#[derive(Debug, Default)]
+struct Entry {
+    heard_ms: i64,
+    /// Its last event promised more.
+    expected: bool,
+    /// Known for a sender with a spool, which sends heartbeats even while nobody plays.
+    spool_age_ms: Option<u64>,
+    /// The sender's own count, which starts again with the sender.
+    last_dropped: Option<u64>,
+    dropped: u64,
+}
+
+/// How one instance is doing. Both ages are 0 while nothing is expected of it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Standing {
+    pub silence_ms: i64,
+    pub spool_age_ms: u64,
+    /// Events that its sender has dropped since its first heartbeat here.
+    pub dropped: u64,
+}
+
+impl Roster {
+    /// Takes the events of a batch, however late they are. Returns how many came from instances that found no room.
+    pub fn hear(&mut self, records: &[Record], movers: &[Mover], heard_ms: i64) -> u64 {
+        let mut unwatched = 0;
+        // A sender speaks for one instance as a rule, so this looks up one entry for the whole batch.
+        for run in records.chunk_by(|a, b| instance_of(a, movers) == instance_of(b, movers)) {
+            let instance = instance_of(&run[0], movers);
+            if self.instances.len() >= MAX_INSTANCES && !self.instances.contains_key(instance) {
+                unwatched += run.len() as u64;
+                continue;
+            }
+            let entry = self.instances.entry(instance.clone()).or_default();
+            entry.heard_ms = heard_ms;
+            run.iter().for_each(|record| entry.take(&record.event));
+        }
+        unwatched
+    }
+
+    pub fn heard_until(&mut self, until_ms: i64) {
+        self.until_ms = until_ms;
+    }
+
+    pub fn standings(&self) -> impl Iterator<Item = (&InstanceId, Standing)> {
+        self.instances.iter().map(|(instance, entry)| (instance, entry.standing(self.until_ms)))
+    }
+}
+
+impl Entry {
+    fn take(&mut self, event: &Event) {
+        self.expected = match event {
+            Event::Position { .. } => true,
+            Event::InstanceStop { .. } => false,
+            // That may have been the last player, and other senders then have nothing to say.
+            Event::SessionEnd { .. } => self.expected && self.spool_age_ms.is_some(),
+            Event::Heartbeat(heartbeat) => {
+                self.take_report(heartbeat);
+                self.spool_age_ms.is_some() || heartbeat.online != Some(0)
+            }
+        };
+    }
+
+    fn take_report(&mut self, heartbeat: &Heartbeat) {
+        self.spool_age_ms = heartbeat.spool_age_ms.or(self.spool_age_ms);
+        // The first count is only a baseline, or each new fanout would report old drops again.
+        if let Some(count) = heartbeat.dropped
+            && let Some(before) = self.last_dropped.replace(count)
+        {
+            self.dropped = self.dropped.saturating_add(count.checked_sub(before).unwrap_or(count));
+        }
+    }
+
+    fn standing(&self, until_ms: i64) -> Standing {
+        let silence_ms = until_ms.saturating_sub(self.heard_ms).max(0);
+        if self.expected && silence_ms < FORGET_AFTER_MS {
+            Standing { silence_ms, spool_age_ms: self.spool_age_ms.unwrap_or(0), dropped: self.dropped }
+        } else {
+            Standing { dropped: self.dropped, ..Standing::default() }
+        }
+    }
+}
+
+fn instance_of<'a>(record: &'a Record, movers: &'a [Mover]) -> &'a InstanceId {
+    match &record.event {
+        Event::Position { mover, .. } => &movers[*mover].instance,
+        Event::SessionEnd { instance, .. } | Event::InstanceStop { instance, .. } => instance,
+        Event::Heartbeat(heartbeat) => &heartbeat.instance,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use spoor_track::{GameTime, Kind, Sample};
+
+    use super::*;
+
+    fn position() -> Event {
+        Event::Position { mover: 0, sample: Sample { time_ms: 0, game_time: GameTime::Unknown, x: 0.0, y: 0.0 } }
+    }
+
+    fn end() -> Event {
+        let (instance, player) = ("7".parse().unwrap(), "ada".parse().unwrap());
+        Event::SessionEnd { instance, player, kind: Kind::Player, time_ms: 0 }
+    }
+
+    fn stop(instance: &str) -> Event {
+        Event::InstanceStop { instance: instance.parse().unwrap(), time_ms: 0 }
+    }
+
+    fn heartbeat(online: u64, spool_age_ms: Option<u64>, dropped: Option<u64>) -> Event {
+        let (instance, online) = ("7".parse().unwrap(), Some(online));
+        let heartbeat = Heartbeat { instance, time_ms: 0, name: None, world: None, online, spool_age_ms, dropped };
+        Event::Heartbeat(Box::new(heartbeat))
+    }
+
+    fn hear(roster: &mut Roster, events: impl IntoIterator<Item = Event>) -> u64 {
+        let (instance, player, surface) = ("7".parse().unwrap(), "ada".parse().unwrap(), "nauvis".parse().unwrap());
+        let records: Vec<_> = events.into_iter().zip(0..).map(|(event, index)| Record { index, event }).collect();
+        roster.hear(&records, &[Mover { instance, player, surface, kind: Kind::Player }], 0)
+    }
+
+    fn standing_at(until_ms: i64, events: impl IntoIterator<Item = Event>) -> Standing {
+        let mut roster = Roster::default();
+        hear(&mut roster, events);
+        roster.heard_until(until_ms);
+        roster.standings().find(|(instance, _)| instance.as_str() == "7").unwrap().1
+    }
+
+    #[test]
+    fn an_instance_is_silent_unless_it_said_that_it_stopped_and_for_a_day_at_most() {
+        assert_eq!(standing_at(9_000, [position(), stop("8")]).silence_ms, 9_000);
+        assert_eq!(standing_at(9_000, [heartbeat(1, Some(5), None), stop("7"), end()]), Standing::default());
+        assert_eq!(standing_at(9_000, [stop("7"), position()]).silence_ms, 9_000);
+        assert_eq!(standing_at(FORGET_AFTER_MS, [position()]).silence_ms, 0);
+    }
+
+    #[test]
+    fn an_empty_server_may_be_quiet_unless_its_sender_has_a_spool() {
+        assert_eq!(standing_at(9_000, [heartbeat(1, None, None), position(), end()]).silence_ms, 0);
+        assert_eq!(standing_at(9_000, [position(), heartbeat(0, None, None)]).silence_ms, 0);
+        let spooling = standing_at(9_000, [heartbeat(0, Some(40), None), position(), end()]);
+        assert_eq!((spooling.silence_ms, spooling.spool_age_ms), (9_000, 40));
+    }
+
+    #[test]
+    fn drops_count_from_the_first_heartbeat_and_across_a_restart_of_the_sender() {
+        let counts = [Some(100), Some(103), None, Some(103), Some(2)];
+        assert_eq!(standing_at(0, counts.map(|dropped| heartbeat(1, None, dropped))).dropped, 5);
+    }
+
+    #[test]
+    fn instances_past_the_limit_are_counted_and_not_kept() {
+        let mut roster = Roster::default();
+        assert_eq!(hear(&mut roster, (0..MAX_INSTANCES + 3).map(|number| stop(&number.to_string()))), 3);
+        assert_eq!((hear(&mut roster, [position()]), roster.standings().count()), (0, MAX_INSTANCES));
+    }
+}
