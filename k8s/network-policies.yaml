@@ -1,0 +1,77 @@
+# Nothing is allowed but DNS, and what the policies below add.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: default
+spec:
+  podSelector: {}
+  policyTypes: [Ingress, Egress]
+  egress:
+    - ports:
+        - { port: 53, protocol: UDP }
+        - { port: 53, protocol: TCP }
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: services
+spec:
+  podSelector:
+    matchLabels: { app.kubernetes.io/name: spoor }
+  policyTypes: [Ingress, Egress]
+  ingress:
+    # Label the namespaces of your Ingress controller and your Prometheus.
+    - from:
+        - namespaceSelector:
+            matchLabels: { spoor-client: "true" }
+      ports:
+        - port: 8420
+  egress:
+    - to:
+        - podSelector:
+            matchLabels: { app.kubernetes.io/name: nats }
+      ports:
+        - port: 4222
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: store
+spec:
+  podSelector:
+    matchLabels: { app.kubernetes.io/name: spoor }
+    matchExpressions:
+      - { key: app.kubernetes.io/component, operator: In, values: [compactor, query] }
+  policyTypes: [Egress]
+  egress:
+    # HTTPS, SeaweedFS and MinIO. Add `to` if you know where your store is.
+    - ports:
+        - port: 443
+        - port: 8333
+        - port: 9000
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: nats
+spec:
+  podSelector:
+    matchLabels: { app.kubernetes.io/name: nats }
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - from:
+        - podSelector:
+            matchLabels: { app.kubernetes.io/name: spoor }
+      ports:
+        - port: 4222
+    - from:
+        - podSelector:
+            matchLabels: { app.kubernetes.io/name: nats }
+      ports:
+        - port: 6222
+  egress:
+    - to:
+        - podSelector:
+            matchLabels: { app.kubernetes.io/name: nats }
+      ports:
+        - port: 6222
