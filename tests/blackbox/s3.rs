@@ -63,3 +63,29 @@ async fn a_wrong_bucket_or_secret_stops_the_start_and_the_secret_is_not_shown() 
         assert!(error.contains(&format!("/{bucket}/")) && !error.contains("not-the-secret"), "{error}");
     }
 }
+
+#[tokio::test]
+async fn a_backup_goes_from_bucket_to_folder_to_bucket_and_is_restored_there() {
+    let (minio, folder) = (Minio::start().await, tempfile::TempDir::new().unwrap());
+    let run =
+        async |arguments: &[&str]| Process::spawn(spoor(arguments).envs(minio.environment())).finish().await.success();
+    let [store, backup, restored] = ["cluster/one", "backup", "two"].map(|key| format!("s3://{}/{key}", Minio::BUCKET));
+    let folder = folder.path().to_str().unwrap();
+    let mut first = serve_on(&minio).await;
+    let mut walkers = Walker::crowd(3, 3);
+    let sent = Walker::walk_all(&mut walkers, 100);
+    first.api.send(&sent).await;
+    first.api.send(&Walker::leave_all(&walkers)).await;
+    until("the commits", async || run(&["verify", "--store", &store]).await.contains("3 sessions")).await;
+
+    run(&["backup", "--store", &store, "--to", folder]).await;
+    first.stop().await;
+    assert!(run(&["backup", "--store", folder, "--to", &backup]).await.contains("Copied 3 segments"));
+    assert!(run(&["backup", "--store", &store, "--to", &backup]).await.contains("Copied 0 segments"));
+    run(&["restore", "--from", &backup, "--store", &restored]).await;
+    run(&["verify", "--store", &restored]).await;
+    let second = Serve::start_with(|command| {
+        command.args(["--store", &restored]).envs(minio.environment());
+    });
+    second.await.api.verify_ended(&sent).await;
+}

@@ -16,6 +16,7 @@ mod server;
 mod service;
 mod signals;
 mod simulate;
+mod stores;
 mod token;
 mod units;
 
@@ -58,6 +59,12 @@ enum Command {
     Simulate(simulate::Args),
     /// Print a .positions or .track file as NDJSON
     Inspect(inspect::Args),
+    /// Check every object in a store or a backup
+    Verify(stores::verify::Args),
+    /// Make a consistent copy of a store, while it is in use
+    Backup(stores::backup::Args),
+    /// Put a backup into a store
+    Restore(stores::restore::Args),
     /// Make access tokens
     #[command(subcommand)]
     Token(token::Command),
@@ -77,6 +84,9 @@ impl Command {
             Self::Inspect(args) => inspect::run(&args)?,
             Self::Token(command) => token::run(command)?,
             Self::Export(args) => export::run(args).await?,
+            Self::Backup(args) => stores::backup::run(args).await?,
+            Self::Restore(args) => stores::restore::run(args).await?,
+            Self::Verify(args) => return stores::verify::run(args).await,
             Self::Import(args) => return import::run(args).await,
             Self::Send(args) => return send::run(args).await,
             Self::KeepNats(args) => return nats::keeper::run(args).await,

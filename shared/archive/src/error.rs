@@ -35,8 +35,12 @@ impl ArchiveError {
         matches!(self, Self::Unavailable { cause, .. } if matches!(**cause, object_store::Error::Generic { .. }))
     }
 
+    pub(crate) fn not_a_store() -> Self {
+        Self::Misconfigured("it has no spoor.json, so it is not a store; that of spoor serve is DATA_DIR/store".into())
+    }
+
     pub(crate) fn unreadable(object: &Path, cause: DecodeError) -> Self {
-        metrics::counter!("spoor_store_unreadable_objects_total").increment(1);
+        crate::meters::count_unreadable();
         Self::Unreadable { object: object.to_string(), cause }
     }
 

@@ -1,10 +1,12 @@
 //! The object store and what lies in it: segments, the commits that publish them, and the catalog that those add up to.
 
+mod backup;
 mod catalog;
 mod commit;
 mod error;
 mod log;
 mod manifest;
+mod meters;
 mod names;
 mod rewrite;
 mod segment;
@@ -12,11 +14,15 @@ mod store;
 mod sweep;
 #[cfg(test)]
 mod tests;
+mod verify;
 
+pub use backup::{BackedUp, Newer, OnDamage, Restore, Restored, Transferred};
 pub use catalog::Catalog;
 pub use commit::{Checkpoint, Commit, Gap, Garbage, OpenSession, ProducerMark, StreamPlace};
 pub use error::ArchiveError;
 pub use log::{Appended, Log};
 pub use rewrite::{Fetched, Rewrite};
+pub use meters::register_metrics;
 pub use segment::{NewSegment, Segment};
 pub use store::Store;
+pub use verify::{Amount, Fault, RecordedGap, Verdict};

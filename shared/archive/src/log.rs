@@ -13,7 +13,7 @@ use crate::{ArchiveError, Catalog, Commit, Store, names};
 /// The commits of one partition.
 #[derive(Debug, Clone)]
 pub struct Log {
-    store: Store,
+    pub(crate) store: Store,
     partition: Partition,
 }
 
@@ -88,6 +88,13 @@ impl Log {
             .await
     }
 
+    /// The highest number of any commit or snapshot, sound or not.
+    pub(crate) async fn head(&self) -> Result<u64, ArchiveError> {
+        let commit = self.numbers(&names::commits(self.partition)).await?.pop();
+        let snapshot = self.numbers(&names::snapshots(self.partition)).await?.pop();
+        Ok(commit.max(snapshot).unwrap_or_default())
+    }
+
     /// The newest snapshot, or if that is damaged, the one before. `None` if one was trimmed meanwhile.
     async fn latest_snapshot(&self) -> Result<Option<Catalog>, ArchiveError> {
         let mut catalog = Catalog::empty(self.partition);
@@ -113,7 +120,7 @@ impl Log {
         Ok(Some(catalog))
     }
 
-    async fn horizon(&self) -> Result<u64, ArchiveError> {
+    pub(crate) async fn horizon(&self) -> Result<u64, ArchiveError> {
         Ok(horizon(&self.numbers(&names::snapshots(self.partition)).await?))
     }
 
@@ -128,7 +135,7 @@ impl Log {
         self.store.create(path, bytes.into()).await
     }
 
-    async fn read(&self, path: &Path, number: u64) -> Result<Option<Commit>, ArchiveError> {
+    pub(crate) async fn read(&self, path: &Path, number: u64) -> Result<Option<Commit>, ArchiveError> {
         let Some(bytes) = self.store.get(path).await? else { return Ok(None) };
         let commit = Commit::decode(&bytes).map_err(|cause| ArchiveError::unreadable(path, cause))?;
         if (commit.partition, commit.number) != (self.partition, number) {
@@ -138,12 +145,12 @@ impl Log {
         Ok(Some(commit))
     }
 
-    async fn numbers(&self, prefix: &Path) -> Result<Vec<u64>, ArchiveError> {
+    pub(crate) async fn numbers(&self, prefix: &Path) -> Result<Vec<u64>, ArchiveError> {
         Ok(self.store.list(prefix).await?.iter().filter_map(names::number).collect())
     }
 }
 
 /// Keeping two snapshots, and the commits between them, lets the log outlive damage to one.
-fn horizon(snapshots: &[u64]) -> u64 {
+pub(crate) fn horizon(snapshots: &[u64]) -> u64 {
     snapshots.iter().nth_back(1).copied().unwrap_or_default()
 }

@@ -12,6 +12,23 @@ pub fn manifest() -> Path {
     "spoor.json".into()
 }
 
+pub fn backup_label() -> Path {
+    "backup.json".into()
+}
+
+pub fn logs() -> Path {
+    "partitions".into()
+}
+
+pub fn segments() -> Path {
+    "minimap_player_positions".into()
+}
+
+/// The partition that a commit or snapshot belongs to.
+pub fn partition_of(path: &Path) -> Option<u16> {
+    path.parts().nth(1)?.as_ref().parse().ok()
+}
+
 pub fn commits(partition: Partition) -> Path {
     format!("partitions/{partition}/commits").into()
 }
@@ -26,6 +43,10 @@ pub fn snapshots(partition: Partition) -> Path {
 
 pub fn snapshot(partition: Partition, number: u64) -> Path {
     format!("{}/{number:012}.commit", snapshots(partition)).into()
+}
+
+pub fn is_commit(path: &Path) -> bool {
+    path.parts().nth(2).is_some_and(|folder| folder.as_ref() == "commits")
 }
 
 /// The number of a commit or snapshot.
@@ -51,7 +72,7 @@ pub fn segment_of(path: &Path) -> Option<&str> {
 }
 
 pub fn folder(instance: &InstanceId, surface: &Surface) -> Path {
-    format!("minimap_player_positions/{}_{}", escape(instance.as_str()), escape(surface.as_str())).into()
+    format!("{}/{}_{}", segments(), escape(instance.as_str()), escape(surface.as_str())).into()
 }
 
 pub fn segment_object(instance: &InstanceId, surface: &Surface, segment: &str, extension: &str) -> Path {

@@ -14,7 +14,7 @@ use object_store::{
 
 use crate::ArchiveError;
 
-/// An object store. Nothing in it is ever overwritten. Clones share their connections.
+/// An object store. No service ever overwrites anything in it. Clones share their connections.
 #[derive(Debug, Clone)]
 pub struct Store(Arc<dyn ObjectStore>);
 
@@ -33,6 +33,15 @@ impl Store {
             .map_err(|cause| ArchiveError::Misconfigured(format!("cannot open the store {location}: {cause}")))
     }
 
+    /// The folder that a location names, if it names one.
+    pub fn folder_of(location: &str) -> Option<std::path::PathBuf> {
+        if location.contains("://") {
+            file_url(location).ok().filter(|_| location.starts_with("file:"))
+        } else {
+            Some(location.into())
+        }
+    }
+
     /// Uses any store that can create an object only if it is absent.
     pub fn new(objects: Arc<dyn ObjectStore>) -> Self {
         Self(objects)
@@ -45,6 +54,11 @@ impl Store {
             other => other.map(|_| true),
         };
         counted("write", path, result)
+    }
+
+    /// Writes an object in one step, over any that is there. It is for backups and repairs, which have no rivals.
+    pub(crate) async fn replace(&self, path: &Path, bytes: Bytes) -> Result<(), ArchiveError> {
+        counted("write", path, self.0.put(path, bytes.into()).await.map(drop))
     }
 
     /// A whole object, if it exists.
@@ -123,12 +137,11 @@ fn found(path: &Path, result: object_store::Result<Bytes>) -> Result<Option<Byte
         other => other.map(Some),
     };
     let bytes = counted("read", path, result)?;
-    metrics::counter!("spoor_store_read_bytes_total").increment(bytes.as_ref().map_or(0, Bytes::len) as u64);
+    crate::meters::count_read(bytes.as_ref());
     Ok(bytes)
 }
 
 fn counted<T>(action: &'static str, path: &Path, result: object_store::Result<T>) -> Result<T, ArchiveError> {
-    metrics::counter!("spoor_store_requests_total", "action" => action).increment(1);
-    metrics::counter!("spoor_store_errors_total", "action" => action).increment(result.is_err().into());
+    crate::meters::count_request(action, result.is_err());
     result.map_err(|cause| ArchiveError::Unavailable { action, object: path.to_string(), cause: Box::new(cause) })
 }

@@ -1,0 +1,7 @@
+//! The commands that work on a store directly, and need no running service.
+
+pub mod backup;
+mod location;
+pub mod restore;
+pub mod verify;
+mod wording;

@@ -1,0 +1,26 @@
+//! How the three commands put sizes, times and segments into words.
+
+use indicatif::HumanBytes;
+use jiff::Timestamp;
+use spoor_archive::{Amount, Transferred};
+
+use crate::output::{self, count};
+
+pub fn time(time_ms: i64) -> String {
+    Timestamp::from_millisecond(time_ms).map_or_else(|_| format!("{time_ms} ms"), |time| format!("{time:.0}"))
+}
+
+pub fn segments(amount: Amount) -> String {
+    format!("{} ({})", count(amount.count, "segment"), HumanBytes(amount.bytes))
+}
+
+pub fn print_transferred(transferred: &Transferred) {
+    for fault in &transferred.damaged {
+        output::note(format_args!("warning: left out {fault}"));
+    }
+    output::result(format_args!(
+        "Copied {}; {} needed no copy.",
+        segments(transferred.copied),
+        segments(transferred.kept)
+    ));
+}

@@ -1,0 +1,77 @@
+//! `backup.json`, which makes a store a backup. It is written first, and says last that the backup is complete.
+
+use serde::{Deserialize, Serialize};
+use spoor_format::wire::DecodeError;
+use spoor_track::Partition;
+
+use crate::{ArchiveError, Catalog, Log, Store, manifest::Manifest, names};
+
+const VERSION: u8 = 1;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Label {
+    version: u8,
+    /// The manifest of the store that is copied here.
+    pub of: Manifest,
+    /// When a backup was begun that has not ended.
+    pub unfinished_ms: Option<i64>,
+    /// The last that did end.
+    pub complete: Option<Complete>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Complete {
+    /// It holds all that was committed before this.
+    pub time_ms: i64,
+    /// The number of each partition's snapshot, or 0 where there was no commit.
+    pub snapshots: Vec<u64>,
+}
+
+impl Label {
+    pub fn new(of: Manifest) -> Self {
+        Self { version: VERSION, of, unfinished_ms: None, complete: None }
+    }
+
+    pub async fn read(store: &Store) -> Result<Option<Self>, ArchiveError> {
+        let path = names::backup_label();
+        let Some(bytes) = store.get(&path).await? else { return Ok(None) };
+        let label: Self = serde_json::from_slice(&bytes).map_err(|cause| ArchiveError::damaged(&path, cause))?;
+        if label.version > VERSION {
+            let newer = DecodeError::Newer { found: label.version, supported: VERSION };
+            return Err(ArchiveError::unreadable(&path, newer));
+        }
+        if label.complete.as_ref().is_some_and(|complete| complete.snapshots.len() != usize::from(label.of.partitions))
+        {
+            return Err(ArchiveError::damaged(&path, "it does not list every partition"));
+        }
+        Ok(Some(label))
+    }
+
+    pub async fn write(&self, store: &Store) -> Result<(), ArchiveError> {
+        store.replace(&names::backup_label(), serde_json::json!(self).to_string().into()).await
+    }
+
+    pub fn completed(&self) -> Result<&Complete, ArchiveError> {
+        let refusal = "the backup was interrupted or is still running, and none before it was complete";
+        self.complete.as_ref().ok_or_else(|| ArchiveError::Misconfigured(refusal.into()))
+    }
+}
+
+impl Complete {
+    pub fn partitions(&self) -> impl Iterator<Item = (Partition, u64)> {
+        Partition::all(u16::MAX).zip(self.snapshots.iter().copied())
+    }
+
+    /// Unlike [`Log::load`], it passes over no damage: in a backup there are no commits to fall back on.
+    pub async fn catalog(&self, backup: &Store, partition: Partition) -> Result<Catalog, ArchiveError> {
+        let mut catalog = Catalog::empty(partition);
+        if let Some(&number @ 1..) = self.snapshots.get(partition.index()) {
+            let path = names::snapshot(partition, number);
+            let snapshot = Log::new(backup.clone(), partition).read(&path, number).await?;
+            catalog.apply(&snapshot.ok_or_else(|| ArchiveError::damaged(&path, "it is missing"))?);
+        }
+        Ok(catalog)
+    }
+}

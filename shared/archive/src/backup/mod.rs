@@ -1,0 +1,127 @@
+//! A consistent copy of a store that is in use.
+//!
+//! The order makes it safe to interrupt: segments, then snapshots, then the label that names those snapshots, and only
+//! then is anything of the backup before deleted.
+
+mod label;
+mod newer;
+mod restore;
+#[cfg(test)]
+mod tests;
+mod transfer;
+
+use std::collections::HashSet;
+
+use spoor_track::Partition;
+
+pub(crate) use self::label::Label;
+use self::{label::Complete, transfer::Transfer};
+pub use self::{
+    newer::Newer,
+    restore::{Restore, Restored},
+    transfer::{OnDamage, Transferred},
+};
+use crate::{ArchiveError, Commit, Log, Store, manifest::Manifest, names};
+
+/// What a backup did.
+#[derive(Debug)]
+pub struct BackedUp {
+    /// What it holds now.
+    pub segments: Transferred,
+    /// The objects that it deleted, because the store has merged or expired their segments.
+    pub pruned: u64,
+}
+
+impl Store {
+    /// Makes `target` a backup of this store, or brings it up to date. This store is only read.
+    pub async fn back_up(&self, target: &Store, on_damage: OnDamage, now_ms: i64) -> Result<BackedUp, ArchiveError> {
+        // A backup can be backed up too.
+        let own_label = Label::read(self).await?;
+        let own_backup = own_label.as_ref().map(Label::completed).transpose()?;
+        let manifest = self.manifest().await?.ok_or_else(ArchiveError::not_a_store)?;
+        let mut label = accept(target, manifest).await?;
+        for (partition, number) in label.complete.iter().flat_map(Complete::partitions) {
+            if Log::new(self.clone(), partition).head().await? < number {
+                return Err(ArchiveError::Misconfigured(format!(
+                    "the backup has commit {number} of partition {partition}, and the store does not: \
+                     restore the store, or back it up to another place"
+                )));
+            }
+        }
+        label.unfinished_ms = Some(now_ms);
+        label.write(target).await?;
+
+        let (mut transfer, mut snapshots) = (Transfer::new(self, target), Vec::new());
+        for partition in Partition::all(label.of.partitions) {
+            let load = async || match own_backup {
+                Some(backup) => backup.catalog(self, partition).await,
+                None => Log::new(self.clone(), partition).load().await,
+            };
+            let mut catalog = load().await?;
+            // A segment that is gone may have been merged. Then a later catalog lists the one that replaces it.
+            while !transfer.copy(&catalog).await? {
+                catalog = load().await?;
+            }
+            snapshots.push(transfer.settle(&catalog));
+        }
+        let segments = transfer.finish(on_damage)?;
+
+        if Label::read(target).await?.as_ref() != Some(&label) {
+            return Err(ArchiveError::Misconfigured("another backup to the same place has taken over".into()));
+        }
+        publish(target, label, &snapshots, own_backup.map_or(now_ms, |backup| backup.time_ms)).await?;
+        Ok(BackedUp { segments, pruned: prune(target, &snapshots).await? })
+    }
+}
+
+/// The target's label, if a backup of this store may go there.
+async fn accept(target: &Store, manifest: Manifest) -> Result<Label, ArchiveError> {
+    let refuse = |why: &str| Err(ArchiveError::Misconfigured(format!("the target {why}: choose an empty place")));
+    let logs = target.list(&names::logs()).await?;
+    match Label::read(target).await? {
+        Some(label) if label.of != manifest => refuse("is a backup of another deployment"),
+        Some(_) if logs.iter().any(names::is_commit) => refuse("was a backup, but a compactor has written to it"),
+        Some(label) => Ok(label),
+        None if logs.is_empty()
+            && target.get(&names::manifest()).await?.is_none()
+            && target.list(&names::segments()).await?.is_empty() =>
+        {
+            Ok(Label::new(manifest))
+        }
+        None => refuse("is a store and not a backup"),
+    }
+}
+
+async fn publish(target: &Store, mut label: Label, snapshots: &[Commit], time_ms: i64) -> Result<(), ArchiveError> {
+    for snapshot in snapshots.iter().filter(|snapshot| snapshot.number > 0) {
+        let path = names::snapshot(snapshot.partition, snapshot.number);
+        let bytes = snapshot.encode().map_err(|cause| ArchiveError::damaged(&path, cause))?;
+        target.replace(&path, bytes.into()).await?;
+    }
+    target.replace(&names::manifest(), label.of.encode()).await?;
+    label.complete = Some(Complete { time_ms, snapshots: snapshots.iter().map(|snapshot| snapshot.number).collect() });
+    label.unfinished_ms = None;
+    label.write(target).await
+}
+
+/// Deletes what earlier backups needed and this one does not. What a later one may be writing has higher numbers.
+async fn prune(target: &Store, snapshots: &[Commit]) -> Result<u64, ArchiveError> {
+    let newest = |partition: usize| snapshots.get(partition).map_or(0, |snapshot| snapshot.number);
+    let mut logs = target.list(&names::logs()).await?;
+    logs.retain(|path| {
+        let place = names::partition_of(path).zip(names::number(path));
+        place.is_some_and(|(partition, number)| number < newest(partition.into()))
+    });
+    target.delete(logs).await?;
+
+    let listed: HashSet<_> =
+        snapshots.iter().flat_map(|snapshot| &snapshot.added).map(|segment| &*segment.name).collect();
+    let mut objects = target.list(&names::segments()).await?;
+    objects.retain(|path| {
+        let origin = names::segment_of(path).filter(|name| !listed.contains(name)).and_then(names::origin);
+        origin.is_some_and(|(partition, commit)| commit <= newest(partition))
+    });
+    let pruned = objects.len() as u64;
+    target.delete(objects).await?;
+    Ok(pruned)
+}

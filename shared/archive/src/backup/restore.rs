@@ -1,0 +1,179 @@
+//! Putting a backup's state into a store: an empty one, or one that is damaged or has moved on.
+
+use std::collections::HashSet;
+
+use object_store::{ObjectMeta, path::Path};
+use spoor_format::wire::DecodeError;
+use spoor_track::Partition;
+
+use super::{Label, Newer, OnDamage, Transferred, transfer::Transfer};
+use crate::{Appended, ArchiveError, Catalog, Checkpoint, Commit, Log, Segment, Store, manifest::Manifest, names};
+
+/// The restored state is numbered at least this far above everything before it, so that no reader steps there commit
+/// by commit, and no commit that is still on its way reaches it.
+const LEAP: u64 = 1000;
+
+/// A restore that has looked at both sides and has written nothing yet.
+#[derive(Debug)]
+pub struct Restore {
+    /// When the backup was begun.
+    pub backup_ms: i64,
+    /// What only the store has.
+    pub newer: Newer,
+    backup: Store,
+    store: Store,
+    manifest: Manifest,
+    parts: Vec<Part>,
+    /// By the store's clock, which is the one that the sweeper compares with.
+    last_written_ms: i64,
+}
+
+#[derive(Debug)]
+struct Part {
+    catalog: Catalog,
+    /// Where the store's log ended when it was looked at.
+    head: u64,
+    /// No commit or segment on either side has a higher number.
+    highest: u64,
+}
+
+/// What a restore did.
+#[derive(Debug)]
+pub struct Restored {
+    /// What the store lists now.
+    pub segments: Transferred,
+    /// The objects that it has besides. They are never swept.
+    pub unlisted: u64,
+}
+
+impl Restore {
+    /// Reads the backup's catalogs, and finds out what they would replace.
+    pub async fn plan(backup: &Store, store: &Store) -> Result<Self, ArchiveError> {
+        let not_a_backup = "it has no backup.json, so it is not a backup: spoor backup makes one";
+        let label = Label::read(backup).await?.ok_or_else(|| ArchiveError::Misconfigured(not_a_backup.into()))?;
+        let complete = label.completed()?;
+        let is_foreign = accept(store, &label.of).await?;
+        let objects = store.list_objects(&names::segments()).await?;
+
+        let (mut newer, mut parts) = (Newer::default(), Vec::new());
+        for partition in Partition::all(label.of.partitions) {
+            let (catalog, log) = (complete.catalog(backup, partition).await?, Log::new(store.clone(), partition));
+            let head = log.head().await?;
+            let latest_segment = written_for(partition, &objects).map(|(_, commit)| commit).max().unwrap_or_default();
+            let mut tracks: Vec<_> = match log.load().await {
+                Ok(own) if own.number() + 1 >= latest_segment && own.number() > 0 => {
+                    own.places().flatten().map(|segment| segment.track_path()).collect()
+                }
+                // Without a whole log, any object that is later than the backup may have counted.
+                Ok(_) | Err(ArchiveError::Unreadable { cause: DecodeError::Damaged(_), .. }) => {
+                    let later =
+                        written_for(partition, &objects).filter(|(_, commit)| is_foreign || *commit > catalog.number());
+                    later.map(|(path, _)| path.clone()).filter(|path| path.extension() == Some("track")).collect()
+                }
+                Err(error) => return Err(error),
+            };
+            let listed: HashSet<_> = catalog.places().flatten().map(|segment| &*segment.name).collect();
+            tracks.retain(|path| names::segment_of(path).is_some_and(|name| !listed.contains(name)));
+            newer.add(store, tracks, backup, &catalog).await?;
+            parts.push(Part { head, highest: head.max(latest_segment).max(catalog.number()), catalog });
+        }
+        let last_written_ms = objects.iter().map(|object| object.last_modified.timestamp_millis()).max();
+        Ok(Self {
+            backup_ms: complete.time_ms,
+            newer,
+            backup: backup.clone(),
+            store: store.clone(),
+            manifest: label.of,
+            parts,
+            last_written_ms: last_written_ms.unwrap_or_default(),
+        })
+    }
+
+    /// Copies what is missing or damaged, and then has the backup's state count. No segment is deleted.
+    /// After an interruption, plan and run it again.
+    pub async fn run(self, on_damage: OnDamage, now_ms: i64) -> Result<Restored, ArchiveError> {
+        let (mut transfer, mut snapshots) = (Transfer::new(&self.backup, &self.store), Vec::new());
+        for Part { catalog, highest, .. } in &self.parts {
+            transfer.copy(catalog).await?;
+            let snapshot = transfer.settle(catalog);
+            snapshots.push(Commit {
+                number: (highest + LEAP).next_multiple_of(LEAP),
+                time_ms: now_ms,
+                born_ms: Some(now_ms.max(self.last_written_ms)),
+                checkpoint: Checkpoint { restored: true, ..snapshot.checkpoint.clone() },
+                ..snapshot
+            });
+        }
+        let segments = transfer.finish(on_damage)?;
+
+        for part in &self.parts {
+            if Log::new(self.store.clone(), part.catalog.partition()).head().await? != part.head {
+                return Err(in_use());
+            }
+        }
+        for snapshot in &snapshots {
+            install(&self.store, snapshot).await?;
+        }
+        self.store.replace(&names::manifest(), self.manifest.encode()).await?;
+
+        let listed = snapshots.iter().flat_map(|snapshot| &snapshot.added);
+        let listed: HashSet<_> = listed.flat_map(|segment| objects_of(segment)).collect();
+        let unlisted = self.store.list(&names::segments()).await?.iter().filter(|path| !listed.contains(path)).count();
+        Ok(Restored { segments, unlisted: unlisted as u64 })
+    }
+}
+
+/// Refuses a store that the backup cannot go into. True if it is another deployment's, as it is when Spoor has been
+/// started on an empty one.
+async fn accept(store: &Store, manifest: &Manifest) -> Result<bool, ArchiveError> {
+    if store.get(&names::backup_label()).await?.is_some() {
+        return Err(ArchiveError::Misconfigured(
+            "the target is itself a backup: choose a store or an empty place".into(),
+        ));
+    }
+    match store.manifest().await {
+        Ok(Some(own)) if own.partitions != manifest.partitions => Err(ArchiveError::Misconfigured(format!(
+            "the backup has {} partitions and the store has {}: restore into an empty place",
+            manifest.partitions, own.partitions
+        ))),
+        Ok(own) => Ok(own.is_some_and(|own| own != *manifest)),
+        Err(ArchiveError::Unreadable { cause: DecodeError::Damaged(_), .. }) => Ok(false),
+        Err(error) => Err(error),
+    }
+}
+
+/// A partition's objects, each with the commit that it was written for.
+fn written_for(partition: Partition, objects: &[ObjectMeta]) -> impl Iterator<Item = (&Path, u64)> {
+    objects.iter().filter_map(move |object| {
+        let (index, commit) = names::origin(names::segment_of(&object.location)?)?;
+        (index == partition.index()).then_some((&object.location, commit))
+    })
+}
+
+fn objects_of(segment: &Segment) -> [Path; 2] {
+    [segment.track_path(), segment.positions_path()]
+}
+
+/// Two snapshots move the horizon above all that was there. The empty commit between them is what a reader falls back
+/// on if the second is ever damaged.
+async fn install(store: &Store, snapshot: &Commit) -> Result<(), ArchiveError> {
+    let (log, mut catalog) = (Log::new(store.clone(), snapshot.partition), Catalog::empty(snapshot.partition));
+    let empty = Commit {
+        number: snapshot.number + 1,
+        writer: snapshot.writer,
+        time_ms: snapshot.time_ms,
+        checkpoint: snapshot.checkpoint.clone(),
+        ..catalog.snapshot()
+    };
+    catalog.apply(snapshot);
+    log.snapshot(&catalog).await?;
+    if log.append(&empty).await? == Appended::Lost {
+        return Err(in_use());
+    }
+    catalog.apply(&empty);
+    log.snapshot(&catalog).await
+}
+
+fn in_use() -> ArchiveError {
+    ArchiveError::Misconfigured("a compactor is writing to the store: stop them all, and restore again".into())
+}

@@ -1,0 +1,36 @@
+//! The metrics of the store.
+
+use bytes::Bytes;
+use metrics::{Unit, counter, describe_counter};
+
+const REQUESTS: &str = "spoor_store_requests_total";
+const ERRORS: &str = "spoor_store_errors_total";
+const READ: &str = "spoor_store_read_bytes_total";
+const UNREADABLE: &str = "spoor_store_unreadable_objects_total";
+
+/// Describes the store's metrics and starts them at 0, so that an alert sees their first increase.
+pub fn register_metrics() {
+    describe_counter!(REQUESTS, "Requests to the store, by action.");
+    describe_counter!(ERRORS, "Requests to the store that failed, by action.");
+    describe_counter!(READ, Unit::Bytes, "Bytes read from the store.");
+    describe_counter!(UNREADABLE, "Reads of an object that is damaged, or from a newer Spoor.");
+    for action in ["read", "write", "list", "delete"] {
+        counter!(REQUESTS, "action" => action).increment(0);
+        counter!(ERRORS, "action" => action).increment(0);
+    }
+    counter!(READ).increment(0);
+    counter!(UNREADABLE).increment(0);
+}
+
+pub(crate) fn count_request(action: &'static str, failed: bool) {
+    counter!(REQUESTS, "action" => action).increment(1);
+    counter!(ERRORS, "action" => action).increment(failed.into());
+}
+
+pub(crate) fn count_read(bytes: Option<&Bytes>) {
+    counter!(READ).increment(bytes.map_or(0, Bytes::len) as u64);
+}
+
+pub(crate) fn count_unreadable() {
+    counter!(UNREADABLE).increment(1);
+}
