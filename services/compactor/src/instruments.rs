@@ -1,10 +1,49 @@
 //! The compactor's metrics. They are updated on each tick and commit, never per event.
 
-use metrics::{Gauge, counter, gauge};
+use metrics::{Gauge, counter, describe_counter, describe_gauge, describe_histogram, gauge};
 use spoor_archive::Commit;
-use spoor_track::Partition;
+use spoor_track::{EndReason, Partition};
 
 use crate::ledger::Tally;
+
+/// Describes the metrics and starts the counters at 0, so that an alert sees their first increase.
+pub fn register() {
+    use EndReason::{ClockStep, InstanceStop, Left, Rewind, SurfaceChange, Timeout};
+
+    describe_gauge!("spoor_compactor_owned", "1 while this compactor owns the partition.");
+    describe_gauge!("spoor_compactor_segments", "Segments in the partition's catalog.");
+    describe_gauge!("spoor_compactor_open_sessions", "Sessions that have not ended.");
+    describe_gauge!("spoor_compactor_buffered_bytes", "Memory that holds samples which are not stored yet.");
+    describe_gauge!("spoor_compactor_lag_seconds", "Time since the owner was last at the end of the stream.");
+    describe_gauge!("spoor_stream_fill_ratio", "How full the partition's stream is. At 1 it refuses events.");
+    describe_gauge!("spoor_compactor_halted", "1 while the partition is stopped at a batch from a newer Spoor.");
+    describe_histogram!("spoor_compactor_commit_duration_seconds", "Time to write a commit and its segments.");
+
+    for (name, help) in [
+        ("spoor_compactor_samples_total", "Samples taken into sessions."),
+        ("spoor_compactor_samples_simplified_total", "Samples that went into the simplifier."),
+        ("spoor_compactor_points_kept_total", "Points that came out of the simplifier."),
+        ("spoor_compactor_commits_total", "Commits made."),
+        ("spoor_compactor_stream_gaps_total", "Stretches of a stream that were lost before they were stored."),
+        ("spoor_compactor_segments_written_total", "Segments that commits added, merged ones included."),
+        ("spoor_compactor_segments_removed_total", "Segments that were merged or have expired."),
+        ("spoor_compactor_upkeep_errors_total", "Merges, sweeps and other upkeep that failed."),
+    ] {
+        describe_counter!(name, help);
+        counter!(name).increment(0);
+    }
+
+    let end_reasons = [Left, SurfaceChange, InstanceStop, Rewind, ClockStep, Timeout].map(EndReason::as_str);
+    for (name, help, label, values) in [
+        ("spoor_compactor_sessions_ended_total", "Sessions that have ended", "reason", &end_reasons[..]),
+        ("spoor_compactor_events_dropped_total", "Events that were passed over", "reason", &["retry"]),
+        ("spoor_compactor_objects_deleted_total", "Objects deleted", "reason", &["removed", "orphan"]),
+        ("spoor_compactor_written_bytes_total", "Bytes of segments written", "format", &["track", "positions"]),
+    ] {
+        describe_counter!(name, format!("{help}, by {label}."));
+        values.iter().for_each(|value| counter!(name, label => *value).increment(0));
+    }
+}
 
 /// The gauges of one partition.
 pub struct Gauges {
@@ -29,8 +68,6 @@ impl Gauges {
 
     pub fn new(partition: Partition) -> Self {
         let labels = [("partition", partition.to_string())];
-        // An alert on a counter's first increase needs it to have been 0.
-        counter!("spoor_compactor_stream_gaps_total").increment(0);
         Self {
             owned: gauge!("spoor_compactor_owned", &labels),
             segments: gauge!("spoor_compactor_segments", &labels),

@@ -1,0 +1,33 @@
+//! The service's metrics, looked up once. Its rates and latencies are in `spoor_http_*`, and its reads in `spoor_store_*`.
+
+use metrics::{Counter, counter, describe_counter};
+
+const ANSWERS: &str = "spoor_query_answers_total";
+const PARTIAL: &str = "spoor_query_partial_answers_total";
+const REFUSED: &str = "spoor_query_refused_questions_total";
+
+pub struct Meters {
+    pub refused_busy: Counter,
+    pub timed_out: Counter,
+    answers: Counter,
+    partial: Counter,
+}
+
+impl Meters {
+    pub fn register() -> Self {
+        describe_counter!(ANSWERS, "Questions for which the catalogs were read and the compactors asked.");
+        describe_counter!(PARTIAL, "Answers that lack recent data, because a compactor was away or behind.");
+        describe_counter!(REFUSED, "Questions that got 503 from query's own limits, by reason.");
+        Self {
+            refused_busy: counter!(REFUSED, "reason" => "busy"),
+            timed_out: counter!(REFUSED, "reason" => "timeout"),
+            answers: counter!(ANSWERS),
+            partial: counter!(PARTIAL),
+        }
+    }
+
+    pub fn answered(&self, partial: bool) {
+        self.answers.increment(1);
+        self.partial.increment(partial.into());
+    }
+}
