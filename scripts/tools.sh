@@ -58,18 +58,23 @@ nats_from_homebrew() {
 
 # Prefers Debian 13's package, which also runs on older releases, to the distribution's own.
 nats_from_apt() {
-    local uri release component
+    local uri release
     while read -r uri release; do
         [[ $release == *-* ]] && continue # Security and update suites have no trixie beside them.
-        unpack_nats_package "$uri" trixie main && return
+        unpack_package "$uri" trixie main nats-server && return
     done < <(is_debian && apt_sources)
 
     # An old server that is already here is as good as the one this would bring.
-    have nats-server && return
+    have nats-server || unpack_from_distribution nats-server
+}
+
+# The arguments are a package of the machine's own release, and any further programs to take from it.
+unpack_from_distribution() {
+    local uri release component
     component=$(is_debian && echo main || echo universe)
     while read -r uri release; do
         [[ $release == *-* ]] && continue
-        unpack_nats_package "$uri" "$release" "$component" && return
+        unpack_package "$uri" "$release" "$component" "$@" && return
     done < <(apt_sources)
     return 1
 }
@@ -85,9 +90,9 @@ apt_sources() {
 
 # Downloads with a source list and state of its own, so the system's are neither needed nor
 # changed. apt checks the signatures against the keys that the machine already trusts.
-unpack_nats_package() {
-    local uri=$1 release=$2 component=$3 work signed_by='' status=0
-    say "Getting nats-server from the packages of $release."
+unpack_package() {
+    local uri=$1 release=$2 component=$3 package=$4 programs=("${@:4}") work signed_by='' status=0
+    say "Getting $package from the packages of $release."
     mkdir -p "$tools" && work=$(mktemp -d "$tools/apt.XXXXXX") || return
     mkdir -p "$work/lists/partial" "$work/cache/archives/partial" "$work/empty"
     is_debian && signed_by='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
@@ -105,19 +110,41 @@ unpack_nats_package() {
     (
         cd "$work" &&
             "${apt[@]}" update &&
-            "${apt[@]}" download nats-server &&
-            dpkg -x nats-server_*.deb package &&
-            server=$(find package -type f -name nats-server -path '*bin/*') &&
-            "$server" --version &&
-            mkdir -p "$tools/bin" &&
-            mv -f "$server" "$tools/bin/nats-server"
+            "${apt[@]}" download "$package" &&
+            dpkg -x "$package"_*.deb package &&
+            mkdir -p "$tools/bin" || exit
+        for program in "${programs[@]}"; do
+            file=$(find package -type f -name "$program" -path '*bin/*') &&
+                "$file" --version &&
+                mv -f "$file" "$tools/bin/$program" || exit
+        done
     ) </dev/null >&2 || status=$?
     rm -rf "$work"
     return "$status"
 }
 
+need_prometheus() {
+    have prometheus && have promtool && return
+    if have apt-get && have dpkg; then
+        unpack_from_distribution prometheus promtool || true
+    fi
+    { have prometheus && have promtool; } || fail \
+        "prometheus or promtool is missing. Install them with your package manager," \
+        "or from https://prometheus.io/download, and put them on PATH."
+}
+
 need_minio() {
     have minio || from_conda_forge minio-server minio
+}
+
+need_deployment_tools() {
+    have docker-compose || from_conda_forge docker-compose docker-compose
+    have caddy || from_conda_forge caddy caddy
+    have weed || from_conda_forge seaweedfs weed
+    have kubectl || from_conda_forge kubernetes-client kubectl
+    have kube-apiserver || from_conda_forge kubernetes-server kube-apiserver
+    have etcd || from_conda_forge etcd etcd
+    need_packages dpkg-shlibdeps:dpkg-dev systemd-analyze:systemd openssl
 }
 
 need_shellcheck() {

@@ -13,6 +13,7 @@ use tokio::sync::Semaphore;
 use crate::{
     Config,
     catalogs::PartitionCatalog,
+    meters::Meters,
     source::{Source, SourceReader, store_problem},
 };
 
@@ -26,6 +27,7 @@ pub struct History {
     running: Semaphore,
     waiting: Semaphore,
     timeout: Duration,
+    meters: Meters,
 }
 
 /// The catalogs and tails that bear on a filter.
@@ -45,22 +47,33 @@ impl History {
             running: Semaphore::new(config.max_concurrent),
             waiting: Semaphore::new(MAX_WAITING),
             timeout: config.timeout,
+            meters: Meters::register(),
             bus,
         }
     }
 
     /// Works on a question when its turn comes, and for no longer than is allowed.
     pub async fn limited<T>(&self, question: impl Future<Output = Result<T, Problem>>) -> Result<T, Problem> {
-        let _place = self.waiting.try_acquire().map_err(|_| Problem::unavailable("too many questions are waiting"))?;
+        self.limited_to(self.timeout, question).await
+    }
+
+    /// The same, with a time limit of the question's own.
+    pub async fn limited_to<T>(
+        &self,
+        limit: Duration,
+        question: impl Future<Output = Result<T, Problem>>,
+    ) -> Result<T, Problem> {
+        let _place = self.waiting.try_acquire().map_err(|_| {
+            self.meters.refused_busy.increment(1);
+            Problem::unavailable("too many questions are waiting")
+        })?;
         let in_turn = async {
             let _turn = self.running.acquire().await;
             question.await
         };
-        tokio::time::timeout(self.timeout, in_turn).await.unwrap_or_else(|_| {
-            Err(Problem::unavailable(format_args!(
-                "there was no answer in {:?}: try again, or narrow the question with instance, from and to",
-                self.timeout
-            )))
+        tokio::time::timeout(limit, in_turn).await.unwrap_or_else(|_| {
+            self.meters.timed_out.increment(1);
+            Err(Problem::unavailable(format_args!("there was no answer in {:?}: try again, or ask about less", limit)))
         })
     }
 
@@ -73,7 +86,7 @@ impl History {
         let partitions = try_join_all(catalogs.iter().map(|catalog| catalog.with_tail(&self.bus, &question))).await;
         let partitions = partitions.map_err(store_problem)?;
         let partial = partitions.iter().any(|(_, tail)| tail.as_ref().is_none_or(|tail| tail.behind));
-        metrics::counter!("spoor_query_partial_answers_total").increment(partial.into());
+        self.meters.answered(partial);
         Ok(View { filter: question.filter, partial, partitions })
     }
 }

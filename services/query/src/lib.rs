@@ -4,6 +4,7 @@ mod activity;
 mod catalogs;
 mod cursor;
 mod history;
+mod meters;
 mod page;
 mod player_path;
 mod positions_file;
@@ -37,6 +38,7 @@ impl Default for Config {
 
 /// Checks the store, starts answering on NATS, and returns the HTTP routes.
 pub async fn start(config: Config, bus: Bus, store: Store, runtime: &Runtime) -> Result<Router, ArchiveError> {
+    spoor_archive::register_metrics();
     store.check_partitions(bus.partition_count()).await?;
     let history = Arc::new(History::new(&config, bus.clone(), store));
     runtime.spawn("player path requests", player_path::serve(bus.clone(), history.clone(), runtime.clone()));
