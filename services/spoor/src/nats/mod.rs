@@ -70,16 +70,17 @@ impl LocalNats {
     }
 }
 
-/// Paths are passed as arguments instead, where they need no quoting.
+/// Paths are passed as arguments instead, where they need no quoting. The streams have limits of their own. The
+/// server's would default to a share of the room that is free at its start, and it loads no stream that exceeds that.
 fn config(version: program::Version) -> &'static str {
     if version >= [2, 10, 0] {
-        return "jetstream {\n  sync_interval: always\n}\n";
+        return "jetstream {\n  max_file_store: 1024TB\n  sync_interval: always\n}\n";
     }
     tracing::warn!(
         "nats-server before 2.10 cannot sync each write, so a power cut can lose the last two minutes of \
          acknowledged events; install 2.10.26 or later"
     );
-    "jetstream {}\n"
+    "jetstream {\n  max_file_store: 1024TB\n}\n"
 }
 
 struct Launcher {
