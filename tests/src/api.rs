@@ -183,7 +183,7 @@ impl Api {
         let (mut sessions, mut cursor) = (Vec::new(), cursor.map(str::to_owned));
         loop {
             let request = self.http.get(format!("{}/v1/paths?{parameters}", self.query));
-            let answer = Answer::to(request.query(&[("cursor", cursor)])).await;
+            let answer = Answer::try_to(request.query(&[("cursor", cursor)])).await.map_err(|e| e.to_string())?;
             if answer.status == 503 {
                 return Err(format!("{answer:?}"));
             }

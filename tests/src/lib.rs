@@ -4,12 +4,13 @@
 //! panics when it fails, and a panic prints the logs of the processes that the test started.
 
 mod api;
+pub mod cluster;
 mod command;
 mod live;
 mod minio;
 mod nats;
 pub mod oracle;
-mod port;
+pub mod port;
 pub mod positions;
 mod process;
 mod sample;

@@ -74,6 +74,10 @@ impl Minio {
             .expect("an S3 client")
     }
 
+    pub(crate) fn port(&self) -> u16 {
+        self.port
+    }
+
     fn endpoint(&self) -> String {
         format!("http://127.0.0.1:{}", self.port)
     }

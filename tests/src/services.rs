@@ -19,13 +19,18 @@ pub struct Service {
 
 impl Service {
     /// Starts `command` on a free port and waits until it is ready.
-    pub async fn start(mut command: Command) -> Self {
-        command.args(["--listen", "127.0.0.1:0"]);
+    pub async fn start(command: Command) -> Self {
+        Self::start_on(command, 0).await
+    }
+
+    /// Like [`Service::start`], on a port that it keeps across restarts.
+    pub(crate) async fn start_on(mut command: Command, port: u16) -> Self {
+        command.args(["--listen", &format!("127.0.0.1:{port}")]);
         let (process, url) = launch(&mut command).await;
         Self { process, url, command }
     }
 
-    /// Kills the process if it is running, and starts it again on a new port.
+    /// Kills the process if it is running, and starts it again, on a new port unless it was given one.
     pub async fn restart(&mut self) {
         self.process.kill();
         (self.process, self.url) = launch(&mut self.command).await;
