@@ -1,17 +1,21 @@
 //! Black-box tests of the built binary. `scripts/test` builds it, gets the servers, and selects the modules:
-//! `s3` runs with `--all`, and `reference_data` from `.ci/run`.
+//! `cluster`, `deployment`, `monitoring` and `s3` run with `--all`, and `reference_data` from `.ci/run`.
 
 // Tells clippy that the functions between the tests may unwrap too.
 #![cfg(test)]
 
 mod access;
+mod backup;
 mod bad_input;
+mod cluster;
 mod commands;
 mod crashes;
+mod deployment;
 mod events;
 mod history;
 mod import_export;
 mod live;
+mod monitoring;
 mod nats_faults;
 mod nats_security;
 mod operations;
