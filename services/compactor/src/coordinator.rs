@@ -17,12 +17,17 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     owner::{self, Context},
     shares::{Duty, Shares},
+    storing::Storing,
 };
 
 const ROUND: Duration = Duration::from_secs(1);
 
 /// How long a new compactor waits for the others to answer, before it takes their leases for void.
 const INTRODUCTIONS: Duration = Duration::from_millis(300);
+
+/// A compactor that has failed to reach the store for this long steps aside, and tries again after the second.
+const UNFIT_AFTER: Duration = Duration::from_secs(20);
+const UNFIT_FOR: Duration = Duration::from_secs(60);
 
 pub struct Coordinator {
     me: Member,
@@ -66,10 +71,11 @@ impl Coordinator {
             Ok(signals) => signals,
             Err(error) => return self.runtime.fail(error),
         };
+        let storing: Vec<_> = contexts.iter().map(|context| context.storing.clone()).collect();
         let slots = contexts.into_iter().map(|context| Slot { context: Arc::new(context), owner: None });
         // Heartbeats go on beside the rounds, which may wait for seconds while NATS elects a leader.
         tokio::select! {
-            () = self.keep_in_touch(signals) => {}
+            () = self.keep_in_touch(signals, &storing) => {}
             () = self.keep_share(slots.collect()) => {}
         }
         let _ =
@@ -77,17 +83,19 @@ impl Coordinator {
     }
 
     /// A signal that is lost costs at most some repeated work, so errors are ignored.
-    async fn keep_in_touch(&self, mut signals: BoxStream<'static, Signal>) {
+    async fn keep_in_touch(&self, mut signals: BoxStream<'static, Signal>, storing: &[Storing]) {
         let _ = self.bus.signal(Signal::Changed(self.me)).await;
         let mut beats = tokio::time::interval(ROUND);
         beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
         // Hearing our own signals proves that we could have heard the others'.
         let mut echoed = Instant::now();
+        let mut fit_from = Instant::now();
         loop {
             tokio::select! {
                 _ = beats.tick() => {}
                 Some(signal) = signals.next() => {
-                    if signal == Signal::Alive(self.me) && std::mem::replace(&mut echoed, Instant::now()).elapsed() > 2 * ROUND {
+                    let own = [Signal::Alive(self.me), Signal::Unfit(self.me)].contains(&signal);
+                    if own && std::mem::replace(&mut echoed, Instant::now()).elapsed() > 2 * ROUND {
                         self.shares().forgive(self.started.elapsed());
                     }
                     self.shares().hear(signal, self.started.elapsed());
@@ -100,7 +108,11 @@ impl Coordinator {
             if echoed.elapsed() > 2 * ROUND {
                 self.shares().forgive(self.started.elapsed());
             }
-            let _ = self.bus.signal(Signal::Alive(self.me)).await;
+            if storing.iter().any(|storing| storing.failing_for() >= UNFIT_AFTER) {
+                fit_from = Instant::now() + UNFIT_FOR;
+            }
+            let state = if Instant::now() < fit_from { Signal::Unfit } else { Signal::Alive };
+            let _ = self.bus.signal(state(self.me)).await;
         }
     }
 

@@ -13,9 +13,10 @@ mod owner;
 mod shares;
 #[cfg(test)]
 mod simulation;
+mod storing;
 mod writer;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 pub use config::Config;
 use spoor_archive::{ArchiveError, Store};
@@ -24,10 +25,27 @@ use spoor_runtime::Runtime;
 
 /// Checks the store, and takes up a share of the partitions in the background.
 pub async fn start(config: Config, bus: Bus, store: Store, runtime: &Runtime) -> Result<(), ArchiveError> {
-    store.prepare_for_writing(bus.partition_count()).await?;
+    instruments::register();
+    spoor_archive::register_metrics();
+    prepare(&store, bus.partition_count()).await?;
+    if let Some(retention) = config.retention {
+        tracing::info!("removing history that is over {:.2} days old", retention.as_secs_f64() / 86_400.0);
+    }
     let config = Arc::new(config);
     let context = |partition| owner::Context::new(partition, config.clone(), bus.clone(), store.clone(), runtime);
     let contexts = bus.partitions().map(context).collect();
     runtime.spawn("coordinator", coordinator::Coordinator::new(bus, runtime).run(contexts));
     Ok(())
+}
+
+/// S3 clients do not repeat a conditional write, and some servers drop the connection after they have refused one.
+async fn prepare(store: &Store, partitions: u16) -> Result<(), ArchiveError> {
+    const RETRIES: usize = 20;
+    for _ in 0..RETRIES {
+        match store.prepare_for_writing(partitions).await {
+            Err(error) if error.is_outage() => tokio::time::sleep(Duration::from_millis(100)).await,
+            outcome => return outcome,
+        }
+    }
+    store.prepare_for_writing(partitions).await
 }

@@ -4,7 +4,7 @@ use std::{collections::VecDeque, io, sync::Arc, time::Duration};
 
 use futures_util::StreamExt;
 use spoor_archive::{Checkpoint, Log, Store};
-use spoor_bus::{Bus, BusError, Detail, Lanes, Read, Reader, Request, Seen, Start, Tail, TailQuestion};
+use spoor_bus::{Bus, BusError, Detail, Lanes, Read, Reader, Request, Seen, Start, StreamState, Tail, TailQuestion};
 use spoor_format::wire::DecodeError;
 use spoor_runtime::{Check, Runtime, now_ms};
 use spoor_track::Partition;
@@ -19,6 +19,7 @@ use crate::{
     chores::Chores,
     instruments::{self, Gauges},
     ledger::{Draft, Ledger, Policy, UpkeepPolicy},
+    storing::Storing,
     writer::{self, Written},
 };
 
@@ -41,7 +42,7 @@ pub struct Context {
     /// The stream is being read.
     pub ready: Check,
     /// Commits are getting through.
-    pub storing: Check,
+    pub storing: Storing,
     pub runtime: Runtime,
     gauges: Gauges,
 }
@@ -55,7 +56,9 @@ pub async fn run(context: &Context, stop: &CancellationToken) {
         if let Err(error) = own(context, stop).await {
             tracing::warn!(%partition, %error, "starting the partition again from its last commit");
             ready.fail(format_args!("partition {partition}: {error}"));
-            stop.run_until_cancelled(tokio::time::sleep(RESTART_DELAY)).await;
+            // The stream goes on filling, and its alerts must not rest on a loop that is not running.
+            context.gauges.lag_seconds.increment(RESTART_DELAY);
+            tokio::join!(stop.run_until_cancelled(tokio::time::sleep(RESTART_DELAY)), context.measure_stream());
         }
     }
     context.stand_by();
@@ -65,7 +68,7 @@ async fn own(context: &Context, stop: &CancellationToken) -> io::Result<()> {
     let Context { partition, bus, .. } = context;
     let log = Log::new(context.store.clone(), *partition);
     let Some(catalog) = stop.run_until_cancelled(log.load()).await else { return Ok(()) };
-    let catalog = catalog.map_err(io::Error::other)?;
+    let catalog = catalog.inspect_err(|error| context.storing.fail(error)).map_err(io::Error::other)?;
     let checkpoint = catalog.checkpoint();
     let start = Start::Sequence { sequence: checkpoint.resume, seen: seen(checkpoint, checkpoint.applied) };
     let mut stream = Reader::open(bus, *partition, start, Lanes::All);
@@ -103,7 +106,7 @@ fn purgeable(checkpoint: &Checkpoint) -> (Instant, Seen) {
 
 impl Context {
     pub fn new(partition: Partition, config: Arc<Config>, bus: Bus, store: Store, runtime: &Runtime) -> Self {
-        let (ready, storing) = (runtime.health().check("compactor"), runtime.health().check("store"));
+        let (ready, storing) = (runtime.health().check("compactor"), Storing::new(runtime.health().check("store")));
         let context = Self {
             partition,
             config,
@@ -116,6 +119,12 @@ impl Context {
         };
         context.stand_by();
         context
+    }
+
+    async fn measure_stream(&self) -> Option<StreamState> {
+        let stream = self.bus.stream_state(self.partition).await.ok()?;
+        self.gauges.stream_fill.set(stream.bytes as f64 / stream.max_bytes as f64);
+        Some(stream)
     }
 
     /// A partition that is another's is nothing to report on.
@@ -283,8 +292,7 @@ impl<'a> Owner<'a> {
     }
 
     async fn stream_is_half_full(&mut self) -> bool {
-        let Ok(stream) = self.context.bus.stream_state(self.context.partition).await else { return false };
-        self.context.gauges.stream_fill.set(stream.bytes as f64 / stream.max_bytes as f64);
+        let Some(stream) = self.context.measure_stream().await else { return false };
         let half_full = stream.bytes >= stream.max_bytes / 2;
         self.measure_stream = half_full || stream.last > self.ledger.position();
         half_full

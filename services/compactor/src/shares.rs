@@ -24,32 +24,48 @@ pub enum Duty {
 #[derive(Debug)]
 pub struct Shares {
     me: Member,
-    others: BTreeMap<Member, Duration>,
+    fit: bool,
+    /// When each was last heard, and whether it was fit.
+    others: BTreeMap<Member, (Duration, bool)>,
 }
 
 impl Shares {
     pub fn new(me: Member) -> Self {
-        Self { me, others: BTreeMap::new() }
+        Self { me, fit: true, others: BTreeMap::new() }
     }
 
+    /// A compactor goes by its own signals as the others do, so that all come to the same shares.
     pub fn hear(&mut self, signal: Signal, now: Duration) {
-        match signal {
-            Signal::Changed(member) | Signal::Alive(member) if member != self.me => _ = self.others.insert(member, now),
-            Signal::Gone(member) => _ = self.others.remove(&member),
-            _ => {}
+        let (member, fit) = match signal {
+            Signal::Gone(member) => {
+                self.others.remove(&member);
+                return;
+            }
+            Signal::Changed(member) if member == self.me => return,
+            Signal::Changed(member) => (member, self.others.get(&member).is_none_or(|(_, fit)| *fit)),
+            Signal::Alive(member) => (member, true),
+            Signal::Unfit(member) => (member, false),
+        };
+        if member == self.me {
+            self.fit = fit;
+        } else {
+            self.others.insert(member, (now, fit));
         }
     }
 
     /// This compactor was frozen or cut off, so the silence until now says nothing about the others.
     pub fn forgive(&mut self, now: Duration) {
-        self.others.values_mut().for_each(|heard| *heard = now);
+        self.others.values_mut().for_each(|(heard, _)| *heard = now);
     }
 
     /// The duty for each partition, given its holder and whether this compactor is working on it.
     pub fn duties(&mut self, partitions: &[(Option<Member>, bool)], now: Duration) -> Vec<Duty> {
-        self.others.retain(|_, heard| now.saturating_sub(*heard) < SILENCE);
-        let (members, rank) = (self.others.len() + 1, self.others.range(..self.me).count());
-        let mut room = partitions.len() / members + usize::from(rank < partitions.len() % members);
+        self.others.retain(|_, (heard, _)| now.saturating_sub(*heard) < SILENCE);
+        // The unfit get a share only if all are.
+        let peers = || self.others.iter().filter(|(_, (_, fit))| *fit == self.fit).map(|(member, _)| *member);
+        let (members, rank) = (peers().count() + 1, peers().filter(|member| *member < self.me).count());
+        let share = partitions.len() / members + usize::from(rank < partitions.len() % members);
+        let mut room = if self.fit || members > self.others.len() { share } else { 0 };
 
         let mut duties = vec![Duty::Leave; partitions.len()];
         // Each begins at another place, so that those who start together seldom race for one lease.
@@ -108,6 +124,19 @@ mod tests {
         assert_eq!(holders.iter().zip(before).filter(|(now, then)| **now != *then).count(), 3);
         assert_eq!(settle(&mut holders, &[9, 1]), [4, 4]);
         assert_eq!(settle(&mut holders, &Vec::from_iter(0..10)), [1, 1, 1, 1, 1, 1, 1, 1, 0, 0]);
+    }
+
+    #[test]
+    fn one_that_cannot_store_steps_aside_unless_none_can() {
+        let (me, other) = (Member(1), Member(2));
+        let (mut shares, held) = (Shares::new(me), [(Some(me), true), (Some(other), false)]);
+        shares.hear(Signal::Unfit(me), Duration::ZERO);
+        shares.hear(Signal::Alive(other), Duration::ZERO);
+        assert_eq!(shares.duties(&held, Duration::ZERO), [Duty::Release, Duty::Leave]);
+        shares.hear(Signal::Unfit(other), Duration::ZERO);
+        assert_eq!(shares.duties(&held, Duration::ZERO), [Duty::Keep, Duty::Leave]);
+        shares.hear(Signal::Alive(me), Duration::ZERO);
+        assert_eq!(shares.duties(&[(Some(me), true), (None, false)], Duration::ZERO), [Duty::Keep, Duty::Claim]);
     }
 
     #[test]

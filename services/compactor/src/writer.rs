@@ -5,10 +5,10 @@ use std::{io, sync::Arc, time::Duration};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use metrics::{counter, histogram};
 use spoor_archive::{Appended, ArchiveError, Commit, Log, NewSegment, Rewrite, Store};
-use spoor_runtime::Check;
+
 use tokio::{task::spawn_blocking, time::Instant};
 
-use crate::ledger::Draft;
+use crate::{ledger::Draft, storing::Storing};
 
 const CONCURRENT_SEGMENTS: usize = 8;
 const FIRST_RETRY: Duration = Duration::from_millis(100);
@@ -23,7 +23,7 @@ pub struct Written {
 }
 
 /// Tries for as long as the store is unavailable. `None` if another writer took the commit's number.
-pub async fn write(store: Store, draft: Arc<Draft>, storing: Check) -> io::Result<Option<Written>> {
+pub async fn write(store: Store, draft: Arc<Draft>, storing: Storing) -> io::Result<Option<Written>> {
     let started = Instant::now();
     let (written, mut segments) = prepare(&store, draft).await?;
     let mut delay = FIRST_RETRY;
@@ -32,7 +32,7 @@ pub async fn write(store: Store, draft: Arc<Draft>, storing: Check) -> io::Resul
             Ok(appended) => break appended,
             Err(error @ ArchiveError::Unavailable { .. }) => {
                 tracing::warn!(%error, "cannot commit yet; trying again");
-                storing.fail(error);
+                storing.fail(&error);
             }
             Err(error) => return Err(io::Error::other(error)),
         }
@@ -64,8 +64,11 @@ pub async fn prepare(store: &Store, draft: Arc<Draft>) -> io::Result<(Written, V
         }
     }
     // Earlier commits removed these, so they may go whoever wins this one.
-    match store.delete_segments(draft.upkeep.deletable.iter().map(|segment| &**segment)).await {
-        Ok(()) => written.commit.deleted = draft.upkeep.deletable.iter().map(|segment| segment.name.clone()).collect(),
+    match Log::new(store.clone(), draft.commit.partition)
+        .delete_garbage(draft.commit.number - 1, &draft.upkeep.deletable)
+        .await
+    {
+        Ok(deleted) => written.commit.deleted = deleted,
         Err(error) => upkeep_failed(&error),
     }
     Ok((written, segments))

@@ -28,6 +28,9 @@ fn quantity(text: &str, units: &[(&str, f64)]) -> Option<f64> {
 
 /// A duration that may be zero.
 pub fn duration_or_zero(text: &str) -> Result<Duration, String> {
+    if text.contains('M') && !text.to_ascii_lowercase().ends_with("ms") {
+        return Err("M could be minutes or months: write 6m for minutes, or 180d for six months".into());
+    }
     let millis = if text == "0" { Some(0.0) } else { quantity(text, TIME_UNITS) };
     match millis {
         Some(millis) if millis <= MAX_MILLIS => Ok(Duration::from_millis(millis as u64)),

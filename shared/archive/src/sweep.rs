@@ -1,18 +1,29 @@
 //! Deleting segments: those that a commit removed long enough ago, and those that no commit ever listed.
 
-use std::collections::{BTreeSet, HashSet};
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+};
 
-use crate::{ArchiveError, Catalog, Segment, Store, names};
+use crate::{ArchiveError, Catalog, Log, Segment, Store, names};
+
+impl Log {
+    /// Deletes segments that were garbage as of commit `number` and that nobody can be reading any more, and returns
+    /// their names. It deletes none if the log has left that commit behind, since a restore may have listed them again.
+    pub async fn delete_garbage(&self, number: u64, segments: &[Arc<Segment>]) -> Result<Vec<String>, ArchiveError> {
+        if segments.is_empty() || number < self.horizon().await? {
+            return Ok(Vec::new());
+        }
+        self.store
+            .delete(segments.iter().flat_map(|segment| [segment.track_path(), segment.positions_path()]).collect())
+            .await?;
+        Ok(segments.iter().map(|segment| segment.name.clone()).collect())
+    }
+}
 
 impl Store {
-    /// Deletes both objects of segments that nobody can be reading any more.
-    pub async fn delete_segments(&self, segments: impl IntoIterator<Item = &Segment>) -> Result<(), ArchiveError> {
-        self.delete(segments.into_iter().flat_map(|segment| [segment.track_path(), segment.positions_path()]).collect())
-            .await
-    }
-
     /// Deletes the objects that were written for a commit of this partition whose number has been taken without
-    /// them, and returns how many there were. No later commit can list them, so an old catalog is as safe as a new one.
+    /// them, and returns how many there were. No later commit can list them. Only a restore can, and that moves the horizon.
     pub async fn sweep(&self, catalog: &Catalog) -> Result<usize, ArchiveError> {
         let Some(born_ms) = catalog.born_ms() else { return Ok(0) };
         let known: HashSet<_> = catalog.referenced().map(|segment| segment.name.as_str()).collect();
@@ -31,6 +42,9 @@ impl Store {
                     })
             });
             let orphans: Vec<_> = orphans.map(|object| object.location).collect();
+            if !orphans.is_empty() && catalog.number() < Log::new(self.clone(), catalog.partition()).horizon().await? {
+                break;
+            }
             swept += orphans.len();
             self.delete(orphans).await?;
         }

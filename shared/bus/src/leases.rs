@@ -29,6 +29,8 @@ pub enum Signal {
     Changed(Member),
     /// It is still there.
     Alive(Member),
+    /// It is still there, but cannot reach the store. Others that can should do its share.
+    Unfit(Member),
     /// It has stopped, and its leases are void.
     Gone(Member),
 }
@@ -95,7 +97,7 @@ impl Bus {
             name: subjects::LEASES.into(),
             subjects: vec![subjects::ALL_LEASES.into()],
             max_messages_per_subject: 1,
-            max_bytes: 1 << 20,
+
             num_replicas: self.config.replicas,
             ..Config::default()
         };

@@ -12,7 +12,7 @@ use async_nats::{
 use futures_util::{Stream, StreamExt};
 use spoor_format::wire::DecodeError;
 use spoor_track::Partition;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::{Batch, Bus, BusError, Seen, StreamState, batch::BatchDecoder, subjects};
 
@@ -92,6 +92,7 @@ struct Consumer {
     deliveries: Subscriber,
     delivered: u64,
     pulls: u64,
+    pulled_at: Instant,
     /// Messages that the current pull may still bring.
     credit: u32,
     empty: bool,
@@ -163,6 +164,7 @@ impl Reader {
             inbox,
             delivered: 0,
             pulls: 0,
+            pulled_at: Instant::now(),
             credit: 0,
             empty: consumer.cached_info().num_pending == 0,
         });
@@ -193,7 +195,9 @@ impl Reader {
                         return Err(BusError::unavailable("a delivery was lost"));
                     }
                     consumer.credit = 0;
-                    return Ok(Read::Idle);
+                    if consumer.is_recent() {
+                        return Ok(Read::Idle);
+                    }
                 }
                 _ if description.contains("MaxBytes") => consumer.credit = 0,
                 _ => return Err(BusError::unavailable(format_args!("the consumer is gone ({status} {description})"))),
@@ -214,14 +218,21 @@ impl Reader {
         };
         let seen = Seen { last: before.last.max(sequence), stored_ns: before.stored_ns.max(stored_ns), ..before };
         self.start = Start::Sequence { sequence: sequence + 1, seen };
-        Ok(Read::Message { sequence, stored_ns, batch: self.decoder.decode(&message.payload), caught_up: pending == 0 })
+        let caught_up = pending == 0 && consumer.is_recent();
+        Ok(Read::Message { sequence, stored_ns, batch: self.decoder.decode(&message.payload), caught_up })
     }
 }
 
 impl Consumer {
+    /// False if the pull's replies have waited here, as in a frozen process, and say nothing about the stream now.
+    fn is_recent(&self) -> bool {
+        self.pulled_at.elapsed() < 2 * PULL_EXPIRES
+    }
+
     async fn pull(&mut self, bus: &Bus) -> Result<(), BusError> {
         bus.check_connected()?;
         self.pulls += 1;
+        self.pulled_at = Instant::now();
         self.credit = PULL_MESSAGES;
         let expires = PULL_EXPIRES.as_nanos();
         let request = format!(r#"{{"batch":{PULL_MESSAGES},"max_bytes":{PULL_BYTES},"expires":{expires}}}"#);

@@ -208,7 +208,8 @@ impl Ledger {
             removed: upkeep.expired.clone(),
             deleted: Vec::new(),
             garbage: Vec::new(),
-            born_ms: self.catalog.born_ms().is_none().then_some(now_ms),
+            // A gap may mean that the log has lost its end, and then its unlisted segments are the only copies.
+            born_ms: (self.catalog.born_ms().is_none() || !self.gaps.is_empty()).then_some(now_ms),
             checkpoint: Checkpoint {
                 epoch: self.epoch,
                 applied: self.position,

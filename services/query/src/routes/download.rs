@@ -1,6 +1,6 @@
 //! `GET /v1/instances/{instance}/surfaces/{surface}/positions`.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use axum::{
     body::Body,
@@ -8,16 +8,21 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use futures_util::TryStreamExt;
+use futures_util::{StreamExt, TryStreamExt};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use spoor_api::history::PARTIAL_HEADER;
 use spoor_runtime::{Params, Problem};
 use spoor_track::{InstanceId, Surface};
+use tokio::time::{Instant, sleep_until};
 
 use crate::{history::History, positions_file::PositionsFile};
 
 /// A longer file is read twice, to check it and then to send it, and never held.
 const HELD_BYTES: usize = 4 << 20;
+
+/// Shorter than the time for which a merged segment stays in the store. A download that is cut off falls short of
+/// its `Content-Length`.
+const LONGEST: Duration = Duration::from_secs(12 * 60);
 
 pub async fn positions(
     State(history): State<Arc<History>>,
@@ -30,15 +35,21 @@ pub async fn positions(
         InstanceId::new(&instance).map_err(|error| Problem::bad_request(format_args!("the instance {error}")))?;
     let surface = Surface::new(&surface).map_err(|error| Problem::bad_request(format_args!("the surface {error}")))?;
 
+    let deadline = Instant::now() + LONGEST;
     let question = async {
         let file = PositionsFile::find(&history, &instance, &surface).await?;
         let (length, body) = match file.up_to(HELD_BYTES).await? {
             Some(bytes) => (bytes.len() as u64, Body::from(bytes)),
-            None => (file.measure().await?, Body::from_stream(file.chunks().map_err(|problem| problem.to_string()))),
+            None => (
+                file.measure().await?,
+                Body::from_stream(
+                    file.chunks().map_err(|problem| problem.to_string()).take_until(sleep_until(deadline)),
+                ),
+            ),
         };
         Ok((file.partial, length, body))
     };
-    let (partial, length, body) = history.limited(question).await?;
+    let (partial, length, body) = history.limited_to(LONGEST / 3, question).await?;
     if length == 0 && !partial {
         let detail = format_args!("no player has been on surface {surface} of instance {instance}: see /v1/instances");
         return Err(Problem::new(StatusCode::NOT_FOUND, detail));

@@ -1,0 +1,42 @@
+//! Whether an owner is getting through to the store, for readiness and for deciding who should own what.
+
+use std::{
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use spoor_archive::ArchiveError;
+use spoor_runtime::Check;
+use tokio::time::Instant;
+
+#[derive(Debug, Clone)]
+pub struct Storing {
+    check: Check,
+    failing_since: Arc<Mutex<Option<Instant>>>,
+}
+
+impl Storing {
+    pub fn new(check: Check) -> Self {
+        Self { check, failing_since: Arc::default() }
+    }
+
+    pub fn pass(&self) {
+        self.check.pass();
+        *self.failing_since.lock().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+
+    /// Damage does not count as failing, since any other compactor would meet it too.
+    pub fn fail(&self, error: &ArchiveError) {
+        self.check.fail(error);
+        if matches!(error, ArchiveError::Unavailable { .. }) {
+            self.failing_since.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(Instant::now);
+        }
+    }
+
+    pub fn failing_for(&self) -> Duration {
+        self.failing_since
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .map_or(Duration::ZERO, |since| since.elapsed())
+    }
+}
