@@ -96,6 +96,10 @@ struct Consumer {
     /// Messages that the current pull may still bring.
     credit: u32,
     empty: bool,
+    /// Up to here, the stream is known to hold nothing more for this consumer.
+    level: u64,
+    /// The last pull brought nothing, although the stream's leader had more.
+    lagging: bool,
 }
 
 impl Reader {
@@ -167,6 +171,11 @@ impl Reader {
             pulled_at: Instant::now(),
             credit: 0,
             empty: consumer.cached_info().num_pending == 0,
+            level: match start {
+                Start::Sequence { sequence, .. } => sequence.saturating_sub(1),
+                Start::Time(_) => stream.last,
+            },
+            lagging: false,
         });
         (self.start, self.epoch) = (start, stream.epoch);
         Ok(Read::Opened { stream, restarted_at })
@@ -194,8 +203,11 @@ impl Reader {
                     if left.is_some_and(|left| left.as_str().parse() != Ok(consumer.credit)) {
                         return Err(BusError::unavailable("a delivery was lost"));
                     }
-                    consumer.credit = 0;
-                    if consumer.is_recent() {
+                    let brought_nothing = std::mem::take(&mut consumer.credit) == PULL_MESSAGES;
+                    if brought_nothing {
+                        self.compare_with_leader(consumer).await?;
+                    }
+                    if consumer.is_recent() && !consumer.lagging {
                         return Ok(Read::Idle);
                     }
                 }
@@ -205,12 +217,29 @@ impl Reader {
         }
     }
 
+    /// A consumer reads from one replica, and one that has fallen out of its cluster looks like a quiet stream.
+    async fn compare_with_leader(&self, consumer: &mut Consumer) -> Result<(), BusError> {
+        let stream = self.bus.stream_state(self.partition).await?;
+        let last = match self.lanes {
+            _ if stream.last <= consumer.level || stream.first > stream.last => 0,
+            Lanes::All => stream.last,
+            Lanes::Live => self.bus.last_live(self.partition).await?,
+        };
+        if last <= consumer.level {
+            (consumer.level, consumer.lagging) = (consumer.level.max(stream.last), false);
+        } else if std::mem::replace(&mut consumer.lagging, true) {
+            return Err(BusError::unavailable("the replica that was being read has fallen behind"));
+        }
+        Ok(())
+    }
+
     fn deliver(&mut self, consumer: &mut Consumer, message: &Message) -> Result<Read, BusError> {
         let delivery = message.reply.as_deref().and_then(Delivery::parse);
         let Delivery { sequence, stored_ns, pending, .. } = delivery
             .filter(|delivery| delivery.count == consumer.delivered + 1)
             .ok_or_else(|| BusError::unavailable("a delivery was lost"))?;
         consumer.delivered += 1;
+        (consumer.level, consumer.lagging) = (consumer.level.max(sequence), false);
         consumer.credit = consumer.credit.saturating_sub(1);
         let before = match self.start {
             Start::Sequence { seen, .. } => seen,

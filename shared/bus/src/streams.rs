@@ -3,7 +3,7 @@
 use async_nats::jetstream::{
     ErrorCode,
     context::{CreateStreamErrorKind, GetStreamErrorKind},
-    stream::{Config, DiscardPolicy, Info, StorageType, Stream},
+    stream::{Config, DiscardPolicy, Info, RawMessageErrorKind, StorageType, Stream},
 };
 use serde::{Deserialize, Serialize};
 use spoor_track::Partition;
@@ -112,6 +112,16 @@ impl Bus {
             probe = old_below.midpoint(new_from);
         }
         Ok((new_from <= seen.last).then_some(new_from))
+    }
+
+    /// The sequence of the newest message that is no backfill, or 0.
+    pub(crate) async fn last_live(&self, partition: Partition) -> Result<u64, BusError> {
+        let subject = subjects::events(partition, false);
+        match self.stream(partition).await?.get_last_raw_message_by_subject(&subject).await {
+            Ok(message) => Ok(message.sequence),
+            Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(0),
+            Err(error) => Err(BusError::unavailable(error)),
+        }
     }
 
     async fn stream(&self, partition: Partition) -> Result<Stream<()>, BusError> {
