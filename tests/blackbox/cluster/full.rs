@@ -1,6 +1,7 @@
 //! Streams and disks fill up, and get room again.
 
-use spoor_tests::cluster::{Cluster, Disk, Load, Plan, Weather};
+use futures_util::future::join_all;
+use spoor_tests::cluster::{Cluster, Disk, Load, Node, Plan, Weather};
 use spoor_tests::{Answer, Api, Sample, Service, Walker, eventually, spoor, until};
 
 #[tokio::test]
@@ -15,39 +16,47 @@ async fn streams_that_fill_in_an_outage_refuse_and_then_drain() {
     load.finish(&mut cluster).await;
 }
 
-/// Fills the disks of this many NATS servers until they turn JetStream off, then makes room and restarts them.
-async fn fill_nats_disks(count: usize) {
-    let disks = futures_util::future::join_all((0..count).map(|_| Disk::mount())).await;
+#[tokio::test]
+async fn one_nats_server_with_a_full_disk_stops_nothing() {
+    let disks = [Disk::mount().await];
     let mut cluster = Cluster::start_with(Plan { nats_disks: &disks, ..Plan::default() }).await;
     let mut load = Load::start(&cluster).await;
     until("NATS to turn JetStream off", async || {
-        disks.iter().for_each(Disk::fill);
-        let nodes = cluster.nats.nodes.iter().map(|node| node.has_given_up());
-        futures_util::future::join_all(nodes).await.contains(&true)
+        disks[0].fill();
+        cluster.nats.nodes[0].has_given_up().await
     })
     .await;
-    if count == 1 {
-        load.until_served().await;
-    } else {
-        load.until_refused("503").await;
-    }
+    load.until_served().await;
 
-    for (disk, node) in disks.iter().zip(&mut cluster.nats.nodes) {
-        disk.free(u64::MAX);
-        node.restart();
-    }
+    disks[0].free(u64::MAX);
+    cluster.nats.nodes[0].restart();
     cluster.nats.until_healthy().await;
     load.finish(&mut cluster).await;
 }
 
+/// When most servers have given up, their replicas disagree after a restart, and NATS drops acknowledged messages.
+/// So this is a loss of the broker's data: only what the compactors have read is safe, and the streams start over.
 #[tokio::test]
-async fn one_nats_server_with_a_full_disk_stops_nothing() {
-    fill_nats_disks(1).await;
-}
+async fn when_every_nats_disk_is_full_ingest_refuses_and_all_that_was_read_survives() {
+    let disks = join_all([(); 3].map(|()| Disk::mount())).await;
+    let mut cluster = Cluster::start_with(Plan { nats_disks: &disks, ..Plan::default() }).await;
+    let mut load = Load::start(&cluster).await;
+    let held = load.hold().await;
+    cluster.apis()[0].verify(&load.acknowledged()).await;
+    until("most servers to turn JetStream off", async || {
+        disks.iter().for_each(Disk::fill);
+        cluster.nats.write_to_another_stream().await;
+        let given_up = join_all(cluster.nats.nodes.iter().map(Node::has_given_up)).await;
+        given_up.into_iter().filter(|&off| off).count() >= 2
+    })
+    .await;
+    drop(held);
+    load.until_refused("503").await;
 
-#[tokio::test]
-async fn nats_servers_whose_disks_are_all_full_refuse_and_lose_nothing() {
-    fill_nats_disks(3).await;
+    cluster.nats.nodes.iter_mut().for_each(Node::wipe);
+    disks.iter().for_each(|disk| disk.free(u64::MAX));
+    cluster.nats.nodes.iter_mut().for_each(Node::restart);
+    load.finish(&mut cluster).await;
 }
 
 /// `spoor serve` with one of its folders on the disk, and a producer.

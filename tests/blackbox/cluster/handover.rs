@@ -1,6 +1,6 @@
 //! Partitions move between compactors.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use spoor_tests::cluster::{Cluster, INSTANCES, Load, PARTITIONS, Plan};
 use spoor_tests::{Walker, until};
@@ -51,6 +51,23 @@ async fn a_compactor_frozen_past_its_lease_and_the_clean_up_of_commits_does_no_h
     load.until_served().await;
     cluster.until_shared_by(&[0, 1]).await;
     load.until_served().await;
+    load.finish(&mut cluster).await;
+}
+
+#[tokio::test]
+async fn compactors_that_wake_do_not_pass_off_what_they_knew_as_complete() {
+    let mut cluster = Cluster::start().await;
+    let mut load = Load::start(&cluster).await;
+    for _ in 0..2 {
+        cluster.compactors.iter_mut().for_each(|compactor| compactor.process.pause());
+        // Questions queue up behind old messages, each of which says that it is the stream's last.
+        let frozen = Instant::now();
+        while frozen.elapsed() < Duration::from_secs(6) {
+            load.until_accepted().await;
+        }
+        cluster.compactors.iter_mut().for_each(|compactor| compactor.process.resume());
+        load.until_served().await;
+    }
     load.finish(&mut cluster).await;
 }
 

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use async_nats::jetstream::{self, stream::Stream};
+use async_nats::jetstream;
+use async_nats::jetstream::stream::{Config, Stream};
 use futures_util::future::join_all;
 use serde_json::Value;
 use tempfile::TempDir;
@@ -11,6 +12,9 @@ use tempfile::TempDir;
 use super::Disk;
 use crate::api::http_client;
 use crate::{Answer, Process, command, eventually, port};
+
+/// A stream that is not Spoor's, and its subject.
+const OTHER_STREAM: &str = "other";
 
 /// The cluster.
 pub struct NatsCluster {
@@ -31,9 +35,29 @@ pub struct Node {
 impl NatsCluster {
     pub(super) async fn start(disks: &[Disk]) -> Self {
         let route_ports = [(); 3].map(|()| port::reserve());
-        let cluster = Self { nodes: [0, 1, 2].map(|n| Node::spawn(n, route_ports, disks.get(n))) };
-        cluster.until_healthy().await;
+        let mut cluster = Self { nodes: [0, 1, 2].map(|n| Node::spawn(n, route_ports, disks.get(n))) };
+        // Now and then, servers that start together report health but find no peers to place a stream on.
+        eventually("NATS to place three replicas", async || {
+            cluster.until_healthy().await;
+            let config = Config { name: OTHER_STREAM.into(), num_replicas: 3, ..Config::default() };
+            let created = cluster.jetstream().await?.create_stream(config).await.map_err(|error| error.to_string());
+            created.inspect_err(|_| cluster.nodes.iter_mut().for_each(Node::restart))
+        })
+        .await;
         cluster
+    }
+
+    /// Makes every server write to its disk, as another user of the cluster would. Whether it works is not reported.
+    pub async fn write_to_another_stream(&self) {
+        if let Ok(jetstream) = self.jetstream().await {
+            let _ = jetstream.client().publish(OTHER_STREAM, vec![0; 1 << 16].into()).await;
+            let _ = jetstream.client().flush().await;
+        }
+    }
+
+    async fn jetstream(&self) -> Result<jetstream::Context, String> {
+        let client = async_nats::connect(self.urls().split(',').collect::<Vec<_>>()).await;
+        client.map(jetstream::new).map_err(|error| error.to_string())
     }
 
     /// What to pass as `--nats-url`.
@@ -68,9 +92,7 @@ impl NatsCluster {
     /// A partition's stream, as an operator's tool sees it.
     pub async fn stream(&self, partition: usize) -> Stream {
         eventually("a stream", async || {
-            let urls = self.urls();
-            let client = async_nats::connect(urls.split(',').collect::<Vec<_>>()).await.map_err(|e| e.to_string())?;
-            jetstream::new(client).get_stream(format!("SPOOR_EVENTS_{partition}")).await.map_err(|e| e.to_string())
+            self.jetstream().await?.get_stream(format!("SPOOR_EVENTS_{partition}")).await.map_err(|e| e.to_string())
         })
         .await
     }
