@@ -7,11 +7,16 @@ use spoor_track::{SessionId, SessionInfo};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cursor {
     pub start_ms: i64,
-    id: SessionId,
+    pub id: SessionId,
 }
 
 impl Cursor {
     pub const FIRST: Self = Self { start_ms: i64::MIN, id: SessionId(0) };
+
+    /// The same order, by a time within the session.
+    pub fn at(start_ms: i64, id: SessionId) -> Self {
+        Self { start_ms, id }
+    }
 
     pub fn of(session: &SessionInfo) -> Self {
         Self { start_ms: session.start_ms, id: session.id }

@@ -9,6 +9,7 @@ const REFUSED: &str = "spoor_query_refused_questions_total";
 pub struct Meters {
     pub refused_busy: Counter,
     pub timed_out: Counter,
+    pub too_large: Counter,
     answers: Counter,
     partial: Counter,
 }
@@ -17,10 +18,11 @@ impl Meters {
     pub fn register() -> Self {
         describe_counter!(ANSWERS, "Questions for which the catalogs were read and the compactors asked.");
         describe_counter!(PARTIAL, "Answers that lack recent data, because a compactor was away or behind.");
-        describe_counter!(REFUSED, "Questions that got 503 from query's own limits, by reason.");
+        describe_counter!(REFUSED, "Questions that query's own limits refused, by reason.");
         Self {
             refused_busy: counter!(REFUSED, "reason" => "busy"),
             timed_out: counter!(REFUSED, "reason" => "timeout"),
+            too_large: counter!(REFUSED, "reason" => "too_large"),
             answers: counter!(ANSWERS),
             partial: counter!(PARTIAL),
         }

@@ -156,7 +156,7 @@ impl Page {
 }
 
 /// Neighbouring blocks of a source are fetched in one request.
-fn runs(blocks: BTreeSet<(usize, usize)>) -> Vec<(usize, Range<usize>)> {
+pub fn runs(blocks: BTreeSet<(usize, usize)>) -> Vec<(usize, Range<usize>)> {
     let mut runs: Vec<(usize, Range<usize>)> = Vec::new();
     for (source, block) in blocks {
         match runs.last_mut() {

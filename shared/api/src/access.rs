@@ -88,6 +88,7 @@ pub fn scopes_for(route: &str) -> &'static [Scope] {
         "/v1/instances" | "/v1/paths" | "/v1/activity" | "/v1/instances/{instance}/surfaces/{surface}/positions" => {
             &[Scope::History]
         }
+        "/v1/near" | "/v1/at" | "/v1/players" | "/v1/players/{player}/journey" | "/v1/heatmap" => &[Scope::History],
         _ => &[Scope::Admin],
     }
 }

@@ -96,6 +96,9 @@ impl Window {
     /// All time.
     pub const ALL: Self = Self { from_ms: i64::MIN, to_ms: i64::MAX };
 
+    /// No time at all.
+    pub const NEVER: Self = Self { from_ms: i64::MAX, to_ms: i64::MIN };
+
     /// A single millisecond.
     pub fn at(time_ms: i64) -> Self {
         Self { from_ms: time_ms, to_ms: time_ms }
@@ -104,6 +107,17 @@ impl Window {
     /// Whether the two share a millisecond.
     pub fn overlaps(self, other: Self) -> bool {
         self.from_ms <= other.to_ms && other.from_ms <= self.to_ms
+    }
+
+    /// Whether it has every millisecond of `other`.
+    pub fn covers(self, other: Self) -> bool {
+        self.from_ms <= other.from_ms && other.to_ms <= self.to_ms
+    }
+
+    /// The milliseconds that the two share, if any.
+    pub fn intersection(self, other: Self) -> Option<Self> {
+        let shared = Self { from_ms: self.from_ms.max(other.from_ms), to_ms: self.to_ms.min(other.to_ms) };
+        (shared.from_ms <= shared.to_ms).then_some(shared)
     }
 
     /// The shortest window that covers both.

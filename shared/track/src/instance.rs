@@ -60,6 +60,22 @@ impl InstanceLog {
         other.reporting.iter().for_each(|stretch| self.reported(*stretch));
     }
 
+    /// The parts of `window`, up to now, in which it was not reporting. A window with no start begins at the first report.
+    pub fn silences(&self, window: Window, now_ms: i64) -> Vec<Window> {
+        let mut silences = Vec::new();
+        let mut from_ms =
+            self.reporting.first().filter(|_| window.from_ms == i64::MIN).map_or(0, |first| first.from_ms);
+        for stretch in &self.reporting {
+            silences.push(Window { from_ms, to_ms: stretch.from_ms.min(now_ms) });
+            from_ms = stretch.to_ms;
+        }
+        if now_ms - from_ms > REPORTING_GAP_MS {
+            silences.push(Window { from_ms, to_ms: now_ms });
+        }
+        silences.retain(|silence| silence.from_ms < silence.to_ms.min(window.to_ms) && window.from_ms < silence.to_ms);
+        silences.iter().filter_map(|silence| silence.intersection(window)).collect()
+    }
+
     fn reported(&mut self, stretch: Window) {
         let stretches = &mut self.reporting;
         let first = stretches.partition_point(|known| known.to_ms + REPORTING_GAP_MS < stretch.from_ms);

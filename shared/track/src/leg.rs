@@ -31,6 +31,17 @@ pub fn clip(leg: &[Point], window: Window) -> Option<&[Point]> {
     span.overlaps(window).then(|| &leg[reach(leg, window)])
 }
 
+/// Exactly the part of a leg that lies in `window`, with a new point wherever an edge falls between two.
+pub fn cut(leg: &[Point], window: Window) -> Vec<Point> {
+    let reached = clip(leg, window).unwrap_or_default();
+    let onto_edge = |point: &Point| match point.time_ms {
+        time_ms if time_ms < window.from_ms => at_time(reached, window.from_ms),
+        time_ms if time_ms > window.to_ms => at_time(reached, window.to_ms),
+        _ => Some(*point),
+    };
+    reached.iter().filter_map(onto_edge).collect()
+}
+
 /// Where the player was at a wall time, or `None` outside the leg.
 pub fn at_time(leg: &[Point], time_ms: i64) -> Option<Point> {
     interpolate(leg, time_ms, |point| point.time_ms)

@@ -4,26 +4,53 @@ use spoor_api::live::Kinds;
 use spoor_runtime::{Params, Problem, now_ms};
 use spoor_track::{Filter, Kind, Window};
 
-/// `instance`, `surface`, `from` and `to`.
+const DEFAULT_LIMIT: usize = 1000;
+const MAX_LIMIT: usize = 10_000;
+
+/// `instance` and `surface`.
+pub fn place(params: &mut Params) -> Result<Filter, Problem> {
+    Ok(Filter { instance: params.take("instance")?, surface: params.take("surface")?, ..Filter::ALL })
+}
+
+/// Those, with `from`, `to` and `world`.
 pub fn place_and_time(params: &mut Params) -> Result<Filter, Problem> {
-    let now_ms = now_ms();
-    let (instance, surface) = (params.take("instance")?, params.take("surface")?);
+    let (place, now_ms) = (place(params)?, now_ms());
     let from_ms = params.take_time("from", now_ms)?.unwrap_or(i64::MIN);
     let to_ms = params.take_time("to", now_ms)?.unwrap_or(i64::MAX);
     if from_ms > to_ms {
         return Err(Problem::bad_request(format_args!("`from` ({from_ms}) is after `to` ({to_ms})")));
     }
-    Ok(Filter { instance, surface, window: Window { from_ms, to_ms }, ..Filter::ALL })
+    let world = params.take("world")?;
+    if world.is_some() && place.instance.is_none() {
+        return Err(Problem::bad_request("`world` needs `instance`, since each instance has worlds of its own"));
+    }
+    Ok(Filter { window: Window { from_ms, to_ms }, world, ..place })
 }
 
 /// Those, with `player` and `kind`. Cameras are left out unless they are asked for.
 pub fn sessions(params: &mut Params) -> Result<Filter, Problem> {
     let place_and_time = place_and_time(params)?;
-    let player = params.take("player")?;
-    let kind = match params.take("kind")?.unwrap_or_default() {
+    movers(params, place_and_time, Kinds::Player)
+}
+
+/// Narrows a filter by `player` and `kind`.
+pub fn movers(params: &mut Params, filter: Filter, usual: Kinds) -> Result<Filter, Problem> {
+    Ok(Filter { player: params.take("player")?, kind: kind(params, usual)?, ..filter })
+}
+
+pub fn kind(params: &mut Params, usual: Kinds) -> Result<Option<Kind>, Problem> {
+    Ok(match params.take("kind")?.unwrap_or(usual) {
         Kinds::Player => Some(Kind::Player),
         Kinds::Camera => Some(Kind::Camera),
         Kinds::All => None,
-    };
-    Ok(Filter { player, kind, ..place_and_time })
+    })
+}
+
+/// The most items in a page.
+pub fn limit(params: &mut Params) -> Result<usize, Problem> {
+    let limit = params.take_with("limit", |text| {
+        let limit = text.parse().ok().filter(|limit| (1..=MAX_LIMIT).contains(limit));
+        limit.ok_or("must be a whole number from 1 to 10000")
+    })?;
+    Ok(limit.unwrap_or(DEFAULT_LIMIT))
 }

@@ -219,6 +219,18 @@ pub struct Query {
     #[arg(long, env = "SPOOR_QUERY_TIMEOUT", value_name = "DURATION")]
     #[arg(default_value = "30s", value_parser = units::duration)]
     query_timeout: Duration,
+    /// The most segments whose indexes one question may read
+    #[arg(long, env = "SPOOR_QUERY_MAX_SEGMENTS", value_name = "N")]
+    #[arg(default_value = "20000", value_parser = units::count)]
+    query_max_segments: u32,
+    /// The most stored points that one question may work through
+    #[arg(long, env = "SPOOR_QUERY_MAX_POINTS", value_name = "N")]
+    #[arg(default_value = "50000000", value_parser = units::count)]
+    query_max_points: u32,
+    /// The most cells in a heatmap
+    #[arg(long, env = "SPOOR_QUERY_MAX_CELLS", value_name = "N")]
+    #[arg(default_value = "500000", value_parser = units::count)]
+    query_max_cells: u32,
 }
 
 impl Query {
@@ -227,6 +239,9 @@ impl Query {
             cache_bytes: self.query_cache_bytes as u64,
             max_concurrent: self.query_concurrency as usize,
             timeout: self.query_timeout,
+            max_segments: self.query_max_segments.into(),
+            max_points: self.query_max_points.into(),
+            max_cells: self.query_max_cells as usize,
         }
     }
 }

@@ -1,0 +1,121 @@
+//! How large a question may be, and the few turns that the large ones share.
+
+use std::fmt::Display;
+
+use axum::http::StatusCode;
+use metrics::Counter;
+use spoor_runtime::Problem;
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use crate::{Config, meters::Meters};
+
+/// A question that takes more than this share of a limit is heavy.
+const HEAVY_SHARE: u64 = 40;
+
+/// Past this many heavy questions, running or waiting, more are refused at once.
+const MAX_HEAVY: usize = 32;
+
+pub struct Budget {
+    pub max_cells: usize,
+    max_segments: u64,
+    max_points: u64,
+    heavy_running: Semaphore,
+    heavy_places: Semaphore,
+    too_large: Counter,
+    busy: Counter,
+}
+
+/// A question's right to be worked on.
+pub struct Turn<'a> {
+    budget: &'a Budget,
+    running: Option<SemaphorePermit<'a>>,
+    heavy_place: Option<SemaphorePermit<'a>>,
+}
+
+impl Budget {
+    pub fn new(config: &Config, meters: &Meters) -> Self {
+        Self {
+            max_cells: config.max_cells,
+            max_segments: config.max_segments,
+            max_points: config.max_points,
+            heavy_running: Semaphore::new(config.max_concurrent.div_ceil(4)),
+            heavy_places: Semaphore::new(MAX_HEAVY),
+            too_large: meters.too_large.clone(),
+            busy: meters.refused_busy.clone(),
+        }
+    }
+
+    pub fn turn<'a>(&'a self, running: Option<SemaphorePermit<'a>>) -> Turn<'a> {
+        Turn { budget: self, running, heavy_place: None }
+    }
+}
+
+impl Turn<'_> {
+    /// Asks leave to read the indexes of this many segments.
+    pub async fn afford_segments(&mut self, count: u64) -> Result<(), Problem> {
+        let limit = self.budget.max_segments;
+        if count > limit {
+            return Err(self.refuse(
+                format_args!("it spans {count} segments, and --query-max-segments is {limit}"),
+                "narrow `from` and `to`, or give an `instance` and a `surface`",
+            ));
+        }
+        self.weigh(count, limit).await
+    }
+
+    /// Asks leave to work through this many points.
+    pub async fn afford_points(&mut self, count: u64, advice: &str) -> Result<(), Problem> {
+        let limit = self.budget.max_points;
+        if count > limit {
+            return Err(self.refuse(format_args!("it takes {count} points, and --query-max-points is {limit}"), advice));
+        }
+        self.weigh(count, limit).await
+    }
+
+    pub fn refuse(&self, why: impl Display, advice: &str) -> Problem {
+        self.budget.too_large.increment(1);
+        Problem::new(StatusCode::UNPROCESSABLE_ENTITY, format_args!("the question is too large: {why}; {advice}"))
+    }
+
+    /// A heavy question gives its turn back before it waits for a heavy one, so it never holds up a light one.
+    async fn weigh(&mut self, count: u64, limit: u64) -> Result<(), Problem> {
+        if count > limit / HEAVY_SHARE && self.heavy_place.is_none() {
+            self.heavy_place = Some(self.budget.heavy_places.try_acquire().map_err(|_| {
+                self.budget.busy.increment(1);
+                Problem::unavailable("too many large questions are waiting: try again, or ask about less")
+            })?);
+            drop(self.running.take());
+            self.running = self.budget.heavy_running.acquire().await.ok();
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn heavy_questions_wait_for_each_other_and_leave_the_turns_to_light_ones() {
+        let config = Config { max_concurrent: 1, max_points: 4000, ..Config::default() };
+        let (budget, running) = (Budget::new(&config, &Meters::register()), Semaphore::new(1));
+        let turn = || budget.turn(Some(running.try_acquire().unwrap()));
+
+        let mut first = turn();
+        assert_eq!(first.afford_points(101, "").now_or_never(), Some(Ok(())));
+        let mut waiting = Vec::new();
+        for _ in 1..MAX_HEAVY {
+            let mut next = turn();
+            assert_eq!(next.afford_points(101, "").now_or_never(), None);
+            waiting.push(next);
+        }
+        let refused = turn().afford_points(101, "").now_or_never().unwrap().unwrap_err();
+        assert_eq!(refused.status(), StatusCode::SERVICE_UNAVAILABLE);
+        assert_eq!(turn().afford_points(100, "").now_or_never(), Some(Ok(())));
+
+        drop(first);
+        assert_eq!(turn().afford_points(4000, "").now_or_never(), Some(Ok(())));
+    }
+}

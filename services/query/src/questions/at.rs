@@ -1,0 +1,80 @@
+//! Where everyone was at one moment.
+
+use std::collections::BTreeMap;
+
+use spoor_api::live::Position;
+use spoor_archive::Segment;
+use spoor_track::{Piece, Rules, SessionId, Window, leg};
+
+use crate::scan::{BlockId, Listed, Overflow, Question};
+
+pub struct Positions {
+    time_ms: i64,
+    /// Each session's last piece that begins by then.
+    latest: BTreeMap<SessionId, Latest>,
+    found: BTreeMap<SessionId, Position>,
+}
+
+struct Latest {
+    /// A session's last piece may be the shared point alone, so the end breaks a tie.
+    order: (u64, usize, bool),
+    /// The session had not ended before the moment.
+    present: bool,
+    block: BlockId,
+}
+
+impl Positions {
+    pub fn new(time_ms: i64) -> Self {
+        Self { time_ms, latest: BTreeMap::new(), found: BTreeMap::new() }
+    }
+
+    /// The time to look through. It reaches back because the latest sample of an open session is always in the past.
+    pub fn window(&self) -> Window {
+        Window { from_ms: self.time_ms.saturating_sub(Rules::default().timeout_ms), to_ms: self.time_ms }
+    }
+
+    pub fn by_name(self) -> Vec<Position> {
+        let mut positions: Vec<_> = self.found.into_values().collect();
+        positions.sort_by(|a, b| (&a.player_id, a.kind).cmp(&(&b.player_id, b.kind)));
+        positions
+    }
+}
+
+impl Question for Positions {
+    const ADVICE: &str = "give an `instance`, a `surface` or a `player`";
+
+    fn note(&mut self, &Listed { entry, block, .. }: &Listed<'_>) {
+        let order = (entry.offset, entry.points, entry.end.is_some());
+        if self.latest.get(&entry.session.id).is_none_or(|known| known.order < order) {
+            let present = entry.end.is_none() || self.time_ms <= entry.window.to_ms;
+            self.latest.insert(entry.session.id, Latest { order, present, block });
+        }
+    }
+
+    fn wanted(&mut self) -> Vec<BlockId> {
+        self.latest.retain(|_, latest| latest.present);
+        self.latest.values().map(|latest| latest.block).collect()
+    }
+
+    fn add(&mut self, segment: &Segment, piece: &Piece) -> Result<(), Overflow> {
+        let Some(latest) = self.latest.get(&piece.session.id) else { return Ok(()) };
+        let on_path = piece.legs.iter().rev().find_map(|points| leg::at_time(points, self.time_ms));
+        let is_latest = latest.order.0 == piece.offset && piece.end.is_none();
+        let last_sample = piece.points().next_back().filter(|last| is_latest && last.time_ms < self.time_ms);
+        if let Some(point) = on_path.or(last_sample.copied()) {
+            let position = Position {
+                player_id: piece.session.player.clone(),
+                instance_id: segment.instance.clone(),
+                surface: segment.surface.clone(),
+                x: point.x,
+                y: point.y,
+                sec: point.tick.second(),
+                tick: point.tick,
+                time_ms: point.time_ms,
+                kind: piece.session.kind,
+            };
+            self.found.insert(piece.session.id, position);
+        }
+        Ok(())
+    }
+}

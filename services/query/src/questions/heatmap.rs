@@ -1,0 +1,67 @@
+//! How much time was spent in each cell of a surface.
+
+use foldhash::HashMap;
+use spoor_api::questions::Heatmap;
+use spoor_archive::Segment;
+use spoor_track::{Cells, Piece, Window, leg};
+
+use crate::scan::{BlockId, Listed, Overflow, Question};
+
+pub struct Heat {
+    cells: Cells,
+    window: Window,
+    max_cells: usize,
+    blocks: Vec<BlockId>,
+    crossings: u64,
+    spent_ms: HashMap<[i32; 2], i64>,
+}
+
+impl Heat {
+    pub fn new(cells: Cells, window: Window, max_cells: usize) -> Self {
+        Self { cells, window, max_cells, blocks: Vec::new(), crossings: 0, spent_ms: HashMap::default() }
+    }
+
+    pub fn into_map(self, partial: bool) -> Heatmap {
+        let corner = |number: i32| i64::from(number) * i64::from(self.cells.side());
+        let mut cells: Vec<_> = self.spent_ms.iter().map(|([x, y], ms)| (corner(*x), corner(*y), *ms)).collect();
+        cells.sort_unstable_by_key(|(x, y, _)| (*y, *x));
+        Heatmap { cell: self.cells.side(), cells, total_ms: self.spent_ms.values().sum(), partial }
+    }
+}
+
+impl Question for Heat {
+    const ADVICE: &str = "raise `cell`, narrow `from` and `to`, or give `minX`, `minY`, `maxX` and `maxY`";
+
+    fn note(&mut self, listed: &Listed<'_>) {
+        let [min, max] = listed.corners();
+        if self.cells.touches(min, max) {
+            self.blocks.push(listed.block);
+            self.crossings += self.cells.crossings(listed.entry.distance, listed.entry.points);
+        }
+    }
+
+    fn wanted(&mut self) -> Vec<BlockId> {
+        std::mem::take(&mut self.blocks)
+    }
+
+    fn extra_points(&self) -> u64 {
+        self.crossings
+    }
+
+    fn add(&mut self, _: &Segment, piece: &Piece) -> Result<(), Overflow> {
+        for points in &piece.legs {
+            for pair in leg::cut(points, self.window).windows(2) {
+                self.cells.divide(&pair[0], &pair[1], |cell, ms| {
+                    // One long line may cross far more cells than are allowed.
+                    if self.spent_ms.len() <= self.max_cells {
+                        *self.spent_ms.entry(cell).or_default() += ms;
+                    }
+                });
+            }
+        }
+        if self.spent_ms.len() > self.max_cells {
+            return Err(Overflow(format!("it fills more cells than --query-max-cells, which is {}", self.max_cells)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! One player's sessions in order. Only a piece that an edge of the window cuts is read.
+
+use std::collections::BTreeMap;
+
+use spoor_api::questions::JourneySession;
+use spoor_archive::Segment;
+use spoor_track::{Piece, Window};
+
+use super::{distance_if_cut, to_hundredths};
+use crate::{
+    cursor::Cursor,
+    scan::{BlockId, Listed, Overflow, Question},
+};
+
+pub struct Stays {
+    window: Window,
+    first: Cursor,
+    limit: usize,
+    stays: BTreeMap<Cursor, Stay>,
+    next: Option<Cursor>,
+}
+
+struct Stay {
+    session: JourneySession,
+    in_window: bool,
+    cut: Vec<BlockId>,
+}
+
+impl Stays {
+    pub fn new(window: Window, first: Cursor, limit: usize) -> Self {
+        Self { window, first, limit, stays: BTreeMap::new(), next: None }
+    }
+
+    /// The sessions, and where the next page begins.
+    pub fn page(self) -> (Vec<JourneySession>, Option<Cursor>) {
+        let rounded = |Stay { session, .. }| JourneySession { distance: to_hundredths(session.distance), ..session };
+        (self.stays.into_values().map(rounded).collect(), self.next)
+    }
+}
+
+impl Question for Stays {
+    const NEEDS_ENDS: bool = true;
+
+    fn note(&mut self, &Listed { entry, source, block }: &Listed<'_>) {
+        let cursor = Cursor::of(&entry.session);
+        if cursor < self.first {
+            return;
+        }
+        let stay = self.stays.entry(cursor).or_insert_with(|| {
+            let session = JourneySession {
+                session_id: entry.session.id,
+                instance_id: source.segment.instance.clone(),
+                surface: source.segment.surface.clone(),
+                kind: entry.session.kind,
+                start_ms: entry.session.start_ms,
+                end_ms: None,
+                end_reason: None,
+                distance: 0.0,
+            };
+            Stay { session, in_window: false, cut: Vec::new() }
+        });
+        if let Some(end) = entry.end {
+            (stay.session.end_ms, stay.session.end_reason) = (Some(end.time_ms), Some(end.reason));
+        }
+        stay.in_window |= self.window.overlaps(entry.window);
+        if self.window.covers(entry.window) {
+            stay.session.distance += entry.distance;
+        } else if self.window.overlaps(entry.window) {
+            stay.cut.push(block);
+        }
+    }
+
+    fn wanted(&mut self) -> Vec<BlockId> {
+        self.stays.retain(|_, stay| stay.in_window);
+        self.next = self.stays.keys().nth(self.limit).copied();
+        if let Some(next) = &self.next {
+            self.stays.split_off(next);
+        }
+        self.stays.values().flat_map(|stay| &stay.cut).copied().collect()
+    }
+
+    fn add(&mut self, _: &Segment, piece: &Piece) -> Result<(), Overflow> {
+        if let Some(stay) = self.stays.get_mut(&Cursor::of(&piece.session)) {
+            stay.session.distance += distance_if_cut(piece, self.window);
+        }
+        Ok(())
+    }
+}

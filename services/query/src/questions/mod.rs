@@ -1,0 +1,21 @@
+//! The questions that a [scan](crate::scan) answers. Each is a plain state machine.
+
+pub mod at;
+pub mod heatmap;
+pub mod journey;
+pub mod near;
+pub mod players;
+
+use spoor_track::{Piece, Window, leg};
+
+/// Tiles travelled in the window, by a piece that an edge of the window cuts. For any other, the index has it.
+fn distance_if_cut(piece: &Piece, window: Window) -> f64 {
+    if window.covers(piece.window()) {
+        return 0.0;
+    }
+    piece.legs.iter().map(|points| leg::length(&leg::cut(points, window))).sum()
+}
+
+fn to_hundredths(tiles: f64) -> f64 {
+    (tiles * 100.0).round() / 100.0
+}

@@ -1,0 +1,113 @@
+//! Who was within a circle, and when.
+
+use spoor_api::questions::Visit;
+use spoor_archive::Segment;
+use spoor_track::{Circle, Passage, Piece, SessionInfo, Window, leg};
+
+use super::to_hundredths;
+use crate::{
+    cursor::Cursor,
+    scan::{BlockId, Listed, Overflow, Question},
+};
+
+/// The most parts of visits that are held in memory.
+const MAX_PARTS: usize = 250_000;
+
+pub struct Visits {
+    circle: Circle,
+    window: Window,
+    first: Cursor,
+    blocks: Vec<BlockId>,
+    parts: Vec<Part>,
+}
+
+/// As much of a visit as lies in one piece.
+struct Part {
+    session: SessionInfo,
+    passage: Passage,
+    /// The numbers, within the session, of the piece's first and last points.
+    piece: (u64, u64),
+    /// Whether it includes those points, which the neighbouring pieces share.
+    has_first: bool,
+    has_last: bool,
+}
+
+impl Visits {
+    pub fn new(circle: Circle, window: Window, first: Cursor) -> Self {
+        Self { circle, window, first, blocks: Vec::new(), parts: Vec::new() }
+    }
+
+    /// About `limit` visits, and where the next page begins. Visits that a cursor cannot tell apart share a page.
+    pub fn page(self, limit: usize) -> (Vec<Visit>, Option<Cursor>) {
+        let cursor = |part: &Part| Cursor::at(part.passage.enter_ms, part.session.id);
+        let mut visits = join(self.parts);
+        visits.retain(|visit| self.first <= cursor(visit));
+        visits.sort_by_key(cursor);
+        let last = visits.get(limit - 1).map(cursor);
+        let count = visits.partition_point(|visit| last.is_none_or(|last| cursor(visit) <= last));
+        let next = visits.get(count).map(cursor);
+        let visits = visits.into_iter().take(count).map(|Part { session, passage, .. }| Visit {
+            player_id: session.player,
+            kind: session.kind,
+            session_id: session.id,
+            enter_ms: passage.enter_ms,
+            exit_ms: passage.exit_ms,
+            closest_ms: passage.closest_ms,
+            distance: to_hundredths(passage.distance),
+        });
+        (visits.collect(), next)
+    }
+}
+
+impl Question for Visits {
+    const ADVICE: &str = "narrow `from` and `to`, lower `radius`, or give a `player`";
+
+    fn note(&mut self, listed: &Listed<'_>) {
+        let [min, max] = listed.corners();
+        // A visit that began in a piece before the cursor still seems to begin before it, in the next piece.
+        if self.circle.touches(min, max) && listed.entry.window.to_ms >= self.first.start_ms {
+            self.blocks.push(listed.block);
+        }
+    }
+
+    fn wanted(&mut self) -> Vec<BlockId> {
+        std::mem::take(&mut self.blocks)
+    }
+
+    fn add(&mut self, _: &Segment, piece: &Piece) -> Result<(), Overflow> {
+        let numbers = (piece.offset, piece.offset + piece.point_count() as u64 - 1);
+        for (place, points) in piece.legs.iter().enumerate() {
+            let points = leg::cut(points, self.window);
+            let passages = self.circle.passages(&points);
+            let has_first = place == 0 && points.first().is_some_and(|first| self.circle.contains(first));
+            let has_last =
+                place + 1 == piece.legs.len() && points.last().is_some_and(|last| self.circle.contains(last));
+            self.parts.extend(passages.iter().enumerate().map(|(count, passage)| Part {
+                session: piece.session.clone(),
+                passage: *passage,
+                piece: numbers,
+                has_first: has_first && count == 0,
+                has_last: has_last && count + 1 == passages.len(),
+            }));
+        }
+        if self.parts.len() > MAX_PARTS {
+            return Err(Overflow(format!("it finds over {MAX_PARTS} visits")));
+        }
+        Ok(())
+    }
+}
+
+/// Makes one of the parts that meet at the point which two pieces share.
+fn join(mut parts: Vec<Part>) -> Vec<Part> {
+    parts.sort_by_key(|part| (part.session.id, part.piece));
+    parts.dedup_by(|next, visit| {
+        let meet = visit.session.id == next.session.id && visit.piece.1 == next.piece.0;
+        let joined = meet && visit.has_last && next.has_first;
+        if joined {
+            visit.passage.extend(next.passage);
+            (visit.piece, visit.has_last) = (next.piece, next.has_last);
+        }
+        joined
+    });
+    parts
+}

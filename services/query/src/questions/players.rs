@@ -1,0 +1,123 @@
+//! Each player's totals. They come from indexes, and a piece is read only for a last place, or if the window cuts it.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+use spoor_api::questions::Player;
+use spoor_archive::Segment;
+use spoor_track::{InstanceId, Piece, PlayerId, Point, SessionId, Surface, Window, leg};
+
+use super::{distance_if_cut, to_hundredths};
+use crate::{
+    cursor::Cursor,
+    scan::{BlockId, Listed, Overflow, Question},
+};
+
+pub struct Roster {
+    window: Window,
+    first: Option<PlayerId>,
+    limit: usize,
+    players: BTreeMap<PlayerId, Totals>,
+    next: Option<PlayerId>,
+    /// Whether each session that a compactor still holds is open.
+    open: HashMap<SessionId, bool>,
+}
+
+struct Totals {
+    seen: Window,
+    played_ms: i64,
+    distance: f64,
+    sessions: HashSet<SessionId>,
+    cut: Vec<BlockId>,
+    /// The piece in which they were last seen.
+    latest: (Recency, BlockId),
+    place: Option<(InstanceId, Surface, Point)>,
+}
+
+/// Orders pieces by when they end. A session that begins as another ends is the later one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Recency {
+    last_seen_ms: i64,
+    session: Cursor,
+    offset: u64,
+}
+
+impl Roster {
+    pub fn new(window: Window, first: Option<PlayerId>, limit: usize) -> Self {
+        Self { window, first, limit, players: BTreeMap::new(), next: None, open: HashMap::default() }
+    }
+
+    /// The players, and the name that the next page begins with.
+    pub fn page(self) -> (Vec<Player>, Option<PlayerId>) {
+        let players = self.players.into_iter().filter_map(|(player_id, totals)| {
+            let (instance_id, surface, point) = totals.place?;
+            Some(Player {
+                player_id,
+                online: self.open.get(&totals.latest.0.session.id) == Some(&true),
+                first_seen_ms: totals.seen.from_ms,
+                last_seen_ms: totals.seen.to_ms,
+                instance_id,
+                surface,
+                x: point.x,
+                y: point.y,
+                played_ms: totals.played_ms,
+                distance: to_hundredths(totals.distance),
+                sessions: totals.sessions.len() as u64,
+            })
+        });
+        (players.collect(), self.next)
+    }
+}
+
+impl Question for Roster {
+    const NEEDS_ENDS: bool = true;
+
+    fn note(&mut self, &Listed { entry, source, block }: &Listed<'_>) {
+        let (session, player) = (&entry.session, &entry.session.player);
+        if !source.is_stored() || self.open.contains_key(&session.id) {
+            *self.open.entry(session.id).or_insert(true) &= entry.end.is_none();
+        }
+        let on_page = self.first.as_ref().is_none_or(|first| first <= player)
+            && self.next.as_ref().is_none_or(|next| player < next);
+        let Some(seen) = self.window.intersection(entry.window).filter(|_| on_page) else { return };
+
+        let latest = (Recency { last_seen_ms: seen.to_ms, session: Cursor::of(session), offset: entry.offset }, block);
+        let totals = self.players.entry(player.clone()).or_insert_with(|| Totals {
+            seen,
+            played_ms: 0,
+            distance: 0.0,
+            sessions: HashSet::default(),
+            cut: Vec::new(),
+            latest,
+            place: None,
+        });
+        totals.seen = totals.seen.union(seen);
+        totals.played_ms += seen.to_ms - seen.from_ms;
+        totals.sessions.insert(session.id);
+        totals.latest = totals.latest.max(latest);
+        if self.window.covers(entry.window) {
+            totals.distance += entry.distance;
+        } else {
+            totals.cut.push(block);
+        }
+        if self.players.len() > self.limit {
+            self.next = self.players.pop_last().map(|(player, _)| player);
+        }
+    }
+
+    fn wanted(&mut self) -> Vec<BlockId> {
+        self.players.values().flat_map(|totals| totals.cut.iter().chain([&totals.latest.1])).copied().collect()
+    }
+
+    fn add(&mut self, segment: &Segment, piece: &Piece) -> Result<(), Overflow> {
+        let Some(totals) = self.players.get_mut(&piece.session.player) else { return Ok(()) };
+        totals.distance += distance_if_cut(piece, self.window);
+        let (latest, _) = totals.latest;
+        if latest.session.id == piece.session.id && piece.window().overlaps(Window::at(latest.last_seen_ms)) {
+            let so_far = Window { to_ms: latest.last_seen_ms, ..Window::ALL };
+            let last = piece.legs.iter().rev().find_map(|points| leg::cut(points, so_far).pop());
+            totals.place = last.map(|point| (segment.instance.clone(), segment.surface.clone(), point));
+        }
+        Ok(())
+    }
+}

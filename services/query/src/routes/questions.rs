@@ -1,0 +1,169 @@
+//! `GET /v1/near`, `/v1/at`, `/v1/players`, `/v1/players/{player}/journey` and `/v1/heatmap`.
+
+use std::sync::Arc;
+
+use axum::{
+    Extension, Json,
+    extract::{Path, State, rejection::PathRejection},
+    response::{IntoResponse, Response},
+};
+use spoor_api::{
+    live::Kinds,
+    questions::{Gap, Journey, Moment, Near, Players},
+};
+use spoor_bus::Detail;
+use spoor_runtime::{Grant, Params, Problem, now_ms};
+use spoor_track::{Cells, Circle, Filter, Kind, PlayerId, Window};
+
+use super::filters;
+use crate::{
+    cursor::Cursor,
+    history::{History, View, compute, seen_by},
+    questions::{at::Positions, heatmap::Heat, journey::Stays, near::Visits, players::Roster},
+    scan::{self, Question},
+};
+
+const DEFAULT_RADIUS: f64 = 32.0;
+const DEFAULT_CELL: u32 = 8;
+const MAX_CELL: u32 = 65_536;
+
+/// Far beyond any map, and small enough to be squared.
+const MAX_TILES: f64 = 1e9;
+
+pub async fn near(
+    State(history): State<Arc<History>>,
+    Extension(grant): Extension<Grant>,
+    mut params: Params,
+) -> Result<Response, Problem> {
+    let place_and_time = filters::place_and_time(&mut params)?;
+    let filter = filters::movers(&mut params, place_and_time, Kinds::All)?;
+    let (x, y, radius) = (tiles(&mut params, "x")?, tiles(&mut params, "y")?, tiles(&mut params, "radius")?);
+    let (limit, first) = (filters::limit(&mut params)?, params.take("cursor")?.unwrap_or(Cursor::FIRST));
+    params.finish()?;
+    require_one_surface(&filter)?;
+    let circle = Circle { x: required("x", x)?, y: required("y", y)?, radius: radius.unwrap_or(DEFAULT_RADIUS) };
+    if circle.radius < 0.0 {
+        return Err(Problem::bad_request("parameter `radius`: must be 0 or more"));
+    }
+
+    let now_ms = now_ms();
+    let question = |window| Visits::new(circle, window, first);
+    answer(&history, seen_by(&grant, filter), question, move |visits, view| {
+        let log = view.instances().into_values().next().unwrap_or_default();
+        let silences = log.silences(view.filter.window, now_ms);
+        let gaps = silences.into_iter().map(|Window { from_ms, to_ms }| Gap { from_ms, to_ms }).collect();
+        let (visits, next) = visits.page(limit);
+        Json(Near { visits, gaps, partial: view.partial, next: next.map(|next| next.to_string()) })
+    })
+    .await
+}
+
+pub async fn at(
+    State(history): State<Arc<History>>,
+    Extension(grant): Extension<Grant>,
+    mut params: Params,
+) -> Result<Response, Problem> {
+    let place = filters::place(&mut params)?;
+    let filter = filters::movers(&mut params, place, Kinds::Player)?;
+    let time_ms = params.take_time("time", now_ms())?;
+    params.finish()?;
+
+    let question = Positions::new(required("time", time_ms)?);
+    let filter = Filter { window: question.window(), ..filter };
+    let shape = |found: Positions, view: &View| Json(Moment { positions: found.by_name(), partial: view.partial });
+    answer(&history, seen_by(&grant, filter), |_| question, shape).await
+}
+
+pub async fn players(
+    State(history): State<Arc<History>>,
+    Extension(grant): Extension<Grant>,
+    mut params: Params,
+) -> Result<Response, Problem> {
+    let place_and_time = filters::place_and_time(&mut params)?;
+    let filter = Filter { player: params.take("player")?, kind: Some(Kind::Player), ..place_and_time };
+    let (limit, first) = (filters::limit(&mut params)?, params.take("cursor")?);
+    params.finish()?;
+
+    let question = |window| Roster::new(window, first, limit);
+    answer(&history, seen_by(&grant, filter), question, |roster, view| {
+        let (players, next) = roster.page();
+        Json(Players { players, partial: view.partial, next: next.map(|next| next.to_string()) })
+    })
+    .await
+}
+
+pub async fn journey(
+    State(history): State<Arc<History>>,
+    Extension(grant): Extension<Grant>,
+    player: Result<Path<String>, PathRejection>,
+    mut params: Params,
+) -> Result<Response, Problem> {
+    let Path(player) = player.map_err(|rejection| Problem::bad_request(rejection.body_text()))?;
+    let player = PlayerId::new(&player).map_err(|error| Problem::bad_request(format_args!("the player {error}")))?;
+    let place_and_time = filters::place_and_time(&mut params)?;
+    let filter = Filter { player: Some(player), kind: filters::kind(&mut params, Kinds::Player)?, ..place_and_time };
+    let (limit, first) = (filters::limit(&mut params)?, params.take("cursor")?.unwrap_or(Cursor::FIRST));
+    params.finish()?;
+
+    let question = |window| Stays::new(window, first, limit);
+    answer(&history, seen_by(&grant, filter), question, |stays, view| {
+        let (sessions, next) = stays.page();
+        Json(Journey { sessions, partial: view.partial, next: next.map(|next| next.to_string()) })
+    })
+    .await
+}
+
+pub async fn heatmap(
+    State(history): State<Arc<History>>,
+    Extension(grant): Extension<Grant>,
+    mut params: Params,
+) -> Result<Response, Problem> {
+    let place_and_time = filters::place_and_time(&mut params)?;
+    let filter = filters::movers(&mut params, place_and_time, Kinds::Player)?;
+    let side = params.take_with("cell", |text| {
+        let side = text.parse().ok().filter(|side| (1..=MAX_CELL).contains(side));
+        side.ok_or("must be a whole number of tiles from 1 to 65536")
+    })?;
+    let min = [tiles(&mut params, "minX")?, tiles(&mut params, "minY")?].map(|edge| edge.unwrap_or(-MAX_TILES));
+    let max = [tiles(&mut params, "maxX")?, tiles(&mut params, "maxY")?].map(|edge| edge.unwrap_or(MAX_TILES));
+    params.finish()?;
+    require_one_surface(&filter)?;
+    if min[0] > max[0] || min[1] > max[1] {
+        return Err(Problem::bad_request("`minX` and `minY` must not be over `maxX` and `maxY`"));
+    }
+
+    let cells = Cells::covering(side.unwrap_or(DEFAULT_CELL), min, max);
+    let question = |window| Heat::new(cells, window, history.budget.max_cells);
+    answer(&history, seen_by(&grant, filter), question, |heat, view| Json(heat.into_map(view.partial))).await
+}
+
+/// Puts a question about the window, which is known once the world is, and shapes its answer.
+async fn answer<Q: Question, A: IntoResponse>(
+    history: &History,
+    filter: Filter,
+    question: impl FnOnce(Window) -> Q,
+    shape: impl FnOnce(Q, &View) -> A + Send + 'static,
+) -> Result<Response, Problem> {
+    let work = |mut turn| async move {
+        let view = history.view(filter, Detail::Track).await?;
+        let question = scan::run(&history.reader, &view, &mut turn, question(view.filter.window)).await?;
+        compute(move || shape(question, &view).into_response()).await
+    };
+    history.budgeted(work).await
+}
+
+fn tiles(params: &mut Params, name: &'static str) -> Result<Option<f64>, Problem> {
+    params.take_with(name, |text| {
+        let tiles = text.parse().ok().filter(|tiles: &f64| tiles.abs() <= MAX_TILES);
+        tiles.ok_or("must be a number of tiles, at most a billion")
+    })
+}
+
+fn required<T>(name: &str, value: Option<T>) -> Result<T, Problem> {
+    value.ok_or_else(|| Problem::bad_request(format_args!("parameter `{name}` is required")))
+}
+
+fn require_one_surface(filter: &Filter) -> Result<(), Problem> {
+    required("instance", filter.instance.as_ref())?;
+    required("surface", filter.surface.as_ref()).map(drop)
+}
