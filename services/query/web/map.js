@@ -2,19 +2,27 @@
 
 import { AccessWatch } from "./api/access-watch.js";
 import { abilitiesOf } from "./logic/access.js";
+import { Inquiry } from "./model/inquiry.js";
 import { MapModel } from "./model/map-model.js";
 import { statusOf } from "./model/status.js";
 import { bindAccount } from "./ui/account.js";
 import { AddressBar } from "./ui/address-bar.js";
+import { AreaTool } from "./ui/area-tool.js";
+import { Downloads } from "./ui/downloads.js";
 import { Header } from "./ui/header.js";
+import { HeatLegend } from "./ui/heat-legend.js";
 import { Inspector } from "./ui/inspector.js";
+import { JourneyPanel } from "./ui/journey-panel.js";
 import { MapStage } from "./ui/map-stage.js";
 import { Notices } from "./ui/notices.js";
+import { PeriodFields } from "./ui/period-fields.js";
 import { PlayerList } from "./ui/player-list.js";
 import { Probe } from "./ui/probe.js";
+import { Recorder } from "./ui/recorder.js";
 import { bindShortcuts } from "./ui/shortcuts.js";
 import { Timeline } from "./ui/timeline.js";
 import { Transport } from "./ui/transport.js";
+import { VisitsPanel } from "./ui/visits-panel.js";
 import { fillWelcome } from "./ui/welcome.js";
 
 /** @import { ApiClient } from "./api/client.js" */
@@ -35,26 +43,42 @@ export function startMap(api, access, commands) {
   document.body.dataset.can = [can.live && "live", can.history && "history"].filter(Boolean).join(" ");
 
   const model = new MapModel(api, can, access.nowMs);
+  const inquiry = new Inquiry(model, api);
   const watch = new AccessWatch(api, access, commands.accessChanged);
   api.onDoubt = () => watch.doubt();
   const addressBar = new AddressBar(model);
   const inspector = new Inspector(model);
   const stage = new MapStage(model, inspector);
-  const header = new Header(model);
+  const header = new Header(model, () => inquiry.askAgain());
   const players = new PlayerList(model);
   const transport = new Transport(model);
   const timeline = can.history ? new Timeline(model, api) : null;
   const notices = new Notices(model);
   const probe = new Probe(model);
+  const closeList = () => players.open(false);
+  const areaTool = new AreaTool(model, inquiry, stage);
+  const recorder = new Recorder(model, inquiry);
+  const inquiryControls = [
+    new PeriodFields(inquiry),
+    new VisitsPanel(model, inquiry),
+    new JourneyPanel(model, inquiry, closeList),
+    new HeatLegend(inquiry),
+    new Downloads(model, inquiry, api),
+  ];
 
   fillWelcome(api, access);
   bindAccount(model, access, commands);
-  bindShortcuts(model, {
+  bindShortcuts(model, inquiry, {
     search: () => players.focusSearch(),
     copyTag: () => inspector.copyTag(model.pin ?? stage.spot),
+    ask: () => inquiry.askAround(model.pin ?? stage.spot),
+    closeList,
     dismiss: () => {
-      players.open(false);
-      if (model.pin) model.mark(null);
+      closeList();
+      if (areaTool.armed) areaTool.arm(false);
+      else if (model.pin) model.mark(null);
+      else if (inquiry.player !== null) inquiry.closePlayer();
+      else if (inquiry.asked) inquiry.closeVisits();
       else model.follow(null);
     },
   });
@@ -67,13 +91,17 @@ export function startMap(api, access, commands) {
     nextFrame = requestAnimationFrame(frame);
     const revision = model.revision;
     const controlsDue = revision !== shownRevision || localMs - shownMs >= CONTROLS_GAP_MS;
-    if (controlsDue) model.poll(localMs);
+    if (controlsDue) {
+      model.poll(localMs);
+      inquiry.poll(localMs);
+    }
 
     const changed = model.advance(localMs);
     if (changed) {
       stage.draw();
       inspector.update();
     }
+    recorder.capture();
     timeline?.draw();
     if (!changed && !controlsDue) return;
 
@@ -85,6 +113,7 @@ export function startMap(api, access, commands) {
     header.update();
     players.update();
     transport.update();
+    for (const control of inquiryControls) control.update();
     timeline?.update(localMs);
     notices.update(status, localMs);
     addressBar.update(localMs);

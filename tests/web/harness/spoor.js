@@ -109,14 +109,18 @@ export class Spoor {
     assert.deepEqual(await response.json(), { accepted: events.length, rejected: [] });
   }
 
+  /** The JSON answer of a route, given without a leading slash. */
+  async get(route) {
+    return (await fetch(`${this.url}/${route}`, { headers: this.#headers })).json();
+  }
+
   /** Sends events of the past, and waits until history has the last position of every player among them. */
   async record(events) {
     await this.send(events, "?backfill=past");
     const positions = events.filter((event) => !event.type);
     const latest = new Map(positions.map((event) => [`${event.instanceId}\n${event.playerId}`, event.timeMs]));
     await eventually(async () => {
-      const response = await fetch(`${this.url}/v1/paths?limit=10000`, { headers: this.#headers });
-      const { sessions } = await response.json();
+      const { sessions } = await this.get("v1/paths?limit=10000");
       const stored = new Map(sessions.map((s) => [`${s.instanceId}\n${s.playerId}`, s.legs.at(-1).at(-1)[0]]));
       for (const [key, timeMs] of latest) assert.ok(stored.get(key) >= timeMs, `history lacks the end of ${key}`);
     });

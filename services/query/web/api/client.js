@@ -1,9 +1,11 @@
 // The page's only way to the server. Addresses are relative to the page, so any sub-path works.
 
-/** @import { Access, Activity, Filter, Instance, PathsPage, PathsQuery } from "./types.js" */
+/** @import { Access, Activity, Filter, Instance, PathsPage, PathsQuery, Place } from "./types.js" */
+/** @import { Gap, HeatGrid, Heatmap, PlayerTotals, Stay, Visit } from "./types.js" */
 
 /** Longer than the server lets a question run, so that its own explanation arrives first. */
 const TIMEOUT_MS = 40_000;
+const DOWNLOAD_TIMEOUT_MS = 600_000;
 
 /** A request that failed, with a message fit to show. */
 export class ApiError extends Error {
@@ -82,6 +84,54 @@ export class ApiClient {
     return this.#get(this.url("v1/activity", inWholeMs(query)), signal);
   }
 
+  /**
+   * @param {Filter & {x: number, y: number, radius: number, from: number, to: number, cursor?: string}} query
+   * @param {AbortSignal} [signal]
+   * @returns {Promise<{visits: Visit[], gaps: Gap[], partial: boolean, next?: string}>}
+   */
+  near(query, signal) {
+    return this.#get(this.url("v1/near", inWholeMs(query)), signal);
+  }
+
+  /**
+   * @param {Filter} query
+   * @param {AbortSignal} [signal]
+   * @returns {Promise<{players: PlayerTotals[], partial: boolean}>}
+   */
+  players(query, signal) {
+    return this.#get(this.url("v1/players", query), signal);
+  }
+
+  /**
+   * @param {string} player
+   * @param {{cursor?: string}} query
+   * @param {AbortSignal} [signal]
+   * @returns {Promise<{sessions: Stay[], partial: boolean, next?: string}>}
+   */
+  journey(player, query, signal) {
+    return this.#get(this.url(`v1/players/${encodeURIComponent(player)}/journey`, query), signal);
+  }
+
+  /**
+   * @param {Filter & HeatGrid & {from: number, to: number}} query
+   * @param {AbortSignal} [signal]
+   * @returns {Promise<Heatmap>}
+   */
+  heatmap(query, signal) {
+    return this.#get(this.url("v1/heatmap", inWholeMs(query)), signal);
+  }
+
+  /**
+   * A surface's whole history in Clusterio's format.
+   * @param {Place} place
+   * @param {AbortSignal} [signal]
+   */
+  async positions({ instanceId, surface }, signal) {
+    const route = `v1/instances/${encodeURIComponent(instanceId)}/surfaces/${encodeURIComponent(surface)}/positions`;
+    const response = await this.#watched(this.#send(this.url(route), signal, DOWNLOAD_TIMEOUT_MS));
+    return { blob: await response.blob(), partial: response.headers.has("spoor-partial") };
+  }
+
   /** Whether a reload would find the page. */
   async servesPage() {
     const request = { method: "HEAD", signal: AbortSignal.timeout(TIMEOUT_MS) };
@@ -103,8 +153,16 @@ export class ApiClient {
    * @param {AbortSignal} [signal]
    */
   async #get(url, signal) {
+    return (await this.#watched(this.#request(url, signal))).body;
+  }
+
+  /**
+   * @template T
+   * @param {Promise<T>} request
+   */
+  async #watched(request) {
     try {
-      return (await this.#request(url, signal)).body;
+      return await request;
     } catch (error) {
       if (error instanceof ApiError && [401, 403].includes(error.status)) this.onDoubt();
       throw error;
@@ -116,7 +174,19 @@ export class ApiClient {
    * @param {AbortSignal} [signal]
    */
   async #request(url, signal) {
-    const timeout = AbortSignal.timeout(TIMEOUT_MS);
+    const response = await this.#send(url, signal, TIMEOUT_MS);
+    const body = await response.json().catch(() => null);
+    if (body === null) throw new ApiError("The server's answer is not JSON.", response.status);
+    return { body, headers: response.headers };
+  }
+
+  /**
+   * @param {URL} url
+   * @param {AbortSignal | undefined} signal
+   * @param {number} timeoutMs
+   */
+  async #send(url, signal, timeoutMs) {
+    const timeout = AbortSignal.timeout(timeoutMs);
     let response;
     try {
       response = await this.#fetch(url.href, {
@@ -128,10 +198,9 @@ export class ApiClient {
       if (signal?.aborted) throw error;
       throw new ApiError(timeout.aborted ? "The server took too long to answer." : "The server cannot be reached.", 0);
     }
-    const body = await response.json().catch(() => null);
-    if (!response.ok) throw new ApiError(body?.detail ?? `The server answered ${response.status}.`, response.status);
-    if (body === null) throw new ApiError("The server's answer is not JSON.", response.status);
-    return { body, headers: response.headers };
+    if (response.ok) return response;
+    const problem = await response.json().catch(() => null);
+    throw new ApiError(problem?.detail ?? `The server answered ${response.status}.`, response.status);
   }
 }
 

@@ -16,17 +16,34 @@
 
 /** @typedef {{instance?: string, surface?: string, player?: string}} Filter */
 
-/** @typedef {Filter & {from?: number, to?: number, tolerance?: number, limit?: number, cursor?: string}} PathsQuery */
+/** @typedef {Filter & {from?: number, to?: number, kind?: string, tolerance?: number, limit?: number, cursor?: string}} PathsQuery */
 
 /** @typedef {{fromMs: number, toMs: number, players: number, playerMs: number}} Bucket */
 
 /** @typedef {{stepMs: number, buckets: Bucket[], partial: boolean}} Activity */
+
+/** @typedef {{worldId: string, fromMs: number, toMs: number | null}} World */
+
+/** @typedef {{playerId: string, kind: string, enterMs: number, exitMs: number, closestMs: number, distance: number}} Visit */
+
+/** @typedef {{fromMs: number, toMs: number}} Gap A time when an instance was not reporting. */
+
+/** @typedef {Place & {kind: string, startMs: number, endMs: number | null, endReason: string | null, distance: number}} Stay */
+
+/** @typedef {{online: boolean, firstSeenMs: number, lastSeenMs: number}} Sighting */
+
+/** @typedef {Presence & Sighting & {playedMs: number, distance: number, sessions: number}} PlayerTotals */
+
+/** @typedef {{cell: number, minX: number, minY: number, maxX: number, maxY: number}} HeatGrid */
+
+/** @typedef {{cell: number, cells: [x: number, y: number, ms: number][], partial: boolean}} Heatmap */
 
 /**
  * @typedef {object} Instance
  * @property {string} instanceId
  * @property {string | null} [name]
  * @property {number | null} [lastHeardMs]
+ * @property {World[]} [worlds]
  * @property {{surface: string, fromMs: number, toMs: number}[]} surfaces
  */
 

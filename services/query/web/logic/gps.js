@@ -19,6 +19,20 @@ export function parseGps(text) {
   return { x, y, surface: match[3]?.trim() || "nauvis" };
 }
 
+/**
+ * The instance that a sentence names, outside its tag. The longest name wins, so "EU Main" is not taken for "Main".
+ * @param {string} text
+ * @param {{instanceId: string, name: string}[]} instances
+ */
+export function instanceIn(text, instances) {
+  const words = (/** @type {string} */ some) => ` ${some.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, " ").trim()} `;
+  const sentence = words(text.replace(new RegExp(TAG, "gi"), " "));
+  // A bare number could be anything, as in "the last 2 hours".
+  const spellings = (/** @type {string} */ name) => (/\p{L}/u.test(name) ? [name] : [`instance ${name}`, `server ${name}`]);
+  const named = instances.filter(({ name }) => spellings(name).some((spelling) => sentence.includes(words(spelling))));
+  return named.sort((a, b) => b.name.length - a.name.length).at(0)?.instanceId;
+}
+
 /** @param {Gps} gps */
 export function formatGps({ x, y, surface }) {
   return `[gps=${Number(x.toFixed(1))},${Number(y.toFixed(1))},${surface}]`;

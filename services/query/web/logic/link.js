@@ -4,6 +4,7 @@
  * @typedef {object} Link
  * @property {string} [instance]
  * @property {string} [surface]
+ * @property {string} [world] Absent for the latest. A time decides the world by itself.
  * @property {number} [x]
  * @property {number} [y]
  * @property {number} [zoom]
@@ -23,7 +24,7 @@ export function parseLink(fragment) {
   const parameters = new URLSearchParams(fragment.replace(/^#/, ""));
   /** @type {Link} */
   const link = {};
-  for (const name of /** @type {const} */ (["instance", "surface", "follow"])) {
+  for (const name of /** @type {const} */ (["instance", "surface", "world", "follow"])) {
     const text = parameters.get(name);
     if (text) link[name] = text;
   }
@@ -41,10 +42,11 @@ export function parseLink(fragment) {
  * @param {Link} link
  * @returns {string} A fragment, with its "#".
  */
-export function formatLink({ instance, surface, x, y, zoom, timeMs, follow, utc }) {
+export function formatLink({ instance, surface, world, x, y, zoom, timeMs, follow, utc }) {
   const values = {
     instance,
     surface,
+    world,
     x: x === undefined ? x : Number(x.toFixed(2)),
     y: y === undefined ? y : Number(y.toFixed(2)),
     zoom: zoom === undefined ? zoom : Number(zoom.toPrecision(4)),

@@ -2,10 +2,13 @@
 
 /** @import { Place } from "../api/types.js" */
 /** @import { Colours } from "./colours.js" */
+/** @import { Heat } from "./heat.js" */
 /** @import { Cast, Player, Trail } from "./paths.js" */
 /** @import { Spot, Viewport } from "./viewport.js" */
 
 /** @typedef {Spot & {playerId?: string, timeMs?: number}} Pin A marked spot, which may be a moment on a trail. */
+
+/** @typedef {Spot & {place: Place, radius: number}} Area */
 
 /**
  * @typedef {object} Scene
@@ -20,6 +23,9 @@
  * @property {string | null} highlighted
  * @property {Pin | null} pin
  * @property {Spot | null} cursor The point of a trail that is under the pointer.
+ * @property {Area | null} area What "who was here" is about.
+ * @property {Player[]} cameras Remote views.
+ * @property {Heat | null} heat
  */
 
 /** Trails have their full length up to so many players in view, and so many on the whole surface. */

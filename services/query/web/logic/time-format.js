@@ -59,6 +59,14 @@ export class TimeFormat {
   }
 
   /**
+   * "21 Sep 14:05:09"
+   * @param {number} timeMs
+   */
+  short(timeMs) {
+    return `${this.tick(timeMs, DAY_MS)} ${this.clock(timeMs)}`;
+  }
+
+  /**
    * A label on an axis with some step: the day at midnight, and otherwise the time.
    * @param {number} timeMs
    * @param {number} stepMs

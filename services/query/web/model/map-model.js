@@ -1,28 +1,32 @@
 // The state of the page, and everything a viewer can do to it. It knows nothing of the DOM.
 
 import { Colours } from "../logic/colours.js";
-import { movesSince } from "../logic/paths.js";
+import { castAt, movesSince } from "../logic/paths.js";
 import { busiestPlace, buildDirectory, latestActivity, samePlace } from "../logic/places.js";
 import { PlaybackClock, SETTLE_MS } from "../logic/playback-clock.js";
 import { thinTrails } from "../logic/scene.js";
 import { TimeFormat } from "../logic/time-format.js";
 import { Viewport } from "../logic/viewport.js";
+import { worldAt, worldsOf } from "../logic/worlds.js";
 import { Cluster } from "./cluster.js";
 import { Replay } from "./replay.js";
 
 /** @import { ApiClient } from "../api/client.js" */
-/** @import { Place, Presence } from "../api/types.js" */
+/** @import { Place, Presence, Session, World } from "../api/types.js" */
 /** @import { Abilities } from "../logic/access.js" */
 /** @import { Gps } from "../logic/gps.js" */
+/** @import { Heat } from "../logic/heat.js" */
 /** @import { Link } from "../logic/link.js" */
 /** @import { Cast } from "../logic/paths.js" */
 /** @import { InstanceEntry } from "../logic/places.js" */
-/** @import { Pin, Scene } from "../logic/scene.js" */
+/** @import { Area, Pin, Scene } from "../logic/scene.js" */
 /** @import { Spot } from "../logic/viewport.js" */
 
 /** How often the roster is rebuilt, and a still map redrawn for its fading trails. */
 const SLOW_TICK_MS = 1000;
 const SKIP_RETRY_MS = 3000;
+/** A world that has ended opens this long before its end. */
+const LAST_OF_WORLD_MS = 60_000;
 /** @type {Cast} */
 const NOBODY = { players: [], trails: [] };
 
@@ -48,8 +52,10 @@ export class MapModel {
   roster = [];
   /** @type {InstanceEntry[]} */
   directory = [];
+  /** @type {{area: Area | null, heat: Heat | null, cameras: Session[]}} What the `Inquiry` puts on the map. */
+  overlay = { area: null, heat: null, cameras: [] };
   /** @type {Scene} The last frame. */
-  scene = this.#sceneOf(NOBODY, 0);
+  scene;
   /** Rises with every change that the controls should show at once. */
   revision = 0;
   /** @type {number | undefined} The time of a link that needs history. It stays in the URL, for after a sign-in. */
@@ -57,6 +63,8 @@ export class MapModel {
 
   /** @type {Partial<Place>} What a link said of the place, while the rest is still to be chosen. */
   #wanted = {};
+  /** @type {string | undefined} A link's world, until the worlds are known. */
+  #wantedWorld;
   /** The camera has not been placed, and frames the first players that it sees. */
   #framing = true;
   #dirty = true;
@@ -77,6 +85,7 @@ export class MapModel {
     const onFrame = () => (this.#dirty ||= this.live);
     this.cluster = new Cluster(api, can, nowMs, { onChange: () => this.changed(), onFrame });
     this.replay = new Replay(api, () => this.changed());
+    this.scene = this.#sceneOf(NOBODY, 0);
   }
 
   get live() {
@@ -90,6 +99,20 @@ export class MapModel {
   /** The entry of the instance on view. */
   get instance() {
     return this.directory.find(({ instanceId }) => instanceId === this.place?.instanceId) ?? null;
+  }
+
+  /** The worlds of the instance on view, if it has several. */
+  get worlds() {
+    return worldsOf(this.cluster.instances, this.place?.instanceId);
+  }
+
+  get world() {
+    return worldAt(this.worlds, this.live ? Infinity : this.clock.timeMs);
+  }
+
+  /** @param {string} instanceId */
+  nameOf(instanceId) {
+    return this.directory.find((entry) => entry.instanceId === instanceId)?.name ?? instanceId;
   }
 
   /** The followed player, if they are on the map. */
@@ -122,6 +145,7 @@ export class MapModel {
     this.directory = buildDirectory(this.cluster.instances, this.roster);
     for (const { players } of this.directory.flatMap(({ surfaces }) => surfaces)) this.colours.meet(players);
     if (!this.place) this.#chooseFirstPlace();
+    if (this.place && this.cluster.catalog.value) this.#openWantedWorld();
     if (this.place && this.live) {
       const here = this.roster.filter((presence) => samePlace(presence, this.place));
       this.cluster.keepTrails(this.place, here.length, this.trailMs, localMs);
@@ -171,6 +195,7 @@ export class MapModel {
   get idle() {
     if (this.live || !this.replay.progress(this.focus).loaded) return false;
     if (this.following !== null) return this.replay.followed(this.focus) === null;
+    if (this.#camerasAt(this.clock.timeMs).length > 0) return false;
     return this.scene.players.length === 0 && this.replay.cast(this.focus, 0)?.players.length === 0;
   }
 
@@ -181,6 +206,16 @@ export class MapModel {
     this.#framing = true;
     this.view.moveTo({ x: 0, y: 0 });
     this.#enter(place);
+  }
+
+  /**
+   * Goes to the present in the latest world, and otherwise pauses near the world's end.
+   * @param {World} world
+   */
+  showWorld({ fromMs, toMs }) {
+    if (toMs === null) return this.changeClock((clock, nowMs) => clock.goLive(nowMs));
+    this.clock.playing = false;
+    this.seek(Math.max(fromMs, toMs - LAST_OF_WORLD_MS));
   }
 
   /** @param {string | null} playerId */
@@ -218,21 +253,31 @@ export class MapModel {
   }
 
   /**
-   * Goes to a tag's spot. A tag names no instance, so it is this one, unless only others have the surface.
+   * Goes to a tag's spot. Unless an instance is given it is this one, or else another that has the surface.
    * @param {Gps} gps
+   * @param {string} [instanceId]
    * @returns {boolean} False if no instance has it.
    */
-  goTo({ x, y, surface }) {
+  goTo({ x, y, surface }, instanceId) {
     const place =
-      busiestPlace(this.directory, { instanceId: this.place?.instanceId, surface }) ??
-      busiestPlace(this.directory, { surface });
+      busiestPlace(this.directory, { instanceId: instanceId ?? this.place?.instanceId, surface }) ??
+      busiestPlace(this.directory, { instanceId, surface });
     if (!place) return false;
+    this.lookAt(place, { x, y });
+    this.view.moveTo({ zoom: Math.max(2, this.view.zoom) });
+    this.pin = { x, y };
+    return true;
+  }
+
+  /**
+   * @param {Place} place
+   * @param {Spot} spot
+   */
+  lookAt(place, { x, y }) {
     this.#enter(place);
     this.#framing = false;
-    this.view.moveTo({ x, y, zoom: Math.max(2, this.view.zoom) });
-    this.pin = { x, y };
+    this.view.moveTo({ x, y });
     this.follow(null);
-    return true;
   }
 
   /** @param {Pin | null} pin */
@@ -296,6 +341,7 @@ export class MapModel {
     return {
       instance: place.instanceId,
       surface: place.surface,
+      world: this.world?.toMs ? this.world.worldId : this.#wantedWorld,
       ...(this.#framing ? {} : { x, y, zoom }),
       timeMs: this.live ? this.withheldMs : this.clock.timeMs,
       follow: this.following ?? undefined,
@@ -304,8 +350,9 @@ export class MapModel {
   }
 
   /** @param {Link} link */
-  open({ instance, surface, x, y, zoom, timeMs, follow, utc }) {
+  open({ instance, surface, world, x, y, zoom, timeMs, follow, utc }) {
     this.#wanted = { instanceId: instance, surface };
+    this.#wantedWorld = timeMs === undefined ? world : undefined;
     this.place = instance && surface ? { instanceId: instance, surface } : null;
     this.#framing = x === undefined && y === undefined && zoom === undefined;
     this.view.moveTo({ x, y, zoom });
@@ -317,6 +364,19 @@ export class MapModel {
     this.withheldMs = this.can.history ? undefined : timeMs;
     this.#openingSeeks = !this.can.live && timeMs === undefined ? this.clock.seeks : null;
     this.useUtc(utc ?? false);
+  }
+
+  #openWantedWorld() {
+    if (this.#wantedWorld === undefined || !this.can.history) return;
+    const world = this.worlds.findLast(({ worldId }) => worldId === this.#wantedWorld);
+    this.#wantedWorld = undefined;
+    if (world?.toMs) this.showWorld(world);
+  }
+
+  /** @param {number} timeMs */
+  #camerasAt(timeMs) {
+    const here = this.overlay.cameras.filter((session) => samePlace(session, this.place));
+    return this.live ? [] : castAt(here, timeMs, 0).players;
   }
 
   /** Pauses at the last that history has of this place. It stands in for going live. */
@@ -373,10 +433,14 @@ export class MapModel {
    * @returns {Scene}
    */
   #sceneOf(cast, timeMs) {
-    const { place, colours, following, highlighted, pin, cursor, trailMs: fullTrailMs } = this;
+    const { place, colours, following, highlighted, pin, cursor, overlay } = this;
+    // What was walked before a reset was on another map.
+    const fullTrailMs = Math.max(0, Math.min(this.trailMs, timeMs - (this.world?.fromMs || -Infinity)));
     colours.meet(cast.trails.map(({ playerId }) => playerId));
     const { trails, trailMs } = thinTrails(cast, fullTrailMs, this.view);
     const { players } = cast;
-    return { place, timeMs, players, trails, trailMs, fullTrailMs, colours, following, highlighted, pin, cursor };
+    const area = samePlace(overlay.area?.place ?? null, place) ? overlay.area : null;
+    const marks = { pin, cursor, area, heat: overlay.heat, cameras: this.#camerasAt(timeMs) };
+    return { place, timeMs, players, trails, trailMs, fullTrailMs, colours, following, highlighted, ...marks };
   }
 }

@@ -6,6 +6,7 @@
  * @typedef {object} GestureHandler
  * @property {(at: Spot, touch: boolean) => void} tap
  * @property {(by: Spot, at: Spot, start: Spot) => void} drag
+ * @property {(at: Spot, start: Spot) => void} [drop] The end of a drag.
  * @property {(factor: number, at: Spot) => void} zoom By wheel or pinch.
  * @property {(by: Spot) => void} slide By two fingers, or a sideways wheel.
  * @property {(at: Spot | null) => void} hover Null when the pointer has left, or is busy.
@@ -65,6 +66,7 @@ export function watchGestures(element, handler) {
     if (!pressed.delete(event.pointerId)) return;
     element.classList.remove("dragging");
     if (gesture === "tap" && event.type === "pointerup") handler.tap(pointOf(event), event.pointerType === "touch");
+    if (gesture === "drag" && event.type === "pointerup") handler.drop?.(pointOf(event), start);
   };
   element.addEventListener("pointerup", release);
   element.addEventListener("pointercancel", release);

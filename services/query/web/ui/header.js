@@ -1,10 +1,11 @@
-// The bar on top: the instance and surface on view, sharing and help.
+// The bar on top: the instance, surface and world on view, sharing and help.
 
 import { formatLink } from "../logic/link.js";
 import { busiestPlace } from "../logic/places.js";
 import { formatDuration } from "../logic/time-format.js";
+import { formatSpan } from "./answer-rows.js";
 import { copyText } from "./clipboard.js";
-import { byId, find } from "./dom.js";
+import { byId, find, show } from "./dom.js";
 import { Picker } from "./picker.js";
 
 /** @import { MapModel } from "../model/map-model.js" */
@@ -13,8 +14,11 @@ export class Header {
   #model;
   #pickers;
 
-  /** @param {MapModel} model */
-  constructor(model) {
+  /**
+   * @param {MapModel} model
+   * @param {() => void} onWorld Called when the viewer has chosen another world.
+   */
+  constructor(model, onWorld) {
     this.#model = model;
     const idle = (/** @type {number} */ lastMs) => {
       if (lastMs === 0) return "No players yet";
@@ -46,6 +50,23 @@ export class Header {
         chosen: () => model.place?.surface,
         choose: (surface) => model.place && model.showPlace({ instanceId: model.place.instanceId, surface }),
       }),
+      new Picker("world", {
+        // A save that is loaded again brings its id back, so a world is told by its start.
+        choices: () =>
+          model.worlds.toReversed().map(({ worldId, fromMs, toMs }) => ({
+            id: String(fromMs),
+            name: toMs === null ? `${worldId} (latest)` : worldId,
+            players: [],
+            idle: toMs === null ? `Since ${model.format.short(fromMs)}` : formatSpan(model.format, fromMs, toMs),
+          })),
+        chosen: () => String(model.world?.fromMs),
+        choose: (id) => {
+          const world = model.worlds.find(({ fromMs }) => String(fromMs) === id);
+          if (!world || world.fromMs === model.world?.fromMs) return;
+          model.showWorld(world);
+          onWorld();
+        },
+      }),
     ];
 
     byId("share").addEventListener("click", () => {
@@ -58,7 +79,8 @@ export class Header {
 
   update() {
     for (const picker of this.#pickers) picker.update();
-    const { place, instance } = this.#model;
+    const { place, instance, worlds } = this.#model;
+    show(byId("world-button"), worlds.length > 0);
     const title = place ? `${instance?.name ?? place.instanceId} · ${place.surface} · Spoor` : "Spoor";
     if (document.title !== title) document.title = title;
   }

@@ -13,6 +13,7 @@ import { watchGestures } from "./gestures.js";
  * @typedef {object} Tool
  * @property {(spot: Spot, touch: boolean) => void} tap
  * @property {(spot: Spot | null) => void} hover Called again whenever the map moves under the pointer.
+ * @property {(from: Spot, to: Spot, done: boolean) => void} [drag] Takes the place of panning.
  */
 
 export const ZOOM_STEP = 1.5;
@@ -39,9 +40,11 @@ export class MapStage {
       model.view.resize(this.#canvas.width, this.#canvas.height);
       model.redraw();
     });
+    const tile = (/** @type {Spot} */ { x, y }) => model.view.toWorld(x, y);
     watchGestures(element, {
-      tap: (at, touch) => this.tool.tap(model.view.toWorld(at.x, at.y), touch),
-      drag: (by) => model.pan(by.x, by.y),
+      tap: (at, touch) => this.tool.tap(tile(at), touch),
+      drag: (by, at, start) => (this.tool.drag ? this.tool.drag(tile(start), tile(at), false) : model.pan(by.x, by.y)),
+      drop: (at, start) => this.tool.drag?.(tile(start), tile(at), true),
       zoom: (factor, at) => model.zoom(factor, at),
       slide: (by) => {
         // Fingers drift while they pinch, and that should not end following.

@@ -47,6 +47,8 @@ export class Probe {
         screenX: (x - view.x) * view.zoom + view.width / 2,
         screenY: (y - view.y) * view.zoom + view.height / 2,
       })),
+      cameras: scene.cameras.map(({ playerId, x, y }) => ({ playerId, x, y })),
+      area: scene.area && { x: scene.area.x, y: scene.area.y, radius: scene.area.radius },
       status,
     };
   }

@@ -1,19 +1,23 @@
 // The page's keys, and pasting a [gps=…] tag. The help dialog in index.html lists them.
 
-import { parseGps } from "../logic/gps.js";
+import { instanceIn, parseGps } from "../logic/gps.js";
+import { inSentence } from "../logic/names.js";
+import { periodIn } from "../logic/periods.js";
 import { find } from "./dom.js";
 import { ZOOM_STEP } from "./map-stage.js";
 import { toast } from "./toast.js";
 
+/** @import { Inquiry } from "../model/inquiry.js" */
 /** @import { MapModel } from "../model/map-model.js" */
 
 const PAN_PIXELS = 64;
 
 /**
  * @param {MapModel} model
- * @param {{search: () => void, copyTag: () => void, dismiss: () => void}} commands
+ * @param {Inquiry} inquiry
+ * @param {Record<"search" | "copyTag" | "ask" | "closeList" | "dismiss", () => void>} commands
  */
-export function bindShortcuts(model, commands) {
+export function bindShortcuts(model, inquiry, commands) {
   /** @type {[keys: string[], run: (event: KeyboardEvent) => void][]} */
   const bindings = [
     [["arrowleft", "a"], (event) => model.pan(stride(event), 0)],
@@ -31,6 +35,8 @@ export function bindShortcuts(model, commands) {
     [["l"], () => model.changeClock((clock, nowMs) => clock.goLive(nowMs))],
     [["u"], () => model.useUtc(!model.utc)],
     [["c"], commands.copyTag],
+    [["q"], commands.ask],
+    [["h"], () => inquiry.toggleHeat()],
     [["/"], commands.search],
     [["?"], () => find("help", HTMLDialogElement).showModal()],
     [["escape"], commands.dismiss],
@@ -50,9 +56,18 @@ export function bindShortcuts(model, commands) {
 
   const goToTag = (/** @type {string} */ text) => {
     const gps = parseGps(text);
-    if (gps && !model.goTo(gps)) toast(`Nothing has been recorded on a surface named ${gps.surface}.`);
     if (!gps && text.includes("[gps=")) toast("That tag is not a place. One looks like [gps=12,-3,nauvis].");
-    return gps !== null;
+    if (!gps) return false;
+    const instanceId = instanceIn(text, model.directory);
+    if (model.goTo(gps, instanceId)) {
+      commands.closeList();
+      inquiry.period = periodIn(text) ?? inquiry.period;
+      inquiry.askAround(gps);
+    } else {
+      const where = instanceId === undefined ? "" : ` on ${inSentence(model.nameOf(instanceId))}`;
+      toast(`Nothing has been recorded on a surface named ${inSentence(gps.surface)}${where}.`);
+    }
+    return true;
   };
   document.addEventListener("paste", (event) => {
     if (goToTag(event.clipboardData?.getData("text/plain") ?? "")) event.preventDefault();

@@ -1,0 +1,30 @@
+// The circle that "who was here" is about, and a remote view whose visit is being replayed.
+
+import { inSentence } from "../logic/names.js";
+import { FONT } from "./canvas.js";
+
+/** @import { Layer } from "./renderer.js" */
+
+/** @type {Layer} */
+export function drawArea({ context }, view, { area, cameras, colours }) {
+  context.font = `600 12px ${FONT}`;
+  context.textAlign = "center";
+  context.lineWidth = 1.5;
+  if (area) {
+    const [x, y, radius] = [view.screenX(area.x), view.screenY(area.y), Math.max(4, area.radius * view.zoom)];
+    context.beginPath();
+    context.arc(x, y, radius, 0, 2 * Math.PI);
+    context.fillStyle = "#ffa23a14";
+    context.fill();
+    context.strokeStyle = context.fillStyle = "#ffa23a";
+    context.stroke();
+    context.fillRect(x - 1.5, y - 1.5, 3, 3);
+    context.fillText(`radius ${Math.round(area.radius)}`, x, y - radius - 6);
+  }
+  context.setLineDash([5, 3]);
+  for (const { playerId, x, y } of cameras) {
+    context.strokeStyle = context.fillStyle = colours.of(playerId);
+    context.strokeRect(view.screenX(x) - 16, view.screenY(y) - 10, 32, 20);
+    context.fillText(`${inSentence(playerId)} (camera)`, view.screenX(x), view.screenY(y) + 25);
+  }
+}

@@ -1,0 +1,62 @@
+// What the panels of answers share: rows that replay something, long lists, and words for times and caveats.
+
+import { make } from "./dom.js";
+
+/** @import { TimeFormat } from "../logic/time-format.js" */
+
+const ROWS_AT_ONCE = 100;
+
+/**
+ * @param {(Node | string)[]} title
+ * @param {string} detail
+ * @param {() => void} replay
+ */
+export function replayRow(title, detail, replay) {
+  const button = make("button", "replay", make("span", "title", ...title), make("span", "detail", detail));
+  button.title = "Replay";
+  const row = make("li", "", button);
+  button.addEventListener("click", () => {
+    row.parentElement?.querySelector("[aria-current]")?.removeAttribute("aria-current");
+    button.ariaCurrent = "true";
+    replay();
+  });
+  return row;
+}
+
+/**
+ * Appends the first rows, and a button for the next.
+ * @template T
+ * @param {HTMLElement} list
+ * @param {T[]} items
+ * @param {(item: T) => HTMLElement} rowOf
+ */
+export function appendRows(list, items, rowOf) {
+  list.append(...items.slice(0, ROWS_AT_ONCE).map(rowOf));
+  const rest = items.slice(ROWS_AT_ONCE);
+  if (rest.length === 0) return;
+  const more = make("li", "", make("button", "button more", `Show earlier ones (${rest.length})`));
+  more.addEventListener("click", () => {
+    more.remove();
+    appendRows(list, rest, rowOf);
+  });
+  list.append(more);
+}
+
+/**
+ * "21 Sep 14:05:09 – 14:06:00", with the second day only if it differs.
+ * @param {TimeFormat} format
+ * @param {number} fromMs
+ * @param {number} toMs
+ */
+export function formatSpan(format, fromMs, toMs) {
+  const end = format.date(fromMs) === format.date(toMs) ? format.clock(toMs) : format.short(toMs);
+  return fromMs === 0 ? `Up to ${format.short(toMs)}` : `${format.short(fromMs)} – ${end}`;
+}
+
+/** @param {{partial: boolean, more?: boolean} | null} answer */
+export function caveatsOf(answer) {
+  return [
+    ...(answer?.partial ? ["Partial: some recent data could not be reached."] : []),
+    ...(answer?.more ? ["There is more than the page can list, and the latest is missing."] : []),
+  ];
+}

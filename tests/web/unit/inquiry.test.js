@@ -1,0 +1,103 @@
+// Questions about the past: what a sentence asks, periods and worlds, CSV, the heatmap's grid, and late answers.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { allPages, Question } from "../../../services/query/web/api/question.js";
+import { pathsCsv } from "../../../services/query/web/logic/csv.js";
+import { instanceIn } from "../../../services/query/web/logic/gps.js";
+import { gridFor, heatColour } from "../../../services/query/web/logic/heat.js";
+import { periodIn, PERIODS, spanOf } from "../../../services/query/web/logic/periods.js";
+import { Viewport } from "../../../services/query/web/logic/viewport.js";
+import { worldAt, worldsOf } from "../../../services/query/web/logic/worlds.js";
+
+const HOUR = 3_600_000;
+
+test("a sentence names an instance by whole words outside its tag, and the longest name wins", () => {
+  const names = { 1: "Server 1", 12: "Server 12", 2: "2", m: "Main", e: "[EU] Main", v: "Vulcanus" };
+  const instances = Object.entries(names).map(([instanceId, name]) => ({ instanceId, name }));
+  for (const [text, expected] of [
+    ["wrecked at [gps=812,-344,vulcanus] on server 12.", "12"],
+    ["Server 1: [gps=1,2]", "1"],
+    ["[gps=1,2] on EU main", "e"],
+    ["[gps=1,2] on instance 2", "2"],
+    ["the remains at [gps=1,2,vulcanus] on Server 123 in the last 2 hours", undefined],
+  ]) {
+    assert.equal(instanceIn(text, instances), expected, text);
+  }
+});
+
+test("a sentence's period is the shortest that covers it", () => {
+  const texts = ["in the last hour", "past 10 min", "Last 3 hours", "last 2 weeks", "at last, home"];
+  assert.deepEqual(
+    texts.map((text) => periodIn(text)?.id),
+    ["1h", "15m", "6h", "all", undefined],
+  );
+});
+
+test("a period stays inside the world at the playhead", () => {
+  const known = [
+    { worldId: "old", fromMs: HOUR, toMs: 10 * HOUR },
+    { worldId: "new", fromMs: 10 * HOUR, toMs: null },
+  ];
+  const worlds = worldsOf([{ instanceId: "1", worlds: known }], "1");
+  const span = (id, timeMs) =>
+    spanOf(
+      PERIODS.find((period) => period.id === id),
+      { nowMs: 12 * HOUR, timeMs, world: worldAt(worlds, timeMs) },
+    );
+  assert.deepEqual(span("1h", 12 * HOUR), { from: 11 * HOUR, to: 12 * HOUR });
+  assert.deepEqual(span("24h", 12 * HOUR), { from: 10 * HOUR, to: 12 * HOUR });
+  assert.deepEqual(span("1h", 5 * HOUR), { from: 9 * HOUR - 1, to: 10 * HOUR - 1 });
+  assert.deepEqual(span("all", 0), { from: 0, to: 10 * HOUR - 1 });
+  assert.deepEqual(span("playhead", 5 * HOUR), { from: 4.5 * HOUR, to: 5.5 * HOUR });
+  assert.deepEqual(worldsOf([{ instanceId: "1", worlds: known.slice(1) }], "1"), []);
+});
+
+test("in CSV no name starts a formula, and a negative number stays a number", () => {
+  for (const [playerId, cell] of [
+    ["=1+1", "'=1+1"],
+    ["@a", "'@a"],
+    [" -2", `"' -2"`],
+    ['a,"b"', '"a,""b"""'],
+    ["a;+1", `"a;'+1"`],
+  ]) {
+    const csv = pathsCsv([{ playerId, instanceId: "1", surface: "nauvis", legs: [[[0, 60, -1.5, 2]]] }]);
+    assert.equal(csv.split("\r\n")[1], `${cell},1,nauvis,1970-01-01T00:00:00.000Z,0,60,-1.5,2`);
+  }
+});
+
+test("the heatmap's grid covers the view with a bounded number of cells", () => {
+  const view = new Viewport();
+  view.resize(1200, 800);
+  for (const zoom of [1 / 64, 0.3, 1, 5, 64]) {
+    view.moveTo({ x: -812.5, y: 344, zoom });
+    const { cell, minX, minY, maxX, maxY } = gridFor(view);
+    const [first, last] = [view.toWorld(0, 0), view.toWorld(1200, 800)];
+    assert.ok(minX <= first.x && minY <= first.y && maxX >= last.x && maxY >= last.y);
+    assert.ok(((maxX - minX) / cell) * ((maxY - minY) / cell) < 40_000);
+  }
+});
+
+test("more time is a lighter colour", () => {
+  const light = [1, 1000, 10_000, 100_000, HOUR].map((ms) => heatColour(ms, HOUR)).map(([r, g, b]) => r + g + b);
+  assert.ok(light.every((value, index) => index === 0 || value > light[index - 1]));
+});
+
+test("a late answer to an earlier question is dropped, and a refusal replaces the answer", async () => {
+  const question = new Question(() => {});
+  let answerFirst;
+  const first = question.ask(() => new Promise((resolve) => (answerFirst = resolve)));
+  await question.ask(async () => "second");
+  answerFirst("first");
+  await first;
+  assert.equal(question.value, "second");
+  await question.ask(() => Promise.reject(new Error("Narrow it.")));
+  assert.deepEqual({ ...question }, { value: null, error: "Narrow it.", busy: false });
+});
+
+test("a cursor is followed to its end, and an endless one is cut and says so", async () => {
+  const two = await allPages(async (cursor) => (cursor ? { partial: true } : { partial: false, next: "a" }));
+  assert.deepEqual([two.pages.length, two.partial, two.more], [2, true, false]);
+  assert.equal((await allPages(async () => ({ partial: false, next: "a" }))).more, true);
+});
