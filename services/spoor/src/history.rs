@@ -1,15 +1,16 @@
-//! The client of the history routes. It waits out a busy server for a moment, and takes no partial answer.
+//! The client of the history routes. It waits out a busy server for a moment, and exports take no partial answer.
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use jiff::tz::TimeZone;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use reqwest::{Client, Response, StatusCode};
+use reqwest::{Client, Method, Response, StatusCode};
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value};
 use spoor_api::history::{Instance, Instances, PARTIAL_HEADER, Paths, SessionPath};
 use spoor_runtime::now_ms;
-use spoor_track::{InstanceId, PlayerId, Surface, Window};
+use spoor_track::{InstanceId, PlayerId, Surface, Window, WorldId};
 use tokio::time::sleep;
 
 use crate::server::{Server, describe_failure};
@@ -38,9 +39,20 @@ pub struct Selection {
     /// Up to and including this time
     #[arg(long, env = "SPOOR_TO", value_name = "TIME", value_parser = time, allow_hyphen_values = true)]
     pub to: Option<i64>,
+    /// Only this generation of the instance's map: an id, or latest
+    #[arg(long, env = "SPOOR_WORLD", value_name = "ID", requires = "instance")]
+    pub world: Option<WorldId>,
 }
 
-fn time(text: &str) -> Result<i64, spoor_api::time::TimeError> {
+/// A name as one segment of a route's path.
+pub fn segment(name: &str) -> Result<String> {
+    // However these are escaped, a URL resolves them, and would then name something else.
+    ensure!(!matches!(name, "." | ".."), "the name \"{name}\" cannot be part of a URL's path");
+    Ok(utf8_percent_encode(name, NON_ALPHANUMERIC).to_string())
+}
+
+/// Reads a flag's time, in the local zone unless it has one.
+pub fn time(text: &str) -> Result<i64, spoor_api::time::TimeError> {
     // The API has no spelling for times before 1970, and no data from then.
     spoor_api::time::parse_local(text, now_ms(), &TimeZone::system()).map(|time_ms| time_ms.max(0))
 }
@@ -86,11 +98,10 @@ impl History {
 
     /// Starts the download of a surface's `.positions`, or gives `None` if no player has been there.
     pub async fn positions(&self, instance: &InstanceId, surface: &Surface) -> Result<Option<Response>> {
-        let [instance, surface] =
-            [instance.as_str(), surface.as_str()].map(|name| utf8_percent_encode(name, NON_ALPHANUMERIC));
+        let (instance, surface) = (segment(instance.as_str())?, segment(surface.as_str())?);
         let path = format!("/v1/instances/{instance}/surfaces/{surface}/positions");
         for _ in 0..TRIES {
-            let response = self.get(&path, &()).await?;
+            let response = self.send(Method::GET, &path, &(), None).await?;
             if response.status() == StatusCode::NOT_FOUND {
                 return Ok(None);
             }
@@ -102,6 +113,42 @@ impl History {
         bail!(PARTIAL)
     }
 
+    /// An answer with the lists of all its pages joined. It is `partial` if any page was.
+    pub async fn whole<T: DeserializeOwned>(&self, path: &str, query: &impl Serialize) -> Result<T> {
+        #[derive(Serialize)]
+        struct Query<'a, Q> {
+            #[serde(flatten)]
+            query: Q,
+            cursor: &'a str,
+        }
+
+        let mut whole: Map<String, Value> = self.call(Method::GET, path, query, None).await?;
+        while let Some(Value::String(cursor)) = whole.remove("next") {
+            let page: Map<_, _> = self.call(Method::GET, path, &Query { query, cursor: &cursor }, None).await?;
+            for (field, value) in page {
+                match (whole.entry(field).or_insert(Value::Null), value) {
+                    (Value::Array(rows), Value::Array(more)) => rows.extend(more),
+                    (Value::Bool(partial), Value::Bool(also)) => *partial |= also,
+                    (other, value) => *other = value,
+                }
+            }
+        }
+        serde_json::from_value(whole.into()).with_context(|| self.not_spoor())
+    }
+
+    /// One request and its answer. It is repeated while the server is busy, so it must be safe to repeat.
+    pub async fn call<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        query: &impl Serialize,
+        body: Option<&Value>,
+    ) -> Result<T> {
+        let response = self.successful(self.send(method, path, query, body).await?).await?;
+        let body = response.bytes().await.map_err(|error| self.unreachable(error))?;
+        serde_json::from_slice(&body).with_context(|| self.not_spoor())
+    }
+
     async fn complete<T: DeserializeOwned>(
         &self,
         path: &str,
@@ -109,10 +156,7 @@ impl History {
         partial: fn(&T) -> bool,
     ) -> Result<T> {
         for _ in 0..TRIES {
-            let response = self.successful(self.get(path, query).await?).await?;
-            let body = response.bytes().await.map_err(|error| self.unreachable(error))?;
-            let answer = serde_json::from_slice(&body)
-                .with_context(|| format!("the answer of {} is not Spoor's; check --url", self.server.origin()))?;
+            let answer = self.call(Method::GET, path, query, None).await?;
             if !partial(&answer) {
                 return Ok(answer);
             }
@@ -121,10 +165,14 @@ impl History {
         bail!(PARTIAL)
     }
 
-    async fn get(&self, path: &str, query: &impl Serialize) -> Result<Response> {
+    async fn send(&self, method: Method, path: &str, query: &impl Serialize, body: Option<&Value>) -> Result<Response> {
         let mut tries = 1;
         loop {
-            let request = self.server.authorize(self.client.get(self.server.endpoint(path)).query(query));
+            let mut request =
+                self.server.authorize(self.client.request(method.clone(), self.server.endpoint(path)).query(query));
+            if let Some(body) = body {
+                request = request.json(body);
+            }
             let response = request.send().await.map_err(|error| self.unreachable(error))?;
             if tries == TRIES || !matches!(response.status().as_u16(), 429 | 502..=504) {
                 return Ok(response);
@@ -136,11 +184,15 @@ impl History {
 
     async fn successful(&self, response: Response) -> Result<Response> {
         let status = response.status();
-        if status == StatusCode::OK {
+        if matches!(status, StatusCode::OK | StatusCode::ACCEPTED) {
             return Ok(response);
         }
         let cause = describe_failure(status, &response.bytes().await.unwrap_or_default());
         bail!("{} answered {cause}", self.server.origin())
+    }
+
+    fn not_spoor(&self) -> String {
+        format!("the answer of {} is not Spoor's; check --url", self.server.origin())
     }
 
     fn unreachable(&self, error: reqwest::Error) -> anyhow::Error {

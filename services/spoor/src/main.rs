@@ -1,6 +1,8 @@
 //! The one binary: a subcommand for each service, `serve` for all four, and the operator's commands.
 
+mod ask;
 mod batch;
+mod completions;
 mod demo;
 mod export;
 mod files;
@@ -23,7 +25,7 @@ mod units;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use spoor_runtime::LogFormat;
 
 /// Records where every player in a Factorio cluster is, shows it live, and answers questions about the past.
@@ -55,6 +57,14 @@ enum Command {
     Import(import::Args),
     /// Write history as .positions, CSV, NDJSON or GeoJSON
     Export(export::Args),
+    /// Show where players are, or where they were
+    Where(ask::whereabouts::Args),
+    /// List who was near a place
+    Near(ask::near::Args),
+    /// Erase the history of a player, an instance or a surface
+    Erase(ask::erase::Args),
+    /// Hide a player, stop recording them, or undo either
+    Privacy(ask::privacy::Args),
     /// Play a simulated cluster against a server
     Simulate(simulate::Args),
     /// Print a .positions or .track file as NDJSON
@@ -68,6 +78,8 @@ enum Command {
     /// Make access tokens
     #[command(subcommand)]
     Token(token::Command),
+    /// Print a script that completes these commands in a shell
+    Completions(completions::Args),
     #[command(name = nats::keeper::COMMAND, hide = true)]
     KeepNats(nats::keeper::Args),
 }
@@ -84,6 +96,11 @@ impl Command {
             Self::Inspect(args) => inspect::run(&args)?,
             Self::Token(command) => token::run(command)?,
             Self::Export(args) => export::run(args).await?,
+            Self::Where(args) => ask::whereabouts::run(args).await?,
+            Self::Near(args) => ask::near::run(args).await?,
+            Self::Erase(args) => ask::erase::run(args).await?,
+            Self::Privacy(args) => ask::privacy::run(args).await?,
+            Self::Completions(args) => completions::run(&args, &Cli::command()),
             Self::Backup(args) => stores::backup::run(args).await?,
             Self::Restore(args) => stores::restore::run(args).await?,
             Self::Verify(args) => return stores::verify::run(args).await,
@@ -119,8 +136,6 @@ fn main() -> ExitCode {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
 
     #[test]

@@ -46,7 +46,8 @@ async fn write(
     surface: &Surface,
     out: &mut Draft,
 ) -> Result<bool> {
-    let is_whole = selection.player.is_none() && selection.from.is_none() && selection.to.is_none();
+    let is_whole =
+        selection.player.is_none() && selection.from.is_none() && selection.to.is_none() && selection.world.is_none();
     // A URL's path cannot have these as segments, however they are escaped.
     let has_url = [instance.as_str(), surface.as_str()].iter().all(|name| !matches!(*name, "." | ".."));
     if !(is_whole && has_url) {

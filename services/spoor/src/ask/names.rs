@@ -1,0 +1,142 @@
+//! Finds the instance, surface or player that someone means, and suggests names where there is none.
+
+use anyhow::{Result, bail};
+use spoor_api::history::Instance;
+use spoor_track::{InstanceId, PlayerId, Surface};
+
+use super::table::safe;
+
+const SUGGESTIONS: usize = 5;
+/// The Jaro-Winkler similarity from which a name passes for a slip of the hand.
+const ALIKE: f64 = 0.8;
+
+/// How closely a name must be spelt.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Spelling {
+    /// To the byte, for what cannot be undone.
+    Exact,
+    /// In any case, if that leaves no doubt.
+    AnyCase,
+}
+
+/// The instance with this id, or else with this display name.
+pub fn instance<'a>(instances: &'a [Instance], wanted: &str, spelling: Spelling) -> Result<&'a Instance> {
+    if let Some(instance) = instances.iter().find(|instance| instance.instance_id.as_str() == wanted) {
+        return Ok(instance);
+    }
+    let known = instances.iter().flat_map(|it| [(it.instance_id.as_str(), it), (display_name(it), it)]);
+    let mut known: Vec<_> = known.collect();
+    known.dedup_by_key(|(name, instance)| (*name, instance.instance_id.clone()));
+    find("instance", wanted, &known, spelling, label)
+}
+
+/// The surface of this name on which anyone has been.
+pub fn surface<'a>(instance: &'a Instance, wanted: &str, spelling: Spelling) -> Result<&'a Surface> {
+    let known: Vec<_> = instance.surfaces.iter().map(|span| (span.surface.as_str(), &span.surface)).collect();
+    find(&format!("surface of {}", label(instance)), wanted, &known, spelling, |name| safe(name.as_str()))
+}
+
+/// The player of this name.
+pub fn player<'a>(players: &'a [PlayerId], wanted: &str, spelling: Spelling) -> Result<&'a PlayerId> {
+    let known: Vec<_> = players.iter().map(|player| (player.as_str(), player)).collect();
+    find("player", wanted, &known, spelling, |name| safe(name.as_str()))
+}
+
+/// `Server 12 (id 7)`, or `instance 7` if it has no name. It is safe to print.
+pub fn label(instance: &Instance) -> String {
+    safe(&match &instance.name {
+        Some(name) => format!("{name} (id {})", instance.instance_id),
+        None => format!("instance {}", instance.instance_id),
+    })
+}
+
+/// What a table calls the instance with this id.
+pub fn short_label(instances: &[Instance], id: &InstanceId) -> String {
+    instances.iter().find(|instance| instance.instance_id == *id).map_or(id.as_str(), display_name).to_owned()
+}
+
+fn display_name(instance: &Instance) -> &str {
+    instance.name.as_ref().map_or(instance.instance_id.as_str(), |name| name.as_str())
+}
+
+fn find<'a, T>(
+    what: &str,
+    wanted: &str,
+    known: &[(&str, &'a T)],
+    spelling: Spelling,
+    label: impl Fn(&T) -> String,
+) -> Result<&'a T> {
+    let lower = wanted.to_lowercase();
+    let mut found: Vec<_> = known.iter().filter(|(name, _)| *name == wanted).collect();
+    if found.is_empty() && spelling == Spelling::AnyCase {
+        found = known.iter().filter(|(name, _)| name.to_lowercase() == lower).collect();
+    }
+    found.dedup_by(|a, b| std::ptr::eq(a.1, b.1));
+    let wanted = safe(wanted);
+    let list = |entries: &[&(&str, &T)]| {
+        let mut labels = Vec::new();
+        for label in entries.iter().map(|(_, item)| label(item)) {
+            if labels.len() == SUGGESTIONS {
+                labels.push("…".to_owned());
+                break;
+            } else if !labels.contains(&label) {
+                labels.push(label);
+            }
+        }
+        labels.join(", ")
+    };
+    match found[..] {
+        [(_, item)] => return Ok(item),
+        [_, _, ..] => bail!("more than one {what} is called \"{wanted}\". Choose from {}", list(&found)),
+        [] if known.is_empty() => bail!("no {what} is called \"{wanted}\": none is on record"),
+        [] => {}
+    }
+
+    let likeness = |name: &str| match name.to_lowercase() {
+        name if name != lower && name.contains(&lower) => ALIKE.max(strsim::jaro_winkler(&name, &lower)),
+        name => strsim::jaro_winkler(&name, &lower),
+    };
+    let mut ranked: Vec<_> = known.iter().map(|entry| (likeness(entry.0), entry)).collect();
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let alike = ranked.partition_point(|(likeness, _)| *likeness >= ALIKE);
+    let ranked: Vec<_> = ranked.into_iter().map(|(_, entry)| entry).collect();
+    if alike == 0 {
+        bail!("no {what} is called \"{wanted}\". On record: {}", list(&ranked));
+    }
+    bail!("no {what} is called \"{wanted}\". Did you mean {}?", list(&ranked[..alike]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn found(wanted: &str, spelling: Spelling) -> String {
+        let instances = [("7", "Server 12"), ("8", "7"), ("9", "Hub"), ("10", "Hub")].map(|(id, name)| Instance {
+            instance_id: id.parse().unwrap(),
+            name: name.parse().ok(),
+            last_heard_ms: 0,
+            worlds: Vec::new(),
+            surfaces: Vec::new(),
+        });
+        instance(&instances, wanted, spelling).map_or_else(|error| error.to_string(), |it| it.instance_id.to_string())
+    }
+
+    #[test]
+    fn an_id_wins_over_a_display_name() {
+        assert_eq!(found("7", Spelling::Exact), "7");
+        assert_eq!(found("Server 12", Spelling::Exact), "7");
+    }
+
+    #[test]
+    fn another_case_is_a_match_for_a_question_and_only_a_suggestion_otherwise() {
+        assert_eq!(found("server 12", Spelling::AnyCase), "7");
+        assert!(found("server 12", Spelling::Exact).ends_with("Did you mean Server 12 (id 7)?"));
+    }
+
+    #[test]
+    fn a_slip_or_a_shared_name_is_never_a_match() {
+        assert!(found("Sever 12", Spelling::AnyCase).ends_with("Did you mean Server 12 (id 7)?"));
+        assert!(found("Hub", Spelling::AnyCase).ends_with("Choose from Hub (id 9), Hub (id 10)"));
+        assert!(found("zzz", Spelling::AnyCase).contains("On record: Server 12 (id 7)"));
+    }
+}
