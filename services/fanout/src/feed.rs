@@ -69,6 +69,8 @@ impl Feed {
                         world.stop_instance(instance, journal);
                     }
                     Event::Position { .. } | Event::SessionEnd { .. } | Event::InstanceStop { .. } => skipped.late += 1,
+                    // Each partition gets a copy, whose place in that stream says what came before it.
+                    Event::Erase(erasure) => world.erase(erasure, |instance| self.has(instance), journal),
                     Event::Heartbeat(_) => {}
                 }
             }
@@ -86,10 +88,11 @@ impl Feed {
         self.swept_ms = time_ms;
         let until_ms = time_ms.saturating_sub(self.deaf_ms);
         self.roster.heard_until(until_ms);
-        hub.change(|world, journal| {
-            let heard = |instance: &InstanceId| Partition::of(instance.as_str(), self.partitions) == self.partition;
-            world.time_out(until_ms, heard, journal);
-        });
+        hub.change(|world, journal| world.time_out(until_ms, |instance| self.has(instance), journal));
+    }
+
+    fn has(&self, instance: &InstanceId) -> bool {
+        Partition::of(instance.as_str(), self.partitions) == self.partition
     }
 
     /// The bus was out of reach for this long, which does not count as silence.
@@ -100,11 +103,12 @@ impl Feed {
 
 #[cfg(test)]
 mod tests {
-    use spoor_api::live::{Filter, Frame};
+    use spoor_api::live::Frame;
     use spoor_bus::{BatchHeader, Record, Retry};
     use spoor_track::{GameTime, Kind, Sample};
 
     use super::*;
+    use crate::groups::Interest;
 
     fn start() -> (Feed, Hub) {
         (Feed::new(Partition::of("7", 8), 8, &Config::default()), Hub::new(Config::default()))
@@ -139,7 +143,7 @@ mod tests {
 
     /// The x of everyone in a snapshot.
     fn shown(hub: &mut Hub) -> Vec<f64> {
-        let mut cursor = hub.join(Filter::default());
+        let mut cursor = hub.join(Interest::default());
         let frame = hub.next_frame(&mut cursor, Instant::now(), 0).unwrap();
         let Frame::Snapshot(snapshot) = serde_json::from_str(&frame.text).unwrap() else { panic!("{frame:?}") };
         snapshot.positions.iter().map(|position| position.x).collect()

@@ -1,18 +1,55 @@
-//! Viewers with the same filter form a group. A change wakes only the groups that it concerns.
+//! Viewers with the same filter and the same rights form a group. A change wakes only the groups that it concerns.
 
 use std::time::Instant;
 
 use foldhash::HashMap;
-use spoor_api::live::Filter;
+use spoor_api::live::{Departure, Filter, Position};
 use spoor_track::{InstanceId, Kind, PlayerId, Surface};
 use tokio::sync::watch;
 
 use crate::{frame::Encoded, journal::Version};
 
-/// What the viewers of one filter share.
+/// What a viewer asks for, and what it may see.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Interest {
+    pub filter: Filter,
+    /// It sees concealed players too.
+    pub admin: bool,
+}
+
+/// A player or camera on a surface, as far as that decides who is told.
+#[derive(Debug, Clone, Copy)]
+pub struct Subject<'a> {
+    instance: &'a InstanceId,
+    surface: &'a Surface,
+    player: &'a PlayerId,
+    kind: Kind,
+    concealed: bool,
+}
+
+impl<'a> Subject<'a> {
+    pub fn at(position: &'a Position, concealed: bool) -> Self {
+        let Position { instance_id: instance, surface, player_id: player, kind, .. } = position;
+        Self { instance, surface, player, kind: *kind, concealed }
+    }
+
+    pub fn leaving(departure: &'a Departure, concealed: bool) -> Self {
+        let Departure { instance_id: instance, surface, player_id: player, kind } = departure;
+        Self { instance, surface, player, kind: *kind, concealed }
+    }
+}
+
+impl Interest {
+    pub fn includes(&self, subject: Subject<'_>) -> bool {
+        let Subject { instance, surface, player, kind, concealed } = subject;
+        (self.admin || !concealed) && self.filter.matches(instance, surface, player, kind)
+    }
+}
+
+/// What the viewers of one interest share.
 #[derive(Debug)]
 pub struct Group {
-    filter: Filter,
+    interest: Interest,
     viewers: usize,
     /// The version of the last change that matched. Viewers wait on `signal`, which holds the same.
     last_change: Version,
@@ -43,6 +80,12 @@ impl Group {
         }
     }
 
+    /// Has every viewer take a new snapshot, and drops the frames that were made before.
+    pub fn start_over(&mut self, version: Version) {
+        self.changed(version);
+        (self.forgotten, self.round) = (version, None);
+    }
+
     pub fn last_change(&self) -> Version {
         self.last_change
     }
@@ -66,15 +109,15 @@ fn address(filter: &Filter) -> (usize, &str) {
 
 impl Groups {
     /// Adds a viewer, and gives it the version of the group's last change to wait on.
-    pub fn join(&mut self, filter: &Filter) -> watch::Receiver<Version> {
-        if let Some(group) = self.get_mut(filter) {
+    pub fn join(&mut self, interest: &Interest) -> watch::Receiver<Version> {
+        if let Some(group) = self.get_mut(interest) {
             group.viewers += 1;
             return group.signal.subscribe();
         }
         let (signal, receiver) = watch::channel(0);
-        let (shelf, name) = address(filter);
+        let (shelf, name) = address(&interest.filter);
         self.shelves[shelf].entry(name.into()).or_default().push(Group {
-            filter: filter.clone(),
+            interest: interest.clone(),
             viewers: 1,
             last_change: 0,
             signal,
@@ -86,11 +129,11 @@ impl Groups {
     }
 
     /// Removes a viewer, and the group with its last one.
-    pub fn leave(&mut self, filter: &Filter) {
-        let (shelf, name) = address(filter);
+    pub fn leave(&mut self, interest: &Interest) {
+        let (shelf, name) = address(&interest.filter);
         let Some(groups) = self.shelves[shelf].get_mut(name) else { return };
         groups.retain_mut(|group| {
-            group.viewers -= usize::from(group.filter == *filter);
+            group.viewers -= usize::from(group.interest == *interest);
             group.viewers > 0
         });
         if groups.is_empty() {
@@ -98,27 +141,25 @@ impl Groups {
         }
     }
 
-    pub fn get_mut(&mut self, filter: &Filter) -> Option<&mut Group> {
-        let (shelf, name) = address(filter);
-        self.shelves[shelf].get_mut(name)?.iter_mut().find(|group| group.filter == *filter)
+    pub fn get_mut(&mut self, interest: &Interest) -> Option<&mut Group> {
+        let (shelf, name) = address(&interest.filter);
+        self.shelves[shelf].get_mut(name)?.iter_mut().find(|group| group.interest == *interest)
     }
 
     /// Visits the groups that want to hear of this player or camera on this surface.
-    pub fn for_each_watching(
-        &mut self,
-        instance: &InstanceId,
-        surface: &Surface,
-        player: &PlayerId,
-        kind: Kind,
-        visit: impl FnMut(&mut Group),
-    ) {
+    pub fn for_each_watching(&mut self, subject: Subject<'_>, visit: impl FnMut(&mut Group)) {
+        let Subject { instance, surface, player, .. } = subject;
         self.shelves
             .iter_mut()
             .zip([player.as_str(), instance.as_str(), surface.as_str(), ""])
             .filter_map(|(shelf, name)| shelf.get_mut(name))
             .flatten()
-            .filter(|group| group.filter.matches(instance, surface, player, kind))
+            .filter(|group| group.interest.includes(subject))
             .for_each(visit);
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Group> {
+        self.shelves.iter_mut().flat_map(HashMap::values_mut).flatten()
     }
 }
 
@@ -131,8 +172,9 @@ mod tests {
         let mut groups = Groups::default();
         let instance = Filter { instance: Some("7".parse().unwrap()), ..Filter::default() };
         let surface = Filter { surface: Some("nauvis".parse().unwrap()), ..instance.clone() };
-        for filter in [&instance, &instance, &surface] {
-            groups.join(filter);
+        let [instance, surface] = [instance, surface].map(|filter| Interest { filter, admin: false });
+        for interest in [&instance, &instance, &surface] {
+            groups.join(interest);
         }
         groups.leave(&instance);
         groups.leave(&surface);

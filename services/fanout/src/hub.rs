@@ -3,13 +3,12 @@
 
 use std::time::{Duration, Instant};
 
-use spoor_api::live::Filter;
 use tokio::sync::watch;
 
 use crate::{
     Config,
     frame::{Encoded, FrameWriter},
-    groups::Round,
+    groups::{Interest, Round},
     journal::{Journal, Version},
     world::World,
 };
@@ -20,7 +19,7 @@ const FRAMES_PER_ROUND: usize = 4;
 /// All that is kept for one viewer.
 #[derive(Debug)]
 pub struct Cursor {
-    filter: Filter,
+    interest: Interest,
     /// `None` until the snapshot.
     seen: Option<Version>,
     last_change: watch::Receiver<Version>,
@@ -60,22 +59,22 @@ impl Hub {
     }
 
     /// Adds a viewer, whose first frame is a snapshot.
-    pub fn join(&mut self, filter: Filter) -> Cursor {
-        Cursor { last_change: self.journal.groups.join(&filter), seen: None, filter }
+    pub fn join(&mut self, interest: Interest) -> Cursor {
+        Cursor { last_change: self.journal.groups.join(&interest), seen: None, interest }
     }
 
     /// Removes a viewer. Its cursor must not be used again.
     pub fn leave(&mut self, cursor: &Cursor) {
-        self.journal.groups.leave(&cursor.filter);
+        self.journal.groups.leave(&cursor.interest);
     }
 
     /// The frame that brings a viewer up to date, unless there is nothing to tell.
     pub fn next_frame(&mut self, cursor: &mut Cursor, now: Instant, now_ms: i64) -> Option<Encoded> {
         let published = self.journal.published();
-        let group = self.journal.groups.get_mut(&cursor.filter)?;
+        let group = self.journal.groups.get_mut(&cursor.interest)?;
         let Some(seen) = cursor.seen.filter(|seen| *seen >= group.forgotten) else {
             cursor.seen = Some(published);
-            return Some(self.snapshot(&cursor.filter, now_ms));
+            return Some(self.snapshot(&cursor.interest, now_ms));
         };
         if group.last_change() <= seen {
             return None;
@@ -98,25 +97,25 @@ impl Hub {
             Some(round) if joins_round => round,
             _ => Round { version: published, started: now, updates: Vec::new() },
         };
-        let update = self.update(&cursor.filter, seen, last_departure, now_ms);
+        let update = self.update(&cursor.interest, seen, last_departure, now_ms);
         cursor.seen = Some(round.version);
         if round.updates.len() == FRAMES_PER_ROUND {
             round.updates.remove(0);
         }
         round.updates.push((seen, update.clone()));
-        self.journal.groups.get_mut(&cursor.filter)?.round = Some(round);
+        self.journal.groups.get_mut(&cursor.interest)?.round = Some(round);
         Some(update)
     }
 
-    fn snapshot(&mut self, filter: &Filter, now_ms: i64) -> Encoded {
+    fn snapshot(&mut self, interest: &Interest, now_ms: i64) -> Encoded {
         let mut frame = FrameWriter::snapshot(now_ms);
-        self.world.for_each_matching(filter, |presence| frame.position(presence.json()));
+        self.world.for_each_matching(interest, |presence| frame.position(presence.json()));
         frame.finish([])
     }
 
-    fn update(&mut self, filter: &Filter, seen: Version, last_departure: Version, now_ms: i64) -> Encoded {
+    fn update(&mut self, interest: &Interest, seen: Version, last_departure: Version, now_ms: i64) -> Encoded {
         let mut frame = FrameWriter::update(now_ms);
-        self.world.for_each_matching(filter, |presence| {
+        self.world.for_each_matching(interest, |presence| {
             if presence.version() > seen {
                 frame.position(presence.json());
             }
@@ -124,8 +123,7 @@ impl Hub {
         if last_departure <= seen {
             return frame.finish([]);
         }
-        let left = self.journal.departures_since(seen);
-        frame.finish(left.filter(|left| filter.matches(&left.instance_id, &left.surface, &left.player_id, left.kind)))
+        frame.finish(self.journal.departures_since(seen, interest))
     }
 }
 

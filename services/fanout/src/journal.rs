@@ -4,9 +4,12 @@
 
 use std::collections::VecDeque;
 
-use spoor_api::live::{Departure, Position};
+use spoor_api::live::Departure;
 
-use crate::groups::Groups;
+use crate::{
+    groups::{Groups, Interest, Subject},
+    presence::Presence,
+};
 
 /// A state of the world. Changes that are published together share one.
 pub type Version = u64;
@@ -16,8 +19,21 @@ pub struct Journal {
     pub groups: Groups,
     published: Version,
     /// Oldest first. A position is replaced by the next one, but a departure has to be kept.
-    departures: VecDeque<(Version, Departure)>,
+    departures: VecDeque<Gone>,
     max_departures: usize,
+}
+
+#[derive(Debug)]
+struct Gone {
+    version: Version,
+    concealed: bool,
+    departure: Departure,
+}
+
+impl Gone {
+    fn subject(&self) -> Subject<'_> {
+        Subject::leaving(&self.departure, self.concealed)
+    }
 }
 
 impl Journal {
@@ -36,28 +52,37 @@ impl Journal {
     }
 
     /// Notes that a position is broadcast.
-    pub fn moved(&mut self, position: &Position) {
-        let Position { instance_id, surface, player_id, kind, .. } = position;
+    pub fn moved(&mut self, presence: &Presence) {
         let version = self.draft();
-        self.groups.for_each_watching(instance_id, surface, player_id, *kind, |group| group.changed(version));
+        self.groups.for_each_watching(presence.subject(), |group| group.changed(version));
     }
 
     /// Notes that someone has gone.
-    pub fn left(&mut self, departure: Departure) {
-        let Departure { instance_id, surface, player_id, kind } = &departure;
+    pub fn left(&mut self, presence: Presence) {
         let version = self.draft();
-        self.groups.for_each_watching(instance_id, surface, player_id, *kind, |group| {
+        self.groups.for_each_watching(presence.subject(), |group| {
             group.changed(version);
             group.last_departure = version;
         });
-        self.departures.push_back((version, departure));
+        self.departures.push_back(Gone {
+            version,
+            concealed: presence.concealed,
+            departure: presence.into_departure(),
+        });
 
         if self.departures.len() > self.max_departures
-            && let Some((version, oldest)) = self.departures.pop_front()
+            && let Some(oldest) = self.departures.pop_front()
         {
-            let Departure { instance_id, surface, player_id, kind } = &oldest;
-            self.groups.for_each_watching(instance_id, surface, player_id, *kind, |group| group.forgotten = version);
+            self.groups.for_each_watching(oldest.subject(), |group| group.forgotten = oldest.version);
         }
+    }
+
+    /// Forgets every departure and frame, and has all viewers take a new snapshot. Unlike a departure, that takes a
+    /// player off the map without naming them.
+    pub fn start_over(&mut self) {
+        let version = self.draft();
+        self.departures.clear();
+        self.groups.iter_mut().for_each(|group| group.start_over(version));
     }
 
     /// Closes the draft.
@@ -65,9 +90,9 @@ impl Journal {
         self.published += 1;
     }
 
-    /// The departures after version `seen`.
-    pub fn departures_since(&self, seen: Version) -> impl Iterator<Item = &Departure> {
-        let first = self.departures.partition_point(|(version, _)| *version <= seen);
-        self.departures.range(first..).map(|(_, departure)| departure)
+    /// The departures after version `seen` that are of interest.
+    pub fn departures_since(&self, seen: Version, interest: &Interest) -> impl Iterator<Item = &Departure> {
+        let first = self.departures.partition_point(|gone| gone.version <= seen);
+        self.departures.range(first..).filter(|gone| interest.includes(gone.subject())).map(|gone| &gone.departure)
     }
 }

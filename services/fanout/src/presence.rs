@@ -5,7 +5,7 @@ use std::time::Instant;
 use spoor_api::live::{Departure, Position};
 use spoor_track::Sample;
 
-use crate::{Config, journal::Version};
+use crate::{Config, groups::Subject, journal::Version};
 
 /// The newest position of a player or a camera, and what was last broadcast of it.
 #[derive(Debug)]
@@ -19,6 +19,8 @@ pub struct Presence {
     broadcast: Broadcast,
     /// A change too small to go out at once is waiting for its time.
     holding: bool,
+    /// Only admins may know of it.
+    pub concealed: bool,
 }
 
 #[derive(Debug)]
@@ -41,9 +43,9 @@ pub enum Verdict {
 
 impl Presence {
     /// An arrival, which is broadcast in `version`.
-    pub fn new(position: Position, heard_ms: i64, version: Version, now: Instant) -> Self {
+    pub fn new(position: Position, concealed: bool, heard_ms: i64, version: Version, now: Instant) -> Self {
         let broadcast = Broadcast { place: [position.x, position.y], at: now, version };
-        Self { position, json: Vec::new(), heard_ms, broadcast, holding: false }
+        Self { position, json: Vec::new(), heard_ms, broadcast, holding: false, concealed }
     }
 
     /// Takes a report from the same surface. `version` is the one that is being written.
@@ -100,6 +102,10 @@ impl Presence {
 
     pub fn position(&self) -> &Position {
         &self.position
+    }
+
+    pub fn subject(&self) -> Subject<'_> {
+        Subject::at(&self.position, self.concealed)
     }
 
     pub fn heard_ms(&self) -> i64 {

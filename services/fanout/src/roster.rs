@@ -43,7 +43,7 @@ impl Roster {
         let mut unwatched = 0;
         // A sender speaks for one instance as a rule, so this looks up one entry for the whole batch.
         for run in records.chunk_by(|a, b| instance_of(a, movers) == instance_of(b, movers)) {
-            let instance = instance_of(&run[0], movers);
+            let Some(instance) = instance_of(&run[0], movers) else { continue };
             if self.instances.len() >= MAX_INSTANCES && !self.instances.contains_key(instance) {
                 unwatched += run.len() as u64;
                 continue;
@@ -68,6 +68,7 @@ impl Entry {
     fn take(&mut self, event: &Event) {
         self.expected = match event {
             Event::Position { .. } => true,
+            Event::Erase(_) => self.expected,
             Event::InstanceStop { .. } => false,
             // That may have been the last player, and other senders then have nothing to say.
             Event::SessionEnd { .. } => self.expected && self.spool_age_ms.is_some(),
@@ -98,11 +99,12 @@ impl Entry {
     }
 }
 
-fn instance_of<'a>(record: &'a Record, movers: &'a [Mover]) -> &'a InstanceId {
+fn instance_of<'a>(record: &'a Record, movers: &'a [Mover]) -> Option<&'a InstanceId> {
     match &record.event {
-        Event::Position { mover, .. } => &movers[*mover].instance,
-        Event::SessionEnd { instance, .. } | Event::InstanceStop { instance, .. } => instance,
-        Event::Heartbeat(heartbeat) => &heartbeat.instance,
+        Event::Position { mover, .. } => Some(&movers[*mover].instance),
+        Event::SessionEnd { instance, .. } | Event::InstanceStop { instance, .. } => Some(instance),
+        Event::Heartbeat(heartbeat) => Some(&heartbeat.instance),
+        Event::Erase(_) => None,
     }
 }
 

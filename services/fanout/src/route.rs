@@ -11,11 +11,14 @@ use axum::{
     http::StatusCode,
     response::Response,
 };
-use spoor_api::{access::SUBPROTOCOL, live::Filter};
+use spoor_api::{
+    access::{SUBPROTOCOL, Scope},
+    live::Filter,
+};
 use spoor_runtime::{Grant, Params, Problem};
 use tokio::time::timeout;
 
-use crate::{service::Service, viewer::Viewer};
+use crate::{groups::Interest, service::Service, viewer::Viewer};
 
 /// How long a handshake waits for a service that has only just started.
 const START_WAIT: Duration = Duration::from_secs(5);
@@ -32,7 +35,7 @@ pub async fn live(
     params: Params,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, Problem> {
-    let filter = filter(params)?;
+    let interest = Interest { filter: filter(params)?, admin: grant.allows(Scope::Admin) };
     let upgrade = upgrade.map_err(|rejection| {
         Problem::new(StatusCode::UPGRADE_REQUIRED, format!("/v1/live is a WebSocket: {}", rejection.body_text()))
     })?;
@@ -59,7 +62,7 @@ pub async fn live(
         .write_buffer_size(0)
         .max_write_buffer_size(MAX_FRAME_BYTES)
         .on_upgrade(async move |socket| {
-            Viewer::join(&service, socket, filter).serve(grant.expires_ms()).await;
+            Viewer::join(&service, socket, interest).serve(grant.expires_ms()).await;
             drop(seat);
         }))
 }

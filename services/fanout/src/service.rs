@@ -22,8 +22,8 @@ pub struct Service {
     pub shutdown: CancellationToken,
     /// A viewer holds one permit from its handshake to its close frame.
     pub seats: Arc<Semaphore>,
-    /// The partitions that have yet to catch up for the first time.
-    pub starting: watch::Sender<u16>,
+    /// The partitions that have yet to catch up for the first time, and one more until the privacy orders are known.
+    pub starting: watch::Sender<u32>,
     hub: Mutex<Hub>,
 }
 
@@ -34,7 +34,7 @@ impl Service {
             meters: Meters::register(),
             shutdown,
             seats: Arc::new(Semaphore::new(config.max_viewers as usize)),
-            starting: watch::Sender::new(partitions),
+            starting: watch::Sender::new(u32::from(partitions) + 1),
             hub: Mutex::new(Hub::new(config)),
         }
     }

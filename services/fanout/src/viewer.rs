@@ -9,7 +9,7 @@ use spoor_api::live::{Filter, Frame, Request};
 use spoor_runtime::now_ms;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use crate::{frame::Encoded, hub::Cursor, meters::Disconnect, service::Service};
+use crate::{frame::Encoded, groups::Interest, hub::Cursor, meters::Disconnect, service::Service};
 
 /// How long a viewer has to take its close frame and answer it.
 const CLOSE_WAIT: Duration = Duration::from_secs(1);
@@ -20,6 +20,7 @@ pub struct Viewer<'a> {
     service: &'a Service,
     socket: WebSocket,
     cursor: Cursor,
+    admin: bool,
     /// No frame goes out before this.
     next_frame: Instant,
     /// The last sign of life.
@@ -27,10 +28,11 @@ pub struct Viewer<'a> {
 }
 
 impl<'a> Viewer<'a> {
-    pub fn join(service: &'a Service, socket: WebSocket, filter: Filter) -> Self {
+    pub fn join(service: &'a Service, socket: WebSocket, interest: Interest) -> Self {
         service.meters.viewers.increment(1);
-        let cursor = service.hub().join(filter);
-        Self { service, socket, cursor, next_frame: Instant::now(), alive: Instant::now() }
+        let admin = interest.admin;
+        let cursor = service.hub().join(interest);
+        Self { service, socket, cursor, admin, next_frame: Instant::now(), alive: Instant::now() }
     }
 
     /// Serves the viewer until it goes, or its token expires.
@@ -107,7 +109,7 @@ impl<'a> Viewer<'a> {
 
     fn subscribe(&mut self, filter: Filter) {
         let mut hub = self.service.hub();
-        let old = std::mem::replace(&mut self.cursor, hub.join(filter));
+        let old = std::mem::replace(&mut self.cursor, hub.join(Interest { filter, admin: self.admin }));
         hub.leave(&old);
     }
 

@@ -1,13 +1,17 @@
 //! Who is where right now. A plain state machine: reports and time come in, and changes go to the [`Journal`].
 
-use std::time::Instant;
+use std::{sync::Arc, time::Instant};
 
 use foldhash::{HashMap, HashSet};
-use spoor_api::live::{Filter, Position};
-use spoor_track::{InstanceId, Kind, PlayerId, Sample, Surface};
+use spoor_api::live::Position;
+use spoor_track::{
+    InstanceId, Kind, PlayerId, Sample, Surface, Window,
+    privacy::{Erasure, Orders},
+};
 
 use crate::{
     Config,
+    groups::Interest,
     journal::Journal,
     presence::{Presence, Verdict},
 };
@@ -31,6 +35,7 @@ type Lanes = [Option<Presence>; 2];
 #[derive(Debug)]
 pub struct World {
     config: Config,
+    orders: Arc<Orders>,
     instances: HashMap<InstanceId, HashMap<PlayerId, Lanes>>,
     players: usize,
     /// Those with a small change that is waiting for its time.
@@ -39,7 +44,7 @@ pub struct World {
 
 impl World {
     pub fn new(config: Config) -> Self {
-        Self { config, instances: HashMap::default(), players: 0, held: HashSet::default() }
+        Self { config, orders: Arc::default(), instances: HashMap::default(), players: 0, held: HashSet::default() }
     }
 
     /// How many are online. A player counts once for each instance.
@@ -60,12 +65,12 @@ impl World {
         };
         let lane = &mut lanes[kind as usize];
         if let Some(elsewhere) = lane.take_if(|presence| presence.position().surface != *surface) {
-            journal.left(elsewhere.into_departure());
+            journal.left(elsewhere);
         }
 
         if let Some(presence) = lane {
             match presence.report(&sample, heard_ms, journal.draft(), now, &self.config) {
-                Verdict::Broadcast => journal.moved(presence.position()),
+                Verdict::Broadcast => journal.moved(presence),
                 Verdict::Hold => _ = self.held.insert((instance.clone(), player.clone(), kind)),
                 Verdict::Nothing => {}
             }
@@ -82,8 +87,8 @@ impl World {
                 time_ms: sample.time_ms,
                 kind,
             };
-            journal.moved(&position);
-            *lane = Some(Presence::new(position, heard_ms, journal.draft(), now));
+            let concealed = self.orders.conceals(player);
+            journal.moved(lane.insert(Presence::new(position, concealed, heard_ms, journal.draft(), now)));
         }
         true
     }
@@ -113,10 +118,40 @@ impl World {
     /// those whose events are all known up to that time.
     pub fn time_out(&mut self, until_ms: i64, heard: impl Fn(&InstanceId) -> bool, journal: &mut Journal) {
         let limit_ms = until_ms.saturating_sub(self.config.silence.as_millis() as i64);
+        self.remove(heard, |presence| presence.heard_ms() <= limit_ms, journal);
+    }
+
+    /// Takes new privacy orders, and conceals or reveals those who are online.
+    pub fn obey(&mut self, orders: Arc<Orders>, journal: &mut Journal) {
+        let mut changed = false;
+        for presence in self.instances.values_mut().flat_map(HashMap::values_mut).flatten().flatten() {
+            let concealed = orders.conceals(&presence.position().player_id);
+            changed |= std::mem::replace(&mut presence.concealed, concealed) != concealed;
+        }
+        self.orders = orders;
+        if changed {
+            journal.start_over();
+        }
+    }
+
+    /// Forgets the positions that an erasure covers on the instances that `on` picks, and that they were ever there.
+    pub fn erase(&mut self, erasure: &Erasure, on: impl Fn(&InstanceId) -> bool, journal: &mut Journal) {
+        let covered = |presence: &Presence| {
+            let Position { instance_id, surface, player_id, time_ms, .. } = presence.position();
+            erasure.has_place(instance_id, surface)
+                && erasure.window.overlaps(Window::at(*time_ms))
+                && erasure.has_player(player_id.as_str())
+        };
+        self.remove(on, covered, journal);
+        journal.start_over();
+    }
+
+    /// Removes those whom `goes` picks from the instances that `on` picks.
+    fn remove(&mut self, on: impl Fn(&InstanceId) -> bool, goes: impl Fn(&Presence) -> bool, journal: &mut Journal) {
         self.instances.retain(|instance, players| {
-            if heard(instance) {
+            if on(instance) {
                 let before = players.len();
-                players.retain(|_, lanes| vacate(lanes, journal, |presence| presence.heard_ms() <= limit_ms));
+                players.retain(|_, lanes| vacate(lanes, journal, &goes));
                 self.players -= before - players.len();
             }
             !players.is_empty()
@@ -130,18 +165,18 @@ impl World {
             let Some(presence) = lanes.and_then(|lanes| lanes[*kind as usize].as_mut()) else { return false };
             let verdict = presence.release(journal.draft(), now, &self.config);
             if verdict == Verdict::Broadcast {
-                journal.moved(presence.position());
+                journal.moved(presence);
             }
             verdict == Verdict::Hold
         });
     }
 
     /// Visits everyone who matches, and looks no further than the filter's instance and player.
-    pub fn for_each_matching(&mut self, filter: &Filter, mut visit: impl FnMut(&mut Presence)) {
+    pub fn for_each_matching(&mut self, interest: &Interest, mut visit: impl FnMut(&mut Presence)) {
+        let filter = &interest.filter;
         let mut visit_lanes = |lanes: &mut Lanes| {
             for presence in lanes.iter_mut().flatten() {
-                let Position { instance_id, surface, player_id, kind, .. } = presence.position();
-                if filter.matches(instance_id, surface, player_id, *kind) {
+                if interest.includes(presence.subject()) {
                     visit(presence);
                 }
             }
@@ -161,7 +196,7 @@ impl World {
 fn vacate(lanes: &mut Lanes, journal: &mut Journal, goes: impl Fn(&Presence) -> bool) -> bool {
     for lane in lanes.iter_mut() {
         if let Some(presence) = lane.take_if(|presence| goes(presence)) {
-            journal.left(presence.into_departure());
+            journal.left(presence);
         }
     }
     lanes.iter().any(Option::is_some)

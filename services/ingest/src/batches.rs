@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use spoor_bus::{BatchWriter, Parts};
 use spoor_runtime::Problem;
-use spoor_track::{InstanceId, Partition, Sample};
+use spoor_track::{InstanceId, Partition, Sample, privacy::Orders};
 
 use crate::{
     body,
     encoding::DecodeError,
     parse::{Event, Parsed, Rejections, What, parse},
     request::Envelope,
+    withhold::{Withheld, withhold},
 };
 
 /// A request that is ready to be published.
@@ -20,11 +21,13 @@ pub(crate) struct Batches {
     /// Every instance that the request names.
     pub instances: Vec<InstanceId>,
     pub accepted: usize,
+    /// Those of the accepted events that are in no part.
+    pub withheld: Withheld,
     pub rejections: Rejections,
 }
 
 impl Batches {
-    pub fn build(body: &[u8], envelope: &Envelope, partition_count: u16) -> Result<Self, Problem> {
+    pub fn build(body: &[u8], envelope: &Envelope, orders: &Orders, partition_count: u16) -> Result<Self, Problem> {
         let text = match envelope.encoding.decode(body) {
             Ok(text) => text,
             Err(DecodeError::TooLarge) => return Err(body::too_large()),
@@ -34,10 +37,11 @@ impl Batches {
                 return Ok(nothing);
             }
         };
-        let Parsed { instances, events, rejections } =
+        let Parsed { instances, mut events, rejections } =
             parse(&text, envelope.instance.as_ref(), envelope.header.accepted_ms, envelope.header.verbatim);
 
         let accepted = events.len();
+        let withheld = withhold(&mut events, orders);
         let partitions: Vec<_> = instances.iter().map(|id| Partition::of(id.as_str(), partition_count)).collect();
         let mut writers = BTreeMap::new();
         for event in events {
@@ -46,7 +50,7 @@ impl Batches {
             write(writer, instances[event.instance].as_str(), event);
         }
         let parts = writers.into_iter().map(|(partition, writer)| (partition, writer.finish())).collect();
-        Ok(Self { parts, instances, accepted, rejections })
+        Ok(Self { parts, instances, accepted, withheld, rejections })
     }
 
     /// Roughly the memory that it holds.
@@ -81,7 +85,7 @@ mod tests {
 
     fn build(body: &str, encoding: Encoding) -> Batches {
         let header = BatchHeader { accepted_ms: 5_000, backfill: None, verbatim: false, retry: None };
-        Batches::build(body.as_bytes(), &Envelope { instance: None, encoding, header }, 8).unwrap()
+        Batches::build(body.as_bytes(), &Envelope { instance: None, encoding, header }, &Orders::default(), 8).unwrap()
     }
 
     #[test]

@@ -10,6 +10,7 @@ mod meters;
 mod parse;
 mod request;
 mod route;
+mod withhold;
 
 use std::{sync::Arc, time::Duration};
 
@@ -32,10 +33,13 @@ impl Default for Config {
     }
 }
 
-/// The service's routes. It is ready while NATS is connected.
+/// The service's routes. It is ready while NATS is connected, once it has the privacy orders.
 pub fn start(config: Config, bus: Bus, runtime: &Runtime) -> Router {
     let watched = bus.clone();
     runtime.health().probe("nats", move || watched.check_connected().map_err(|error| error.to_string()));
-    let ingest = Arc::new(route::Ingest::new(&config, bus));
+    let orders = bus.watch_orders();
+    let known = orders.clone();
+    runtime.health().probe("orders", move || known.borrow().as_ref().map(drop).ok_or_else(|| route::NO_ORDERS.into()));
+    let ingest = Arc::new(route::Ingest::new(&config, bus, orders));
     Router::new().route(spoor_api::events::PATH, post(route::post_events)).with_state(ingest)
 }

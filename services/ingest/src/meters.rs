@@ -3,10 +3,14 @@
 use metrics::{Counter, Histogram, Unit, counter, describe_counter, describe_histogram, histogram};
 use spoor_bus::BusError;
 
-use crate::parse::{Cause, Rejections};
+use crate::{
+    parse::{Cause, Rejections},
+    withhold::Withheld,
+};
 
 const ACCEPTED: &str = "spoor_ingest_events_accepted_total";
 const REJECTED: &str = "spoor_ingest_events_rejected_total";
+const WITHHELD: &str = "spoor_ingest_events_withheld_total";
 const RECEIVED: &str = "spoor_ingest_received_bytes_total";
 const PUBLISH: &str = "spoor_ingest_publish_duration_seconds";
 const FAILURES: &str = "spoor_ingest_publish_failures_total";
@@ -16,6 +20,8 @@ pub(crate) struct Meters {
     pub publish_duration: Histogram,
     accepted: Counter,
     rejected: [(Cause, Counter); Cause::ALL.len()],
+    untracked: Counter,
+    erased: Counter,
     full: Counter,
     unavailable: Counter,
 }
@@ -24,6 +30,7 @@ impl Meters {
     pub fn new() -> Self {
         describe_counter!(ACCEPTED, "Events that were made durable, repeated ones included.");
         describe_counter!(REJECTED, "Events that were refused for good, by reason.");
+        describe_counter!(WITHHELD, "Accepted events that were dropped because of a privacy order, by reason.");
         describe_counter!(RECEIVED, Unit::Bytes, "Bodies as they arrived, before decompression.");
         describe_histogram!(PUBLISH, Unit::Seconds, "Time until NATS has acknowledged all of a request.");
         describe_counter!(FAILURES, "Requests that got 503 because NATS did not take them, by reason.");
@@ -32,13 +39,17 @@ impl Meters {
             publish_duration: histogram!(PUBLISH),
             accepted: counter!(ACCEPTED),
             rejected: Cause::ALL.map(|cause| (cause, counter!(REJECTED, "reason" => cause.label()))),
+            untracked: counter!(WITHHELD, "reason" => "untracked"),
+            erased: counter!(WITHHELD, "reason" => "erased"),
             full: counter!(FAILURES, "reason" => "stream_full"),
             unavailable: counter!(FAILURES, "reason" => "unavailable"),
         }
     }
 
-    pub fn answered(&self, accepted: usize, rejections: &Rejections) {
+    pub fn answered(&self, accepted: usize, withheld: Withheld, rejections: &Rejections) {
         self.accepted.increment(accepted as u64);
+        self.untracked.increment(withheld.untracked);
+        self.erased.increment(withheld.erased);
         for (cause, counter) in &self.rejected {
             counter.increment(rejections.count(*cause) as u64);
         }

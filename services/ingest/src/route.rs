@@ -16,8 +16,11 @@ use futures_util::future::try_join_all;
 use spoor_api::events::Answer;
 use spoor_bus::{Bus, BusError, Parts};
 use spoor_runtime::{Grant, Problem, now_ms};
-use spoor_track::{InstanceId, Partition};
-use tokio::sync::Semaphore;
+use spoor_track::{InstanceId, Partition, privacy::Orders};
+use tokio::{
+    sync::{Semaphore, watch},
+    time::timeout,
+};
 
 use crate::{
     Config,
@@ -31,9 +34,14 @@ use crate::{
 /// A plain body up to this size is read so quickly that it is not worth handing to another thread.
 const INLINE_BYTES: usize = 256 << 10;
 
+/// How long a request waits for a service that has only just started.
+const ORDERS_WAIT: Duration = Duration::from_secs(5);
+pub(crate) const NO_ORDERS: &str = "waiting for the privacy orders";
+
 /// What all requests share.
 pub(crate) struct Ingest {
     bus: Bus,
+    orders: watch::Receiver<Option<Arc<Orders>>>,
     budget: Budget,
     body_timeout: Duration,
     /// One per core. This bounds the memory of inflated bodies and parsed events, which the budget does not count.
@@ -55,11 +63,11 @@ pub(crate) async fn post_events(
 
     let (batches, mut share) = ingest.build(body, share, envelope).await?;
     share.grow_to(batches.bytes())?;
-    let Batches { parts, instances, accepted, rejections } = batches;
+    let Batches { parts, instances, accepted, withheld, rejections } = batches;
     check_instances(&grant, &instances)?;
     ingest.publish(parts).await?;
 
-    ingest.meters.answered(accepted, &rejections);
+    ingest.meters.answered(accepted, withheld, &rejections);
     let answer = Answer { accepted, more_rejected: rejections.unlisted(), rejected: rejections.listed };
     let none_was_good = accepted == 0 && !answer.rejected.is_empty();
     Ok((if none_was_good { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK }, Json(answer)))
@@ -78,9 +86,10 @@ fn check_instances(grant: &Grant, instances: &[InstanceId]) -> Result<(), Proble
 }
 
 impl Ingest {
-    pub fn new(config: &Config, bus: Bus) -> Self {
+    pub fn new(config: &Config, bus: Bus, orders: watch::Receiver<Option<Arc<Orders>>>) -> Self {
         Self {
             bus,
+            orders,
             budget: Budget::new(config.max_in_flight_bytes),
             body_timeout: config.body_timeout,
             builders: Arc::new(Semaphore::new(thread::available_parallelism().map_or(1, NonZero::get))),
@@ -88,12 +97,20 @@ impl Ingest {
         }
     }
 
+    /// Nothing is taken before it is known who must not be recorded.
+    async fn orders(&self) -> Result<Arc<Orders>, Problem> {
+        let mut orders = self.orders.clone();
+        let known = timeout(ORDERS_WAIT, orders.wait_for(Option::is_some)).await;
+        let known = known.ok().and_then(|known| known.ok()?.clone());
+        known.ok_or_else(|| Problem::unavailable(format_args!("{NO_ORDERS}; keep the batch and try again")))
+    }
+
     /// The share travels with the body, so that it stays charged even if the producer hangs up meanwhile.
     async fn build(&self, body: Vec<u8>, share: Share, mut envelope: Envelope) -> Result<(Batches, Share), Problem> {
         envelope.encoding = envelope.encoding.or_detect(&body);
         let is_quick = envelope.encoding == Encoding::Identity && body.len() <= INLINE_BYTES;
-        let partition_count = self.bus.partition_count();
-        let build = move || Ok((Batches::build(&body, &envelope, partition_count)?, share));
+        let (orders, partition_count) = (self.orders().await?, self.bus.partition_count());
+        let build = move || Ok((Batches::build(&body, &envelope, &orders, partition_count)?, share));
         if is_quick {
             return build();
         }

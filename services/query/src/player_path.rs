@@ -9,7 +9,7 @@ use serde_json::Value;
 use spoor_api::history::{PlayerPathReply, PlayerPathRequest};
 use spoor_bus::{Bus, Request};
 use spoor_runtime::{Problem, Runtime};
-use spoor_track::{InstanceId, Surface};
+use spoor_track::{Filter, InstanceId, Surface};
 
 use crate::{history::History, positions_file::PositionsFile};
 
@@ -37,7 +37,8 @@ async fn reply(history: Arc<History>, request: Request) {
 
 async fn answer(history: &History, request: &Request) -> Result<PlayerPathReply, Problem> {
     let (instance, surface) = parse(&request.body).map_err(Problem::bad_request)?;
-    let file = PositionsFile::find(history, &instance, &surface).await?;
+    // The request carries no token, so it is never an admin's.
+    let file = PositionsFile::find(history, Filter::ALL, &instance, &surface).await?;
     let Some(bytes) = file.up_to(request.max_reply_bytes().saturating_sub(ENVELOPE_BYTES) / 4 * 3).await? else {
         return Err(Problem::bad_request(format_args!(
             "the file does not fit in a NATS message: use GET /v1/instances/{}/surfaces/{}/positions",

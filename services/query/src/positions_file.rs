@@ -7,9 +7,12 @@ use bytes::Bytes;
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use spoor_archive::{Segment, Store};
 use spoor_bus::Detail;
-use spoor_format::positions::{JoinError, Joiner};
+use spoor_format::positions::{self, JoinError, Joiner};
 use spoor_runtime::Problem;
-use spoor_track::{Filter, InstanceId, Surface};
+use spoor_track::{
+    Filter, InstanceId, Surface,
+    privacy::{NameHash, Orders},
+};
 
 use crate::{history::History, source::store_problem};
 
@@ -19,17 +22,26 @@ pub struct PositionsFile {
     /// Some recent data could not be reached.
     pub partial: bool,
     store: Store,
+    /// Set if some players must be left out.
+    conceal: Option<Arc<Orders>>,
     segments: Vec<Arc<Segment>>,
     uncommitted: Vec<Bytes>,
 }
 
 impl PositionsFile {
-    pub async fn find(history: &History, instance: &InstanceId, surface: &Surface) -> Result<Self, Problem> {
-        let filter = Filter { instance: Some(instance.clone()), surface: Some(surface.clone()), ..Filter::ALL };
+    /// The file of the players that `seen` does not conceal.
+    pub async fn find(
+        history: &History,
+        seen: Filter,
+        instance: &InstanceId,
+        surface: &Surface,
+    ) -> Result<Self, Problem> {
+        let filter = Filter { instance: Some(instance.clone()), surface: Some(surface.clone()), ..seen };
         let view = history.view(filter, Detail::Positions).await?;
         Ok(Self {
             partial: view.partial,
             store: history.reader.store.clone(),
+            conceal: view.filter.conceal.clone().filter(|orders| !orders.modes.is_empty()),
             segments: view.segments().filter(|segment| segment.positions_bytes > 0).cloned().collect(),
             uncommitted: view.uncommitted().map(|object| object.bytes.clone()).collect(),
         })
@@ -40,10 +52,14 @@ impl PositionsFile {
         let store = self.store.clone();
         let stored =
             stream::iter(self.segments.clone()).map(move |segment| read(store.clone(), segment)).buffered(READ_AHEAD);
-        let mut joiner = Joiner::default();
+        let (mut joiner, conceal) = (Joiner::default(), self.conceal.clone());
         stored.chain(stream::iter(self.uncommitted.clone()).map(Ok)).map(move |object| {
-            let mut chunk = Vec::new();
-            joiner.append(&object?, &mut chunk).map_err(join_problem)?;
+            let (mut object, mut chunk) = (object?, Vec::new());
+            if let Some(orders) = &conceal {
+                let shown = |name: &str| !orders.modes.contains_key(&NameHash::of(name));
+                object = positions::merge([&object[..]], 0, shown).map_err(join_problem)?.into();
+            }
+            joiner.append(&object, &mut chunk).map_err(join_problem)?;
             Ok(chunk.into())
         })
     }

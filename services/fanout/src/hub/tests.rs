@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 
 use futures_util::FutureExt;
 use proptest::{prelude::*, test_runner::RngSeed};
-use spoor_api::live::{Changes, Frame, Kinds};
-use spoor_track::{GameTime, Kind, Sample, Tick};
+use spoor_api::live::{Changes, Filter, Frame, Kinds};
+use spoor_track::{
+    GameTime, Kind, Sample, Tick, Window,
+    privacy::{Erasure, Mode, NameHash, Orders},
+};
 
 use super::*;
 use crate::world::Report;
@@ -73,10 +76,15 @@ impl Scene {
         self.hub.change(|world, journal| world.stop_instance(&instance.parse().unwrap(), journal));
     }
 
+    fn hide(&mut self, players: &[&str]) {
+        let modes = players.iter().map(|player| (NameHash::of(player), Mode::Hidden)).collect();
+        self.hub.change(|world, journal| world.obey(Orders { modes, ..Orders::default() }.into(), journal));
+    }
+
     fn join(&mut self, fields: &[(&str, &str)]) -> Cursor {
         let mut filter = Filter::default();
         fields.iter().for_each(|(field, value)| filter.set(field, value).unwrap());
-        self.hub.join(filter)
+        self.hub.join(Interest { filter, admin: false })
     }
 
     /// A viewer that has had its snapshot.
@@ -113,6 +121,40 @@ fn decode(encoded: &Encoded) -> (bool, Changes) {
         Frame::Update(changes) => (false, changes),
         other => panic!("{other:?}"),
     }
+}
+
+#[test]
+fn a_hidden_player_wakes_only_admins_and_is_never_named_to_others() {
+    let mut scene = Scene::new();
+    scene.at(ADA, 1.0);
+    let (mut member, mut admin) = (scene.watch(&[]), scene.hub.join(Interest { admin: true, ..Interest::default() }));
+    scene.hide(&["ada"]);
+    assert_eq!([scene.told(&mut member), scene.told(&mut admin)], ["snapshot", "snapshot ada@1"]);
+    scene.end(ADA);
+    scene.at(ADAS_CAMERA, 2.0);
+    assert_eq!(scene.told(&mut member), "");
+    scene.at(BO, 3.0);
+    scene.end(BO);
+    assert_eq!([scene.told(&mut member), scene.told(&mut admin)], ["-bo", "-ada -bo"]);
+    scene.at(ADA, 4.0);
+    scene.hide(&[]);
+    assert_eq!(scene.told(&mut member), "snapshot ada@4");
+}
+
+#[test]
+fn an_erasure_leaves_the_name_nowhere_in_the_hub() {
+    let mut scene = Scene::new();
+    let (mut quick, mut slow) = (scene.watch(&[]), scene.watch(&[]));
+    for surface in ["gleba", "nauvis"] {
+        scene.walk(("7", "Rumpel", Kind::Player), surface, &[1.0]);
+    }
+    scene.at(BO, 2.0);
+    assert_eq!(scene.told(&mut quick), "-Rumpel Rumpel@1 bo@2");
+    let player = Some(NameHash::of("Rumpel"));
+    let erasure = Erasure { number: 1, ordered_ms: 0, player, instance: None, surface: None, window: Window::ALL };
+    scene.hub.change(|world, journal| world.erase(&erasure, |_| true, journal));
+    assert!(!format!("{:?}", scene.hub).contains("Rumpel"));
+    assert_eq!([scene.told(&mut quick), scene.told(&mut slow)], ["snapshot bo@2"; 2]);
 }
 
 #[test]
@@ -389,7 +431,7 @@ proptest! {
         for (cursor, map) in &mut viewers {
             scene.pull(cursor).inspect(|frame| apply(map, frame));
             prop_assert!(scene.pull(cursor).is_none());
-            let Filter { instance, surface, player, kind } = &cursor.filter;
+            let Filter { instance, surface, player, kind } = &cursor.interest.filter;
             let mut expected = truth.clone();
             expected.retain(|key, _| {
                 instance.iter().all(|name| name.as_str() == key.0)

@@ -2,21 +2,26 @@
 
 use std::sync::Arc;
 
-use axum::{Json, extract::State};
+use axum::{Extension, Json, extract::State};
 use futures_util::future::try_join_all;
 use spoor_api::history::Activity;
 use spoor_bus::Detail;
-use spoor_runtime::{Params, Problem};
+use spoor_runtime::{Grant, Params, Problem};
 use spoor_track::{Filter, Kind, MAX_TIME_MS, Window};
 
 use super::filters;
 use crate::{
     activity::{Histogram, MAX_BUCKETS},
-    history::History,
+    history::{History, seen_by},
     source::CONCURRENT_READS,
+    spans,
 };
 
-pub async fn list(State(history): State<Arc<History>>, mut params: Params) -> Result<Json<Activity>, Problem> {
+pub async fn list(
+    State(history): State<Arc<History>>,
+    Extension(grant): Extension<Grant>,
+    mut params: Params,
+) -> Result<Json<Activity>, Problem> {
     let place_and_time = filters::place_and_time(&mut params)?;
     let filter = Filter { player: params.take("player")?, kind: Some(Kind::Player), ..place_and_time };
     let step_ms = params.take_with("step", |text| {
@@ -26,14 +31,14 @@ pub async fn list(State(history): State<Arc<History>>, mut params: Params) -> Re
             .ok_or("must be a whole number of milliseconds, 1 or more")
     })?;
     params.finish()?;
-    history.limited(answer(&history, filter, step_ms)).await.map(Json)
+    history.limited(answer(&history, seen_by(&grant, filter), step_ms)).await.map(Json)
 }
 
 async fn answer(history: &History, filter: Filter, step_ms: Option<i64>) -> Result<Activity, Problem> {
     let view = history.view(filter, Detail::Outline).await?;
     let mut sources = view.sources()?;
     sources.retain(|source| source.segment.window.overlaps(view.filter.window));
-    let recorded = sources.iter().map(|source| source.segment.window).reduce(Window::union);
+    let recorded = spans::of_all(&history.reader, &view.filter, &sources).await?;
     let Some(window) = bounded(view.filter.window, recorded) else {
         return Ok(Activity { step_ms: step_ms.unwrap_or(1000), buckets: Vec::new(), partial: view.partial });
     };

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::{
+    Extension,
     body::Body,
     extract::{Path, State, rejection::PathRejection},
     http::{StatusCode, header},
@@ -11,11 +12,14 @@ use axum::{
 use futures_util::{StreamExt, TryStreamExt};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use spoor_api::history::PARTIAL_HEADER;
-use spoor_runtime::{Params, Problem};
-use spoor_track::{InstanceId, Surface};
+use spoor_runtime::{Grant, Params, Problem};
+use spoor_track::{Filter, InstanceId, Surface};
 use tokio::time::{Instant, sleep_until};
 
-use crate::{history::History, positions_file::PositionsFile};
+use crate::{
+    history::{History, seen_by},
+    positions_file::PositionsFile,
+};
 
 /// A longer file is read twice, to check it and then to send it, and never held.
 const HELD_BYTES: usize = 4 << 20;
@@ -26,6 +30,7 @@ const LONGEST: Duration = Duration::from_secs(12 * 60);
 
 pub async fn positions(
     State(history): State<Arc<History>>,
+    Extension(grant): Extension<Grant>,
     path: Result<Path<(String, String)>, PathRejection>,
     params: Params,
 ) -> Result<Response, Problem> {
@@ -37,7 +42,7 @@ pub async fn positions(
 
     let deadline = Instant::now() + LONGEST;
     let question = async {
-        let file = PositionsFile::find(&history, &instance, &surface).await?;
+        let file = PositionsFile::find(&history, seen_by(&grant, Filter::ALL), &instance, &surface).await?;
         let (length, body) = match file.up_to(HELD_BYTES).await? {
             Some(bytes) => (bytes.len() as u64, Body::from(bytes)),
             None => (

@@ -1,33 +1,48 @@
-//! `GET /v1/instances`. It needs the catalog alone, and reads no segment.
+//! `GET /v1/instances`. It needs the catalog alone, and a few indexes while someone is concealed.
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use axum::{Json, extract::State};
+use axum::{Extension, Json, extract::State};
 use spoor_api::history::{Instance, Instances, SurfaceSpan, World};
 use spoor_bus::Detail;
-use spoor_runtime::{Params, Problem};
+use spoor_runtime::{Grant, Params, Problem};
 use spoor_track::{Filter, InstanceId, InstanceLog, Surface, Window};
 
 use super::filters;
-use crate::history::History;
+use crate::{
+    history::{History, seen_by},
+    source::Source,
+    spans,
+};
 
-pub async fn list(State(history): State<Arc<History>>, mut params: Params) -> Result<Json<Instances>, Problem> {
+pub async fn list(
+    State(history): State<Arc<History>>,
+    Extension(grant): Extension<Grant>,
+    mut params: Params,
+) -> Result<Json<Instances>, Problem> {
     let filter = filters::place_and_time(&mut params)?;
     params.finish()?;
-    let view = history.limited(history.view(Filter { window: Window::ALL, ..filter.clone() }, Detail::Outline)).await?;
+    history.limited(answer(&history, seen_by(&grant, filter))).await.map(Json)
+}
 
-    let mut spans = BTreeMap::<InstanceId, BTreeMap<Surface, (Window, bool)>>::new();
-    for segment in view.sources()?.into_iter().map(|source| source.segment) {
-        let window = segment.window;
-        let surfaces = spans.entry(segment.instance.clone()).or_default();
-        let (span, wanted) = surfaces.entry(segment.surface.clone()).or_insert((window, false));
-        (*span, *wanted) = (span.union(window), *wanted || window.overlaps(filter.window));
+async fn answer(history: &History, mut filter: Filter) -> Result<Instances, Problem> {
+    let view = history.view(Filter { window: Window::ALL, world: None, ..filter.clone() }, Detail::Outline).await?;
+    filter.window = crate::worlds::window(&filter, &view.instances())?;
+    let mut places = BTreeMap::<(InstanceId, Surface), Vec<Source>>::new();
+    for source in view.sources()? {
+        places.entry((source.segment.instance.clone(), source.segment.surface.clone())).or_default().push(source);
+    }
+    let mut surfaces = BTreeMap::<InstanceId, Vec<SurfaceSpan>>::new();
+    for ((instance, surface), sources) in places {
+        if spans::overlap(&history.reader, &view.filter, &sources, filter.window).await?
+            && let Some(Window { from_ms, to_ms }) = spans::of_all(&history.reader, &view.filter, &sources).await?
+        {
+            surfaces.entry(instance).or_default().push(SurfaceSpan { surface, from_ms, to_ms });
+        }
     }
 
     let instances = view.instances().into_iter().filter_map(|(instance_id, log)| {
-        let surfaces = spans.remove(&instance_id).into_iter().flatten().filter(|(_, (_, wanted))| *wanted);
-        let surfaces: Vec<_> =
-            surfaces.map(|(surface, (Window { from_ms, to_ms }, _))| SurfaceSpan { surface, from_ms, to_ms }).collect();
+        let surfaces = surfaces.remove(&instance_id).unwrap_or_default();
         let reported = filter.surface.is_none() && log.reporting.iter().any(|stretch| stretch.overlaps(filter.window));
         (reported || !surfaces.is_empty()).then(|| Instance {
             instance_id,
@@ -37,7 +52,7 @@ pub async fn list(State(history): State<Arc<History>>, mut params: Params) -> Re
             surfaces,
         })
     });
-    Ok(Json(Instances { instances: instances.collect(), partial: view.partial }))
+    Ok(Instances { instances: instances.collect(), partial: view.partial })
 }
 
 fn worlds(log: &InstanceLog) -> Vec<World> {

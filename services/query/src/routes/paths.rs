@@ -3,26 +3,27 @@
 use std::sync::Arc;
 
 use axum::{
-    Json,
+    Extension, Json,
     extract::State,
     response::{IntoResponse, Response},
 };
 use spoor_api::history::{Paths, SessionPath};
 use spoor_bus::Detail;
-use spoor_runtime::{Params, Problem};
+use spoor_runtime::{Grant, Params, Problem};
 use spoor_track::{Grid, Piece, Point, Rules, Window, leg, simplify};
 
 use super::filters;
 use crate::{
     cursor::Cursor,
-    history::{History, compute},
+    history::{History, compute, seen_by},
     page::{Found, Page},
 };
 
-const DEFAULT_LIMIT: usize = 1000;
-const MAX_LIMIT: usize = 10_000;
-
-pub async fn list(State(history): State<Arc<History>>, mut params: Params) -> Result<Response, Problem> {
+pub async fn list(
+    State(history): State<Arc<History>>,
+    Extension(grant): Extension<Grant>,
+    mut params: Params,
+) -> Result<Response, Problem> {
     let filter = filters::sessions(&mut params)?;
     let tolerance = params.take_with("tolerance", |text| {
         text.parse()
@@ -30,19 +31,13 @@ pub async fn list(State(history): State<Arc<History>>, mut params: Params) -> Re
             .filter(|tiles: &f64| tiles.is_finite() && *tiles >= 0.0)
             .ok_or("must be a number of tiles, 0 or more")
     })?;
-    let limit = params.take_with("limit", |text| {
-        text.parse()
-            .ok()
-            .filter(|limit| (1..=MAX_LIMIT).contains(limit))
-            .ok_or("must be a whole number from 1 to 10000")
-    })?;
+    let limit = filters::limit(&mut params)?;
     let first = params.take("cursor")?.unwrap_or(Cursor::FIRST);
     params.finish()?;
 
     let question = async {
-        let view = history.view(filter, Detail::Track).await?;
-        let page =
-            Page::read(&history.reader, view.sources()?, &view.filter, first, limit.unwrap_or(DEFAULT_LIMIT)).await?;
+        let view = history.view(seen_by(&grant, filter), Detail::Track).await?;
+        let page = Page::read(&history.reader, view.sources()?, &view.filter, first, limit).await?;
         let (window, partial) = (view.filter.window, view.partial);
         compute(move || {
             let sessions = page.sessions.into_values().map(|found| path(found, window, tolerance)).collect();
