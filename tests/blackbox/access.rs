@@ -16,7 +16,7 @@ const OLD_SECRET: &str = "the-secret-from-before-the-rotation";
 const PUBLIC: [&str; 4] = ["/healthz", "/readyz", "/metrics", "/openapi.json"];
 
 /// A token and its id.
-async fn token(secret: &str, flags: &[&str]) -> (String, String) {
+pub async fn token(secret: &str, flags: &[&str]) -> (String, String) {
     let mut command = spoor(&[&["token", "create"], flags].concat());
     let outcome = Process::spawn(command.env("SPOOR_AUTH_SECRET", secret)).finish().await;
     assert!(outcome.status.success(), "{}", outcome.stderr);

@@ -5,6 +5,7 @@
 #![cfg(test)]
 
 mod access;
+mod ask;
 mod backup;
 mod bad_input;
 mod cluster;
@@ -21,6 +22,8 @@ mod nats_security;
 mod operations;
 mod pipeline;
 mod positions_file;
+mod privacy;
+mod questions;
 mod reference_data;
 mod retries;
 mod s3;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
-use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::{Message, client::IntoClientRequest};
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async};
 
 use crate::PATIENCE;
@@ -51,8 +51,8 @@ pub struct Viewer {
 
 impl Viewer {
     /// Connects, and reads the snapshot that must come first.
-    pub async fn connect(url: &str) -> Self {
-        let (socket, _) = connect_async(url).await.expect("a live socket");
+    pub async fn connect(request: impl IntoClientRequest + Unpin) -> Self {
+        let (socket, _) = connect_async(request).await.expect("a live socket");
         let mut viewer = Self { socket, picture: BTreeMap::new(), frames: Vec::new() };
         timeout(PATIENCE, viewer.read()).await.expect("a first frame").expect("a socket that stays open");
         assert_eq!(viewer.frames[0].r#type, "snapshot");
