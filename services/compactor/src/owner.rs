@@ -279,7 +279,7 @@ impl<'a> Owner<'a> {
         }
         let crowded = self.measure_stream && self.stream_is_half_full().await;
         self.write(crowded);
-        self.purge(crowded).await;
+        self.purge(crowded || self.ledger.wants_purge()).await;
 
         self.chores.tick(self.ledger.catalog());
 
@@ -305,6 +305,9 @@ impl<'a> Owner<'a> {
         match self.context.bus.purge(self.context.partition, stored).await {
             Ok(()) => {
                 self.purges.drain(..due);
+                if self.purges.is_empty() {
+                    self.ledger.purged();
+                }
                 self.measure_stream = true;
             }
             Err(error) => {
@@ -329,9 +332,9 @@ impl<'a> Owner<'a> {
 
     fn written(&mut self, written: Option<Written>) -> io::Result<()> {
         self.writing = None;
-        let Written { commit, damaged } =
+        let Written { commit, findings } =
             written.ok_or_else(|| io::Error::other("another compactor has committed to it"))?;
-        self.ledger.committed(&commit, damaged);
+        self.ledger.committed(&commit, findings);
         self.purges.push_back(purgeable(&commit.checkpoint));
         instruments::count_commit(&commit);
         tracing::debug!(partition = %commit.partition, commit = commit.number, segments = commit.added.len(), "committed");

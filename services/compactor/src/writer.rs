@@ -4,11 +4,14 @@ use std::{io, sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use metrics::{counter, histogram};
-use spoor_archive::{Appended, ArchiveError, Commit, Log, NewSegment, Rewrite, Store};
+use spoor_archive::{Appended, ArchiveError, Commit, Erasing, Log, NewSegment, Rewrite, Stage, Store};
 
 use tokio::{task::spawn_blocking, time::Instant};
 
-use crate::{ledger::Draft, storing::Storing};
+use crate::{
+    ledger::{Draft, Findings},
+    storing::Storing,
+};
 
 const CONCURRENT_SEGMENTS: usize = 8;
 const FIRST_RETRY: Duration = Duration::from_millis(100);
@@ -18,8 +21,7 @@ const SLOWEST_RETRY: Duration = Duration::from_secs(5);
 #[derive(Debug)]
 pub struct Written {
     pub commit: Commit,
-    /// The segments that could not be rewritten, and would fail again.
-    pub damaged: Vec<String>,
+    pub findings: Findings,
 }
 
 /// Tries for as long as the store is unavailable. `None` if another writer took the commit's number.
@@ -48,18 +50,22 @@ pub async fn write(store: Store, draft: Arc<Draft>, storing: Storing) -> io::Res
 pub async fn prepare(store: &Store, draft: Arc<Draft>) -> io::Result<(Written, Vec<NewSegment>)> {
     let encoding = draft.clone();
     let (commit, mut segments) = spawn_blocking(move || encode(&encoding)).await??;
-    let mut written = Written { commit, damaged: Vec::new() };
+    let mut written = Written { commit, findings: Findings::default() };
     for rewrite in &draft.upkeep.rewrites {
         match rewritten(store, rewrite, written.commit.clone()).await? {
             Ok((commit, segment)) => {
                 written.commit = commit;
+                if let Some(erasure) = &rewrite.erasure {
+                    let clean = rewrite.sources.iter().chain(segment.iter().map(|new| &new.segment));
+                    written.findings.clean.extend(clean.map(|segment| (erasure.number, segment.name.clone())));
+                }
                 segments.extend(segment);
             }
             Err(error) => {
                 upkeep_failed(&error);
                 let ArchiveError::Unreadable { object, .. } = error else { break };
                 let named = rewrite.sources.iter().find(|segment| object.contains(&format!("/{}.", segment.name)));
-                written.damaged.extend(named.map(|segment| segment.name.clone()));
+                written.findings.damaged.extend(named.map(|segment| segment.name.clone()));
             }
         }
     }
@@ -70,6 +76,21 @@ pub async fn prepare(store: &Store, draft: Arc<Draft>) -> io::Result<(Written, V
     {
         Ok(deleted) => written.commit.deleted = deleted,
         Err(error) => upkeep_failed(&error),
+    }
+    if let Some((catalog, numbers)) = &draft.upkeep.scrub {
+        for erasing in numbers.iter().filter_map(|number| catalog.erasures().get(number)) {
+            let Stage::Deleting { commit } = erasing.stage else { continue };
+            match Log::new(store.clone(), catalog.partition()).scrub(catalog, &erasing.erasure, commit).await {
+                Ok(true) => {
+                    _ = written
+                        .commit
+                        .erasures
+                        .insert(erasing.erasure.number, Erasing { stage: Stage::Done, ..erasing.clone() })
+                }
+                Ok(false) => {}
+                Err(error) => upkeep_failed(&error),
+            }
+        }
     }
     Ok((written, segments))
 }

@@ -66,7 +66,7 @@ impl PartitionCatalog {
         Ok(newest.insert(Arc::new(self.log.load().await?)).clone())
     }
 
-    async fn refresh(&self) -> Result<Arc<Catalog>, ArchiveError> {
+    pub async fn refresh(&self) -> Result<Arc<Catalog>, ArchiveError> {
         let catalog = Arc::new(self.log.refresh(Catalog::clone(&*self.newest().await?)).await?);
         keep_newer(&mut *self.newest.lock().await, &catalog);
         Ok(catalog)

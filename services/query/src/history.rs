@@ -4,17 +4,22 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use axum::http::StatusCode;
 use futures_util::future::try_join_all;
+use spoor_api::access::Scope;
 use spoor_archive::{Catalog, Log, Segment, Store};
 use spoor_bus::{Bus, Detail, Tail, TailObject, TailQuestion};
-use spoor_runtime::Problem;
-use spoor_track::{Filter, InstanceId, InstanceLog, Window};
+use spoor_runtime::{Grant, Problem};
+use spoor_track::{Filter, InstanceId, InstanceLog, Partition, Window, privacy::Orders};
 use tokio::sync::Semaphore;
 
 use crate::{
     Config,
+    budget::{Budget, Turn},
     catalogs::PartitionCatalog,
+    erased::{Eraser, StandIns},
     meters::Meters,
+    orders::OrderBook,
     source::{Source, SourceReader, store_problem},
+    worlds,
 };
 
 /// Past this many questions, running or waiting, more are refused at once.
@@ -22,6 +27,8 @@ const MAX_WAITING: usize = 512;
 
 pub struct History {
     pub reader: SourceReader,
+    pub book: OrderBook,
+    pub budget: Budget,
     bus: Bus,
     catalogs: Vec<PartitionCatalog>,
     running: Semaphore,
@@ -36,18 +43,23 @@ pub struct View {
     /// Some recent data could not be reached.
     pub partial: bool,
     partitions: Vec<(Arc<Catalog>, Option<Tail>)>,
+    stand_ins: StandIns,
+    erased_instances: Vec<InstanceId>,
 }
 
 impl History {
     pub fn new(config: &Config, bus: Bus, store: Store) -> Self {
         let catalog = |partition| PartitionCatalog::new(partition, Log::new(store.clone(), partition));
+        let meters = Meters::register();
         Self {
+            budget: Budget::new(config, &meters),
             catalogs: bus.partitions().map(catalog).collect(),
+            book: OrderBook::new(store.clone(), bus.clone()),
             reader: SourceReader::new(store, config.cache_bytes),
             running: Semaphore::new(config.max_concurrent),
             waiting: Semaphore::new(MAX_WAITING),
             timeout: config.timeout,
-            meters: Meters::register(),
+            meters,
             bus,
         }
     }
@@ -63,31 +75,76 @@ impl History {
         limit: Duration,
         question: impl Future<Output = Result<T, Problem>>,
     ) -> Result<T, Problem> {
+        let holding = |turn| async move {
+            let _turn = turn;
+            question.await
+        };
+        self.in_turn(limit, holding).await
+    }
+
+    /// Like [`limited`](Self::limited), for a question that finds out on the way how large it is.
+    pub async fn budgeted<'a, T, F>(&'a self, question: impl FnOnce(Turn<'a>) -> F) -> Result<T, Problem>
+    where
+        F: Future<Output = Result<T, Problem>>,
+    {
+        self.in_turn(self.timeout, question).await
+    }
+
+    async fn in_turn<'a, T, F>(&'a self, limit: Duration, question: impl FnOnce(Turn<'a>) -> F) -> Result<T, Problem>
+    where
+        F: Future<Output = Result<T, Problem>>,
+    {
         let _place = self.waiting.try_acquire().map_err(|_| {
             self.meters.refused_busy.increment(1);
             Problem::unavailable("too many questions are waiting")
         })?;
-        let in_turn = async {
-            let _turn = self.running.acquire().await;
-            question.await
-        };
+        let in_turn = async { question(self.budget.turn(self.running.acquire().await.ok())).await };
         tokio::time::timeout(limit, in_turn).await.unwrap_or_else(|_| {
             self.meters.timed_out.increment(1);
             Err(Problem::unavailable(format_args!("there was no answer in {:?}: try again, or ask about less", limit)))
         })
     }
 
-    pub async fn view(&self, filter: Filter, detail: Detail) -> Result<View, Problem> {
+    pub async fn orders(&self) -> Result<Arc<Orders>, Problem> {
+        self.book.current().await
+    }
+
+    /// A partition's catalog as the store has it now.
+    pub async fn latest_catalog(&self, partition: Partition) -> Result<Arc<Catalog>, Problem> {
+        self.catalogs[partition.index()].refresh().await.map_err(store_problem)
+    }
+
+    /// Its filter conceals hidden and untracked players, unless [`seen_by`] has found the asker to be an admin.
+    pub async fn view(&self, mut filter: Filter, detail: Detail) -> Result<View, Problem> {
+        filter.conceal.get_or_insert(self.orders().await?);
         let catalogs = match &filter.instance {
             Some(instance) => std::slice::from_ref(&self.catalogs[self.bus.partition_of(instance.as_str()).index()]),
             None => &self.catalogs,
         };
         let question = TailQuestion { filter, detail };
         let partitions = try_join_all(catalogs.iter().map(|catalog| catalog.with_tail(&self.bus, &question))).await;
-        let partitions = partitions.map_err(store_problem)?;
+        let mut partitions = partitions.map_err(store_problem)?;
+        let orders = self.orders().await?;
+        let mut eraser = Eraser {
+            reader: &self.reader,
+            orders: &orders,
+            filter: &question.filter,
+            detail,
+            partitions: self.bus.partition_count(),
+            stand_ins: StandIns::new(),
+            instances: Vec::new(),
+        };
+        for (catalog, tail) in &mut partitions {
+            eraser.erase(catalog, tail.as_mut()).await?;
+        }
+        let Eraser { stand_ins, instances: erased_instances, .. } = eraser;
         let partial = partitions.iter().any(|(_, tail)| tail.as_ref().is_none_or(|tail| tail.behind));
         self.meters.answered(partial);
-        Ok(View { filter: question.filter, partial, partitions })
+        let mut view = View { filter: question.filter, partial, partitions, stand_ins, erased_instances };
+        if view.filter.world.is_some() {
+            view.filter.window = worlds::window(&view.filter, &view.instances())?;
+        }
+        Ok(view)
     }
 }
 
@@ -107,7 +164,13 @@ impl View {
         let relevant = |segment: &&Arc<Segment>| {
             self.filter.window.overlaps(Window { from_ms: segment.first_start_ms, ..segment.window })
         };
-        let stored = self.segments().filter(relevant).map(|segment| Ok(Source::stored(segment)));
+        let stored = self
+            .segments()
+            .filter(relevant)
+            .filter_map(|segment| {
+                self.stand_ins.get(&segment.name).cloned().unwrap_or_else(|| Some(Source::stored(segment)))
+            })
+            .map(Ok);
         stored.chain(self.uncommitted().map(|object| Source::uncommitted(&object.bytes))).collect()
     }
 
@@ -120,12 +183,18 @@ impl View {
                 logs.entry(instance.clone()).or_default().absorb(log);
             }
         }
+        logs.retain(|instance, _| !self.erased_instances.contains(instance));
         logs
     }
 
     fn tails(&self) -> impl Iterator<Item = &Tail> {
         self.partitions.iter().filter_map(|(_, tail)| tail.as_ref())
     }
+}
+
+/// Lets an admin see everyone, by giving their filter orders that conceal nobody.
+pub fn seen_by(grant: &Grant, filter: Filter) -> Filter {
+    Filter { conceal: grant.allows(Scope::Admin).then(Arc::default), ..filter }
 }
 
 /// Runs heavy computation off the threads that serve requests.

@@ -1,15 +1,22 @@
 //! Query: it answers from the store's catalog and the compactors' open sessions, and keeps nothing but caches.
 
 mod activity;
+mod budget;
 mod catalogs;
 mod cursor;
+mod erased;
 mod history;
 mod meters;
+mod orders;
 mod page;
 mod player_path;
 mod positions_file;
+mod questions;
 mod routes;
+mod scan;
 mod source;
+mod spans;
+mod worlds;
 
 use std::{sync::Arc, time::Duration};
 
@@ -28,11 +35,24 @@ pub struct Config {
     pub max_concurrent: usize,
     /// How long a question may take, its wait included.
     pub timeout: Duration,
+    /// The most segments whose indexes one question may read.
+    pub max_segments: u64,
+    /// The most stored points that one question may work through.
+    pub max_points: u64,
+    /// The most cells in a heatmap.
+    pub max_cells: usize,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { cache_bytes: 64 << 20, max_concurrent: 8, timeout: Duration::from_secs(30) }
+        Self {
+            cache_bytes: 64 << 20,
+            max_concurrent: 8,
+            timeout: Duration::from_secs(30),
+            max_segments: 20_000,
+            max_points: 50_000_000,
+            max_cells: 500_000,
+        }
     }
 }
 
@@ -42,6 +62,12 @@ pub async fn start(config: Config, bus: Bus, store: Store, runtime: &Runtime) ->
     store.check_partitions(bus.partition_count()).await?;
     let history = Arc::new(History::new(&config, bus.clone(), store));
     runtime.spawn("player path requests", player_path::serve(bus.clone(), history.clone(), runtime.clone()));
+    let (followed, stopping) = (history.clone(), runtime.shutdown().clone());
+    runtime.spawn("orders", async move {
+        stopping
+            .run_until_cancelled(async { tokio::join!(orders::poll(&followed), orders::follow_up(&followed)) })
+            .await;
+    });
     runtime.health().probe("nats", move || bus.check_connected().map_err(|error| error.to_string()));
     Ok(routes::router(history))
 }

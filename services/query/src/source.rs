@@ -29,6 +29,10 @@ impl Source {
         Self { segment: segment.clone(), uncommitted: None }
     }
 
+    pub fn is_stored(&self) -> bool {
+        self.uncommitted.is_none()
+    }
+
     pub fn uncommitted(object: &Bytes) -> Result<Self, Problem> {
         let index = Index::decode(object).map_err(bad_tail)?;
         let segment = Arc::new(Segment::describing(String::new(), &index));
@@ -55,6 +59,11 @@ impl Weighter<String, Arc<Index>> for IndexBytes {
 impl SourceReader {
     pub fn new(store: Store, cache_bytes: u64) -> Self {
         Self { store, indexes: Cache::with_weighter((cache_bytes / 2048) as usize + 1, cache_bytes, IndexBytes) }
+    }
+
+    /// Empties the cache, whose indexes hold names.
+    pub fn forget(&self) {
+        self.indexes.clear();
     }
 
     pub async fn index(&self, source: &Source) -> Result<Arc<Index>, Problem> {

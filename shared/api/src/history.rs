@@ -97,7 +97,7 @@ pub struct SessionPath {
     pub start_ms: i64,
     /// Its last sample's time, or null while it is open.
     pub end_ms: Option<i64>,
-    /// `left`, `surfaceChange`, `instanceStop`, `rewind`, `clockStep` or `timeout`, or null while it is open.
+    /// `left`, `surfaceChange`, `instanceStop`, `rewind`, `clockStep`, `timeout` or `erased`, or null while it is open.
     #[schema(value_type = Option<String>)]
     pub end_reason: Option<EndReason>,
     /// Runs of `[timeMs, tick, x, y]`. Interpolate within a leg, and never between two.
@@ -164,7 +164,7 @@ pub enum PlayerPathReply {
 pub(crate) struct Doc;
 
 #[expect(dead_code, reason = "these only carry the descriptions of routes")]
-mod routes {
+pub(crate) mod routes {
     use utoipa::{IntoParams, IntoResponses};
 
     use super::{Activity, Instances, Paths, ProblemBody};
@@ -172,7 +172,7 @@ mod routes {
     /// The filters that the history routes share.
     #[derive(IntoParams)]
     #[into_params(parameter_in = Query)]
-    struct Filters {
+    pub struct Filters {
         /// Only this game server.
         instance: Option<String>,
         /// Only surfaces of this name.
@@ -181,10 +181,12 @@ mod routes {
         from: Option<String>,
         /// The window's end, which is part of it.
         to: Option<String>,
+        /// Only the time of this world of `instance`: its id, or `latest`. An unknown one gives 404.
+        world: Option<String>,
     }
 
     #[derive(IntoResponses)]
-    enum Failures {
+    pub enum Failures {
         /// A parameter is unknown or wrong.
         #[response(status = 400, content_type = "application/problem+json")]
         BadRequest(ProblemBody),

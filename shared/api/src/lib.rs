@@ -7,7 +7,9 @@ pub mod events;
 mod health;
 pub mod history;
 pub mod live;
+pub mod privacy;
 mod problem;
+pub mod questions;
 pub mod time;
 
 pub use problem::{PROBLEM_JSON, ProblemBody};
@@ -31,6 +33,8 @@ pub fn openapi() -> utoipa::openapi::OpenApi {
         .merge_from(events::Doc::openapi())
         .merge_from(live::Doc::openapi())
         .merge_from(history::Doc::openapi())
+        .merge_from(questions::Doc::openapi())
+        .merge_from(privacy::Doc::openapi())
         .merge_from(health::Doc::openapi());
     access::describe(&mut document);
     document

@@ -7,7 +7,7 @@ use std::{
 
 use spoor_track::{Filter, InstanceId, InstanceLog, Partition, ProducerId, Surface};
 
-use crate::{Checkpoint, Commit, Gap, Garbage, ProducerMark, Segment};
+use crate::{Checkpoint, Commit, Erasing, Gap, Garbage, ProducerMark, Segment};
 
 /// Retries are promised to be safe for a week.
 const MARK_LIFETIME_MS: i64 = 8 * 24 * 3_600_000;
@@ -31,6 +31,7 @@ pub struct Catalog {
     gaps: Vec<Gap>,
     garbage: Arc<Vec<Garbage>>,
     born_ms: Option<i64>,
+    erasures: Arc<BTreeMap<u64, Erasing>>,
 }
 
 impl Catalog {
@@ -48,6 +49,7 @@ impl Catalog {
             gaps: Vec::new(),
             garbage: Arc::default(),
             born_ms: None,
+            erasures: Arc::default(),
         }
     }
 
@@ -102,6 +104,11 @@ impl Catalog {
         self.places().flatten().chain(self.garbage.iter().map(|garbage| &garbage.segment))
     }
 
+    /// The erasures that its owner has taken up, by their numbers.
+    pub fn erasures(&self) -> &BTreeMap<u64, Erasing> {
+        &self.erasures
+    }
+
     /// See [`Commit::born_ms`].
     pub fn born_ms(&self) -> Option<i64> {
         self.born_ms
@@ -123,6 +130,12 @@ impl Catalog {
             self.update_garbage(commit);
         }
         self.segments.retain(|_, segments| !segments.is_empty());
+        for (number, erasing) in &commit.erasures {
+            let is_new = Arc::make_mut(&mut self.erasures).insert(*number, erasing.clone()).is_none();
+            if let Some(instance) = erasing.erasure.whole_instance().filter(|_| is_new) {
+                self.instances.remove(instance);
+            }
+        }
         for (instance, log) in &commit.instances {
             Arc::make_mut(self.instances.entry(instance.clone()).or_default()).absorb(log);
         }
@@ -145,6 +158,7 @@ impl Catalog {
             deleted: Vec::new(),
             garbage: self.garbage.to_vec(),
             born_ms: self.born_ms,
+            erasures: (*self.erasures).clone(),
             checkpoint: self.checkpoint().clone(),
             marks: (*self.marks).clone(),
             instances: self.instances().map(|(instance, log)| (instance.clone(), log.clone())).collect(),

@@ -4,7 +4,9 @@ use std::{collections::BTreeMap, io::Read, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use spoor_format::wire::{DecodeError, seal, unseal};
-use spoor_track::{BackfillId, InstanceId, InstanceLog, Mark, Partition, ProducerId, Progress, SessionInfo, Surface};
+use spoor_track::{
+    BackfillId, InstanceId, InstanceLog, Mark, Partition, ProducerId, Progress, SessionInfo, Surface, privacy::Erasure,
+};
 
 use crate::Segment;
 
@@ -38,6 +40,9 @@ pub struct Commit {
     /// never swept. Absent where it does not change.
     #[serde(default)]
     pub born_ms: Option<i64>,
+    /// The erasures that have reached a new stage, by their numbers.
+    #[serde(default)]
+    pub erasures: BTreeMap<u64, Erasing>,
     /// Where to take up the stream. Unlike the rest, it is always given whole.
     pub checkpoint: Checkpoint,
     /// Producers' marks as of [`Checkpoint::resume`].
@@ -46,6 +51,33 @@ pub struct Commit {
     pub instances: BTreeMap<InstanceId, InstanceLog>,
     /// Parts of the stream that were gone before they were stored.
     pub gaps: Vec<Gap>,
+}
+
+/// An erasure that the partition's owner has taken up.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Erasing {
+    /// The order.
+    pub erasure: Erasure,
+    /// How far it has got.
+    pub stage: Stage,
+}
+
+/// The stages of an erasure, in order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Stage {
+    /// Segments may still hold what it covers.
+    Rewriting {
+        /// Those whose rank is no more than this.
+        commit: u64,
+    },
+    /// No segment that counts does, but removed ones, old commits and the stream may.
+    Deleting {
+        /// The segments and commits up to this one.
+        commit: u64,
+    },
+    /// Nothing does.
+    Done,
 }
 
 /// A segment that no longer counts, and waits for the questions that may still be reading it.

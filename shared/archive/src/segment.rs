@@ -114,7 +114,12 @@ impl Segment {
 
     /// Orders a surface's segments as their pieces were cut, which is the order that `.positions` objects join in.
     pub fn rank(&self) -> u64 {
-        self.first_commit.or_else(|| names::origin(&self.name).map(|(_, commit)| commit)).unwrap_or_default()
+        self.first_commit.unwrap_or_else(|| self.written_for())
+    }
+
+    /// The commit that added it.
+    pub fn written_for(&self) -> u64 {
+        names::origin(&self.name).map_or(0, |(_, commit)| commit)
     }
 
     /// Where its `.track` object lies.

@@ -16,7 +16,10 @@ use crate::ArchiveError;
 
 /// An object store. No service ever overwrites anything in it. Clones share their connections.
 #[derive(Debug, Clone)]
-pub struct Store(Arc<dyn ObjectStore>);
+pub struct Store {
+    objects: Arc<dyn ObjectStore>,
+    folder: Option<Arc<std::path::Path>>,
+}
 
 impl Store {
     /// Opens a folder, a `file://` URL or `s3://BUCKET[/PREFIX]`. A folder is created if it is missing. S3 takes its
@@ -29,7 +32,7 @@ impl Store {
             Some(_) => Err("use a folder, file:// or s3://".into()),
         };
         store
-            .map(Self)
+            .map(|objects| Self { objects, folder: Self::folder_of(location).map(Arc::from) })
             .map_err(|cause| ArchiveError::Misconfigured(format!("cannot open the store {location}: {cause}")))
     }
 
@@ -44,12 +47,17 @@ impl Store {
 
     /// Uses any store that can create an object only if it is absent.
     pub fn new(objects: Arc<dyn ObjectStore>) -> Self {
-        Self(objects)
+        Self { objects, folder: None }
+    }
+
+    /// The folder that it lies in, unless it is a bucket.
+    pub(crate) fn folder(&self) -> Option<&std::path::Path> {
+        self.folder.as_deref()
     }
 
     /// Creates an object. False if there already is one.
     pub(crate) async fn create(&self, path: &Path, bytes: Bytes) -> Result<bool, ArchiveError> {
-        let result = match self.0.put_opts(path, bytes.into(), PutMode::Create.into()).await {
+        let result = match self.objects.put_opts(path, bytes.into(), PutMode::Create.into()).await {
             Err(object_store::Error::AlreadyExists { .. }) => Ok(false),
             other => other.map(|_| true),
         };
@@ -58,22 +66,22 @@ impl Store {
 
     /// Writes an object in one step, over any that is there. It is for backups and repairs, which have no rivals.
     pub(crate) async fn replace(&self, path: &Path, bytes: Bytes) -> Result<(), ArchiveError> {
-        counted("write", path, self.0.put(path, bytes.into()).await.map(drop))
+        counted("write", path, self.objects.put(path, bytes.into()).await.map(drop))
     }
 
     /// A whole object, if it exists.
     pub(crate) async fn get(&self, path: &Path) -> Result<Option<Bytes>, ArchiveError> {
-        found(path, async { self.0.get(path).await?.bytes().await }.await)
+        found(path, async { self.objects.get(path).await?.bytes().await }.await)
     }
 
     /// Part of an object that the catalog says is there.
     pub(crate) async fn get_range(&self, path: &Path, range: Range<u64>) -> Result<Bytes, ArchiveError> {
-        match found(path, self.0.get_range(path, range.clone()).await) {
+        match found(path, self.objects.get_range(path, range.clone()).await) {
             Ok(Some(bytes)) if bytes.len() as u64 == range.end - range.start => Ok(bytes),
             Ok(Some(_)) => Err(ArchiveError::damaged(path, "it is cut short")),
             Ok(None) => Err(ArchiveError::damaged(path, "it is missing")),
             // Stores report a range beyond the end as they would an outage.
-            Err(_) if self.0.head(path).await.is_ok_and(|object| object.size < range.end) => {
+            Err(_) if self.objects.head(path).await.is_ok_and(|object| object.size < range.end) => {
                 Err(ArchiveError::damaged(path, "it is cut short"))
             }
             Err(error) => Err(error),
@@ -83,7 +91,7 @@ impl Store {
     /// Deletes objects. One that is gone already is no error.
     pub(crate) async fn delete(&self, paths: Vec<Path>) -> Result<(), ArchiveError> {
         let Some(first) = paths.first().cloned() else { return Ok(()) };
-        let mut results = self.0.delete_stream(stream::iter(paths).map(Ok).boxed());
+        let mut results = self.objects.delete_stream(stream::iter(paths).map(Ok).boxed());
         let mut outcome = Ok(());
         while let Some(result) = results.next().await {
             if !matches!(result, Ok(_) | Err(object_store::Error::NotFound { .. })) {
@@ -95,7 +103,7 @@ impl Store {
 
     /// The objects under a prefix, in no order.
     pub(crate) async fn list_objects(&self, prefix: &Path) -> Result<Vec<ObjectMeta>, ArchiveError> {
-        counted("list", prefix, self.0.list(Some(prefix)).try_collect().await)
+        counted("list", prefix, self.objects.list(Some(prefix)).try_collect().await)
     }
 
     /// The objects under a prefix, sorted, which not every store does by itself.

@@ -5,9 +5,19 @@ use std::{
     sync::Arc,
 };
 
+use spoor_track::privacy::Erasure;
+
 use crate::{ArchiveError, Catalog, Log, Segment, Store, names};
 
 impl Log {
+    /// Deletes the orphans that an erasure concerns, and tries to trim the log up to commit `number`. That takes two snapshots, so it may
+    /// return false, and be ready after the next commit.
+    pub async fn scrub(&self, catalog: &Catalog, erasure: &Erasure, number: u64) -> Result<bool, ArchiveError> {
+        self.store.delete_leftovers(catalog, erasure, number).await?;
+        self.snapshot(catalog).await?;
+        Ok(self.horizon().await? >= number)
+    }
+
     /// Deletes segments that were garbage as of commit `number` and that nobody can be reading any more, and returns
     /// their names. It deletes none if the log has left that commit behind, since a restore may have listed them again.
     pub async fn delete_garbage(&self, number: u64, segments: &[Arc<Segment>]) -> Result<Vec<String>, ArchiveError> {

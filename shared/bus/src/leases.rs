@@ -3,14 +3,6 @@
 
 use std::{fmt, str::FromStr};
 
-use async_nats::{
-    HeaderMap,
-    header::NATS_EXPECTED_LAST_SUBJECT_SEQUENCE,
-    jetstream::{
-        ErrorCode,
-        stream::{Config, RawMessageErrorKind},
-    },
-};
 use futures_util::{StreamExt, stream::BoxStream};
 use serde::{Deserialize, Serialize};
 use spoor_track::Partition;
@@ -57,23 +49,11 @@ impl Bus {
         Ok(messages.filter_map(async |message| serde_json::from_slice(&message.payload).ok()).boxed())
     }
 
-    /// Asks the bucket's leader, since a replica's answer may be stale. The bucket is created if it is missing.
+    /// Reads a partition's lease.
     pub async fn lease(&self, partition: Partition) -> Result<Lease, BusError> {
-        self.check_connected()?;
-        let bucket = self.jetstream.get_stream_no_info(subjects::LEASES).await.map_err(BusError::unavailable)?;
-        match bucket.get_last_raw_message_by_subject(&subjects::lease(partition)).await {
-            Ok(entry) => {
-                let holder = std::str::from_utf8(&entry.payload).ok().and_then(|text| text.parse().ok());
-                Ok(Lease { holder, revision: entry.sequence })
-            }
-            Err(error) => match error.kind() {
-                RawMessageErrorKind::NoMessageFound => Ok(Lease::default()),
-                RawMessageErrorKind::JetStream(cause) if cause.error_code() == ErrorCode::STREAM_NOT_FOUND => {
-                    self.create_bucket().await.map(|()| Lease::default())
-                }
-                _ => Err(BusError::unavailable(error)),
-            },
-        }
+        let Some(entry) = self.entry(&subjects::lease(partition)).await? else { return Ok(Lease::default()) };
+        let holder = std::str::from_utf8(&entry.payload).ok().and_then(|text| text.parse().ok());
+        Ok(Lease { holder, revision: entry.sequence })
     }
 
     /// Takes or gives up a lease if it is still as it was read. Servers report a lost race in more than one way, so
@@ -84,24 +64,8 @@ impl Bus {
         lease: Lease,
         holder: Option<Member>,
     ) -> Result<(), BusError> {
-        let mut headers = HeaderMap::new();
-        headers.insert(NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, lease.revision.to_string());
         let body = holder.map(|holder| holder.to_string()).unwrap_or_default();
-        let sent = self.jetstream.publish_with_headers(subjects::lease(partition), headers, body.into()).await;
-        sent.map_err(BusError::unavailable)?.await.map(drop).map_err(BusError::unavailable)
-    }
-
-    /// As a plain stream, because the client's own call for a bucket fails on NATS 2.9.
-    async fn create_bucket(&self) -> Result<(), BusError> {
-        let config = Config {
-            name: subjects::LEASES.into(),
-            subjects: vec![subjects::ALL_LEASES.into()],
-            max_messages_per_subject: 1,
-
-            num_replicas: self.config.replicas,
-            ..Config::default()
-        };
-        self.jetstream.create_stream(config).await.map(drop).map_err(BusError::unavailable)
+        self.replace_entry(subjects::lease(partition), lease.revision, body.into()).await
     }
 }
 

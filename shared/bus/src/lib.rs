@@ -1,11 +1,13 @@
 //! Every NATS subject, stream, message and lease. No other crate names one, and none of them holds a user's text.
 
 pub mod batch;
+mod bucket;
 mod connection;
 mod credentials;
 mod error;
 mod leases;
 mod marks;
+mod orders;
 mod publish;
 mod reader;
 mod requests;
@@ -19,6 +21,7 @@ pub use credentials::Credentials;
 pub use error::BusError;
 pub use leases::{Lease, Member, Signal};
 pub use marks::Marks;
+pub use orders::OrdersCopy;
 pub use reader::{Lanes, Read, Reader, Start};
 pub use requests::Request;
 pub use streams::{Seen, StreamState};

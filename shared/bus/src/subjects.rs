@@ -36,3 +36,6 @@ pub const ALL_LEASES: &str = "$KV.spoor_leases.>";
 pub fn lease(partition: Partition) -> String {
     format!("$KV.spoor_leases.{partition}")
 }
+
+/// The bucket also holds the copy of the admins' orders.
+pub const ORDERS: &str = "$KV.spoor_leases.orders";

@@ -1,8 +1,10 @@
 //! The part of history that a question is about.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{InstanceId, Kind, PlayerId, SessionInfo, Surface, Window};
+use crate::{InstanceId, Kind, PlayerId, SessionInfo, Surface, Window, WorldId, privacy::Orders};
 
 /// Narrows history down. Whatever is `None` does not narrow it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,11 +15,25 @@ pub struct Filter {
     pub player: Option<PlayerId>,
     pub kind: Option<Kind>,
     pub window: Window,
+    /// A world of the instance, or `latest`. Query narrows the window to its time.
+    #[serde(skip)]
+    pub world: Option<WorldId>,
+    /// The orders whose hidden and untracked players it leaves out.
+    #[serde(skip)]
+    pub conceal: Option<Arc<Orders>>,
 }
 
 impl Filter {
     /// Lets everything through.
-    pub const ALL: Self = Self { instance: None, surface: None, player: None, kind: None, window: Window::ALL };
+    pub const ALL: Self = Self {
+        instance: None,
+        surface: None,
+        player: None,
+        kind: None,
+        window: Window::ALL,
+        world: None,
+        conceal: None,
+    };
 
     /// Whether it lets an instance's surface through.
     pub fn has_place(&self, instance: &InstanceId, surface: &Surface) -> bool {
@@ -29,5 +45,6 @@ impl Filter {
     pub fn has_mover(&self, session: &SessionInfo) -> bool {
         self.player.as_ref().is_none_or(|wanted| *wanted == session.player)
             && self.kind.is_none_or(|wanted| wanted == session.kind)
+            && self.conceal.as_ref().is_none_or(|orders| !orders.conceals(&session.player))
     }
 }

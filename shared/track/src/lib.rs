@@ -1,5 +1,7 @@
 //! Samples, sessions, simplification and interpolation. This crate has no I/O, no clock and no async.
 
+mod cells;
+mod circle;
 mod clock;
 mod filter;
 mod instance;
@@ -7,6 +9,7 @@ pub mod leg;
 mod name;
 mod partition;
 mod piece;
+pub mod privacy;
 #[cfg(test)]
 mod promises;
 mod rules;
@@ -14,6 +17,8 @@ mod sample;
 mod session;
 mod simplify;
 
+pub use cells::Cells;
+pub use circle::{Circle, Passage};
 pub use clock::{GameTime, MAX_TIME_MS, Tick, Window};
 pub use filter::Filter;
 pub use instance::InstanceLog;

@@ -55,6 +55,8 @@ pub enum EndReason {
     ClockStep,
     /// Nothing was heard for too long.
     Timeout,
+    /// What followed was erased.
+    Erased,
 }
 
 impl EndReason {
@@ -67,6 +69,7 @@ impl EndReason {
             Self::Rewind => "rewind",
             Self::ClockStep => "clockStep",
             Self::Timeout => "timeout",
+            Self::Erased => "erased",
         }
     }
 }

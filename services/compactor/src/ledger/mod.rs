@@ -1,21 +1,25 @@
 //! One partition's state between commits. Messages and the time go in; drafts of commits come out.
 
+mod erasing;
 mod marks;
 mod sessions;
 #[cfg(test)]
 mod tests;
 mod upkeep;
 
-use std::{collections::BTreeMap, mem::take};
+use std::{borrow::Cow, collections::BTreeMap, mem::take};
 
 use marks::MarkHistory;
 use sessions::Sessions;
 pub use sessions::{Pieces, Tally};
-use spoor_archive::{Catalog, Checkpoint, Commit, Gap};
-use spoor_bus::{Batch, StreamState};
-use spoor_track::{EndReason, Filter, InstanceId, InstanceLog, Rules};
+use spoor_archive::{Catalog, Checkpoint, Commit, Erasing, Gap, Stage};
+use spoor_bus::{Batch, Event, Record, StreamState};
+use spoor_track::{
+    EndReason, Filter, InstanceId, InstanceLog, Rules,
+    privacy::{Erasure, NameHash},
+};
 use upkeep::Planner;
-pub use upkeep::{Upkeep, UpkeepPolicy};
+pub use upkeep::{Findings, Upkeep, UpkeepPolicy};
 
 /// With nothing to store, the place in the stream is still committed this often, so that it can be purged.
 const CHECKPOINT_EVERY_MS: i64 = 300_000;
@@ -58,6 +62,11 @@ pub struct Ledger {
     waiting_since_ms: Option<i64>,
     drafted_ms: i64,
     planner: Planner,
+    /// Every erasure that has been read. The last `new_erasures` are in no draft yet.
+    erasures: Vec<Erasure>,
+    new_erasures: usize,
+    /// The stream has been seen since the start, so a restored checkpoint has met its gaps.
+    opened: bool,
 }
 
 impl Ledger {
@@ -77,6 +86,9 @@ impl Ledger {
             waiting_since_ms: None,
             drafted_ms: now_ms,
             planner: Planner::new(policy.upkeep, now_ms),
+            erasures: catalog.erasures().values().map(|erasing| erasing.erasure.clone()).collect(),
+            new_erasures: 0,
+            opened: false,
             catalog,
         }
     }
@@ -120,6 +132,7 @@ impl Ledger {
             self.replay_until = self.replay_until.min(first_new - 1);
             self.end_after_replay = true;
         }
+        self.opened = true;
         self.lose_up_to(stream.first.saturating_sub(1), now_ms);
         self.finish_replay();
     }
@@ -132,8 +145,14 @@ impl Ledger {
     /// Takes the message at `sequence`.
     pub fn apply(&mut self, sequence: u64, batch: &Batch, now_ms: i64) {
         self.lose_up_to(sequence - 1, now_ms);
-        let records = self.marks.admit(sequence, batch, &self.catalog);
-        if self.replaying() {
+        let records = &*without_erased(self.marks.admit(sequence, batch, &self.catalog), batch, &self.erasures);
+        if let [Record { event: Event::Erase(erasure), .. }] = records {
+            if self.erasures.iter().all(|known| known.number != erasure.number) {
+                self.sessions.close_for(erasure);
+                self.erasures.push(Erasure::clone(erasure));
+                self.new_erasures += 1;
+            }
+        } else if self.replaying() {
             self.sessions.refill(sequence, batch, records);
         } else {
             self.sessions.apply(self.epoch, sequence, batch, records, now_ms);
@@ -160,16 +179,27 @@ impl Ledger {
         }
     }
 
-    /// Whether memory calls for a commit without waiting.
+    /// The stream has been purged as far as the latest commit allows.
+    pub fn purged(&mut self) {
+        self.planner.stream_purged = true;
+    }
+
+    /// Whether an erasure is waiting for the stream to be purged.
+    pub fn wants_purge(&self) -> bool {
+        !self.planner.stream_purged && self.catalog.erasures().values().any(|erasing| erasing.stage != Stage::Done)
+    }
+
+    /// Whether a commit must come before any more is read: memory is short, or an erasure has just been read, and
+    /// the commit is what divides the segments that it covers from those that it does not.
     pub fn pressed(&self) -> bool {
         // The other half is for what arrives while that commit is being written.
-        self.memory_bytes() > self.policy.memory_bytes / 2
+        self.memory_bytes() > self.policy.memory_bytes / 2 || self.new_erasures > 0
     }
 
     /// The next commit, if it is time for one. With `everything`, all open sessions are written as far as they go.
     /// Until [`Self::committed`] is called, there must be no other draft.
     pub fn draft(&mut self, everything: bool, writer: u64, now_ms: i64) -> Option<Draft> {
-        if self.replaying() {
+        if self.replaying() || !self.opened {
             return None;
         }
         let before = self.catalog.checkpoint();
@@ -187,7 +217,9 @@ impl Ledger {
         let due = if self.sessions.has_pieces() {
             urgent || now_ms - *self.waiting_since_ms.get_or_insert(now_ms) >= self.policy.flush_interval_ms
         } else {
-            !self.gaps.is_empty() || moved && (urgent || now_ms - self.drafted_ms >= CHECKPOINT_EVERY_MS)
+            !self.gaps.is_empty()
+                || self.new_erasures > 0
+                || moved && (urgent || now_ms - self.drafted_ms >= CHECKPOINT_EVERY_MS)
         };
         // Not when the stream or the memory cannot wait, or the owner is about to stop.
         let upkeep = if urgent { Upkeep::default() } else { self.planner.plan(&self.catalog, now_ms) };
@@ -199,7 +231,14 @@ impl Ledger {
         let open = self.sessions.checkpoint();
         let needed = open.iter().filter_map(|session| session.first_unwritten).map(|place| place.sequence);
         let resume = needed.fold(self.position + 1, u64::min);
+        let stage = Stage::Rewriting { commit: self.catalog.number() + 1 };
+        let new_erasures = &self.erasures[self.erasures.len() - take(&mut self.new_erasures)..];
+        let erasures = new_erasures
+            .iter()
+            .map(|erasure| Erasing { erasure: erasure.clone(), stage })
+            .chain(upkeep.advanced.clone());
         let commit = Commit {
+            erasures: erasures.map(|erasing| (erasing.erasure.number, erasing)).collect(),
             partition: self.catalog.partition(),
             number: self.catalog.number() + 1,
             writer,
@@ -225,9 +264,9 @@ impl Ledger {
         Some(Draft { commit, pieces: self.sessions.take_pieces(), upkeep })
     }
 
-    /// The last draft is in the store, without the rewrites of the `damaged` segments.
-    pub fn committed(&mut self, commit: &Commit, damaged: Vec<String>) {
-        self.planner.committed(commit, damaged);
+    /// The last draft is in the store.
+    pub fn committed(&mut self, commit: &Commit, findings: Findings) {
+        self.planner.committed(commit, findings);
         self.catalog.apply(commit);
         self.marks.committed(&commit.marks);
     }
@@ -260,4 +299,24 @@ impl Ledger {
             self.marks.forget_sequences();
         }
     }
+}
+
+/// Drops the positions that a player's erasure covers although they come after it.
+fn without_erased<'a>(records: &'a [Record], batch: &Batch, erasures: &[Erasure]) -> Cow<'a, [Record]> {
+    if erasures.iter().all(|erasure| erasure.player.is_none()) {
+        return records.into();
+    }
+    let hashes: Vec<_> = batch.movers.iter().map(|mover| NameHash::of(mover.player.as_str())).collect();
+    let relevant: Vec<_> =
+        erasures.iter().filter(|erasure| erasure.player.is_some_and(|player| hashes.contains(&player))).collect();
+    if relevant.is_empty() {
+        return records.into();
+    }
+    let erased = |record: &Record| match &record.event {
+        Event::Position { mover, sample } => {
+            relevant.iter().any(|erasure| erasure.covers_late(hashes[*mover], sample.time_ms))
+        }
+        _ => false,
+    };
+    records.iter().filter(|record| !erased(record)).cloned().collect()
 }

@@ -61,7 +61,7 @@ impl Bench {
     fn commit(&mut self, everything: bool) -> Option<Commit> {
         let Draft { commit, pieces, .. } = self.ledger.draft(everything, 1, self.now_ms)?;
         self.stored.extend(pieces.segments().flat_map(|(.., pieces)| pieces.to_vec()));
-        self.ledger.committed(&commit, Vec::new());
+        self.ledger.committed(&commit, Findings::default());
         self.catalog.apply(&commit);
         self.purged = commit.checkpoint.resume - 1;
         Some(commit)

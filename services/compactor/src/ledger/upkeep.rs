@@ -5,18 +5,24 @@ use std::{
     sync::Arc,
 };
 
-use spoor_archive::{Catalog, Commit, Garbage, Rewrite, Segment};
+use spoor_archive::{Catalog, Commit, Erasing, Garbage, Rewrite, Segment, Stage};
+
+use super::erasing;
 
 /// Fewer small segments than this are not worth a merge.
 const FEWEST_MERGED: usize = 8;
-const MOST_MERGED: usize = 128;
+pub const MOST_MERGED: usize = 128;
 
 /// A segment of this weight, about a quarter of a million points, is left alone.
 const FULL: u64 = 4 << 20;
 
 /// What one commit may rewrite. It bounds the memory, and how long new sessions wait behind it.
-const BUDGET: u64 = 3 * FULL;
+pub const BUDGET: u64 = 3 * FULL;
 const MOST_DELETED: usize = 1000;
+
+/// An erasure is looked after this often, and does not wait for long downloads of what it erases.
+const ERASING_INTERVAL_MS: i64 = 1000;
+const ERASING_GRACE_MS: i64 = 45_000;
 
 const DAY_MS: i64 = 86_400_000;
 
@@ -35,6 +41,19 @@ pub struct Upkeep {
     pub expired: Vec<Arc<Segment>>,
     /// Segments that were removed longer ago than any question may run.
     pub deletable: Vec<Arc<Segment>>,
+    /// Erasures that have nothing left to rewrite.
+    pub advanced: Vec<Erasing>,
+    /// The erasures that are done once the store has been scrubbed as of this catalog.
+    pub scrub: Option<(Catalog, Vec<u64>)>,
+}
+
+/// What the writer has learnt of the segments that it was to rewrite.
+#[derive(Debug, Default)]
+pub struct Findings {
+    /// They cannot be read.
+    pub damaged: Vec<String>,
+    /// They hold nothing of the erasure with that number.
+    pub clean: Vec<(u64, String)>,
 }
 
 /// What an owner remembers between plans.
@@ -44,6 +63,9 @@ pub struct Planner {
     next_ms: i64,
     /// Segments that could not be read, and so stay as they are.
     damaged: HashSet<String>,
+    clean: HashSet<(u64, String)>,
+    /// The stream holds nothing from before the latest erasure.
+    pub stream_purged: bool,
     /// When this owner first saw each removed segment as removed. The grace period runs from then, and not from the
     /// commit's own time, because a commit may have waited out an outage before any reader could see it.
     removed: HashMap<String, i64>,
@@ -51,23 +73,41 @@ pub struct Planner {
 
 impl Planner {
     pub fn new(policy: UpkeepPolicy, now_ms: i64) -> Self {
-        Self { policy, next_ms: now_ms + policy.interval_ms, damaged: HashSet::new(), removed: HashMap::new() }
+        Self {
+            policy,
+            next_ms: now_ms + policy.interval_ms,
+            damaged: HashSet::new(),
+            clean: HashSet::new(),
+            stream_purged: false,
+            removed: HashMap::new(),
+        }
     }
 
-    /// A commit is in the store, without the rewrites of the `damaged` segments.
-    pub fn committed(&mut self, commit: &Commit, damaged: Vec<String>) {
-        if !(commit.removed.is_empty() && commit.deleted.is_empty() && damaged.is_empty()) {
+    /// A commit is in the store.
+    pub fn committed(&mut self, commit: &Commit, Findings { damaged, clean }: Findings) {
+        if !(commit.removed.is_empty() && commit.deleted.is_empty() && damaged.is_empty() && commit.erasures.is_empty())
+        {
             // There may be more than one commit could take.
             self.next_ms = commit.time_ms;
         }
         self.damaged.extend(damaged);
+        self.clean.extend(clean);
+        self.clean.retain(|(number, _)| !commit.erasures.contains_key(number));
+        self.stream_purged &= !commit.erasures.values().any(|erasing| matches!(erasing.stage, Stage::Rewriting { .. }));
         commit.deleted.iter().for_each(|name| _ = self.removed.remove(name));
     }
 
     /// Nothing, unless it is time to look again.
     pub fn plan(&mut self, catalog: &Catalog, now_ms: i64) -> Upkeep {
-        let Self { policy, next_ms, damaged, removed } = self;
+        let Self { policy, next_ms, damaged, clean, stream_purged, removed } = self;
         let mut upkeep = Upkeep::default();
+        let stages = || catalog.erasures().values().map(|erasing| erasing.stage);
+        let mut policy = *policy;
+        if stages().any(|stage| stage != Stage::Done) {
+            policy.interval_ms = policy.interval_ms.min(ERASING_INTERVAL_MS);
+            policy.grace_ms = policy.grace_ms.min(ERASING_GRACE_MS);
+        }
+        *next_ms = (now_ms + policy.interval_ms).min(*next_ms);
         if now_ms < *next_ms {
             return upkeep;
         }
@@ -77,6 +117,12 @@ impl Planner {
             if now_ms - seen_ms >= policy.grace_ms && upkeep.deletable.len() < MOST_DELETED {
                 upkeep.deletable.push(segment.clone());
             }
+        }
+
+        erasing::plan(&mut upkeep, catalog, clean, damaged, *stream_purged);
+        // A merge would mix what was accepted before an erasure with what came after it.
+        if stages().any(|stage| matches!(stage, Stage::Rewriting { .. })) {
+            return upkeep;
         }
 
         let cutoff_ms = policy.retention_ms.map_or(0, |retention_ms| (now_ms - retention_ms).max(0) / 1000 * 1000);
@@ -95,7 +141,11 @@ impl Planner {
             let cost: u64 = sources.iter().map(|segment| weight(segment)).sum();
             if spent == 0 || spent + cost <= BUDGET && read + sources.len() <= MOST_MERGED {
                 (spent, read) = (spent + cost, read + sources.len());
-                upkeep.rewrites.push(Rewrite { sources: sources.to_vec(), keep_from_s: (cutoff_ms / 1000) as u32 });
+                upkeep.rewrites.push(Rewrite {
+                    sources: sources.to_vec(),
+                    keep_from_s: (cutoff_ms / 1000) as u32,
+                    erasure: None,
+                });
             }
         }
         upkeep
@@ -104,13 +154,17 @@ impl Planner {
 
 impl Upkeep {
     pub fn is_empty(&self) -> bool {
-        self.rewrites.is_empty() && self.expired.is_empty() && self.deletable.is_empty()
+        self.rewrites.is_empty()
+            && self.expired.is_empty()
+            && self.deletable.is_empty()
+            && self.advanced.is_empty()
+            && self.scrub.is_none()
     }
 }
 
 /// Roughly the bytes of its points as `.positions`, whether or not they are a camera's. Its index counts so heavily
 /// that a merged segment never has more pieces than a `.positions` object has ids.
-fn weight(segment: &Segment) -> u64 {
+pub fn weight(segment: &Segment) -> u64 {
     segment.positions_bytes.max(segment.track_bytes * 4) + u64::from(segment.head_bytes) * 16
 }
 

@@ -93,8 +93,8 @@ async fn live(store: Store, world: Rc<RefCell<World>>, mut rng: SmallRng, sabota
             let _ = store.partition_count().await;
             continue;
         };
-        let Some(Written { commit, damaged }) = write(&store, draft).await else { return };
-        ledger.committed(&commit, damaged);
+        let Some(Written { commit, findings }) = write(&store, draft).await else { return };
+        ledger.committed(&commit, findings);
         let checkpoint = &commit.checkpoint;
         let stored = if sabotage == Some(Sabotage::PurgeTooFar) { checkpoint.applied } else { checkpoint.resume - 1 };
         let purged = world.borrow().purged.max(stored);

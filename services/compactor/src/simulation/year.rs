@@ -60,8 +60,8 @@ async fn play(months: i64, retention_ms: Option<i64>) -> (Vec<Month>, Vec<Piece>
             }
             ledger.apply(round as u64 + 1, &batch(now_ms, &movers, events), now_ms);
             while let Some(draft) = ledger.draft(false, round as u64, now_ms) {
-                let Written { commit, damaged } = write(&store, draft).await.unwrap();
-                ledger.committed(&commit, damaged);
+                let Written { commit, findings } = write(&store, draft).await.unwrap();
+                ledger.committed(&commit, findings);
                 cost.most_segments = cost.most_segments.max(ledger.catalog().places().map(<[_]>::len).sum());
                 if commit.number % 64 == 0 {
                     Log::new(store.clone(), partition()).snapshot(ledger.catalog()).await.unwrap();

@@ -6,10 +6,15 @@ mod filters;
 mod instances;
 mod map;
 mod paths;
+mod privacy;
+mod questions;
 
 use std::sync::Arc;
 
-use axum::{Json, Router, routing::get};
+use axum::{
+    Json, Router,
+    routing::{delete, get},
+};
 use tower_http::{CompressionLevel, compression::CompressionLayer};
 
 use crate::history::History;
@@ -21,7 +26,17 @@ pub fn router(history: Arc<History>) -> Router {
         .route("/v1/activity", get(activity::list))
         .route("/v1/instances", get(instances::list))
         .route("/v1/paths", get(paths::list))
+        .route("/v1/near", get(questions::near))
+        .route("/v1/at", get(questions::at))
+        .route("/v1/players", get(questions::players))
+        .route("/v1/players/{player}/journey", get(questions::journey))
+        .route("/v1/heatmap", get(questions::heatmap))
         .route("/v1/instances/{instance}/surfaces/{surface}/positions", get(download::positions))
+        .route("/v1/players/{player}", delete(privacy::erase_player))
+        .route("/v1/players/{player}/privacy", get(privacy::mode).put(privacy::set_mode))
+        .route("/v1/instances/{instance}", delete(privacy::erase_instance))
+        .route("/v1/instances/{instance}/surfaces/{surface}", delete(privacy::erase_surface))
+        .route("/v1/erasures/{id}", get(privacy::status))
         .route("/openapi.json", get(async || Json(spoor_api::openapi())))
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
         .with_state(history)

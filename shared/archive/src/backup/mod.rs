@@ -65,6 +65,7 @@ impl Store {
             snapshots.push(transfer.settle(&catalog));
         }
         let segments = transfer.finish(on_damage)?;
+        self.copy_orders(target).await?;
 
         if Label::read(target).await?.as_ref() != Some(&label) {
             return Err(ArchiveError::Misconfigured("another backup to the same place has taken over".into()));

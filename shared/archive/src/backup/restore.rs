@@ -105,6 +105,7 @@ impl Restore {
             });
         }
         let segments = transfer.finish(on_damage)?;
+        self.backup.copy_orders(&self.store).await?;
 
         for part in &self.parts {
             if Log::new(self.store.clone(), part.catalog.partition()).head().await? != part.head {

@@ -80,7 +80,7 @@ impl Folder {
 
     async fn merge(&self) {
         let (mut commit, sources) = (self.next().await, self.segments().await);
-        let fetched = Rewrite { sources, keep_from_s: 0 }.fetch(&self.store).await.unwrap();
+        let fetched = Rewrite { sources, keep_from_s: 0, erasure: None }.fetch(&self.store).await.unwrap();
         let new = fetched.add_to(&mut commit).unwrap().unwrap();
         self.commit(&commit, &new).await;
     }

@@ -73,6 +73,11 @@ impl BatchDecoder {
                     spool_age_ms: (first & tag::SPOOL_AGE != 0).then(|| input.uint()).transpose()?,
                     dropped: (first & tag::DROPPED != 0).then(|| input.uint()).transpose()?,
                 })),
+                tag::ERASE => {
+                    // The name to be erased may be among those that are remembered.
+                    *self = Self::default();
+                    Event::Erase(serde_json::from_str(input.str()?).map_err(DecodeError::damaged)?)
+                }
                 _ => return Err(out_of_range("record type")),
             };
             records.push(Record { index, event });

@@ -4,7 +4,7 @@ use std::{hash::BuildHasher, ops::Range};
 
 use bytes::Bytes;
 use spoor_format::wire::{put_int, put_str, put_uint, seal};
-use spoor_track::{GameTime, Kind, Sample};
+use spoor_track::{GameTime, Kind, Sample, privacy::Erasure};
 
 use super::{BatchHeader, Heartbeat, MAGIC, SUBTILES, VERSION, flag, tag};
 
@@ -160,6 +160,13 @@ impl BatchWriter {
         for number in [online, spool_age_ms, dropped].into_iter().flatten() {
             put_uint(&mut self.out, *number);
         }
+    }
+
+    /// Adds an erasure, as the only event.
+    pub fn erase(&mut self, erasure: &Erasure) {
+        self.make_room();
+        self.last.start(&mut self.out, tag::ERASE, 0, erasure.ordered_ms);
+        put_str(&mut self.out, &serde_json::json!(erasure).to_string());
     }
 
     /// The messages to publish: none if no event was added.

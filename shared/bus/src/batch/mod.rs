@@ -8,7 +8,9 @@ mod tests;
 
 pub use decode::BatchDecoder;
 pub use encode::{BatchWriter, Parts};
-use spoor_track::{BackfillId, InstanceId, InstanceName, Kind, PlayerId, ProducerId, Sample, Surface, WorldId};
+use spoor_track::{
+    BackfillId, InstanceId, InstanceName, Kind, PlayerId, ProducerId, Sample, Surface, WorldId, privacy::Erasure,
+};
 
 const MAGIC: &[u8; 4] = b"SPBT";
 const VERSION: u8 = 1;
@@ -31,6 +33,7 @@ mod tag {
     pub const SESSION_END: u8 = 2;
     pub const INSTANCE_STOP: u8 = 3;
     pub const HEARTBEAT: u8 = 4;
+    pub const ERASE: u8 = 5;
 
     pub const CAMERA: u8 = 8;
 
@@ -127,6 +130,8 @@ pub enum Event {
     },
     /// A game is running.
     Heartbeat(Box<Heartbeat>),
+    /// An admin has ordered an erasure, which covers what comes before this in the stream. It is alone in its batch.
+    Erase(Box<Erasure>),
 }
 
 /// An instance's sign of life, with whatever it says about itself.

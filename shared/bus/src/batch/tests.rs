@@ -30,6 +30,7 @@ fn encode(batch: &Batch) -> Parts {
                 writer.session_end(*index, instance.as_str(), player.as_str(), *kind, *time_ms);
             }
             Event::InstanceStop { instance, time_ms } => writer.instance_stop(*index, instance.as_str(), *time_ms),
+            Event::Erase(erasure) => writer.erase(erasure),
             Event::Heartbeat(heartbeat) => writer.heartbeat(*index, heartbeat),
         }
     }

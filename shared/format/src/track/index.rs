@@ -11,13 +11,14 @@ use super::{BLOCK_POINTS, MAGIC, VERSION};
 use crate::wire::{Cursor, DecodeError, put_int, put_str, put_uint, seal, unseal};
 
 /// Stored as the position in this list plus one, so the order is part of the format.
-const END_REASONS: [EndReason; 6] = [
+const END_REASONS: [EndReason; 7] = [
     EndReason::Left,
     EndReason::SurfaceChange,
     EndReason::InstanceStop,
     EndReason::Rewind,
     EndReason::ClockStep,
     EndReason::Timeout,
+    EndReason::Erased,
 ];
 const CAMERA: u8 = 8;
 

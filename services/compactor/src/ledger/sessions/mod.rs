@@ -15,7 +15,7 @@ use spoor_archive::{OpenSession, StreamPlace};
 use spoor_bus::{Batch, Event, Heartbeat, Mover, Record};
 use spoor_track::{
     BackfillId, EndReason, Filter, InstanceId, InstanceLog, Kind, Piece, PlayerId, Rules, Sample, Session, SessionId,
-    SessionInfo, Surface, stable_hash,
+    SessionInfo, Surface, privacy::Erasure, stable_hash,
 };
 
 /// A session is cut at this many samples, so that no one simplification holds up the partition.
@@ -135,6 +135,8 @@ impl Sessions {
                         self.output.end(instance, open, EndReason::InstanceStop);
                     }
                 }
+                // The ledger sees to these.
+                Event::Erase(_) => {}
                 Event::Heartbeat(heartbeat) => {
                     let Heartbeat { instance, time_ms, name, world, .. } = &**heartbeat;
                     let log = &mut heard(&mut self.lanes, &key_of(instance), batch, *time_ms).log;
@@ -152,6 +154,23 @@ impl Sessions {
     /// Times out the sessions of which nothing was read after `deadline_ms`.
     pub fn end_silent_since(&mut self, deadline_ms: i64) {
         self.end_where(EndReason::Timeout, |open| open.heard_ms <= deadline_ms);
+    }
+
+    /// Ends the sessions that an erasure touches, and cuts all others, so that the next commit needs nothing before
+    /// this point of the stream.
+    pub fn close_for(&mut self, erasure: &Erasure) {
+        for ((instance, _), lane) in &mut self.lanes {
+            let touched = |open: &Open| {
+                erasure.has_place(instance, &open.surface) && erasure.touches(open.session.info(), i64::MAX)
+            };
+            lane.open
+                .extract_if(|_, open| touched(open))
+                .for_each(|(_, open)| self.output.end(instance, open, EndReason::Erased));
+            if erasure.whole_instance() == Some(instance) {
+                lane.log = InstanceLog::default();
+            }
+        }
+        self.cut_accepted_before(i64::MAX, i64::MAX);
     }
 
     pub fn end_all(&mut self, reason: EndReason) {

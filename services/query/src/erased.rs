@@ -1,0 +1,115 @@
+//! Leaves out of an answer what has been ordered erased and is not yet rewritten.
+
+use std::collections::HashMap;
+
+use bytes::Bytes;
+use spoor_archive::{Catalog, Erasing, Stage};
+use spoor_bus::{Detail, Tail};
+use spoor_format::track;
+use spoor_runtime::Problem;
+use spoor_track::{
+    Filter, InstanceId, Partition, Surface, Window,
+    privacy::{Erasure, Orders},
+};
+
+use crate::source::{Source, SourceReader, store_problem};
+
+/// What stands in for a segment, by its name. `None` if nothing is left of it.
+pub type StandIns = HashMap<String, Option<Source>>;
+
+/// The erasures that a partition has not finished rewriting, each with the latest rank of segment that it covers.
+/// One that its owner has not come to yet covers everything, the tail too.
+fn pending<'a>(orders: &'a Orders, catalog: &'a Catalog, partitions: u16) -> Vec<(&'a Erasure, u64)> {
+    let unseen = orders.erasures.iter().filter(|erasure| {
+        !catalog.erasures().contains_key(&erasure.number)
+            && erasure
+                .instance
+                .as_ref()
+                .is_none_or(|instance| Partition::of(instance.as_str(), partitions) == catalog.partition())
+    });
+    let rewriting = catalog.erasures().values().filter_map(|Erasing { erasure, stage }| match stage {
+        Stage::Rewriting { commit } => Some((erasure, *commit)),
+        _ => None,
+    });
+    rewriting.chain(unseen.map(|erasure| (erasure, u64::MAX))).collect()
+}
+
+/// One question's view of the erasures.
+pub struct Eraser<'a> {
+    pub reader: &'a SourceReader,
+    pub orders: &'a Orders,
+    pub filter: &'a Filter,
+    pub detail: Detail,
+    pub partitions: u16,
+    pub stand_ins: StandIns,
+    /// Instances of which not even the name may be shown.
+    pub instances: Vec<InstanceId>,
+}
+
+impl Eraser<'_> {
+    /// Erases from the tail in place, and finds stand-ins for the catalog's segments.
+    pub async fn erase(&mut self, catalog: &Catalog, tail: Option<&mut Tail>) -> Result<(), Problem> {
+        let pending = pending(self.orders, catalog, self.partitions);
+        if pending.is_empty() {
+            return Ok(());
+        }
+        let covering = |instance: &InstanceId, surface: &Surface, rank: u64| -> Vec<&Erasure> {
+            pending
+                .iter()
+                .filter(|(erasure, last)| rank <= *last && erasure.has_place(instance, surface))
+                .map(|(erasure, _)| *erasure)
+                .collect()
+        };
+        let unseen = pending.iter().filter(|(_, last)| *last == u64::MAX);
+        self.instances.extend(unseen.filter_map(|(erasure, _)| erasure.whole_instance().cloned()));
+        // A `.positions` object is too coarse to cut by time. Its owner is about to replace it.
+        let not_yet = || Problem::unavailable("an erasure is being applied to this surface; try again in a moment");
+
+        if let Some(tail) = tail {
+            for object in &mut tail.objects {
+                let erasures = covering(&object.instance, &object.surface, u64::MAX);
+                if !erasures.is_empty() {
+                    if self.detail == Detail::Positions {
+                        return Err(not_yet());
+                    }
+                    object.bytes = without(&object.bytes, &erasures)?;
+                }
+            }
+            tail.objects.retain(|object| self.detail == Detail::Positions || !object.bytes.is_empty());
+        }
+        let segments: Vec<_> = catalog.segments(self.filter).cloned().collect();
+        for segment in segments {
+            let erasures = covering(&segment.instance, &segment.surface, segment.rank());
+            if erasures.is_empty()
+                || !self.filter.window.overlaps(Window { from_ms: segment.first_start_ms, ..segment.window })
+            {
+                continue;
+            }
+            let index = self.reader.index(&Source::stored(&segment)).await?;
+            if index
+                .entries()
+                .any(|entry| erasures.iter().any(|erasure| erasure.touches(&entry.session, entry.window.to_ms)))
+            {
+                if self.detail == Detail::Positions {
+                    return Err(not_yet());
+                }
+                let left = without(&self.reader.store.read_track(&segment).await.map_err(store_problem)?, &erasures)?;
+                self.stand_ins
+                    .insert(segment.name.clone(), (!left.is_empty()).then(|| Source::uncommitted(&left)).transpose()?);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A `.track` object after some erasures, or no bytes if nothing is left.
+fn without(object: &[u8], erasures: &[&Erasure]) -> Result<Bytes, Problem> {
+    let (index, mut pieces) = track::decode(object).map_err(Problem::unavailable)?;
+    for erasure in erasures {
+        pieces = pieces.into_iter().flat_map(|piece| erasure.apply(piece)).collect();
+    }
+    if pieces.is_empty() {
+        return Ok(Bytes::new());
+    }
+    Ok(track::encode(&index.instance, &index.surface, &pieces).map_err(Problem::unavailable)?.bytes.into())
+}

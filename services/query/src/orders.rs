@@ -1,0 +1,173 @@
+//! Giving admins' orders, and seeing them through.
+//!
+//! An order is an object in the store. An erasure also goes into each partition's stream, where its place tells the
+//! owner exactly what was accepted before it. If that step is lost, any replica of query repeats it.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, PoisonError, RwLock},
+    time::Duration,
+};
+
+use futures_util::future::join_all;
+use spoor_archive::{Stage, Store};
+use spoor_bus::{BatchHeader, BatchWriter, Bus};
+use spoor_runtime::{Problem, now_ms};
+use spoor_track::{
+    Partition,
+    privacy::{Erasure, Order, Orders},
+};
+use tokio::{sync::Mutex, time::Instant};
+
+use crate::{history::History, source::store_problem};
+
+const POLL: Duration = Duration::from_secs(2);
+
+/// An erasure that an owner has not taken up after this long is put in its stream again.
+const REPEAT_AFTER: Duration = Duration::from_secs(5);
+
+/// A restore can bring erased data back, so even finished erasures are looked at this often.
+const RECHECK: Duration = Duration::from_secs(10);
+
+/// The orders as this replica knows them.
+pub struct OrderBook {
+    store: Store,
+    bus: Bus,
+    known: RwLock<Option<Arc<Orders>>>,
+    /// Held while the store is read, which must not hold up questions.
+    updating: Mutex<()>,
+}
+
+impl OrderBook {
+    pub fn new(store: Store, bus: Bus) -> Self {
+        Self { store, bus, known: RwLock::default(), updating: Mutex::default() }
+    }
+
+    /// Nothing is answered before the orders have been read once.
+    pub async fn current(&self) -> Result<Arc<Orders>, Problem> {
+        match self.known() {
+            Some(orders) => Ok(orders),
+            None => self.refresh().await,
+        }
+    }
+
+    pub async fn refresh(&self) -> Result<Arc<Orders>, Problem> {
+        let _updating = self.updating.lock().await;
+        let mut orders = Orders::clone(&self.known().unwrap_or_default());
+        self.store.read_orders(&mut orders).await.map_err(store_problem)?;
+        Ok(self.keep(orders))
+    }
+
+    /// Makes an order durable, and returns its number.
+    pub async fn give(&self, make: impl Fn(u64) -> Order) -> Result<u64, Problem> {
+        let number = {
+            let _updating = self.updating.lock().await;
+            let mut orders = Orders::clone(&self.known().unwrap_or_default());
+            let number = self.store.add_order(&mut orders, make).await.map_err(store_problem)?;
+            self.keep(orders);
+            number
+        };
+        Ok(number)
+    }
+
+    /// Reads the store's orders, and brings the copy on NATS up to date. What fails is tried again at the next poll.
+    pub async fn share(&self) -> Option<Arc<Orders>> {
+        // Not longer, because reading the store must not wait for a NATS that is away.
+        let copy = tokio::time::timeout(POLL / 2, self.bus.orders_copy()).await;
+        let orders = self.refresh().await.ok()?;
+        if let Ok(Ok(copy)) = copy
+            && copy.orders.as_ref().unwrap_or(&Orders::default()) != &*orders
+            && let Err(error) = self.bus.replace_orders_copy(&copy, &orders).await
+        {
+            tracing::warn!(%error, "cannot pass the privacy orders on to ingest and fanout yet");
+        }
+        Some(orders)
+    }
+
+    /// The partitions that may hold what an erasure covers.
+    pub fn partitions_of(&self, erasure: &Erasure) -> Vec<Partition> {
+        erasure
+            .instance
+            .as_ref()
+            .map_or_else(|| self.bus.partitions().collect(), |instance| vec![self.bus.partition_of(instance.as_str())])
+    }
+
+    /// Puts an erasure in some partitions' streams. An owner ignores one that it has seen before.
+    pub async fn announce(&self, erasure: &Erasure, partitions: Vec<Partition>) {
+        let mut writer =
+            BatchWriter::new(&BatchHeader { accepted_ms: now_ms(), backfill: None, verbatim: false, retry: None });
+        writer.erase(erasure);
+        let parts = writer.finish();
+        let published =
+            join_all(partitions.into_iter().map(|partition| self.bus.publish(partition, parts.clone()))).await;
+        if let Some(error) = published.into_iter().find_map(Result::err) {
+            tracing::warn!(erasure = erasure.number, %error, "cannot hand an erasure to its compactor yet");
+        }
+    }
+
+    fn known(&self) -> Option<Arc<Orders>> {
+        self.known.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn keep(&self, orders: Orders) -> Arc<Orders> {
+        self.known.write().unwrap_or_else(PoisonError::into_inner).insert(Arc::new(orders)).clone()
+    }
+}
+
+/// The stage of each erasure in each of its partitions, by the store. `None` where the owner has not taken it up.
+pub async fn stages(history: &History, erasures: &[Erasure]) -> Result<Vec<Vec<(Partition, Option<Stage>)>>, Problem> {
+    let mut catalogs = BTreeMap::new();
+    let mut stages = Vec::new();
+    for erasure in erasures {
+        let mut of_erasure = Vec::new();
+        for partition in history.book.partitions_of(erasure) {
+            if let std::collections::btree_map::Entry::Vacant(slot) = catalogs.entry(partition) {
+                slot.insert(history.latest_catalog(partition).await?);
+            }
+            of_erasure
+                .push((partition, catalogs[&partition].erasures().get(&erasure.number).map(|erasing| erasing.stage)));
+        }
+        stages.push(of_erasure);
+    }
+    Ok(stages)
+}
+
+/// Keeps this replica's orders fresh.
+pub async fn poll(history: &History) {
+    loop {
+        history.book.share().await;
+        tokio::time::sleep(POLL).await;
+    }
+}
+
+/// Repeats erasures that an owner has missed, and empties the cache when one finishes.
+pub async fn follow_up(history: &History) {
+    let (mut finished, mut checked, mut repeated) = (0, Instant::now(), Instant::now());
+    loop {
+        tokio::time::sleep(POLL).await;
+        let Ok(orders) = history.book.current().await else { continue };
+        if finished == orders.erasures.len() && checked.elapsed() < RECHECK {
+            continue;
+        }
+        let Ok(stages) = stages(history, &orders.erasures).await else { continue };
+        let done = stages.iter().filter(|stages| stages.iter().all(|(_, stage)| *stage == Some(Stage::Done))).count();
+        if done != finished || done < stages.len() {
+            history.reader.forget();
+        }
+        (finished, checked) = (done, Instant::now());
+        if repeated.elapsed() < REPEAT_AFTER {
+            continue;
+        }
+        repeated = Instant::now();
+        for (erasure, stages) in orders.erasures.iter().zip(stages) {
+            let missing: Vec<_> =
+                stages.into_iter().filter(|(_, stage)| stage.is_none()).map(|(partition, _)| partition).collect();
+            if !missing.is_empty() && now_ms() - erasure.ordered_ms >= REPEAT_AFTER.as_millis() as i64 {
+                // Its place in the stream is too late now, so only its time can spare what came after it.
+                let mut late = erasure.clone();
+                late.window.to_ms = late.window.to_ms.min(late.ordered_ms).max(late.window.from_ms);
+                history.book.announce(&late, missing).await;
+            }
+        }
+    }
+}

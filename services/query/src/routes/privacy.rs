@@ -1,0 +1,177 @@
+//! Erasing, and setting a player's mode. No log line here holds a player's name.
+
+use std::{collections::HashSet, str::FromStr, sync::Arc};
+
+use axum::{
+    Extension, Json,
+    body::Bytes,
+    extract::{Path, State, rejection::PathRejection},
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use spoor_api::privacy::{ErasureCount, ErasureState, ErasureStatus, Privacy};
+use spoor_archive::Stage;
+use spoor_bus::Detail;
+use spoor_runtime::{Grant, Params, Problem, now_ms};
+use spoor_track::{
+    Filter, Kind, NameError, PlayerId, Window,
+    privacy::{Erasure, NameHash, Order},
+};
+
+use crate::{history::History, orders};
+
+type Names<T> = Result<Path<T>, PathRejection>;
+
+fn names<T>(path: Names<T>) -> Result<T, Problem> {
+    path.map(|Path(names)| names).map_err(|rejection| Problem::bad_request(rejection.body_text()))
+}
+
+fn name<T: FromStr<Err = NameError>>(what: &str, text: &str) -> Result<T, Problem> {
+    text.parse().map_err(|error| Problem::bad_request(format_args!("the {what} {error}")))
+}
+
+pub async fn erase_player(
+    State(history): State<Arc<History>>,
+    Extension(grant): Extension<Grant>,
+    path: Names<String>,
+    params: Params,
+) -> Result<Response, Problem> {
+    erase(&history, &grant, Filter { player: Some(name("player", &names(path)?)?), ..Filter::ALL }, params).await
+}
+
+pub async fn erase_instance(
+    State(history): State<Arc<History>>,
+    Extension(grant): Extension<Grant>,
+    path: Names<String>,
+    params: Params,
+) -> Result<Response, Problem> {
+    erase(&history, &grant, Filter { instance: Some(name("instance", &names(path)?)?), ..Filter::ALL }, params).await
+}
+
+pub async fn erase_surface(
+    State(history): State<Arc<History>>,
+    Extension(grant): Extension<Grant>,
+    path: Names<(String, String)>,
+    params: Params,
+) -> Result<Response, Problem> {
+    let (instance, surface) = names(path)?;
+    let (instance, surface) = (Some(name("instance", &instance)?), Some(name("surface", &surface)?));
+    erase(&history, &grant, Filter { instance, surface, ..Filter::ALL }, params).await
+}
+
+async fn erase(history: &History, grant: &Grant, target: Filter, mut params: Params) -> Result<Response, Problem> {
+    let ordered_ms = now_ms();
+    let from_ms = params.take_time("from", ordered_ms)?.unwrap_or(i64::MIN);
+    let window = Window { from_ms, to_ms: params.take_time("to", ordered_ms)?.unwrap_or(i64::MAX) };
+    let dry_run = params.take("dryRun")?.unwrap_or(false);
+    params.finish()?;
+    if window.from_ms > window.to_ms {
+        return Err(Problem::bad_request("`from` is after `to`"));
+    }
+    if dry_run {
+        return Ok(Json(history.limited(count(history, Filter { window, ..target })).await?).into_response());
+    }
+
+    let player = target.player.map(|player| NameHash::of(player.as_str()));
+    let mut erasure =
+        Erasure { number: 0, ordered_ms, player, instance: target.instance, surface: target.surface, window };
+    erasure.number = history.book.give(|number| Order::Erase(Erasure { number, ..erasure.clone() })).await?;
+    tracing::info!(
+        erasure = erasure.number,
+        token = grant.token_id().unwrap_or("none"),
+        player_hash = player.map(String::from),
+        instance = erasure.instance.as_ref().map(|instance| instance.as_str()),
+        surface = erasure.surface.as_ref().map(|surface| surface.as_str()),
+        "erasure ordered"
+    );
+    let partitions = history.book.partitions_of(&erasure);
+    let status = ErasureStatus {
+        id: erasure.number,
+        state: ErasureState::Pending,
+        ordered_ms,
+        partitions_left: partitions.len() as u32,
+    };
+    tokio::join!(history.book.announce(&erasure, partitions), history.book.share());
+    Ok((StatusCode::ACCEPTED, [(header::LOCATION, format!("/v1/erasures/{}", status.id))], Json(status))
+        .into_response())
+}
+
+async fn count(history: &History, filter: Filter) -> Result<ErasureCount, Problem> {
+    let mut view = history.view(filter, Detail::Outline).await?;
+    // Hidden players are erased like any other.
+    view.filter.conceal = None;
+    let (mut sessions, mut players, mut played_ms) = (HashSet::new(), HashSet::new(), 0);
+    let window = view.filter.window;
+    for source in view.sources()? {
+        let index = history.reader.index(&source).await?;
+        for entry in
+            index.entries().filter(|entry| view.filter.has_mover(&entry.session) && window.overlaps(entry.window))
+        {
+            sessions.insert(entry.session.id);
+            players.insert(entry.session.player.clone());
+            if entry.session.kind == Kind::Player {
+                played_ms += entry.window.to_ms.min(window.to_ms) - entry.window.from_ms.max(window.from_ms);
+            }
+        }
+    }
+    Ok(ErasureCount {
+        sessions: sessions.len() as u64,
+        players: players.len() as u64,
+        played_ms,
+        partial: view.partial,
+    })
+}
+
+pub async fn status(
+    State(history): State<Arc<History>>,
+    path: Names<u64>,
+    params: Params,
+) -> Result<Json<ErasureStatus>, Problem> {
+    let id = names(path)?;
+    params.finish()?;
+    let orders = history.book.refresh().await?;
+    let erasure = orders.erasures.iter().find(|erasure| erasure.number == id);
+    let erasure =
+        erasure.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, format_args!("there is no erasure {id}")))?;
+    let stages = history.limited(orders::stages(&history, std::slice::from_ref(erasure))).await?;
+    let partitions_left = stages.concat().iter().filter(|(_, stage)| *stage != Some(Stage::Done)).count() as u32;
+    let state = if partitions_left == 0 { ErasureState::Done } else { ErasureState::Pending };
+    Ok(Json(ErasureStatus { id, state, ordered_ms: erasure.ordered_ms, partitions_left }))
+}
+
+pub async fn mode(
+    State(history): State<Arc<History>>,
+    path: Names<String>,
+    params: Params,
+) -> Result<Json<Privacy>, Problem> {
+    let player: PlayerId = name("player", &names(path)?)?;
+    params.finish()?;
+    Ok(Json(Privacy { mode: history.book.refresh().await?.mode(NameHash::of(player.as_str())) }))
+}
+
+pub async fn set_mode(
+    State(history): State<Arc<History>>,
+    Extension(grant): Extension<Grant>,
+    path: Names<String>,
+    params: Params,
+    body: Bytes,
+) -> Result<Json<Privacy>, Problem> {
+    let player = NameHash::of(name::<PlayerId>("player", &names(path)?)?.as_str());
+    params.finish()?;
+    let Privacy { mode } = serde_json::from_slice(&body).map_err(|error| {
+        Problem::bad_request(format_args!(
+            "the body must be JSON whose `mode` is visible, hidden or untracked: {error}"
+        ))
+    })?;
+    if history.book.refresh().await?.mode(player) != mode {
+        history.book.give(|_| Order::Privacy { player, mode }).await?;
+        tracing::info!(
+            token = grant.token_id().unwrap_or("none"),
+            player_hash = String::from(player),
+            ?mode,
+            "privacy mode set"
+        );
+    }
+    history.book.share().await;
+    Ok(Json(Privacy { mode }))
+}

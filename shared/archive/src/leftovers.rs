@@ -1,0 +1,89 @@
+//! What a writer that died, or a restore, has left in the store, and which an erasure must not miss.
+//!
+//! The usual sweep spares whatever might be the last copy of something. An erasure cannot.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    fs, io,
+    path::Path as FilePath,
+};
+
+use object_store::path::Path;
+use spoor_format::track::Index;
+use spoor_track::privacy::Erasure;
+
+use crate::{ArchiveError, Catalog, Log, Store, names};
+
+impl Store {
+    /// Deletes a partition's unlisted segments, however old and in whichever folder, unless their index shows that
+    /// the erasure does not concern them. In a folder it also deletes the half-written files of segments, and of
+    /// commits up to `number`.
+    pub(crate) async fn delete_leftovers(
+        &self,
+        catalog: &Catalog,
+        erasure: &Erasure,
+        number: u64,
+    ) -> Result<(), ArchiveError> {
+        let (partition, latest) = (catalog.partition(), catalog.number());
+        // A segment that is meant for a later commit may be on its way.
+        let settled = move |segment: &str| {
+            names::origin(segment).is_some_and(|(origin, commit)| origin == partition.index() && commit <= latest)
+        };
+        let known: HashSet<_> = catalog.referenced().map(|segment| segment.name.as_str()).collect();
+        let mut orphans = BTreeMap::<String, Vec<Path>>::new();
+        for path in self.list(&names::segments()).await? {
+            if let Some(segment) = names::segment_of(&path).filter(|name| settled(name) && !known.contains(name)) {
+                orphans.entry(segment.to_owned()).or_default().push(path.clone());
+            }
+        }
+        for objects in orphans.into_values() {
+            // A restore may have listed them again, and that moves the horizon.
+            if !self.is_clear_of(erasure, &objects).await?
+                && latest >= Log::new(self.clone(), partition).horizon().await?
+            {
+                self.delete(objects).await?;
+            }
+        }
+
+        let Some(root) = self.folder().map(FilePath::to_owned) else { return Ok(()) };
+        let deleting = tokio::task::spawn_blocking(move || {
+            delete_staged(&root.join(names::segments().as_ref()), &|path| {
+                names::segment_of(path).is_some_and(settled)
+            })?;
+            [names::commits(partition), names::snapshots(partition)].iter().try_for_each(|log| {
+                delete_staged(&root.join(log.as_ref()), &|path| names::number(path).is_some_and(|own| own <= number))
+            })
+        });
+        deleting.await.map_err(io::Error::other).flatten().map_err(|cause| ArchiveError::Unavailable {
+            action: "delete",
+            object: "half-written files".into(),
+            cause: Box::new(object_store::Error::Generic { store: "folder", source: cause.into() }),
+        })
+    }
+
+    async fn is_clear_of(&self, erasure: &Erasure, objects: &[Path]) -> Result<bool, ArchiveError> {
+        let Some(track) = objects.iter().find(|path| path.extension() == Some("track")) else { return Ok(false) };
+        Ok(self.get(track).await?.and_then(|bytes| Index::decode(&bytes).ok()).is_some_and(|index| {
+            !erasure.has_place(&index.instance, &index.surface)
+                || !index.entries().any(|entry| erasure.touches(&entry.session, entry.window.to_ms))
+        }))
+    }
+}
+
+/// In a folder an object is first written as `<name>#<n>`, which no listing shows, and which a crash leaves behind.
+fn delete_staged(folder: &FilePath, goes: &impl Fn(&Path) -> bool) -> io::Result<()> {
+    let unless_gone = |error: io::Error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) };
+    let entries = match fs::read_dir(folder) {
+        Ok(entries) => entries,
+        Err(error) => return unless_gone(error),
+    };
+    for entry in entries {
+        let entry = entry?;
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            delete_staged(&entry.path(), goes)?;
+        } else if entry.file_name().to_string_lossy().rsplit_once('#').is_some_and(|(name, _)| goes(&name.into())) {
+            fs::remove_file(entry.path()).or_else(unless_gone)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,90 @@
+//! Admins' orders in the store: numbered objects that are only ever created, like commits, and are kept for good.
+
+use object_store::path::Path;
+use serde::{Deserialize, Serialize};
+use spoor_format::wire::DecodeError;
+use spoor_track::privacy::{Order, Orders};
+
+use crate::{ArchiveError, Store};
+
+const VERSION: u8 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Stored<T> {
+    version: u8,
+    order: T,
+}
+
+fn path(number: u64) -> Path {
+    format!("orders/{number:012}.json").into()
+}
+
+impl Store {
+    /// Adds the orders that follow those in `orders`. One that cannot be read is an error, since passing over it
+    /// could show what must be hidden.
+    pub async fn read_orders(&self, orders: &mut Orders) -> Result<(), ArchiveError> {
+        loop {
+            let path = path(orders.count + 1);
+            let Some(bytes) = self.get(&path).await? else { return Ok(()) };
+            orders.apply(decode(&bytes).map_err(|cause| ArchiveError::unreadable(&path, cause))?);
+        }
+    }
+
+    /// Stores the order that `make` gives for the next free number, and adds it to `orders`.
+    pub async fn add_order(&self, orders: &mut Orders, make: impl Fn(u64) -> Order) -> Result<u64, ArchiveError> {
+        loop {
+            self.read_orders(orders).await?;
+            let number = orders.count + 1;
+            let order = make(number);
+            if self
+                .create(&path(number), serde_json::json!(Stored { version: VERSION, order: &order }).to_string().into())
+                .await?
+            {
+                orders.apply(order);
+                return Ok(number);
+            }
+        }
+    }
+
+    /// Gives `target` the orders that it lacks. It keeps its own, so a restore never takes one back.
+    pub(crate) async fn copy_orders(&self, target: &Self) -> Result<(), ArchiveError> {
+        for path in self.list(&"orders".into()).await? {
+            if let Some(bytes) = self.get(&path).await? {
+                target.create(&path, bytes).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn decode(bytes: &[u8]) -> Result<Order, DecodeError> {
+    let Stored::<serde_json::Value> { version, order } = serde_json::from_slice(bytes).map_err(DecodeError::damaged)?;
+    if version > VERSION {
+        return Err(DecodeError::Newer { found: version, supported: VERSION });
+    }
+    serde_json::from_value(order).map_err(DecodeError::damaged)
+}
+
+#[cfg(test)]
+mod tests {
+    use spoor_track::{
+        Window,
+        privacy::{Erasure, NameHash},
+    };
+
+    use super::*;
+
+    #[test]
+    fn the_golden_order_of_version_1_opens() {
+        let player = Some(NameHash::of("ada"));
+        let erasure = Erasure {
+            number: 1,
+            ordered_ms: 1_790_000_000_000,
+            player,
+            instance: None,
+            surface: None,
+            window: Window::ALL,
+        };
+        assert_eq!(decode(include_bytes!("../golden/v1.order")), Ok(Order::Erase(erasure)));
+    }
+}
