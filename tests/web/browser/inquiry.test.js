@@ -134,7 +134,8 @@ guardedMapTest("files and films need the history scope, and use the token", ["--
 
   await map.seek(START);
   await map.page.locator("#record").click();
-  await map.until(({ timeMs }) => assert.ok(timeMs > START + 1500));
+  // On a busy machine the encoder lags, and stopping drops what it has not reached.
+  await map.until(({ timeMs }) => assert.ok(timeMs > START + 3000));
   const film = await download(map, "#play");
   assert.match(film.name, /^7_vulcanus_.*\.webm$/);
   assert.ok(film.bytes.includes("webm") && film.bytes.length > 2000, `${film.bytes.length} bytes`);
