@@ -12,7 +12,13 @@ use spoor_track::{
     privacy::{Erasure, Orders},
 };
 
-use crate::source::{Source, SourceReader, store_problem};
+use crate::{
+    history::compute,
+    source::{Source, SourceReader, store_problem},
+};
+
+/// What one question may rewrite of one partition for itself. A larger one waits for the owner to do it.
+const MAX_READ_BYTES: u64 = 8 << 20;
 
 /// What stands in for a segment, by its name. `None` if nothing is left of it.
 pub type StandIns = HashMap<String, Option<Source>>;
@@ -78,6 +84,7 @@ impl Eraser<'_> {
             tail.objects.retain(|object| self.detail == Detail::Positions || !object.bytes.is_empty());
         }
         let segments: Vec<_> = catalog.segments(self.filter).cloned().collect();
+        let mut read_bytes = 0;
         for segment in segments {
             let erasures = covering(&segment.instance, &segment.surface, segment.rank());
             if erasures.is_empty()
@@ -85,15 +92,22 @@ impl Eraser<'_> {
             {
                 continue;
             }
+            if erasures.iter().any(|erasure| erasure.takes_all_of(segment.window)) && self.detail != Detail::Positions {
+                self.stand_ins.insert(segment.name.clone(), None);
+                continue;
+            }
             let index = self.reader.index(&Source::stored(&segment)).await?;
             if index
                 .entries()
                 .any(|entry| erasures.iter().any(|erasure| erasure.touches(&entry.session, entry.window.to_ms)))
             {
-                if self.detail == Detail::Positions {
+                read_bytes += segment.track_bytes;
+                if self.detail == Detail::Positions || read_bytes > MAX_READ_BYTES {
                     return Err(not_yet());
                 }
-                let left = without(&self.reader.store.read_track(&segment).await.map_err(store_problem)?, &erasures)?;
+                let object = self.reader.store.read_track(&segment).await.map_err(store_problem)?;
+                let erasures: Vec<_> = erasures.into_iter().cloned().collect();
+                let left = compute(move || without(&object, &erasures.iter().collect::<Vec<_>>())).await??;
                 self.stand_ins
                     .insert(segment.name.clone(), (!left.is_empty()).then(|| Source::uncommitted(&left)).transpose()?);
             }

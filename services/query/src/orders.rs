@@ -151,7 +151,7 @@ pub async fn follow_up(history: &History) {
         }
         let Ok(stages) = stages(history, &orders.erasures).await else { continue };
         let done = stages.iter().filter(|stages| stages.iter().all(|(_, stage)| *stage == Some(Stage::Done))).count();
-        if done != finished || done < stages.len() {
+        if done != finished {
             history.reader.forget();
         }
         (finished, checked) = (done, Instant::now());

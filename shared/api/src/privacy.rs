@@ -70,6 +70,8 @@ mod routes {
         from: Option<String>,
         /// Erase only up to this time.
         to: Option<String>,
+        /// Erase only the time of this world of the instance: its id, or `latest`.
+        world: Option<String>,
         /// Only count.
         dry_run: Option<bool>,
     }

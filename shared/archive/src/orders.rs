@@ -49,8 +49,13 @@ impl Store {
     /// Gives `target` the orders that it lacks. It keeps its own, so a restore never takes one back.
     pub(crate) async fn copy_orders(&self, target: &Self) -> Result<(), ArchiveError> {
         for path in self.list(&"orders".into()).await? {
-            if let Some(bytes) = self.get(&path).await? {
-                target.create(&path, bytes).await?;
+            let Some(bytes) = self.get(&path).await? else { continue };
+            // Catalogs know an erasure by its number, so one order must never pass for another.
+            if !target.create(&path, bytes.clone()).await? && target.get(&path).await? != Some(bytes) {
+                return Err(ArchiveError::Misconfigured(format!(
+                    "the target has another erasure or privacy order as {path}: choose an empty place, \
+                     and give the target's own orders again afterwards"
+                )));
             }
         }
         Ok(())
@@ -69,10 +74,26 @@ fn decode(bytes: &[u8]) -> Result<Order, DecodeError> {
 mod tests {
     use spoor_track::{
         Window,
-        privacy::{Erasure, NameHash},
+        privacy::{Erasure, Mode, NameHash},
     };
 
     use super::*;
+
+    #[tokio::test]
+    async fn an_order_is_copied_once_and_never_taken_for_another() {
+        let stores = [(); 3].map(|()| Store::new(std::sync::Arc::new(object_store::memory::InMemory::new())));
+        for (store, name) in stores.iter().zip(["ada", "bo"]) {
+            let hide = |_| Order::Privacy { player: NameHash::of(name), mode: Mode::Hidden };
+            store.add_order(&mut Orders::default(), hide).await.unwrap();
+        }
+        assert!(stores[0].copy_orders(&stores[1]).await.unwrap_err().to_string().contains("000000000001.json"));
+        let mut copied = Orders::default();
+        for _ in 0..2 {
+            stores[0].copy_orders(&stores[2]).await.unwrap();
+            stores[2].read_orders(&mut copied).await.unwrap();
+        }
+        assert_eq!((copied.count, copied.mode(NameHash::of("ada"))), (1, Mode::Hidden));
+    }
 
     #[test]
     fn the_golden_order_of_version_1_opens() {

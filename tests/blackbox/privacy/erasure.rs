@@ -265,3 +265,20 @@ async fn a_restore_of_an_older_backup_is_erased_again() {
     until_done(&spoor.api, &status).await;
     assert_forgotten(&spoor, &nats, &kept).await;
 }
+
+#[tokio::test]
+async fn an_old_world_is_erased_even_if_its_segment_is_damaged() {
+    let (spoor, _nats) = start(&[]).await;
+    let old = play(&spoor.api, &mut Walker::new(NAME, "7")).await;
+    spoor.until_stored(1).await;
+    std::fs::write(&spoor.objects("track")[0], b"damaged").unwrap();
+    let mut bo = Walker::new("bo", "7");
+    bo.at.time_ms = old[old.len() - 1].time_ms + 10_000;
+    let heartbeat = |world, time_ms| serde_json::json!({"type": "heartbeat", "instanceId": "7", "worldId": world, "timeMs": time_ms});
+    spoor.api.send(&[heartbeat("old", old[0].time_ms), heartbeat("new", bo.at.time_ms - 5_000)]).await;
+    let kept = play(&spoor.api, &mut bo).await;
+    spoor.until_stored(2).await;
+
+    erase(&spoor.api, "/v1/instances/7?world=old").await;
+    assert_eq!(spoor.api.verify_ended(&kept).await.len(), 1);
+}

@@ -19,7 +19,7 @@ pub fn plan(
     for Erasing { erasure, stage } in catalog.erasures().values() {
         match *stage {
             // One at a time, so that no segment is rewritten twice by one commit.
-            Stage::Rewriting { commit } if upkeep.rewrites.is_empty() => {
+            Stage::Rewriting { commit } if upkeep.rewrites.is_empty() && upkeep.expired.is_empty() => {
                 let dirty = catalog.places().flatten().filter(|segment| {
                     segment.rank() <= commit
                         && erasure.has_place(&segment.instance, &segment.surface)
@@ -31,8 +31,12 @@ pub fn plan(
                     let stage = Stage::Deleting { commit: catalog.number() };
                     upkeep.advanced.push(Erasing { erasure: erasure.clone(), stage });
                 }
+                let (whole, in_part): (Vec<_>, Vec<_>) =
+                    dirty.partition(|segment| erasure.takes_all_of(segment.window));
+                upkeep.expired.extend(whole.into_iter().cloned());
                 let mut spent = 0;
-                for segment in dirty.filter(|segment| !damaged.contains(&segment.name)).take(MOST_MERGED) {
+                for segment in in_part.into_iter().filter(|segment| !damaged.contains(&segment.name)).take(MOST_MERGED)
+                {
                     upkeep.rewrites.push(Rewrite {
                         sources: vec![segment.clone()],
                         keep_from_s: 0,

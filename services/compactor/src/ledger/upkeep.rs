@@ -37,7 +37,7 @@ pub struct UpkeepPolicy {
 #[derive(Debug, Default)]
 pub struct Upkeep {
     pub rewrites: Vec<Rewrite>,
-    /// Segments that are past retention as a whole.
+    /// Segments that are past retention, or erased, as a whole.
     pub expired: Vec<Arc<Segment>>,
     /// Segments that were removed longer ago than any question may run.
     pub deletable: Vec<Arc<Segment>>,

@@ -14,7 +14,12 @@ pub fn place(params: &mut Params) -> Result<Filter, Problem> {
 
 /// Those, with `from`, `to` and `world`.
 pub fn place_and_time(params: &mut Params) -> Result<Filter, Problem> {
-    let (place, now_ms) = (place(params)?, now_ms());
+    time_at(place(params)?, params)
+}
+
+/// Adds `from`, `to` and `world` to a place that is known already.
+pub fn time_at(place: Filter, params: &mut Params) -> Result<Filter, Problem> {
+    let now_ms = now_ms();
     let from_ms = params.take_time("from", now_ms)?.unwrap_or(i64::MIN);
     let to_ms = params.take_time("to", now_ms)?.unwrap_or(i64::MAX);
     if from_ms > to_ms {

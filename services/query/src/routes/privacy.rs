@@ -18,6 +18,7 @@ use spoor_track::{
     privacy::{Erasure, NameHash, Order},
 };
 
+use super::filters;
 use crate::{history::History, orders};
 
 type Names<T> = Result<Path<T>, PathRejection>;
@@ -61,15 +62,14 @@ pub async fn erase_surface(
 
 async fn erase(history: &History, grant: &Grant, target: Filter, mut params: Params) -> Result<Response, Problem> {
     let ordered_ms = now_ms();
-    let from_ms = params.take_time("from", ordered_ms)?.unwrap_or(i64::MIN);
-    let window = Window { from_ms, to_ms: params.take_time("to", ordered_ms)?.unwrap_or(i64::MAX) };
+    let target = filters::time_at(target, &mut params)?;
     let dry_run = params.take("dryRun")?.unwrap_or(false);
     params.finish()?;
-    if window.from_ms > window.to_ms {
-        return Err(Problem::bad_request("`from` is after `to`"));
-    }
+    let window = window(history, &target).await?;
     if dry_run {
-        return Ok(Json(history.limited(count(history, Filter { window, ..target })).await?).into_response());
+        return Ok(
+            Json(history.limited(count(history, Filter { window, world: None, ..target })).await?).into_response()
+        );
     }
 
     let player = target.player.map(|player| NameHash::of(player.as_str()));
@@ -94,6 +94,19 @@ async fn erase(history: &History, grant: &Grant, target: Filter, mut params: Par
     tokio::join!(history.book.announce(&erasure, partitions), history.book.share());
     Ok((StatusCode::ACCEPTED, [(header::LOCATION, format!("/v1/erasures/{}", status.id))], Json(status))
         .into_response())
+}
+
+/// An order holds times, so a world is turned into its times now.
+async fn window(history: &History, target: &Filter) -> Result<Window, Problem> {
+    if target.world.is_none() {
+        return Ok(target.window);
+    }
+    let view = history.limited(history.view(target.clone(), Detail::Outline)).await?;
+    match view.filter.window {
+        _ if view.partial => Err(Problem::unavailable("the instance's latest worlds cannot be reached")),
+        window if window.from_ms > window.to_ms => Err(Problem::bad_request("`from` and `to` lie outside that world")),
+        window => Ok(window),
+    }
 }
 
 async fn count(history: &History, filter: Filter) -> Result<ErasureCount, Problem> {

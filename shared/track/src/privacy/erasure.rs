@@ -47,6 +47,11 @@ impl Erasure {
         self.player == Some(player) && time_ms <= self.ordered_ms && self.window.overlaps(Window::at(time_ms))
     }
 
+    /// Whether it leaves nothing of what lies within `span` at a place that it concerns, which then need not be read.
+    pub fn takes_all_of(&self, span: Window) -> bool {
+        self.player.is_none() && self.window.union(span) == self.window
+    }
+
     /// The instance of which it leaves nothing, not even a name, if there is one.
     pub fn whole_instance(&self) -> Option<&InstanceId> {
         let always = self.window.from_ms <= 0 && self.window.to_ms >= self.ordered_ms;
