@@ -8,7 +8,7 @@ use spoor_bus::{Detail, Tail};
 use spoor_format::track;
 use spoor_runtime::Problem;
 use spoor_track::{
-    Filter, InstanceId, Partition, Surface, Window,
+    Filter, InstanceId, Partition, Surface,
     privacy::{Erasure, Orders},
 };
 
@@ -87,9 +87,7 @@ impl Eraser<'_> {
         let mut read_bytes = 0;
         for segment in segments {
             let erasures = covering(&segment.instance, &segment.surface, segment.rank());
-            if erasures.is_empty()
-                || !self.filter.window.overlaps(Window { from_ms: segment.first_start_ms, ..segment.window })
-            {
+            if erasures.is_empty() || !self.filter.window.overlaps(segment.reach()) {
                 continue;
             }
             if erasures.iter().any(|erasure| erasure.takes_all_of(segment.window)) && self.detail != Detail::Positions {

@@ -8,7 +8,7 @@ use spoor_api::access::Scope;
 use spoor_archive::{Catalog, Log, Segment, Store};
 use spoor_bus::{Bus, Detail, Tail, TailObject, TailQuestion};
 use spoor_runtime::{Grant, Problem};
-use spoor_track::{Filter, InstanceId, InstanceLog, Partition, Window, privacy::Orders};
+use spoor_track::{Filter, InstanceId, InstanceLog, Partition, privacy::Orders};
 use tokio::sync::Semaphore;
 
 use crate::{
@@ -161,9 +161,7 @@ impl View {
 
     /// The `.track` data that lies in the window, or tells how a session in it went on.
     pub fn sources(&self) -> Result<Vec<Source>, Problem> {
-        let relevant = |segment: &&Arc<Segment>| {
-            self.filter.window.overlaps(Window { from_ms: segment.first_start_ms, ..segment.window })
-        };
+        let relevant = |segment: &&Arc<Segment>| self.filter.window.overlaps(segment.reach());
         let stored = self
             .segments()
             .filter(relevant)

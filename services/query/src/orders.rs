@@ -60,28 +60,24 @@ impl OrderBook {
 
     /// Makes an order durable, and returns its number.
     pub async fn give(&self, make: impl Fn(u64) -> Order) -> Result<u64, Problem> {
-        let number = {
-            let _updating = self.updating.lock().await;
-            let mut orders = Orders::clone(&self.known().unwrap_or_default());
-            let number = self.store.add_order(&mut orders, make).await.map_err(store_problem)?;
-            self.keep(orders);
-            number
-        };
+        let _updating = self.updating.lock().await;
+        let mut orders = Orders::clone(&self.known().unwrap_or_default());
+        let number = self.store.add_order(&mut orders, make).await.map_err(store_problem)?;
+        self.keep(orders);
         Ok(number)
     }
 
     /// Reads the store's orders, and brings the copy on NATS up to date. What fails is tried again at the next poll.
-    pub async fn share(&self) -> Option<Arc<Orders>> {
+    pub async fn share(&self) {
         // Not longer, because reading the store must not wait for a NATS that is away.
         let copy = tokio::time::timeout(POLL / 2, self.bus.orders_copy()).await;
-        let orders = self.refresh().await.ok()?;
+        let Ok(orders) = self.refresh().await else { return };
         if let Ok(Ok(copy)) = copy
             && copy.orders.as_ref().unwrap_or(&Orders::default()) != &*orders
             && let Err(error) = self.bus.replace_orders_copy(&copy, &orders).await
         {
             tracing::warn!(%error, "cannot pass the privacy orders on to ingest and fanout yet");
         }
-        Some(orders)
     }
 
     /// The partitions that may hold what an erasure covers.

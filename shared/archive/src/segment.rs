@@ -117,6 +117,11 @@ impl Segment {
         self.first_commit.unwrap_or_else(|| self.written_for())
     }
 
+    /// From the earliest start of its sessions to its last point: the time whose sessions it tells something of.
+    pub fn reach(&self) -> Window {
+        Window { from_ms: self.first_start_ms, ..self.window }
+    }
+
     /// The commit that added it.
     pub fn written_for(&self) -> u64 {
         names::origin(&self.name).map_or(0, |(_, commit)| commit)

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use spoor_archive::{Catalog, Erasing, Rewrite, Stage};
-use spoor_track::Window;
 
 use super::upkeep::{BUDGET, MOST_MERGED, Upkeep, weight};
 
@@ -23,7 +22,7 @@ pub fn plan(
                 let dirty = catalog.places().flatten().filter(|segment| {
                     segment.rank() <= commit
                         && erasure.has_place(&segment.instance, &segment.surface)
-                        && erasure.window.overlaps(Window { from_ms: segment.first_start_ms, ..segment.window })
+                        && erasure.window.overlaps(segment.reach())
                         && !clean.contains(&(erasure.number, segment.name.clone()))
                 });
                 let mut dirty = dirty.peekable();

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use axum::{
     Extension,
     body::Body,
-    extract::{Path, State, rejection::PathRejection},
+    extract::State,
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
@@ -16,6 +16,7 @@ use spoor_runtime::{Grant, Params, Problem};
 use spoor_track::{Filter, InstanceId, Surface};
 use tokio::time::{Instant, sleep_until};
 
+use super::path_names::{Names, name, names};
 use crate::{
     history::{History, seen_by},
     positions_file::PositionsFile,
@@ -31,14 +32,12 @@ const LONGEST: Duration = Duration::from_secs(12 * 60);
 pub async fn positions(
     State(history): State<Arc<History>>,
     Extension(grant): Extension<Grant>,
-    path: Result<Path<(String, String)>, PathRejection>,
+    path: Names<(String, String)>,
     params: Params,
 ) -> Result<Response, Problem> {
     params.finish()?;
-    let Path((instance, surface)) = path.map_err(|rejection| Problem::bad_request(rejection.body_text()))?;
-    let instance =
-        InstanceId::new(&instance).map_err(|error| Problem::bad_request(format_args!("the instance {error}")))?;
-    let surface = Surface::new(&surface).map_err(|error| Problem::bad_request(format_args!("the surface {error}")))?;
+    let (instance, surface) = names(path)?;
+    let (instance, surface): (InstanceId, Surface) = (name("instance", &instance)?, name("surface", &surface)?);
 
     let deadline = Instant::now() + LONGEST;
     let question = async {

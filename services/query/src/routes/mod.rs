@@ -5,6 +5,7 @@ mod download;
 mod filters;
 mod instances;
 mod map;
+mod path_names;
 mod paths;
 mod privacy;
 mod questions;

@@ -1,11 +1,11 @@
 //! Erasing, and setting a player's mode. No log line here holds a player's name.
 
-use std::{collections::HashSet, str::FromStr, sync::Arc};
+use std::{collections::HashSet, sync::Arc};
 
 use axum::{
     Extension, Json,
     body::Bytes,
-    extract::{Path, State, rejection::PathRejection},
+    extract::State,
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
@@ -14,22 +14,15 @@ use spoor_archive::Stage;
 use spoor_bus::Detail;
 use spoor_runtime::{Grant, Params, Problem, now_ms};
 use spoor_track::{
-    Filter, Kind, NameError, PlayerId, Window,
+    Filter, Kind, PlayerId, Window,
     privacy::{Erasure, NameHash, Order},
 };
 
-use super::filters;
+use super::{
+    filters,
+    path_names::{Names, name, names},
+};
 use crate::{history::History, orders};
-
-type Names<T> = Result<Path<T>, PathRejection>;
-
-fn names<T>(path: Names<T>) -> Result<T, Problem> {
-    path.map(|Path(names)| names).map_err(|rejection| Problem::bad_request(rejection.body_text()))
-}
-
-fn name<T: FromStr<Err = NameError>>(what: &str, text: &str) -> Result<T, Problem> {
-    text.parse().map_err(|error| Problem::bad_request(format_args!("the {what} {error}")))
-}
 
 pub async fn erase_player(
     State(history): State<Arc<History>>,

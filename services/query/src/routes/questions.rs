@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::{
     Extension, Json,
-    extract::{Path, State, rejection::PathRejection},
+    extract::State,
     response::{IntoResponse, Response},
 };
 use spoor_api::{
@@ -15,7 +15,10 @@ use spoor_bus::Detail;
 use spoor_runtime::{Grant, Params, Problem, now_ms};
 use spoor_track::{Cells, Circle, Filter, Kind, PlayerId, Window};
 
-use super::filters;
+use super::{
+    filters,
+    path_names::{Names, name, names},
+};
 use crate::{
     cursor::Cursor,
     history::{History, View, compute, seen_by},
@@ -95,11 +98,10 @@ pub async fn players(
 pub async fn journey(
     State(history): State<Arc<History>>,
     Extension(grant): Extension<Grant>,
-    player: Result<Path<String>, PathRejection>,
+    player: Names<String>,
     mut params: Params,
 ) -> Result<Response, Problem> {
-    let Path(player) = player.map_err(|rejection| Problem::bad_request(rejection.body_text()))?;
-    let player = PlayerId::new(&player).map_err(|error| Problem::bad_request(format_args!("the player {error}")))?;
+    let player: PlayerId = name("player", &names(player)?)?;
     let place_and_time = filters::place_and_time(&mut params)?;
     let filter = Filter { player: Some(player), kind: filters::kind(&mut params, Kinds::Player)?, ..place_and_time };
     let (limit, first) = (filters::limit(&mut params)?, params.take("cursor")?.unwrap_or(Cursor::FIRST));
