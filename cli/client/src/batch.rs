@@ -7,7 +7,7 @@ use serde::Serialize;
 
 /// A batch is full at this size. Changing it renumbers the requests of every recording, and a file that was sent
 /// before the change would then be stored again in part.
-pub const FULL_BYTES: usize = 1 << 20;
+const FULL_BYTES: usize = 1 << 20;
 
 /// Events in the order in which they are sent.
 #[derive(Debug, Default)]
@@ -28,9 +28,9 @@ impl Batch {
         self.lines.push(line);
     }
 
-    /// Adds an event.
-    pub fn push(&mut self, line: Option<u64>, event: &impl Serialize) {
-        self.push_with(line, |body| serde_json::to_writer(body, event).expect("events have only text keys"));
+    /// Adds an event that comes from no line of the input.
+    pub fn push(&mut self, event: &impl Serialize) {
+        self.push_with(None, |body| serde_json::to_writer(body, event).expect("events have only text keys"));
     }
 
     /// The number of events.

@@ -1,9 +1,10 @@
 //! The client of the history routes. It waits out a busy server for a moment, and exports take no partial answer.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use backon::{ConstantBuilder, Retryable};
+use itertools::Itertools;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Client, Method, Response, StatusCode};
 use serde::de::DeserializeOwned;
@@ -46,14 +47,12 @@ pub fn why_partial(coverage: &Coverage) -> String {
         (Some(instance), _) => format!("instance {}", instance.as_str().escape_debug()),
         (None, partition) => format!("the instances of partition {}", partition.unwrap_or_default()),
     };
-    let parts = Vec::from_iter(BTreeSet::from_iter(coverage.unreadable().map(part)));
-    if parts.is_empty() {
-        return RECENT.into();
+    match coverage.unreadable().map(part).sorted().dedup().join(", ").as_str() {
+        "" => RECENT.into(),
+        parts => format!(
+            "stored history of {parts} cannot be read. `spoor verify` names the damage, and `spoor repair` mends it"
+        ),
     }
-    format!(
-        "stored history of {} cannot be read. `spoor verify` names the damage, and `spoor repair` mends it",
-        parts.join(", ")
-    )
 }
 
 /// Asks a server about the past.
@@ -74,10 +73,20 @@ impl History {
         Ok(self.complete("/v1/instances", &places, |answer: &Instances| &answer.coverage).await?.instances)
     }
 
-    /// The sessions of this `kind` (`player`, `camera` or `all`), a page at a time.
-    pub fn paths(&self, selection: &Selection, kind: &str) -> Pages<'_> {
-        let query = selection.query(&[("kind", &kind)]);
-        Pages { history: self, next: Some(query) }
+    /// Visits the sessions of this `kind` (`player`, `camera` or `all`), with one page in memory at a time.
+    pub async fn for_each_session(
+        &self,
+        selection: &Selection,
+        kind: &str,
+        mut visit: impl FnMut(SessionPath) -> Result<()>,
+    ) -> Result<()> {
+        let mut query = selection.query(&[("kind", &kind)]);
+        loop {
+            let page = self.complete("/v1/paths", &query, |page: &Paths| &page.coverage).await?;
+            page.sessions.into_iter().try_for_each(&mut visit)?;
+            let Some(cursor) = page.next else { return Ok(()) };
+            query = at_cursor(&query, cursor);
+        }
     }
 
     /// Starts the download of a surface's `.positions`, or gives `None` if no player has been there.
@@ -103,11 +112,10 @@ impl History {
             for (field, value) in page {
                 let may_repeat = field == "lacks";
                 match (whole.entry(field).or_insert(Value::Null), value) {
-                    (Value::Array(rows), Value::Array(mut more)) if may_repeat => {
-                        more.retain(|row| !rows.contains(row));
+                    (Value::Array(rows), Value::Array(mut more)) => {
+                        more.retain(|row| !(may_repeat && rows.contains(row)));
                         rows.append(&mut more);
                     }
-                    (Value::Array(rows), Value::Array(more)) => rows.extend(more),
                     (Value::Bool(partial), Value::Bool(also)) => *partial |= also,
                     (other, value) => *other = value,
                 }
@@ -174,23 +182,6 @@ impl History {
     fn unreachable(&self, error: reqwest::Error) -> anyhow::Error {
         let cause = anyhow::Error::new(error).root_cause().to_string();
         anyhow!("cannot ask {}: {cause}. Start Spoor with `spoor serve`, or check --url", self.server.origin())
-    }
-}
-
-/// The sessions of a selection, a page at a time.
-pub struct Pages<'a> {
-    history: &'a History,
-    /// The parameters of the next page, if there is one.
-    next: Option<Vec<(&'static str, String)>>,
-}
-
-impl Pages<'_> {
-    /// The next page, or `None` after the last.
-    pub async fn next(&mut self) -> Result<Option<Vec<SessionPath>>> {
-        let Some(query) = self.next.take() else { return Ok(None) };
-        let page = self.history.complete("/v1/paths", &query, |page: &Paths| &page.coverage).await?;
-        self.next = page.next.map(|cursor| at_cursor(&query, cursor));
-        Ok(Some(page.sessions))
     }
 }
 

@@ -7,7 +7,6 @@ use anyhow::{Context, Result, anyhow};
 use bytes::Bytes;
 use reqwest::{Client, StatusCode, Url, header};
 use spoor_api::events::{self, Answer, Rejection};
-use spoor_model::{BackfillId, InstanceId};
 use spoor_runtime::{Retryable, backoff};
 use tokio::time::Instant;
 
@@ -68,21 +67,9 @@ impl Producer {
         Ok(Self { client, server: server.clone(), endpoint, id, sequence: 0, patience: Duration::MAX, reached: false })
     }
 
-    /// Supplies the instance of events that name none.
-    pub fn with_instance(mut self, instance: &InstanceId) -> Self {
-        self.endpoint.query_pairs_mut().append_pair("instance", instance.as_str());
-        self
-    }
-
-    /// Sends into a backfill's lane.
-    pub fn with_backfill(mut self, backfill: &BackfillId) -> Self {
-        self.endpoint.query_pairs_mut().append_pair("backfill", backfill.as_str());
-        self
-    }
-
-    /// Asks that the backfill keep every sample as it is.
-    pub fn verbatim(mut self) -> Self {
-        self.endpoint.query_pairs_mut().append_pair("verbatim", "true");
+    /// Adds one of the route's parameters: `instance`, `backfill` or `verbatim`.
+    pub fn with_parameter(mut self, name: &str, value: &str) -> Self {
+        self.endpoint.query_pairs_mut().append_pair(name, value);
         self
     }
 
@@ -112,10 +99,8 @@ impl Producer {
                 Some(part) => {
                     answer.accepted += part.accepted;
                     answer.more_rejected += part.more_rejected;
-                    let rejected = part.rejected.into_iter();
-                    answer
-                        .rejected
-                        .extend(rejected.map(|it| Rejection { index: start.saturating_add(it.index), ..it }));
+                    let in_batch = |it: Rejection| Rejection { index: start.saturating_add(it.index), ..it };
+                    answer.rejected.extend(part.rejected.into_iter().map(in_batch));
                     start = end;
                 }
                 None if end - start > 1 => size = (end - start) / 2,

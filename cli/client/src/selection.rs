@@ -1,5 +1,6 @@
 //! The flags that narrow a command to a part of history, and the parameters that they become.
 
+use anyhow::{Result, ensure};
 use spoor_api::time::spell;
 use spoor_model::{InstanceId, PlayerId, Surface, Window, WorldId};
 
@@ -7,6 +8,7 @@ use crate::units;
 
 /// The part of history that a command is about.
 #[derive(Debug, Clone, Default, clap::Args)]
+#[command(mut_arg("world", |world| world.requires("instance")))]
 pub struct Selection {
     /// Only this game server
     #[arg(long, value_name = "ID", allow_hyphen_values = true)]
@@ -17,32 +19,49 @@ pub struct Selection {
     /// Only this player
     #[arg(long, value_name = "NAME")]
     pub player: Option<PlayerId>,
-    /// From this time: RFC 3339, local time, Unix milliseconds, or relative, such as -2h
+    /// When.
+    #[command(flatten)]
+    pub period: Period,
+}
+
+/// The times that a command is about.
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct Period {
+    /// Only from this time: RFC 3339, local time, Unix milliseconds, or relative, such as -2h
     #[arg(long, value_name = "TIME", value_parser = units::start, allow_hyphen_values = true)]
     pub from: Option<i64>,
-    /// Up to and including this time
+    /// Only up to and including this time
     #[arg(long, value_name = "TIME", value_parser = units::time, allow_hyphen_values = true)]
     pub to: Option<i64>,
-    /// Only this generation of the instance's map: an id, or latest
-    #[arg(long, value_name = "ID", requires = "instance")]
+    /// Only the time of this generation of the instance's map: an id, or latest
+    #[arg(long, value_name = "ID")]
     pub world: Option<WorldId>,
 }
 
-impl Selection {
-    /// From `--from` to `--to`.
-    pub fn window(&self) -> Window {
-        Window { from_ms: self.from.unwrap_or(i64::MIN), to_ms: self.to.unwrap_or(i64::MAX) }
+impl Period {
+    /// From `--from` to `--to`, unless they are the wrong way round.
+    pub fn checked_window(&self) -> Result<Window> {
+        let window = Window { from_ms: self.from.unwrap_or(i64::MIN), to_ms: self.to.unwrap_or(i64::MAX) };
+        ensure!(window.from_ms <= window.to_ms, "--from is after --to");
+        Ok(window)
     }
 
+    /// Whether none of the flags is given.
+    pub fn is_all_time(&self) -> bool {
+        self.from.is_none() && self.to.is_none() && self.world.is_none()
+    }
+}
+
+impl Selection {
     /// Its parameters, and then `more`. Times are spelled out, since the server would refuse a day in 1970 as a number.
     pub fn query(&self, more: &[(&'static str, &dyn ToString)]) -> Vec<(&'static str, String)> {
         let own = [
             ("instance", self.instance.as_ref().map(ToString::to_string)),
             ("surface", self.surface.as_ref().map(ToString::to_string)),
             ("player", self.player.as_ref().map(ToString::to_string)),
-            ("from", self.from.map(spell)),
-            ("to", self.to.map(spell)),
-            ("world", self.world.as_ref().map(ToString::to_string)),
+            ("from", self.period.from.map(spell)),
+            ("to", self.period.to.map(spell)),
+            ("world", self.period.world.as_ref().map(ToString::to_string)),
         ];
         let given = own.into_iter().filter_map(|(name, value)| Some((name, value?)));
         given.chain(more.iter().map(|(name, value)| (*name, value.to_string()))).collect()

@@ -8,6 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Serialize;
+use spoor_client::output::is_broken_pipe;
 use spoor_datasets::Records;
 use spoor_model::{InstanceId, Kind, PlayerId, Surface};
 use spoor_paths::{
@@ -75,9 +76,7 @@ pub fn run(args: &Args) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     let printed = print(&object, &mut out);
     match out.flush().map_err(Into::into).and(printed) {
-        Err(error) if error.downcast_ref().is_some_and(|it: &io::Error| it.kind() == io::ErrorKind::BrokenPipe) => {
-            Ok(())
-        }
+        Err(error) if is_broken_pipe(&error) => Ok(()),
         result => result.context(name.to_string()),
     }
 }

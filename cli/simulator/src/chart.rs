@@ -115,7 +115,7 @@ impl Sender {
         let painting = spawn_blocking(move || {
             let mut batch = Batch::default();
             for place in places {
-                batch.push(None, &Posted::Chunk(surface.event(place, additions)));
+                batch.push(&Posted::Chunk(surface.event(place, additions)));
             }
             batch
         });

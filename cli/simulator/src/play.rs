@@ -28,14 +28,14 @@ pub async fn play_live(
     let mut due = began;
     while duration.is_none_or(|duration| due < began + duration) && !stop.is_cancelled() {
         let mut batch = Batch::default();
-        world.step(now_ms(), |event| batch.push(None, event));
+        world.step(now_ms(), |event| batch.push(event));
         deliver(&mut producer, &batch, stop).await?;
         // Like an overloaded game, the world slows down rather than catch up in a rush.
         due = Instant::now().max(due + Duration::from_millis(STEP_MS as u64));
         stop.run_until_cancelled(sleep_until(due)).await;
     }
     let mut batch = Batch::default();
-    world.close(now_ms(), |event| batch.push(None, event));
+    world.close(now_ms(), |event| batch.push(event));
     deliver(&mut producer, &batch, stop).await?;
     Ok(producer.sequence())
 }
@@ -45,11 +45,11 @@ pub async fn play_live(
 pub async fn play_past(server: &Server, cluster: Cluster, window: Window, stop: &CancellationToken) -> Result<u64> {
     let Cluster { players, instances, seed } = cluster;
     let id = format!("simulate-{players}-{instances}-{seed}-{}-{}", window.from_ms, window.to_ms);
-    let mut producer = Producer::new(server, id.clone())?.with_backfill(&BackfillId::new(&id)?);
+    let mut producer = Producer::new(server, id.clone())?.with_parameter("backfill", BackfillId::new(&id)?.as_str());
     let mut world = World::new(cluster, (window.to_ms - window.from_ms) as u64, window.from_ms);
     let mut batch = Batch::default();
     for time_ms in (window.from_ms..window.to_ms).step_by(STEP_MS as usize) {
-        world.step(time_ms, |event| batch.push(None, event));
+        world.step(time_ms, |event| batch.push(event));
         if batch.is_full() {
             deliver(&mut producer, &std::mem::take(&mut batch), stop).await?;
             if stop.is_cancelled() {
@@ -58,7 +58,7 @@ pub async fn play_past(server: &Server, cluster: Cluster, window: Window, stop: 
             }
         }
     }
-    world.close(window.to_ms, |event| batch.push(None, event));
+    world.close(window.to_ms, |event| batch.push(event));
     deliver(&mut producer, &batch, stop).await?;
     Ok(producer.sequence())
 }

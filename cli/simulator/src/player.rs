@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
-use spoor_model::Tick;
+use spoor_model::{Kind, Tick};
 
 use super::{
     cluster::Instance,
@@ -23,10 +23,8 @@ const CAMERA_GAIT: Gait = Gait { top_speed: 0.8, acceleration: 0.05 };
 /// What the game reports about a player.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Report {
-    Body { planet: usize, place: Spot },
-    Camera { planet: usize, place: Spot },
-    CameraClosed,
-    Left,
+    Position { kind: Kind, planet: usize, place: Spot },
+    SessionEnd(Kind),
 }
 
 #[derive(Debug)]
@@ -94,8 +92,8 @@ impl Player {
             }
             Activity::RemoteView { planet, place, route } => {
                 route.advance(place, STEP_TICKS);
-                reports.push(Report::Camera { planet: *planet, place: *place });
-                reports.extend(route.is_finished().then_some(Report::CameraClosed));
+                reports.push(Report::Position { kind: Kind::Camera, planet: *planet, place: *place });
+                reports.extend(route.is_finished().then_some(Report::SessionEnd(Kind::Camera)));
                 route.is_finished()
             }
             Activity::Land { planet } => {
@@ -103,7 +101,7 @@ impl Player {
                 true
             }
             Activity::Leave => {
-                reports.extend(std::mem::take(&mut self.online).then_some(Report::Left));
+                reports.extend(std::mem::take(&mut self.online).then_some(Report::SessionEnd(Kind::Player)));
                 return;
             }
             Activity::Away { steps: 0, next_instance } => {
@@ -123,7 +121,7 @@ impl Player {
         // The end of an activity is reported too, or a player who sets off would seem to have crept away earlier.
         self.steps_unreported += 1;
         if moved || finished || !self.online || self.steps_unreported >= STANDING_REPORT_STEPS {
-            reports.push(Report::Body { planet: self.planet, place: self.place });
+            reports.push(Report::Position { kind: Kind::Player, planet: self.planet, place: self.place });
             (self.online, self.steps_unreported) = (true, 0);
         }
     }

@@ -97,23 +97,20 @@ impl World {
     /// Everyone leaves.
     pub fn close(self, time_ms: i64, mut emit: impl FnMut(&Simulated)) {
         for player in self.players.iter().filter(|player| player.online) {
-            let what = describe(&player.name, Report::Left);
+            let what = describe(&player.name, Report::SessionEnd(Kind::Player));
             emit(&what.at(&self.instances[player.instance].id, time_ms, self.tick()));
         }
     }
 }
 
 fn describe(player_id: &str, report: Report) -> What<'_> {
-    let position = |kind, planet: usize, place: [f64; 2]| {
-        // The game keeps positions in 256ths of a tile.
-        let [x, y] = place.map(|tiles| (tiles * 256.0).round() / 256.0);
-        What::Position { player_id, kind, surface: PLANETS[planet], x, y }
-    };
     match report {
-        Report::Body { planet, place } => position(Kind::Player, planet, place),
-        Report::Camera { planet, place } => position(Kind::Camera, planet, place),
-        Report::CameraClosed => What::SessionEnd { player_id, kind: Kind::Camera },
-        Report::Left => What::SessionEnd { player_id, kind: Kind::Player },
+        Report::Position { kind, planet, place } => {
+            // The game keeps positions in 256ths of a tile.
+            let [x, y] = place.map(|tiles| (tiles * 256.0).round() / 256.0);
+            What::Position { player_id, kind, surface: PLANETS[planet], x, y }
+        }
+        Report::SessionEnd(kind) => What::SessionEnd { player_id, kind },
     }
 }
 

@@ -7,7 +7,7 @@ mod service;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use spoor_client::output;
 use spoor_commands::{ask, inspect, rail, stores, token};
 use spoor_files::{export, import, send};
@@ -75,7 +75,7 @@ enum Command {
 }
 
 impl Command {
-    async fn run(self) -> Result<ExitCode> {
+    async fn run(self, matches: &ArgMatches) -> Result<ExitCode> {
         match self {
             Self::Serve(args) => service::serve::run(*args).await?,
             Self::Ingest(args) => args.run().await?,
@@ -89,7 +89,7 @@ impl Command {
             Self::Export(args) => export::run(args).await?,
             Self::Where(args) => ask::whereabouts::run(args).await?,
             Self::Near(args) => ask::near::run(args).await?,
-            Self::Erase(args) => ask::erase::run(args).await?,
+            Self::Erase(args) => ask::erase::run(args, matches).await?,
             Self::Privacy(args) => ask::privacy::run(args).await?,
             Self::Completions(args) => completions::run(&args, &with_variables(Cli::command())),
             Self::Backup(args) => stores::backup::run(args).await?,
@@ -116,11 +116,11 @@ fn with_variables(command: clap::Command) -> clap::Command {
     })
 }
 
-fn run(command: Command) -> Result<ExitCode> {
+fn run(command: Command, matches: &ArgMatches) -> Result<ExitCode> {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but the alternative takes minutes to compile")]
     let _already_installed = rustls::crypto::ring::default_provider().install_default();
     let executor = tokio::runtime::Runtime::new().context("cannot start threads")?;
-    let result = executor.block_on(command.run());
+    let result = executor.block_on(command.run(matches));
     // Dropping it would wait for a read of standard input that may never return.
     executor.shutdown_background();
     result
@@ -130,7 +130,8 @@ fn main() -> ExitCode {
     let matches = with_variables(Cli::command()).get_matches();
     let Cli { command, log_format } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     spoor_runtime::init_logs(log_format);
-    run(command).unwrap_or_else(|error| {
+    let (_, own_matches) = matches.subcommand().expect("a command was parsed from them");
+    run(command, own_matches).unwrap_or_else(|error| {
         match log_format {
             LogFormat::Text => output::note(format_args!("error: {error:#}")),
             LogFormat::Json => tracing::error!("{error:#}"),

@@ -13,15 +13,12 @@ const ZOOM: u32 = 8;
 
 /// What the map should show.
 pub struct View<'a> {
-    /// The game server.
     pub instance: &'a InstanceId,
-    /// The planet or platform.
     pub surface: &'a Surface,
     /// The middle of the picture.
     pub middle: Option<(f64, f64)>,
     /// Where it is paused, or `None` for live.
     pub time_ms: Option<i64>,
-    /// Who it follows.
     pub follow: Option<&'a PlayerId>,
 }
 
@@ -43,10 +40,8 @@ impl View<'_> {
 /// A row of an answer, with its link beside its own fields.
 #[derive(Serialize)]
 pub struct Linked<T> {
-    /// What the server said.
     #[serde(flatten)]
     pub row: T,
-    /// Where the map shows it.
     pub link: String,
 }
 

@@ -2,7 +2,6 @@
 
 pub mod erase;
 mod link;
-mod lookup;
 mod names;
 pub mod near;
 mod place;
@@ -10,3 +9,20 @@ pub mod privacy;
 mod table;
 pub mod whereabouts;
 mod wording;
+
+#[cfg(test)]
+mod tests {
+    use clap::{Args, Command};
+
+    fn takes<A: Args>(words: &str) -> bool {
+        A::augment_args(Command::new("spoor").no_binary_name(true)).try_get_matches_from(words.split(' ')).is_ok()
+    }
+
+    #[test]
+    fn a_world_needs_an_instance_unless_the_command_can_choose_one() {
+        for takes in [takes::<super::whereabouts::Args>, takes::<spoor_client::selection::Selection>] {
+            assert!(takes("--world latest --instance 7 --from -2h") && !takes("--world latest"));
+        }
+        assert!(takes::<super::near::Args>("1,2 --world latest"));
+    }
+}

@@ -1,7 +1,15 @@
 //! Finds the instance, surface or player that someone means, and suggests names where there is none.
 
-use anyhow::{Result, bail};
-use spoor_api::history::Instance;
+use anyhow::{Context, Result, bail};
+use itertools::Itertools;
+use spoor_api::{
+    history::{Instance, Instances},
+    questions::Players,
+};
+use spoor_client::{
+    history::{History, why_partial},
+    output,
+};
 use spoor_model::{InstanceId, PlayerId, Surface};
 
 use super::{place::game_name, table::safe};
@@ -19,14 +27,22 @@ pub enum Spelling {
     AnyCase,
 }
 
+/// Every instance. Names help even while some recent data cannot be reached.
+pub async fn instances(history: &History) -> Result<Vec<Instance>> {
+    let Instances { instances, coverage } = history.whole("/v1/instances", &[]).await?;
+    if coverage.unreadable().next().is_some() {
+        output::note(format_args!("warning: the list of instances is partial: {}", why_partial(&coverage)));
+    }
+    Ok(instances)
+}
+
 /// The instance with this id, or else with this display name.
 pub fn instance<'a>(instances: &'a [Instance], wanted: &str, spelling: Spelling) -> Result<&'a Instance> {
     if let Some(instance) = instances.iter().find(|instance| instance.instance_id.as_str() == wanted) {
         return Ok(instance);
     }
     let known = instances.iter().flat_map(|it| [(it.instance_id.as_str(), it), (display_name(it), it)]);
-    let mut known: Vec<_> = known.collect();
-    known.dedup_by_key(|(name, instance)| (*name, instance.instance_id.clone()));
+    let known = known.dedup_by(|a, b| a.0 == b.0 && a.1.instance_id == b.1.instance_id).collect_vec();
     find("instance", wanted, &known, spelling, label)
 }
 
@@ -47,10 +63,23 @@ pub fn tagged_surfaces<'a>(instance: &'a Instance, wanted: &str) -> Result<Vec<&
     Ok(spans.into_iter().map(|span| &span.surface).collect())
 }
 
-/// The player of this name.
-pub fn player<'a>(players: &'a [PlayerId], wanted: &str, spelling: Spelling) -> Result<&'a PlayerId> {
-    let known: Vec<_> = players.iter().map(|player| (player.as_str(), player)).collect();
-    find("player", wanted, &known, spelling, |name| safe(name.as_str()))
+/// The name under which a player is on record. The inner error says that there is none, and suggests others.
+pub async fn player(history: &History, wanted: &PlayerId, spelling: Spelling) -> Result<Result<PlayerId>> {
+    let exact: Players = history.whole("/v1/players", &[("player", wanted.to_string())]).await?;
+    if !exact.players.is_empty() {
+        return Ok(Ok(wanted.clone()));
+    }
+    let unknown = || format!("no player is called \"{}\"", safe(wanted.as_str()));
+    // The list of everyone may be more than the server will give.
+    let found = history.whole::<Players>("/v1/players", &[]).await.with_context(unknown).and_then(|everyone| {
+        let known = everyone.players.iter().map(|it| (it.player_id.as_str(), &it.player_id)).collect_vec();
+        find("player", wanted.as_str(), &known, spelling, |name| safe(name.as_str())).cloned()
+    });
+    Ok(if exact.coverage.partial {
+        found.with_context(|| format!("{}. In the rest", why_partial(&exact.coverage)))
+    } else {
+        found
+    })
 }
 
 /// `Server 12 (id 7)`, or `instance 7` if it has no name. It is safe to print.
@@ -85,16 +114,9 @@ fn find<'a, T>(
     found.dedup_by(|a, b| std::ptr::eq(a.1, b.1));
     let wanted = safe(wanted);
     let list = |entries: &[&(&str, &T)]| {
-        let mut labels = Vec::new();
-        for label in entries.iter().map(|(_, item)| label(item)) {
-            if labels.len() == SUGGESTIONS {
-                labels.push("…".to_owned());
-                break;
-            } else if !labels.contains(&label) {
-                labels.push(label);
-            }
-        }
-        labels.join(", ")
+        let mut labels = entries.iter().map(|(_, item)| label(item)).unique();
+        let listed = labels.by_ref().take(SUGGESTIONS).join(", ");
+        if labels.next().is_some() { listed + ", …" } else { listed }
     };
     match found[..] {
         [(_, item)] => return Ok(item),

@@ -1,7 +1,8 @@
 //! `spoor near`: who was at a place.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use clap::builder::BoolishValueParser;
+use itertools::Itertools;
 use serde_json::json;
 use spoor_api::{
     coverage::Coverage,
@@ -11,21 +12,17 @@ use spoor_api::{
 use spoor_client::{
     history::History,
     output::{self, count},
-    selection::Selection,
+    selection::{Period, Selection},
     server::Server,
     units,
 };
-use spoor_model::{Kind, Surface, WorldId};
+use spoor_model::{Kind, Surface};
 
 use super::{
     link::{Linked, View},
-    lookup,
     names::{self, Spelling},
     place::{self, Place},
-    table::{
-        Column::{Number, Text},
-        safe, table,
-    },
+    table::{safe, table},
     wording,
 };
 
@@ -33,6 +30,7 @@ const HOUR_MS: i64 = 3_600_000;
 
 /// The arguments of `spoor near`.
 #[derive(Debug, clap::Args)]
+#[command(after_help = "--to defaults to now, and --from to an hour before --to, or to the start of --world.")]
 pub struct Args {
     /// X,Y or a tag from the game's chat, in quotes: '[gps=812,-344,vulcanus]'
     #[arg(allow_hyphen_values = true)]
@@ -46,15 +44,8 @@ pub struct Args {
     /// How close counts as near
     #[arg(long, value_name = "TILES", default_value = "32", value_parser = units::positive, allow_negative_numbers = true)]
     radius: f64,
-    /// From this time: RFC 3339, local time, Unix milliseconds, or relative, such as -2h [default: an hour before --to, or all of --world]
-    #[arg(long, value_name = "TIME", value_parser = units::start, allow_hyphen_values = true)]
-    from: Option<i64>,
-    /// Up to and including this time [default: now]
-    #[arg(long, value_name = "TIME", value_parser = units::time, allow_hyphen_values = true)]
-    to: Option<i64>,
-    /// Only this generation of the instance's map: an id, or latest
-    #[arg(long, value_name = "ID")]
-    world: Option<WorldId>,
+    #[command(flatten)]
+    period: Period,
     /// Print JSON in place of a table
     #[arg(long, value_parser = BoolishValueParser::new())]
     json: bool,
@@ -64,17 +55,18 @@ pub struct Args {
 
 /// Prints the visits, and the times for which nobody can tell.
 pub async fn run(args: Args) -> Result<()> {
-    let Args { place: Place { x, y, surface }, radius, to, world, server, .. } = args;
-    let last_hour = || (to.unwrap_or_else(spoor_runtime::now_ms) - HOUR_MS).max(0);
-    let from = args.from.or_else(|| world.is_none().then(last_hour));
-    ensure!(from.zip(to).is_none_or(|(from, to)| from <= to), "--from is after --to");
+    let Args { place: Place { x, y, surface }, radius, mut period, server, .. } = args;
+    if period.from.is_none() && period.world.is_none() {
+        period.from = Some((period.to.unwrap_or_else(spoor_runtime::now_ms) - HOUR_MS).max(0));
+    }
+    period.checked_window()?;
 
     let history = History::new(&server)?;
-    let instances = lookup::instances(&history).await?;
+    let instances = names::instances(&history).await?;
     let instance = choose(&instances, args.instance.as_deref())?;
     let surfaces = names::tagged_surfaces(instance, surface.unwrap_or(args.surface).as_str())?;
     let id = &instance.instance_id;
-    let mut selection = Selection { instance: Some(id.clone()), surface: None, player: None, from, to, world };
+    let mut selection = Selection { instance: Some(id.clone()), surface: None, player: None, period };
     let (mut visits, mut gaps, mut coverage) = (Vec::new(), Vec::new(), Coverage::default());
     let link =
         |surface, time_ms| View { instance: id, surface, middle: Some((x, y)), time_ms, follow: None }.link(&server);
@@ -92,25 +84,21 @@ pub async fn run(args: Args) -> Result<()> {
     gaps.dedup_by_key(|gap| gap.from_ms);
 
     let surface = surfaces[0];
-    let link = link(surface, from);
+    let link = link(surface, selection.period.from);
     if args.json {
         wording::json_with(&json!({"visits": visits, "gaps": gaps, "link": link}), &coverage)?;
     } else {
         let question = format!(
-            "within {radius} tiles of {} on {}{}{}",
+            "within {radius} tiles of {} on {}{}",
             safe(&place::tag(x, y, surface)),
             names::label(instance),
-            selection.world.map(|world| format!(" in world {}", safe(world.as_str()))).unwrap_or_default(),
-            wording::window(from, to),
+            wording::period(&selection.period),
         );
         if visits.is_empty() {
             output::result(format_args!("{}Nobody was recorded {question}.\n{link}", wording::reservation(&coverage)));
         } else {
-            output::result(format_args!(
-                "{} {question}:\n\n{}",
-                count(visits.len() as u64, "visit"),
-                visits_table(&visits)
-            ));
+            let number = count(visits.len() as u64, "visit");
+            output::result(format_args!("{number} {question}:\n\n{}", visits_table(&visits)));
         }
         print_gaps(instance, &gaps);
     }
@@ -124,8 +112,8 @@ fn choose<'a>(instances: &'a [Instance], wanted: Option<&str>) -> Result<&'a Ins
         (None, [only]) => Ok(only),
         (None, []) => bail!("no instance has reported yet"),
         (None, _) => {
-            let labels: Vec<_> = instances.iter().map(names::label).collect();
-            bail!("a place names no instance, so choose one with --instance: {}", labels.join(", "))
+            let labels = instances.iter().map(names::label).join(", ");
+            bail!("a place names no instance, so choose one with --instance: {labels}")
         }
     }
 }
@@ -141,7 +129,7 @@ fn visits_table(visits: &[Linked<Visit>]) -> String {
             link.clone(),
         ]
     });
-    table([Text("PLAYER"), Text("HOW"), Text("ARRIVED"), Number("STAYED"), Number("CLOSEST"), Text("WATCH")], rows)
+    table(["PLAYER", "HOW", "ARRIVED", "STAYED", "CLOSEST", "WATCH"], &["STAYED", "CLOSEST"], rows)
 }
 
 /// They are part of the result: a list that is passed on without them would clear people wrongly.

@@ -2,9 +2,8 @@
 
 use std::str::FromStr;
 
-use spoor_model::Surface;
+use spoor_model::{MAX_COORDINATE, Surface};
 
-const WORLD_EDGE: f64 = 8_388_607.0;
 const EXPECTED: &str = "expected X,Y or a tag in quotes, such as 812,-344 or '[gps=812,-344,vulcanus]'";
 
 /// A spot, on whichever instance.
@@ -28,8 +27,8 @@ impl FromStr for Place {
         };
         let mut parts = inside.splitn(3, ',').map(str::trim);
         let mut coordinate = || match parts.next().and_then(|part| part.parse::<f64>().ok()) {
-            Some(tiles) if tiles.abs() <= WORLD_EDGE => Ok(tiles),
-            Some(_) => Err(format!("coordinates must be within ±{WORLD_EDGE}")),
+            Some(tiles) if tiles.abs() <= MAX_COORDINATE => Ok(tiles),
+            Some(_) => Err(format!("coordinates must be within ±{MAX_COORDINATE}")),
             None => Err(EXPECTED.to_owned()),
         };
         let (x, y) = (coordinate()?, coordinate()?);

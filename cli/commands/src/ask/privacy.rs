@@ -12,7 +12,11 @@ use spoor_client::{
 };
 use spoor_model::PlayerId;
 
-use super::{lookup, names::Spelling, table::safe, wording};
+use super::{
+    names::{self, Spelling},
+    table::safe,
+    wording,
+};
 
 /// The arguments of `spoor privacy`.
 #[derive(Debug, clap::Args)]
@@ -45,7 +49,7 @@ pub async fn run(Args { player, mode, json, server }: Args) -> Result<()> {
     let history = History::new(&server)?;
     let path = format!("/v1/players/{}/privacy", history::segment(player.as_str())?);
     // Asked first, because the new mode may take the player off the list. A failure must not hold up the change.
-    let known = lookup::player(&history, &player, Spelling::Exact).await;
+    let known = names::player(&history, &player, Spelling::Exact).await;
     let answer: Value = history.call(Method::PUT, &path, &[], Some(&json!({"mode": mode}))).await?;
     if json {
         wording::json(&answer)?;

@@ -7,24 +7,16 @@ pub fn safe(text: &str) -> String {
     text.escape_debug().to_string().replace("\\'", "'").replace("\\\"", "\"")
 }
 
-/// A column's heading and alignment.
-#[derive(Clone, Copy)]
-pub enum Column {
-    /// Aligned to the left.
-    Text(&'static str),
-    /// Aligned to the right.
-    Number(&'static str),
-}
-
-/// Rows under headings, with two spaces between columns. Every cell is made [`safe`].
-pub fn table<const N: usize>(columns: [Column; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+/// Rows under headings, with two spaces between columns. Those that are named in `numbers` are aligned to the right.
+/// Every cell is made [`safe`].
+pub fn table<const N: usize>(headings: [&str; N], numbers: &[&str], rows: impl Iterator<Item = [String; N]>) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING);
-    table.set_header(columns.map(|(Column::Text(heading) | Column::Number(heading))| heading));
-    table.add_rows(rows.into_iter().map(|row| row.map(|cell| safe(&cell))));
-    for (column, kind) in table.column_iter_mut().zip(columns) {
+    table.set_header(headings);
+    table.add_rows(rows.map(|row| row.map(|cell| safe(&cell))));
+    for (column, heading) in table.column_iter_mut().zip(headings) {
         column.set_padding((0, 2));
-        if matches!(kind, Column::Number(_)) {
+        if numbers.contains(&heading) {
             column.set_cell_alignment(CellAlignment::Right);
         }
     }
@@ -38,7 +30,7 @@ mod tests {
     #[test]
     fn columns_line_up_on_a_screen() {
         let rows = [["工場長", "5"], ["ada", "120"]].map(|row| row.map(String::from));
-        let table = table([Column::Text("WHO"), Column::Number("N")], rows);
+        let table = table(["WHO", "N"], &["N"], rows.into_iter());
         assert_eq!(table, "WHO       N\n工場長    5\nada     120");
     }
 

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use clap::builder::BoolishValueParser;
+use serde::Serialize;
 use serde_json::json;
 use spoor_api::{
     coverage::Coverage,
@@ -11,26 +12,23 @@ use spoor_api::{
 use spoor_client::{
     history::{self, History},
     output,
-    selection::Selection,
+    selection::{Period, Selection},
     server::Server,
     units,
 };
-use spoor_model::{Kind, PlayerId, WorldId};
+use spoor_model::{Kind, PlayerId};
 
 use super::{
     link::{Linked, View},
-    lookup,
     names::{self, Spelling},
     place,
-    table::{
-        Column::{Number, Text},
-        safe, table,
-    },
+    table::{safe, table},
     wording,
 };
 
 /// The arguments of `spoor where`.
 #[derive(Debug, clap::Args)]
+#[command(mut_arg("world", |world| world.requires("instance")))]
 pub struct Args {
     /// The player's name. Without it, everyone who is online
     player: Option<PlayerId>,
@@ -43,18 +41,11 @@ pub struct Args {
     /// List the player's sessions across instances and surfaces
     #[arg(long, value_parser = BoolishValueParser::new())]
     journey: bool,
-    /// Only what was recorded from this time on
-    #[arg(long, value_name = "TIME", value_parser = units::start, allow_hyphen_values = true)]
-    from: Option<i64>,
-    /// Only what was recorded up to this time
-    #[arg(long, value_name = "TIME", value_parser = units::time, allow_hyphen_values = true)]
-    to: Option<i64>,
     /// Only the game server with this id or display name
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     instance: Option<String>,
-    /// Only this generation of the instance's map: an id, or latest
-    #[arg(long, value_name = "ID", requires = "instance")]
-    world: Option<WorldId>,
+    #[command(flatten)]
+    period: Period,
     /// Print JSON in place of a table
     #[arg(long, value_parser = BoolishValueParser::new())]
     json: bool,
@@ -74,69 +65,47 @@ struct Question {
 
 /// Prints one of the three answers.
 pub async fn run(args: Args) -> Result<()> {
-    let (from, to) = (args.from, args.to);
-    ensure!(from.zip(to).is_none_or(|(from, to)| from <= to), "--from is after --to");
+    let Period { from, to, .. } = args.period;
+    args.period.checked_window()?;
     ensure!(args.time.is_none() || from.or(to).is_none(), "--time is one moment; leave out --from and --to");
     ensure!(!args.journey || args.player.is_some(), "--journey needs a player, as in `spoor where ada --journey`");
 
     let history = History::new(&args.server)?;
-    let instances = lookup::instances(&history).await?;
+    let instances = names::instances(&history).await?;
     let instance = args.instance.as_ref().map(|name| names::instance(&instances, name, Spelling::AnyCase));
     let instance = instance.transpose()?;
     let player = match &args.player {
-        Some(wanted) => Some(lookup::player(&history, wanted, Spelling::AnyCase).await??),
+        Some(wanted) => Some(names::player(&history, wanted, Spelling::AnyCase).await??),
         None => None,
     };
-    let limits = [
-        instance.map(|instance| format!(" on {}", names::label(instance))),
-        args.world.as_ref().map(|world| format!(" in world {}", safe(world.as_str()))),
-        Some(wording::window(from, to)),
-    ];
-    let limits = limits.into_iter().flatten().collect();
+    let limits = instance.map(|it| format!(" on {}", names::label(it))).unwrap_or_default();
+    let limits = limits + &wording::period(&args.period);
     let instance = instance.map(|instance| instance.instance_id.clone());
-    let selection = Selection { instance, surface: None, player, from, to, world: args.world.clone() };
+    let selection = Selection { instance, surface: None, player, period: args.period.clone() };
 
     let question = Question { args, history, instances, selection, limits };
-    let coverage = match (question.args.time, &question.selection.player) {
-        (Some(time_ms), _) => question.at(time_ms).await?,
-        (None, Some(player)) if question.args.journey => question.journey(player).await?,
-        (None, _) => question.last_seen().await?,
-    };
-    wording::warn_if_partial(&coverage);
-    Ok(())
+    match (question.args.time, &question.selection.player) {
+        (Some(time_ms), _) => question.at(time_ms).await,
+        (None, Some(player)) if question.args.journey => question.journey(player).await,
+        (None, _) => question.last_seen().await,
+    }
 }
 
-/// Each prints its answer, and returns what it lacks.
 impl Question {
-    async fn last_seen(&self) -> Result<Coverage> {
-        let Players { mut players, coverage, .. } =
-            self.history.whole("/v1/players", &self.selection.query(&[])).await?;
-        let Selection { player, from, to, world, .. } = &self.selection;
-        let only_online = !self.args.all && player.is_none() && from.or(*to).is_none() && world.is_none();
-        players.retain(|player| player.online || !only_online);
-        let players = players.into_iter().map(|row| {
-            let view = View {
-                instance: &row.instance_id,
-                surface: &row.surface,
-                middle: Some((row.x, row.y)),
-                time_ms: (!row.online).then_some(row.last_seen_ms),
-                follow: row.online.then_some(&row.player_id),
-            };
-            Linked { link: view.link(&self.args.server), row }
+    async fn last_seen(&self) -> Result<()> {
+        let Players { players, coverage, .. } = self.history.whole("/v1/players", &self.selection.query(&[])).await?;
+        let only_online = !self.args.all && self.selection.player.is_none() && self.args.period.is_all_time();
+        let players = players.into_iter().filter(|player| player.online || !only_online).map(|row| {
+            let (instance, surface, middle) = (&row.instance_id, &row.surface, Some((row.x, row.y)));
+            let (time_ms, follow) =
+                if row.online { (None, Some(&row.player_id)) } else { (Some(row.last_seen_ms), None) };
+            Linked { link: View { instance, surface, middle, time_ms, follow }.link(&self.args.server), row }
         });
-        let players: Vec<_> = players.collect();
-
-        if self.args.json {
-            wording::json_with(&json!({"players": players}), &coverage)?;
-        } else if players.is_empty() && only_online {
-            output::result(format_args!(
-                "{}Nobody is online{}. --all lists who has been.",
-                wording::reservation(&coverage),
-                self.limits
-            ));
-        } else if players.is_empty() {
-            self.print_nothing(&coverage, "");
-        } else {
+        let nobody = match only_online {
+            true => format!("Nobody is online{}. --all lists who has been.", self.limits),
+            false => self.not_recorded(""),
+        };
+        self.print("players", players.collect(), &coverage, &nobody, |players| {
             let rows = players.into_iter().map(|Linked { row, link }| {
                 [
                     row.player_id.to_string(),
@@ -148,14 +117,11 @@ impl Question {
                     link,
                 ]
             });
-            let [played, tiles] = ["PLAYED", "TILES"].map(Number);
-            let [player, seen, instance, place, map] = ["PLAYER", "LAST SEEN", "INSTANCE", "PLACE", "MAP"].map(Text);
-            output::result(table([player, seen, instance, place, played, tiles, map], rows));
-        }
-        Ok(coverage)
+            table(["PLAYER", "LAST SEEN", "INSTANCE", "PLACE", "PLAYED", "TILES", "MAP"], &["PLAYED", "TILES"], rows)
+        })
     }
 
-    async fn at(&self, time_ms: i64) -> Result<Coverage> {
+    async fn at(&self, time_ms: i64) -> Result<()> {
         let query = self.selection.query(&[("time", &spoor_api::time::spell(time_ms))]);
         let Moment { positions, coverage } = self.history.whole("/v1/at", &query).await?;
         let positions = positions.into_iter().map(|row| {
@@ -163,24 +129,18 @@ impl Question {
             let view = View { instance, surface, middle, time_ms: Some(time_ms), follow: None };
             Linked { link: view.link(&self.args.server), row }
         });
-        let positions: Vec<_> = positions.collect();
-
-        if self.args.json {
-            wording::json_with(&json!({"positions": positions}), &coverage)?;
-        } else if positions.is_empty() {
-            self.print_nothing(&coverage, &format!(" at {}", wording::zoned_time(time_ms)));
-        } else {
+        let time = wording::zoned_time(time_ms);
+        let nobody = self.not_recorded(&format!(" at {time}"));
+        self.print("positions", positions.collect(), &coverage, &nobody, |positions| {
             let rows = positions.into_iter().map(|Linked { row, link }| {
                 let instance = names::short_label(&self.instances, &row.instance_id);
                 [row.player_id.to_string(), instance, place::tag(row.x, row.y, &row.surface), link]
             });
-            let table = table(["PLAYER", "INSTANCE", "PLACE", "MAP"].map(Text), rows);
-            output::result(format_args!("At {}:\n\n{table}", wording::zoned_time(time_ms)));
-        }
-        Ok(coverage)
+            format!("At {time}:\n\n{}", table(["PLAYER", "INSTANCE", "PLACE", "MAP"], &[], rows))
+        })
     }
 
-    async fn journey(&self, player: &PlayerId) -> Result<Coverage> {
+    async fn journey(&self, player: &PlayerId) -> Result<()> {
         let path = format!("/v1/players/{}/journey", history::segment(player.as_str())?);
         let selection = Selection { player: None, ..self.selection.clone() };
         let Journey { sessions, coverage, .. } = self.history.whole(&path, &selection.query(&[])).await?;
@@ -190,13 +150,7 @@ impl Question {
             let view = View { instance, surface, middle: None, time_ms: Some(row.start_ms), follow };
             Linked { link: view.link(&self.args.server), row }
         });
-        let sessions: Vec<_> = sessions.collect();
-
-        if self.args.json {
-            wording::json_with(&json!({"sessions": sessions}), &coverage)?;
-        } else if sessions.is_empty() {
-            self.print_nothing(&coverage, "");
-        } else {
+        self.print("sessions", sessions.collect(), &coverage, &self.not_recorded(""), |sessions| {
             let rows = sessions.into_iter().map(|Linked { row, link }| {
                 [
                     wording::time(row.start_ms),
@@ -207,19 +161,32 @@ impl Question {
                     link,
                 ]
             });
-            let [arrived, instance, surface, watch] = ["ARRIVED", "INSTANCE", "SURFACE", "WATCH"].map(Text);
-            output::result(table([arrived, Number("STAYED"), instance, surface, Number("TILES"), watch], rows));
-        }
-        Ok(coverage)
+            table(["ARRIVED", "STAYED", "INSTANCE", "SURFACE", "TILES", "WATCH"], &["STAYED", "TILES"], rows)
+        })
     }
 
-    fn print_nothing(&self, coverage: &Coverage, when: &str) {
+    /// Prints the rows as JSON under `key`, or as a table, or else the sentence that says that there is `nobody`.
+    fn print<T: Serialize>(
+        &self,
+        key: &str,
+        rows: Vec<T>,
+        coverage: &Coverage,
+        nobody: &str,
+        tabulate: impl FnOnce(Vec<T>) -> String,
+    ) -> Result<()> {
+        if self.args.json {
+            wording::json_with(&json!({key: rows}), coverage)?;
+        } else if rows.is_empty() {
+            output::result(format_args!("{}{nobody}", wording::reservation(coverage)));
+        } else {
+            output::result(tabulate(rows));
+        }
+        wording::warn_if_partial(coverage);
+        Ok(())
+    }
+
+    fn not_recorded(&self, when: &str) -> String {
         let who = self.selection.player.as_ref().map(|player| format!("{} was not", safe(player.as_str())));
-        output::result(format_args!(
-            "{}{} recorded{}{when}.",
-            wording::reservation(coverage),
-            who.as_deref().unwrap_or("Nobody was"),
-            self.limits
-        ));
+        format!("{} recorded{}{when}.", who.as_deref().unwrap_or("Nobody was"), self.limits)
     }
 }

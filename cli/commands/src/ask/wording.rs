@@ -4,7 +4,9 @@ use anyhow::Result;
 use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
 use spoor_api::coverage::Coverage;
-use spoor_client::{history::why_partial, output};
+use spoor_client::{history::why_partial, output, selection::Period};
+
+use super::table::safe;
 
 /// A moment in local time, in a form that `--time` and `--from` read back.
 pub fn time(time_ms: i64) -> String {
@@ -24,13 +26,15 @@ fn local(time_ms: i64, format: &str) -> String {
 }
 
 /// The end of a sentence that is limited in time, with its leading space.
-pub fn window(from_ms: Option<i64>, to_ms: Option<i64>) -> String {
-    match (from_ms, to_ms) {
+pub fn period(period: &Period) -> String {
+    let world = period.world.as_ref().map(|world| format!(" in world {}", safe(world.as_str())));
+    let window = match (period.from, period.to) {
         (Some(from_ms), Some(to_ms)) => format!(" from {} to {}", time(from_ms), zoned_time(to_ms)),
         (Some(from_ms), None) => format!(" since {}", zoned_time(from_ms)),
         (None, Some(to_ms)) => format!(" up to {}", zoned_time(to_ms)),
         (None, None) => String::new(),
-    }
+    };
+    world.unwrap_or_default() + &window
 }
 
 /// A length of time in its two largest units.

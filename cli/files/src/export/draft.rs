@@ -12,7 +12,7 @@ use tempfile::TempPath;
 
 /// Dropping it leaves no trace.
 pub struct Draft {
-    out: BufWriter<Box<dyn Write>>,
+    pub out: BufWriter<Box<dyn Write>>,
     /// `None` for a pipe or a device, which is written to directly.
     staged: Option<(File, TempPath, PathBuf)>,
 }
@@ -67,16 +67,6 @@ impl Complete {
         let Some((draft, path)) = self.0 else { return Ok(false) };
         draft.persist(&path).map_err(|failure| failure.error).with_context(|| cannot_write(&path))?;
         Ok(true)
-    }
-}
-
-impl Write for Draft {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.out.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.out.flush()
     }
 }
 

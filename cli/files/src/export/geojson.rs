@@ -7,12 +7,10 @@ use spoor_api::history::SessionPath;
 use spoor_model::{InstanceId, Kind, PlayerId, Point, Surface, Window};
 use spoor_paths::{SessionId, leg};
 
-use super::format::{Text, points};
+use super::points::points;
 
-#[derive(Default)]
-pub struct GeoJson {
-    has_features: bool,
-}
+pub const HEAD: &str = r#"{"type":"FeatureCollection","features":["#;
+pub const TAIL: &str = "\n]}\n";
 
 #[derive(Serialize)]
 #[serde(tag = "type")]
@@ -41,41 +39,31 @@ struct Properties<'a> {
     ticks: Vec<u64>,
 }
 
-impl Text for GeoJson {
-    fn begin(&mut self, out: &mut dyn Write) -> io::Result<()> {
-        out.write_all(br#"{"type":"FeatureCollection","features":["#)
+/// Writes what a session has of `window`, and returns the number of points. `is_first` if no feature came before.
+pub fn write(out: &mut dyn Write, session: &SessionPath, window: Window, is_first: bool) -> io::Result<u64> {
+    let mut written = 0;
+    for (number, leg) in (1..).zip(&session.legs) {
+        let line = cut(points(leg).collect(), window);
+        let geometry = match &line[..] {
+            [] => continue,
+            [only] => Geometry::Point([only.x, only.y]),
+            _ => Geometry::LineString(line.iter().map(|point| [point.x, point.y]).collect()),
+        };
+        let properties = Properties {
+            player_id: &session.player_id,
+            instance_id: &session.instance_id,
+            surface: &session.surface,
+            kind: session.kind,
+            session_id: session.session_id,
+            leg: number,
+            times_ms: line.iter().map(|point| point.time_ms).collect(),
+            ticks: line.iter().map(|point| point.tick.get()).collect(),
+        };
+        out.write_all(if is_first && written == 0 { b"\n" } else { b",\n" })?;
+        serde_json::to_writer(&mut *out, &Feature { geometry, properties })?;
+        written += line.len() as u64;
     }
-
-    fn session(&mut self, out: &mut dyn Write, session: &SessionPath, window: Window) -> io::Result<u64> {
-        let mut written = 0;
-        for (number, leg) in (1..).zip(&session.legs) {
-            let line = cut(points(leg).collect(), window);
-            let geometry = match &line[..] {
-                [] => continue,
-                [only] => Geometry::Point([only.x, only.y]),
-                _ => Geometry::LineString(line.iter().map(|point| [point.x, point.y]).collect()),
-            };
-            let properties = Properties {
-                player_id: &session.player_id,
-                instance_id: &session.instance_id,
-                surface: &session.surface,
-                kind: session.kind,
-                session_id: session.session_id,
-                leg: number,
-                times_ms: line.iter().map(|point| point.time_ms).collect(),
-                ticks: line.iter().map(|point| point.tick.get()).collect(),
-            };
-            out.write_all(if self.has_features { b",\n" } else { b"\n" })?;
-            serde_json::to_writer(&mut *out, &Feature { geometry, properties })?;
-            self.has_features = true;
-            written += line.len() as u64;
-        }
-        Ok(written)
-    }
-
-    fn end(&mut self, out: &mut dyn Write) -> io::Result<()> {
-        out.write_all(b"\n]}\n")
-    }
+    Ok(written)
 }
 
 /// A line that crosses an edge of the window ends exactly there.

@@ -1,27 +1,25 @@
 //! `spoor export`: writes history to files, a page at a time.
 
-mod csv;
 mod draft;
-mod format;
 mod geojson;
 mod ndjson;
+mod points;
 mod positions;
 
 use std::{
-    io::{self, Write},
+    io::Write,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail, ensure};
 use draft::Draft;
-use format::Text;
+use spoor_api::csv;
 use spoor_client::{
-    history::{History, Pages},
+    history::History,
     output::{self, count},
     selection::Selection,
     server::Server,
 };
-use spoor_model::Window;
 
 /// The arguments of `spoor export`.
 #[derive(Debug, clap::Args)]
@@ -41,7 +39,7 @@ pub struct Args {
     server: Server,
 }
 
-#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
     /// Clusterio's files, one for each instance and surface
     Positions,
@@ -63,29 +61,22 @@ pub async fn run(args: Args) -> Result<()> {
     }
 }
 
-async fn export(Args { format, out, selection, kind, server }: &Args) -> Result<()> {
-    let window = selection.window();
-    ensure!(window.from_ms <= window.to_ms, "--from is after --to");
+async fn export(args @ Args { format, out, selection, kind, server }: &Args) -> Result<()> {
+    selection.period.checked_window()?;
     let history = History::new(server)?;
     let to_stdout = out == Path::new("-");
-    let text: &mut dyn Text = match format {
-        Format::Csv => &mut csv::Csv,
-        Format::Ndjson => &mut ndjson::Ndjson,
-        Format::Geojson => &mut geojson::GeoJson::default(),
-        Format::Positions => {
-            ensure!(!to_stdout, "--format positions writes a file for each surface, so --out must be a folder");
-            ensure!(kind == "player", "--format positions cannot hold cameras; leave out --kind");
-            let files = positions::export(&history, selection, out).await?;
-            output::result(format_args!("Exported {} to {}", count(files, "file"), out.display()));
-            return Ok(());
-        }
-    };
+    if *format == Format::Positions {
+        ensure!(!to_stdout, "--format positions writes a file for each surface, so --out must be a folder");
+        ensure!(kind == "player", "--format positions cannot hold cameras; leave out --kind");
+        let files = positions::export(&history, selection, out).await?;
+        output::result(format_args!("Exported {} to {}", count(files, "file"), out.display()));
+        return Ok(());
+    }
 
     let mut draft = if to_stdout { Draft::stdout() } else { Draft::of(out)? };
-    let written = match write(text, history.paths(selection, kind), window, &mut draft).await {
+    let written = match write(args, &history, &mut draft.out).await {
         Ok(written) => written,
-        // The reader has all that it wants, as with `| head`.
-        Err(error) if to_stdout && is_broken_pipe(&error) => return Ok(()),
+        Err(error) if to_stdout && output::is_broken_pipe(&error) => return Ok(()),
         Err(error) => return Err(error.context(format!("cannot export to {}", out.display()))),
     };
     if draft.close()?.publish()? {
@@ -96,25 +87,32 @@ async fn export(Args { format, out, selection, kind, server }: &Args) -> Result<
     Ok(())
 }
 
-/// Returns how much it wrote, in words.
-async fn write(text: &mut dyn Text, mut pages: Pages<'_>, window: Window, out: &mut Draft) -> Result<String> {
+/// Writes a format that is one stream of text, and returns how much it wrote, in words.
+async fn write(Args { format, selection, kind, .. }: &Args, history: &History, out: &mut dyn Write) -> Result<String> {
+    let window = selection.period.checked_window()?;
+    let (mut head, tail) = match format {
+        Format::Csv => (csv::EXPORT_COLUMNS, ""),
+        Format::Geojson => (geojson::HEAD, geojson::TAIL),
+        Format::Ndjson | Format::Positions => ("", ""),
+    };
     let (mut sessions, mut points) = (0, 0);
-    // A server that cannot answer then leaves not even a header in a pipe.
-    let mut page = pages.next().await?;
-    text.begin(out)?;
-    while let Some(current) = page {
-        for session in current {
-            let written = text.session(out, &session, window)?;
-            sessions += u64::from(written > 0);
-            points += written;
-        }
-        page = pages.next().await?;
-    }
-    text.end(out)?;
+    let write_session = |session| {
+        // The head waits for an answer, so that a server that gives none leaves nothing in a pipe.
+        out.write_all(std::mem::take(&mut head).as_bytes())?;
+        let written = match format {
+            Format::Csv => {
+                csv::export(&session, window).and_then(|(text, rows)| out.write_all(&text).map(|()| rows))?
+            }
+            Format::Geojson => geojson::write(out, &session, window, points == 0)?,
+            Format::Ndjson => ndjson::write(out, &session, window)?,
+            Format::Positions => unreachable!("it is a folder of files"),
+        };
+        sessions += u64::from(written > 0);
+        points += written;
+        Ok(())
+    };
+    history.for_each_session(selection, kind, write_session).await?;
+    write!(out, "{head}{tail}")?;
     out.flush().context("cannot write")?;
     Ok(format!("{} of {}", count(points, "point"), count(sessions, "session")))
-}
-
-fn is_broken_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }

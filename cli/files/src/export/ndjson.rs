@@ -10,9 +10,7 @@ use spoor_api::{
 use spoor_model::{Kind, Point, Tick, Window};
 use spoor_paths::Rules;
 
-use super::format::{Text, points};
-
-pub struct Ndjson;
+use super::points::points;
 
 #[derive(Serialize)]
 struct Row<'a> {
@@ -22,36 +20,35 @@ struct Row<'a> {
     interpolated: bool,
 }
 
-impl Text for Ndjson {
-    fn session(&mut self, out: &mut dyn Write, session: &SessionPath, window: Window) -> io::Result<u64> {
-        let mut position = Position {
-            player_id: session.player_id.to_string(),
-            instance_id: Some(session.instance_id.to_string()),
-            surface: session.surface.to_string(),
-            kind: Some(session.kind).filter(|kind| *kind == Kind::Camera),
-            ..Position::default()
-        };
-        let mut rows = 0;
-        for leg in &session.legs {
-            let mut previous = None;
-            for stored in points(leg) {
-                let filling = previous.replace(stored).into_iter().flat_map(|from| between(from, stored));
-                for (point, interpolated) in filling.map(|point| (point, true)).chain([(stored, false)]) {
-                    if window.overlaps(Window::at(point.time_ms)) {
-                        (position.x, position.y) = (point.x, point.y);
-                        (position.time_ms, position.tick) = (Some(point.time_ms), Some(point.tick.get()));
-                        line(out, &Row { position: &position, interpolated })?;
-                        rows += 1;
-                    }
+/// Writes what a session has of `window`, and returns the number of points.
+pub fn write(out: &mut dyn Write, session: &SessionPath, window: Window) -> io::Result<u64> {
+    let mut position = Position {
+        player_id: session.player_id.to_string(),
+        instance_id: Some(session.instance_id.to_string()),
+        surface: session.surface.to_string(),
+        kind: Some(session.kind).filter(|kind| *kind == Kind::Camera),
+        ..Position::default()
+    };
+    let mut rows = 0;
+    for leg in &session.legs {
+        let mut previous = None;
+        for stored in points(leg) {
+            let filling = previous.replace(stored).into_iter().flat_map(|from| between(from, stored));
+            for (point, interpolated) in filling.map(|point| (point, true)).chain([(stored, false)]) {
+                if window.overlaps(Window::at(point.time_ms)) {
+                    (position.x, position.y) = (point.x, point.y);
+                    (position.time_ms, position.tick) = (Some(point.time_ms), Some(point.tick.get()));
+                    line(out, &Row { position: &position, interpolated })?;
+                    rows += 1;
                 }
             }
         }
-        if rows > 0 && session.end_ms.is_some() {
-            let Position { player_id, instance_id, time_ms, kind, .. } = position;
-            line(out, &Posted::SessionEnd(SessionEnd { player_id, instance_id, time_ms, kind }))?;
-        }
-        Ok(rows)
     }
+    if rows > 0 && session.end_ms.is_some() {
+        let Position { player_id, instance_id, time_ms, kind, .. } = position;
+        line(out, &Posted::SessionEnd(SessionEnd { player_id, instance_id, time_ms, kind }))?;
+    }
+    Ok(rows)
 }
 
 fn line(out: &mut dyn Write, event: &impl Serialize) -> io::Result<()> {

@@ -3,11 +3,12 @@
 use std::{collections::HashMap, fs, io::Write, path::Path};
 
 use anyhow::{Context, Result};
+use spoor_api::history::SessionPath;
 use spoor_client::{history::History, output, selection::Selection};
-use spoor_model::{InstanceId, Surface};
+use spoor_model::{InstanceId, Surface, Window};
 use spoor_paths::positions::{Record, TooManyNames, encode};
 
-use super::{draft::Draft, format::points_within};
+use super::{draft::Draft, points::points};
 use crate::layout::{self, FileNames};
 
 /// Returns the number of files.
@@ -21,7 +22,7 @@ pub async fn export(history: &History, selection: &Selection, folder: &Path) -> 
             let (instance, surface) = (&instance.instance_id, &span.surface);
             let name = names.claim(instance, surface);
             let mut draft = Draft::replacing(&folder.join(&name))?;
-            let written = write(history, selection, instance, surface, &mut draft).await;
+            let written = write(history, selection, instance, surface, &mut draft.out).await;
             if written.with_context(|| format!("cannot export {name}"))? {
                 files.push(draft.close()?);
                 if !layout::place(&name).is_ok_and(|(_, named)| named == *surface) {
@@ -41,10 +42,9 @@ async fn write(
     selection: &Selection,
     instance: &InstanceId,
     surface: &Surface,
-    out: &mut Draft,
+    out: &mut dyn Write,
 ) -> Result<bool> {
-    let is_whole =
-        selection.player.is_none() && selection.from.is_none() && selection.to.is_none() && selection.world.is_none();
+    let is_whole = selection.player.is_none() && selection.period.is_all_time();
     // A URL's path cannot have these as segments, however they are escaped.
     let has_url = [instance.as_str(), surface.as_str()].iter().all(|name| !matches!(*name, "." | ".."));
     if !(is_whole && has_url) {
@@ -59,22 +59,20 @@ async fn write(
 }
 
 /// The download has no filters, so a part of a file is made here.
-async fn write_from_paths(history: &History, place: &Selection, out: &mut Draft) -> Result<bool> {
-    let mut ids = HashMap::new();
-    let mut pages = history.paths(place, "player");
-    while let Some(page) = pages.next().await? {
-        for session in page {
-            let points: Vec<_> = session.legs.iter().flat_map(|leg| points_within(leg, place.window())).collect();
-            let Some((first, last)) = points.first().zip(points.last()) else { continue };
-            let next_id = ids.len() + 1;
-            let id = *ids.entry(session.player_id.clone()).or_insert(next_id);
-            let player_id = u16::try_from(id).map_err(|_| TooManyNames)?;
-            let start =
-                Record::SessionStart { t_ms: first.time_ms as u32, player_id, name: session.player_id.as_str() };
-            let positions = points.iter().map(|point| Record::position(point, player_id));
-            let end = session.end_ms.map(|_| Record::SessionEnd { t_ms: last.time_ms as u32, player_id });
-            out.write_all(&encode([start].into_iter().chain(positions).chain(end)))?;
-        }
-    }
+async fn write_from_paths(history: &History, place: &Selection, out: &mut dyn Write) -> Result<bool> {
+    let (mut ids, window) = (HashMap::new(), place.period.checked_window()?);
+    let write = |session: SessionPath| {
+        let points = session.legs.iter().flat_map(|leg| points(leg));
+        let points: Vec<_> = points.filter(|point| window.overlaps(Window::at(point.time_ms))).collect();
+        let Some((first, last)) = points.first().zip(points.last()) else { return Ok(()) };
+        let next_id = ids.len() + 1;
+        let id = *ids.entry(session.player_id.clone()).or_insert(next_id);
+        let player_id = u16::try_from(id).map_err(|_| TooManyNames)?;
+        let start = Record::SessionStart { t_ms: first.time_ms as u32, player_id, name: session.player_id.as_str() };
+        let positions = points.iter().map(|point| Record::position(point, player_id));
+        let end = session.end_ms.map(|_| Record::SessionEnd { t_ms: last.time_ms as u32, player_id });
+        Ok(out.write_all(&encode([start].into_iter().chain(positions).chain(end)))?)
+    };
+    history.for_each_session(place, "player", write).await?;
     Ok(!ids.is_empty())
 }

@@ -17,7 +17,7 @@ use spoor_client::{
     server::Server,
     units,
 };
-use upload::{Failure, Report, Uploader};
+use upload::{Failure, Uploader};
 
 /// The arguments of `spoor import`.
 #[derive(Debug, clap::Args)]
@@ -32,75 +32,49 @@ pub struct Args {
     give_up_after: Duration,
 }
 
-#[derive(Debug, Default)]
-struct Summary {
-    files: u64,
-    failed: u64,
-    positions: u64,
-    skipped_bytes: u64,
-    rejected: u64,
-}
-
 /// Fails if a file could not be read or an event was rejected. Damage that was passed over is only reported.
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let search::Found { files, unreadable } = search::search(&args.paths);
-    for (path, error) in &unreadable {
-        output::note(format_args!("{}: {error}", path.display()));
-    }
+    let (files, mut failed) = search::search(&args.paths);
     if files.is_empty() {
         bail!("found no .positions files. Clusterio keeps them in its database folder, in minimap_player_positions");
     }
 
     // It draws only on a terminal.
-    let bar = ProgressBar::new(files.iter().map(|file| file.bytes).sum());
+    let bar = ProgressBar::new(files.iter().map(|(_, bytes)| bytes).sum());
     bar.set_style(ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}, {eta} left")?);
-    let mut uploader = Uploader::new(&args.server, args.give_up_after, &bar);
-    let mut summary = Summary { failed: unreadable.len() as u64, ..Summary::default() };
-    for file in &files {
-        let done = bar.position() + file.bytes;
-        let remarks = match uploader.upload(&file.path).await {
+    let mut uploader = Uploader { server: &args.server, patience: args.give_up_after, bar: &bar, reached: false };
+    let (mut imported, mut positions, mut skipped, mut rejected) = (0, 0, 0, 0);
+    for (path, bytes) in &files {
+        let done = bar.position() + bytes;
+        let remarks = match uploader.upload(path).await {
             Ok(report) => {
-                summary.add(&report);
+                imported += 1;
+                positions += report.positions;
+                skipped += report.damage.bytes;
+                rejected += report.rejected;
                 report.remarks()
             }
             Err(Failure::File(error)) => {
-                summary.failed += 1;
+                failed += 1;
                 vec![format!("not imported: {error:#}")]
             }
             Err(Failure::Server(error)) => {
                 bar.finish_and_clear();
-                bail!("{error:#}. The import stopped at {}, and is safe to run again", file.path.display());
+                bail!("{error:#}. The import stopped at {}, and is safe to run again", path.display());
             }
         };
         for remark in remarks {
-            bar.suspend(|| output::note(format_args!("{}: {remark}", file.path.display())));
+            bar.suspend(|| output::note(format_args!("{}: {remark}", path.display())));
         }
         bar.set_position(done);
     }
     bar.finish_and_clear();
-    output::result(summary.sentence());
-    Ok(if summary.failed + summary.rejected == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
 
-impl Summary {
-    fn add(&mut self, report: &Report) {
-        self.files += 1;
-        self.positions += report.positions;
-        self.skipped_bytes += report.damage.bytes;
-        self.rejected += report.rejected;
+    let mut summary = format!("Imported {} from {}", count(positions, "position"), count(imported, "file"));
+    let losses = [(skipped, "byte", "skipped"), (rejected, "event", "rejected"), (failed, "file", "failed")];
+    for (number, noun, fate) in losses.into_iter().filter(|(number, ..)| *number > 0) {
+        summary += &format!("; {} {fate}", count(number, noun));
     }
-
-    fn sentence(&self) -> String {
-        let mut text = format!("Imported {} from {}", count(self.positions, "position"), count(self.files, "file"));
-        for (number, noun, fate) in [
-            (self.skipped_bytes, "byte", "skipped"),
-            (self.rejected, "event", "rejected"),
-            (self.failed, "file", "failed"),
-        ] {
-            if number > 0 {
-                text += &format!("; {} {fate}", count(number, noun));
-            }
-        }
-        text + ". What was imported before is not stored again."
-    }
+    output::result(summary + ". What was imported before is not stored again.");
+    Ok(if failed + rejected == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -6,25 +6,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use spoor_client::output;
+
 use crate::layout;
 
-pub struct Candidate {
-    pub path: PathBuf,
-    pub bytes: u64,
-}
-
-#[derive(Default)]
-pub struct Found {
-    pub files: Vec<Candidate>,
-    pub unreadable: Vec<(PathBuf, io::Error)>,
-}
-
-/// The files that are named, and the `.positions` files in and below the folders that are, each once.
-pub fn search(paths: &[PathBuf]) -> Found {
-    let (mut found, mut seen) = (Found::default(), HashSet::new());
+/// The files that are named, and the `.positions` files in and below the folders that are, each once and with its
+/// size. It also reports the paths that cannot be read, and returns their number.
+pub fn search(paths: &[PathBuf]) -> (Vec<(PathBuf, u64)>, u64) {
+    let (mut files, mut unreadable, mut seen) = (Vec::new(), 0, HashSet::new());
     let mut ahead: Vec<_> = paths.iter().rev().cloned().collect();
     while let Some(path) = ahead.pop() {
-        let mut visit = || {
+        let mut visit = || -> io::Result<()> {
             // This also ends a loop of links.
             if !seen.insert(path.canonicalize()?) {
                 return Ok(());
@@ -33,15 +25,16 @@ pub fn search(paths: &[PathBuf]) -> Found {
             if metadata.is_dir() {
                 ahead.extend(contents(&path)?.into_iter().rev());
             } else {
-                found.files.push(Candidate { path: path.clone(), bytes: metadata.len() });
+                files.push((path.clone(), metadata.len()));
             }
             Ok(())
         };
         if let Err(error) = visit() {
-            found.unreadable.push((path, error));
+            output::note(format_args!("{}: {error}", path.display()));
+            unreadable += 1;
         }
     }
-    found
+    (files, unreadable)
 }
 
 /// Hidden entries are left out, such as the `._` twins that macOS puts in archives.

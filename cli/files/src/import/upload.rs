@@ -36,17 +36,14 @@ pub struct Report {
 }
 
 pub struct Uploader<'a> {
-    server: &'a Server,
-    patience: Duration,
-    bar: &'a ProgressBar,
-    reached: bool,
+    pub server: &'a Server,
+    pub patience: Duration,
+    pub bar: &'a ProgressBar,
+    /// Whether the server has answered for any file, so that a refusal is an outage and not a wrong address.
+    pub reached: bool,
 }
 
-impl<'a> Uploader<'a> {
-    pub fn new(server: &'a Server, patience: Duration, bar: &'a ProgressBar) -> Self {
-        Self { server, patience, bar, reached: false }
-    }
-
+impl Uploader<'_> {
     pub async fn upload(&mut self, path: &Path) -> Result<Report, Failure> {
         let (instance, surface) =
             layout::place(&path.file_name().unwrap_or_default().to_string_lossy()).map_err(Failure::File)?;
@@ -59,7 +56,7 @@ impl<'a> Uploader<'a> {
             let range = ranges.next(|record| {
                 first_record.get_or_insert_with(|| encode([record]));
                 if let Some(event) = players.event(record) {
-                    batch.push(None, &event);
+                    batch.push(&event);
                     is_position.push(matches!(event, Posted::Position(_)));
                 }
             });
@@ -96,9 +93,11 @@ impl<'a> Uploader<'a> {
         let hash = digest::digest(&digest::SHA256, &identity);
         let hex: String = hash.as_ref()[..16].iter().map(|byte| format!("{byte:02x}")).collect();
         let id = BackfillId::new(&format!("import-{hex}"))?;
-        let producer =
-            Producer::new(self.server, id.producer_for(rand::random()))?.with_instance(instance).with_backfill(&id);
-        let producer = producer.verbatim().with_patience(self.patience);
+        let producer = Producer::new(self.server, id.producer_for(rand::random()))?
+            .with_parameter("instance", instance.as_str())
+            .with_parameter("backfill", id.as_str())
+            .with_parameter("verbatim", "true")
+            .with_patience(self.patience);
         Ok(if self.reached { producer.resuming(0) } else { producer })
     }
 }
@@ -112,7 +111,7 @@ async fn end_sessions(producer: &mut Producer, players: &mut Players) -> Result<
         while !batch.is_full()
             && let Some(end) = ends.next()
         {
-            batch.push(None, &end);
+            batch.push(&end);
         }
         producer.deliver_whole(None, &batch).await?;
     }

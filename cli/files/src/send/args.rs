@@ -19,27 +19,26 @@ pub struct Args {
     /// Events as NDJSON, a JSON array, CSV or Factorio's output. `-` or a pipe is sent live, as it arrives
     pub(super) file: PathBuf,
     /// The instance of rows that name none [default: default]
-    #[arg(long, env = "SPOOR_INSTANCE", value_name = "ID")]
+    #[arg(long, value_name = "ID")]
     pub(super) instance: Option<InstanceId>,
     /// The wall time of the first row, for rows without timeMs: RFC 3339, local time, Unix milliseconds, or relative
     /// such as -2h [default: the recording ends when the file was last written]
-    #[arg(long, env = "SPOOR_START", value_name = "TIME", value_parser = Start::parse, allow_hyphen_values = true)]
+    #[arg(long, value_name = "TIME", value_parser = Start::parse, allow_hyphen_values = true)]
     pub(super) start: Option<Start>,
     /// Play the recording live, at this many times its own pace
-    #[arg(long, env = "SPOOR_SPEED", value_name = "N", value_parser = units::positive)]
-    #[arg(conflicts_with_all = ["start", "follow"])]
+    #[arg(long, value_name = "N", value_parser = units::positive, conflicts_with_all = ["start", "follow"])]
     pub(super) speed: Option<f64>,
     /// Send live, wait for the file to grow, and resume where the last run stopped
-    #[arg(long, env = "SPOOR_FOLLOW", value_parser = clap::builder::BoolishValueParser::new())]
+    #[arg(long, value_parser = clap::builder::BoolishValueParser::new())]
     pub(super) follow: bool,
     /// Read the whole file, report the rows that would be rejected, and send nothing
-    #[arg(long, env = "SPOOR_CHECK", value_parser = clap::builder::BoolishValueParser::new())]
+    #[arg(long, value_parser = clap::builder::BoolishValueParser::new())]
     pub(super) check: bool,
     /// Where --follow keeps its place [default: a file in ~/.local/state/spoor]
-    #[arg(long, env = "SPOOR_BOOKMARK", value_name = "FILE")]
+    #[arg(long, value_name = "FILE")]
     pub(super) bookmark: Option<PathBuf>,
     /// How long a recording waits for a server that has stopped taking events
-    #[arg(long, env = "SPOOR_GIVE_UP_AFTER", value_name = "DURATION", default_value = "60s", value_parser = units::duration)]
+    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = units::duration)]
     pub(super) give_up_after: Duration,
     #[command(flatten)]
     pub(super) reading: read::Options,
@@ -72,7 +71,7 @@ impl Args {
     }
 
     pub(super) fn producer(&self, id: String) -> Result<Producer> {
-        Ok(Producer::new(&self.server, id)?.with_instance(&self.instance()))
+        Ok(Producer::new(&self.server, id)?.with_parameter("instance", self.instance().as_str()))
     }
 }
 

@@ -47,7 +47,7 @@ struct Dating {
 }
 
 /// How far a file has been sent.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Bookmark {
     pub producer: String,
@@ -68,15 +68,7 @@ impl Bookmark {
     /// The start of a file. Without a timeline, whatever is found in the file ends at the time it was written.
     pub fn new(timeline: Option<Timeline>) -> Self {
         let dating = timeline.map(|timeline| Dating { timeline, until: u64::MAX });
-        Self {
-            producer: Producer::fresh_id("follow"),
-            sequence: 0,
-            sent: None,
-            in_flight: None,
-            dating,
-            memory: Memory::default(),
-            dated_to_ms: 0,
-        }
+        Self { producer: Producer::fresh_id("follow"), dating, ..Self::default() }
     }
 
     /// Whether `file` still holds what has been read from it.
@@ -148,7 +140,7 @@ impl Bookmark {
             sent: Some(checkpoint),
             in_flight: None,
             memory,
-            dated_to_ms: dating.timeline.end_ms().unwrap_or(self.dated_to_ms),
+            dated_to_ms: dating.timeline.window.map_or(self.dated_to_ms, |(_, to_ms)| to_ms),
             dating: dating_goes_on.then_some(dating),
         };
         Ok(Some((parcel, after)))

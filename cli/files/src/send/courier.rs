@@ -8,7 +8,7 @@ use std::{
 use anyhow::Result;
 use spoor_client::{output, producer::Producer};
 
-use super::{args::DEFAULT_INSTANCE, parcel::Parcel};
+use super::{args::DEFAULT_INSTANCE, parcel::Parcel, source::Rows};
 
 /// Further rejections are only counted.
 const LISTED_REJECTIONS: u64 = 100;
@@ -62,13 +62,24 @@ impl Courier {
         Ok(())
     }
 
-    /// Reports on a parcel that is not to be sent, and that had `sound` good rows.
-    pub fn review(&mut self, parcel: &Parcel, sound: u64) {
-        self.remark_on(parcel);
-        self.accepted += sound;
-        for (line, reason) in &parcel.unreadable {
-            self.reject(*line, reason);
+    /// `--check`: reads as sending would, validates as the server would, and prints a summary of its own.
+    pub async fn check(mut self, mut input: Rows) -> Result<ExitCode> {
+        while let Some(rows) = input.recv().await {
+            let mut parcel = Parcel::default();
+            for row in rows? {
+                let Some(entry) = parcel.read(row) else { continue };
+                match entry.facts {
+                    Ok(_) => self.accepted += 1,
+                    Err(fault) => parcel.unreadable.push((entry.line, fault.to_string())),
+                }
+            }
+            self.remark_on(&parcel);
+            parcel.unreadable.iter().for_each(|(line, reason)| self.reject(*line, reason));
         }
+        let Self { name, accepted, rejected, .. } = self;
+        let sound = output::count(accepted, "event");
+        output::result(format_args!("{name}: {sound} would be sent, {rejected} rejected. Nothing was sent"));
+        Ok(if rejected == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
     fn reject(&mut self, line: u64, reason: &str) {
@@ -104,14 +115,6 @@ impl Courier {
                  Send only the corrected rows. Next time, --check finds bad rows before anything is sent.",
             );
         }
-        if rejected == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
-    }
-
-    /// Prints the summary of parcels that were only reviewed.
-    pub fn finish_review(self) -> ExitCode {
-        let Self { name, accepted, rejected, .. } = self;
-        let sound = output::count(accepted, "event");
-        output::result(format_args!("{name}: {sound} would be sent, {rejected} rejected. Nothing was sent"));
         if rejected == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
     }
 }

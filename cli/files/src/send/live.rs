@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
-use spoor_api::events::SessionEnd;
+use anyhow::{Context, Result};
+use spoor_api::events::{Posted, SessionEnd};
 use spoor_client::{producer::Producer, signals};
 use spoor_runtime::now_ms;
 use tokio::time::sleep;
@@ -54,7 +54,7 @@ pub async fn play(args: &Args, mut input: Rows, speed: f64, courier: &mut Courie
         deliver(courier, &mut producer, &std::mem::take(&mut parcel), &stop).await?;
     }
     for end in timeline.session_ends() {
-        parcel.end_session(SessionEnd { time_ms: Some(now_ms()), ..end });
+        parcel.batch.push(&Posted::SessionEnd(SessionEnd { time_ms: Some(now_ms()), ..end }));
     }
     deliver(courier, &mut producer, &parcel, &stop).await
 }
@@ -82,10 +82,8 @@ pub async fn deliver(
     parcel: &Parcel,
     stop: &CancellationToken,
 ) -> Result<()> {
-    match signals::with_grace(stop, courier.deliver(producer, parcel)).await {
-        Some(result) => result,
-        None => bail!("stopped before the server took the last events"),
-    }
+    let delivery = signals::with_grace(stop, courier.deliver(producer, parcel)).await;
+    delivery.context("stopped before the server took the last events")?
 }
 
 #[cfg(test)]

@@ -2,9 +2,8 @@
 
 mod args;
 mod bookmark;
-mod check;
+mod candidate;
 mod courier;
-mod entry;
 mod follow;
 mod live;
 mod parcel;
@@ -40,8 +39,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         anyhow::Ok(source::stream(file, &args.reading, memory))
     };
     if args.check {
-        check::check(rows(file)?, &mut courier).await.context(name)?;
-        return Ok(courier.finish_review());
+        return courier.check(rows(file)?).await.context(name);
     }
     let sent = match args.speed {
         Some(speed) => live::play(&args, rows(file)?, speed, &mut courier).await,

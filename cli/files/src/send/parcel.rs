@@ -1,9 +1,9 @@
 //! The rows that are handled in one go: those for the server, and those that could not be read.
 
-use spoor_api::events::{self, MAX_LISTED_REJECTIONS, SessionEnd};
+use spoor_api::events::MAX_LISTED_REJECTIONS;
 use spoor_client::batch::Batch;
 
-use super::{entry::Candidate, read::Row, timeline::Timeline};
+use super::{candidate::Candidate, read::Row, timeline::Timeline};
 
 /// A batch, and what the user should be told about its rows.
 #[derive(Debug, Default)]
@@ -48,10 +48,5 @@ impl Parcel {
             }
             None => self.batch.push_with(Some(entry.line), |body| entry.write(body)),
         }
-    }
-
-    /// Adds the end of a session that the input left open.
-    pub fn end_session(&mut self, end: SessionEnd) {
-        self.batch.push(None, &events::Posted::SessionEnd(end));
     }
 }

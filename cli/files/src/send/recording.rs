@@ -6,7 +6,7 @@ use std::{fs::File, thread};
 
 use anyhow::{Result, bail, ensure};
 use ring::digest;
-use spoor_api::time;
+use spoor_api::{events::Posted, time};
 use spoor_model::BackfillId;
 use tokio::sync::mpsc;
 
@@ -31,19 +31,15 @@ pub async fn send(args: &Args, file: File, courier: &mut Courier) -> Result<()> 
         None => start_before(written_ms, whole.span_ms(memory.clone(), Timeline::new(0, args.instance()))?)?,
     };
     let timeline = Timeline::new(start_ms, args.instance());
-    let mut producer =
-        args.producer(id.producer_for(rand::random()))?.with_backfill(&id).with_patience(args.give_up_after);
+    let producer = args.producer(id.producer_for(rand::random()))?.with_parameter("backfill", id.as_str());
+    let mut producer = producer.with_patience(args.give_up_after);
 
     // The next parcel is packed while the server works on this one.
     let (packed, mut parcels) = mpsc::channel(1);
     let options = args.reading.clone();
     let packer = thread::spawn(move || {
-        pack(
-            Stretch { file: &file, options: &options, from: RowStart::default(), to: length },
-            memory,
-            timeline,
-            &packed,
-        )
+        let whole = Stretch { file: &file, options: &options, from: RowStart::default(), to: length };
+        pack(whole, memory, timeline, &packed)
     });
     while let Some(parcel) = parcels.recv().await {
         match courier.deliver(&mut producer, &parcel).await {
@@ -89,7 +85,7 @@ fn pack(whole: Stretch, memory: Memory, mut timeline: Timeline, packed: &mpsc::S
         Ok(true)
     })?;
     for end in timeline.session_ends() {
-        parcel.end_session(end);
+        parcel.batch.push(&Posted::SessionEnd(end));
         if parcel.is_full() {
             hand_over(&mut parcel)?;
         }

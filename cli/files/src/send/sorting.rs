@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use spoor_model::{InstanceId, PlayerId};
 
-use super::entry::{Candidate, Facts};
+use super::candidate::{Candidate, Facts};
 
 /// This many falls in a row are not jitter, if together they go back further than `JITTER_MS`.
 const RUN: u64 = 8;

@@ -72,9 +72,9 @@ impl<'a> Stretch<'a> {
             if let Row::Candidate(entry) = row {
                 timeline.date(&entry);
             }
-            Ok(!timeline.is_pinned())
+            Ok(!timeline.pinned)
         })?;
-        Ok(timeline.span_ms())
+        Ok(timeline.span_ms)
     }
 
     /// Visits rows for as long as `visit` says to go on, and tells what they have shown.

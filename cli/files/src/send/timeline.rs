@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use spoor_api::events::SessionEnd;
 use spoor_model::{EventType, InstanceId, PlayerId, Tick};
 
-use super::entry::{Candidate, Facts};
+use super::candidate::{Candidate, Facts};
 
 /// The wall time that a reload is taken to last.
 const RELOAD_MS: i64 = 1000;
@@ -54,15 +54,16 @@ pub struct Timeline {
     /// The time of the last event. An instance that appears for the first time starts here.
     current_ms: i64,
     start_ms: i64,
-    span_ms: i64,
-    /// Whether some event had a wall time of its own, which those after it then follow.
-    pinned: bool,
+    /// From the start to the latest event whose time depends on the start.
+    pub span_ms: i64,
+    /// Whether some event had a wall time of its own, which those after it then follow. The span is then final.
+    pub pinned: bool,
     /// Whether rows come in the order in which they happened.
     #[serde(default)]
     in_order: bool,
     /// The times between which the rows are known to have been written.
     #[serde(default)]
-    window: Option<(i64, i64)>,
+    pub window: Option<(i64, i64)>,
 }
 
 impl Timeline {
@@ -91,25 +92,10 @@ impl Timeline {
         Self { window: Some((from_ms, to_ms)), ..self }
     }
 
-    /// The end of that window.
-    pub fn end_ms(&self) -> Option<i64> {
-        self.window.map(|(_, to_ms)| to_ms)
-    }
-
     fn fitted(&self, time_ms: i64) -> i64 {
         let Some((from_ms, to_ms)) = self.window.filter(|_| !self.pinned) else { return time_ms };
         let scale = ((to_ms - from_ms) as f64 / (to_ms - self.start_ms).max(1) as f64).min(1.0);
         (to_ms - ((to_ms - time_ms) as f64 * scale).round() as i64).max(from_ms)
-    }
-
-    /// From the start to the latest event whose time depends on the start.
-    pub fn span_ms(&self) -> i64 {
-        self.span_ms
-    }
-
-    /// Whether the span is final, because no later event depends on the start.
-    pub fn is_pinned(&self) -> bool {
-        self.pinned
     }
 
     /// The wall time of the next event.
@@ -230,7 +216,7 @@ mod tests {
     fn the_first_row_is_at_the_start_and_the_rest_follow_game_time() {
         let (times, timeline) = date(&[position("a", 50), position("a", 60), position("b", 52)]);
         assert_eq!(times, [100_000, 110_000, 102_000]);
-        assert_eq!(timeline.span_ms(), 10_000);
+        assert_eq!(timeline.span_ms, 10_000);
     }
 
     #[test]
@@ -264,7 +250,7 @@ mod tests {
     fn rows_without_a_wall_time_follow_one_that_has_it() {
         let dated = position("a", 50).replace('}', r#","timeMs":1000005000000}"#);
         let (times, timeline) = date(&[dated, position("a", 51)]);
-        assert_eq!((times, timeline.span_ms()), (vec![1_000_005_000_000, 1_000_005_001_000], 0));
+        assert_eq!((times, timeline.span_ms), (vec![1_000_005_000_000, 1_000_005_001_000], 0));
     }
 
     #[test]

@@ -26,19 +26,19 @@ pub enum Decimal {
 #[group(id = "reading")]
 pub struct Options {
     /// How to read a date such as 01/02/2026 [default: as other rows show]
-    #[arg(long, env = "SPOOR_DATE_ORDER", value_name = "ORDER")]
+    #[arg(long, value_name = "ORDER")]
     pub date_order: Option<DateOrder>,
     /// The decimal mark, for a number such as 1,234 [default: as other rows show]
-    #[arg(long, env = "SPOOR_DECIMAL", value_name = "MARK")]
+    #[arg(long, value_name = "MARK")]
     pub decimal: Option<Decimal>,
     /// The zone of the file's times that have none, such as UTC, Europe/Berlin or +02:00 [default: local time]
-    #[arg(long, env = "SPOOR_ZONE", value_parser = zone, allow_hyphen_values = true)]
+    #[arg(long, value_parser = zone, allow_hyphen_values = true)]
     pub zone: Option<TimeZone>,
     /// The encoding of a file without a byte-order mark, such as windows-1251 [default: UTF-8]
-    #[arg(long, env = "SPOOR_ENCODING", value_name = "NAME", value_parser = encoding)]
+    #[arg(long, value_name = "NAME", value_parser = encoding)]
     pub encoding: Option<&'static Encoding>,
     /// Read a file without a byte-order mark as Windows-1252, in which Excel saves CSV in Western countries
-    #[arg(long, env = "SPOOR_WESTERN", conflicts_with = "encoding")]
+    #[arg(long, conflicts_with = "encoding")]
     pub western: bool,
 }
 

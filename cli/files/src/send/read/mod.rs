@@ -29,7 +29,7 @@ pub use self::{
     problem::Problem,
     text::RowStart,
 };
-use super::entry::Candidate;
+use super::candidate::Candidate;
 
 /// What a stretch of the input gives.
 #[derive(Debug)]

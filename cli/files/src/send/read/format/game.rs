@@ -2,13 +2,11 @@
 
 use spoor_model::EventType;
 
-use super::record::{Emit, Format, Found};
+use super::found::{Emit, Found};
 use crate::send::read::text::Text;
 
 /// What a message starts with. It follows a form feed, which is white space and so is trimmed.
 const PREFIX: &str = "$ipc:";
-
-pub struct GameOutput;
 
 /// Whether a trimmed line shows that the input is the game's output.
 pub fn begins(line: &str) -> bool {
@@ -18,12 +16,10 @@ pub fn begins(line: &str) -> bool {
     is_logged || line.starts_with(PREFIX)
 }
 
-impl Format for GameOutput {
-    fn read(&mut self, text: &mut Text, emit: Emit) {
-        while let Some((line, row)) = text.line() {
-            if let Some(record) = row.map(message).transpose() {
-                emit(line, record);
-            }
+pub fn read(text: &mut Text, emit: Emit) {
+    while let Some((line, row)) = text.line() {
+        if let Some(record) = row.map(message).transpose() {
+            emit(line, record);
         }
     }
 }

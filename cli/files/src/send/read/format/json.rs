@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use super::record::{Emit, Format, Found, is_comment};
+use super::found::{Emit, Found, is_comment};
 use crate::send::read::{
     problem::Problem,
     text::{BYTE_ORDER_MARK, Text},
@@ -19,8 +19,8 @@ pub fn begins(line: &str) -> bool {
     line == "{" || line.strip_prefix('[').is_some_and(|rest| rest.is_empty() || rest.trim().starts_with(['{', ']']))
 }
 
-impl Format for Json {
-    fn read(&mut self, text: &mut Text, emit: Emit) {
+impl Json {
+    pub fn read(&mut self, text: &mut Text, emit: Emit) {
         loop {
             text.skip_while(|letter| match letter {
                 '[' => !mem::replace(&mut self.in_array, true),

@@ -1,19 +1,17 @@
 //! The formats, one to a file. The first line that belongs to one of them decides, once, for the whole input.
 
+mod found;
 mod game;
 mod json;
 mod ndjson;
-mod record;
 mod table;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::record::{Cell, Found};
+pub use self::found::{Cell, Found};
 use self::{
-    game::GameOutput,
+    found::{Emit, is_comment},
     json::Json,
-    ndjson::Ndjson,
-    record::{Emit, Format, is_comment},
     table::{Header, Table},
 };
 use super::{problem::Problem, text::Text};
@@ -66,7 +64,7 @@ impl Chosen {
             Self::Ndjson => Some(Saved::Ndjson),
             Self::Json(_) => None,
             Self::GameOutput => Some(Saved::GameOutput),
-            Self::Table(table) => (!table.is_within_row()).then(|| Saved::Table(table.header.clone())),
+            Self::Table(table) => table.open.is_none().then(|| Saved::Table(table.header.clone())),
         }
     }
 
@@ -78,9 +76,9 @@ impl Chosen {
                 *self = format;
                 return self.read(text, emit);
             }
-            Self::Ndjson => Ndjson.read(text, emit),
+            Self::Ndjson => ndjson::read(text, emit),
             Self::Json(json) => json.read(text, emit),
-            Self::GameOutput => GameOutput.read(text, emit),
+            Self::GameOutput => game::read(text, emit),
             Self::Table(table) => table.read(text, emit),
         }
         Ok(())

@@ -6,7 +6,7 @@ use csv::{Position, ReaderBuilder, StringRecord};
 use serde::{Deserialize, Serialize};
 use spoor_model::EventType;
 
-use super::record::{Cell, Emit, Format, Found, is_comment};
+use super::found::{Cell, Emit, Found, is_comment};
 use crate::send::read::{
     field::{Field, layer_named},
     problem::Problem,
@@ -165,11 +165,15 @@ pub struct Table {
     pub header: Header,
     parser: Parser,
     /// The first line and the text of a row that is waiting for a closing quote.
-    open: Option<(u64, String)>,
+    pub open: Option<(u64, String)>,
 }
 
-impl Format for Table {
-    fn read(&mut self, text: &mut Text, emit: Emit) {
+impl Table {
+    pub fn new(header: Header) -> Self {
+        Self { parser: Parser::new(header.separator), header, open: None }
+    }
+
+    pub fn read(&mut self, text: &mut Text, emit: Emit) {
         while let Some((line, row)) = text.line() {
             match row {
                 Ok(row) => self.read_line(line, row, emit),
@@ -179,16 +183,6 @@ impl Format for Table {
         if let Some((line, _)) = self.open.take_if(|_| text.has_ended) {
             emit(line, Err(Problem::Bad("a quote is never closed".into())));
         }
-    }
-}
-
-impl Table {
-    pub fn new(header: Header) -> Self {
-        Self { parser: Parser::new(header.separator), header, open: None }
-    }
-
-    pub fn is_within_row(&self) -> bool {
-        self.open.is_some()
     }
 
     fn read_line(&mut self, line: u64, text: &str, emit: Emit) {

@@ -1,28 +1,23 @@
 //! `spoor erase`: counts what would go, asks, and gives the directive.
 
-mod variables;
-
 use std::{
     io::{self, IsTerminal, Write},
     time::Duration,
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::builder::BoolishValueParser;
+use clap::{ArgMatches, builder::BoolishValueParser, parser::ValueSource};
 use reqwest::Method;
 use spoor_api::privacy::{DryRun, ErasureState, ErasureStatus};
 use spoor_client::{
     history::{History, segment},
     output::{self, count},
-    selection::Selection,
+    selection::{Period, Selection},
     server::Server,
-    units,
 };
-use spoor_model::{PlayerId, Surface, WorldId};
-use variables::Variables;
+use spoor_model::{PlayerId, Surface};
 
 use super::{
-    lookup,
     names::{self, Spelling},
     table::safe,
     wording,
@@ -35,9 +30,6 @@ const POLL: Duration = Duration::from_secs(1);
 #[command(after_help = "The target and the consent count only on the command line: SPOOR_PLAYER and SPOOR_INSTANCE \
     are refused, and SPOOR_YES and SPOOR_ALLOW_UNKNOWN are ignored.")]
 pub struct Args {
-    // First, because clap forgets where a value came from once a field has taken it.
-    #[command(flatten)]
-    variables: Variables,
     /// Erase the player of exactly this name, on every instance
     #[arg(long, hide_env = true, value_name = "NAME")]
     player: Option<PlayerId>,
@@ -47,15 +39,8 @@ pub struct Args {
     /// Only this surface of the instance
     #[arg(long, value_name = "NAME")]
     surface: Option<Surface>,
-    /// Only from this time: RFC 3339, local time, Unix milliseconds, or relative, such as -2h
-    #[arg(long, value_name = "TIME", value_parser = units::start, allow_hyphen_values = true)]
-    from: Option<i64>,
-    /// Only up to and including this time
-    #[arg(long, value_name = "TIME", value_parser = units::time, allow_hyphen_values = true)]
-    to: Option<i64>,
-    /// Only the time of this generation of the instance's map: an id, or latest
-    #[arg(long, value_name = "ID")]
-    world: Option<WorldId>,
+    #[command(flatten)]
+    period: Period,
     /// Count what would go, and erase nothing
     #[arg(long, value_parser = BoolishValueParser::new())]
     dry_run: bool,
@@ -75,39 +60,27 @@ pub struct Args {
     server: Server,
 }
 
-/// What is to go.
-struct Target {
-    path: String,
-    words: String,
-}
-
-/// Erases nothing unless the target is exact and the user has agreed.
-pub async fn run(mut args: Args) -> Result<()> {
-    args.distrust_variables()?;
-    let Args { from, to, .. } = args;
-    ensure!(from.zip(to).is_none_or(|(from, to)| from <= to), "--from is after --to");
-    let world = args.world.as_ref();
+/// Erases nothing unless the target is exact and the user has agreed. `matches` tells where each argument came from.
+pub async fn run(mut args: Args, matches: &ArgMatches) -> Result<()> {
+    args.distrust_variables(matches)?;
+    args.period.checked_window()?;
     let history = History::new(&args.server)?;
-    let Target { path, words } = args.target(&history).await?;
+    let (path, words) = args.target(&history).await?;
 
     // The count and the directive share their times, so `-1h` means the same in both.
-    let extent = Selection { from, to, world: world.cloned(), ..Selection::default() };
+    let extent = Selection { period: args.period.clone(), ..Selection::default() };
     let query = |dry_run: bool| extent.query(&[("dryRun", &dry_run)]);
 
     let dry_run: DryRun = history.call(Method::DELETE, &path, &query(true), None).await?;
     let DryRun { history: counts, chunks } = &dry_run;
     if let Some(player) = args.player.as_ref().filter(|_| counts.sessions == 0 && !args.allow_unknown)
-        && let Err(unknown) = lookup::player(&history, player, Spelling::Exact).await?
+        && let Err(unknown) = names::player(&history, player, Spelling::Exact).await?
     {
         bail!("{unknown:#}\nNothing was erased. --allow-unknown erases that name all the same");
     }
     let summary = format!(
         "{words}{} at {}: {} of {}, {} of play{}.",
-        match world {
-            Some(world) => format!(" in world {}{}", safe(world.as_str()), wording::window(from, to)),
-            None if from.or(to).is_some() => wording::window(from, to),
-            None => " for all time".to_owned(),
-        },
+        if args.period.is_all_time() { " for all time".to_owned() } else { wording::period(&args.period) },
         args.server.origin(),
         count(counts.sessions, "session"),
         count(counts.players, "player"),
@@ -150,36 +123,41 @@ pub async fn run(mut args: Args) -> Result<()> {
 
 impl Args {
     /// A variable never chooses the target or agrees. One that narrows applies, since ignoring it would erase more.
-    fn distrust_variables(&mut self) -> Result<()> {
+    fn distrust_variables(&mut self, matches: &ArgMatches) -> Result<()> {
+        let variable_behind = |field: &str| {
+            let is_from_variable = matches.value_source(field) == Some(ValueSource::EnvVariable);
+            is_from_variable.then(|| format!("SPOOR_{}", field.to_uppercase()))
+        };
         for field in ["player", "instance"] {
-            if let Some(variable) = self.variables.behind(field) {
+            if let Some(variable) = variable_behind(field) {
                 bail!("{variable} is set, but erase takes its target from the command line only. Unset it");
             }
         }
         for (field, consent) in [("yes", &mut self.yes), ("allow_unknown", &mut self.allow_unknown)] {
-            if let Some(variable) = self.variables.behind(field).filter(|_| *consent) {
+            if let Some(variable) = variable_behind(field).filter(|_| *consent) {
                 output::note(format_args!("{variable} is ignored: erase takes consent from the command line only."));
                 *consent = false;
             }
         }
         for field in ["surface", "from", "to", "world"] {
-            if let Some(variable) = self.variables.behind(field) {
+            if let Some(variable) = variable_behind(field) {
                 output::note(format_args!("--{field} comes from {variable}."));
             }
         }
         Ok(())
     }
 
-    async fn target(&self, history: &History) -> Result<Target> {
+    /// The route of what is to go, and the same in words.
+    async fn target(&self, history: &History) -> Result<(String, String)> {
         match (&self.player, &self.instance) {
             (Some(player), None) => {
                 ensure!(self.surface.is_none(), "a player is erased on every surface; leave out --surface");
-                ensure!(self.world.is_none(), "a player is erased in every world; leave out --world");
+                ensure!(self.period.world.is_none(), "a player is erased in every world; leave out --world");
                 let path = format!("/v1/players/{}", segment(player.as_str())?);
-                Ok(Target { path, words: format!("player {} on every instance", safe(player.as_str())) })
+                Ok((path, format!("player {} on every instance", safe(player.as_str()))))
             }
             (None, Some(wanted)) => {
-                let instances = lookup::instances(history).await?;
+                let instances = names::instances(history).await?;
                 let instance = names::instance(&instances, wanted, Spelling::Exact);
                 let id = instance.as_ref().map_or(wanted.as_str(), |instance| instance.instance_id.as_str());
                 let label = instance.as_ref().map_or_else(|_| format!("instance {}", safe(id)), |it| names::label(it));
@@ -194,7 +172,7 @@ impl Args {
                 };
                 match listed {
                     Err(unknown) if !is_charted(history, &path).await => Err(unknown),
-                    _ => Ok(Target { path, words }),
+                    _ => Ok((path, words)),
                 }
             }
             _ => bail!("name what to erase with either --player or --instance"),

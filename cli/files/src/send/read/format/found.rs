@@ -1,14 +1,9 @@
-//! What every format does: it cuts text into records. What their values mean is the same for all, and not its concern.
+//! What every format does: its `read` takes each complete row from the text, and emits it as a record.
+//! What the values mean is the same for all formats, and not their concern.
 
 use spoor_model::EventType;
 
-use crate::send::read::{field::Field, problem::Problem, text::Text};
-
-/// One way to lay events out in a file.
-pub trait Format {
-    /// Takes every complete row from `text`.
-    fn read(&mut self, text: &mut Text, emit: Emit);
-}
+use crate::send::read::{field::Field, problem::Problem};
 
 /// Takes a record, and the line that it starts on.
 pub type Emit<'a> = &'a mut dyn FnMut(u64, Result<Found, Problem>);
