@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
+use metrics::{Gauge, gauge};
 use spoor_bus::Bus;
 use spoor_deployment::Deployment;
 use spoor_model::Partition;
 use spoor_runtime::{Check, Runtime};
-use spoor_store::{Log, Store};
-use tokio::sync::watch;
+use spoor_store::{Log, Store, StoreError};
+use tokio::{sync::watch, time::Instant};
 
-use crate::{config::Config, instruments::Gauges, storing::Storing, terrain::round::Reported};
+use crate::{config::Config, instruments::GAUGES, terrain::round::Reported};
 
 pub struct Context {
     pub partition: Partition,
-    pub config: Arc<Config>,
+    pub config: Config,
     pub bus: Bus,
     pub deployment: Deployment,
     /// The deployment's.
@@ -21,15 +22,16 @@ pub struct Context {
     /// The stream is being read.
     pub ready: Check,
     /// Commits are getting through.
-    pub storing: Storing,
+    pub storing: Check,
+    /// Since when the store has been out of reach, which decides who should own what.
+    pub failing_since: watch::Sender<Option<Instant>>,
     pub runtime: Runtime,
-    pub gauges: Gauges,
     /// The owner keeps it fresh while a round of terrain is waiting for it.
     pub reported: watch::Sender<Reported>,
 }
 
 impl Context {
-    pub fn new(partition: Partition, config: Arc<Config>, bus: Bus, deployment: Deployment, runtime: &Runtime) -> Self {
+    pub fn new(partition: Partition, config: Config, bus: Bus, deployment: Deployment, runtime: &Runtime) -> Arc<Self> {
         let context = Self {
             partition,
             config,
@@ -37,13 +39,13 @@ impl Context {
             store: deployment.store(),
             deployment,
             ready: runtime.health().check("compactor"),
-            storing: Storing::new(runtime.health().check("store")),
+            storing: runtime.health().check("store"),
+            failing_since: watch::Sender::default(),
             runtime: runtime.clone(),
-            gauges: Gauges::new(partition),
             reported: watch::Sender::default(),
         };
         context.stand_by();
-        context
+        Arc::new(context)
     }
 
     /// The partition's commits.
@@ -51,10 +53,28 @@ impl Context {
         Log::new(self.store.clone(), self.partition)
     }
 
+    /// One of the [`GAUGES`].
+    pub fn gauge(&self, name: &'static str) -> Gauge {
+        gauge!(name, "partition" => self.partition.to_string())
+    }
+
+    pub fn store_works(&self) {
+        self.storing.pass();
+        self.failing_since.send_replace(None);
+    }
+
+    /// Damage does not count as being out of reach, since any other compactor would meet it too.
+    pub fn store_failed(&self, error: &StoreError) {
+        self.storing.fail(error);
+        if error.is_transient() {
+            self.failing_since.send_modify(|since| _ = since.get_or_insert_with(Instant::now));
+        }
+    }
+
     /// A partition that is another's is nothing to report on.
     pub fn stand_by(&self) {
         self.ready.pass();
-        self.storing.pass();
-        self.gauges.clear();
+        self.store_works();
+        GAUGES.iter().for_each(|(name, _)| self.gauge(name).set(0));
     }
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use futures_util::{StreamExt, future::try_join_all, stream::BoxStream};
-use spoor_bus::{Bus, BusError, Lease, Member, Signal};
+use spoor_bus::{Bus, BusError, Member, Revised, Signal};
 use spoor_runtime::{Check, Runtime};
 use tokio::{
     sync::Notify,
@@ -18,7 +18,6 @@ use crate::{
     context::Context,
     driver,
     shares::{Duty, Shares},
-    storing::Storing,
 };
 
 const ROUND: Duration = Duration::from_secs(1);
@@ -33,7 +32,9 @@ const INTRODUCTIONS: Duration = Duration::from_millis(300);
 const UNFIT_AFTER: Duration = Duration::from_secs(20);
 const UNFIT_FOR: Duration = Duration::from_secs(60);
 
-pub struct Coordinator {
+type Lease = Revised<Member>;
+
+struct Coordinator {
     me: Member,
     bus: Bus,
     runtime: Runtime,
@@ -55,31 +56,24 @@ struct Running {
     stopped: CancellationToken,
 }
 
-impl Coordinator {
-    pub fn new(bus: Bus, runtime: &Runtime) -> Self {
-        let me = Member(rand::random());
-        Self {
-            me,
-            bus,
-            runtime: runtime.clone(),
-            ready: runtime.health().check("leases"),
-            started: Instant::now(),
-            shares: Mutex::new(Shares::new(me)),
-            nudge: Arc::default(),
-        }
-    }
+/// Runs in the background until shutdown, and until every owner has made its last commit.
+pub fn start(contexts: Vec<Arc<Context>>, bus: Bus, runtime: &Runtime) {
+    let (me, ready, started) = (Member(rand::random()), runtime.health().check("leases"), Instant::now());
+    let (shares, nudge) = (Mutex::new(Shares::new(me)), Arc::default());
+    let coordinator = Coordinator { me, bus, runtime: runtime.clone(), ready, started, shares, nudge };
+    runtime.spawn("coordinator", coordinator.run(contexts));
+}
 
-    /// Runs until shutdown, and until every owner has made its last commit.
-    pub async fn run(self, contexts: Vec<Context>) {
+impl Coordinator {
+    async fn run(self, contexts: Vec<Arc<Context>>) {
         let signals = match self.bus.signals().await {
             Ok(signals) => signals,
             Err(error) => return self.runtime.fail(error),
         };
-        let storing: Vec<_> = contexts.iter().map(|context| context.storing.clone()).collect();
-        let slots = contexts.into_iter().map(|context| Slot { context: Arc::new(context), owner: None });
+        let slots = contexts.iter().map(|context| Slot { context: context.clone(), owner: None });
         // Heartbeats go on beside the rounds, which may wait for seconds while NATS elects a leader.
         tokio::select! {
-            () = self.keep_in_touch(signals, &storing) => {}
+            () = self.keep_in_touch(signals, &contexts) => {}
             () = self.keep_share(slots.collect()) => {}
         }
         let _ =
@@ -87,7 +81,7 @@ impl Coordinator {
     }
 
     /// A signal that is lost costs at most some repeated work, so errors are ignored.
-    async fn keep_in_touch(&self, mut signals: BoxStream<'static, Signal>, storing: &[Storing]) {
+    async fn keep_in_touch(&self, mut signals: BoxStream<'static, Signal>, contexts: &[Arc<Context>]) {
         let _ = self.bus.signal(Signal::Changed(self.me)).await;
         let mut beats = tokio::time::interval(ROUND);
         beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -112,7 +106,8 @@ impl Coordinator {
             if echoed.elapsed() > 2 * ROUND {
                 self.shares().forgive(self.started.elapsed());
             }
-            if storing.iter().any(|storing| storing.failing_for() >= UNFIT_AFTER) {
+            let mut failing = contexts.iter().filter_map(|context| *context.failing_since.borrow());
+            if failing.any(|since| since.elapsed() >= UNFIT_AFTER) {
                 fit_from = Instant::now() + UNFIT_FOR;
             }
             let state = if Instant::now() < fit_from { Signal::Unfit } else { Signal::Alive };
@@ -167,12 +162,12 @@ impl Coordinator {
             let partition = slot.context.partition;
             match (duty, &slot.owner) {
                 (Duty::Keep, _) => self.own(slot),
-                (Duty::Claim, _) => match self.bus.replace_lease(partition, lease, Some(self.me)).await {
+                (Duty::Claim, _) => match self.bus.put_lease(partition, lease.revision, Some(self.me)).await {
                     Ok(()) => self.own(slot),
                     Err(error) => outcome = Err(error),
                 },
                 (Duty::Release | Duty::Leave, Some(owner)) => owner.stop.cancel(),
-                (Duty::Release, None) => released |= self.bus.replace_lease(partition, lease, None).await.is_ok(),
+                (Duty::Release, None) => released |= self.bus.put_lease(partition, lease.revision, None).await.is_ok(),
                 (Duty::Leave, None) => {}
             }
         }
@@ -183,7 +178,7 @@ impl Coordinator {
     }
 
     fn duties(&self, leases: &[Lease], slots: &[Slot]) -> Vec<Duty> {
-        let view: Vec<_> = leases.iter().zip(slots).map(|(lease, slot)| (lease.holder, slot.owner.is_some())).collect();
+        let view: Vec<_> = leases.iter().zip(slots).map(|(lease, slot)| (lease.value, slot.owner.is_some())).collect();
         self.shares().duties(&view, self.started.elapsed())
     }
 

@@ -3,7 +3,8 @@
 use std::{io, pin::pin, sync::Arc, time::Duration};
 
 use futures_util::StreamExt;
-use spoor_bus::{BusError, Lanes, Read, Reader, Request, Start, StreamState, Tail, TailQuestion};
+use spoor_bus::{BusError, Read, Request, StreamState, Tail, TailQuestion, Topic};
+use spoor_deployment::Error;
 use spoor_runtime::now_ms;
 use spoor_store::{State, random_id};
 use tokio::{
@@ -15,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     answer,
     context::Context,
-    instruments,
+    instruments::{self, LAG, OWNED, STREAM_FILL},
     owner::{Input, Now, Owner, seen},
     tasks::Tasks,
     terrain::{self, round::Reported},
@@ -37,17 +38,16 @@ const CONCURRENT_ANSWERS: usize = 2;
 pub async fn run(context: &Arc<Context>, stop: &CancellationToken) {
     let partition = context.partition;
     tracing::info!(%partition, "taking up the partition");
-    context.gauges.owned.set(1);
+    context.gauge(OWNED).set(1);
     let (shared, stopped) = (context.clone(), stop.clone());
-    context
-        .runtime
-        .spawn("terrain", async move { _ = stopped.run_until_cancelled(terrain::driver::run(&shared)).await });
+    let folding = async move { _ = stopped.run_until_cancelled(terrain::driver::run(&shared)).await };
+    context.runtime.spawn("terrain", folding);
     while !stop.is_cancelled() {
         if let Err(error) = own(context, stop).await {
             tracing::warn!(%partition, %error, "starting the partition again from its last commit");
             context.ready.fail(format_args!("partition {partition}: {error}"));
             // The stream goes on filling, and its alerts must not rest on a loop that is not running.
-            context.gauges.lag_seconds.increment(RESTART_DELAY);
+            context.gauge(LAG).increment(RESTART_DELAY);
             tokio::join!(stop.run_until_cancelled(tokio::time::sleep(RESTART_DELAY)), measure_stream(context));
         }
     }
@@ -58,14 +58,17 @@ async fn own(context: &Arc<Context>, stop: &CancellationToken) -> io::Result<()>
     let Context { partition, bus, deployment, config, .. } = &**context;
     let (log, mut rewritten) = (context.log(), pin!(deployment.rewritten()));
     let Some(catalog) = stop.run_until_cancelled(deployment.load(&log)).await else { return Ok(()) };
-    let catalog = catalog.inspect_err(|error| context.storing.fail_to_load(error)).map_err(io::Error::other)?;
+    let catalog = catalog.inspect_err(|error| match error {
+        Error::Store(error) => context.store_failed(error),
+        _ => context.storing.fail(error),
+    });
+    let catalog = catalog.map_err(io::Error::other)?;
     let checkpoint = catalog.checkpoint();
-    let start = Start::Sequence { sequence: checkpoint.resume, seen: seen(checkpoint, checkpoint.applied) };
-    let mut stream = Reader::open_messages(bus, *partition, start, Lanes::All);
+    let mut stream = bus.read_all(*partition, checkpoint.resume, seen(checkpoint, checkpoint.applied));
     let mut questions = bus.tail_questions(*partition).await.map_err(io::Error::other)?;
     let mut ticks = tokio::time::interval(TICK);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    context.storing.pass();
+    context.store_works();
     let owner = Owner::new(catalog, config, bus.partition_count(), random_id, now());
     let mut driver = Driver { context, owner, tasks: Tasks::default(), answers: JoinSet::new() };
 
@@ -94,8 +97,8 @@ fn now() -> Now {
 }
 
 async fn measure_stream(context: &Context) -> Option<StreamState> {
-    let stream = context.bus.stream_state(context.partition).await.ok()?;
-    context.gauges.stream_fill.set(stream.bytes as f64 / stream.max_bytes as f64);
+    let stream = context.bus.stream_state(Topic::Events(context.partition)).await.ok()?;
+    context.gauge(STREAM_FILL).set(stream.bytes as f64 / stream.max_bytes as f64);
     Some(stream)
 }
 
@@ -140,7 +143,7 @@ impl Driver<'_> {
         let stream = if self.owner.wants_measurement(now_ms()) { measure_stream(self.context).await } else { None };
         self.handle(Input::Tick(stream))?;
         instruments::count_tally(&self.owner.take_tally());
-        self.context.gauges.show(&self.owner, now_ms());
+        instruments::show(&self.owner, now_ms(), |name| self.context.gauge(name));
         if self.context.reported.receiver_count() > 0 && !self.owner.state().replaying() {
             let worlds = self.owner.state().worlds(self.owner.writing());
             self.context.reported.send_replace(Reported { as_of_ms: self.owner.listening().fresh_ms(), worlds });

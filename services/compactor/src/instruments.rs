@@ -1,27 +1,43 @@
 //! The compactor's metrics. They are updated on each tick and commit, never per event.
 
-use metrics::{Gauge, counter, describe_counter, describe_gauge, describe_histogram, gauge};
-use spoor_model::Partition;
+use metrics::{Gauge, counter, describe_counter, describe_gauge, describe_histogram, histogram};
 use spoor_paths::EndReason;
 use spoor_store::Commit;
 
-use crate::{owner::Owner, state::Tally, terrain::meters};
+use crate::{owner::Owner, state::Tally, terrain::round};
 
 pub const PURGE_FAILURES: &str = "spoor_compactor_purge_failures_total";
+pub const OWNED: &str = "spoor_compactor_owned";
+pub const LAG: &str = "spoor_compactor_lag_seconds";
+pub const STREAM_FILL: &str = "spoor_stream_fill_ratio";
+pub const TERRAIN_LAG: &str = "spoor_terrain_lag_seconds";
+pub const TERRAIN_WRITTEN: &str = "spoor_terrain_written_bytes_total";
+pub const FAILED_ROUNDS: &str = "spoor_terrain_failed_rounds_total";
+pub const ROUND_DURATION: &str = "spoor_terrain_round_duration_seconds";
+
+/// Each partition has these, and they are 0 while this compactor does not own it.
+pub const GAUGES: [(&str, &str); 9] = [
+    (OWNED, "1 while this compactor owns the partition."),
+    ("spoor_compactor_segments", "Segments in the partition's catalog."),
+    ("spoor_compactor_open_sessions", "Sessions that have not ended."),
+    ("spoor_compactor_buffered_bytes", "Memory that holds samples which are not stored yet."),
+    ("spoor_compactor_uncommitted_batches", "Batches that were read after the latest commit."),
+    (LAG, "Time since the owner was last at the end of the stream."),
+    (STREAM_FILL, "How full the partition's stream is. At 1 it refuses events."),
+    ("spoor_compactor_halted", "1 while the partition is stopped at a batch from a newer Spoor."),
+    (TERRAIN_LAG, "Time since the partition's owner last had no terrain left to store."),
+];
 
 /// Describes the metrics and starts the counters at 0, so that an alert sees their first increase.
 pub fn register() {
     use EndReason::{ClockStep, InstanceStop, Left, Rewind, SurfaceChange, Timeout};
 
-    describe_gauge!("spoor_compactor_owned", "1 while this compactor owns the partition.");
-    describe_gauge!("spoor_compactor_segments", "Segments in the partition's catalog.");
-    describe_gauge!("spoor_compactor_open_sessions", "Sessions that have not ended.");
-    describe_gauge!("spoor_compactor_buffered_bytes", "Memory that holds samples which are not stored yet.");
-    describe_gauge!("spoor_compactor_uncommitted_batches", "Batches that were read after the latest commit.");
-    describe_gauge!("spoor_compactor_lag_seconds", "Time since the owner was last at the end of the stream.");
-    describe_gauge!("spoor_stream_fill_ratio", "How full the partition's stream is. At 1 it refuses events.");
-    describe_gauge!("spoor_compactor_halted", "1 while the partition is stopped at a batch from a newer Spoor.");
+    GAUGES.into_iter().for_each(|(name, help)| describe_gauge!(name, help));
     describe_histogram!("spoor_compactor_commit_duration_seconds", "Time to write a commit and its segments.");
+    describe_histogram!(ROUND_DURATION, "Time to fold and store one round of chunks.");
+    let _registered = histogram!(ROUND_DURATION);
+    describe_counter!("spoor_terrain_chunks_dropped_total", "Accepted chunks that were passed over, by reason.");
+    count_round(&round::Tally::default());
 
     for (name, help) in [
         ("spoor_compactor_samples_total", "Samples taken into sessions."),
@@ -33,6 +49,9 @@ pub fn register() {
         ("spoor_compactor_segments_removed_total", "Segments that were merged or have expired."),
         ("spoor_compactor_upkeep_errors_total", "Merges, sweeps and other upkeep that failed."),
         (PURGE_FAILURES, "Purges of a stream that failed, and are tried again."),
+        ("spoor_terrain_chunks_folded_total", "Chunks that were folded into tiles."),
+        (TERRAIN_WRITTEN, "Bytes of the packs of tiles that were written."),
+        (FAILED_ROUNDS, "Rounds of folding that failed, and are tried again."),
     ] {
         describe_counter!(name, help);
         counter!(name).increment(0);
@@ -50,56 +69,15 @@ pub fn register() {
     }
 }
 
-/// The gauges of one partition.
-pub struct Gauges {
-    /// 1 while this compactor owns it. The others are 0 while it does not.
-    pub owned: Gauge,
-    pub segments: Gauge,
-    pub open_sessions: Gauge,
-    pub buffered_bytes: Gauge,
-    pub uncommitted_batches: Gauge,
-    pub lag_seconds: Gauge,
-    pub stream_fill: Gauge,
-    /// 1 while the partition waits for a newer Spoor.
-    pub halted: Gauge,
-    pub terrain_lag_seconds: Gauge,
-}
-
-impl Gauges {
-    pub fn clear(&self) {
-        let Self { owned, segments, open_sessions, buffered_bytes, uncommitted_batches, halted, .. } = self;
-        let of_streams = [&self.lag_seconds, &self.stream_fill, &self.terrain_lag_seconds];
-        for gauge in
-            [owned, segments, open_sessions, buffered_bytes, uncommitted_batches, halted].into_iter().chain(of_streams)
-        {
-            gauge.set(0);
-        }
-    }
-
-    pub fn show(&self, owner: &Owner, now_ms: i64) {
-        let (state, catalog) = (owner.state(), owner.state().catalog());
-        self.segments.set(catalog.places().map(<[_]>::len).sum::<usize>() as f64);
-        self.open_sessions.set(state.open_sessions() as f64);
-        self.buffered_bytes.set(state.memory_bytes() as f64);
-        self.uncommitted_batches.set(state.position().saturating_sub(catalog.checkpoint().applied) as f64);
-        self.lag_seconds.set(owner.listening().lag_ms(now_ms) as f64 / 1000.0);
-        self.halted.set(u8::from(owner.is_halted()));
-    }
-
-    pub fn new(partition: Partition) -> Self {
-        let labels = [("partition", partition.to_string())];
-        Self {
-            owned: gauge!("spoor_compactor_owned", &labels),
-            segments: gauge!("spoor_compactor_segments", &labels),
-            open_sessions: gauge!("spoor_compactor_open_sessions", &labels),
-            buffered_bytes: gauge!("spoor_compactor_buffered_bytes", &labels),
-            uncommitted_batches: gauge!("spoor_compactor_uncommitted_batches", &labels),
-            lag_seconds: gauge!("spoor_compactor_lag_seconds", &labels),
-            stream_fill: gauge!("spoor_stream_fill_ratio", &labels),
-            halted: gauge!("spoor_compactor_halted", &labels),
-            terrain_lag_seconds: meters::lag(partition),
-        }
-    }
+pub fn show(owner: &Owner, now_ms: i64, gauge: impl Fn(&'static str) -> Gauge) {
+    let (state, catalog) = (owner.state(), owner.state().catalog());
+    let uncommitted = state.position().saturating_sub(catalog.checkpoint().applied);
+    gauge("spoor_compactor_segments").set(catalog.places().map(<[_]>::len).sum::<usize>() as f64);
+    gauge("spoor_compactor_open_sessions").set(state.open_sessions() as f64);
+    gauge("spoor_compactor_buffered_bytes").set(state.memory_bytes() as f64);
+    gauge("spoor_compactor_uncommitted_batches").set(uncommitted as f64);
+    gauge(LAG).set(owner.listening().lag_ms(now_ms) as f64 / 1000.0);
+    gauge("spoor_compactor_halted").set(u8::from(owner.is_halted()));
 }
 
 pub fn count_tally(tally: &Tally) {
@@ -123,5 +101,12 @@ pub fn count_commit(commit: &Commit) {
         let format = if segment.dataset.is_some() { "records" } else { "track" };
         counter!("spoor_compactor_written_bytes_total", "format" => format).increment(segment.bytes);
         counter!("spoor_compactor_written_bytes_total", "format" => "positions").increment(segment.positions_bytes);
+    }
+}
+
+pub fn count_round(&round::Tally { folded, repeated, erased, over_limit, damaged }: &round::Tally) {
+    counter!("spoor_terrain_chunks_folded_total").increment(folded);
+    for (reason, count) in [("retry", repeated), ("erased", erased), ("limit", over_limit), ("damaged", damaged)] {
+        counter!("spoor_terrain_chunks_dropped_total", "reason" => reason).increment(count);
     }
 }

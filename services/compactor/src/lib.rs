@@ -15,15 +15,13 @@ mod shares;
 #[cfg(test)]
 mod simulation;
 mod state;
-mod storing;
 mod tasks;
 mod terrain;
 mod upkeep;
 mod writer;
 
-use std::sync::Arc;
-
 pub use config::Config;
+use context::Context;
 use spoor_bus::Bus;
 use spoor_deployment::Deployment;
 use spoor_runtime::Runtime;
@@ -31,14 +29,11 @@ use spoor_runtime::Runtime;
 /// Takes up a share of the partitions in the background.
 pub fn start(config: Config, bus: Bus, deployment: &Deployment, runtime: &Runtime) {
     instruments::register();
-    terrain::meters::register();
     spoor_store::register_metrics();
     if let Some(retention) = config.retention {
         tracing::info!("removing history that is over {:.2} days old", retention.as_secs_f64() / 86_400.0);
     }
-    let config = Arc::new(config);
-    let context =
-        |partition| context::Context::new(partition, config.clone(), bus.clone(), deployment.clone(), runtime);
+    let context = |partition| Context::new(partition, config.clone(), bus.clone(), deployment.clone(), runtime);
     let contexts = bus.partitions().map(context).collect();
-    runtime.spawn("coordinator", coordinator::Coordinator::new(bus, runtime).run(contexts));
+    coordinator::start(contexts, bus, runtime);
 }

@@ -74,13 +74,8 @@ impl Shares {
         preferred.sort_by_key(|&index| (partitions[index].0 != Some(self.me), !partitions[index].1));
         for index in preferred {
             duties[index] = match partitions[index].0 {
-                Some(holder) if holder == self.me => {
-                    if room > 0 {
-                        Duty::Keep
-                    } else {
-                        Duty::Release
-                    }
-                }
+                Some(holder) if holder == self.me && room > 0 => Duty::Keep,
+                Some(holder) if holder == self.me => Duty::Release,
                 Some(holder) if self.others.contains_key(&holder) => continue,
                 _ if room > 0 => Duty::Claim,
                 _ => continue,

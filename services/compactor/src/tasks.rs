@@ -3,8 +3,9 @@
 use std::{io, sync::Arc, time::Duration};
 
 use metrics::counter;
+use spoor_bus::Topic;
 use spoor_deployment::Error;
-use spoor_store::{Catalog, Log};
+use spoor_store::Catalog;
 use tokio::task::{AbortHandle, JoinSet};
 
 use crate::{
@@ -54,9 +55,7 @@ impl Tasks {
 }
 
 async fn write(context: Arc<Context>, draft: Arc<Draft>) -> io::Result<Input> {
-    let written = writer::write(context.store.clone(), draft, context.storing.clone()).await?;
-    let Written { commit, findings } =
-        written.ok_or_else(|| io::Error::other("another compactor has committed to it"))?;
+    let Written { commit, findings } = writer::write(&context, draft).await?;
     instruments::count_commit(&commit);
     tracing::debug!(partition = %commit.partition, commit = commit.link.number, segments = commit.added.len(), "committed");
     for gap in commit.gaps.iter().filter(|gap| !gap.expected) {
@@ -68,7 +67,7 @@ async fn write(context: Arc<Context>, draft: Arc<Draft>) -> io::Result<Input> {
 async fn purge(context: &Context, Purge { stored, milestone, made }: Purge) -> Result<(), Error> {
     let purged = async {
         context.deployment.before_purge(&context.log(), milestone, made).await?;
-        Ok(context.bus.purge(context.partition, stored).await?)
+        Ok(context.bus.purge(Topic::Events(context.partition), stored).await?)
     };
     purged.await.inspect_err(|_| counter!(PURGE_FAILURES).increment(1))
 }
@@ -77,8 +76,9 @@ async fn purge(context: &Context, Purge { stored, milestone, made }: Purge) -> R
 async fn rinse(context: Arc<Context>, commit: u64, with_terrain: bool) -> io::Result<Input> {
     let (bus, partition, mut is_first_failure) = (&context.bus, context.partition, true);
     loop {
-        let terrain = async { if with_terrain { bus.rinse_terrain(partition).await } else { Ok(()) } };
-        let Err(error) = tokio::try_join!(bus.rinse(partition), terrain) else { return Ok(Input::Rinsed { commit }) };
+        let terrain = async { if with_terrain { bus.rinse(Topic::Terrain(partition)).await } else { Ok(()) } };
+        let rinsed = tokio::try_join!(bus.rinse(Topic::Events(partition)), terrain);
+        let Err(error) = rinsed else { return Ok(Input::Rinsed { commit }) };
         counter!(PURGE_FAILURES).increment(1);
         if std::mem::take(&mut is_first_failure) {
             tracing::warn!(%partition, %error, "cannot get erased data out of NATS's files yet");
@@ -93,11 +93,7 @@ async fn snapshot(context: Arc<Context>, catalog: Box<Catalog>) -> io::Result<In
 }
 
 async fn sweep(context: Arc<Context>, catalog: Box<Catalog>) -> io::Result<Input> {
-    let count = Log::new(context.store.clone(), context.partition)
-        .sweep(&catalog)
-        .await
-        .inspect_err(upkeep_failed)
-        .unwrap_or(0);
+    let count = context.log().sweep(&catalog).await.inspect_err(upkeep_failed).unwrap_or(0);
     counter!("spoor_compactor_objects_deleted_total", "reason" => "orphan").increment(count as u64);
     Ok(Input::Swept)
 }

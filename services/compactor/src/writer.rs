@@ -6,10 +6,9 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use metrics::{counter, histogram};
 use spoor_runtime::{Retryable, backoff};
 use spoor_store::{Appended, Commit, Erasing, Log, NewSegment, Rewrite, RewriteError, Stage, Store, StoreError};
-
 use tokio::{task::spawn_blocking, time::Instant};
 
-use crate::{state::Draft, storing::Storing, upkeep::Findings};
+use crate::{context::Context, state::Draft, upkeep::Findings};
 
 const CONCURRENT_SEGMENTS: usize = 8;
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -21,22 +20,22 @@ pub struct Written {
     pub findings: Findings,
 }
 
-/// Tries for as long as the store is unavailable. `None` if another writer took the commit's number.
-pub async fn write(store: Store, draft: Arc<Draft>, storing: Storing) -> io::Result<Option<Written>> {
+/// Tries for as long as the store is unavailable. It fails if another writer took the commit's number.
+pub async fn write(context: &Context, draft: Arc<Draft>) -> io::Result<Written> {
     let started = Instant::now();
-    let (written, segments) = prepare(&store, draft).await?;
-    let appended = (|| attempt(&store, &written.commit, &segments))
+    let (written, segments) = prepare(&context.store, draft).await?;
+    let appended = (|| attempt(&context.store, &written.commit, &segments))
         .retry(backoff(LONGEST_PAUSE))
         .when(StoreError::is_transient)
         .notify(|error, _| {
             tracing::warn!(%error, "cannot commit yet; trying again");
-            storing.fail(error);
+            context.store_failed(error);
         })
         .await
         .map_err(io::Error::other)?;
-    storing.pass();
+    context.store_works();
     histogram!("spoor_compactor_commit_duration_seconds").record(started.elapsed());
-    Ok((appended == Appended::Won).then_some(written))
+    if appended == Appended::Won { Ok(written) } else { Err(io::Error::other("another compactor has committed to it")) }
 }
 
 /// Makes the commit and its segments. Upkeep that fails is left out, so that it never keeps new sessions from being stored.

@@ -19,15 +19,8 @@ pub struct FrameWriter {
 }
 
 impl FrameWriter {
-    pub fn snapshot(now_ms: i64) -> Self {
-        Self::new("snapshot", now_ms)
-    }
-
-    pub fn update(now_ms: i64) -> Self {
-        Self::new("update", now_ms)
-    }
-
-    fn new(frame_type: &str, now_ms: i64) -> Self {
+    /// Begins a `snapshot` or an `update`.
+    pub fn new(frame_type: &str, now_ms: i64) -> Self {
         let json = format!(r#"{{"type":"{frame_type}","nowMs":{now_ms},"positions":["#).into_bytes();
         Self { json, positions: 0 }
     }

@@ -3,11 +3,13 @@
 use std::time::Instant;
 
 use foldhash::HashMap;
-use spoor_api::live::{Departure, Filter, Position};
-use spoor_model::{InstanceId, Kind, PlayerId, Surface};
+use spoor_api::live::{Departure, Filter};
 use tokio::sync::watch;
 
-use crate::{frame::Encoded, version::Version};
+use crate::frame::Encoded;
+
+/// A state of who is online, and where. Changes that are published together share one.
+pub type Version = u64;
 
 /// What a viewer asks for, and what it may see.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -18,42 +20,29 @@ pub struct Interest {
 }
 
 /// A player or camera on a surface, as far as that decides who is told.
-#[derive(Debug, Clone, Copy)]
-pub struct Subject<'a> {
-    instance: &'a InstanceId,
-    surface: &'a Surface,
-    player: &'a PlayerId,
-    kind: Kind,
-    concealed: bool,
-}
-
-impl<'a> Subject<'a> {
-    pub fn at(position: &'a Position, concealed: bool) -> Self {
-        let Position { instance_id: instance, surface, player_id: player, kind, .. } = position;
-        Self { instance, surface, player, kind: *kind, concealed }
-    }
-
-    pub fn leaving(departure: &'a Departure, concealed: bool) -> Self {
-        let Departure { instance_id: instance, surface, player_id: player, kind } = departure;
-        Self { instance, surface, player, kind: *kind, concealed }
-    }
+#[derive(Debug)]
+pub struct Subject {
+    /// Who and where, which is all that viewers are told when they leave.
+    pub who: Departure,
+    /// Only admins may know of it.
+    pub concealed: bool,
 }
 
 impl Interest {
     /// Every position, departure and wake-up passes this test, so it is the one place where players are hidden.
-    pub fn includes(&self, subject: Subject<'_>) -> bool {
-        let Subject { instance, surface, player, kind, concealed } = subject;
-        (self.admin || !concealed) && self.filter.matches(instance, surface, player, kind)
+    pub fn includes(&self, subject: &Subject) -> bool {
+        let Departure { instance_id, surface, player_id, kind } = &subject.who;
+        (self.admin || !subject.concealed) && self.filter.matches(instance_id, surface, player_id, *kind)
     }
 }
 
 /// What the viewers of one interest share.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Group {
     interest: Interest,
     viewers: usize,
     /// The version of the last change that matched. Viewers wait on `signal`, which holds the same.
-    last_change: Version,
+    pub last_change: Version,
     signal: watch::Sender<Version>,
     /// The version of the last departure that matched.
     pub last_departure: Version,
@@ -79,16 +68,6 @@ impl Group {
             self.last_change = version;
             self.signal.send_replace(version);
         }
-    }
-
-    /// Has every viewer take a new snapshot, and drops the frames that were made before.
-    pub fn start_over(&mut self, version: Version) {
-        self.changed(version);
-        (self.forgotten, self.round) = (version, None);
-    }
-
-    pub fn last_change(&self) -> Version {
-        self.last_change
     }
 }
 
@@ -116,17 +95,9 @@ impl Groups {
             group.viewers += 1;
             return group.signal.subscribe();
         }
-        let (signal, receiver) = watch::channel(0);
-        let (field, name) = address(&interest.filter);
-        self.by_field[field].entry(name.into()).or_default().push(Group {
-            interest: interest.clone(),
-            viewers: 1,
-            last_change: 0,
-            signal,
-            last_departure: 0,
-            forgotten: 0,
-            round: None,
-        });
+        let group = Group { interest: interest.clone(), viewers: 1, ..Group::default() };
+        let ((field, name), receiver) = (address(&interest.filter), group.signal.subscribe());
+        self.by_field[field].entry(name.into()).or_default().push(group);
         receiver
     }
 
@@ -149,19 +120,23 @@ impl Groups {
     }
 
     /// Visits the groups that want to hear of this player or camera on this surface.
-    pub fn for_each_watching(&mut self, subject: Subject<'_>, visit: impl FnMut(&mut Group)) {
-        let Subject { instance, surface, player, .. } = subject;
+    pub fn for_each_watching(&mut self, subject: &Subject, visit: impl FnMut(&mut Group)) {
+        let Departure { instance_id, surface, player_id, .. } = &subject.who;
         self.by_field
             .iter_mut()
-            .zip([player.as_str(), instance.as_str(), surface.as_str(), ""])
+            .zip([player_id.as_str(), instance_id.as_str(), surface.as_str(), ""])
             .filter_map(|(field, name)| field.get_mut(name))
             .flatten()
             .filter(|group| group.interest.includes(subject))
             .for_each(visit);
     }
 
-    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Group> {
-        self.by_field.iter_mut().flat_map(HashMap::values_mut).flatten()
+    /// Has every viewer take a new snapshot, and drops the frames that were made before.
+    pub fn start_over(&mut self, version: Version) {
+        for group in self.by_field.iter_mut().flat_map(HashMap::values_mut).flatten() {
+            group.changed(version);
+            (group.forgotten, group.round) = (version, None);
+        }
     }
 }
 

@@ -8,10 +8,9 @@ use tokio::sync::watch;
 use crate::{
     config::Config,
     frame::{Encoded, FrameWriter},
-    groups::{Interest, Round},
+    groups::{Interest, Round, Version},
     journal::Journal,
     online::Online,
-    version::Version,
 };
 
 /// The frames that a group keeps in one round: one for the viewers in step, and a few for those who are behind.
@@ -77,7 +76,7 @@ impl Hub {
             subscription.seen = Some(published);
             return Some(self.snapshot(&subscription.interest, now_ms));
         };
-        if group.last_change() <= seen {
+        if group.last_change <= seen {
             return None;
         }
 
@@ -109,13 +108,13 @@ impl Hub {
     }
 
     fn snapshot(&mut self, interest: &Interest, now_ms: i64) -> Encoded {
-        let mut frame = FrameWriter::snapshot(now_ms);
+        let mut frame = FrameWriter::new("snapshot", now_ms);
         self.online.for_each_matching(interest, |presence| frame.position(presence.json()));
         frame.finish([])
     }
 
     fn update(&mut self, interest: &Interest, seen: Version, last_departure: Version, now_ms: i64) -> Encoded {
-        let mut frame = FrameWriter::update(now_ms);
+        let mut frame = FrameWriter::new("update", now_ms);
         self.online.for_each_matching(interest, |presence| {
             if presence.version() > seen {
                 frame.position(presence.json());

@@ -6,32 +6,15 @@ use std::collections::VecDeque;
 
 use spoor_api::live::Departure;
 
-use crate::{
-    groups::{Groups, Interest, Subject},
-    presence::Presence,
-    version::Version,
-};
+use crate::groups::{Groups, Interest, Subject, Version};
 
 #[derive(Debug)]
 pub struct Journal {
     pub groups: Groups,
     published: Version,
     /// Oldest first. A position is replaced by the next one, but a departure has to be kept.
-    departures: VecDeque<Gone>,
+    departures: VecDeque<(Version, Subject)>,
     max_departures: usize,
-}
-
-#[derive(Debug)]
-struct Gone {
-    version: Version,
-    concealed: bool,
-    departure: Departure,
-}
-
-impl Gone {
-    fn subject(&self) -> Subject<'_> {
-        Subject::leaving(&self.departure, self.concealed)
-    }
 }
 
 impl Journal {
@@ -50,37 +33,31 @@ impl Journal {
     }
 
     /// Notes that a position is broadcast.
-    pub fn moved(&mut self, presence: &Presence) {
+    pub fn moved(&mut self, subject: &Subject) {
         let version = self.draft();
-        self.groups.for_each_watching(presence.subject(), |group| group.changed(version));
+        self.groups.for_each_watching(subject, |group| group.changed(version));
     }
 
     /// Notes that someone has gone.
-    pub fn left(&mut self, presence: Presence) {
+    pub fn left(&mut self, subject: Subject) {
         let version = self.draft();
-        self.groups.for_each_watching(presence.subject(), |group| {
+        self.groups.for_each_watching(&subject, |group| {
             group.changed(version);
             group.last_departure = version;
         });
-        self.departures.push_back(Gone {
-            version,
-            concealed: presence.concealed,
-            departure: presence.into_departure(),
-        });
-
+        self.departures.push_back((version, subject));
         if self.departures.len() > self.max_departures
-            && let Some(oldest) = self.departures.pop_front()
+            && let Some((version, oldest)) = self.departures.pop_front()
         {
-            self.groups.for_each_watching(oldest.subject(), |group| group.forgotten = oldest.version);
+            self.groups.for_each_watching(&oldest, |group| group.forgotten = version);
         }
     }
 
     /// Forgets every departure and frame, and has all viewers take a new snapshot. Unlike a departure, that takes a
     /// player off the map without naming them.
     pub fn start_over(&mut self) {
-        let version = self.draft();
         self.departures.clear();
-        self.groups.iter_mut().for_each(|group| group.start_over(version));
+        self.groups.start_over(self.draft());
     }
 
     /// Closes the draft.
@@ -90,7 +67,7 @@ impl Journal {
 
     /// The departures after version `seen` that are of interest.
     pub fn departures_since(&self, seen: Version, interest: &Interest) -> impl Iterator<Item = &Departure> {
-        let first = self.departures.partition_point(|gone| gone.version <= seen);
-        self.departures.range(first..).filter(|gone| interest.includes(gone.subject())).map(|gone| &gone.departure)
+        let first = self.departures.partition_point(|(version, _)| *version <= seen);
+        self.departures.range(first..).filter(|(_, gone)| interest.includes(gone)).map(|(_, gone)| &gone.who)
     }
 }

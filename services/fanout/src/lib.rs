@@ -1,12 +1,11 @@
 //! The live service: reads the bus, keeps who is where, and serves `GET /v1/live`.
 //!
 //! The core has no I/O and no clock. `online` and `presence` decide what changes, `journal` and `groups` whom it
-//! concerns, and `hub` and `frame` what a viewer gets. `follower` and `directives` feed it from the bus, and `route` and
-//! `viewer` drain it.
+//! concerns, and `hub` and `frame` what a viewer gets. `follower` feeds it from the bus, and `route` and `viewer`
+//! drain it.
 //! Nothing here outlives the process: a new one rebuilds the present from the last minute of the bus.
 
 mod config;
-mod directives;
 mod feed;
 mod follower;
 mod frame;
@@ -19,7 +18,6 @@ mod online;
 mod presence;
 mod route;
 mod service;
-mod version;
 mod viewer;
 
 use std::sync::Arc;
@@ -29,16 +27,17 @@ pub use config::Config;
 use spoor_bus::Bus;
 use spoor_runtime::Runtime;
 
-use crate::{follower::Follower, service::Service};
+use crate::service::Service;
 
 /// Starts following the bus, and returns the service's route. It is ready once it has the privacy directives and every partition has caught up.
 pub fn start(config: Config, bus: Bus, runtime: &Runtime) -> Router {
     let service = Arc::new(Service::new(config, bus.partition_count(), runtime.shutdown().clone()));
     for partition in bus.partitions() {
-        let follower = Follower::new(Arc::clone(&service), bus.clone(), partition, runtime.health());
-        runtime.spawn("fanout follower", follower.run());
+        let check = runtime.health().check("fanout");
+        runtime.spawn("fanout follower", follower::events(Arc::clone(&service), bus.clone(), partition, check));
     }
-    runtime.spawn("fanout directives", directives::follow(Arc::clone(&service), bus, runtime.health().check("orders")));
+    let check = runtime.health().check("orders");
+    runtime.spawn("fanout directives", follower::directives(Arc::clone(&service), bus, check));
     runtime.spawn("fanout timer", Arc::clone(&service).run());
     Router::new().route("/v1/live", get(route::live)).with_state(service)
 }

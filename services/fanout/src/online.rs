@@ -3,13 +3,13 @@
 use std::{sync::Arc, time::Instant};
 
 use foldhash::{HashMap, HashSet};
-use spoor_api::live::Position;
+use spoor_api::live::Departure;
 use spoor_model::{InstanceId, Kind, PlayerId, Sample, Surface, Window};
 use spoor_privacy::{Directives, Erasure};
 
 use crate::{
     config::Config,
-    groups::Interest,
+    groups::{Interest, Subject},
     journal::Journal,
     presence::{Presence, Verdict},
 };
@@ -62,31 +62,22 @@ impl Online {
             }
         };
         let slot = &mut presences[kind as usize];
-        if let Some(elsewhere) = slot.take_if(|presence| presence.position().surface != *surface) {
-            journal.left(elsewhere);
+        if let Some(elsewhere) = slot.take_if(|presence| presence.subject.who.surface != *surface) {
+            journal.left(elsewhere.subject);
         }
 
         if let Some(presence) = slot {
-            match presence.report(&sample, heard_ms, journal.draft(), now, &self.config) {
-                Verdict::Broadcast => journal.moved(presence),
+            match presence.report(sample, heard_ms, journal.draft(), now, &self.config) {
+                Verdict::Broadcast => journal.moved(&presence.subject),
                 Verdict::Hold => _ = self.held.insert((instance.clone(), player.clone(), kind)),
                 Verdict::Nothing => {}
             }
         } else {
-            let tick = sample.game_time.earliest(sample.time_ms);
-            let position = Position {
-                player_id: player.clone(),
-                instance_id: instance.clone(),
-                surface: surface.clone(),
-                x: sample.x,
-                y: sample.y,
-                sec: tick.second(),
-                tick,
-                time_ms: sample.time_ms,
-                kind,
-            };
-            let concealed = self.directives.conceals(player);
-            journal.moved(slot.insert(Presence::new(position, concealed, heard_ms, journal.draft(), now)));
+            let (player_id, instance_id) = (player.clone(), instance.clone());
+            let who = Departure { player_id, instance_id, surface: surface.clone(), kind };
+            let subject = Subject { who, concealed: self.directives.conceals(player) };
+            journal.moved(&subject);
+            *slot = Some(Presence::new(subject, sample, heard_ms, journal.draft(), now));
         }
         true
     }
@@ -95,7 +86,7 @@ impl Online {
     pub fn end_session(&mut self, instance: &InstanceId, player: &PlayerId, kind: Kind, journal: &mut Journal) {
         let Some(players) = self.instances.get_mut(instance) else { return };
         let Some(presences) = players.get_mut(player) else { return };
-        if !remove_from(presences, journal, |presence| kind == Kind::Player || presence.position().kind == kind) {
+        if !remove_from(presences, journal, |presence| kind == Kind::Player || presence.subject.who.kind == kind) {
             players.remove(player);
             self.players -= 1;
             if players.is_empty() {
@@ -116,15 +107,15 @@ impl Online {
     /// those whose events are all known up to that time.
     pub fn time_out(&mut self, until_ms: i64, heard: impl Fn(&InstanceId) -> bool, journal: &mut Journal) {
         let limit_ms = until_ms.saturating_sub(self.config.silence.as_millis() as i64);
-        self.remove(heard, |presence| presence.heard_ms() <= limit_ms, journal);
+        self.remove(heard, |presence| presence.heard_ms <= limit_ms, journal);
     }
 
     /// Takes new privacy directives, and conceals or reveals those who are online.
     pub fn obey(&mut self, directives: Arc<Directives>, journal: &mut Journal) {
         let mut changed = false;
         for presence in self.instances.values_mut().flat_map(HashMap::values_mut).flatten().flatten() {
-            let concealed = directives.conceals(&presence.position().player_id);
-            changed |= std::mem::replace(&mut presence.concealed, concealed) != concealed;
+            let concealed = directives.conceals(&presence.subject.who.player_id);
+            changed |= std::mem::replace(&mut presence.subject.concealed, concealed) != concealed;
         }
         self.directives = directives;
         if changed {
@@ -135,9 +126,9 @@ impl Online {
     /// Forgets the positions that an erasure covers on the instances that `on` picks, and that they were ever there.
     pub fn erase(&mut self, erasure: &Erasure, on: impl Fn(&InstanceId) -> bool, journal: &mut Journal) {
         let covered = |presence: &Presence| {
-            let Position { instance_id, surface, player_id, time_ms, .. } = presence.position();
+            let Departure { instance_id, surface, player_id, .. } = &presence.subject.who;
             erasure.has_place(instance_id, surface)
-                && erasure.window.overlaps(Window::at(*time_ms))
+                && erasure.window.overlaps(Window::at(presence.time_ms()))
                 && erasure.has_player(player_id.as_str())
         };
         self.remove(on, covered, journal);
@@ -170,7 +161,7 @@ impl Online {
             };
             let verdict = presence.release(journal.draft(), now, &self.config);
             if verdict == Verdict::Broadcast {
-                journal.moved(presence);
+                journal.moved(&presence.subject);
             }
             verdict == Verdict::Hold
         });
@@ -180,11 +171,7 @@ impl Online {
     pub fn for_each_matching(&mut self, interest: &Interest, mut visit: impl FnMut(&mut Presence)) {
         let filter = &interest.filter;
         let mut visit_player = |presences: &mut Presences| {
-            for presence in presences.iter_mut().flatten() {
-                if interest.includes(presence.subject()) {
-                    visit(presence);
-                }
-            }
+            presences.iter_mut().flatten().filter(|presence| interest.includes(&presence.subject)).for_each(&mut visit);
         };
         let visit_players = |players: &mut HashMap<PlayerId, Presences>| match &filter.player {
             Some(player) => players.get_mut(player).into_iter().for_each(&mut visit_player),
@@ -201,7 +188,7 @@ impl Online {
 fn remove_from(presences: &mut Presences, journal: &mut Journal, goes: impl Fn(&Presence) -> bool) -> bool {
     for slot in presences.iter_mut() {
         if let Some(presence) = slot.take_if(|presence| goes(presence)) {
-            journal.left(presence);
+            journal.left(presence.subject);
         }
     }
     presences.iter().any(Option::is_some)

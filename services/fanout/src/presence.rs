@@ -5,22 +5,24 @@ use std::time::Instant;
 use spoor_api::live::{Departure, Position};
 use spoor_model::Sample;
 
-use crate::{config::Config, groups::Subject, version::Version};
+use crate::{
+    config::Config,
+    groups::{Subject, Version},
+};
 
 /// The newest position of a player or a camera, and what was last broadcast of it.
 #[derive(Debug)]
 pub struct Presence {
+    pub subject: Subject,
     /// The newest report. Every frame carries this one, whichever report caused the frame.
-    position: Position,
-    /// `position` as JSON, or empty until a frame needs it.
+    sample: Sample,
+    /// The position as JSON, or empty until a frame needs it.
     json: Vec<u8>,
     /// When the newest report was heard.
-    heard_ms: i64,
+    pub heard_ms: i64,
     broadcast: Broadcast,
     /// A change too small to go out at once is waiting for its time.
     holding: bool,
-    /// Only admins may know of it.
-    pub concealed: bool,
 }
 
 #[derive(Debug)]
@@ -43,27 +45,23 @@ pub enum Verdict {
 
 impl Presence {
     /// An arrival, which is broadcast in `version`.
-    pub fn new(position: Position, concealed: bool, heard_ms: i64, version: Version, now: Instant) -> Self {
-        let broadcast = Broadcast { place: [position.x, position.y], at: now, version };
-        Self { position, json: Vec::new(), heard_ms, broadcast, holding: false, concealed }
+    pub fn new(subject: Subject, sample: Sample, heard_ms: i64, version: Version, now: Instant) -> Self {
+        let broadcast = Broadcast { place: [sample.x, sample.y], at: now, version };
+        Self { subject, sample, json: Vec::new(), heard_ms, broadcast, holding: false }
     }
 
     /// Takes a report from the same surface. `version` is the one that is being written.
     pub fn report(
         &mut self,
-        sample: &Sample,
+        sample: Sample,
         heard_ms: i64,
         version: Version,
         now: Instant,
         config: &Config,
     ) -> Verdict {
-        let position = &mut self.position;
-        let moved = [position.x, position.y] != [sample.x, sample.y];
-        position.tick = sample.game_time.earliest(sample.time_ms);
-        position.sec = position.tick.second();
-        (position.x, position.y, position.time_ms) = (sample.x, sample.y, sample.time_ms);
+        let moved = [self.sample.x, self.sample.y] != [sample.x, sample.y];
+        (self.sample, self.heard_ms) = (sample, heard_ms);
         self.json.clear();
-        self.heard_ms = heard_ms;
 
         if self.broadcast.version == version {
             // No viewer has seen that broadcast yet, so this report becomes part of it.
@@ -96,20 +94,12 @@ impl Presence {
     }
 
     fn note_broadcast(&mut self, version: Version, now: Instant) {
-        self.broadcast = Broadcast { place: [self.position.x, self.position.y], at: now, version };
+        self.broadcast = Broadcast { place: [self.sample.x, self.sample.y], at: now, version };
         self.holding = false;
     }
 
-    pub fn position(&self) -> &Position {
-        &self.position
-    }
-
-    pub fn subject(&self) -> Subject<'_> {
-        Subject::at(&self.position, self.concealed)
-    }
-
-    pub fn heard_ms(&self) -> i64 {
-        self.heard_ms
+    pub fn time_ms(&self) -> i64 {
+        self.sample.time_ms
     }
 
     /// The version of the last broadcast.
@@ -120,13 +110,12 @@ impl Presence {
     /// The position as JSON. It is encoded once, however many frames carry it, and not at all if none does.
     pub fn json(&mut self) -> &[u8] {
         if self.json.is_empty() {
-            serde_json::to_writer(&mut self.json, &self.position).expect("a position is plain data");
+            let Departure { player_id, instance_id, surface, kind } = self.subject.who.clone();
+            let Sample { time_ms, game_time, x, y } = self.sample;
+            let tick = game_time.earliest(time_ms);
+            let position = Position { player_id, instance_id, surface, x, y, sec: tick.second(), tick, time_ms, kind };
+            serde_json::to_writer(&mut self.json, &position).expect("a position is plain data");
         }
         &self.json
-    }
-
-    pub fn into_departure(self) -> Departure {
-        let Position { player_id, instance_id, surface, kind, .. } = self.position;
-        Departure { player_id, instance_id, surface, kind }
     }
 }

@@ -2,6 +2,11 @@
 
 use std::sync::Arc;
 
+use async_nats::{
+    HeaderMap,
+    header::NATS_EXPECTED_LAST_SUBJECT_SEQUENCE,
+    jetstream::{ErrorCode, kv, stream::RawMessageErrorKind},
+};
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::{StreamExt, stream::BoxStream};
@@ -11,8 +16,7 @@ use spoor_privacy::Directives;
 
 use crate::{
     Bus, BusError, Seen,
-    requests::requests,
-    subjects::{self, Key},
+    subjects::{self, Key, Topic},
 };
 
 /// An entry as it was read.
@@ -98,31 +102,45 @@ impl Bus {
 
 #[async_trait]
 impl Board for Bus {
+    /// Asks the bucket's leader, since a replica's answer may be stale. The bucket is created if it is missing.
     async fn get(&self, key: Key) -> Result<Revised<Bytes>, BusError> {
-        let entry = self.entry(&subjects::key(key)).await?;
-        Ok(Revised {
-            revision: entry.as_ref().map_or(0, |entry| entry.sequence),
-            value: entry.map(|entry| entry.payload),
-        })
+        self.check_connected()?;
+        let bucket = self.jetstream.get_stream_no_info(subjects::LEASES).await?;
+        let error = match bucket.get_last_raw_message_by_subject(&subjects::key(key)).await {
+            Ok(entry) => return Ok(Revised { value: Some(entry.payload), revision: entry.sequence }),
+            Err(error) => error,
+        };
+        match error.kind() {
+            RawMessageErrorKind::NoMessageFound => {}
+            RawMessageErrorKind::JetStream(cause) if cause.error_code() == ErrorCode::STREAM_NOT_FOUND => {
+                let (bucket, num_replicas) = (subjects::BUCKET.into(), self.config.replicas);
+                self.jetstream.create_key_value(kv::Config { bucket, num_replicas, ..kv::Config::default() }).await?;
+            }
+            _ => return Err(error.into()),
+        }
+        Ok(Revised { value: None, revision: 0 })
     }
 
     async fn put(&self, key: Key, revision: u64, body: Vec<u8>) -> Result<(), BusError> {
-        self.replace_entry(subjects::key(key), revision, body).await
+        let mut headers = HeaderMap::new();
+        headers.insert(NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, revision.to_string());
+        self.jetstream.publish_with_headers(subjects::key(key), headers, body.into()).await?.await?;
+        Ok(())
     }
 
     async fn traces(&self) -> Result<Traces, BusError> {
-        let summed = self.entry(subjects::SUMMED_DIRECTIVES).await?;
-        let directives = summed.and_then(|entry| serde_json::from_slice::<Directives>(&entry.payload).ok());
+        let summed = self.get(Key::SummedDirectives).await?.value;
+        let directives = summed.and_then(|summed| serde_json::from_slice::<Directives>(&summed).ok());
         let directives = directives.filter(|directives| directives.count > 0);
         let is_used = directives.is_some() || self.get(Key::Directives).await?.value.is_some();
         let mut traces = Traces { directives, is_used, ..Traces::default() };
         for partition in self.partitions() {
-            let stream = self.stream_state(partition).await?;
+            let stream = self.stream_state(Topic::Events(partition)).await?;
             if partition.index() == 0 {
                 traces.id = stream.epoch;
             }
             traces.purged.extend((stream.first > 1).then_some((partition, stream.epoch)));
-            let is_read = stream.first > 1 || self.entry(&subjects::lease(partition)).await?.is_some();
+            let is_read = stream.first > 1 || self.get(Key::Lease(partition)).await?.value.is_some();
             traces.read.extend(is_read.then_some((partition, stream.epoch)));
             traces.is_used |= is_read;
         }
@@ -138,10 +156,8 @@ impl Board for Bus {
     }
 
     async fn probes(&self) -> Result<BoxStream<'static, (Probe, ProbeDone)>, BusError> {
-        let subscriber = self.client.subscribe(subjects::PROBES).await.map_err(BusError::unavailable)?;
-        let probes = requests(self.client.clone(), subscriber).filter_map(async |request| {
-            let probe = serde_json::from_slice(&request.body).ok()?;
-            Some((probe, Box::pin(async move { drop(request.reply(Bytes::new()).await) }) as ProbeDone))
+        let probes = self.questions(subjects::PROBES.into()).await?.map(|(probe, request)| {
+            (probe, Box::pin(async move { drop(request.reply(Bytes::new()).await) }) as ProbeDone)
         });
         Ok(probes.boxed())
     }

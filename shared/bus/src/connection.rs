@@ -6,7 +6,7 @@ use async_nats::{Client, ConnectErrorKind, ServerAddr, connection::State, jetstr
 use spoor_model::Partition;
 use spoor_runtime::pause_after;
 
-use crate::{BusError, Credentials};
+use crate::{BusError, Credentials, Topic};
 
 /// Long enough for a synced write on a busy disk, and short enough that a sender soon hears of an outage.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
@@ -88,7 +88,7 @@ impl Bus {
         bus.check_version().map_err(BusError::Misconfigured)?;
         // In order, so that services that start together with different counts meet at partition 0.
         for partition in bus.partitions() {
-            bus.stream_state(partition).await?;
+            bus.stream_state(Topic::Events(partition)).await?;
             bus.check_durable(partition).await?;
         }
         Ok(bus)
@@ -111,7 +111,7 @@ impl Bus {
 
     /// Waits until what has been published has left this process.
     pub async fn flush(&self) -> Result<(), BusError> {
-        self.client.flush().await.map_err(BusError::unavailable)
+        Ok(self.client.flush().await?)
     }
 
     /// Fails at once while the connection is down, or has come back to a server that is too old. That is an outage and

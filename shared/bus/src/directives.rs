@@ -115,43 +115,38 @@ impl Bus {
         let (sender, receiver) = watch::channel(None);
         let bus = self.clone();
         tokio::spawn(async move {
-            let following = async {
-                let changes = stream::iter(bus.client.subscribe(subjects::DIRECTIVES_CHANGED).await).flatten();
-                // A burst is one reason to look.
-                let mut changes = changes.ready_chunks(4096).chain(stream::pending());
-                let (mut follower, mut askers) = (DirectivesFollower::default(), Vec::new());
-                loop {
-                    match follower.follow(&bus).await {
-                        Ok(changed) => {
-                            changed
-                                .into_iter()
-                                .for_each(|directives| drop(sender.send_replace(Some(Arc::new(directives)))));
-                            bus.tell(&askers, OBEYING).await;
-                        }
-                        Err(error) => tracing::debug!(%error, "cannot read the privacy directives yet"),
-                    }
-                    askers = timeout(POLL, changes.next()).await.ok().flatten().unwrap_or_default();
-                    bus.tell(&askers, HEARD).await;
-                }
-            };
             tokio::select! {
                 () = sender.closed() => {}
-                () = following => {}
+                () = bus.follow_directives(&sender) => {}
             }
         });
         receiver
+    }
+
+    async fn follow_directives(&self, sender: &watch::Sender<Option<Arc<Directives>>>) {
+        let changes = stream::iter(self.client.subscribe(subjects::DIRECTIVES_CHANGED).await).flatten();
+        // A burst is one reason to look.
+        let mut changes = changes.ready_chunks(4096).chain(stream::pending());
+        let (mut follower, mut askers) = (DirectivesFollower::default(), Vec::new());
+        loop {
+            match follower.follow(self).await {
+                Ok(changed) => {
+                    changed.into_iter().for_each(|directives| _ = sender.send_replace(Some(directives.into())));
+                    self.tell(&askers, OBEYING).await;
+                }
+                Err(error) => tracing::debug!(%error, "cannot read the privacy directives yet"),
+            }
+            askers = timeout(POLL, changes.next()).await.ok().flatten().unwrap_or_default();
+            self.tell(&askers, HEARD).await;
+        }
     }
 
     /// Tells every service that the copy of the directives has changed, and waits until those that hear it obey. NATS
     /// cannot say how many are listening, so each answers at once that it has heard, and again when it has read the copy.
     /// One that misses it finds out within a second.
     pub async fn announce_directives(&self) -> Result<(), BusError> {
-        let inbox = self.client.new_inbox();
-        let mut answers = self.client.subscribe(inbox.clone()).await.map_err(BusError::unavailable)?;
-        let sent = self.client.publish_with_reply(subjects::DIRECTIVES_CHANGED, inbox, "".into()).await;
-        sent.map_err(BusError::unavailable)?;
+        let mut answers = self.ask(subjects::DIRECTIVES_CHANGED.into(), "".into()).await?;
         let (mut reading, mut patience) = (0, ANSWER_PATIENCE);
-        // "No responders" comes as a message with no body.
         while let Ok(Some(answer)) = timeout(patience, answers.next()).await
             && !answer.payload.is_empty()
         {

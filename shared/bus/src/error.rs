@@ -1,6 +1,6 @@
 //! What can go wrong on the bus.
 
-use std::fmt::Display;
+use std::fmt::{Debug, Display};
 
 use spoor_model::Partition;
 
@@ -21,5 +21,11 @@ pub enum BusError {
 impl BusError {
     pub(crate) fn unavailable(cause: impl Display) -> Self {
         Self::Unavailable(cause.to_string())
+    }
+}
+
+impl<Kind: Clone + Debug + Display + PartialEq> From<async_nats::error::Error<Kind>> for BusError {
+    fn from(error: async_nats::error::Error<Kind>) -> Self {
+        Self::unavailable(error)
     }
 }

@@ -1,13 +1,11 @@
 //! How compactors share partitions: a key-value entry names each partition's holder, and counts for as long as that
 //! holder is heard from. Leases only save work. Two owners of one partition are safe, because a commit has one winner.
 
-use std::{fmt, str::FromStr};
-
 use futures_util::{StreamExt, stream::BoxStream};
 use serde::{Deserialize, Serialize};
 use spoor_model::Partition;
 
-use crate::{Bus, BusError, subjects};
+use crate::{Board, Bus, BusError, Key, Revised, subjects};
 
 /// One run of one compactor.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -27,58 +25,30 @@ pub enum Signal {
     Gone(Member),
 }
 
-/// A partition's entry.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Lease {
-    /// Whoever took it last, unless they gave it up.
-    pub holder: Option<Member>,
-    revision: u64,
-}
-
 impl Bus {
     /// Tells every compactor, the sender included.
     pub async fn signal(&self, signal: Signal) -> Result<(), BusError> {
         self.check_connected()?;
         let body = serde_json::to_vec(&signal).map_err(BusError::unavailable)?;
-        self.client.publish(subjects::COMPACTORS, body.into()).await.map_err(BusError::unavailable)
+        Ok(self.client.publish(subjects::COMPACTORS, body.into()).await?)
     }
 
     /// What compactors tell each other from now on.
     pub async fn signals(&self) -> Result<BoxStream<'static, Signal>, BusError> {
-        let messages = self.client.subscribe(subjects::COMPACTORS).await.map_err(BusError::unavailable)?;
+        let messages = self.client.subscribe(subjects::COMPACTORS).await?;
         Ok(messages.filter_map(async |message| serde_json::from_slice(&message.payload).ok()).boxed())
     }
 
-    /// Reads a partition's lease.
-    pub async fn lease(&self, partition: Partition) -> Result<Lease, BusError> {
-        let Some(entry) = self.entry(&subjects::lease(partition)).await? else { return Ok(Lease::default()) };
-        let holder = std::str::from_utf8(&entry.payload).ok().and_then(|text| text.parse().ok());
-        Ok(Lease { holder, revision: entry.sequence })
+    /// Whoever took a partition's lease last, unless they gave it up.
+    pub async fn lease(&self, partition: Partition) -> Result<Revised<Member>, BusError> {
+        let Revised { value, revision } = self.get(Key::Lease(partition)).await?;
+        let holder = value.and_then(|hex| u64::from_str_radix(str::from_utf8(&hex).ok()?, 16).ok());
+        Ok(Revised { value: holder.map(Member), revision })
     }
 
-    /// Takes or gives up a lease if it is still as it was read. Servers report a lost race in more than one way, so
-    /// any error just means that the lease should be read again.
-    pub async fn replace_lease(
-        &self,
-        partition: Partition,
-        lease: Lease,
-        holder: Option<Member>,
-    ) -> Result<(), BusError> {
-        let body = holder.map(|holder| holder.to_string()).unwrap_or_default();
-        self.replace_entry(subjects::lease(partition), lease.revision, body.into()).await
-    }
-}
-
-impl fmt::Display for Member {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:016x}", self.0)
-    }
-}
-
-impl FromStr for Member {
-    type Err = std::num::ParseIntError;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        u64::from_str_radix(text, 16).map(Self)
+    /// Takes or gives up a lease if it is still at this revision. See [`Board::put`].
+    pub async fn put_lease(&self, partition: Partition, revision: u64, holder: Option<Member>) -> Result<(), BusError> {
+        let hex = holder.map(|Member(id)| format!("{id:016x}")).unwrap_or_default();
+        self.put(Key::Lease(partition), revision, hex.into()).await
     }
 }

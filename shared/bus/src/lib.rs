@@ -2,7 +2,6 @@
 
 pub mod batch;
 mod board;
-mod bucket;
 mod chunks;
 mod connection;
 mod credentials;
@@ -28,11 +27,11 @@ pub use connection::{Bus, BusConfig};
 pub use credentials::Credentials;
 pub use directives::{DirectivesFollower, DirectivesHead};
 pub use error::BusError;
-pub use leases::{Lease, Member, Signal};
+pub use leases::{Member, Signal};
 pub use marks::{Marks, Sifted};
-pub use reader::{Lanes, Read, Reader, Start};
+pub use reader::Read;
 pub use requests::Request;
 pub use streams::{Seen, StreamState};
-pub use subjects::Key;
+pub use subjects::{Key, Topic};
 pub use tail::{Detail, Tail, TailObject, TailQuestion};
 pub use terrain::Stored;

@@ -8,11 +8,10 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use spoor_model::Partition;
 use tokio::time::sleep;
 
 use crate::{
-    Bus, BusError,
+    Bus, BusError, StreamState,
     subjects::{self, Topic},
 };
 
@@ -29,18 +28,7 @@ pub(crate) fn is_padding(message: &[u8]) -> bool {
 
 impl Bus {
     /// Returns once no server has a file with any event that was in the stream, which its reader must go on purging.
-    pub async fn rinse(&self, partition: Partition) -> Result<(), BusError> {
-        // Fanout does not read the backfills' subject.
-        self.rinse_topic(Topic::Events(partition), subjects::events(partition, true)).await
-    }
-
-    /// Like [`Bus::rinse`].
-    pub async fn rinse_terrain(&self, partition: Partition) -> Result<(), BusError> {
-        let topic = Topic::Terrain(partition);
-        self.rinse_topic(topic, topic.subjects()).await
-    }
-
-    async fn rinse_topic(&self, topic: Topic, subject: String) -> Result<(), BusError> {
+    pub async fn rinse(&self, topic: Topic) -> Result<(), BusError> {
         let Some(info) = self.existing_info(topic).await? else { return Ok(()) };
         let is_replicated = info.config.num_replicas > 1;
         // A purge that leaves nothing removes every block.
@@ -50,8 +38,14 @@ impl Bus {
         if let Some(away) = self.replica_behind(topic).await? {
             return Err(BusError::unavailable(format_args!("the NATS server {away} is away or behind")));
         }
+        let subject = match topic {
+            // Fanout does not read the backfills' subject.
+            Topic::Events(partition) => subjects::events(partition, true),
+            Topic::Terrain(_) => topic.subjects(),
+        };
+        let StreamState { epoch, max_bytes, .. } = self.stream_state(topic).await?;
         // Padding takes a quarter of the stream at most, and only while half is free, so that it crowds nothing out.
-        let portion = PADDING_BYTES.min(self.ensure_stream(topic).await?.max_bytes / 4);
+        let portion = PADDING_BYTES.min(max_bytes / 4);
         let size = MESSAGE_BYTES.min(portion);
         // Random, since the Raft log is compressed.
         let mut message = vec![0; size as usize];
@@ -59,9 +53,8 @@ impl Bus {
         let message = Bytes::from([MAGIC, &message[..]].concat());
 
         let (mut written, mut last) = (0, 0);
-        let epoch = self.ensure_stream(topic).await?.epoch;
         loop {
-            let state = self.ensure_stream(topic).await?;
+            let state = self.stream_state(topic).await?;
             if state.epoch != epoch || state.last < last {
                 return Err(BusError::unavailable("the stream has lost its end"));
             } else if state.first > last && written >= PADDING_BYTES {
@@ -71,8 +64,7 @@ impl Bus {
                 continue;
             }
             for _ in 0..portion / size {
-                let sent = self.jetstream.publish(subject.clone(), message.clone()).await;
-                last = sent.map_err(BusError::unavailable)?.await.map_err(BusError::unavailable)?.sequence;
+                last = self.jetstream.publish(subject.clone(), message.clone()).await?.await?.sequence;
                 written += size;
             }
         }

@@ -1,7 +1,7 @@
 //! Publishing batches and waiting until they are durable.
 
 use async_nats::{
-    RequestErrorKind,
+    RequestErrorKind, Subject,
     jetstream::{ErrorCode, publish::PublishAck, response::Response},
 };
 use bytes::Bytes;
@@ -16,22 +16,22 @@ impl Bus {
     /// Publishes the parts in order, each acknowledged before the next, so that a producer's mark only ever rises.
     /// After an error any number of them may have been stored.
     pub async fn publish(&self, partition: Partition, parts: Parts) -> Result<(), BusError> {
-        let subject = subjects::events(partition, parts.backfill).into();
+        let subject = subjects::events(partition, parts.backfill);
         self.publish_in_order(Topic::Events(partition), subject, parts.messages).await
     }
 
     pub(crate) async fn publish_in_order(
         &self,
         topic: Topic,
-        subject: async_nats::Subject,
+        subject: String,
         messages: Vec<Bytes>,
     ) -> Result<(), BusError> {
-        let partition = topic.partition();
+        let (partition, subject) = (topic.partition(), Subject::from(subject));
         for message in messages {
             self.check_connected()?;
             if !self.publish_one(partition, &subject, message.clone()).await? {
                 // Nobody took the message, so it is safe to send again once the stream is back.
-                self.ensure_stream(topic).await?;
+                self.stream_state(topic).await?;
                 if !self.publish_one(partition, &subject, message).await? {
                     return Err(BusError::unavailable(format_args!("partition {partition} has no leader")));
                 }
@@ -41,16 +41,10 @@ impl Bus {
     }
 
     /// False if no stream listens on the subject.
-    async fn publish_one(
-        &self,
-        partition: Partition,
-        subject: &async_nats::Subject,
-        message: Bytes,
-    ) -> Result<bool, BusError> {
+    async fn publish_one(&self, partition: Partition, subject: &Subject, message: Bytes) -> Result<bool, BusError> {
         let reply = match self.client.request(subject.clone(), message).await {
-            Ok(reply) => reply,
             Err(error) if error.kind() == RequestErrorKind::NoResponders => return Ok(false),
-            Err(error) => return Err(BusError::unavailable(error)),
+            reply => reply?,
         };
         match serde_json::from_slice(&reply.payload).map_err(BusError::unavailable)? {
             // The message may have waited out a reconnect, and gone to another server than the one that was checked.

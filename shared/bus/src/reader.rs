@@ -9,7 +9,7 @@ use async_nats::{
     Message, StatusCode, Subscriber,
     jetstream::consumer::{AckPolicy, DeliverPolicy, pull},
 };
-use futures_util::{Stream, StreamExt};
+use futures_util::{StreamExt, stream::BoxStream};
 use spoor_model::{Partition, wire::DecodeError};
 use spoor_runtime::pause_after;
 use tokio::time::{Instant, sleep, timeout};
@@ -26,29 +26,6 @@ const PULL_MESSAGES: u32 = 512;
 const PULL_BYTES: usize = 4 << 20;
 const PULL_EXPIRES: Duration = Duration::from_secs(1);
 const SILENCE: Duration = Duration::from_secs(3);
-
-/// Where a reader begins.
-#[derive(Debug, Clone, Copy)]
-pub enum Start {
-    /// At this sequence, or earlier if the stream no longer holds what was seen of it.
-    Sequence {
-        /// The first message wanted.
-        sequence: u64,
-        /// How far the stream has been read before.
-        seen: Seen,
-    },
-    /// With the messages that were stored at or after this Unix millisecond.
-    Time(i64),
-}
-
-/// Which batches a reader wants.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Lanes {
-    /// Every batch, so that a jump in the sequence is a gap.
-    All,
-    /// No backfills.
-    Live,
-}
 
 /// What a reader has to tell.
 #[derive(Debug)]
@@ -78,13 +55,15 @@ pub enum Read {
     Unavailable(BusError),
 }
 
-/// An endless, ordered reading of one partition.
-pub struct Reader {
+struct Reader {
     bus: Bus,
     partition: Partition,
-    lanes: Lanes,
-    start: Start,
-    epoch: u64,
+    /// It leaves backfills out.
+    is_live: bool,
+    /// The first message wanted is the first that was stored at or after this time, or else that with this sequence.
+    since_ms: Option<i64>,
+    sequence: u64,
+    seen: Seen,
     decoder: BatchDecoder,
     consumer: Option<Consumer>,
     /// How many reads in a row have failed.
@@ -107,17 +86,27 @@ struct Consumer {
     lagging: bool,
 }
 
+impl Bus {
+    /// Reads every batch for ever, so that a jump in the sequence is a gap. It begins at `sequence`, or earlier if the
+    /// stream no longer holds what was `seen` of it. The stream is safe to poll in `select!`.
+    pub fn read_all(&self, partition: Partition, sequence: u64, seen: Seen) -> BoxStream<'static, Read> {
+        Reader { sequence, seen, ..Reader::new(self.clone(), partition) }.into_stream()
+    }
+
+    /// Likewise, but without backfills, and from the messages that were stored at or after a Unix millisecond.
+    pub fn read_live(&self, partition: Partition, since_ms: i64) -> BoxStream<'static, Read> {
+        Reader { is_live: true, since_ms: Some(since_ms), ..Reader::new(self.clone(), partition) }.into_stream()
+    }
+}
+
 impl Reader {
-    /// Reads `partition` for ever. The stream is safe to poll in `select!`.
-    pub fn open_messages(
-        bus: &Bus,
-        partition: Partition,
-        start: Start,
-        lanes: Lanes,
-    ) -> impl Stream<Item = Read> + Send + Unpin + use<> {
-        let decoder = BatchDecoder::default();
-        let reader = Self { bus: bus.clone(), partition, lanes, start, epoch: 0, decoder, consumer: None, failures: 0 };
-        Box::pin(futures_util::stream::unfold(reader, async |mut reader| Some((reader.next().await, reader))))
+    fn new(bus: Bus, partition: Partition) -> Self {
+        let (seen, decoder) = Default::default();
+        Self { bus, partition, is_live: false, since_ms: None, sequence: 0, seen, decoder, consumer: None, failures: 0 }
+    }
+
+    fn into_stream(self) -> BoxStream<'static, Read> {
+        futures_util::stream::unfold(self, async |mut reader| Some((reader.next().await, reader))).boxed()
     }
 
     async fn next(&mut self) -> Read {
@@ -131,55 +120,47 @@ impl Reader {
 
     async fn subscribe(&mut self) -> Result<Read, BusError> {
         sleep(pause_after(self.failures, LONGEST_PAUSE)).await;
-        let stream = self.bus.stream_state(self.partition).await?;
-        let (mut start, mut restarted_at) = (self.start, None);
-        if let Start::Sequence { sequence, seen } = &mut start
-            && let Some(first_new) = self.bus.divergence(Topic::Events(self.partition), &stream, *seen).await?
-        {
-            *sequence = first_new.min(*sequence);
-            *seen = Seen { epoch: stream.epoch, last: first_new - 1, ..*seen };
-            restarted_at = Some(first_new);
+        let topic = Topic::Events(self.partition);
+        let stream = self.bus.stream_state(topic).await?;
+        let (mut sequence, mut seen) = (self.sequence, Seen { epoch: stream.epoch, ..self.seen });
+        let restarted_at =
+            if self.since_ms.is_none() { self.bus.divergence(topic, &stream, self.seen).await? } else { None };
+        if let Some(first_new) = restarted_at {
+            (sequence, seen.last) = (sequence.min(first_new), first_new - 1);
         }
         let config = pull::Config {
-            deliver_policy: match start {
-                Start::Sequence { sequence, .. } => DeliverPolicy::ByStartSequence { start_sequence: sequence.max(1) },
-                Start::Time(time_ms) => DeliverPolicy::ByStartTime {
+            deliver_policy: match self.since_ms {
+                None => DeliverPolicy::ByStartSequence { start_sequence: sequence.max(1) },
+                Some(time_ms) => DeliverPolicy::ByStartTime {
                     start_time: (SystemTime::UNIX_EPOCH + Duration::from_millis(time_ms.max(0) as u64)).into(),
                 },
             },
-            filter_subject: match self.lanes {
-                Lanes::All => String::new(),
-                Lanes::Live => subjects::events(self.partition, false),
-            },
+            filter_subject: if self.is_live { subjects::events(self.partition, false) } else { String::new() },
             ack_policy: AckPolicy::None,
             memory_storage: true,
             num_replicas: 1,
             inactive_threshold: Duration::from_secs(30),
             ..pull::Config::default()
         };
-        let name = Topic::Events(self.partition).stream();
-        let consumer = self.bus.jetstream.create_consumer_on_stream(config, &name).await;
-        let consumer = consumer.map_err(BusError::unavailable)?;
-        if self.bus.stream_state(self.partition).await?.epoch != stream.epoch {
+        let name = topic.stream();
+        let consumer = self.bus.jetstream.create_consumer_on_stream(config, &name).await?;
+        if self.bus.stream_state(topic).await?.epoch != stream.epoch {
             return Err(BusError::unavailable("the stream was created again just now"));
         }
         let inbox = self.bus.client.new_inbox();
         self.consumer = Some(Consumer {
             pull_subject: format!("$JS.API.CONSUMER.MSG.NEXT.{name}.{}", consumer.cached_info().name),
-            deliveries: self.bus.client.subscribe(format!("{inbox}.*")).await.map_err(BusError::unavailable)?,
+            deliveries: self.bus.client.subscribe(format!("{inbox}.*")).await?,
             inbox,
             delivered: 0,
             pulls: 0,
             pulled_at: Instant::now(),
             credit: 0,
             empty: consumer.cached_info().num_pending == 0,
-            level: match start {
-                Start::Sequence { sequence, .. } => sequence.saturating_sub(1),
-                Start::Time(_) => stream.last,
-            },
+            level: if self.since_ms.is_some() { stream.last } else { sequence.saturating_sub(1) },
             lagging: false,
         });
-        (self.start, self.epoch) = (start, stream.epoch);
+        (self.sequence, self.seen) = (sequence, seen);
         Ok(Read::Opened { stream, restarted_at })
     }
 
@@ -221,11 +202,11 @@ impl Reader {
 
     /// A consumer reads from one replica, and one that has fallen out of its cluster looks like a quiet stream.
     async fn compare_with_leader(&self, consumer: &mut Consumer) -> Result<(), BusError> {
-        let stream = self.bus.stream_state(self.partition).await?;
-        let last = match self.lanes {
+        let stream = self.bus.stream_state(Topic::Events(self.partition)).await?;
+        let last = match self.is_live {
             _ if stream.last <= consumer.level || stream.first > stream.last => 0,
-            Lanes::All => stream.last,
-            Lanes::Live => self.bus.last_live(self.partition).await?,
+            false => stream.last,
+            true => self.bus.last_live(self.partition).await?,
         };
         if last <= consumer.level {
             (consumer.level, consumer.lagging) = (consumer.level.max(stream.last), false);
@@ -243,12 +224,8 @@ impl Reader {
         consumer.delivered += 1;
         (consumer.level, consumer.lagging) = (consumer.level.max(sequence), false);
         consumer.credit = consumer.credit.saturating_sub(1);
-        let before = match self.start {
-            Start::Sequence { seen, .. } => seen,
-            Start::Time(_) => Seen { epoch: self.epoch, ..Seen::default() },
-        };
-        let seen = Seen { last: before.last.max(sequence), stored_ns: before.stored_ns.max(stored_ns), ..before };
-        self.start = Start::Sequence { sequence: sequence + 1, seen };
+        (self.seen.last, self.seen.stored_ns) = (self.seen.last.max(sequence), self.seen.stored_ns.max(stored_ns));
+        (self.since_ms, self.sequence) = (None, sequence + 1);
         let caught_up = pending == 0 && consumer.is_recent();
         Ok(Read::Message { sequence, stored_ns, batch: self.decoder.decode_all(&message.payload), caught_up })
     }
@@ -268,8 +245,7 @@ impl Consumer {
         let expires = PULL_EXPIRES.as_nanos();
         let request = format!(r#"{{"batch":{PULL_MESSAGES},"max_bytes":{PULL_BYTES},"expires":{expires}}}"#);
         let reply = format!("{}.{}", self.inbox, self.pulls);
-        let sent = bus.client.publish_with_reply(self.pull_subject.clone(), reply, request.into()).await;
-        sent.map_err(BusError::unavailable)
+        Ok(bus.client.publish_with_reply(self.pull_subject.clone(), reply, request.into()).await?)
     }
 }
 

@@ -1,10 +1,13 @@
-//! Answering requests that arrive over NATS.
+//! Asking and answering over NATS.
 
-use async_nats::{Client, Subject, Subscriber};
+use async_nats::{Client, Message, Subject, Subscriber};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream::BoxStream};
+use serde::de::DeserializeOwned;
 
 use crate::{Bus, BusError, subjects};
+
+pub type Questions<T> = BoxStream<'static, (T, Request)>;
 
 /// A question, and the way back to whoever asked.
 #[derive(Debug)]
@@ -23,21 +26,35 @@ impl Request {
 
     /// Sends one message back.
     pub async fn reply(&self, body: Bytes) -> Result<(), BusError> {
-        self.client.publish(self.reply.clone(), body).await.map_err(BusError::unavailable)
+        Ok(self.client.publish(self.reply.clone(), body).await?)
     }
 }
 
 impl Bus {
     /// This process's share of the GetPlayerPathRequests.
     pub async fn player_path_requests(&self) -> Result<BoxStream<'static, Request>, BusError> {
-        let subscriber = self.client.queue_subscribe(subjects::PLAYER_PATH, subjects::QUERY_GROUP.into()).await;
-        Ok(requests(self.client.clone(), subscriber.map_err(BusError::unavailable)?))
+        Ok(self.requests(self.client.queue_subscribe(subjects::PLAYER_PATH, subjects::QUERY_GROUP.into()).await?))
     }
-}
 
-pub(crate) fn requests(client: Client, subscriber: Subscriber) -> BoxStream<'static, Request> {
-    let answerable = subscriber.filter_map(move |message| {
-        std::future::ready(message.reply.map(|reply| Request { body: message.payload, client: client.clone(), reply }))
-    });
-    answerable.boxed()
+    /// The requests on a subject whose body is a `T` in JSON, until the stream is dropped.
+    pub(crate) async fn questions<T: DeserializeOwned>(&self, subject: String) -> Result<Questions<T>, BusError> {
+        let parse = async |request: Request| Some((serde_json::from_slice(&request.body).ok()?, request));
+        Ok(self.requests(self.client.subscribe(subject).await?).filter_map(parse).boxed())
+    }
+
+    /// Sends a request that may get many replies. "No responders" comes as one with no body.
+    pub(crate) async fn ask(&self, subject: String, body: Bytes) -> Result<Subscriber, BusError> {
+        let inbox = self.client.new_inbox();
+        let replies = self.client.subscribe(inbox.clone()).await?;
+        self.client.publish_with_reply(subject, inbox, body).await?;
+        Ok(replies)
+    }
+
+    fn requests(&self, subscriber: Subscriber) -> BoxStream<'static, Request> {
+        let client = self.client.clone();
+        let request = move |message: Message| {
+            Some(Request { reply: message.reply?, body: message.payload, client: client.clone() })
+        };
+        subscriber.map(request).filter_map(std::future::ready).boxed()
+    }
 }

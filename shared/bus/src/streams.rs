@@ -59,20 +59,12 @@ struct Identity {
 }
 
 impl Bus {
-    /// Asks after a partition's stream, and creates it if it is missing.
-    pub async fn stream_state(&self, partition: Partition) -> Result<StreamState, BusError> {
-        self.ensure_stream(Topic::Events(partition)).await
-    }
-
-    pub(crate) async fn ensure_stream(&self, topic: Topic) -> Result<StreamState, BusError> {
-        match self.existing_state(topic).await? {
-            Some(state) => Ok(state),
+    /// Asks after a stream, and creates it if it is missing.
+    pub async fn stream_state(&self, topic: Topic) -> Result<StreamState, BusError> {
+        match self.existing_info(topic).await? {
+            Some(info) => self.state_of(&info),
             None => self.state_of(&self.create_stream(topic).await?),
         }
-    }
-
-    pub(crate) async fn existing_state(&self, topic: Topic) -> Result<Option<StreamState>, BusError> {
-        self.existing_info(topic).await?.map(|info| self.state_of(&info)).transpose()
     }
 
     pub(crate) async fn existing_info(&self, topic: Topic) -> Result<Option<Info>, BusError> {
@@ -91,23 +83,19 @@ impl Bus {
     pub(crate) async fn check_durable(&self, partition: Partition) -> Result<(), BusError> {
         for topic in [Topic::Events(partition), Topic::Terrain(partition)] {
             if let Some(flaw) = self.existing_info(topic).await?.and_then(|info| flaw(&info.config)) {
-                let stream = topic.stream();
-                return Err(BusError::Misconfigured(format!(
-                    "the stream {stream} can lose acknowledged events: {flaw}"
-                )));
+                let reason = format!("the stream {} can lose acknowledged events: {flaw}", topic.stream());
+                return Err(BusError::Misconfigured(reason));
             }
         }
         Ok(())
     }
 
-    fn state_of(&self, info: &Info) -> Result<StreamState, BusError> {
-        let identity: Identity =
-            serde_json::from_str(info.config.description.as_deref().unwrap_or_default()).map_err(|_| {
-                BusError::Misconfigured(format!(
-                    "the stream {} was not created by Spoor, or its description was changed",
-                    info.config.name
-                ))
-            })?;
+    pub(crate) fn state_of(&self, info: &Info) -> Result<StreamState, BusError> {
+        let Config { name, description, .. } = &info.config;
+        let Ok(identity) = serde_json::from_str::<Identity>(description.as_deref().unwrap_or_default()) else {
+            let reason = format!("the stream {name} was not created by Spoor, or its description was changed");
+            return Err(BusError::Misconfigured(reason));
+        };
         if identity.partitions != self.config.partitions {
             return Err(BusError::Misconfigured(format!(
                 "this deployment has {0} partitions, but this service is set to {1}: start it with --partitions {0}. \
@@ -140,18 +128,14 @@ impl Bus {
         shared.drain(..shared.len().saturating_sub(MAX_SHARED));
         let identity = Identity { partitions: self.config.partitions, epoch, shared };
         let config = Config { description: serde_json::to_string(&identity).ok(), ..info.config };
-        self.jetstream.update_stream(config).await.map(drop).map_err(BusError::unavailable)
+        Ok(self.jetstream.update_stream(config).await.map(drop)?)
     }
 
     /// Removes the messages up to `seen.last`, unless others have taken their place.
-    pub async fn purge(&self, partition: Partition, seen: Seen) -> Result<(), BusError> {
-        self.purge_topic(Topic::Events(partition), seen).await
-    }
-
-    pub(crate) async fn purge_topic(&self, topic: Topic, seen: Seen) -> Result<(), BusError> {
-        let state = self.ensure_stream(topic).await?;
+    pub async fn purge(&self, topic: Topic, seen: Seen) -> Result<(), BusError> {
+        let state = self.stream_state(topic).await?;
         if seen.last >= state.first && self.divergence(topic, &state, seen).await?.is_none() {
-            self.stream(topic).await?.purge().sequence(seen.last + 1).await.map_err(BusError::unavailable)?;
+            self.stream(topic).await?.purge().sequence(seen.last + 1).await?;
         }
         Ok(())
     }
@@ -171,7 +155,7 @@ impl Bus {
         let (mut old_below, mut new_from) = (state.first, state.last.min(seen.last) + 1);
         let mut probe = new_from - 1;
         while old_below < new_from {
-            let message = stream.get_raw_message(probe).await.map_err(BusError::unavailable)?;
+            let message = stream.get_raw_message(probe).await?;
             if message.time.unix_timestamp_nanos() > seen.stored_ns.into() {
                 new_from = probe;
             } else {
@@ -193,7 +177,7 @@ impl Bus {
     }
 
     pub(crate) async fn stream(&self, topic: Topic) -> Result<Stream<()>, BusError> {
-        self.jetstream.get_stream_no_info(topic.stream()).await.map_err(BusError::unavailable)
+        Ok(self.jetstream.get_stream_no_info(topic.stream()).await?)
     }
 
     async fn create_stream(&self, topic: Topic) -> Result<Info, BusError> {
@@ -221,21 +205,19 @@ impl Bus {
         if let Ok(stream) = self.jetstream.get_stream(topic.stream()).await {
             return Ok(stream.cached_info().clone());
         }
-        let advice = match error.kind() {
-            CreateStreamErrorKind::JetStream(cause) => match cause.error_code() {
-                ErrorCode::STORAGE_RESOURCES_EXCEEDED => "give NATS more disk, or lower --stream-max-bytes",
-                ErrorCode::STREAM_REPLICAS_NOT_SUPPORTED => "replicas need a NATS cluster",
-                // Servers that are still joining look the same, so this is not final.
-                ErrorCode::CLUSTER_NO_PEERS => {
-                    return Err(BusError::unavailable(format_args!(
-                        "{error}. If this lasts, the cluster has fewer than {} servers with room: lower --replicas, or \
-                         add servers",
-                        self.config.replicas
-                    )));
-                }
-                _ => return Err(BusError::unavailable(error)),
-            },
-            _ => return Err(BusError::unavailable(error)),
+        let CreateStreamErrorKind::JetStream(cause) = error.kind() else { return Err(error.into()) };
+        let advice = match cause.error_code() {
+            ErrorCode::STORAGE_RESOURCES_EXCEEDED => "give NATS more disk, or lower --stream-max-bytes",
+            ErrorCode::STREAM_REPLICAS_NOT_SUPPORTED => "replicas need a NATS cluster",
+            // Servers that are still joining look the same, so this is not final.
+            ErrorCode::CLUSTER_NO_PEERS => {
+                return Err(BusError::unavailable(format_args!(
+                    "{error}. If this lasts, the cluster has fewer than {} servers with room: lower --replicas, or \
+                     add servers",
+                    self.config.replicas
+                )));
+            }
+            _ => return Err(error.into()),
         };
         Err(BusError::Misconfigured(format!("cannot create the stream {} ({error}): {advice}", topic.stream())))
     }

@@ -15,31 +15,37 @@ pub enum Key {
     Directives,
     /// Some of those directives.
     DirectivesPage(u64),
+    /// Where version 0.1 kept the sum of the directives.
+    SummedDirectives,
+    /// Which compactor holds a partition.
+    Lease(Partition),
 }
 
 /// One of a partition's two streams.
 #[derive(Debug, Clone, Copy)]
 pub enum Topic {
+    /// Its batches of events.
     Events(Partition),
+    /// Its chunks.
     Terrain(Partition),
 }
 
 impl Topic {
-    pub fn stream(self) -> String {
+    pub(crate) fn stream(self) -> String {
         match self {
             Self::Events(partition) => format!("SPOOR_EVENTS_{partition}"),
             Self::Terrain(partition) => format!("SPOOR_TERRAIN_{partition}"),
         }
     }
 
-    pub fn subjects(self) -> String {
+    pub(crate) fn subjects(self) -> String {
         match self {
             Self::Events(partition) => format!("spoor.events.{partition}.*"),
             Self::Terrain(partition) => format!("spoor.terrain.{partition}"),
         }
     }
 
-    pub fn partition(self) -> Partition {
+    pub(crate) fn partition(self) -> Partition {
         let (Self::Events(partition) | Self::Terrain(partition)) = self;
         partition
     }
@@ -68,11 +74,6 @@ pub const COMPACTORS: &str = "spoor.compactors";
 pub const BUCKET: &str = "spoor_leases";
 pub const LEASES: &str = "KV_spoor_leases";
 
-pub fn lease(partition: Partition) -> String {
-    format!("$KV.spoor_leases.{partition}")
-}
-
-/// The bucket also holds what services tell each other of their deployment.
 pub fn key(key: Key) -> String {
     let name = match key {
         Key::Deployment => "deployment".into(),
@@ -80,12 +81,11 @@ pub fn key(key: Key) -> String {
         Key::Atlases(partition) => format!("atlases.{partition}"),
         Key::Directives => "orders.head".into(),
         Key::DirectivesPage(page) => format!("orders.{page}"),
+        Key::SummedDirectives => "orders".into(),
+        Key::Lease(partition) => partition.to_string(),
     };
     format!("$KV.spoor_leases.{name}")
 }
-
-/// Where version 0.1 kept the sum of the directives.
-pub const SUMMED_DIRECTIVES: &str = "$KV.spoor_leases.orders";
 
 /// Where a change of the directives is announced.
 pub const DIRECTIVES_CHANGED: &str = "spoor.orders";

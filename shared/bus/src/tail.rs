@@ -4,7 +4,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use bytes::Bytes;
-use futures_util::{Stream, StreamExt};
+use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
 use spoor_datasets::DatasetId;
 use spoor_model::{
@@ -13,7 +13,7 @@ use spoor_model::{
 };
 use spoor_paths::Filter;
 
-use crate::{Bus, BusError, Request, requests::requests, subjects};
+use crate::{Bus, BusError, Request, requests::Questions, subjects};
 
 const MAGIC: &[u8; 4] = b"SPTL";
 const VERSION: u8 = 1;
@@ -82,16 +82,11 @@ impl Bus {
     /// Asks a partition's owner.
     pub async fn ask_tail(&self, partition: Partition, question: &TailQuestion) -> Result<Tail, BusError> {
         self.check_connected()?;
-        let inbox = self.client.new_inbox();
-        let mut replies = self.client.subscribe(inbox.clone()).await.map_err(BusError::unavailable)?;
         let body = serde_json::to_vec(question).map_err(BusError::unavailable)?;
-        let sent = self.client.publish_with_reply(subjects::tail(partition), inbox, body.into()).await;
-        sent.map_err(BusError::unavailable)?;
-
+        let mut replies = self.ask(subjects::tail(partition), body.into()).await?;
         let mut answer = Vec::new();
         while answer.len() < MAX_ANSWER_BYTES {
             let reply = tokio::time::timeout(PATIENCE, replies.next()).await.ok().flatten();
-            // "No responders" comes as a message with no body.
             let Some((more, chunk)) = reply.as_ref().and_then(|reply| reply.payload.split_first()) else { break };
             answer.extend_from_slice(chunk);
             if *more == LAST {
@@ -102,14 +97,8 @@ impl Bus {
     }
 
     /// The questions for a partition's owner, until the stream is dropped.
-    pub async fn tail_questions(
-        &self,
-        partition: Partition,
-    ) -> Result<impl Stream<Item = (TailQuestion, Request)> + Send + Unpin + use<>, BusError> {
-        let subscriber = self.client.subscribe(subjects::tail(partition)).await.map_err(BusError::unavailable)?;
-        Ok(requests(self.client.clone(), subscriber).filter_map(|request| {
-            std::future::ready(serde_json::from_slice(&request.body).ok().map(|question| (question, request)))
-        }))
+    pub async fn tail_questions(&self, partition: Partition) -> Result<Questions<TailQuestion>, BusError> {
+        self.questions(subjects::tail(partition)).await
     }
 }
 
@@ -126,8 +115,7 @@ impl Tail {
 
     /// The checksum also catches a lost chunk, and the mixed chunks of two owners.
     fn encode(&self) -> serde_json::Result<Vec<u8>> {
-        let mut out = MAGIC.to_vec();
-        out.push(VERSION);
+        let mut out = [&MAGIC[..], &[VERSION]].concat();
         put_bytes(&mut out, &serde_json::to_vec(self)?);
         self.objects.iter().for_each(|object| put_bytes(&mut out, &object.bytes));
         seal(&mut out);

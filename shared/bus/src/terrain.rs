@@ -5,7 +5,7 @@ use async_nats::jetstream::stream::RawMessageErrorKind;
 use bytes::Bytes;
 use spoor_model::Partition;
 
-use crate::{Bus, BusError, Seen, StreamState, subjects::Topic};
+use crate::{Bus, BusError, StreamState, subjects::Topic};
 
 /// A message as the stream holds it.
 #[derive(Debug, Clone)]
@@ -20,12 +20,12 @@ impl Bus {
     /// Like [`Bus::publish`], for the messages of a [`ChunkBatch`](crate::ChunkBatch).
     pub async fn publish_terrain(&self, partition: Partition, messages: Vec<Bytes>) -> Result<(), BusError> {
         let topic = Topic::Terrain(partition);
-        self.publish_in_order(topic, topic.subjects().into(), messages).await
+        self.publish_in_order(topic, topic.subjects(), messages).await
     }
 
     /// Asks after the stream, if there is one.
     pub async fn terrain_state(&self, partition: Partition) -> Result<Option<StreamState>, BusError> {
-        self.existing_state(Topic::Terrain(partition)).await
+        self.existing_info(Topic::Terrain(partition)).await?.map(|info| self.state_of(&info)).transpose()
     }
 
     /// One message, unless it is gone. Terrain is read seconds apart, so it needs no consumer.
@@ -37,10 +37,5 @@ impl Bus {
             Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
             Err(error) => Err(BusError::unavailable(error)),
         }
-    }
-
-    /// Like [`Bus::purge`].
-    pub async fn purge_terrain(&self, partition: Partition, seen: Seen) -> Result<(), BusError> {
-        self.purge_topic(Topic::Terrain(partition), seen).await
     }
 }

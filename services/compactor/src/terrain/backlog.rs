@@ -25,9 +25,10 @@ impl Backlog {
     pub async fn read(
         bus: &Bus,
         partition: Partition,
-        state: &StreamState,
+        state: Option<StreamState>,
         before: Option<StreamRead>,
     ) -> Result<Self, BusError> {
+        let Some(state) = state else { return Ok(Self::default()) };
         let before = before.filter(|before| before.epoch == state.epoch);
         let lost = before.map_or(0, |before| state.first.saturating_sub(before.last + 1));
         let (mut backlog, mut bytes) = (Self { lost, ..Self::default() }, 0);

@@ -3,10 +3,10 @@
 use std::{io, time::Duration};
 
 use metrics::{counter, histogram};
-use spoor_bus::{BusError, Seen};
+use spoor_bus::{BusError, Seen, Topic};
 use spoor_deployment::Deployment;
 use spoor_runtime::now_ms;
-use spoor_store::{Appended, State, random_id, terrain::Atlases};
+use spoor_store::{Appended, random_id, terrain::Atlases};
 use tokio::{
     sync::Semaphore,
     time::{Instant, sleep, timeout},
@@ -14,12 +14,11 @@ use tokio::{
 
 use super::{
     backlog::Backlog,
-    meters,
-    redraw::Redraw,
+    redraw::redraw,
     round::{Reported, Round},
     schedule::{Schedule, Step},
 };
-use crate::context::Context;
+use crate::{context::Context, instruments};
 
 const OWNER_PATIENCE: Duration = Duration::from_secs(30);
 const RETRY_DELAY: Duration = Duration::from_secs(2);
@@ -39,35 +38,31 @@ enum Progress {
 /// Runs until it is dropped, which is safe at any moment.
 pub async fn run(context: &Context) {
     let (mut schedule, mut caught_up) = (None, Instant::now());
-    let lag = &context.gauges.terrain_lag_seconds;
     let mut rewritten = Box::pin(context.deployment.rewritten());
     loop {
         let started = Instant::now();
         let turn = tokio::select! {
             biased;
-            () = &mut rewritten => None,
-            turn = turn(&mut schedule, context) => Some(turn),
-        };
-        match turn {
-            None => {
+            () = &mut rewritten => {
                 (schedule, rewritten) = (None, Box::pin(context.deployment.rewritten()));
                 continue;
             }
-            Some(Ok(Progress::Done)) => caught_up = started,
-            Some(Ok(Progress::Waiting)) => {}
-            Some(Ok(Progress::More)) => {
-                lag.set(caught_up.elapsed());
-                continue;
-            }
-            Some(Err(error)) => {
+            turn = turn(&mut schedule, context) => turn,
+        };
+        match &turn {
+            Ok(Progress::Done) => caught_up = started,
+            Ok(Progress::Waiting | Progress::More) => {}
+            Err(error) => {
                 tracing::warn!(partition = %context.partition, %error, "cannot store terrain yet; trying again");
-                counter!(meters::FAILURES).increment(1);
+                counter!(instruments::FAILED_ROUNDS).increment(1);
                 schedule = None;
                 sleep(RETRY_DELAY).await;
             }
         }
-        lag.set(caught_up.elapsed());
-        sleep(context.config.terrain_interval / 4).await;
+        context.gauge(instruments::TERRAIN_LAG).set(caught_up.elapsed());
+        if !matches!(turn, Ok(Progress::More)) {
+            sleep(context.config.terrain_interval / 4).await;
+        }
     }
 }
 
@@ -86,7 +81,7 @@ async fn turn(schedule: &mut Option<Schedule>, context: &Context) -> io::Result<
         schedule.insert(Schedule::new(atlas, config, bus.partition_count(), random_id))
     };
     let sweep = schedule.sweep(Instant::now());
-    take(sweep, &atlases, deployment, |seen| bus.purge_terrain(*partition, seen)).await?;
+    take(sweep, &atlases, deployment, |seen| bus.purge(Topic::Terrain(*partition), seen)).await?;
     let waiting = stream.filter(|stream| stream.first <= stream.last);
     if schedule.is_due(waiting.as_ref(), deployment.directives().current().ok().as_deref(), Instant::now()) {
         round(schedule, &atlases, context).await
@@ -103,37 +98,29 @@ async fn round(schedule: &mut Schedule, atlases: &Atlases, context: &Context) ->
     let started = Instant::now();
     schedule.begin_round(started);
     let (stream, began_ms) = (bus.terrain_state(*partition).await.map_err(io::Error::other)?, now_ms());
-    let Backlog { batches, seen, lost, is_partial } = match &stream {
-        Some(stream) => {
-            Backlog::read(bus, *partition, stream, schedule.atlas().read).await.map_err(io::Error::other)?
-        }
-        None => Backlog::default(),
-    };
+    let backlog = Backlog::read(bus, *partition, stream, schedule.atlas().read).await;
+    let Backlog { batches, seen, lost, is_partial } = backlog.map_err(io::Error::other)?;
     let directives = deployment.directives().refresh().await.map_err(io::Error::other)?;
     let reported = worlds_as_of(began_ms, context).await?;
 
     let keep_from_ms = config.retention.map_or(i64::MIN, |age| began_ms.saturating_sub(age.as_millis() as i64));
     let mut round = Round::after(schedule.atlas(), schedule.next_link(), &directives, &reported, keep_from_ms);
     batches.into_iter().for_each(|batch| round.take(batch));
-    for (place, chunks) in std::mem::take(&mut round.changes) {
-        let before = round.atlas.sheet(&place).cloned();
-        let mut redraw = Redraw { atlases, atlas: round.atlas.number(), tally: &mut round.tally };
-        redraw.sheet(place, before, chunks).await?.into_iter().for_each(|sheet| round.atlas.put(sheet));
-    }
+    redraw(&mut round, atlases).await?;
     round.trim();
 
     let mut steps = schedule.end_round(round.atlas, seen, is_partial, &directives).into_iter();
     let Some(append) = steps.next() else { return Ok(Progress::Done) };
-    let purge = |seen| bus.purge_terrain(*partition, seen);
+    let purge = |seen| bus.purge(Topic::Terrain(*partition), seen);
     take([append], atlases, deployment, purge).await?;
-    meters::count(&round.tally);
+    instruments::count_round(&round.tally);
     // Only now, since a rival that had purged the missing messages would also have won the append.
     if lost > 0 && seen.is_some() {
         tracing::error!(%partition, messages = lost, "terrain was lost from the stream");
         counter!("spoor_compactor_stream_gaps_total").increment(1);
     }
     take(steps, atlases, deployment, purge).await?;
-    histogram!(meters::DURATION).record(started.elapsed());
+    histogram!(instruments::ROUND_DURATION).record(started.elapsed());
     Ok(if is_partial { Progress::More } else { Progress::Done })
 }
 

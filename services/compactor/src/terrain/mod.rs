@@ -6,7 +6,6 @@
 
 mod backlog;
 pub mod driver;
-pub mod meters;
 mod redraw;
 pub mod round;
 pub mod schedule;

@@ -57,14 +57,8 @@ impl<'a> Round<'a> {
         keep_from_ms: i64,
     ) -> Self {
         let atlas = Atlas { link, applied_directives: directives.count, ..before.clone() };
-        let mut round = Self {
-            atlas,
-            changes: BTreeMap::new(),
-            tally: Tally::default(),
-            directives,
-            reported,
-            worlds: BTreeMap::new(),
-        };
+        let (changes, tally, worlds) = Default::default();
+        let mut round = Self { atlas, changes, tally, directives, reported, worlds };
         before.sheets.iter().for_each(|sheet| round.meet(&sheet.place.instance));
         round.atlas.sheets.retain(|sheet| {
             let (place, worlds) = (&sheet.place, &round.worlds[&sheet.place.instance]);
