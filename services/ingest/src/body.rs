@@ -1,6 +1,6 @@
 //! Receives bodies within the limits of size and of the memory that all requests share. The server limits their time.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use axum::{body::Body, http::StatusCode};
 use futures_util::StreamExt;
@@ -28,7 +28,7 @@ pub(crate) fn too_large() -> Problem {
 
 /// Reads a whole body. It is charged as it arrives, so a producer that stalls holds only what it has sent, and only
 /// until others may need it.
-pub(crate) async fn receive(body: Body, budget: &Budget) -> Result<(Vec<u8>, Share), Problem> {
+pub(crate) async fn receive(body: Body, budget: &Arc<Budget>) -> Result<(Vec<u8>, Share), Problem> {
     let mut received = Ok((Vec::new(), budget.share()));
     let mut chunks = body.into_data_stream();
     let (mut length, mut pace) = (0, Pace::new(Instant::now()));
@@ -71,7 +71,7 @@ mod tests {
     use super::*;
     use crate::budget::tests::fill;
 
-    async fn spaces(bytes: usize, budget: &Budget) -> Result<(Vec<u8>, Share), StatusCode> {
+    async fn spaces(bytes: usize, budget: &Arc<Budget>) -> Result<(Vec<u8>, Share), StatusCode> {
         receive(vec![b' '; bytes].into(), budget).await.map_err(|problem| problem.status())
     }
 

@@ -6,65 +6,67 @@ use std::sync::{
 };
 
 use axum::http::StatusCode;
+use metrics::{Counter, counter};
 use spoor_api::events::MAX_BODY_BYTES;
 use spoor_runtime::Problem;
-
-use crate::meters::Shed;
 
 /// What a request costs besides its body.
 const REQUEST_BYTES: usize = 16 << 10;
 /// A game's live posts are far below this, and a backfill's are above.
 const SMALL_BYTES: usize = 1 << 20;
 
-#[derive(Clone)]
-pub(crate) struct Budget(Arc<Account>);
-
-struct Account {
+pub(crate) struct Budget {
     bytes: usize,
     held: AtomicUsize,
-    shed: Shed,
+    shed_for_memory: Counter,
+    shed_terrain: Counter,
+    shed_stalled: Counter,
 }
 
 /// One request's part of the [`Budget`], given back when dropped.
 pub(crate) struct Share {
-    budget: Budget,
+    budget: Arc<Budget>,
     bytes: usize,
 }
 
 impl Budget {
     /// Never so small that the largest request could not pass on its own.
-    pub fn new(bytes: usize) -> Self {
-        Self(Arc::new(Account { bytes: bytes.max(3 * MAX_BODY_BYTES), held: AtomicUsize::new(0), shed: Shed::new() }))
+    pub fn new(bytes: usize) -> Arc<Self> {
+        let help = "Requests that got 429 for want of memory, or 408 for stalling meanwhile, by reason.";
+        let shed = |reason| counter!(description: help, "spoor_ingest_shed_requests_total", "reason" => reason);
+        let [shed_for_memory, shed_terrain, shed_stalled] = ["memory", "terrain", "stalled"].map(shed);
+        let bytes = bytes.max(3 * MAX_BODY_BYTES);
+        Arc::new(Self { bytes, held: AtomicUsize::new(0), shed_for_memory, shed_terrain, shed_stalled })
     }
 
     /// An empty one.
-    pub fn share(&self) -> Share {
-        Share { budget: self.clone(), bytes: 0 }
+    pub fn share(self: &Arc<Self>) -> Share {
+        Share { budget: Arc::clone(self), bytes: 0 }
     }
 
     /// Whether over half is held.
     pub fn is_crowded(&self) -> bool {
-        self.0.held.load(Relaxed) > self.0.bytes / 2
+        self.held.load(Relaxed) > self.bytes / 2
     }
 
     /// Refuses terrain while other requests hold half the budget, so that however long it waits, positions find room.
     pub fn admit_terrain(&self, share: &Share) -> Result<(), Problem> {
-        if self.0.held.load(Relaxed) - share.bytes <= self.0.bytes / 2 {
+        if self.held.load(Relaxed) - share.bytes <= self.bytes / 2 {
             return Ok(());
         }
-        self.0.shed.terrain.increment(1);
+        self.shed_terrain.increment(1);
         Err(busy())
     }
 
     /// Counts a request that found no room, and gives its answer.
     pub fn refuse(&self) -> Problem {
-        self.0.shed.memory.increment(1);
+        self.shed_for_memory.increment(1);
         busy()
     }
 
     /// Counts an upload that has to let go of its share, and gives its answer.
     pub fn give_up(&self) -> Problem {
-        self.0.shed.stalled.increment(1);
+        self.shed_stalled.increment(1);
         let detail = "the body stalled while other requests needed its memory; none of it was taken, so send it again";
         Problem::new(StatusCode::REQUEST_TIMEOUT, detail)
     }
@@ -83,7 +85,7 @@ impl Share {
 
     /// The last quarter is for small requests.
     fn grow(&mut self, bytes: usize, eighths_if_small: usize) -> bool {
-        let Account { bytes: all, held, .. } = &*self.budget.0;
+        let Budget { bytes: all, held, .. } = &*self.budget;
         let ceiling = all / 8 * if bytes <= SMALL_BYTES { eighths_if_small } else { 6 };
         let more = (REQUEST_BYTES + bytes).saturating_sub(self.bytes);
         let fits =
@@ -97,7 +99,7 @@ impl Share {
 
 impl Drop for Share {
     fn drop(&mut self) {
-        self.budget.0.held.fetch_sub(self.bytes, Relaxed);
+        self.budget.held.fetch_sub(self.bytes, Relaxed);
     }
 }
 
@@ -112,7 +114,7 @@ pub(crate) mod tests {
     use super::*;
 
     /// As many uploads of this size as there is room for.
-    pub fn fill(budget: &Budget, bytes: usize) -> Vec<Share> {
+    pub fn fill(budget: &Arc<Budget>, bytes: usize) -> Vec<Share> {
         let one = || {
             let mut share = budget.share();
             share.grow_arriving(bytes).then_some(share)
@@ -133,7 +135,7 @@ pub(crate) mod tests {
         // As when a small body inflates.
         assert_eq!(whole.grow_to(MAX_BODY_BYTES), Err(busy()));
         drop((large, small, whole));
-        assert_eq!(budget.0.held.load(Relaxed), 0);
+        assert_eq!(budget.held.load(Relaxed), 0);
     }
 
     #[test]

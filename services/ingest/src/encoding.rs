@@ -23,16 +23,6 @@ pub(crate) enum DecodeError {
 }
 
 impl Encoding {
-    /// Reads a `Content-Encoding`.
-    pub fn from_header(value: &[u8]) -> Option<Self> {
-        match &value.to_ascii_lowercase()[..] {
-            b"" | b"identity" => Some(Self::Identity),
-            b"gzip" | b"x-gzip" => Some(Self::Gzip),
-            b"zstd" => Some(Self::Zstd),
-            _ => None,
-        }
-    }
-
     pub fn decode(self, body: &[u8]) -> Result<Cow<'_, [u8]>, DecodeError> {
         match (self, body) {
             (Self::Identity, [0x1F, 0x8B, ..]) => return Err(DecodeError::Undeclared("gzip")),

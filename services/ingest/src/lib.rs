@@ -22,23 +22,13 @@ use axum::{Router, routing::post};
 use spoor_bus::Bus;
 use spoor_runtime::Runtime;
 
-/// The limits of one ingest process.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Config {
-    /// What the requests in flight may hold together, in bytes. Further ones get 429.
-    pub max_in_flight_bytes: usize,
-    /// How long the requests of a busy cluster wait for others to share a write with.
-    pub gather_window: Duration,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self { max_in_flight_bytes: 128 << 20, gather_window: Duration::from_millis(100) }
-    }
-}
+use crate::{budget::Budget, meters::Meters, publisher::Publisher};
 
 /// The service's routes. It is ready while NATS is connected, once it has the privacy directives.
-pub fn start(config: Config, bus: Bus, runtime: &Runtime) -> Router {
+///
+/// The requests in flight may hold `max_in_flight_bytes` together, and further ones get 429. Those of a busy cluster
+/// wait for up to `gather_window` for others to share a write with.
+pub fn start(max_in_flight_bytes: usize, gather_window: Duration, bus: Bus, runtime: &Runtime) -> Router {
     let watched = bus.clone();
     runtime.health().probe("nats", move || watched.check_connected().map_err(|error| error.to_string()));
     let directives = bus.watch_directives();
@@ -46,6 +36,7 @@ pub fn start(config: Config, bus: Bus, runtime: &Runtime) -> Router {
     runtime
         .health()
         .probe("orders", move || known.borrow().as_ref().map(drop).ok_or_else(|| route::NO_DIRECTIVES.into()));
-    let ingest = Arc::new(route::Ingest::new(&config, bus, directives));
+    let (publisher, budget) = (Publisher::new(bus.clone(), gather_window), Budget::new(max_in_flight_bytes));
+    let ingest = Arc::new(route::Ingest { bus, publisher, directives, budget, meters: Meters::new() });
     Router::new().route(spoor_api::events::PATH, post(route::post_events)).with_state(ingest)
 }

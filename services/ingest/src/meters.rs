@@ -1,8 +1,8 @@
-//! The service's metrics, looked up once. Every request that is refused whole is in `spoor_http_requests_total`.
+//! The metrics of the route, looked up once. Every request that is refused whole is in `spoor_http_requests_total`.
 
 use metrics::{Counter, Histogram, Unit, counter, describe_counter, describe_histogram, histogram};
-use spoor_bus::BusError;
 use spoor_events::{Cause, Rejections};
+use strum::VariantArray;
 
 use crate::withhold::WithheldCounts;
 
@@ -13,33 +13,18 @@ const RECEIVED: &str = "spoor_ingest_received_bytes_total";
 const PUBLISH: &str = "spoor_ingest_publish_duration_seconds";
 const FAILURES: &str = "spoor_ingest_publish_failures_total";
 const TERRAIN_FAILURES: &str = "spoor_ingest_terrain_failures_total";
-const SHED: &str = "spoor_ingest_shed_requests_total";
-
-/// Requests that were turned away for want of memory.
-pub(crate) struct Shed {
-    pub memory: Counter,
-    pub terrain: Counter,
-    pub stalled: Counter,
-}
-
-impl Shed {
-    pub fn new() -> Self {
-        describe_counter!(SHED, "Requests that got 429 for want of memory, or 408 for stalling meanwhile, by reason.");
-        let [memory, terrain, stalled] = ["memory", "terrain", "stalled"].map(|it| counter!(SHED, "reason" => it));
-        Self { memory, terrain, stalled }
-    }
-}
 
 pub(crate) struct Meters {
     pub terrain_failures: Counter,
     pub received_bytes: Counter,
     pub publish_duration: Histogram,
+    pub full: Counter,
+    pub unavailable: Counter,
     accepted: Counter,
-    rejected: [(Cause, Counter); Cause::ALL.len()],
+    /// One for each [`Cause`], in order.
+    rejected: Vec<Counter>,
     untracked: Counter,
     erased: Counter,
-    full: Counter,
-    unavailable: Counter,
 }
 
 impl Meters {
@@ -56,7 +41,7 @@ impl Meters {
             received_bytes: counter!(RECEIVED),
             publish_duration: histogram!(PUBLISH),
             accepted: counter!(ACCEPTED),
-            rejected: Cause::ALL.map(|cause| (cause, counter!(REJECTED, "reason" => cause.label()))),
+            rejected: Cause::VARIANTS.iter().map(|it| counter!(REJECTED, "reason" => it.to_string())).collect(),
             untracked: counter!(WITHHELD, "reason" => "untracked"),
             erased: counter!(WITHHELD, "reason" => "erased"),
             full: counter!(FAILURES, "reason" => "stream_full"),
@@ -68,12 +53,8 @@ impl Meters {
         self.accepted.increment(accepted as u64);
         self.untracked.increment(withheld.untracked);
         self.erased.increment(withheld.erased);
-        for (cause, counter) in &self.rejected {
+        for (cause, counter) in Cause::VARIANTS.iter().zip(&self.rejected) {
             counter.increment(rejections.count(*cause) as u64);
         }
-    }
-
-    pub fn publish_failed(&self, error: &BusError) {
-        if matches!(error, BusError::Full(_)) { &self.full } else { &self.unavailable }.increment(1);
     }
 }

@@ -1,17 +1,14 @@
 //! Puts requests' batches on the bus. Those that meet on their way to a partition share one message, and so one synced
 //! write: because the write before is still under way, or because a busy cluster's small requests wait for each other.
 
-use std::{
-    collections::VecDeque,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{iter, sync::Arc, time::Duration};
 
 use futures_util::future::try_join_all;
+use parking_lot::Mutex;
 use spoor_bus::{Bus, BusError, Parts};
 use spoor_model::{InstanceId, Partition};
 use tokio::{
-    sync::{Notify, oneshot},
+    sync::{mpsc, oneshot},
     time::{Instant, timeout_at},
 };
 
@@ -25,15 +22,8 @@ pub(crate) struct Publisher {
     window: Duration,
     started: Instant,
     crowding: Mutex<Crowding>,
-    /// By partition, each with what tells its task that something is due sooner.
-    queues: Vec<(Mutex<Queue>, Notify)>,
-}
-
-#[derive(Default)]
-struct Queue {
-    waiting: VecDeque<Waiting>,
-    /// A task is working through it.
-    served: bool,
+    /// By partition. Each has a task of its own, since the producer who came first may hang up on the others.
+    queues: Vec<mpsc::UnboundedSender<Waiting>>,
 }
 
 struct Waiting {
@@ -46,15 +36,19 @@ struct Waiting {
 
 impl Publisher {
     /// With a `window` of zero, every batch is a message of its own.
-    pub fn new(bus: Bus, window: Duration) -> Arc<Self> {
+    pub fn new(bus: Bus, window: Duration) -> Self {
         let crowding = Mutex::new(Crowding::new(bus.partition_count()));
-        let queues = bus.partitions().map(|_| Default::default()).collect();
-        Arc::new(Self { bus, window, started: Instant::now(), crowding, queues })
+        let queues = Vec::from_iter(bus.partitions().map(|partition| {
+            let (queue, arrivals) = mpsc::unbounded_channel();
+            tokio::spawn(serve(bus.clone(), partition, arrivals));
+            queue
+        }));
+        Self { bus, window, started: Instant::now(), crowding, queues }
     }
 
     /// Returns once all of a request is durable. `instance` is one that it speaks for.
     pub async fn publish(
-        self: &Arc<Self>,
+        &self,
         instance: &InstanceId,
         parts: Vec<(Partition, Parts)>,
         share: &Arc<Share>,
@@ -66,7 +60,7 @@ impl Publisher {
                 return self.bus.publish(partition, parts).await;
             }
             let (outcome, receiver) = oneshot::channel();
-            self.enqueue(partition, Waiting { parts, due, outcome, _share: Arc::clone(share) });
+            _ = self.queues[partition.index()].send(Waiting { parts, due, outcome, _share: Arc::clone(share) });
             receiver.await.unwrap_or_else(|_| Err(BusError::Unavailable("ingest is stopping".into())))
         });
         try_join_all(publishing).await.map(drop)
@@ -74,58 +68,32 @@ impl Publisher {
 
     /// Now, or the end of the current window. All partitions have the same, so NATS and its readers wake once.
     fn due(&self, instance: &InstanceId) -> Instant {
-        let mut crowding = lock(&self.crowding);
+        let mut crowding = self.crowding.lock();
         let (now, window) = (Instant::now(), self.window.as_nanos());
         let elapsed = (now - self.started).as_nanos();
         let waits = crowding.should_wait(instance, (elapsed / window) as u64);
         if waits { now + Duration::from_nanos((window - elapsed % window) as u64) } else { now }
     }
-
-    fn enqueue(self: &Arc<Self>, partition: Partition, waiting: Waiting) {
-        let (queue, sooner) = &self.queues[partition.index()];
-        let mut queue = lock(queue);
-        if queue.due().is_some_and(|due| waiting.due < due) {
-            sooner.notify_one();
-        }
-        queue.waiting.push_back(waiting);
-        if !std::mem::replace(&mut queue.served, true) {
-            // A task of its own, since this producer may hang up on the others.
-            tokio::spawn(Arc::clone(self).serve(partition));
-        }
-    }
-
-    async fn serve(self: Arc<Self>, partition: Partition) {
-        let (queue, sooner) = &self.queues[partition.index()];
-        loop {
-            let due = {
-                let mut queue = lock(queue);
-                let Some(due) = queue.due() else { return queue.served = false };
-                due
-            };
-            if due > Instant::now() && timeout_at(due, sooner.notified()).await.is_ok() {
-                continue;
-            }
-            let (bundle, mut answered) = {
-                let waiting = &mut lock(queue).waiting;
-                let (bundle, count) = Parts::bundle(waiting.iter().map(|waiting| &waiting.parts));
-                (bundle, Vec::from_iter(waiting.drain(..count)))
-            };
-            let outcome = self.bus.publish(partition, bundle).await;
-            if outcome.is_err() {
-                // The others would only wait as long again for the same answer.
-                answered.extend(lock(queue).waiting.drain(..));
-            }
-            answered.into_iter().for_each(|waiting| _ = waiting.outcome.send(outcome.clone()));
-        }
-    }
 }
 
-impl Queue {
-    fn due(&self) -> Option<Instant> {
-        self.waiting.iter().map(|waiting| waiting.due).min()
+/// Writes a partition's batches in the order of their arrival, whenever any of them is due.
+async fn serve(bus: Bus, partition: Partition, mut arrivals: mpsc::UnboundedReceiver<Waiting>) {
+    let mut queue = Vec::new();
+    while !queue.is_empty() || arrivals.recv_many(&mut queue, usize::MAX).await > 0 {
+        if let Some(due) = queue.iter().map(|waiting| waiting.due).min().filter(|due| *due > Instant::now())
+            && let Ok(1..) = timeout_at(due, arrivals.recv_many(&mut queue, usize::MAX)).await
+        {
+            // A newcomer may be due sooner.
+            continue;
+        }
+        queue.extend(iter::from_fn(|| arrivals.try_recv().ok()));
+        let (bundle, mut answered) = Parts::bundle(queue.iter().map(|waiting| &waiting.parts));
+        let outcome = bus.publish(partition, bundle).await;
+        if outcome.is_err() {
+            // The others would only wait as long again for the same answer.
+            queue.extend(iter::from_fn(|| arrivals.try_recv().ok()));
+            answered = queue.len();
+        }
+        queue.drain(..answered).for_each(|waiting| _ = waiting.outcome.send(outcome.clone()));
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

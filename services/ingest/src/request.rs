@@ -36,11 +36,16 @@ impl Head {
 }
 
 fn encoding(headers: &HeaderMap) -> Result<Encoding, Problem> {
-    let mut values = headers.get_all(header::CONTENT_ENCODING).iter();
-    let encoding = values.next().map_or(Some(Encoding::Identity), |value| Encoding::from_header(value.as_bytes()));
-    encoding.filter(|_| values.next().is_none()).ok_or_else(|| {
-        Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "Content-Encoding must be gzip or zstd, or be left out")
-    })
+    let name = single::<String>(headers, header::CONTENT_ENCODING.as_str());
+    match name.map(|name| name.unwrap_or_default().to_ascii_lowercase()).as_deref() {
+        Ok("" | "identity") => Ok(Encoding::Identity),
+        Ok("gzip" | "x-gzip") => Ok(Encoding::Gzip),
+        Ok("zstd") => Ok(Encoding::Zstd),
+        _ => Err(Problem::new(
+            StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            "Content-Encoding must be gzip or zstd, or be left out",
+        )),
+    }
 }
 
 fn retry(headers: &HeaderMap) -> Result<Option<Retry>, Problem> {

@@ -7,20 +7,18 @@ use std::{
 
 use axum::{
     Extension, Json,
-    body::Bytes,
     extract::{Request, State},
     http::StatusCode,
 };
 use futures_util::future::try_join_all;
 use spoor_api::events::Answer;
-use spoor_bus::{Bus, BusError, Parts};
-use spoor_model::{InstanceId, Partition};
+use spoor_bus::{Bus, BusError};
+use spoor_model::InstanceId;
 use spoor_privacy::Directives;
 use spoor_runtime::{Grant, Problem, now_ms};
 use tokio::{sync::watch, time::timeout};
 
 use crate::{
-    Config,
     batches::Batches,
     body,
     budget::{Budget, Share},
@@ -36,11 +34,11 @@ pub(crate) const NO_DIRECTIVES: &str = "waiting for the privacy directives";
 
 /// What all requests share.
 pub(crate) struct Ingest {
-    bus: Bus,
-    publisher: Arc<Publisher>,
-    directives: watch::Receiver<Option<Arc<Directives>>>,
-    budget: Budget,
-    meters: Meters,
+    pub bus: Bus,
+    pub publisher: Publisher,
+    pub directives: watch::Receiver<Option<Arc<Directives>>>,
+    pub budget: Arc<Budget>,
+    pub meters: Meters,
 }
 
 pub(crate) async fn post_events(
@@ -60,9 +58,17 @@ pub(crate) async fn post_events(
     let Batches { parts, terrain, instances, accepted, withheld, rejections } = batches;
     check_instances(&grant, &instances)?;
     let share = Arc::new(share);
-    ingest.publish(&instances, parts, &share).await?;
+    if let Some(instance) = instances.first().filter(|_| !parts.is_empty()) {
+        let started = Instant::now();
+        ingest.publisher.publish(instance, parts, &share).await.map_err(|error| ingest.unavailable(&error))?;
+        ingest.meters.publish_duration.record(started.elapsed());
+    }
     // Second, so that positions never wait for terrain, and a chunk never comes before the heartbeat of its world.
-    ingest.publish_terrain(terrain).await?;
+    let publishing = terrain.into_iter().map(|(partition, messages)| ingest.bus.publish_terrain(partition, messages));
+    try_join_all(publishing).await.map_err(|error| {
+        ingest.meters.terrain_failures.increment(1);
+        Problem::unavailable(format_args!("cannot take terrain: {error}; keep the batch and try again"))
+    })?;
 
     ingest.meters.answered(accepted, withheld, &rejections);
     let answer = Answer { accepted, more_rejected: rejections.unlisted(), rejected: rejections.listed };
@@ -83,16 +89,6 @@ fn check_instances(grant: &Grant, instances: &[InstanceId]) -> Result<(), Proble
 }
 
 impl Ingest {
-    pub fn new(config: &Config, bus: Bus, directives: watch::Receiver<Option<Arc<Directives>>>) -> Self {
-        Self {
-            publisher: Publisher::new(bus.clone(), config.gather_window),
-            bus,
-            directives,
-            budget: Budget::new(config.max_in_flight_bytes),
-            meters: Meters::new(),
-        }
-    }
-
     /// Nothing is taken before it is known who must not be recorded.
     async fn directives(&self) -> Result<Arc<Directives>, Problem> {
         let mut directives = self.directives.clone();
@@ -111,29 +107,8 @@ impl Ingest {
         workers.run(move || Ok((Batches::build(&body, &head, &directives, partition_count)?, share))).await?
     }
 
-    async fn publish(
-        &self,
-        instances: &[InstanceId],
-        parts: Vec<(Partition, Parts)>,
-        share: &Arc<Share>,
-    ) -> Result<(), Problem> {
-        let Some(instance) = instances.first().filter(|_| !parts.is_empty()) else { return Ok(()) };
-        let started = Instant::now();
-        self.publisher.publish(instance, parts, share).await.map_err(|error| self.unavailable(&error))?;
-        self.meters.publish_duration.record(started.elapsed());
-        Ok(())
-    }
-
-    async fn publish_terrain(&self, terrain: Vec<(Partition, Vec<Bytes>)>) -> Result<(), Problem> {
-        let publishing = terrain.into_iter().map(|(partition, messages)| self.bus.publish_terrain(partition, messages));
-        try_join_all(publishing).await.map(drop).map_err(|error| {
-            self.meters.terrain_failures.increment(1);
-            Problem::unavailable(format_args!("cannot take terrain: {error}; keep the batch and try again"))
-        })
-    }
-
     fn unavailable(&self, error: &BusError) -> Problem {
-        self.meters.publish_failed(error);
+        if matches!(error, BusError::Full(_)) { &self.meters.full } else { &self.meters.unavailable }.increment(1);
         tracing::debug!(%error, "cannot publish");
         Problem::unavailable(format_args!("{error}; keep the batch and try again"))
     }

@@ -4,21 +4,14 @@ use clap::Command;
 use clap_complete::Shell;
 use spoor_client::output;
 
-/// The arguments of `spoor completions`.
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    /// The shell that reads the script
-    shell: Shell,
-}
-
 /// Prints the script for `cli`.
-pub fn run(args: &Args, cli: &Command) {
+pub fn run(shell: Shell, cli: &Command) {
     // The generator would offer hidden commands too.
     let shown = cli.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
     let mut cli =
         Command::new("spoor").version(env!("CARGO_PKG_VERSION")).args(cli.get_arguments().cloned()).subcommands(shown);
     // It also panics if it cannot write, as into a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut cli, "spoor", &mut script);
+    clap_complete::generate(shell, &mut cli, "spoor", &mut script);
     output::result(String::from_utf8_lossy(&script).trim_end());
 }

@@ -28,14 +28,8 @@ struct Cli {
 enum Command {
     /// Run all four services on one port
     Serve(Box<service::serve::Args>),
-    /// Run the service that accepts events
-    Ingest(service::alone::IngestArgs),
-    /// Run the service that sends live positions to viewers
-    Fanout(service::alone::FanoutArgs),
-    /// Run the service that simplifies sessions and stores them
-    Compactor(service::alone::CompactorArgs),
-    /// Run the service that answers questions about the past
-    Query(service::alone::QueryArgs),
+    #[command(flatten)]
+    Alone(Box<service::alone::Service>),
     /// Send events from a file or a pipe
     Send(send::Args),
     /// Bring in the history that Clusterio's minimap plugin recorded
@@ -69,7 +63,10 @@ enum Command {
     #[command(subcommand)]
     Token(token::Command),
     /// Print a script that completes these commands in a shell
-    Completions(completions::Args),
+    Completions {
+        /// The shell that reads the script
+        shell: clap_complete::Shell,
+    },
     #[command(name = nats::watchdog::COMMAND, hide = true)]
     NatsWatchdog(nats::watchdog::Args),
 }
@@ -78,10 +75,7 @@ impl Command {
     async fn run(self, matches: &ArgMatches) -> Result<ExitCode> {
         match self {
             Self::Serve(args) => service::serve::run(*args).await?,
-            Self::Ingest(args) => args.run().await?,
-            Self::Fanout(args) => args.run().await?,
-            Self::Compactor(args) => args.run().await?,
-            Self::Query(args) => args.run().await?,
+            Self::Alone(service) => service.run().await?,
             Self::Simulate(args) => spoor_simulator::run(args).await?,
             Self::Inspect(args) => inspect::run(&args)?,
             Self::Rail(command) => rail::run(command)?,
@@ -91,7 +85,7 @@ impl Command {
             Self::Near(args) => ask::near::run(args).await?,
             Self::Erase(args) => ask::erase::run(args, matches).await?,
             Self::Privacy(args) => ask::privacy::run(args).await?,
-            Self::Completions(args) => completions::run(&args, &with_variables(Cli::command())),
+            Self::Completions { shell } => completions::run(shell, &with_variables(Cli::command())),
             Self::Backup(args) => stores::backup::run(args).await?,
             Self::Restore(args) => stores::restore::run(args).await?,
             Self::Verify(args) => return stores::verify::run(args).await,

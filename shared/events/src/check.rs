@@ -17,10 +17,11 @@ use super::{
 };
 
 /// Checks the events of one request, and numbers their instances.
+#[derive(Default)]
 pub(crate) struct Checker<'r> {
     default_instance: Option<&'r InstanceId>,
     arrival_ms: i64,
-    coordinates: RangeInclusive<f64>,
+    verbatim: bool,
     pub instances: Vec<InstanceId>,
     numbers: HashMap<InstanceId, usize>,
     /// Reused for instance ids that come as integers.
@@ -31,16 +32,7 @@ pub(crate) struct Checker<'r> {
 
 impl<'r> Checker<'r> {
     pub fn new(default_instance: Option<&'r InstanceId>, arrival_ms: i64, verbatim: bool) -> Self {
-        let coordinates = if verbatim { STORED_COORDINATES } else { -MAX_COORDINATE..=MAX_COORDINATE };
-        Self {
-            default_instance,
-            arrival_ms,
-            coordinates,
-            instances: Vec::new(),
-            numbers: HashMap::default(),
-            digits: String::new(),
-            inflater: None,
-        }
+        Self { default_instance, arrival_ms, verbatim, ..Self::default() }
     }
 
     /// An event without wall time gets the arrival time for now.
@@ -51,23 +43,24 @@ impl<'r> Checker<'r> {
         let instance = self.instance(fields.take(Field::Instance))?;
         let given_ms = self.wall_time(fields)?;
         let time_ms = given_ms.unwrap_or(self.arrival_ms);
-        let what = match event_type(fields)? {
-            Type::Dataset(dataset) => What::Record(record(dataset, fields)?.into()),
-            Type::BuiltIn(EventType::Position) => What::Position {
+        let type_name = text(fields, Field::Type)?;
+        let what = match type_name.as_deref().map_or(Some(EventType::default()), EventType::from_name) {
+            None => What::Record(record(type_name.as_deref(), fields)?.into()),
+            Some(EventType::Position) => What::Position {
                 player: name(fields, Field::Player, PlayerId::check)?,
                 surface: name(fields, Field::Surface, Surface::check)?,
                 kind: kind(fields)?,
-                x: coordinate(fields, Field::X, &self.coordinates)?,
-                y: coordinate(fields, Field::Y, &self.coordinates)?,
+                x: coordinate(fields, Field::X, self.verbatim)?,
+                y: coordinate(fields, Field::Y, self.verbatim)?,
             },
-            Type::BuiltIn(EventType::SessionEnd) => {
+            Some(EventType::SessionEnd) => {
                 What::SessionEnd { player: name(fields, Field::Player, PlayerId::check)?, kind: kind(fields)? }
             }
-            Type::BuiltIn(EventType::InstanceStop) => What::InstanceStop,
-            Type::BuiltIn(EventType::Heartbeat) => {
+            Some(EventType::InstanceStop) => What::InstanceStop,
+            Some(EventType::Heartbeat) => {
                 What::Heartbeat(heartbeat(fields, &self.instances[instance], time_ms)?.into())
             }
-            Type::BuiltIn(EventType::Chunk) => What::Chunk(self.chunk(time_ms, fields)?.into()),
+            Some(EventType::Chunk) => What::Chunk(self.chunk(time_ms, fields)?.into()),
         };
         // A chunk may have been charted long ago or just now, so its tick must not date the positions beside it.
         let game_time = if matches!(what, What::Chunk(_)) { GameTime::Unknown } else { game_time(fields)? };
@@ -113,19 +106,8 @@ impl<'r> Checker<'r> {
     }
 }
 
-enum Type {
-    BuiltIn(EventType),
-    Dataset(DatasetId),
-}
-
-#[inline(always)]
-fn event_type(fields: &mut Fields<'_>) -> Result<Type, Fault> {
-    let Some(name) = text(fields, Field::Type)? else { return Ok(Type::BuiltIn(EventType::default())) };
-    let dataset = || DatasetId::all().find(|dataset| dataset.event_type() == name).map(Type::Dataset);
-    EventType::from_name(&name).map(Type::BuiltIn).or_else(dataset).ok_or(Fault::Invalid(Field::Type))
-}
-
-fn record<'a>(dataset: DatasetId, fields: &mut Fields<'a>) -> Result<Recorded<'a>, Fault> {
+fn record<'a>(type_name: Option<&str>, fields: &mut Fields<'a>) -> Result<Recorded<'a>, Fault> {
+    let dataset = DatasetId::all().find(|it| Some(it.event_type()) == type_name).ok_or(Fault::Invalid(Field::Type))?;
     let (surface, player) = (name(fields, Field::Surface, Surface::check)?, text(fields, Field::Player)?);
     player.iter().try_for_each(|player| PlayerId::check(player)).map_err(|error| Fault::Name(Field::Player, error))?;
     let Parsed { other, payload } = dataset.read(fields.json).map_err(Fault::of_dataset)?;
@@ -183,8 +165,9 @@ fn kind(fields: &mut Fields<'_>) -> Result<Kind, Fault> {
 }
 
 #[inline(always)]
-fn coordinate(fields: &mut Fields<'_>, field: Field, limits: &RangeInclusive<f64>) -> Result<f64, Fault> {
-    let Some(tiles) = number(fields, field, limits.clone())? else { return Err(Fault::Missing(field)) };
+fn coordinate(fields: &mut Fields<'_>, field: Field, verbatim: bool) -> Result<f64, Fault> {
+    let limits = if verbatim { STORED_COORDINATES } else { -MAX_COORDINATE..=MAX_COORDINATE };
+    let Some(tiles) = number(fields, field, limits)? else { return Err(Fault::Missing(field)) };
     Ok(tiles)
 }
 

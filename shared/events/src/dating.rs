@@ -105,37 +105,23 @@ fn number_movers(events: &[Checked<'_>]) -> (Vec<Option<usize>>, usize) {
 /// Each event's tick, with samples that share a whole second spread over it as the compactor will spread them.
 /// Otherwise wall time would be a staircase, and simplification would have to keep its steps.
 fn spread_ticks(events: &[Checked<'_>], movers: &[Option<usize>], mover_count: usize) -> Vec<Option<Tick>> {
-    // Forwards to count each sample's place within its second, from 1.
-    let mut runs = vec![(GameTime::Unknown, 0); mover_count];
-    let mut places = vec![1; events.len()];
-    for ((event, mover), place) in events.iter().zip(movers).zip(&mut places) {
-        if let Some(mover) = *mover {
-            let (game_time, count) = runs[mover];
-            *place = if game_time == event.game_time { count + 1 } else { 1 };
-            runs[mover] = (event.game_time, *place);
-        }
+    // A run is a mover's samples in a row with one game time. It is known by the index of the first.
+    let (mut latest_runs, mut lengths) = (vec![None::<usize>; mover_count], vec![0; events.len()]);
+    let mut places = Vec::with_capacity(events.len());
+    for (at, event) in events.iter().enumerate() {
+        let run = movers[at].map_or(at, |mover| {
+            let latest = &mut latest_runs[mover];
+            *latest.insert(latest.filter(|first| events[*first].game_time == event.game_time).unwrap_or(at))
+        });
+        places.push((run, lengths[run]));
+        lengths[run] += 1;
     }
-
-    // Backwards, where the first place that is met in a second tells how many samples share it.
-    runs.fill((GameTime::Unknown, 0));
-    let mut ticks = vec![None; events.len()];
-    for (at, event) in events.iter().enumerate().rev() {
-        let mut count = 1;
-        if let Some(mover) = movers[at] {
-            if runs[mover].0 != event.game_time {
-                runs[mover] = (event.game_time, places[at]);
-            }
-            count = runs[mover].1;
-        }
-        ticks[at] = match event.game_time {
-            GameTime::Tick(tick) => Some(tick),
-            GameTime::Second(second) => {
-                Tick::new(Tick::from_second(second).get() + (places[at] - 1) * Tick::PER_SECOND / count)
-            }
-            GameTime::Unknown => None,
-        };
-    }
-    ticks
+    let ticks = events.iter().zip(places).map(|(event, (run, place))| match event.game_time {
+        GameTime::Tick(tick) => Some(tick),
+        GameTime::Second(sec) => Tick::new(Tick::from_second(sec).get() + place * Tick::PER_SECOND / lengths[run]),
+        GameTime::Unknown => None,
+    });
+    ticks.collect()
 }
 
 /// In a request that lists players one by one, the event after a session end is older than the session's last sample.

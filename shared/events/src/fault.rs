@@ -6,6 +6,7 @@ use spoor_api::{
 };
 use spoor_model::NameError;
 use spoor_terrain::LayerError;
+use strum::VariantArray;
 
 use super::fields::Field;
 
@@ -19,21 +20,21 @@ pub enum Fault {
     NotAnObject,
     #[error("the event is not valid JSON: {}", without_position(.0))]
     Json(serde_json::Error),
-    #[error("{} must be {}, but is not valid JSON: {}", .0.name(), .0.expected(), without_position(.1))]
+    #[error("{0} must be {limits}, but is not valid JSON: {why}", limits = .0.expected(), why = without_position(.1))]
     FieldJson(Field, serde_json::Error),
     #[error("the event is not valid JSON: there is more after its closing brace")]
     Trailing,
     #[error("the JSON array breaks off here: a quote, brace or bracket is not closed")]
     Unclosed,
-    #[error("{} is given twice, with different values", .0.name())]
+    #[error("{0} is given twice, with different values")]
     Duplicate(Field),
-    #[error("{} is missing; it must be {}", .0.name(), .0.expected())]
+    #[error("{0} is missing; it must be {limits}", limits = .0.expected())]
     Missing(Field),
     #[error("instanceId is missing; give it in the event, or as ?instance= in the URL")]
     NoInstance,
-    #[error("{} must be {}", .0.name(), .0.expected())]
+    #[error("{0} must be {limits}", limits = .0.expected())]
     Invalid(Field),
-    #[error("{} {}", .0.name(), .1)]
+    #[error("{0} {1}")]
     Name(Field, NameError),
     #[error("timeMs {0}")]
     NotMillis(NotMillis),
@@ -44,9 +45,9 @@ pub enum Fault {
          map, and Unix time belongs in timeMs"
     )]
     DatedBack,
-    #[error("{} of a chunk must be an integer from -262144 to 262143", .0.name())]
+    #[error("{0} of a chunk must be an integer from -262144 to 262143")]
     ChunkCoordinate(Field),
-    #[error("{} {}", .0.name(), .1)]
+    #[error("{0} {1}")]
     Layer(Field, LayerError),
     #[error("{0}")]
     Dataset(String),
@@ -59,8 +60,9 @@ fn without_position(error: &serde_json::Error) -> String {
     message
 }
 
-/// The kinds of fault that metrics tell apart.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// The kinds of fault that metrics tell apart. Each is displayed as its `reason` there.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum Cause {
     /// It cannot be read as a JSON object.
     Malformed,
@@ -70,21 +72,6 @@ pub enum Cause {
     InvalidField,
     /// Its time is too far in the future.
     ClockAhead,
-}
-
-impl Cause {
-    /// Every cause.
-    pub const ALL: [Self; 4] = [Self::Malformed, Self::MissingField, Self::InvalidField, Self::ClockAhead];
-
-    /// Its `reason` in metrics.
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Malformed => "malformed",
-            Self::MissingField => "missing_field",
-            Self::InvalidField => "invalid_field",
-            Self::ClockAhead => "clock_ahead",
-        }
-    }
 }
 
 impl Fault {
@@ -121,7 +108,7 @@ impl Fault {
 pub struct Rejections {
     /// The first ones, in the order of the request.
     pub listed: Vec<Rejection>,
-    counts: [usize; Cause::ALL.len()],
+    counts: [usize; Cause::VARIANTS.len()],
 }
 
 impl Rejections {

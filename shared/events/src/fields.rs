@@ -3,7 +3,7 @@
 use std::{borrow::Cow, fmt, mem};
 
 use serde::{
-    Deserialize, Deserializer,
+    Deserializer,
     de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor},
 };
 use spoor_datasets::DatasetId;
@@ -11,12 +11,15 @@ use spoor_model::EventType;
 
 use super::Fault;
 
-/// A field of an event, under any of its spellings.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// A field of an event, under any of its spellings. It is displayed in the API's own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::IntoStaticStr)]
+#[strum(serialize_all = "camelCase")]
 #[expect(missing_docs, reason = "the API's types describe the same fields")]
 pub enum Field {
     Type,
+    #[strum(serialize = "playerId")]
     Player,
+    #[strum(serialize = "instanceId")]
     Instance,
     Surface,
     Kind,
@@ -26,6 +29,7 @@ pub enum Field {
     Sec,
     TimeMs,
     InstanceName,
+    #[strum(serialize = "worldId")]
     World,
     Online,
     SpoolAgeMs,
@@ -33,8 +37,10 @@ pub enum Field {
     Colors,
     Blocked,
     /// Clusterio's wrapper around a position.
+    #[strum(serialize = "player_data")]
     PlayerData,
     /// Clusterio's wrapper around a session end.
+    #[strum(serialize = "session_data")]
     SessionData,
 }
 
@@ -70,27 +76,7 @@ impl Field {
 
     /// Its key in the API's own spelling.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Type => "type",
-            Self::Player => "playerId",
-            Self::Instance => "instanceId",
-            Self::Surface => "surface",
-            Self::Kind => "kind",
-            Self::X => "x",
-            Self::Y => "y",
-            Self::Tick => "tick",
-            Self::Sec => "sec",
-            Self::TimeMs => "timeMs",
-            Self::InstanceName => "instanceName",
-            Self::World => "worldId",
-            Self::Online => "online",
-            Self::SpoolAgeMs => "spoolAgeMs",
-            Self::Dropped => "dropped",
-            Self::Colors => "colors",
-            Self::Blocked => "blocked",
-            Self::PlayerData => "player_data",
-            Self::SessionData => "session_data",
-        }
+        self.into()
     }
 
     /// The rest of "it must be".
@@ -150,27 +136,19 @@ impl<'a> Fields<'a> {
         if !text.starts_with(b"{") {
             return Err(Fault::NotAnObject);
         }
-        let mut stream = serde_json::Deserializer::from_slice(text).into_iter();
-        match stream.next() {
-            Some(Ok(fields)) => Ok((Self { json: &text[..stream.byte_offset()], ..fields }, stream.byte_offset())),
-            Some(Err(error)) => Err(Self::blame(text, error)),
-            None => Err(Fault::NotAnObject),
-        }
-    }
-
-    /// Only serde_json's stream tells where a value ends, and it keeps nothing of one that fails. So read it again.
-    #[cold]
-    fn blame(text: &'a [u8], error: serde_json::Error) -> Fault {
-        let mut fields = Self::default();
-        let _same_error = serde_json::Deserializer::from_slice(text).deserialize_map(Object::event(&mut fields));
-        match fields.reading {
-            Some(field) if !error.is_eof() => match error.classify() {
+        let (mut fields, mut json) = (Self::default(), serde_json::Deserializer::from_slice(text));
+        if let Err(error) = json.deserialize_map(Object { fields: &mut fields, wrapper: None }) {
+            return Err(match fields.reading.filter(|_| !error.is_eof()) {
                 // Only a wrapper can have the wrong type here, and serde's message would quote all of it.
-                serde_json::error::Category::Data => Fault::Invalid(field),
-                _ => Fault::FieldJson(field, error),
-            },
-            _ => Fault::Json(error),
+                Some(field) if error.is_data() => Fault::Invalid(field),
+                Some(field) => Fault::FieldJson(field, error),
+                None => Fault::Json(error),
+            });
         }
+        // Only serde_json's stream tells how far it has read.
+        let length = json.into_iter::<IgnoredAny>().byte_offset();
+        fields.json = &text[..length];
+        Ok((fields, length))
     }
 
     #[inline(always)]
@@ -194,24 +172,10 @@ impl<'a> Fields<'a> {
     }
 }
 
-impl<'a> Deserialize<'a> for Fields<'a> {
-    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut fields = Self::default();
-        deserializer.deserialize_map(Object::event(&mut fields))?;
-        Ok(fields)
-    }
-}
-
 /// Pours an event, or a wrapper within it, into the event's fields.
 struct Object<'f, 'a> {
     fields: &'f mut Fields<'a>,
     wrapper: Option<Field>,
-}
-
-impl<'f, 'a> Object<'f, 'a> {
-    fn event(fields: &'f mut Fields<'a>) -> Self {
-        Self { fields, wrapper: None }
-    }
 }
 
 impl<'a> DeserializeSeed<'a> for Object<'_, 'a> {

@@ -1,9 +1,8 @@
 //! The checks behind `/readyz`.
 
-use std::{
-    fmt::Display,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{fmt::Display, sync::Arc};
+
+use parking_lot::Mutex;
 
 type Probe = Arc<dyn Fn() -> Result<(), String> + Send + Sync>;
 
@@ -18,18 +17,18 @@ impl Health {
     pub fn check(&self, name: &'static str) -> Check {
         let check = Check { state: Arc::new(Mutex::new(Err("starting".to_owned()))) };
         let state = Arc::clone(&check.state);
-        self.probe(name, move || state.lock().unwrap_or_else(PoisonError::into_inner).clone());
+        self.probe(name, move || state.lock().clone());
         check
     }
 
     /// Adds a check that is computed on request. It must not block.
     pub fn probe(&self, name: &'static str, probe: impl Fn() -> Result<(), String> + Send + Sync + 'static) {
-        self.probes.lock().unwrap_or_else(PoisonError::into_inner).push((name, Arc::new(probe)));
+        self.probes.lock().push((name, Arc::new(probe)));
     }
 
     /// `name: reason` for each check that fails.
     pub fn failures(&self) -> Vec<String> {
-        let probes = self.probes.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let probes = self.probes.lock().clone();
         let mut failures: Vec<_> =
             probes.iter().filter_map(|(name, probe)| probe().err().map(|reason| format!("{name}: {reason}"))).collect();
         // Services that share a process watch the same connection.
@@ -48,16 +47,12 @@ pub struct Check {
 impl Check {
     /// The condition holds.
     pub fn pass(&self) {
-        self.set(Ok(()));
+        *self.state.lock() = Ok(());
     }
 
     /// The condition does not hold, and `/readyz` gives this reason.
     pub fn fail(&self, reason: impl Display) {
-        self.set(Err(reason.to_string()));
-    }
-
-    fn set(&self, state: Result<(), String>) {
-        *self.state.lock().unwrap_or_else(PoisonError::into_inner) = state;
+        *self.state.lock() = Err(reason.to_string());
     }
 }
 

@@ -19,7 +19,6 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use rustix::process::{Pid, Signal, kill_process_group};
-use serde::Deserialize;
 use spoor_client::disk;
 use tokio::{
     process::{Child, Command},
@@ -32,7 +31,7 @@ const LOG: &str = "nats-server.log";
 const CONFIG: &str = "nats-server.conf";
 /// For the owner's other programs.
 const URL: &str = "url";
-const CERTIFICATE: &str = "certificate.pem";
+pub const CERTIFICATE: &str = "certificate.pem";
 const KEY: &str = "key.pem";
 const PORTS: &str = "ports";
 /// Longer than a watchdog waits before it kills its server.
@@ -41,7 +40,8 @@ const RESTART_PAUSE: Duration = Duration::from_millis(500);
 
 /// A running server that is restarted whenever it dies or fails to write.
 pub struct LocalNats {
-    url: String,
+    /// Where the server listens, with its token. It must not be logged.
+    pub url: String,
     stop: CancellationToken,
     supervisor: JoinHandle<()>,
 }
@@ -67,16 +67,6 @@ impl LocalNats {
 
         let stop = CancellationToken::new();
         Ok(Self { url, supervisor: tokio::spawn(launcher.supervise(watchdog, stop.clone())), stop })
-    }
-
-    /// Where the server listens, with its token. It must not be logged.
-    pub fn url(&self) -> String {
-        self.url.clone()
-    }
-
-    /// Where the certificate of a server that is started in `folder` will be.
-    pub fn certificate(folder: &Path) -> PathBuf {
-        folder.join(CERTIFICATE)
     }
 
     /// Returns when the server is gone.
@@ -150,14 +140,9 @@ impl Launcher {
     }
 
     fn announced_port(&self) -> Option<u16> {
-        #[derive(Deserialize)]
-        struct Ports {
-            nats: Vec<String>,
-        }
-
         let file = fs::read_dir(self.folder.join(PORTS)).ok()?.next()?.ok()?;
-        let ports: Ports = serde_json::from_slice(&fs::read(file.path()).ok()?).ok()?;
-        ports.nats.first()?.rsplit(':').next()?.parse().ok()
+        let ports: serde_json::Value = serde_json::from_slice(&fs::read(file.path()).ok()?).ok()?;
+        ports["nats"][0].as_str()?.rsplit(':').next()?.parse().ok()
     }
 
     fn last_words(&self) -> String {
@@ -189,10 +174,8 @@ impl Launcher {
                     tracing::error!(log = %self.last_words(), "nats-server stopped; starting it again");
                 }
             }
-            match stop.run_until_cancelled(self.restart()).await {
-                Some(next) => watchdog = next,
-                None => return,
-            }
+            let Some(next) = stop.run_until_cancelled(self.restart()).await else { return };
+            watchdog = next;
         }
     }
 

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use axum::Router;
+use spoor_runtime::Runtime;
 
 use super::{
     connections::{Nats, StoreLocation},
@@ -9,105 +10,93 @@ use super::{
     membership, settings,
 };
 
-/// The flags of `spoor ingest`.
-#[derive(clap::Args)]
-pub struct IngestArgs {
-    #[command(flatten)]
-    listen: Listen,
-    #[command(flatten)]
-    nats: Nats,
-    #[command(flatten)]
-    ingest: settings::Ingest,
+#[derive(clap::Subcommand)]
+pub enum Service {
+    /// Run the service that accepts events
+    #[group(skip)]
+    Ingest {
+        #[command(flatten)]
+        listen: Listen,
+        #[command(flatten)]
+        nats: Nats,
+        #[command(flatten)]
+        ingest: settings::Ingest,
+    },
+    /// Run the service that sends live positions to viewers
+    #[group(skip)]
+    Fanout {
+        #[command(flatten)]
+        listen: Listen,
+        #[command(flatten)]
+        nats: Nats,
+        #[command(flatten)]
+        fanout: settings::Fanout,
+    },
+    /// Run the service that simplifies sessions and stores them
+    #[group(skip)]
+    Compactor {
+        #[command(flatten)]
+        listen: Listen,
+        #[command(flatten)]
+        location: StoreLocation,
+        #[command(flatten)]
+        writer: membership::Writer,
+        #[command(flatten)]
+        nats: Nats,
+        #[command(flatten)]
+        compactor: settings::Compactor,
+    },
+    /// Run the service that answers questions about the past
+    #[group(skip)]
+    Query {
+        #[command(flatten)]
+        listen: Listen,
+        #[command(flatten)]
+        location: StoreLocation,
+        #[command(flatten)]
+        nats: Nats,
+        #[command(flatten)]
+        query: settings::Query,
+    },
 }
 
-impl IngestArgs {
+impl Service {
     /// Runs the service until it is stopped.
-    pub async fn run(self) -> Result<()> {
-        let host = Host::bind(&self.listen).await?;
-        let start = async {
-            let bus = self.nats.connect(&host.runtime).await?;
-            Ok(self.ingest.start(bus, &host.runtime))
+    pub async fn run(&self) -> Result<()> {
+        let (title, listen) = match self {
+            Self::Ingest { listen, .. } => ("Spoor ingest", listen),
+            Self::Fanout { listen, .. } => ("Spoor fanout", listen),
+            Self::Compactor { listen, .. } => ("Spoor compactor", listen),
+            Self::Query { listen, .. } => ("Spoor query", listen),
         };
-        host.run("Spoor ingest", start).await
+        let host = Host::bind(listen).await?;
+        host.run(title, self.start(&host.runtime)).await
     }
-}
 
-/// The flags of `spoor fanout`.
-#[derive(clap::Args)]
-pub struct FanoutArgs {
-    #[command(flatten)]
-    listen: Listen,
-    #[command(flatten)]
-    nats: Nats,
-    #[command(flatten)]
-    fanout: settings::Fanout,
-}
-
-impl FanoutArgs {
-    /// Runs the service until it is stopped.
-    pub async fn run(self) -> Result<()> {
-        let host = Host::bind(&self.listen).await?;
-        let start = async {
-            let bus = self.nats.connect(&host.runtime).await?;
-            Ok(spoor_fanout::start(self.fanout.config(), bus, &host.runtime))
-        };
-        host.run("Spoor fanout", start).await
-    }
-}
-
-/// The flags of `spoor compactor`.
-#[derive(clap::Args)]
-pub struct CompactorArgs {
-    #[command(flatten)]
-    listen: Listen,
-    #[command(flatten)]
-    location: StoreLocation,
-    #[command(flatten)]
-    writer: membership::Writer,
-    #[command(flatten)]
-    nats: Nats,
-    #[command(flatten)]
-    compactor: settings::Compactor,
-}
-
-impl CompactorArgs {
-    /// Runs the service until it is stopped.
-    pub async fn run(self) -> Result<()> {
-        let host = Host::bind(&self.listen).await?;
-        let start = async {
-            let store = self.nats.open_store(&self.location.store, &host.runtime).await?;
-            let bus = self.nats.connect(&host.runtime).await?;
-            let deployment = self.writer.join(store, &bus, None, &host.runtime).await?;
-            self.compactor.start(bus, &deployment, &host.runtime);
-            Ok(Router::new())
-        };
-        host.run("Spoor compactor", start).await
-    }
-}
-
-/// The flags of `spoor query`.
-#[derive(clap::Args)]
-pub struct QueryArgs {
-    #[command(flatten)]
-    listen: Listen,
-    #[command(flatten)]
-    location: StoreLocation,
-    #[command(flatten)]
-    nats: Nats,
-    #[command(flatten)]
-    query: settings::Query,
-}
-
-impl QueryArgs {
-    /// Runs the service until it is stopped.
-    pub async fn run(self) -> Result<()> {
-        let host = Host::bind(&self.listen).await?;
-        let start = async {
-            let store = self.nats.open_store(&self.location.store, &host.runtime).await?;
-            let bus = self.nats.connect(&host.runtime).await?;
-            let deployment = membership::join_as_reader(store, &bus, &host.runtime).await?;
-            Ok(self.query.start(bus, deployment, &host.runtime))
-        };
-        host.run("Spoor query", start).await
+    async fn start(&self, runtime: &Runtime) -> Result<Router> {
+        Ok(match self {
+            Self::Ingest { nats, ingest, .. } => spoor_ingest::start(
+                ingest.max_in_flight_bytes,
+                ingest.gather_window,
+                nats.connect(runtime).await?,
+                runtime,
+            ),
+            Self::Fanout { nats, fanout, .. } => {
+                spoor_fanout::start(fanout.config(), nats.connect(runtime).await?, runtime)
+            }
+            Self::Compactor { location, writer, nats, compactor, .. } => {
+                let store = nats.streams.open_store(&location.store, runtime).await?;
+                let bus = nats.connect(runtime).await?;
+                let deployment = membership::join(store, &bus, Some(writer), None, runtime).await?;
+                spoor_compactor::start(compactor.config(), bus, &deployment, runtime);
+                Router::new()
+            }
+            Self::Query { location, nats, query, .. } => {
+                let store = nats.streams.open_store(&location.store, runtime).await?;
+                let bus = nats.connect(runtime).await?;
+                let deployment = membership::join(store, &bus, None, None, runtime).await?;
+                spoor_query::start(query.config(), query.rail_limits(), bus, deployment, runtime)
+            }
+        })
     }
 }

@@ -33,7 +33,7 @@ pub struct Streams {
     nats_creds: Option<PathBuf>,
     /// Require TLS, and trust this authority's certificate, in PEM. A tls:// URL trusts the system's
     #[arg(long, value_name = "FILE", requires = "nats_url")]
-    nats_tls_ca: Option<PathBuf>,
+    pub nats_tls_ca: Option<PathBuf>,
     /// A client certificate to present to NATS, in PEM
     #[arg(long, value_name = "FILE", requires_all = ["nats_url", "nats_tls_key"])]
     nats_tls_cert: Option<PathBuf>,
@@ -64,26 +64,15 @@ impl Streams {
         Ok(store)
     }
 
-    /// Requires TLS, and trusts no NATS but the one with this certificate.
-    pub fn trust_only(&mut self, certificate: PathBuf) {
-        self.nats_tls_ca = Some(certificate);
-    }
-
     /// Waits for NATS for as long as it takes. Only a wrong setting is an error.
     pub async fn connect(&self, url: &str, runtime: &Runtime) -> Result<Bus> {
-        let Self { partitions, replicas, stream_max_bytes, .. } = *self;
+        let (partitions, replicas, stream_max_bytes) = (self.partitions, self.replicas, self.stream_max_bytes as u64);
         let credentials = Credentials {
             creds: self.nats_creds.clone(),
             tls_ca: self.nats_tls_ca.clone(),
             tls_identity: self.nats_tls_cert.clone().zip(self.nats_tls_key.clone()),
         };
-        let config = BusConfig {
-            url: url.to_owned(),
-            credentials,
-            partitions,
-            replicas,
-            stream_max_bytes: stream_max_bytes as u64,
-        };
+        let config = BusConfig { url: url.to_owned(), credentials, partitions, replicas, stream_max_bytes };
         let check = runtime.health().check("nats");
         let mut attempts: u32 = 0;
         let bus = (|| Bus::connect(config.clone()))
@@ -109,15 +98,10 @@ pub struct Nats {
     #[arg(long, value_name = "URL", default_value_t = BusConfig::default().url, hide_env_values = true)]
     nats_url: String,
     #[command(flatten)]
-    streams: Streams,
+    pub streams: Streams,
 }
 
 impl Nats {
-    /// See [`Streams::open_store`].
-    pub async fn open_store(&self, location: &str, runtime: &Runtime) -> Result<Store> {
-        self.streams.open_store(location, runtime).await
-    }
-
     /// See [`Streams::connect`].
     pub async fn connect(&self, runtime: &Runtime) -> Result<Bus> {
         self.streams.connect(&self.nats_url, runtime).await

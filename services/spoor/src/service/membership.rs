@@ -20,26 +20,17 @@ pub struct Writer {
     accept_store: Option<Code>,
 }
 
-impl Writer {
-    pub async fn join(
-        &self,
-        store: Store,
-        bus: &Bus,
-        nats: Option<NatsFolder>,
-        runtime: &Runtime,
-    ) -> Result<Deployment> {
-        let terms = Terms { role: Role::Writer, partitions: bus.partition_count(), accept: self.accept_store };
-        join(Deployment::new(store, bus.board(), terms).with_nats_in(nats), bus, runtime).await
-    }
-}
-
-pub async fn join_as_reader(store: Store, bus: &Bus, runtime: &Runtime) -> Result<Deployment> {
-    let terms = Terms { role: Role::Reader, partitions: bus.partition_count(), accept: None };
-    join(Deployment::new(store, bus.board(), terms), bus, runtime).await
-}
-
-/// Waits for as long as the store or NATS is away.
-async fn join(deployment: Deployment, bus: &Bus, runtime: &Runtime) -> Result<Deployment> {
+/// Joins as a `writer`, or else as a reader. Waits for as long as the store or NATS is away.
+pub async fn join(
+    store: Store,
+    bus: &Bus,
+    writer: Option<&Writer>,
+    own_nats: Option<NatsFolder>,
+    runtime: &Runtime,
+) -> Result<Deployment> {
+    let (role, accept) = writer.map_or((Role::Reader, None), |writer| (Role::Writer, writer.accept_store));
+    let terms = Terms { role, partitions: bus.partition_count(), accept };
+    let deployment = Deployment::new(store, bus.board(), terms).with_nats_in(own_nats);
     let watched = deployment.clone();
     runtime.health().probe("store", move || watched.check().map_err(|error| error.to_string()));
     let mut failures: u64 = 0;

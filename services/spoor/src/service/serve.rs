@@ -1,6 +1,7 @@
 //! `spoor serve`: all four services on one port, over a NATS of their own unless they are given one.
 
 use std::{
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -21,7 +22,7 @@ use super::{
     host::{Host, Listen},
     membership, settings,
 };
-use crate::nats::LocalNats;
+use crate::nats::{CERTIFICATE, LocalNats};
 
 /// Long enough for a process that has just been killed to let go of the data folder.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
@@ -80,7 +81,8 @@ pub async fn run(mut args: Args) -> Result<()> {
         lock = Some(disk::lock(&folder.join("lock"), LOCK_PATIENCE).await?.with_context(taken)?);
     }
     if args.nats_url.is_none() {
-        args.streams.trust_only(LocalNats::certificate(&folder.join("nats")));
+        // This requires TLS, and trusts no NATS but our own.
+        args.streams.nats_tls_ca = Some(folder.join("nats").join(CERTIFICATE));
     }
 
     let host = Host::bind(&args.listen).await?;
@@ -123,26 +125,17 @@ async fn start(args: &Args, folder: &Path, nats: &mut Option<LocalNats>, runtime
     let store = args.streams.open_store(location, runtime).await?;
     let url = match &args.nats_url {
         Some(url) => url.clone(),
-        None => nats.insert(LocalNats::start(args.nats_server.as_deref(), &folder.join("nats")).await?).url(),
+        None => nats.insert(LocalNats::start(args.nats_server.as_deref(), &folder.join("nats")).await?).url.clone(),
     };
     let bus = args.streams.connect(&url, runtime).await?;
-    let inode = inode(&folder.join("nats")).filter(|_| nats.is_some());
+    let inode = folder.join("nats").metadata().ok().map(|it| it.ino()).filter(|_| nats.is_some());
     let own_nats = inode.map(|id| NatsFolder { id, shares_store: args.store.is_some() });
-    let deployment = args.writer.join(store, &bus, own_nats, runtime).await?;
-    args.compactor.start(bus.clone(), &deployment, runtime);
-    let query = args.query.start(bus.clone(), deployment, runtime);
+    let deployment = membership::join(store, &bus, Some(&args.writer), own_nats, runtime).await?;
+    spoor_compactor::start(args.compactor.config(), bus.clone(), &deployment, runtime);
+    let query = spoor_query::start(args.query.config(), args.query.rail_limits(), bus.clone(), deployment, runtime);
     let fanout = spoor_fanout::start(args.fanout.config(), bus.clone(), runtime);
-    Ok(args.ingest.start(bus, runtime).merge(fanout).merge(query))
-}
-
-#[cfg(unix)]
-fn inode(path: &Path) -> Option<u64> {
-    path.metadata().ok().as_ref().map(std::os::unix::fs::MetadataExt::ino)
-}
-
-#[cfg(not(unix))]
-fn inode(_: &Path) -> Option<u64> {
-    None
+    let ingest = spoor_ingest::start(args.ingest.max_in_flight_bytes, args.ingest.gather_window, bus, runtime);
+    Ok(ingest.merge(fanout).merge(query))
 }
 
 /// The demo stops with the server, like a game that crashes, and its open sessions time out.
@@ -151,14 +144,8 @@ async fn play_demo(host: &Host, folder: &Path, started: &Notify) {
         started.notified().await;
         host.ready().await;
         let token = host.access.secrets.first().map(|secret| secret.sign(token::claims(vec![Scope::Ingest])));
-        demo::run(
-            &Server {
-                url: host.url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:").parse()?,
-                token,
-            },
-            folder,
-        )
-        .await
+        let url = host.url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:").parse()?;
+        demo::run(&Server { url, token }, folder).await
     };
     if let Some(Err(error)) = host.runtime.shutdown().run_until_cancelled(play).await {
         host.runtime.fail(format_args!("the demo failed: {error:#}"));

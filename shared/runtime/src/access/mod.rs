@@ -99,7 +99,7 @@ impl Grant {
     }
 
     /// When the caller's token expires. Whatever outlasts a request must end then.
-    pub fn expires_ms(&self) -> Option<i64> {
+    fn expires_ms(&self) -> Option<i64> {
         self.token.as_ref()?.expires_s.map(|seconds| seconds.saturating_mul(1000))
     }
 

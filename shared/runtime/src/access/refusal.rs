@@ -5,13 +5,15 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use spoor_api::access::Scope;
+use strum::VariantNames;
 
 use crate::Problem;
 
 const REFUSALS: &str = "spoor_access_refusals_total";
 
-/// Why a request was turned away. No variant holds anything secret.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+/// Why a request was turned away. No variant holds anything secret, and each one's name is its `reason`.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr, VariantNames)]
+#[strum(serialize_all = "lowercase")]
 pub(super) enum Refusal {
     #[error("this needs a token: send `Authorization: Bearer TOKEN`, with one from `spoor token create`")]
     Missing,
@@ -32,23 +34,18 @@ pub(super) enum Refusal {
 /// Starts each reason's count at 0, so that its first increase shows.
 pub(crate) fn register_metrics() {
     metrics::describe_counter!(REFUSALS, "Requests that access control turned away, by reason.");
-    for reason in ["missing", "invalid", "expired", "revoked", "scope", "host", "origin"] {
+    for &reason in Refusal::VARIANTS {
         metrics::counter!(REFUSALS, "reason" => reason).increment(0);
     }
 }
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let (status, reason) = match self {
-            Self::Missing => (StatusCode::UNAUTHORIZED, "missing"),
-            Self::Invalid => (StatusCode::UNAUTHORIZED, "invalid"),
-            Self::Expired(_) => (StatusCode::UNAUTHORIZED, "expired"),
-            Self::Revoked(_) => (StatusCode::UNAUTHORIZED, "revoked"),
-            Self::Scope(_) => (StatusCode::FORBIDDEN, "scope"),
-            Self::Host => (StatusCode::FORBIDDEN, "host"),
-            Self::Origin => (StatusCode::FORBIDDEN, "origin"),
+        let status = match self {
+            Self::Missing | Self::Invalid | Self::Expired(_) | Self::Revoked(_) => StatusCode::UNAUTHORIZED,
+            Self::Scope(_) | Self::Host | Self::Origin => StatusCode::FORBIDDEN,
         };
-        metrics::counter!(REFUSALS, "reason" => reason).increment(1);
+        metrics::counter!(REFUSALS, "reason" => <&str>::from(&self)).increment(1);
         let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
         (challenge, Problem::new(status, self)).into_response()
     }

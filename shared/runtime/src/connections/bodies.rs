@@ -27,7 +27,7 @@ pub(super) struct Upload {
 impl Upload {
     /// Ends the wait for the head.
     pub fn new(body: Incoming, watch: Arc<Watch>) -> Self {
-        let mut state = watch.state();
+        let mut state = watch.state.lock();
         (state.reading, state.is_late) = (None, false);
         drop(state);
         Self { body, pace: Pace::new(Instant::now()), watch }
@@ -43,7 +43,7 @@ impl HttpBody for Upload {
         if let Poll::Ready(Some(Ok(frame))) = &frame {
             self.pace.advance(frame.data_ref().map_or(0, Bytes::len), Instant::now());
         }
-        let mut state = self.watch.state();
+        let mut state = self.watch.state.lock();
         if state.is_late {
             state.reading = None;
             return Poll::Ready(Some(Err(io::Error::from(io::ErrorKind::TimedOut).into())));
@@ -63,7 +63,7 @@ impl HttpBody for Upload {
 
 impl Drop for Upload {
     fn drop(&mut self) {
-        self.watch.state().reading.take_if(|(wait, _)| *wait == Wait::Body);
+        self.watch.state.lock().reading.take_if(|(wait, _)| *wait == Wait::Body);
     }
 }
 
@@ -92,6 +92,6 @@ impl HttpBody for Download {
 
 impl Drop for Download {
     fn drop(&mut self) {
-        self.watch.state().reading = Some((Wait::Idle, Instant::now()));
+        self.watch.state.lock().reading = Some((Wait::Idle, Instant::now()));
     }
 }

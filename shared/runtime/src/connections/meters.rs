@@ -1,6 +1,7 @@
 //! The metrics of connections. Each series starts at 0, so that its first increase shows.
 
 use metrics::{Counter, Gauge, counter, describe_counter, describe_gauge, gauge};
+use strum::VariantArray;
 
 use super::watch::Wait;
 
@@ -13,9 +14,9 @@ const REFUSED_SOCKETS: &str = "spoor_http_refused_sockets_total";
 pub(super) struct Meters {
     pub open: Gauge,
     pub refused_sockets: Counter,
-    /// Both are in the order of [`Wait::ALL`].
-    pub timeouts: [Counter; Wait::ALL.len()],
-    pub evictions: [Counter; Wait::ALL.len()],
+    /// Both have one for each [`Wait`], in order.
+    pub timeouts: Vec<Counter>,
+    pub evictions: Vec<Counter>,
 }
 
 impl Meters {
@@ -29,8 +30,8 @@ impl Meters {
         Self {
             open: gauge!(OPEN),
             refused_sockets: counter!(REFUSED_SOCKETS),
-            timeouts: Wait::ALL.map(|wait| counter!(TIMEOUTS, "reason" => wait.label())),
-            evictions: Wait::ALL.map(|wait| counter!(EVICTIONS, "reason" => wait.label())),
+            timeouts: Wait::VARIANTS.iter().map(|wait| counter!(TIMEOUTS, "reason" => wait.to_string())).collect(),
+            evictions: Wait::VARIANTS.iter().map(|wait| counter!(EVICTIONS, "reason" => wait.to_string())).collect(),
         }
     }
 }

@@ -9,9 +9,8 @@ mod meters;
 mod room;
 mod serve;
 mod socket;
-mod timeouts;
 mod watch;
 
 pub use room::Connections;
 pub(crate) use serve::{enforce, serve};
-pub use timeouts::Timeouts;
+pub use watch::Timeouts;

@@ -1,20 +1,16 @@
 //! How many connections a process holds, and which of them makes way for a newcomer.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use parking_lot::Mutex;
 use tokio::{
     sync::{Notify, OwnedSemaphorePermit, Semaphore},
     time::{Instant, timeout},
 };
 
 use super::{
-    Timeouts,
     meters::Meters,
-    watch::{Wait, Watch},
+    watch::{Timeouts, Wait, Watch},
 };
 
 /// Bounds the memory of buffers where files are plenty. WebSockets do not count, since their routes limit them.
@@ -83,7 +79,7 @@ impl Connections {
             }
             self.evict();
             if came.elapsed() >= TURN {
-                *self.starved.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
+                *self.starved.lock() = Some(Instant::now());
             }
             let _ = timeout(LOOK_AGAIN, left).await;
         }
@@ -91,11 +87,11 @@ impl Connections {
 
     /// Whether a connection should end with its present answer, which fails no request.
     pub(super) fn is_taking_turns(&self) -> bool {
-        self.starved.lock().unwrap_or_else(PoisonError::into_inner).is_some_and(|at| at.elapsed() < TURN)
+        self.starved.lock().is_some_and(|at| at.elapsed() < TURN)
     }
 
     fn try_admit(self: &Arc<Self>) -> Option<(Slot, Listing)> {
-        let mut watches = Some(self.watches()).filter(|watches| watches.len() < MAX_HTTP_CONNECTIONS)?;
+        let mut watches = Some(self.watches.lock()).filter(|watches| watches.len() < MAX_HTTP_CONNECTIONS)?;
         let permit = Arc::clone(&self.places).try_acquire_owned().ok()?;
         let watch = Arc::new(Watch::new());
         watches.insert(Arc::as_ptr(&watch).addr(), Arc::clone(&watch));
@@ -105,17 +101,13 @@ impl Connections {
     }
 
     fn evict(&self) {
-        let watches = self.watches();
+        let watches = self.watches.lock();
         let waiting = watches.values().filter_map(|watch| Some((watch.due(Wait::grace)?.1, watch)));
         if let Some((due, watch)) = waiting.min_by_key(|(due, _)| *due)
             && due <= Instant::now()
         {
             watch.wanted.notify_one();
         }
-    }
-
-    fn watches(&self) -> MutexGuard<'_, HashMap<usize, Arc<Watch>>> {
-        self.watches.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -127,7 +119,7 @@ impl Drop for Slot {
 
 impl Drop for Listing {
     fn drop(&mut self) {
-        self.connections.watches().remove(&Arc::as_ptr(&self.watch).addr());
+        self.connections.watches.lock().remove(&Arc::as_ptr(&self.watch).addr());
         self.connections.left.notify_waiters();
     }
 }

@@ -93,7 +93,7 @@ async fn converse(socket: Socket, app: Router, listing: Listing, shutdown: Cance
         };
         counters[wait as usize].increment(1);
         // A late body gets one more turn, in which its route fails and answers.
-        if wait != Wait::Body || mem::replace(&mut watch.state().is_late, true) {
+        if wait != Wait::Body || mem::replace(&mut watch.state.lock().is_late, true) {
             return;
         }
     }
@@ -129,7 +129,7 @@ pub(crate) async fn enforce(State(connections): State<Arc<Connections>>, mut req
     };
 
     let mut response = next.run(request).await;
-    let mut state = watch.state();
+    let mut state = watch.state.lock();
     match response.status() {
         StatusCode::SWITCHING_PROTOCOLS => state.seat = seat,
         // To a route, it is a body that broke off.

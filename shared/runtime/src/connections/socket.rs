@@ -46,7 +46,7 @@ impl Socket {
     fn note<T>(&mut self, written: Poll<T>) -> Poll<T> {
         if self.is_blocked != written.is_pending() {
             self.is_blocked = written.is_pending();
-            let (mut state, now) = (self.watch.state(), Instant::now());
+            let (mut state, now) = (self.watch.state.lock(), Instant::now());
             state.blocked = self.is_blocked.then_some(now);
             // hyper lets go of an answer before it has sent the end of it.
             if let Some((Wait::Idle, since)) = &mut state.reading {
@@ -61,7 +61,7 @@ impl AsyncRead for Socket {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
         let read = Pin::new(&mut self.stream).poll_read(cx, buffer);
         if read.is_ready()
-            && let Some(reading @ (Wait::Idle, _)) = &mut self.watch.state().reading
+            && let Some(reading @ (Wait::Idle, _)) = &mut self.watch.state.lock().reading
         {
             *reading = (Wait::Head, Instant::now());
         }

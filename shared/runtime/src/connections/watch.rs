@@ -1,19 +1,37 @@
-//! What one connection is waiting for from its client, and since when.
+//! What one connection is waiting for from its client, since when, and for how long it may.
 
-use std::{
-    sync::{Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::{
     sync::{Notify, OwnedSemaphorePermit},
     time::Instant,
 };
 
-use super::Timeouts;
-
-/// What only the client can end.
+/// How long a server waits for its clients. A WebSocket is bound by its own route instead.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Timeouts {
+    /// For a request's head, from its first byte, or from the start of a new connection.
+    pub head: Duration,
+    /// How far a body may lag behind the least [`Pace`](crate::Pace).
+    pub body: Duration,
+    /// For a client to take any more of its answer.
+    pub answer: Duration,
+    /// Between requests. A client's pool must give a connection up first, or a request may cross with the close and
+    /// fail. Caddy keeps one for 120 s, which is the longest among the usual proxies and our own clients.
+    pub idle: Duration,
+}
+
+impl Default for Timeouts {
+    fn default() -> Self {
+        let [head, body, answer, idle] = [10, 30, 60, 130].map(Duration::from_secs);
+        Self { head, body, answer, idle }
+    }
+}
+
+/// What only the client can end. It is displayed as its `reason` in metrics.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub(super) enum Wait {
     Head,
     Body,
@@ -24,17 +42,6 @@ pub(super) enum Wait {
 }
 
 impl Wait {
-    pub const ALL: [Self; 4] = [Self::Head, Self::Body, Self::Answer, Self::Idle];
-
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Head => "head",
-            Self::Body => "body",
-            Self::Answer => "answer",
-            Self::Idle => "idle",
-        }
-    }
-
     pub fn timeout(self, timeouts: &Timeouts) -> Duration {
         match self {
             Self::Head => timeouts.head,
@@ -58,7 +65,7 @@ impl Wait {
 /// Shared by a connection's socket, bodies and task.
 #[derive(Debug)]
 pub(super) struct Watch {
-    state: Mutex<State>,
+    pub state: Mutex<State>,
     /// Asks the task to close the connection if its grace is over.
     pub wanted: Notify,
 }
@@ -81,13 +88,9 @@ impl Watch {
         Self { state: Mutex::new(state), wanted: Notify::new() }
     }
 
-    pub fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// The present wait, and when it will have lasted for what `allowed` gives it.
     pub fn due(&self, allowed: impl FnOnce(Wait) -> Duration) -> Option<(Wait, Instant)> {
-        let state = self.state();
+        let state = self.state.lock();
         let (wait, since) = state.blocked.map(|since| (Wait::Answer, since)).or(state.reading)?;
         Some((wait, since.checked_add(allowed(wait))?))
     }

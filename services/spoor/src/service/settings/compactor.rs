@@ -2,11 +2,8 @@
 
 use std::time::Duration;
 
-use spoor_bus::Bus;
 use spoor_client::units;
-use spoor_deployment::Deployment;
 use spoor_paths::Rules;
-use spoor_runtime::Runtime;
 
 /// When the compactor writes, and what it may hold.
 #[derive(Debug, clap::Args)]
@@ -47,11 +44,8 @@ pub struct Compactor {
 }
 
 impl Compactor {
-    pub fn start(&self, bus: Bus, deployment: &Deployment, runtime: &Runtime) {
-        spoor_compactor::start(self.config(), bus, deployment, runtime);
-    }
-
-    pub(super) fn config(&self) -> spoor_compactor::Config {
+    pub fn config(&self) -> spoor_compactor::Config {
+        let tracking = &self.tracking;
         spoor_compactor::Config {
             flush_interval: self.flush_interval,
             piece_after: self.piece_after,
@@ -63,7 +57,15 @@ impl Compactor {
             sweep_interval: self.sweep_interval,
             retention: self.retention,
             terrain_interval: self.terrain_interval,
-            rules: self.tracking.rules(),
+            rules: Rules {
+                epsilon: tracking.epsilon,
+                clock_tolerance_ms: tracking.clock_tolerance.as_millis() as i64,
+                timeout_ms: tracking.session_timeout.as_millis() as i64,
+                clock_step_ms: tracking.clock_step.as_millis() as i64,
+                jump_speed: tracking.jump_speed,
+                gap_ms: tracking.leg_gap.as_millis() as i64,
+                keep_all: false,
+            },
         }
     }
 }
@@ -90,20 +92,6 @@ struct Tracking {
     /// A longer gap starts a new leg if it ends somewhere else
     #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = units::duration)]
     leg_gap: Duration,
-}
-
-impl Tracking {
-    fn rules(&self) -> Rules {
-        Rules {
-            epsilon: self.epsilon,
-            clock_tolerance_ms: self.clock_tolerance.as_millis() as i64,
-            timeout_ms: self.session_timeout.as_millis() as i64,
-            clock_step_ms: self.clock_step.as_millis() as i64,
-            jump_speed: self.jump_speed,
-            gap_ms: self.leg_gap.as_millis() as i64,
-            keep_all: false,
-        }
-    }
 }
 
 fn epsilon(text: &str) -> Result<f64, String> {

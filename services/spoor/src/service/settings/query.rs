@@ -2,12 +2,8 @@
 
 use std::time::Duration;
 
-use axum::Router;
-use spoor_bus::Bus;
 use spoor_client::units;
-use spoor_deployment::Deployment;
 use spoor_query::RailLimits;
-use spoor_runtime::Runtime;
 
 /// The limits of query.
 #[derive(Debug, clap::Args)]
@@ -43,15 +39,11 @@ pub struct Query {
 }
 
 impl Query {
-    pub fn start(&self, bus: Bus, deployment: Deployment, runtime: &Runtime) -> Router {
-        spoor_query::start(self.config(), self.rail_limits(), bus, deployment, runtime)
-    }
-
-    pub(super) fn rail_limits(&self) -> RailLimits {
+    pub fn rail_limits(&self) -> RailLimits {
         RailLimits { plans: self.rail_plans as usize, nodes: self.rail_nodes.into(), bytes: self.rail_bytes }
     }
 
-    pub(super) fn config(&self) -> spoor_query::Config {
+    pub fn config(&self) -> spoor_query::Config {
         spoor_query::Config {
             cache_bytes: self.query_cache_bytes as u64,
             max_concurrent: self.query_concurrency as usize,
