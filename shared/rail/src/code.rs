@@ -4,23 +4,6 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 
 use crate::{Geometry, Line, Move, RailEnd, ends::EDGE};
 
-/// A path code is not that of a line.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum BadCode {
-    /// It cannot be read.
-    #[error("the path code is not base64")]
-    NotBase64,
-    /// It does not fit its count.
-    #[error("the path code does not hold exactly {0} pieces")]
-    WrongCount(usize),
-    /// The start is off the grid or off the map.
-    #[error("no rail can start at {0}")]
-    BadStart(RailEnd),
-    /// It was made for another geometry or another start.
-    #[error("the path code turns at {0}, in a way that these rails cannot")]
-    NoSuchPiece(RailEnd),
-}
-
 impl Line {
     /// The path code, in base64. With the geometry, the start and the count of pieces, it is the whole line.
     pub fn code(&self) -> String {
@@ -34,21 +17,23 @@ impl Line {
     }
 
     /// The inverse of [`Self::code`]. It needs no search.
-    pub fn from_code(geometry: &'static Geometry, start: RailEnd, pieces: usize, code: &str) -> Result<Self, BadCode> {
+    pub fn from_code(geometry: &'static Geometry, start: RailEnd, pieces: usize, code: &str) -> Result<Self, String> {
         // Snapping may move an end one tile past the edge.
         if !geometry.is_on_grid(start) || start.x.unsigned_abs().max(start.y.unsigned_abs()) > EDGE as u32 + 1 {
-            return Err(BadCode::BadStart(start));
+            return Err(format!("no rail can start at {start}"));
         }
-        let bytes = BASE64_STANDARD.decode(code).map_err(|_| BadCode::NotBase64)?;
+        let bytes = BASE64_STANDARD.decode(code).map_err(|_| "the path code is not base64")?;
         let mut bits = bytes.iter().flat_map(|byte| (0..8).rev().map(move |place| byte >> place & 1 == 1));
-        let mut bit = || bits.next().ok_or(BadCode::WrongCount(pieces));
+        let wrong_count = || format!("the path code does not hold exactly {pieces} pieces");
+        let mut bit = || bits.next().ok_or_else(wrong_count);
         let (mut moves, mut at) = (Vec::new(), start);
         for _ in 0..pieces {
             let turn = if bit()? { [Move::Left, Move::Right][usize::from(bit()?)] } else { Move::Straight };
-            at = geometry.piece(at, turn).ok_or(BadCode::NoSuchPiece(at))?.end(at);
+            let no_such_piece = || format!("the path code turns at {at}, in a way that these rails cannot");
+            at = geometry.piece(at, turn).ok_or_else(no_such_piece)?.end(at);
             moves.push(turn);
         }
         let is_padding = bits.enumerate().all(|(place, bit)| place < 7 && !bit);
-        is_padding.then_some(Self { geometry, start, moves }).ok_or(BadCode::WrongCount(pieces))
+        is_padding.then_some(Self { geometry, start, moves }).ok_or_else(wrong_count)
     }
 }

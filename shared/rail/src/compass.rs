@@ -9,11 +9,6 @@ const NAMES: [&str; 16] =
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Direction(u8);
 
-/// The text is no compass point.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("a direction must be one of {}", NAMES.join(", "))]
-pub struct UnknownDirection;
-
 impl Direction {
     /// So many sixteenths of a turn clockwise from north.
     pub const fn new(sixteenths: u8) -> Self {
@@ -43,11 +38,11 @@ impl fmt::Display for Direction {
 }
 
 impl FromStr for Direction {
-    type Err = UnknownDirection;
+    type Err = String;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let named = |direction: &Self| NAMES[usize::from(direction.0)].eq_ignore_ascii_case(text.trim());
-        Self::all().find(named).ok_or(UnknownDirection)
+        Self::all().find(named).ok_or_else(|| format!("a direction must be one of {}", NAMES.join(", ")))
     }
 }
 

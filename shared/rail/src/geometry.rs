@@ -19,11 +19,6 @@ pub struct Geometry {
     pub(crate) estimate: Estimate,
 }
 
-/// There is no geometry of that name.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("a geometry must be {}", Vec::from_iter(Geometry::all().iter().map(Geometry::name)).join(" or "))]
-pub struct UnknownGeometry;
-
 /// One rail, driven one way. It is given where it is nearest to (0, 0), and repeats every two tiles.
 #[derive(Debug)]
 pub struct Piece {
@@ -96,8 +91,9 @@ impl Geometry {
     }
 
     /// The one that [`Self::name`] calls so.
-    pub fn named(name: &str) -> Result<&'static Self, UnknownGeometry> {
-        ALL.iter().find(|geometry| geometry.name().eq_ignore_ascii_case(name.trim())).ok_or(UnknownGeometry)
+    pub fn named(name: &str) -> Result<&'static Self, String> {
+        let unknown = || format!("a geometry must be {}", ALL.each_ref().map(Self::name).join(" or "));
+        ALL.iter().find(|geometry| geometry.name().eq_ignore_ascii_case(name.trim())).ok_or_else(unknown)
     }
 
     /// As users write it.

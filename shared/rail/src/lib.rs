@@ -18,10 +18,9 @@ mod shapes;
 #[cfg(test)]
 mod tests;
 
-pub use code::BadCode;
-pub use compass::{Direction, Move, RailEnd, UnknownDirection};
+pub use compass::{Direction, Move, RailEnd};
 pub use ends::{BadEnd, Ends, Mode};
-pub use geometry::{Geometry, Piece, UnknownGeometry};
+pub use geometry::{Geometry, Piece};
 pub use ground::{Ground, Patch, PatchId};
 pub use line::Line;
 pub use planner::{Budget, Limits, NoLine, Planner, Progress, Work};
