@@ -4,6 +4,7 @@
 //! `admin` gives directives. All of them get their data from `reading`, which leaves out what the asker may not see.
 
 mod admin;
+mod caches;
 mod http;
 mod limits;
 mod meters;
@@ -44,7 +45,7 @@ pub fn start(config: Config, limits: RailLimits, bus: Bus, deployment: Deploymen
     runtime.spawn("player path requests", requests);
 
     let service = Arc::new(Service {
-        admin: Admin::new(deployment, bus.clone(), history.clone()),
+        admin: Admin { deployment, bus: bus.clone(), history: history.clone() },
         planners: Planners::new(budget.clone(), limits, runtime.shutdown().clone()),
         pictures: Pictures::new(),
         history,
@@ -52,7 +53,11 @@ pub fn start(config: Config, limits: RailLimits, bus: Bus, deployment: Deploymen
     });
     let (followed, stopping) = (service.clone(), runtime.shutdown().clone());
     runtime.spawn("erasures", async move {
-        stopping.run_until_cancelled(followed.admin.follow_up(|| followed.clear_caches())).await;
+        let clear_caches = || {
+            followed.history.clear_caches();
+            followed.pictures.clear();
+        };
+        stopping.run_until_cancelled(followed.admin.follow_up(clear_caches)).await;
     });
     runtime.health().probe("nats", move || bus.check_connected().map_err(|error| error.to_string()));
     http::router(service, meters.cut_off)

@@ -6,8 +6,6 @@ const ANSWERS: &str = "spoor_query_answers_total";
 const PARTIAL: &str = "spoor_query_partial_answers_total";
 const REFUSED: &str = "spoor_query_refused_questions_total";
 const CUT_OFF: &str = "spoor_query_cut_off_answers_total";
-const HITS: &str = "spoor_query_cache_hits_total";
-const MISSES: &str = "spoor_query_cache_misses_total";
 
 #[derive(Clone)]
 pub struct Meters {
@@ -38,24 +36,5 @@ impl Meters {
     pub fn answered(&self, partial: bool) {
         self.answers.increment(1);
         self.partial.increment(partial.into());
-    }
-}
-
-/// How well one cache does.
-pub struct CacheMeters {
-    hits: Counter,
-    misses: Counter,
-}
-
-impl CacheMeters {
-    pub fn register(cache: &'static str) -> Self {
-        describe_counter!(HITS, "Indexes, blocks and tiles that were found in memory, by cache.");
-        describe_counter!(MISSES, "Indexes, blocks and tiles that had to be read from the store, by cache.");
-        Self { hits: counter!(HITS, "cache" => cache), misses: counter!(MISSES, "cache" => cache) }
-    }
-
-    pub fn count(&self, hits: usize, misses: usize) {
-        self.hits.increment(hits as u64);
-        self.misses.increment(misses as u64);
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use base64::{Engine, engine::general_purpose::STANDARD};
 use futures_util::StreamExt;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::Value;
-use spoor_api::history::{PlayerPathReply, PlayerPathRequest};
+use serde::Deserialize;
+use serde_json::{Value, json};
 use spoor_bus::{Bus, Request};
 use spoor_model::{InstanceId, Surface};
 use spoor_runtime::{Problem, Runtime};
@@ -21,6 +21,12 @@ const CONCURRENT_REQUESTS: usize = 4;
 /// Room for the JSON around the base64.
 const ENVELOPE_BYTES: usize = 64;
 
+#[derive(Deserialize)]
+struct PlayerPathRequest {
+    instance_id: Value,
+    surface: String,
+}
+
 pub async fn serve(bus: Bus, reader: Reader, budget: Arc<Budget>, runtime: Runtime) {
     let requests = match bus.player_path_requests().await {
         Ok(requests) => requests,
@@ -33,13 +39,13 @@ pub async fn serve(bus: Bus, reader: Reader, budget: Arc<Budget>, runtime: Runti
 
 async fn reply(reader: Reader, budget: Arc<Budget>, request: Request) {
     let answer = budget.limited(answer(&reader, &request)).await;
-    let answer = answer.unwrap_or_else(|problem| PlayerPathReply::Error { error: problem.to_string() });
-    if let Err(error) = request.reply(serde_json::json!(answer).to_string().into()).await {
+    let answer = answer.unwrap_or_else(|problem| json!({"error": problem.to_string()}));
+    if let Err(error) = request.reply(answer.to_string().into()).await {
         tracing::warn!(%error, "cannot reply to a GetPlayerPathRequest");
     }
 }
 
-async fn answer(reader: &Reader, request: &Request) -> Result<PlayerPathReply, Problem> {
+async fn answer(reader: &Reader, request: &Request) -> Result<Value, Problem> {
     let (instance, surface) = parse(&request.body).map_err(Problem::bad_request)?;
     let file = PositionsFile::find(reader, &instance, &surface).await?;
     let Some(bytes) = file.up_to(request.max_reply_bytes().saturating_sub(ENVELOPE_BYTES) / 4 * 3).await? else {
@@ -49,10 +55,8 @@ async fn answer(reader: &Reader, request: &Request) -> Result<PlayerPathReply, P
             utf8_percent_encode(surface.as_str(), NON_ALPHANUMERIC),
         )));
     };
-    Ok(PlayerPathReply::Positions {
-        positions: (!bytes.is_empty()).then(|| STANDARD.encode(bytes)),
-        partial: file.partial,
-    })
+    let positions = (!bytes.is_empty()).then(|| STANDARD.encode(bytes));
+    Ok(if file.partial { json!({"positions": positions, "partial": true}) } else { json!({"positions": positions}) })
 }
 
 fn parse(body: &[u8]) -> Result<(InstanceId, Surface), String> {

@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 use spoor_datasets::DatasetId;
-use utoipa::{OpenApi, ToSchema};
+use utoipa::ToSchema;
 
 use crate::{live, rail, terrain};
 
@@ -104,15 +104,3 @@ pub struct Permissions {
     /// False if the server has no secret, so that tokens mean nothing to it.
     pub sign_in: bool,
 }
-
-/// Find out what the caller may do
-#[utoipa::path(get, path = "/v1/access", tag = "access", responses(
-    (status = 200, description = "Its scopes.", body = Permissions,
-        headers(("Cache-Control" = String, description = "`no-store`."))),
-))]
-#[expect(dead_code, reason = "it only carries the route's description")]
-fn access() {}
-
-#[derive(OpenApi)]
-#[openapi(paths(access))]
-pub(crate) struct Doc;

@@ -3,17 +3,9 @@
 //! The event types are for producers and for the description of the API. `spoor-events` reads them: it
 //! also takes Clusterio's spellings and tells what is wrong with an event.
 
-use std::borrow::Cow;
-
-use serde::{Deserialize, Serialize, Serializer};
-use spoor_model::{EventType, Kind};
-use utoipa::{
-    PartialSchema, ToSchema,
-    openapi::{
-        AllOfBuilder, ObjectBuilder, OneOfBuilder, Ref, RefOr, Schema, Type,
-        schema::{AnyOfBuilder, SchemaType},
-    },
-};
+use serde::{Deserialize, Serialize};
+use spoor_model::Kind;
+use utoipa::ToSchema;
 
 /// The route.
 pub const PATH: &str = "/v1/events";
@@ -56,64 +48,16 @@ pub struct Rejection {
 }
 
 /// An event as a producer writes it.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
 #[expect(missing_docs, reason = "each one's type describes it")]
 pub enum Posted {
-    Position(Position),
     SessionEnd(SessionEnd),
     InstanceStop(InstanceStop),
     Heartbeat(Heartbeat),
     Chunk(Chunk),
-}
-
-/// Some fields as an event of a type.
-#[derive(Debug, Serialize)]
-pub struct Typed<T> {
-    /// What the fields describe.
-    pub r#type: EventType,
-    /// The rest of the event.
-    #[serde(flatten)]
-    pub fields: T,
-}
-
-impl Serialize for Posted {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Position(fields) => fields.serialize(out),
-            Self::SessionEnd(fields) => Typed { r#type: EventType::SessionEnd, fields }.serialize(out),
-            Self::InstanceStop(fields) => Typed { r#type: EventType::InstanceStop, fields }.serialize(out),
-            Self::Heartbeat(fields) => Typed { r#type: EventType::Heartbeat, fields }.serialize(out),
-            Self::Chunk(fields) => Typed { r#type: EventType::Chunk, fields }.serialize(out),
-        }
-    }
-}
-
-impl PartialSchema for Posted {
-    fn schema() -> RefOr<Schema> {
-        let description = "Something that happened on a game server. Unknown fields are ignored.";
-        let any = OneOfBuilder::new().description(Some(description));
-        EventType::ALL.into_iter().map(schema_of).fold(any, OneOfBuilder::item).into()
-    }
-}
-
-impl ToSchema for Posted {
-    fn name() -> Cow<'static, str> {
-        "Event".into()
-    }
-}
-
-fn schema_of(event_type: EventType) -> RefOr<Schema> {
-    let fields = match event_type {
-        // It needs no `type`.
-        EventType::Position => return Ref::from_schema_name(Position::name()).into(),
-        EventType::SessionEnd => SessionEnd::name(),
-        EventType::InstanceStop => InstanceStop::name(),
-        EventType::Heartbeat => Heartbeat::name(),
-        EventType::Chunk => Chunk::name(),
-    };
-    let name = ObjectBuilder::new().schema_type(Type::String).enum_values(Some([event_type.name()]));
-    let typed = ObjectBuilder::new().property("type", name).required("type");
-    AllOfBuilder::new().item(Ref::from_schema_name(fields)).item(typed).into()
+    #[serde(untagged)]
+    Position(Position),
 }
 
 /// Where a player was. It needs no `type`.
@@ -237,67 +181,3 @@ pub struct Chunk {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time_ms: Option<i64>,
 }
-
-/// Anything that a request may hold. It only carries the description of the body.
-struct AnyEvent;
-
-impl PartialSchema for AnyEvent {
-    fn schema() -> RefOr<Schema> {
-        let other = "Clusterio's spellings are read too. Anything else is listed in `rejected`, and costs only itself.";
-        AnyOfBuilder::new()
-            .item(Ref::from_schema_name(Posted::name()))
-            .item(ObjectBuilder::new().schema_type(SchemaType::AnyValue).description(Some(other)))
-            .into()
-    }
-}
-
-impl ToSchema for AnyEvent {}
-
-/// A JSON body. It only carries the description.
-struct Events;
-
-impl PartialSchema for Events {
-    fn schema() -> RefOr<Schema> {
-        let event = Ref::from_schema_name(AnyEvent::name());
-        AnyOfBuilder::new().item(event.clone().to_array_builder()).item(event).into()
-    }
-}
-
-impl ToSchema for Events {}
-
-#[derive(utoipa::OpenApi)]
-#[openapi(paths(send_events), components(schemas(Posted, Position, SessionEnd, InstanceStop, Heartbeat, Chunk)))]
-pub(crate) struct Doc;
-
-/// Record events
-///
-/// The body is NDJSON, a JSON array or one object, of at most 8 MiB after decompression. One bad event never harms
-/// another. A producer moves on only after 200 or 422, splits its batch on 413, and otherwise tries again.
-#[utoipa::path(
-    post,
-    path = "/v1/events",
-    tag = "events",
-    params(
-        ("instance" = Option<String>, Query, description = "The instance of events that name none."),
-        ("backfill" = Option<String>, Query, description = "Puts the events in this backfill's own lane."),
-        ("verbatim" = Option<bool>, Query,
-            description = "With `backfill`: keeps every sample, clamps no clock, and allows the coordinate -8388608."),
-        ("Content-Encoding" = Option<String>, Header, description = "`gzip` or `zstd`."),
-        ("Spoor-Producer" = Option<String>, Header,
-            description = "Any id. With `Spoor-Sequence`, it makes retries safe. Keep one request in flight."),
-        ("Spoor-Sequence" = Option<u64>, Header,
-            description = "Rises with each new request. A counter that starts over needs a new producer id."),
-    ),
-    request_body(content((AnyEvent = "application/x-ndjson"), (Events = "application/json"))),
-    responses(
-        (status = 200, description = "The accepted events are durable.", body = Answer),
-        (status = 422, description = "There were events, and none was good.", body = Answer),
-        (status = 400, description = "A header is wrong, or the body broke off."),
-        (status = 403, description = "An event is for an instance that the token may not post for."),
-        (status = 415, description = "The content encoding is not supported."),
-        (status = 429, description = "Too much is in flight."),
-        (status = 503, description = "NATS cannot be reached, or is full."),
-    ),
-)]
-#[expect(dead_code, reason = "it only carries the description of the route")]
-fn send_events() {}

@@ -1,9 +1,9 @@
-//! The routes that answer questions about the past, and their answers.
+//! What is recorded: instances, paths and activity.
 
 use serde::{Deserialize, Serialize};
 use spoor_model::{InstanceId, InstanceName, Kind, PlayerId, Surface, WorldId};
 use spoor_paths::{EndReason, SessionId};
-use utoipa::{OpenApi, ToSchema};
+use utoipa::ToSchema;
 
 use crate::coverage::Coverage;
 
@@ -140,122 +140,4 @@ pub struct ActivityBucket {
     pub players: u32,
     /// The time that they were on, added up.
     pub player_ms: i64,
-}
-
-/// Clusterio's GetPlayerPathRequest, on the NATS subject `spoor.query.path`.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-pub struct PlayerPathRequest {
-    /// A string or an integer.
-    pub instance_id: serde_json::Value,
-    /// The surface's name.
-    pub surface: String,
-}
-
-/// The reply to a [`PlayerPathRequest`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[serde(untagged)]
-pub enum PlayerPathReply {
-    /// The file.
-    Positions {
-        /// In base64, or null if nobody has been there.
-        positions: Option<String>,
-        /// Present if some recent data could not be reached.
-        #[serde(skip_serializing_if = "std::ops::Not::not")]
-        partial: bool,
-    },
-    /// Why there is no file.
-    Error {
-        /// What failed, and what to do.
-        error: String,
-    },
-}
-
-#[derive(OpenApi)]
-#[openapi(paths(routes::instances, routes::paths, routes::activity, routes::positions, routes::openapi))]
-pub(crate) struct Doc;
-
-#[expect(dead_code, reason = "these only carry the descriptions of routes")]
-pub(crate) mod routes {
-    use utoipa::IntoParams;
-
-    use super::{Activity, Instances, Paths};
-
-    /// The filters that the history routes share.
-    #[derive(IntoParams)]
-    #[into_params(parameter_in = Query)]
-    pub struct Filters {
-        /// Only this game server.
-        instance: Option<String>,
-        /// Only surfaces of this name.
-        surface: Option<String>,
-        /// The window's start: Unix milliseconds, RFC 3339, or relative, such as `-15m`. 0 is the beginning.
-        from: Option<String>,
-        /// The window's end, which is part of it, and is not before `from`.
-        to: Option<String>,
-        /// Only the time of this world: its id, or `latest`. It needs `instance`.
-        world: Option<String>,
-    }
-
-    /// List instances, their worlds and their surfaces
-    #[utoipa::path(get, path = "/v1/instances", tag = "history", params(Filters),
-        responses((status = 200, description = "Every instance that matches.", body = Instances)))]
-    pub fn instances() {}
-
-    /// Get the simplified paths in a window
-    ///
-    /// Open sessions are included. Legs reach to the first point on or beyond each edge of the window.
-    /// `Accept: application/vnd.spoor.paths` gets the same page in a compact binary form.
-    /// `Accept: text/csv` gets a row for each point, for a spreadsheet. Only the page without a `cursor` names the
-    /// columns, so the pages join into one file. A file cannot say what it lacks, so unreadable history is a 500.
-    #[utoipa::path(get, path = "/v1/paths", tag = "history",
-        params(
-            Filters,
-            ("player" = Option<String>, Query, description = "Only this player."),
-            ("kind" = Option<String>, Query, description = "`player` (the default), `camera` or `all`."),
-            ("tolerance" = Option<f64>, Query, description = "Fewer points, with samples up to this many tiles from the path."),
-            ("limit" = Option<u32>, Query, description = "The most sessions in a page: 1 to 10,000, and 1,000 by default."),
-            ("cursor" = Option<String>, Query, description = "The previous page's `next`."),
-        ),
-        responses(
-            (status = 200, description = "One page.",
-                content((Paths = "application/json"), ("application/vnd.spoor.paths"), (String = "text/csv")),
-                headers(
-                    ("Spoor-Next" = String, description = "The page's `next`, if it has one."),
-                    ("Spoor-Rows" = u64, description = "In CSV, how many rows the page has."),
-                    ("Spoor-Partial" = bool, description = "In CSV, present if some recent data could not be reached."),
-                    ("Vary" = String, description = "Includes `accept`."),
-                )),
-        ))]
-    pub fn paths() {}
-
-    /// Count the players online over time
-    #[utoipa::path(get, path = "/v1/activity", tag = "history",
-        params(
-            Filters,
-            ("player" = Option<String>, Query, description = "Only this player."),
-            ("step" = Option<u64>, Query, description = "Milliseconds in a bucket. There may be up to 5,000 buckets."),
-        ),
-        responses((status = 200, description = "The buckets.", body = Activity)))]
-    pub fn activity() {}
-
-    /// Download a surface's history in Clusterio's format
-    #[utoipa::path(get, path = "/v1/instances/{instance}/surfaces/{surface}/positions", tag = "history",
-        params(("instance" = String, Path), ("surface" = String, Path)),
-        responses(
-            (status = 200, description = "The file `<instance>_<surface>.positions`.", content_type = "application/octet-stream",
-                headers(
-                    ("Content-Disposition" = String, description = "The file's name."),
-                    ("Spoor-Partial" = bool, description = "Present if some recent data could not be reached."),
-                )),
-            (status = 404, description = "Nobody has been there."),
-            (status = 422, description = "The format cannot hold that many names."),
-            (status = 500, description = "Part of the file cannot be read."),
-            (status = 503, description = "An erasure is being applied to the surface."),
-        ))]
-    pub fn positions() {}
-
-    /// This description
-    #[utoipa::path(get, path = "/openapi.json", tag = "operations",
-        responses((status = 200, description = "An OpenAPI 3.1 document.", content_type = "application/json")))]
-    pub fn openapi() {}
 }

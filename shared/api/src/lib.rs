@@ -7,7 +7,6 @@ pub mod coverage;
 pub mod csv;
 mod description;
 pub mod events;
-mod health;
 pub mod history;
 pub mod live;
 pub mod packed_paths;

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use spoor_model::{InstanceId, Kind, NameError, PlayerId, Surface, Tick};
-use utoipa::{IntoParams, OpenApi, ToSchema};
+use utoipa::ToSchema;
 
 /// The route.
 pub const PATH: &str = "/v1/live";
@@ -126,25 +126,20 @@ impl FromStr for Kinds {
 }
 
 /// What a viewer wants to see. A field that is left out matches everything.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, ToSchema, IntoParams)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, ToSchema)]
 #[schema(as = LiveFilter)]
-#[into_params(parameter_in = Query)]
 pub struct Filter {
     /// Only this game server.
     #[schema(value_type = Option<String>)]
-    #[param(value_type = Option<String>)]
     pub instance: Option<InstanceId>,
     /// Only surfaces of this name.
     #[schema(value_type = Option<String>)]
-    #[param(value_type = Option<String>)]
     pub surface: Option<Surface>,
     /// Only this player.
     #[schema(value_type = Option<String>)]
-    #[param(value_type = Option<String>)]
     pub player: Option<PlayerId>,
     /// Bodies (the default), cameras, or both.
     #[schema(required = false)]
-    #[param(required = false, inline)]
     pub kind: Kinds,
 }
 
@@ -159,41 +154,16 @@ pub enum Request {
     Ping,
 }
 
-/// Why a filter or a message was refused.
-#[derive(Debug, thiserror::Error)]
-pub enum RequestError {
-    /// Not JSON, or not an object.
-    #[error("a message must be a JSON object: {0}")]
-    Json(#[from] serde_json::Error),
-    /// No known `type`.
-    #[error("`type` must be \"subscribe\" or \"ping\"")]
-    Type,
-    /// Ignoring a misspelt filter would show everyone.
-    #[error("`{0}` is not a filter; use `instance`, `surface`, `player` or `kind`")]
-    Unknown(String),
-    /// A filter was given twice.
-    #[error("`{0}` takes one value, but was given twice")]
-    Repeated(&'static str),
-    /// A filter's value has another JSON type.
-    #[error("`{0}` must be a string")]
-    NotText(String),
-    /// A filter's value cannot be a name.
-    #[error("`{0}` {1}")]
-    Name(&'static str, NameError),
-    /// No known `kind`.
-    #[error("`kind` {0}")]
-    Kind(&'static str),
-}
-
 impl Filter {
     /// Sets one field from a member of a `subscribe` message.
-    pub fn set(&mut self, field: &str, value: &str) -> Result<(), RequestError> {
+    pub fn set(&mut self, field: &str, value: &str) -> Result<(), String> {
         match field {
             "instance" | "instanceId" => set_once("instance", &mut self.instance, InstanceId::new(value)),
             "surface" => set_once("surface", &mut self.surface, Surface::new(value)),
             "player" | "playerId" => set_once("player", &mut self.player, PlayerId::new(value)),
-            "kind" => value.parse().map(|kind| self.kind = kind).map_err(RequestError::Kind),
-            _ => Err(RequestError::Unknown(field.to_owned())),
+            "kind" => value.parse().map(|kind| self.kind = kind).map_err(|error| format!("`kind` {error}")),
+            // Ignoring a misspelt filter would show everyone.
+            _ => Err(format!("`{field}` is not a filter; use `instance`, `surface`, `player` or `kind`")),
         }
     }
 
@@ -206,21 +176,22 @@ impl Filter {
     }
 }
 
-fn set_once<T>(field: &'static str, slot: &mut Option<T>, name: Result<T, NameError>) -> Result<(), RequestError> {
-    match slot.replace(name.map_err(|error| RequestError::Name(field, error))?) {
-        Some(_) => Err(RequestError::Repeated(field)),
+fn set_once<T>(field: &str, slot: &mut Option<T>, name: Result<T, NameError>) -> Result<(), String> {
+    match slot.replace(name.map_err(|error| format!("`{field}` {error}"))?) {
+        Some(_) => Err(format!("`{field}` takes one value, but was given twice")),
         None => Ok(()),
     }
 }
 
 impl Request {
-    /// Reads a message. This is not derived, because serde's errors for a tagged enum do not name the field.
-    pub fn parse(text: &str) -> Result<Self, RequestError> {
-        let mut members: serde_json::Map<String, Value> = serde_json::from_str(text)?;
+    /// Reads a message, or says what to tell the viewer. Serde's errors for a tagged enum would not name the field.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let mut members: serde_json::Map<String, Value> =
+            serde_json::from_str(text).map_err(|error| format!("a message must be a JSON object: {error}"))?;
         match members.remove("type").as_ref().and_then(Value::as_str) {
             Some("subscribe") => {}
             Some("ping") => return Ok(Self::Ping),
-            _ => return Err(RequestError::Type),
+            _ => return Err(r#"`type` must be "subscribe" or "ping""#.into()),
         }
         let mut filter = Filter::default();
         for (field, value) in members {
@@ -230,34 +201,12 @@ impl Request {
                 Value::Number(id) if field.starts_with("instance") && !id.is_f64() => {
                     filter.set(&field, &id.to_string())?;
                 }
-                _ => return Err(RequestError::NotText(field)),
+                _ => return Err(format!("`{field}` must be a string")),
             }
         }
         Ok(Self::Subscribe(filter))
     }
 }
-
-/// Watch players move
-///
-/// A WebSocket. The server sends `LiveFrame`s, a snapshot first, and the viewer may send `LiveRequest`s. A player who
-/// has moved a tile goes out in the next frame, and a smaller change after 250 ms. Frames are at least 50 ms apart, and
-/// a slow viewer gets fewer, newer ones. Backfills, and events that arrive over 60 s late, are not live.
-#[utoipa::path(
-    get,
-    path = "/v1/live",
-    tag = "live",
-    params(Filter),
-    responses(
-        (status = 101, description = "The socket is open. Each text message is one frame.", body = Frame),
-        (status = 503, description = "The server has its limit of viewers."),
-    ),
-)]
-#[expect(dead_code, reason = "it only carries the route's description")]
-fn live() {}
-
-#[derive(OpenApi)]
-#[openapi(paths(live), components(schemas(Request)))]
-pub(crate) struct Doc;
 
 #[cfg(test)]
 mod tests {

@@ -1,9 +1,9 @@
-//! The routes that work an answer out of the paths: who was near, who was where, and where time was spent.
+//! The answers that are worked out of the paths: who was near, who was where, and where time was spent.
 
 use serde::{Deserialize, Serialize};
 use spoor_model::{InstanceId, Kind, PlayerId, Surface};
 use spoor_paths::{EndReason, SessionId};
-use utoipa::{OpenApi, ToSchema};
+use utoipa::ToSchema;
 
 use crate::{coverage::Coverage, live::Position};
 
@@ -163,119 +163,4 @@ pub struct Heatmap {
     /// Whether it is whole.
     #[serde(flatten)]
     pub coverage: Coverage,
-}
-
-#[derive(OpenApi)]
-#[openapi(paths(routes::near, routes::at, routes::players, routes::journey, routes::heatmap))]
-pub(crate) struct Doc;
-
-#[expect(dead_code, reason = "these only carry the descriptions of routes")]
-mod routes {
-    use utoipa::{IntoParams, IntoResponses};
-
-    use super::{Heatmap, Journey, Moment, Near, Players};
-    use crate::history::routes::Filters;
-
-    /// The filters of a question about one surface.
-    #[derive(IntoParams)]
-    #[into_params(parameter_in = Query)]
-    struct OneSurface {
-        /// The game server.
-        instance: String,
-        /// The planet or platform.
-        surface: String,
-        /// The window's start: Unix milliseconds, RFC 3339, or relative, such as `-15m`. 0 is the beginning.
-        from: Option<String>,
-        /// The window's end, which is part of it, and is not before `from`.
-        to: Option<String>,
-        /// Only the time of this world: its id, or `latest`.
-        world: Option<String>,
-        /// Only this player.
-        player: Option<String>,
-    }
-
-    #[derive(IntoParams)]
-    #[into_params(parameter_in = Query)]
-    struct Paging {
-        /// The most items in a page: 1 to 10,000, and 1,000 by default.
-        limit: Option<u32>,
-        /// The previous page's `next`.
-        cursor: Option<String>,
-    }
-
-    #[derive(IntoResponses)]
-    enum OverBudget {
-        /// The question is too large. The detail says how to narrow it.
-        #[response(status = 422)]
-        TooLarge,
-    }
-
-    /// Find who was near a place
-    ///
-    /// A pass between two samples counts, and a jump over the place does not.
-    ///
-    /// `Accept: text/csv` gets a row for each visit, in pages like those of `/v1/paths`.
-    #[utoipa::path(get, path = "/v1/near", tag = "history",
-        params(
-            OneSurface,
-            ("x" = f64, Query, description = "Tiles east."),
-            ("y" = f64, Query, description = "Tiles south."),
-            ("radius" = Option<f64>, Query, description = "In tiles, and 32 by default."),
-            ("kind" = Option<String>, Query, description = "`player`, `camera` or `all` (the default)."),
-            Paging,
-        ),
-        responses(
-            (status = 200, description = "One page.", content((Near = "application/json"), (String = "text/csv")),
-                headers(
-                    ("Spoor-Next" = String, description = "In CSV, the cursor of the next page, if there is one."),
-                    ("Spoor-Rows" = u64, description = "In CSV, how many rows the page has."),
-                    ("Spoor-Partial" = bool, description = "In CSV, present if some recent data could not be reached."),
-                    ("Vary" = String, description = "Includes `accept`."),
-                )),
-            OverBudget,
-        ))]
-    pub fn near() {}
-
-    /// Find where everyone was at a moment
-    #[utoipa::path(get, path = "/v1/at", tag = "history",
-        params(
-            ("time" = String, Query, description = "Unix milliseconds, RFC 3339, `now`, or relative, such as `-15m`."),
-            ("instance" = Option<String>, Query, description = "Only this game server."),
-            ("surface" = Option<String>, Query, description = "Only surfaces of this name."),
-            ("player" = Option<String>, Query, description = "Only this player."),
-            ("kind" = Option<String>, Query, description = "`player` (the default), `camera` or `all`."),
-        ),
-        responses((status = 200, description = "The positions.", body = Moment), OverBudget))]
-    pub fn at() {}
-
-    /// List players, where they were last seen, and how much they played
-    #[utoipa::path(get, path = "/v1/players", tag = "history",
-        params(Filters, ("player" = Option<String>, Query, description = "Only this player."), Paging),
-        responses((status = 200, description = "One page.", body = Players), OverBudget))]
-    pub fn players() {}
-
-    /// Follow a player across instances and surfaces
-    #[utoipa::path(get, path = "/v1/players/{player}/journey", tag = "history",
-        params(
-            ("player" = String, Path),
-            Filters,
-            ("kind" = Option<String>, Query, description = "`player` (the default), `camera` or `all`."),
-            Paging,
-        ),
-        responses((status = 200, description = "One page.", body = Journey), OverBudget))]
-    pub fn journey() {}
-
-    /// Add up the time spent in each cell of a surface
-    #[utoipa::path(get, path = "/v1/heatmap", tag = "history",
-        params(
-            OneSurface,
-            ("kind" = Option<String>, Query, description = "`player` (the default), `camera` or `all`."),
-            ("cell" = Option<u32>, Query, description = "A cell's side: 1 to 65,536 tiles, and 8 by default."),
-            ("minX" = Option<f64>, Query, description = "Leaves out the cells wholly west of this."),
-            ("minY" = Option<f64>, Query, description = "Leaves out the cells wholly north of this."),
-            ("maxX" = Option<f64>, Query, description = "Leaves out the cells wholly east of this. It is not below `minX`."),
-            ("maxY" = Option<f64>, Query, description = "Leaves out the cells wholly south of this. It is not below `minY`."),
-        ),
-        responses((status = 200, description = "The cells.", body = Heatmap), OverBudget))]
-    pub fn heatmap() {}
 }

@@ -1,7 +1,7 @@
 //! The rail planner: its socket, and the routes that turn a path code back into a line.
 
 use serde::{Deserialize, Serialize};
-use utoipa::{OpenApi, ToSchema};
+use utoipa::ToSchema;
 
 /// The socket that takes a [`Request`] and gives an [`Answer`].
 pub const SOCKET_ROUTE: &str = "/v1/instances/{instance}/surfaces/{surface}/rail";
@@ -177,50 +177,6 @@ pub struct Piece {
     pub length: f64,
     /// How many rail items it takes.
     pub rail_items: u32,
-}
-
-#[derive(OpenApi)]
-#[openapi(paths(routes::plan, routes::geometries, routes::line), components(schemas(Request)))]
-pub(crate) struct Doc;
-
-#[expect(dead_code, reason = "these only carry the descriptions of routes")]
-mod routes {
-    use super::{Answer, Geometries, Line};
-
-    /// Plan railways over a surface
-    ///
-    /// A WebSocket. Send a `RailRequest` as text whenever an end moves. The search is kept between requests.
-    #[utoipa::path(get, path = "/v1/instances/{instance}/surfaces/{surface}/rail", tag = "rail",
-        params(
-            ("instance" = String, Path), ("surface" = String, Path),
-            ("world" = Option<String>, Query, description = "A world's id. The default is `latest`."),
-        ),
-        responses(
-            (status = 101, description = "The socket is open. Each text message is one answer.", body = Answer),
-        ),
-    )]
-    pub fn plan() {}
-
-    /// List the pieces of each geometry
-    #[utoipa::path(get, path = "/v1/rail/geometries", tag = "rail",
-        responses((status = 200, description = "They change only with the server's version.", body = Geometries)),
-    )]
-    pub fn geometries() {}
-
-    /// Turn a path code into its moves and its blueprint
-    #[utoipa::path(get, path = "/v1/rail/line", tag = "rail",
-        params(
-            ("geometry" = Option<String>, Query, description = "`2.0`, which is the default, or `legacy`."),
-            ("from" = String, Query, description = "The start, as `X,Y,DIR`."),
-            ("pieces" = u32, Query, maximum = 20000),
-            ("bits" = Option<String>, Query, description = "The path code, which a line of no pieces does without."),
-        ),
-        responses(
-            (status = 200, description = "The line. It is not checked against any terrain.", body = Line),
-            (status = 400, description = "That is no line."),
-        ),
-    )]
-    pub fn line() {}
 }
 
 impl From<&spoor_rail::Line> for Line {

@@ -17,9 +17,9 @@ use crate::reading::{History, store_problem};
 
 /// What the routes for admins act through.
 pub struct Admin {
-    deployment: Deployment,
-    pub(super) bus: Bus,
-    pub(super) history: Arc<History>,
+    pub deployment: Deployment,
+    pub bus: Bus,
+    pub history: Arc<History>,
 }
 
 fn problem(error: Error) -> Problem {
@@ -30,15 +30,6 @@ fn problem(error: Error) -> Problem {
 }
 
 impl Admin {
-    pub fn new(deployment: Deployment, bus: Bus, history: Arc<History>) -> Self {
-        Self { deployment, bus, history }
-    }
-
-    /// The directives as this replica last heard of them.
-    pub(super) fn current(&self) -> Result<Arc<Directives>, Problem> {
-        self.deployment.directives().current().map_err(Problem::unavailable)
-    }
-
     /// The directives as the store has them now.
     pub async fn refresh(&self) -> Result<Arc<Directives>, Problem> {
         self.deployment.directives().refresh().await.map_err(problem)
@@ -55,19 +46,16 @@ impl Admin {
             self.deployment.directives().share().await?;
             Ok::<_, Error>(self.bus.announce_directives().await?)
         };
-        shared.await.map_err(|error| {
-            Problem::unavailable(format_args!(
-                "the directive is stored, but not yet in force everywhere; ask again: {error}"
-            ))
-        })
+        let what = "the directive is stored, but not yet in force everywhere; ask again";
+        shared.await.map_err(|error| Problem::unavailable(format_args!("{what}: {error}")))
     }
 
     /// The partitions that may hold what an erasure covers.
     pub fn partitions_of(&self, erasure: &Erasure) -> Vec<Partition> {
-        erasure
-            .instance
-            .as_ref()
-            .map_or_else(|| self.bus.partitions().collect(), |instance| vec![self.bus.partition_of(instance.as_str())])
+        match &erasure.instance {
+            Some(instance) => vec![self.bus.partition_of(instance.as_str())],
+            None => self.bus.partitions().collect(),
+        }
     }
 
     /// Puts an erasure in some partitions' streams. An owner ignores one that it has seen before.

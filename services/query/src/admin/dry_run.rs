@@ -21,11 +21,8 @@ pub async fn count(reader: &Reader, target: Filter, erasure: &Erasure) -> Result
     // The directive itself needs no atlas, so a damaged one must not stand in its way.
     let chunks = reader.chunks_under(erasure).await.unwrap_or_else(|error| {
         tracing::warn!(%error, "cannot count terrain for a dry run");
-        let reason = if error.status() == StatusCode::INTERNAL_SERVER_ERROR {
-            LackReason::Unreadable
-        } else {
-            LackReason::Recent
-        };
+        let is_damaged = error.status() == StatusCode::INTERNAL_SERVER_ERROR;
+        let reason = if is_damaged { LackReason::Unreadable } else { LackReason::Recent };
         counts.coverage.add(Lack { reason, instance_id: erasure.instance.clone(), ..Lack::default() });
         0
     });
@@ -45,10 +42,6 @@ async fn count_play(reader: &Reader, filter: Filter) -> Result<ErasureCount, Pro
             }
         }
     }
-    Ok(ErasureCount {
-        sessions: sessions.len() as u64,
-        players: players.len() as u64,
-        played_ms,
-        coverage: view.coverage(),
-    })
+    let (sessions, players) = (sessions.len() as u64, players.len() as u64);
+    Ok(ErasureCount { sessions, players, played_ms, coverage: view.coverage() })
 }

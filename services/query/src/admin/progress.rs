@@ -35,7 +35,7 @@ impl Admin {
         let (mut finished, mut checked, mut repeated) = (0, Instant::now(), Instant::now());
         loop {
             tokio::time::sleep(POLL).await;
-            let Ok(directives) = self.current() else { continue };
+            let Ok(directives) = self.deployment.directives().current() else { continue };
             if finished == directives.erasures.len() && checked.elapsed() < RECHECK {
                 continue;
             }

@@ -1,35 +1,24 @@
 //! `GET /v1/activity`. It needs indexes alone, and reads no block.
 
-use std::sync::Arc;
-
-use axum::{Json, extract::State};
+use axum::Json;
 use spoor_api::history::Activity;
 use spoor_bus::Detail;
-use spoor_model::{Kind, MAX_TIME_MS, Window};
+use spoor_model::{MAX_TIME_MS, Window};
 use spoor_paths::Filter;
 use spoor_runtime::{Params, Problem};
 
-use super::{filters, service::Service};
+use super::{filters, service::Caller};
 use crate::{
     questions::activity::{Histogram, MAX_BUCKETS},
     reading::{CONCURRENT_READS, Listed, Reader, ShownIndex},
 };
 
-pub async fn list(
-    State(service): State<Arc<Service>>,
-    reader: Reader,
-    mut params: Params,
-) -> Result<Json<Activity>, Problem> {
-    let place_and_time = filters::place_and_time(&mut params)?;
-    let filter = Filter { player: params.take("player")?, kind: Some(Kind::Player), ..place_and_time };
-    let step_ms = params.take_with("step", |text| {
-        text.parse()
-            .ok()
-            .filter(|step| (1..=MAX_TIME_MS).contains(step))
-            .ok_or("must be a whole number of milliseconds, 1 or more")
-    })?;
+pub async fn list(caller: Caller, mut params: Params) -> Result<Json<Activity>, Problem> {
+    let filter = filters::players(&mut params)?;
+    let step_ms =
+        filters::number(&mut params, "step", 1..=MAX_TIME_MS, "must be a whole number of milliseconds, 1 or more")?;
     params.finish()?;
-    service.budget.limited(answer(&reader, filter, step_ms)).await.map(Json)
+    caller.service.budget.limited(answer(&caller.reader, filter, step_ms)).await.map(Json)
 }
 
 async fn answer(reader: &Reader, filter: Filter, step_ms: Option<i64>) -> Result<Activity, Problem> {
@@ -40,11 +29,8 @@ async fn answer(reader: &Reader, filter: Filter, step_ms: Option<i64>) -> Result
         return Ok(Activity { step_ms: step_ms.unwrap_or(1000), buckets: Vec::new(), coverage: view.coverage() });
     };
     let step_ms = step_ms.unwrap_or_else(|| Histogram::usual_step_ms(window));
-    let mut histogram = Histogram::new(window, step_ms).ok_or_else(|| {
-        Problem::bad_request(format_args!(
-            "`step` gives over {MAX_BUCKETS} buckets: raise it, or narrow `from` and `to`"
-        ))
-    })?;
+    let too_many = format!("`step` gives over {MAX_BUCKETS} buckets: raise it, or narrow `from` and `to`");
+    let mut histogram = Histogram::new(window, step_ms).ok_or(Problem::bad_request(too_many))?;
     for group in sources.chunks(CONCURRENT_READS) {
         for Listed { entry, .. } in view.indexes(group).await?.iter().flat_map(ShownIndex::entries) {
             histogram.add(&entry.session.player, entry.window);

@@ -26,18 +26,14 @@ pub const COMPRESSOR_BYTES: usize = 3 << 19;
 /// The longest that an answer may take to send.
 pub const LONGEST: Duration = Duration::from_secs(12 * 60);
 
+/// Half of a question's usual timeout, so that those which wait for a stalled client's memory still get it.
+pub const LONGEST_STALL: Duration = Duration::from_secs(15);
+
 /// When to give up on a client.
 #[derive(Clone)]
 pub struct Patience {
-    longest_stall: Duration,
-    cut_off: Counter,
-}
-
-impl Patience {
-    /// A stall may last half of a question's usual timeout, so that those which wait for the memory still get it.
-    pub fn new(cut_off: Counter) -> Self {
-        Self { longest_stall: Duration::from_secs(15), cut_off }
-    }
+    pub longest_stall: Duration,
+    pub cut_off: Counter,
 }
 
 /// Notes that a response has a body of `bytes` in memory, and keeps that much reserved until it is sent.

@@ -1,10 +1,7 @@
 //! `GET /v1/instances/{instance}/surfaces/{surface}/positions`.
 
-use std::sync::Arc;
-
 use axum::{
     body::Body,
-    extract::State,
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
@@ -18,56 +15,34 @@ use tokio::time::Instant;
 use super::{
     delivery::{self, LONGEST},
     path_names::{Names, name, names},
-    service::Service,
+    service::Caller,
 };
-use crate::{
-    limits::{Reservation, Turn},
-    reading::{PositionsFile, Reader},
-};
+use crate::{limits::Turn, reading::PositionsFile};
 
 /// A longer file is read twice, to check it and then to send it, and never held.
 const HELD_BYTES: usize = 4 << 20;
 
-pub async fn positions(
-    State(service): State<Arc<Service>>,
-    reader: Reader,
-    path: Names<(String, String)>,
-    params: Params,
-) -> Result<Response, Problem> {
+pub async fn positions(caller: Caller, path: Names<(String, String)>, params: Params) -> Result<Response, Problem> {
     params.finish()?;
     let (instance, surface) = names(path)?;
     let (instance, surface): (InstanceId, Surface) = (name("instance", &instance)?, name("surface", &surface)?);
 
     // The deadline comes before a segment that was merged in the meantime leaves the store.
     let deadline = Instant::now() + LONGEST;
-    let find = PositionsFile::find(&reader, &instance, &surface);
-    let question = |turn| async move { prepare(find.await?, turn, deadline).await };
-    let Download { partial, length, body, reservation, memory_bytes } =
-        service.budget.budgeted_to(LONGEST / 3, question).await?;
-    if length == 0 && !partial {
-        let detail = format_args!("no player has been on surface {surface} of instance {instance}: see /v1/instances");
-        return Err(Problem::new(StatusCode::NOT_FOUND, detail));
-    }
-    let headers = [
-        (header::CONTENT_TYPE, "application/octet-stream".to_owned()),
-        (header::CONTENT_LENGTH, length.to_string()),
-        (header::CONTENT_DISPOSITION, attachment(&format!("{instance}_{surface}.positions"))),
-    ];
-    let response = (headers, partial.then_some([(PARTIAL_HEADER, "true")]), body).into_response();
-    Ok(delivery::holding(response, reservation, memory_bytes))
+    let question = |turn| async {
+        let file = PositionsFile::find(&caller.reader, &instance, &surface).await?;
+        respond(file, &instance, &surface, turn, deadline).await
+    };
+    caller.service.budget.budgeted_to(LONGEST / 3, question).await
 }
 
-/// A file that has been checked, and is ready to send.
-struct Download {
-    partial: bool,
-    length: u64,
-    body: Body,
-    reservation: Reservation,
-    /// What the body takes while it is sent.
-    memory_bytes: usize,
-}
-
-async fn prepare(file: PositionsFile, mut turn: Turn<'_>, deadline: Instant) -> Result<Download, Problem> {
+async fn respond(
+    file: PositionsFile,
+    instance: &InstanceId,
+    surface: &Surface,
+    mut turn: Turn<'_>,
+    deadline: Instant,
+) -> Result<Response, Problem> {
     let held_bytes = Some(file.stored_bytes()).filter(|bytes| *bytes <= HELD_BYTES);
     let reservation = turn.reserve_download(file.working_bytes() + held_bytes.unwrap_or(0)).await;
     let held = if held_bytes.is_some() { file.up_to(HELD_BYTES).await? } else { None };
@@ -81,7 +56,17 @@ async fn prepare(file: PositionsFile, mut turn: Turn<'_>, deadline: Instant) -> 
             (file.measure().await?, file.working_bytes(), Body::from_stream(file.chunks().map(in_time)))
         }
     };
-    Ok(Download { partial: file.partial, length, body, reservation, memory_bytes })
+    if length == 0 && !file.partial {
+        let detail = format_args!("no player has been on surface {surface} of instance {instance}: see /v1/instances");
+        return Err(Problem::new(StatusCode::NOT_FOUND, detail));
+    }
+    let headers = [
+        (header::CONTENT_TYPE, "application/octet-stream".to_owned()),
+        (header::CONTENT_LENGTH, length.to_string()),
+        (header::CONTENT_DISPOSITION, attachment(&format!("{instance}_{surface}.positions"))),
+    ];
+    let response = (headers, file.partial.then_some([(PARTIAL_HEADER, "true")]), body).into_response();
+    Ok(delivery::holding(response, reservation, memory_bytes))
 }
 
 /// RFC 6266: a plain name for simple clients, and the true one if that differs. Neither can name a folder.

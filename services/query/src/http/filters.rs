@@ -1,5 +1,7 @@
 //! The parameters that the history routes share.
 
+use std::{ops::RangeInclusive, str::FromStr};
+
 use spoor_api::live::Kinds;
 use spoor_model::{Kind, Window};
 use spoor_paths::Filter;
@@ -33,15 +35,15 @@ pub fn time_at(place: Filter, params: &mut Params) -> Result<Filter, Problem> {
     Ok(Filter { window: Window { from_ms, to_ms }, world, ..place })
 }
 
-/// Those, with `player` and `kind`. Cameras are left out unless they are asked for.
-pub fn sessions(params: &mut Params) -> Result<Filter, Problem> {
-    let place_and_time = place_and_time(params)?;
-    movers(params, place_and_time, Kinds::Player)
+/// Narrows a filter by `player` and `kind`.
+pub fn movers(filter: Filter, params: &mut Params, usual: Kinds) -> Result<Filter, Problem> {
+    Ok(Filter { player: params.take("player")?, kind: kind(params, usual)?, ..filter })
 }
 
-/// Narrows a filter by `player` and `kind`.
-pub fn movers(params: &mut Params, filter: Filter, usual: Kinds) -> Result<Filter, Problem> {
-    Ok(Filter { player: params.take("player")?, kind: kind(params, usual)?, ..filter })
+/// A place, a time and `player`, for a route that counts no cameras.
+pub fn players(params: &mut Params) -> Result<Filter, Problem> {
+    let place_and_time = place_and_time(params)?;
+    Ok(Filter { player: params.take("player")?, kind: Some(Kind::Player), ..place_and_time })
 }
 
 pub fn kind(params: &mut Params, usual: Kinds) -> Result<Option<Kind>, Problem> {
@@ -54,9 +56,15 @@ pub fn kind(params: &mut Params, usual: Kinds) -> Result<Option<Kind>, Problem> 
 
 /// The most items in a page.
 pub fn limit(params: &mut Params) -> Result<usize, Problem> {
-    let limit = params.take_with("limit", |text| {
-        let limit = text.parse().ok().filter(|limit| (1..=MAX_LIMIT).contains(limit));
-        limit.ok_or("must be a whole number from 1 to 10000")
-    })?;
-    Ok(limit.unwrap_or(DEFAULT_LIMIT))
+    Ok(number(params, "limit", 1..=MAX_LIMIT, "must be a whole number from 1 to 10000")?.unwrap_or(DEFAULT_LIMIT))
+}
+
+/// A number in a range, which `rule` puts into words.
+pub fn number<T: FromStr + PartialOrd>(
+    params: &mut Params,
+    name: &'static str,
+    range: RangeInclusive<T>,
+    rule: &str,
+) -> Result<Option<T>, Problem> {
+    params.take_with(name, |text| text.parse().ok().filter(|number| range.contains(number)).ok_or(rule))
 }

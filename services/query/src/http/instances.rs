@@ -1,25 +1,19 @@
 //! `GET /v1/instances`. It needs the catalog, and at most a few indexes.
 
-use std::sync::Arc;
-
-use axum::{Json, extract::State};
+use axum::Json;
 use spoor_api::history::{Instance, Instances};
 use spoor_bus::Detail;
 use spoor_model::{Reporting, Window};
 use spoor_paths::Filter;
 use spoor_runtime::{Params, Problem, now_ms};
 
-use super::{filters, service::Service};
+use super::{filters, service::Caller};
 use crate::reading::{InstanceFacts, Reader};
 
-pub async fn list(
-    State(service): State<Arc<Service>>,
-    reader: Reader,
-    mut params: Params,
-) -> Result<Json<Instances>, Problem> {
+pub async fn list(caller: Caller, mut params: Params) -> Result<Json<Instances>, Problem> {
     let filter = filters::place_and_time(&mut params)?;
     params.finish()?;
-    service.budget.limited(answer(&reader, filter)).await.map(Json)
+    caller.service.budget.limited(answer(&caller.reader, filter)).await.map(Json)
 }
 
 async fn answer(reader: &Reader, filter: Filter) -> Result<Instances, Problem> {

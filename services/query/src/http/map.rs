@@ -1,7 +1,5 @@
 //! The map page and its files, which are part of the binary.
 
-use std::fmt::Write;
-
 use axum::{
     http::{HeaderMap, StatusCode, Uri, header},
     response::{IntoResponse, Response},
@@ -17,15 +15,8 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 #[folder = "../../web/"]
 struct Files;
 
-pub async fn page(headers: HeaderMap) -> Result<Response, Problem> {
-    serve("index.html", &headers)
-}
-
-pub async fn file(uri: Uri, headers: HeaderMap) -> Result<Response, Problem> {
-    serve(uri.path().trim_start_matches("/map/"), &headers)
-}
-
-fn serve(name: &str, request: &HeaderMap) -> Result<Response, Problem> {
+pub async fn file(uri: Uri, request: HeaderMap) -> Result<Response, Problem> {
+    let name = uri.path().strip_prefix("/map/").unwrap_or("index.html");
     let missing = || Problem::new(StatusCode::NOT_FOUND, format_args!("the map has no file {name}"));
     let file = Files::get(name).ok_or_else(missing)?;
     let content_type = match name.rsplit('.').next() {
@@ -36,11 +27,7 @@ fn serve(name: &str, request: &HeaderMap) -> Result<Response, Problem> {
         Some("png") => "image/png",
         _ => return Err(missing()),
     };
-    let hash = file.metadata.sha256_hash()[..12].iter().fold(String::new(), |mut hash, byte| {
-        let _ = write!(hash, "{byte:02x}");
-        hash
-    });
-    let unchanged = super::etag::is_known(request, &hash);
+    let hash: String = file.metadata.sha256_hash()[..12].iter().map(|byte| format!("{byte:02x}")).collect();
     // Weak, because the bytes vary with compression. Browsers ask each time, so an upgrade shows at once.
     let etag = format!("W/\"{hash}\"");
     let headers = [
@@ -51,9 +38,8 @@ fn serve(name: &str, request: &HeaderMap) -> Result<Response, Problem> {
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::REFERRER_POLICY, "same-origin"),
     ];
-    Ok(if unchanged {
-        (StatusCode::NOT_MODIFIED, headers).into_response()
-    } else {
-        (headers, file.data).into_response()
-    })
+    if super::etag::is_known(&request, &hash) {
+        return Ok((StatusCode::NOT_MODIFIED, headers).into_response());
+    }
+    Ok((headers, file.data).into_response())
 }

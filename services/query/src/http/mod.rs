@@ -2,7 +2,6 @@
 
 mod accept;
 mod activity;
-mod body;
 mod csv;
 mod delivery;
 mod download;
@@ -27,7 +26,7 @@ use axum::{
     middleware,
     routing::{delete, get},
 };
-use delivery::Patience;
+use delivery::{LONGEST_STALL, Patience};
 use metrics::Counter;
 pub use service::Service;
 use tower_http::{CompressionLevel, compression::CompressionLayer};
@@ -37,8 +36,9 @@ static OPENAPI: LazyLock<String> = LazyLock::new(|| spoor_api::openapi().to_stri
 
 /// `cut_off` counts the answers that are given up because their clients stall.
 pub fn router(service: Arc<Service>, cut_off: Counter) -> Router {
+    let patience = Patience { longest_stall: LONGEST_STALL, cut_off };
     Router::new()
-        .route("/", get(map::page))
+        .route("/", get(map::file))
         .route("/map/{*file}", get(map::file))
         .route("/v1/activity", get(activity::list))
         .route("/v1/instances", get(instances::list))
@@ -53,16 +53,16 @@ pub fn router(service: Arc<Service>, cut_off: Counter) -> Router {
         .route(spoor_api::terrain::TILE_ROUTE, get(terrain::tile))
         .route(spoor_api::rail::GEOMETRIES_PATH, get(rail::geometries))
         .route(spoor_api::rail::LINE_PATH, get(rail::line))
-        .route("/v1/players/{player}", delete(privacy::erase_player))
+        .route("/v1/players/{player}", delete(privacy::erase))
         .route("/v1/players/{player}/privacy", get(privacy::mode).put(privacy::set_mode))
-        .route("/v1/instances/{instance}", delete(privacy::erase_instance))
-        .route("/v1/instances/{instance}/surfaces/{surface}", delete(privacy::erase_surface))
+        .route("/v1/instances/{instance}", delete(privacy::erase))
+        .route("/v1/instances/{instance}/surfaces/{surface}", delete(privacy::erase))
         .route("/v1/erasures/{id}", get(privacy::status))
         .merge(records::routes())
         .route("/openapi.json", get(async || ([(header::CONTENT_TYPE, "application/json")], OPENAPI.as_str())))
         // It compresses a few kilobytes at a time, as the client takes them, so it never holds a thread for long.
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
-        .layer(middleware::map_response_with_state(Patience::new(cut_off), delivery::deliver))
+        .layer(middleware::map_response_with_state(patience, delivery::deliver))
         // A socket has no body to compress or deliver.
         .route(spoor_api::rail::SOCKET_ROUTE, get(rail::plan))
         .with_state(service)

@@ -1,15 +1,13 @@
 //! `GET /v1/paths`.
 
-use std::sync::Arc;
-
 use axum::{
     Json,
-    extract::State,
     http::{HeaderMap, header},
     response::{IntoResponse, Response},
 };
 use spoor_api::{
     history::{NEXT_HEADER, Paths, SessionPath},
+    live::Kinds,
     packed_paths,
 };
 use spoor_bus::Detail;
@@ -17,18 +15,13 @@ use spoor_model::{Point, Window};
 use spoor_paths::{Grid, Piece, Rules, leg, simplify};
 use spoor_runtime::{Params, Problem};
 
-use super::{
-    accept, delivery,
-    service::Service,
-    {csv, filters},
-};
+use super::{accept, csv, delivery, filters, service::Caller};
 use crate::{
     limits::{Turn, compute},
     questions::{
         cursor::Cursor,
         page::{Found, Page},
     },
-    reading::Reader,
 };
 
 /// The memory for a point while its page is worked out: decoded, and then also encoded.
@@ -36,19 +29,9 @@ const PACKED_POINT_BYTES: usize = size_of::<Point>() + 24;
 const JSON_POINT_BYTES: usize = size_of::<Point>() + 64;
 const SESSION_BYTES: usize = 1024;
 
-pub async fn list(
-    State(service): State<Arc<Service>>,
-    reader: Reader,
-    headers: HeaderMap,
-    mut params: Params,
-) -> Result<Response, Problem> {
-    let filter = filters::sessions(&mut params)?;
-    let tolerance = params.take_with("tolerance", |text| {
-        text.parse()
-            .ok()
-            .filter(|tiles: &f64| tiles.is_finite() && *tiles >= 0.0)
-            .ok_or("must be a number of tiles, 0 or more")
-    })?;
+pub async fn list(caller: Caller, headers: HeaderMap, mut params: Params) -> Result<Response, Problem> {
+    let filter = filters::movers(filters::place_and_time(&mut params)?, &mut params, Kinds::Player)?;
+    let tolerance = filters::number(&mut params, "tolerance", 0.0..=f64::MAX, "must be a number of tiles, 0 or more")?;
     let limit = filters::limit(&mut params)?;
     let first = params.take("cursor")?.unwrap_or(Cursor::FIRST);
     params.finish()?;
@@ -58,7 +41,7 @@ pub async fn list(
     let point_bytes = if packed { PACKED_POINT_BYTES } else { JSON_POINT_BYTES };
 
     let question = async move |mut turn: Turn<'_>| {
-        let view = reader.view(filter, Detail::Track).await?;
+        let view = caller.reader.view(filter, Detail::Track).await?;
         let page = Page::find(&view, first, limit).await?;
         let bytes = page.points() * point_bytes + page.sessions.len() * SESSION_BYTES;
         let reservation = turn.reserve(bytes).await;
@@ -75,7 +58,7 @@ pub async fn list(
         })
         .await
     };
-    service.budget.budgeted(question).await
+    caller.service.budget.budgeted(question).await
 }
 
 fn respond(paths: Paths, packed: bool) -> Response {

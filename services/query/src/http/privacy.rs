@@ -1,10 +1,11 @@
 //! Erasing, and setting a player's mode. No log line here holds a player's name.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
 
 use axum::{
-    Extension, Json,
-    extract::State,
+    Json,
+    body::Bytes,
+    extract::rejection::BytesRejection,
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
@@ -13,65 +14,48 @@ use spoor_bus::Detail;
 use spoor_model::{PlayerId, Window};
 use spoor_paths::Filter;
 use spoor_privacy::{Directive, Erasure, NameHash};
-use spoor_runtime::{Grant, Params, Problem, now_ms};
+use spoor_runtime::{Params, Problem, now_ms};
 
 use super::{
-    body::{NoBody, Whole},
     filters,
     path_names::{Names, name, names},
-    service::Service,
+    service::Caller,
 };
-use crate::{admin::dry_run, limits::Budget, reading::Reader};
+use crate::admin::dry_run;
 
-pub async fn erase_player(
-    State(service): State<Arc<Service>>,
-    Extension(grant): Extension<Grant>,
-    reader: Reader,
-    path: Names<String>,
-    params: Params,
-    _: NoBody,
-) -> Result<Response, Problem> {
-    erase(&service, &grant, &reader, Filter { player: Some(name("player", &names(path)?)?), ..Filter::ALL }, params)
-        .await
+type Body = Result<Bytes, BytesRejection>;
+
+fn whole(body: Body) -> Result<Bytes, Problem> {
+    body.map_err(|rejection| Problem::new(rejection.status(), rejection.body_text()))
 }
 
-pub async fn erase_instance(
-    State(service): State<Arc<Service>>,
-    Extension(grant): Extension<Grant>,
-    reader: Reader,
-    path: Names<String>,
-    params: Params,
-    _: NoBody,
-) -> Result<Response, Problem> {
-    erase(&service, &grant, &reader, Filter { instance: Some(name("instance", &names(path)?)?), ..Filter::ALL }, params)
-        .await
-}
-
-pub async fn erase_surface(
-    State(service): State<Arc<Service>>,
-    Extension(grant): Extension<Grant>,
-    reader: Reader,
-    path: Names<(String, String)>,
-    params: Params,
-    _: NoBody,
-) -> Result<Response, Problem> {
-    let (instance, surface) = names(path)?;
-    let (instance, surface) = (Some(name("instance", &instance)?), Some(name("surface", &surface)?));
-    erase(&service, &grant, &reader, Filter { instance, surface, ..Filter::ALL }, params).await
-}
-
-async fn erase(
-    service: &Service,
-    grant: &Grant,
-    reader: &Reader,
-    target: Filter,
+/// Erases what the route's path names: a player, an instance, or a surface of one.
+pub async fn erase(
+    caller: Caller,
+    path: Names<Vec<(String, String)>>,
     mut params: Params,
+    body: Body,
 ) -> Result<Response, Problem> {
+    let Caller { service, grant, reader } = &caller;
+    // A body that was ignored could have been meant to narrow the erasure.
+    if !whole(body)?.is_empty() {
+        let detail = "this route takes no body, so nothing was changed; put parameters in the URL, as in ?dryRun=true";
+        return Err(Problem::bad_request(detail));
+    }
+    let mut target = Filter::ALL;
+    for (what, text) in names(path)? {
+        match what.as_str() {
+            "player" => target.player = Some(name(&what, &text)?),
+            "instance" => target.instance = Some(name(&what, &text)?),
+            "surface" => target.surface = Some(name(&what, &text)?),
+            _ => unreachable!("an erasure cannot be narrowed by {what}"),
+        }
+    }
     let ordered_ms = now_ms();
     let target = filters::time_at(target, &mut params)?;
     let dry_run = params.take("dryRun")?.unwrap_or(false);
     params.finish()?;
-    let window = window(&service.budget, reader, &target).await?;
+    let window = window(&caller, &target).await?;
     let player = target.player.as_ref().map(|player| NameHash::of(player.as_str()));
     let (instance, surface) = (target.instance.clone(), target.surface.clone());
     let mut erasure = Erasure { number: 0, ordered_ms, player, instance, surface, window };
@@ -90,25 +74,20 @@ async fn erase(
         "erasure ordered"
     );
     let partitions = service.admin.partitions_of(&erasure);
-    let status = ErasureStatus {
-        id: erasure.number,
-        state: ErasureState::Pending,
-        ordered_ms,
-        partitions_left: partitions.len() as u32,
-    };
+    let (id, partitions_left) = (erasure.number, partitions.len() as u32);
+    let status = ErasureStatus { id, state: ErasureState::Pending, ordered_ms, partitions_left };
     // It is pending until the compactors have it, so an outage of NATS only delays it.
     service.admin.announce(&erasure, partitions).await;
     let _ = service.admin.share().await;
-    Ok((StatusCode::ACCEPTED, [(header::LOCATION, format!("/v1/erasures/{}", status.id))], Json(status))
-        .into_response())
+    Ok((StatusCode::ACCEPTED, [(header::LOCATION, format!("/v1/erasures/{id}"))], Json(status)).into_response())
 }
 
 /// A directive holds times, so a world is turned into its times now.
-async fn window(budget: &Budget, reader: &Reader, target: &Filter) -> Result<Window, Problem> {
+async fn window(caller: &Caller, target: &Filter) -> Result<Window, Problem> {
     if target.world.is_none() {
         return Ok(target.window);
     }
-    let view = budget.limited(reader.view(target.clone(), Detail::Outline)).await?;
+    let view = caller.service.budget.limited(caller.reader.view(target.clone(), Detail::Outline)).await?;
     match view.window() {
         _ if view.is_partial() => Err(Problem::unavailable("the instance's latest worlds cannot be reached")),
         window if window.from_ms > window.to_ms => Err(Problem::bad_request("`from` and `to` lie outside that world")),
@@ -116,39 +95,31 @@ async fn window(budget: &Budget, reader: &Reader, target: &Filter) -> Result<Win
     }
 }
 
-pub async fn status(
-    State(service): State<Arc<Service>>,
-    path: Names<u64>,
-    params: Params,
-) -> Result<Json<ErasureStatus>, Problem> {
+pub async fn status(caller: Caller, path: Names<u64>, params: Params) -> Result<Json<ErasureStatus>, Problem> {
     let id = names(path)?;
     params.finish()?;
-    let directives = service.admin.refresh().await?;
+    let directives = caller.service.admin.refresh().await?;
     let erasure = directives.erasures.iter().find(|erasure| erasure.number == id);
     let erasure =
         erasure.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, format_args!("there is no erasure {id}")))?;
-    let partitions_left = service.budget.limited(service.admin.partitions_left(erasure)).await?;
+    let partitions_left = caller.service.budget.limited(caller.service.admin.partitions_left(erasure)).await?;
     let state = if partitions_left == 0 { ErasureState::Done } else { ErasureState::Pending };
     Ok(Json(ErasureStatus { id, state, ordered_ms: erasure.ordered_ms, partitions_left }))
 }
 
-pub async fn mode(
-    State(service): State<Arc<Service>>,
-    path: Names<String>,
-    params: Params,
-) -> Result<Json<Privacy>, Problem> {
+pub async fn mode(caller: Caller, path: Names<String>, params: Params) -> Result<Json<Privacy>, Problem> {
     let player: PlayerId = name("player", &names(path)?)?;
     params.finish()?;
-    Ok(Json(Privacy { mode: service.admin.refresh().await?.mode(NameHash::of(player.as_str())) }))
+    Ok(Json(Privacy { mode: caller.service.admin.refresh().await?.mode(NameHash::of(player.as_str())) }))
 }
 
 pub async fn set_mode(
-    State(service): State<Arc<Service>>,
-    Extension(grant): Extension<Grant>,
+    caller: Caller,
     path: Names<String>,
     params: Params,
-    Whole(body): Whole,
+    body: Body,
 ) -> Result<Json<Privacy>, Problem> {
+    let (Caller { service, grant, .. }, body) = (caller, whole(body)?);
     let player = NameHash::of(name::<PlayerId>("player", &names(path)?)?.as_str());
     params.finish()?;
     let Privacy { mode } = read_privacy(&body).map_err(|error| {

@@ -1,29 +1,26 @@
 //! `GET /v1/near`, `/v1/at`, `/v1/players`, `/v1/players/{player}/journey` and `/v1/heatmap`.
 
-use std::sync::Arc;
-
 use axum::{
     Json,
-    extract::State,
     http::{HeaderMap, header},
     response::{IntoResponse, Response},
 };
 use spoor_api::{
     live::Kinds,
-    questions::{Gap, Journey, Moment, Near, Players},
+    questions::{Gap, Moment, Near},
 };
 use spoor_bus::Detail;
-use spoor_model::{InstanceId, Kind, PlayerId, Surface, Window};
+use spoor_model::{InstanceId, PlayerId, Surface, Window};
 use spoor_paths::{Cells, Circle, Filter};
 use spoor_runtime::{Params, Problem, now_ms};
 
 use super::{
     accept, csv, delivery, filters,
     path_names::{Names, name, names},
-    service::Service,
+    service::Caller,
 };
 use crate::{
-    limits::{Budget, compute},
+    limits::compute,
     questions::{
         at::Positions,
         cursor::Cursor,
@@ -34,7 +31,7 @@ use crate::{
         players::PlayerList,
         scan::{self, Question},
     },
-    reading::{Reader, View},
+    reading::View,
 };
 
 const DEFAULT_RADIUS: f64 = 32.0;
@@ -44,14 +41,8 @@ const MAX_CELL: u32 = 65_536;
 /// Far beyond any map, and small enough to be squared.
 const MAX_TILES: f64 = 1e9;
 
-pub async fn near(
-    State(service): State<Arc<Service>>,
-    reader: Reader,
-    headers: HeaderMap,
-    mut params: Params,
-) -> Result<Response, Problem> {
-    let place_and_time = filters::place_and_time(&mut params)?;
-    let filter = filters::movers(&mut params, place_and_time, Kinds::All)?;
+pub async fn near(caller: Caller, headers: HeaderMap, mut params: Params) -> Result<Response, Problem> {
+    let filter = filters::movers(filters::place_and_time(&mut params)?, &mut params, Kinds::All)?;
     let (x, y, radius) = (tiles(&mut params, "x")?, tiles(&mut params, "y")?, tiles(&mut params, "radius")?);
     let (limit, first) = (filters::limit(&mut params)?, params.take("cursor")?.unwrap_or(Cursor::FIRST));
     params.finish()?;
@@ -61,9 +52,9 @@ pub async fn near(
         return Err(Problem::bad_request("parameter `radius`: must be 0 or more"));
     }
 
-    let silences = service.budget.limited(gaps::find(&reader, &filter, now_ms())).await?;
+    let silences = caller.service.budget.limited(gaps::find(&caller.reader, &filter, now_ms())).await?;
     let question = |window| Visits::new(circle, window, first);
-    answer(&service.budget, &reader, filter, question, move |visits, view| {
+    answer(&caller, filter, question, move |visits, view| {
         let gaps = silences.into_iter().map(|Window { from_ms, to_ms }| Gap { from_ms, to_ms }).collect();
         let (visits, next) = visits.page(limit);
         let near = Near { visits, gaps, coverage: view.coverage(), next: next.map(|next| next.to_string()) };
@@ -75,42 +66,27 @@ pub async fn near(
     .await
 }
 
-pub async fn at(State(service): State<Arc<Service>>, reader: Reader, mut params: Params) -> Result<Response, Problem> {
-    let place = filters::place(&mut params)?;
-    let filter = filters::movers(&mut params, place, Kinds::Player)?;
+pub async fn at(caller: Caller, mut params: Params) -> Result<Response, Problem> {
+    let filter = filters::movers(filters::place(&mut params)?, &mut params, Kinds::Player)?;
     let time_ms = params.take_time("time", now_ms())?;
     params.finish()?;
 
     let question = Positions::new(required("time", time_ms)?);
     let filter = Filter { window: question.window(), ..filter };
     let shape = |found: Positions, view: &View| Json(Moment { positions: found.by_name(), coverage: view.coverage() });
-    answer(&service.budget, &reader, filter, |_| question, shape).await
+    answer(&caller, filter, |_| question, shape).await
 }
 
-pub async fn players(
-    State(service): State<Arc<Service>>,
-    reader: Reader,
-    mut params: Params,
-) -> Result<Response, Problem> {
-    let place_and_time = filters::place_and_time(&mut params)?;
-    let filter = Filter { player: params.take("player")?, kind: Some(Kind::Player), ..place_and_time };
+pub async fn players(caller: Caller, mut params: Params) -> Result<Response, Problem> {
+    let filter = filters::players(&mut params)?;
     let (limit, first) = (filters::limit(&mut params)?, params.take("cursor")?);
     params.finish()?;
 
     let question = |window| PlayerList::new(window, first, limit);
-    answer(&service.budget, &reader, filter, question, |list, view| {
-        let (players, next) = list.page();
-        Json(Players { players, coverage: view.coverage(), next: next.map(|next| next.to_string()) })
-    })
-    .await
+    answer(&caller, filter, question, |list, view| Json(list.page(view.coverage()))).await
 }
 
-pub async fn journey(
-    State(service): State<Arc<Service>>,
-    reader: Reader,
-    player: Names<String>,
-    mut params: Params,
-) -> Result<Response, Problem> {
+pub async fn journey(caller: Caller, player: Names<String>, mut params: Params) -> Result<Response, Problem> {
     let player: PlayerId = name("player", &names(player)?)?;
     let place_and_time = filters::place_and_time(&mut params)?;
     let filter = Filter { player: Some(player), kind: filters::kind(&mut params, Kinds::Player)?, ..place_and_time };
@@ -118,24 +94,12 @@ pub async fn journey(
     params.finish()?;
 
     let question = |window| Stays::new(window, first, limit);
-    answer(&service.budget, &reader, filter, question, |stays, view| {
-        let (sessions, next) = stays.page();
-        Json(Journey { sessions, coverage: view.coverage(), next: next.map(|next| next.to_string()) })
-    })
-    .await
+    answer(&caller, filter, question, |stays, view| Json(stays.page(view.coverage()))).await
 }
 
-pub async fn heatmap(
-    State(service): State<Arc<Service>>,
-    reader: Reader,
-    mut params: Params,
-) -> Result<Response, Problem> {
-    let place_and_time = filters::place_and_time(&mut params)?;
-    let filter = filters::movers(&mut params, place_and_time, Kinds::Player)?;
-    let side = params.take_with("cell", |text| {
-        let side = text.parse().ok().filter(|side| (1..=MAX_CELL).contains(side));
-        side.ok_or("must be a whole number of tiles from 1 to 65536")
-    })?;
+pub async fn heatmap(caller: Caller, mut params: Params) -> Result<Response, Problem> {
+    let filter = filters::movers(filters::place_and_time(&mut params)?, &mut params, Kinds::Player)?;
+    let side = filters::number(&mut params, "cell", 1..=MAX_CELL, "must be a whole number of tiles from 1 to 65536")?;
     let min = [tiles(&mut params, "minX")?, tiles(&mut params, "minY")?].map(|edge| edge.unwrap_or(-MAX_TILES));
     let max = [tiles(&mut params, "maxX")?, tiles(&mut params, "maxY")?].map(|edge| edge.unwrap_or(MAX_TILES));
     params.finish()?;
@@ -145,31 +109,27 @@ pub async fn heatmap(
     }
 
     let cells = Cells::covering(side.unwrap_or(DEFAULT_CELL), min, max);
-    let question = |window| Heat::new(cells, window, service.budget.max_cells);
-    answer(&service.budget, &reader, filter, question, |heat, view| Json(heat.into_map(view.coverage()))).await
+    let question = |window| Heat::new(cells, window, caller.service.budget.config.max_cells);
+    answer(&caller, filter, question, |heat, view| Json(heat.into_map(view.coverage()))).await
 }
 
 /// Puts a question about the window, which is known once the world is, and shapes its answer.
 async fn answer<Q: Question, A: IntoResponse>(
-    budget: &Budget,
-    reader: &Reader,
+    caller: &Caller,
     filter: Filter,
     question: impl FnOnce(Window) -> Q,
     shape: impl FnOnce(Q, &View) -> A + Send + 'static,
 ) -> Result<Response, Problem> {
     let work = |mut turn| async move {
-        let view = reader.view(filter, Detail::Track).await?;
+        let view = caller.reader.view(filter, Detail::Track).await?;
         let (question, reservation) = scan::run(&view, &mut turn, question(view.window())).await?;
         compute(move || delivery::holding_whole(shape(question, &view).into_response(), reservation)).await
     };
-    budget.budgeted(work).await
+    caller.service.budget.budgeted(work).await
 }
 
 fn tiles(params: &mut Params, name: &'static str) -> Result<Option<f64>, Problem> {
-    params.take_with(name, |text| {
-        let tiles = text.parse().ok().filter(|tiles: &f64| tiles.abs() <= MAX_TILES);
-        tiles.ok_or("must be a number of tiles, at most a billion")
-    })
+    filters::number(params, name, -MAX_TILES..=MAX_TILES, "must be a number of tiles, at most a billion")
 }
 
 fn required<T>(name: &str, value: Option<T>) -> Result<T, Problem> {

@@ -1,13 +1,8 @@
 //! The rail planner's socket, its geometries, and the way from a path code to a blueprint.
 
-use std::sync::Arc;
-
 use axum::{
-    Extension, Json,
-    extract::{
-        State,
-        ws::{WebSocketUpgrade, rejection::WebSocketUpgradeRejection},
-    },
+    Json,
+    extract::ws::{WebSocketUpgrade, rejection::WebSocketUpgradeRejection},
     http::StatusCode,
     response::Response,
 };
@@ -16,17 +11,14 @@ use spoor_api::{
     rail::{self, Geometries},
 };
 use spoor_rail::{Geometry, Line, RailEnd};
-use spoor_runtime::{Grant, Params, Problem};
+use spoor_runtime::{Params, Problem};
 
 use super::{
     path_names::{Names, names},
-    service::Service,
+    service::Caller,
     terrain::wanted,
 };
-use crate::{
-    rail::{THREAD, serve, wire},
-    reading::Reader,
-};
+use crate::rail::{THREAD, serve, wire};
 
 const MAX_REQUEST_BYTES: usize = 1 << 10;
 /// Far more than the code of any line that a search can hold.
@@ -35,20 +27,15 @@ const MAX_ANSWER_BYTES: usize = 4 << 20;
 const MAX_PIECES: usize = 20_000;
 
 pub async fn plan(
-    State(service): State<Arc<Service>>,
-    Extension(grant): Extension<Grant>,
-    reader: Reader,
+    caller: Caller,
     path: Names<(String, String)>,
     params: Params,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, Problem> {
-    let (instance, surface) = names(path)?;
-    let wanted = wanted(&instance, &surface, params)?;
+    let wanted = wanted(names(path)?, params)?;
     let upgrade = upgrade.map_err(|rejection| {
-        Problem::new(
-            StatusCode::UPGRADE_REQUIRED,
-            format!("the rail planner is a WebSocket: {}", rejection.body_text()),
-        )
+        let detail = format!("the rail planner is a WebSocket: {}", rejection.body_text());
+        Problem::new(StatusCode::UPGRADE_REQUIRED, detail)
     })?;
     Ok(upgrade
         .protocols([SUBPROTOCOL])
@@ -57,7 +44,9 @@ pub async fn plan(
         .max_frame_size(MAX_REQUEST_BYTES)
         .write_buffer_size(0)
         .max_write_buffer_size(MAX_ANSWER_BYTES)
-        .on_upgrade(async move |socket| serve(&service.planners, socket, reader, wanted, &grant).await))
+        .on_upgrade(async move |socket| {
+            serve(&caller.service.planners, socket, caller.reader, wanted, &caller.grant).await
+        }))
 }
 
 pub async fn geometries(params: Params) -> Result<Json<Geometries>, Problem> {
@@ -65,7 +54,7 @@ pub async fn geometries(params: Params) -> Result<Json<Geometries>, Problem> {
     Ok(Json(wire::geometries()))
 }
 
-pub async fn line(State(service): State<Arc<Service>>, mut params: Params) -> Result<Json<rail::Line>, Problem> {
+pub async fn line(caller: Caller, mut params: Params) -> Result<Json<rail::Line>, Problem> {
     let geometry = params.take_with("geometry", Geometry::named)?.unwrap_or(Geometry::current());
     let (from, pieces) = (params.take::<RailEnd>("from")?, params.take::<usize>("pieces")?);
     let bits: String = params.take("bits")?.unwrap_or_default();
@@ -76,7 +65,7 @@ pub async fn line(State(service): State<Arc<Service>>, mut params: Params) -> Re
     }
     // In a query string, a `+` that was not escaped arrives as a space.
     let line = Line::from_code(geometry, from, pieces, &bits.replace(' ', "+")).map_err(Problem::bad_request)?;
-    let place = service.planners.exports.clone().try_acquire_owned();
+    let place = caller.service.planners.exports.clone().try_acquire_owned();
     let place = place.map_err(|_| Problem::unavailable("too many blueprints are being written"))?;
     // The work holds its place, since it stays in line even if the client goes.
     Ok(Json(THREAD.run(move || (spoor_api::rail::Line::from(&line), place)).await?.0))

@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use axum::{Json, Router, extract::State, routing::get};
+use axum::{Json, Router, routing::get};
 use serde::Serialize;
 use spoor_api::coverage::Coverage;
 use spoor_datasets::{DatasetId, Fields};
 use spoor_paths::Filter;
 use spoor_runtime::{Params, Problem};
 
-use super::{filters, service::Service};
-use crate::reading::Reader;
+use super::{
+    filters,
+    service::{Caller, Service},
+};
 
 #[derive(Serialize)]
 struct RecordPage {
@@ -24,17 +26,12 @@ struct RecordPage {
 
 pub fn routes() -> Router<Arc<Service>> {
     DatasetId::all().fold(Router::new(), |router, dataset| {
-        let handler = move |State(service), reader, params| list(dataset, service, reader, params);
+        let handler = move |caller, params| list(dataset, caller, params);
         router.route(&format!("/v1/{}", dataset.name()), get(handler))
     })
 }
 
-async fn list(
-    dataset: DatasetId,
-    service: Arc<Service>,
-    reader: Reader,
-    mut params: Params,
-) -> Result<Json<RecordPage>, Problem> {
+async fn list(dataset: DatasetId, caller: Caller, mut params: Params) -> Result<Json<RecordPage>, Problem> {
     let filter = Filter { player: params.take("player")?, ..filters::place_and_time(&mut params)? };
     let limit = filters::limit(&mut params)?;
     params.finish()?;
@@ -42,7 +39,7 @@ async fn list(
         return Err(Problem::bad_request("records are not asked for by `world`: give `from` and `to`"));
     }
     let (mut records, coverage) =
-        service.budget.budgeted(|turn| reader.records(dataset, filter, limit + 1, turn)).await?;
+        caller.service.budget.budgeted(|turn| caller.reader.records(dataset, filter, limit + 1, turn)).await?;
     let more = records.len() > limit;
     records.truncate(limit);
     Ok(Json(RecordPage { records, more, coverage }))

@@ -1,4 +1,4 @@
-//! What the routes share, and the reader that each request gets.
+//! What the routes share, and the caller of each request.
 
 use std::sync::Arc;
 
@@ -25,20 +25,19 @@ pub struct Service {
     pub planners: Planners,
 }
 
-impl Service {
-    /// Drops from memory what an erasure has removed from the store.
-    pub fn clear_caches(&self) {
-        self.history.clear_caches();
-        self.pictures.clear();
-    }
+/// Who made a request, and what a route answers them with.
+pub struct Caller {
+    pub service: Arc<Service>,
+    pub grant: Grant,
+    /// It shows what the grant allows.
+    pub reader: Reader,
 }
 
-/// A route that takes a [`Reader`] gets one for its caller.
-impl FromRequestParts<Arc<Service>> for Reader {
+impl FromRequestParts<Arc<Service>> for Caller {
     type Rejection = ExtensionRejection;
 
     async fn from_request_parts(parts: &mut Parts, service: &Arc<Service>) -> Result<Self, Self::Rejection> {
         let Extension(grant) = Extension::<Grant>::from_request_parts(parts, service).await?;
-        Ok(service.history.reader(Audience::of(&grant)))
+        Ok(Self { service: service.clone(), reader: service.history.reader(Audience::of(&grant)), grant })
     }
 }

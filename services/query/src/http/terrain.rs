@@ -1,10 +1,7 @@
 //! `GET /v1/instances/{instance}/surfaces/{surface}/terrain`, and the tiles beside it.
 
-use std::sync::Arc;
-
 use axum::{
     Json,
-    extract::State,
     http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
 };
@@ -15,22 +12,20 @@ use spoor_terrain::{Bounds, MAX_LEVEL, TileId};
 use super::{
     etag,
     path_names::{Names, name, names},
-    service::Service,
+    service::Caller,
 };
 use crate::{
-    reading::{FoundTerrain, Reader, WantedTerrain},
+    reading::{FoundTerrain, WantedTerrain},
     terrain::Picture,
 };
 
 pub async fn summary(
-    State(service): State<Arc<Service>>,
-    reader: Reader,
+    caller: Caller,
     path: Names<(String, String)>,
     params: Params,
 ) -> Result<impl IntoResponse, Problem> {
-    let (instance, surface) = names(path)?;
-    let wanted = wanted(&instance, &surface, params)?;
-    let FoundTerrain { world, sheet } = service.budget.in_time(reader.terrain(&wanted)).await?;
+    let wanted = wanted(names(path)?, params)?;
+    let FoundTerrain { world, sheet } = caller.service.budget.in_time(caller.reader.terrain(&wanted)).await?;
     let charted = sheet.map(|sheet| Terrain {
         world_id: None,
         chunks: sheet.chunks,
@@ -42,31 +37,30 @@ pub async fn summary(
 }
 
 pub async fn tile(
-    State(service): State<Arc<Service>>,
-    reader: Reader,
+    caller: Caller,
     path: Names<(String, String, String, String, String)>,
     params: Params,
     request: HeaderMap,
 ) -> Result<Response, Problem> {
     let (instance, surface, z, x, file) = names(path)?;
-    let (id, wanted) = (tile_id(&z, &x, &file)?, wanted(&instance, &surface, params)?);
+    let (id, wanted) = (tile_id(&z, &x, &file)?, wanted((instance, surface), params)?);
     let answer = async {
-        let picture = Picture::of(reader.terrain(&wanted).await?.sheet, id).await?;
+        let picture = Picture::of(caller.reader.terrain(&wanted).await?.sheet, id).await?;
         let tag = format!("{:016x}", picture.tag());
         let headers = [(header::ETAG, format!("\"{tag}\"")), (header::CACHE_CONTROL, "private, no-cache".to_owned())];
         if etag::is_known(&request, &tag) {
             return Ok((StatusCode::NOT_MODIFIED, headers).into_response());
         }
-        let png = service.pictures.png(&picture).await?;
+        let png = caller.service.pictures.png(&picture).await?;
         Ok((headers, [(header::CONTENT_TYPE, "image/png")], png).into_response())
     };
-    service.budget.in_time(answer).await
+    caller.service.budget.in_time(answer).await
 }
 
-pub fn wanted(instance: &str, surface: &str, mut params: Params) -> Result<WantedTerrain, Problem> {
+pub fn wanted((instance, surface): (String, String), mut params: Params) -> Result<WantedTerrain, Problem> {
     let world = params.take("world")?;
     params.finish()?;
-    Ok(WantedTerrain { instance: name("instance", instance)?, surface: name("surface", surface)?, world })
+    Ok(WantedTerrain { instance: name("instance", &instance)?, surface: name("surface", &surface)?, world })
 }
 
 fn tile_id(z: &str, x: &str, file: &str) -> Result<TileId, Problem> {

@@ -29,14 +29,11 @@ const ANSWER_BYTES: u32 = 64 << 20;
 const DOWNLOAD_BYTES: u32 = 32 << 20;
 
 pub struct Budget {
+    pub config: Config,
     running: Semaphore,
     places: Semaphore,
-    timeout: Duration,
     memory: Memory,
     downloads: Memory,
-    pub max_cells: usize,
-    max_segments: u64,
-    max_points: u64,
     heavy_running: Semaphore,
     heavy_places: Semaphore,
     meters: Meters,
@@ -52,14 +49,11 @@ pub struct Turn<'a> {
 impl Budget {
     pub fn new(config: &Config, meters: Meters) -> Self {
         Self {
+            config: config.clone(),
             running: Semaphore::new(config.max_concurrent),
             places: Semaphore::new(MAX_WAITING),
-            timeout: config.timeout,
             memory: Memory::new(ANSWER_BYTES),
             downloads: Memory::new(DOWNLOAD_BYTES),
-            max_cells: config.max_cells,
-            max_segments: config.max_segments,
-            max_points: config.max_points,
             heavy_running: Semaphore::new(config.max_concurrent.div_ceil(4)),
             heavy_places: Semaphore::new(MAX_HEAVY),
             meters,
@@ -84,7 +78,7 @@ impl Budget {
     where
         F: Future<Output = Result<T, Problem>>,
     {
-        self.budgeted_to(self.timeout, question).await
+        self.budgeted_to(self.config.timeout, question).await
     }
 
     /// The same, with a time limit of the question's own.
@@ -96,23 +90,27 @@ impl Budget {
     where
         F: Future<Output = Result<T, Problem>>,
     {
-        let _place = self.places.try_acquire().map_err(|_| {
-            self.meters.refused_busy.increment(1);
-            Problem::unavailable("too many questions are waiting")
-        })?;
+        let _place = self.take_place(&self.places, "too many questions are waiting")?;
         let in_turn = async { Box::pin(question(self.turn(self.running.acquire().await.ok()))).await };
         self.within(limit, in_turn).await
     }
 
     /// The usual time limit, for work that needs no turn.
     pub async fn in_time<T>(&self, work: impl Future<Output = Result<T, Problem>>) -> Result<T, Problem> {
-        self.within(self.timeout, work).await
+        self.within(self.config.timeout, work).await
     }
 
     async fn within<T>(&self, limit: Duration, work: impl Future<Output = Result<T, Problem>>) -> Result<T, Problem> {
         tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
             self.meters.timed_out.increment(1);
             Err(Problem::unavailable(format_args!("there was no answer in {:?}: try again, or ask about less", limit)))
+        })
+    }
+
+    fn take_place<'a>(&self, places: &'a Semaphore, refusal: &str) -> Result<SemaphorePermit<'a>, Problem> {
+        places.try_acquire().map_err(|_| {
+            self.meters.refused_busy.increment(1);
+            Problem::unavailable(refusal)
         })
     }
 
@@ -124,19 +122,17 @@ impl Budget {
 impl Turn<'_> {
     /// Asks leave to read the indexes of this many segments.
     pub async fn afford_segments(&mut self, count: u64) -> Result<(), Problem> {
-        let limit = self.budget.max_segments;
+        let limit = self.budget.config.max_segments;
         if count > limit {
-            return Err(self.refuse(
-                format_args!("it spans {count} segments, and --query-max-segments is {limit}"),
-                "narrow `from` and `to`, or give an `instance` and a `surface`",
-            ));
+            let why = format_args!("it spans {count} segments, and --query-max-segments is {limit}");
+            return Err(self.refuse(why, "narrow `from` and `to`, or give an `instance` and a `surface`"));
         }
         self.weigh(count, limit).await
     }
 
     /// Asks leave to work through this many points.
     pub async fn afford_points(&mut self, count: u64, advice: &str) -> Result<(), Problem> {
-        let limit = self.budget.max_points;
+        let limit = self.budget.config.max_points;
         if count > limit {
             return Err(self.refuse(format_args!("it takes {count} points, and --query-max-points is {limit}"), advice));
         }
@@ -170,18 +166,11 @@ impl Turn<'_> {
     /// A heavy question gives its turn back before it waits for a heavy one, so it never holds up a light one.
     async fn weigh(&mut self, count: u64, limit: u64) -> Result<(), Problem> {
         if count > limit / HEAVY_SHARE && self.heavy_place.is_none() {
-            self.step_aside()?;
+            let refusal = "too many large questions are waiting: try again, or ask about less";
+            self.heavy_place = Some(self.budget.take_place(&self.budget.heavy_places, refusal)?);
+            drop(self.running.take());
             self.running = self.budget.heavy_running.acquire().await.ok();
         }
-        Ok(())
-    }
-
-    fn step_aside(&mut self) -> Result<(), Problem> {
-        self.heavy_place = Some(self.budget.heavy_places.try_acquire().map_err(|_| {
-            self.budget.meters.refused_busy.increment(1);
-            Problem::unavailable("too many large questions are waiting: try again, or ask about less")
-        })?);
-        drop(self.running.take());
         Ok(())
     }
 }

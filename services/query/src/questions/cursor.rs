@@ -13,11 +13,6 @@ pub struct Cursor {
 impl Cursor {
     pub const FIRST: Self = Self { start_ms: i64::MIN, id: SessionId(0) };
 
-    /// The same order, by a time within the session.
-    pub fn at(start_ms: i64, id: SessionId) -> Self {
-        Self { start_ms, id }
-    }
-
     pub fn of(session: &SessionInfo) -> Self {
         Self { start_ms: session.start_ms, id: session.id }
     }

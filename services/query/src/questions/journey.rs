@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use spoor_api::questions::JourneySession;
+use spoor_api::{
+    coverage::Coverage,
+    questions::{Journey, JourneySession},
+};
 use spoor_model::Window;
 use spoor_paths::Piece;
 
@@ -32,10 +35,10 @@ impl Stays {
         Self { window, first, limit, stays: BTreeMap::new(), next: None }
     }
 
-    /// The sessions, and where the next page begins.
-    pub fn page(self) -> (Vec<JourneySession>, Option<Cursor>) {
+    pub fn page(self, coverage: Coverage) -> Journey {
         let rounded = |Stay { session, .. }| JourneySession { distance: to_hundredths(session.distance), ..session };
-        (self.stays.into_values().map(rounded).collect(), self.next)
+        let next = self.next.map(|next| next.to_string());
+        Journey { sessions: self.stays.into_values().map(rounded).collect(), coverage, next }
     }
 }
 

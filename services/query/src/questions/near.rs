@@ -40,7 +40,7 @@ impl Visits {
 
     /// About `limit` visits, and where the next page begins. Visits that a cursor cannot tell apart share a page.
     pub fn page(self, limit: usize) -> (Vec<Visit>, Option<Cursor>) {
-        let cursor = |part: &Part| Cursor::at(part.passage.enter_ms, part.session.id);
+        let cursor = |part: &Part| Cursor { start_ms: part.passage.enter_ms, id: part.session.id };
         let mut visits = join(self.parts);
         visits.retain(|visit| self.first <= cursor(visit));
         visits.sort_by_key(cursor);

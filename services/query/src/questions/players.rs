@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
-use spoor_api::questions::Player;
+use spoor_api::{
+    coverage::Coverage,
+    questions::{Player, Players},
+};
 use spoor_model::{InstanceId, PlayerId, Point, Surface, Window};
 use spoor_paths::{Piece, SessionId, leg};
 
@@ -48,8 +51,7 @@ impl PlayerList {
         Self { window, first, limit, players: BTreeMap::new(), next: None, open: HashMap::default() }
     }
 
-    /// The players, and the name that the next page begins with.
-    pub fn page(self) -> (Vec<Player>, Option<PlayerId>) {
+    pub fn page(self, coverage: Coverage) -> Players {
         let players = self.players.into_iter().filter_map(|(player_id, totals)| {
             let (instance_id, surface, point) = totals.place?;
             Some(Player {
@@ -66,7 +68,7 @@ impl PlayerList {
                 sessions: totals.sessions.len() as u64,
             })
         });
-        (players.collect(), self.next)
+        Players { players: players.collect(), coverage, next: self.next.map(|next| next.to_string()) }
     }
 }
 

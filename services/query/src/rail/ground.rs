@@ -35,8 +35,13 @@ pub struct GroundReader {
 }
 
 impl GroundReader {
-    pub fn new(reader: Reader, wanted: WantedTerrain, allow_uncharted: bool) -> Self {
-        Self { reader, wanted, allow_uncharted, seen: HashMap::default(), has_changed: false }
+    pub fn new(reader: Reader, wanted: WantedTerrain) -> Self {
+        Self { reader, wanted, allow_uncharted: false, seen: HashMap::default(), has_changed: false }
+    }
+
+    /// Forgets what was read, for a new search.
+    pub fn start_afresh(&mut self, allow_uncharted: bool) {
+        (self.allow_uncharted, self.seen, self.has_changed) = (allow_uncharted, HashMap::default(), false);
     }
 
     /// The patch, and the others of its tile.

@@ -1,6 +1,6 @@
 //! One connection's search: it is worked on in short turns, and kept from one request to the next.
 
-use spoor_api::rail::Answer;
+use spoor_api::rail::{Answer, Reason};
 use spoor_rail::{Budget, Ground, Limits, Planner, Progress};
 use spoor_runtime::Problem;
 
@@ -9,45 +9,58 @@ use super::{
     planners::{Planners, THREAD},
     wire::{self, PlanRequest},
 };
-use crate::reading::{Reader, WantedTerrain};
 
 /// A few milliseconds, after which another connection or a newer request has its turn.
 const TURN: Budget = Budget(5000);
 
-pub struct PlanSession {
-    planner: Box<Planner>,
+pub struct PlanSession<'a> {
+    planners: &'a Planners,
     ground: GroundReader,
-    request: PlanRequest,
-    nodes: u64,
+    /// `None` before the first request, and after a failure.
+    planner: Option<Box<Planner>>,
+    /// The request that has no answer yet.
+    request: Option<PlanRequest>,
+    /// The nodes that have been expanded for it. `None` before its first turn.
+    nodes: Option<u64>,
 }
 
-impl PlanSession {
-    /// Starts on a request, with the search of the one before if the ground under it is still the same.
-    pub async fn open(
-        planners: &Planners,
-        reader: &Reader,
-        wanted: &WantedTerrain,
-        request: PlanRequest,
-        before: Option<Self>,
-    ) -> Result<Self, Problem> {
-        if let Some(mut session) = before.filter(|session| session.ground.allow_uncharted == request.allow_uncharted)
-            && session.ground.is_unchanged().await?
-        {
-            return Ok(Self { request, nodes: 0, ..session });
-        }
-        let limits = Limits { nodes: planners.limits.nodes, bytes: planners.limits.bytes };
-        let planner = Box::new(Planner::new(request.ends, Ground::unknown(), limits));
-        Ok(Self {
-            planner,
-            ground: GroundReader::new(reader.clone(), wanted.clone(), request.allow_uncharted),
-            request,
-            nodes: 0,
-        })
+impl<'a> PlanSession<'a> {
+    pub fn new(planners: &'a Planners, ground: GroundReader) -> Self {
+        Self { planners, ground, planner: None, request: None, nodes: None }
+    }
+
+    /// Takes a request in place of the one before. A wrong one is answered at once.
+    pub fn ask(&mut self, text: &str) -> Option<Answer> {
+        let request = wire::parse(text);
+        (self.request, self.nodes) = (request.as_ref().ok().copied(), None);
+        request.err().map(|refusal| *refusal)
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.request.is_some()
     }
 
     /// Takes one turn, and gives the answer if that was the last.
-    pub async fn work(self, planners: &Planners) -> Result<(Self, Option<Answer>), Problem> {
-        let Self { mut planner, mut ground, request, nodes } = self;
+    pub async fn work(&mut self) -> Option<Answer> {
+        let (request, budget) = (self.request?, &self.planners.budget);
+        let answer = budget.in_time(self.turn(request)).await.unwrap_or_else(|problem| {
+            let reason = if problem.status().is_client_error() { Reason::Invalid } else { Reason::Unavailable };
+            Some(Answer::NoPlan { id: Some(request.id), reason, detail: problem.to_string() })
+        });
+        answer.inspect(|_| self.request = None)
+    }
+
+    async fn turn(&mut self, request: PlanRequest) -> Result<Option<Answer>, Problem> {
+        // A new request goes on with the search of the one before, if the ground under it is still the same.
+        let is_alike = self.ground.allow_uncharted == request.allow_uncharted;
+        let mut planner = match self.planner.take() {
+            Some(planner) if self.nodes.is_some() || is_alike && self.ground.is_unchanged().await? => planner,
+            _ => {
+                self.ground.start_afresh(request.allow_uncharted);
+                let limits = Limits { nodes: self.planners.limits.nodes, bytes: self.planners.limits.bytes };
+                Box::new(Planner::new(request.ends, Ground::unknown(), limits))
+            }
+        };
         let nodes_before = planner.work().nodes;
         let turn = move || {
             planner.aim(request.ends);
@@ -55,15 +68,17 @@ impl PlanSession {
         };
         let (progress, mut planner) = THREAD.run(turn).await?;
         let expanded = planner.work().nodes - nodes_before;
-        planners.meters.nodes.increment(expanded);
+        self.planners.meters.nodes.increment(expanded);
+        let nodes = self.nodes.unwrap_or(0) + expanded;
         let answer = match progress {
             Progress::Searching => None,
             Progress::Needs(patch) => {
-                ground.patches_around(patch).await?.iter().for_each(|(id, patch)| planner.learn(*id, patch));
+                self.ground.patches_around(patch).await?.iter().for_each(|(id, patch)| planner.learn(*id, patch));
                 None
             }
-            Progress::Done(outcome) => Some(wire::answer(&request, outcome, nodes + expanded)),
+            Progress::Done(outcome) => Some(wire::answer(&request, outcome, nodes)),
         };
-        Ok((Self { planner, ground, request, nodes: nodes + expanded }, answer))
+        (self.planner, self.nodes) = (Some(planner), Some(nodes));
+        Ok(answer)
     }
 }

@@ -7,11 +7,7 @@ use spoor_api::rail::{Answer, Reason};
 use spoor_runtime::Grant;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::{
-    planners::Planners,
-    session::PlanSession,
-    wire::{self, PlanRequest},
-};
+use super::{ground::GroundReader, planners::Planners, session::PlanSession};
 use crate::reading::{Reader, WantedTerrain};
 
 /// A replica allows few connections, so one that was left open is closed after this long.
@@ -30,7 +26,7 @@ pub async fn serve(planners: &Planners, mut socket: WebSocket, reader: Reader, w
         let close = tokio::select! {
             () = planners.shutdown.cancelled() => (close_code::AWAY, "the server is stopping"),
             () = grant.expiry() => (close_code::POLICY, "the token has expired"),
-            close = plan(planners, &mut socket, &reader, &wanted) => close,
+            close = plan(planners, &mut socket, GroundReader::new(reader, wanted)) => close,
         };
         planners.meters.planners.decrement(1);
         close
@@ -48,8 +44,8 @@ pub async fn serve(planners: &Planners, mut socket: WebSocket, reader: Reader, w
     let _ = timeout(Duration::from_secs(1), closing).await;
 }
 
-async fn plan(planners: &Planners, socket: &mut WebSocket, reader: &Reader, wanted: &WantedTerrain) -> Close {
-    let mut job = Job::default();
+async fn plan(planners: &Planners, socket: &mut WebSocket, ground: GroundReader) -> Close {
+    let mut session = PlanSession::new(planners, ground);
     let mut idle_at = Instant::now() + IDLE;
     loop {
         let answer = tokio::select! {
@@ -57,14 +53,14 @@ async fn plan(planners: &Planners, socket: &mut WebSocket, reader: &Reader, want
             message = socket.recv() => match message {
                 Some(Ok(Message::Text(text))) => {
                     idle_at = Instant::now() + IDLE;
-                    job.replace(wire::parse(&text))
+                    session.ask(&text)
                 }
                 Some(Ok(Message::Ping(_) | Message::Pong(_))) => None,
                 Some(Ok(Message::Binary(_))) => return (close_code::UNSUPPORTED, "a request must be text"),
                 Some(Err(_)) => return (close_code::PROTOCOL, "a request must be UTF-8 of at most 1 KiB"),
                 Some(Ok(Message::Close(_))) | None => return GONE,
             },
-            () = ready(()), if job.request.is_some() => job.work(planners, reader, wanted).await,
+            () = ready(()), if session.has_work() => session.work().await,
             () = sleep_until(idle_at) => return (close_code::NORMAL, "nothing was asked for five minutes"),
         };
         if let Some(answer) = answer
@@ -72,43 +68,6 @@ async fn plan(planners: &Planners, socket: &mut WebSocket, reader: &Reader, want
         {
             return GONE;
         }
-    }
-}
-
-#[derive(Default)]
-struct Job {
-    /// The request that has no answer yet.
-    request: Option<PlanRequest>,
-    is_begun: bool,
-    session: Option<PlanSession>,
-}
-
-impl Job {
-    fn replace(&mut self, request: Result<PlanRequest, Box<Answer>>) -> Option<Answer> {
-        (self.request, self.is_begun) = (request.as_ref().ok().copied(), false);
-        request.err().map(|refusal| *refusal)
-    }
-
-    async fn work(&mut self, planners: &Planners, reader: &Reader, wanted: &WantedTerrain) -> Option<Answer> {
-        let request = self.request?;
-        let turn = async {
-            match (self.session.take(), self.is_begun) {
-                (Some(session), true) => session.work(planners).await,
-                (before, _) => PlanSession::open(planners, reader, wanted, request, before).await?.work(planners).await,
-            }
-        };
-        let answer = match planners.budget.in_time(turn).await {
-            Ok((session, answer)) => {
-                (self.session, self.is_begun) = (Some(session), true);
-                answer?
-            }
-            Err(problem) => {
-                let reason = if problem.status().is_client_error() { Reason::Invalid } else { Reason::Unavailable };
-                Answer::NoPlan { id: Some(request.id), reason, detail: problem.to_string() }
-            }
-        };
-        self.request = None;
-        Some(answer)
     }
 }
 

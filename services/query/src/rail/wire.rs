@@ -26,25 +26,17 @@ fn ends(Request { geometry, from, to, manual, .. }: &Request) -> Result<Ends, Bo
     Ok(Ends::snap(geometry, [from.x, from.y], heading, [to.x, to.y], Mode::new(direction(to)?, *manual)?)?)
 }
 
-pub fn answer(request: &PlanRequest, outcome: Result<Line, NoLine>, nodes: u64) -> Answer {
-    let why = match outcome {
-        Ok(line) => {
-            return Answer::Plan {
-                id: request.id,
-                code: Code::from(&line),
-                snapped: request.ends.were_snapped(),
-                nodes,
-            };
-        }
-        Err(why) => why,
-    };
-    let reason = match why {
+pub fn answer(&PlanRequest { id, ends, .. }: &PlanRequest, outcome: Result<Line, NoLine>, nodes: u64) -> Answer {
+    let reason = |why| match why {
         NoLine::StartBlocked => Reason::StartBlocked,
         NoLine::GoalBlocked => Reason::GoalBlocked,
         NoLine::Unreachable | NoLine::RunsOverItself => Reason::Unreachable,
         NoLine::TooManyNodes | NoLine::TooMuchMemory => Reason::Limit,
     };
-    Answer::NoPlan { id: Some(request.id), reason, detail: why.to_string() }
+    match outcome {
+        Ok(line) => Answer::Plan { id, code: Code::from(&line), snapped: ends.were_snapped(), nodes },
+        Err(why) => Answer::NoPlan { id: Some(id), reason: reason(why), detail: why.to_string() },
+    }
 }
 
 pub fn geometries() -> Geometries {

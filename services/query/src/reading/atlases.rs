@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use quick_cache::{Weighter, sync::Cache};
+use quick_cache::sync::Cache;
 use spoor_bus::Bus;
 use spoor_model::{InstanceId, Partition, WorldId};
 use spoor_runtime::Problem;
@@ -14,6 +14,7 @@ use spoor_terrain::{Tile, TileId};
 use tokio::{sync::Mutex, time::Instant};
 
 use super::problems::store_problem;
+use crate::caches::{ByteCache, BytesOf};
 
 /// However many tiles are asked for, the store is asked for news, and an owner for worlds, this often at most.
 pub const FRESH_FOR: Duration = Duration::from_secs(2);
@@ -41,7 +42,7 @@ pub struct TerrainCache {
     /// The worlds that instances have reported, by instance and by period of [`FRESH_FOR`].
     pub worlds: Cache<(InstanceId, i64), Vec<(WorldId, i64)>>,
     /// By the version of their sheets, so they are never stale.
-    indexes: Cache<String, Arc<TileIndex>, IndexBytes>,
+    indexes: ByteCache<String, Arc<TileIndex>>,
 }
 
 /// One partition's atlases, and the newest that has been seen.
@@ -50,24 +51,18 @@ struct AtlasCache {
     newest: Mutex<Option<(Arc<Atlas>, Instant)>>,
 }
 
-#[derive(Clone)]
-struct IndexBytes;
-
-impl Weighter<String, Arc<TileIndex>> for IndexBytes {
-    fn weight(&self, version: &String, index: &Arc<TileIndex>) -> u64 {
-        (version.len() + (index.0.len() + 16) * size_of::<(TileId, TileRef)>() * 5 / 4) as u64
-    }
-}
-
 impl TerrainCache {
     pub fn new(bus: &Bus, store: &Store) -> Self {
         let cache =
             |partition| AtlasCache { atlases: Atlases::new(store.clone(), partition), newest: Mutex::default() };
+        let index_bytes = BytesOf(|version: &String, index: &Arc<TileIndex>| {
+            version.len() + (index.0.len() + 16) * size_of::<(TileId, TileRef)>() * 5 / 4
+        });
         Self {
             partitions: bus.partitions().map(cache).collect(),
             worlds: Cache::new(256),
             // A low estimate keeps the cache in one piece, so that a large index fits.
-            indexes: Cache::with_weighter(32, INDEX_CACHE_BYTES, IndexBytes),
+            indexes: Cache::with_weighter(32, INDEX_CACHE_BYTES, index_bytes),
         }
     }
 

@@ -3,55 +3,41 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use quick_cache::{Weighter, sync::Cache};
+use quick_cache::sync::Cache;
 use spoor_paths::track::{Block, Entry, Index};
 use spoor_store::{Segment, Store, StoreError};
 
-use crate::meters::CacheMeters;
+use crate::caches::{ByteCache, BytesOf, CacheMeters};
 
 /// How many segments without a readable index a replica remembers.
 const MOST_UNREADABLE: usize = 4096;
 
+/// What a block takes beyond its bytes: the cache's own entry, and the allocator's headers.
+const BLOCK_OVERHEAD: usize = 160;
+
 pub struct SegmentCache {
     pub store: Store,
-    indexes: Cache<String, Arc<Index>, IndexBytes>,
-    blocks: Cache<BlockKey, Bytes, BlockBytes>,
+    indexes: ByteCache<String, Arc<Index>>,
+    /// By a segment's name, and the number of a block in it.
+    blocks: ByteCache<(String, usize), Bytes>,
     unreadable_indexes: Cache<String, ()>,
     index_meters: CacheMeters,
     block_meters: CacheMeters,
 }
 
-/// A segment's name, and the number of a block in it.
-type BlockKey = (String, usize);
-
-#[derive(Clone)]
-struct BlockBytes;
-
-impl Weighter<BlockKey, Bytes> for BlockBytes {
-    fn weight(&self, (name, _): &BlockKey, bytes: &Bytes) -> u64 {
-        /// The cache's own entry, and the allocator's headers.
-        const OVERHEAD: usize = 160;
-        (name.len() + bytes.len() + OVERHEAD) as u64
-    }
-}
-
-#[derive(Clone)]
-struct IndexBytes;
-
-impl Weighter<String, Arc<Index>> for IndexBytes {
-    fn weight(&self, name: &String, index: &Arc<Index>) -> u64 {
-        let parts = index.blocks.len() * size_of::<Block>() + index.entries().count() * size_of::<Entry>();
-        (name.len() + size_of::<Index>() + parts) as u64 + u64::from(index.head_bytes)
-    }
-}
-
 impl SegmentCache {
     pub fn new(store: Store, cache_bytes: u64) -> Self {
         let half = cache_bytes / 2;
+        let index_bytes = BytesOf(|name: &String, index: &Arc<Index>| {
+            let parts = index.blocks.len() * size_of::<Block>() + index.entries().count() * size_of::<Entry>();
+            name.len() + size_of::<Index>() + parts + index.head_bytes as usize
+        });
+        let block_bytes =
+            BytesOf(|(name, _): &(String, usize), bytes: &Bytes| name.len() + bytes.len() + BLOCK_OVERHEAD);
         Self {
             store,
-            indexes: Cache::with_weighter((half / 2048) as usize + 1, half, IndexBytes),
-            blocks: Cache::with_weighter((half / 4096) as usize + 1, half, BlockBytes),
+            indexes: Cache::with_weighter((half / 2048) as usize + 1, half, index_bytes),
+            blocks: Cache::with_weighter((half / 4096) as usize + 1, half, block_bytes),
             unreadable_indexes: Cache::new(MOST_UNREADABLE),
             index_meters: CacheMeters::register("index"),
             block_meters: CacheMeters::register("block"),

@@ -42,7 +42,7 @@ pub fn describe(route: &str, method: &str, operation: &mut Value) {
         *description = description.as_str().map_or(reason.to_owned(), |own| format!("{own} {reason}")).into();
     }
 
-    for (status, response) in members(&mut operation["responses"]) {
+    for (status, response) in operation["responses"].as_object_mut().into_iter().flatten() {
         if status.starts_with(['4', '5']) && response.get("content").is_none() {
             response["content"] = json!({PROBLEM_JSON: {"schema": {"$ref": "#/components/schemas/ProblemBody"}}});
         }
@@ -71,9 +71,4 @@ fn header_of(status: &str) -> Option<(&'static str, Value)> {
 
 fn header(description: &str, required: bool, schema: &Value) -> Value {
     json!({"description": description, "required": required, "schema": schema})
-}
-
-/// The members of a JSON object.
-pub fn members(object: &mut Value) -> impl Iterator<Item = (&String, &mut Value)> {
-    object.as_object_mut().into_iter().flatten()
 }

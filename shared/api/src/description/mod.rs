@@ -1,14 +1,18 @@
-//! The OpenAPI document. Each route describes what is its own, and [`parameters`] and [`answers`] add what routes share.
+//! The OpenAPI document. [`routes`] has what is each route's own, and [`parameters`] and [`answers`] what routes share.
 
 mod answers;
+mod operation;
 mod parameters;
+mod routes;
 
 use serde_json::{Value, json};
+use spoor_model::EventType;
 use utoipa::OpenApi;
 
-use self::answers::members;
-use crate::{ProblemBody, access, events, health, history, live, privacy, questions, rail, terrain};
+use self::operation::{Operation, reference, schema};
+use crate::{ProblemBody, access, events, history, live, privacy, questions, rail, terrain};
 
+/// The types that the routes name. Those of their fields come with them.
 #[derive(OpenApi)]
 #[openapi(
     info(
@@ -16,41 +20,79 @@ use crate::{ProblemBody, access, events, health, history, live, privacy, questio
         description = "Where every player in a Factorio cluster is, and was. Distances are tiles, and times in \
                        answers are Unix milliseconds.",
     ),
-    components(schemas(ProblemBody))
+    components(schemas(
+        ProblemBody,
+        access::Permissions,
+        live::Frame,
+        live::Request,
+        terrain::Terrain,
+        events::Answer,
+        events::Position,
+        events::SessionEnd,
+        events::InstanceStop,
+        events::Heartbeat,
+        events::Chunk,
+        history::Instances,
+        history::Paths,
+        history::Activity,
+        questions::Near,
+        questions::Moment,
+        questions::Players,
+        questions::Journey,
+        questions::Heatmap,
+        rail::Request,
+        rail::Answer,
+        rail::Geometries,
+        rail::Line,
+        privacy::DryRun,
+        privacy::ErasureStatus,
+        privacy::Privacy,
+    ))
 )]
 struct Doc;
 
 /// The description of the whole API.
 pub fn openapi() -> Value {
-    let own = Doc::openapi()
-        .merge_from(access::Doc::openapi())
-        .merge_from(events::Doc::openapi())
-        .merge_from(live::Doc::openapi())
-        .merge_from(history::Doc::openapi())
-        .merge_from(questions::Doc::openapi())
-        .merge_from(terrain::Doc::openapi())
-        .merge_from(rail::Doc::openapi())
-        .merge_from(privacy::Doc::openapi())
-        .merge_from(health::Doc::openapi());
-    let mut document = json!(own);
+    let mut document = json!(Doc::openapi());
     document["components"]["securitySchemes"]["token"] = json!({
         "type": "http",
         "scheme": "bearer",
         "bearerFormat": "JWT",
         "description": "Not needed by a server without a secret, nor for the scopes that `--anonymous` names.",
     });
-    document["components"]["schemas"]["Time"] = parameters::time();
-    for (route, operations) in members(&mut document["paths"]) {
-        for (method, operation) in members(operations) {
+    let schemas = &mut document["components"]["schemas"];
+    schemas["Time"] = parameters::time();
+    let event = "Something that happened on a game server. Unknown fields are ignored.";
+    schemas["Event"] = json!({"description": event, "oneOf": EventType::ALL.map(event_of)});
+    let other = "Clusterio's spellings are read too. Anything else is listed in `rejected`, and costs only itself.";
+    schemas["AnyEvent"] = json!({"anyOf": [reference("Event"), {"description": other}]});
+    schemas["Events"] = json!({"anyOf": [{"type": "array", "items": reference("AnyEvent")}, reference("AnyEvent")]});
+
+    for (tag, operations) in routes::by_tag() {
+        for Operation { method, route, mut json, .. } in operations {
+            json["tags"] = json!([tag]);
             // From the table that the guard goes by, so that the two cannot disagree.
             if let scopes @ [_, ..] = access::scopes_for(route) {
-                operation["security"] = scopes.iter().map(|scope| json!({"token": [scope]})).collect();
+                json["security"] = scopes.iter().map(|scope| json!({"token": [scope]})).collect();
             }
-            parameters::describe(route, operation);
-            answers::describe(route, method, operation);
+            answers::describe(route, method, &mut json);
+            document["paths"][route][method] = json;
         }
     }
     document
+}
+
+fn event_of(event_type: EventType) -> Value {
+    let fields = match event_type {
+        // It needs no `type`.
+        EventType::Position => return schema::<events::Position>(),
+        EventType::SessionEnd => schema::<events::SessionEnd>(),
+        EventType::InstanceStop => schema::<events::InstanceStop>(),
+        EventType::Heartbeat => schema::<events::Heartbeat>(),
+        EventType::Chunk => schema::<events::Chunk>(),
+    };
+    let name = parameters::one_of(&[event_type.name()]);
+    json!({"allOf": [fields, {"type": "object", "properties": {"type": name}, "required": ["type"]}]})
 }
 
 #[cfg(test)]

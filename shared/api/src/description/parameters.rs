@@ -5,40 +5,39 @@ use spoor_model::{BackfillId, InstanceId, MAX_TIME_MS, PlayerId, ProducerId, Sur
 
 use crate::{rail, time::SENSIBLE_MS};
 
-/// Narrows the schemas that the route's own description derives from Rust's types.
-pub fn describe(route: &str, operation: &mut Value) {
-    let parameters = operation.get_mut("parameters").and_then(Value::as_array_mut);
-    for parameter in parameters.into_iter().flatten() {
-        let is_in_path = parameter["in"] == "path";
-        let time = json!({"$ref": "#/components/schemas/Time"});
-        parameter["schema"] = match parameter["name"].as_str().unwrap_or_default() {
-            "instance" => name(InstanceId::MAX_BYTES, "7"),
-            "surface" => name(Surface::MAX_BYTES, "nauvis"),
-            "player" => name(PlayerId::MAX_BYTES, "ada"),
-            "world" => name(WorldId::MAX_BYTES, "latest"),
-            "backfill" => name(BackfillId::MAX_BYTES, "last-week"),
-            "Spoor-Producer" => name(ProducerId::MAX_BYTES, "host-1"),
-            "Spoor-Sequence" | "id" => whole(0, u64::MAX),
-            "Content-Encoding" => one_of(&["gzip", "x-gzip", "zstd", "identity", ""]),
-            "from" if route == rail::LINE_PATH => {
-                let pattern = "^-?[0-9]{1,7},-?[0-9]{1,7},([nesw]|(n|nn|s|ss)[ew]|e[ns]e|w[ns]w)$";
-                json!({"type": "string", "pattern": pattern, "examples": ["1,0,n"]})
-            }
-            "from" => json!({"anyOf": [time, {"type": "integer", "const": 0, "description": "The beginning."}]}),
-            "to" => time,
-            "time" => json!({"allOf": [time], "examples": ["now"]}),
-            "cursor" if route == "/v1/players" => name(PlayerId::MAX_BYTES, "ada"),
-            "kind" => one_of(&["player", "camera", "all"]),
-            "geometry" => one_of(&["2.0", "legacy"]),
-            "limit" => whole(1, 10_000),
-            "cell" => whole(1, 65_536),
-            "step" => whole(1, MAX_TIME_MS),
-            "x" | "y" if is_in_path => whole(i32::MIN, i32::MAX),
-            "x" | "y" | "minX" | "minY" | "maxX" | "maxY" => json!({"type": "number", "minimum": -1e9, "maximum": 1e9}),
-            "radius" => json!({"type": "number", "minimum": 0, "maximum": 1e9}),
-            "tolerance" => json!({"type": "number", "minimum": 0}),
-            _ => continue,
-        };
+/// The schema of a route's parameter.
+pub fn schema(route: &str, parameter: &str) -> Value {
+    let time = json!({"$ref": "#/components/schemas/Time"});
+    match parameter {
+        "instance" => name(InstanceId::MAX_BYTES, "7"),
+        "surface" => name(Surface::MAX_BYTES, "nauvis"),
+        "player" => name(PlayerId::MAX_BYTES, "ada"),
+        "world" => name(WorldId::MAX_BYTES, "latest"),
+        "backfill" => name(BackfillId::MAX_BYTES, "last-week"),
+        "Spoor-Producer" => name(ProducerId::MAX_BYTES, "host-1"),
+        "Spoor-Sequence" | "id" => whole(0, u64::MAX),
+        "Content-Encoding" => one_of(&["gzip", "x-gzip", "zstd", "identity", ""]),
+        "from" if route == rail::LINE_PATH => {
+            let pattern = "^-?[0-9]{1,7},-?[0-9]{1,7},([nesw]|(n|nn|s|ss)[ew]|e[ns]e|w[ns]w)$";
+            json!({"type": "string", "pattern": pattern, "examples": ["1,0,n"]})
+        }
+        "from" => json!({"anyOf": [time, {"type": "integer", "const": 0, "description": "The beginning."}]}),
+        "to" => time,
+        "time" => json!({"allOf": [time], "examples": ["now"]}),
+        "cursor" if route == "/v1/players" => name(PlayerId::MAX_BYTES, "ada"),
+        "kind" => one_of(&["player", "camera", "all"]),
+        "geometry" => one_of(&["2.0", "legacy"]),
+        "limit" => whole(1, 10_000),
+        "cell" => whole(1, 65_536),
+        "step" => whole(1, MAX_TIME_MS),
+        "x" | "y" if route.contains("{x}") => whole(i32::MIN, i32::MAX),
+        "x" | "y" | "minX" | "minY" | "maxX" | "maxY" => json!({"type": "number", "minimum": -1e9, "maximum": 1e9}),
+        "radius" => json!({"type": "number", "minimum": 0, "maximum": 1e9}),
+        "tolerance" => json!({"type": "number", "minimum": 0}),
+        "z" => json!({"type": "integer", "format": "int32", "minimum": 0, "maximum": 16}),
+        "pieces" => json!({"type": "integer", "format": "int32", "minimum": 0, "maximum": 20_000}),
+        "verbatim" | "dryRun" => json!({"type": "boolean"}),
+        _ => json!({"type": "string"}),
     }
 }
 
@@ -77,6 +76,6 @@ fn whole<T: Into<Value>>(minimum: T, maximum: T) -> Value {
     json!({"type": "integer", "minimum": minimum.into(), "maximum": maximum.into()})
 }
 
-fn one_of(words: &[&str]) -> Value {
+pub fn one_of(words: &[&str]) -> Value {
     json!({"type": "string", "enum": words})
 }

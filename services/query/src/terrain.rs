@@ -1,50 +1,68 @@
-//! Draws pictures as PNG, and keeps the latest.
+//! Draws the map's tiles as PNG, and keeps the latest.
 
 use axum::http::StatusCode;
 use bytes::Bytes;
 use futures_util::future::try_join_all;
-use quick_cache::{Weighter, sync::Cache};
+use spoor_model::stable_hash;
 use spoor_runtime::Problem;
+use spoor_store::terrain::TileRef;
 use spoor_terrain::{Tile, TileId};
 use tokio::sync::Semaphore;
 
-use super::picture::Picture;
 use crate::{
+    caches::{ByteCache, BytesOf, CacheMeters},
     limits::compute,
-    meters::CacheMeters,
     reading::{SheetKey, ShownSheet, StoredTile},
 };
 
 const CACHE_BYTES: u64 = 12 << 20;
+/// What a picture takes beyond its bytes: the cache's own entry, and its names.
+const OVERHEAD: usize = 512;
 
 /// Pictures have turns of their own, so that a map which is being dragged about keeps no question waiting.
 const MAX_DRAWING: usize = 8;
 const MAX_WAITING: usize = 512;
 
+/// What a tile is made of: one that is stored, up to four above the pyramid's top, or none where nothing is charted.
+pub struct Picture {
+    id: TileId,
+    sheet: Option<ShownSheet>,
+    parts: Vec<(TileId, TileRef)>,
+}
+
+impl Picture {
+    pub async fn of(sheet: Option<ShownSheet>, id: TileId) -> Result<Self, Problem> {
+        let Some(sheet) = sheet else { return Ok(Self { id, sheet, parts: Vec::new() }) };
+        let ids = if id.level <= sheet.bounds.top_level() {
+            vec![id]
+        } else {
+            sheet.bounds.top_tiles().filter(|top| top.at_level(id.level) == id).collect()
+        };
+        let index = sheet.index().await?;
+        let parts: Vec<_> = ids.into_iter().filter_map(|id| Some((id, *index.0.get(&id)?))).collect();
+        Ok(Self { id, sheet: Some(sheet).filter(|_| !parts.is_empty()), parts })
+    }
+
+    /// It is the same for as long as the picture is, and needs no tile to be read.
+    pub fn tag(&self) -> u64 {
+        let words = self.parts.iter().flat_map(|(id, tile)| {
+            [self.id.level.into(), id.level.into(), id.x as u32, id.y as u32, tile.fingerprint].map(u32::to_le_bytes)
+        });
+        stable_hash(&[words.collect::<Vec<_>>().as_flattened()])
+    }
+}
+
 pub struct Pictures {
-    drawn: Cache<Key, Bytes, PngBytes>,
+    drawn: ByteCache<(Option<SheetKey>, u64), Bytes>,
     drawing: Semaphore,
     waiting: Semaphore,
     meters: CacheMeters,
 }
 
-type Key = (Option<SheetKey>, u64);
-
-#[derive(Clone)]
-struct PngBytes;
-
-impl Weighter<Key, Bytes> for PngBytes {
-    fn weight(&self, _: &Key, png: &Bytes) -> u64 {
-        /// The cache's own entry, and its names.
-        const OVERHEAD: u64 = 512;
-        png.len() as u64 + OVERHEAD
-    }
-}
-
 impl Pictures {
     pub fn new() -> Self {
         Self {
-            drawn: Cache::with_weighter(256, CACHE_BYTES, PngBytes),
+            drawn: ByteCache::with_weighter(256, CACHE_BYTES, BytesOf(|_, png: &Bytes| png.len() + OVERHEAD)),
             drawing: Semaphore::new(MAX_DRAWING),
             waiting: Semaphore::new(MAX_WAITING),
             meters: CacheMeters::register("tile"),

@@ -1,0 +1,272 @@
+//! What each route takes and answers, beyond what all routes share.
+
+use serde_json::{Value, json};
+
+use super::operation::{
+    Operation,
+    Parameter::{self, Header, InPath, Optional, Required},
+    reference, schema,
+};
+use crate::{access, csv, events, history, live, packed_paths, privacy, questions, rail, terrain};
+
+const OF_PLAYER: Parameter = InPath("player", "");
+const OF_SURFACE: [Parameter; 2] = [InPath("instance", ""), InPath("surface", "")];
+
+const INSTANCE: Parameter = Optional("instance", "Only this game server.");
+const SURFACE: Parameter = Optional("surface", "Only surfaces of this name.");
+const PLAYER: Parameter = Optional("player", "Only this player.");
+const KIND: Parameter = Optional("kind", "`player` (the default), `camera` or `all`.");
+const FROM: Parameter = Optional(
+    "from",
+    "The window's start: Unix milliseconds, RFC 3339, or relative, such as `-15m`. 0 is the beginning.",
+);
+const TO: Parameter = Optional("to", "The window's end, which is part of it, and is not before `from`.");
+const WORLD: Parameter = Optional("world", "Only the time of this world: its id, or `latest`. It needs `instance`.");
+const TERRAIN_WORLD: Parameter = Optional("world", "A world's id. The default is `latest`.");
+const LIMIT: Parameter = Optional("limit", "The most items in a page: 1 to 10,000, and 1,000 by default.");
+const CURSOR: Parameter = Optional("cursor", "The previous page's `next`.");
+
+pub fn by_tag() -> [(&'static str, Vec<Operation>); 9] {
+    let access = get(access::PATH, "access", "Find out what the caller may do")
+        .gives::<access::Permissions>(200, "Its scopes.")
+        .header("Cache-Control", "`no-store`.");
+    [
+        ("access", vec![access]),
+        ("events", vec![send_events()]),
+        ("live", vec![live()]),
+        ("history", history()),
+        ("history", questions()),
+        ("terrain", terrain()),
+        ("rail", rail()),
+        ("privacy", privacy()),
+        ("operations", operations()),
+    ]
+}
+
+fn get(route: &'static str, id: &str, summary: &str) -> Operation {
+    Operation::new("get", route, id, summary)
+}
+
+fn text() -> Option<Value> {
+    Some(json!({"type": "string"}))
+}
+
+/// The last answer is a page that can also be had as CSV.
+fn or_csv(operation: Operation) -> Operation {
+    operation
+        .content(csv::MEDIA_TYPE, text())
+        .header("Spoor-Rows", "In CSV, how many rows the page has.")
+        .header("Spoor-Partial", "In CSV, present if some recent data could not be reached.")
+        .header("Vary", "Includes `accept`.")
+}
+
+fn send_events() -> Operation {
+    let verbatim = "With `backfill`: keeps every sample, clamps no clock, and allows the coordinate -8388608.";
+    let producer = "Any id. With `Spoor-Sequence`, it makes retries safe. Keep one request in flight.";
+    let sequence = "Rises with each new request. A counter that starts over needs a new producer id.";
+    Operation::new("post", events::PATH, "send_events", "Record events")
+        .details(
+            "The body is NDJSON, a JSON array or one object, of at most 8 MiB after decompression. One bad event \
+             never harms another. A producer moves on only after 200 or 422, splits its batch on 413, and otherwise \
+             tries again.",
+        )
+        .takes(&[
+            Optional("instance", "The instance of events that name none."),
+            Optional("backfill", "Puts the events in this backfill's own lane."),
+            Optional("verbatim", verbatim),
+            Header("Content-Encoding", "`gzip` or `zstd`."),
+            Header("Spoor-Producer", producer),
+            Header("Spoor-Sequence", sequence),
+        ])
+        .body("application/x-ndjson", reference("AnyEvent"))
+        .body("application/json", reference("Events"))
+        .gives::<events::Answer>(200, "The accepted events are durable.")
+        .gives::<events::Answer>(422, "There were events, and none was good.")
+        .answers(400, "A header is wrong, or the body broke off.")
+        .answers(403, "An event is for an instance that the token may not post for.")
+        .answers(415, "The content encoding is not supported.")
+        .answers(429, "Too much is in flight.")
+        .answers(503, "NATS cannot be reached, or is full.")
+}
+
+fn live() -> Operation {
+    get(live::PATH, "live", "Watch players move")
+        .details(
+            "A WebSocket. The server sends `LiveFrame`s, a snapshot first, and the viewer may send `LiveRequest`s. A \
+             player who has moved a tile goes out in the next frame, and a smaller change after 250 ms. Frames are at \
+             least 50 ms apart, and a slow viewer gets fewer, newer ones. Backfills, and events that arrive over 60 s \
+             late, are not live.",
+        )
+        .takes(&[INSTANCE, SURFACE, PLAYER, Optional("kind", "Bodies (the default), cameras, or both.")])
+        .gives::<live::Frame>(101, "The socket is open. Each text message is one frame.")
+        .answers(503, "The server has its limit of viewers.")
+}
+
+fn history() -> Vec<Operation> {
+    let instances = get("/v1/instances", "instances", "List instances, their worlds and their surfaces")
+        .takes(&[INSTANCE, SURFACE, FROM, TO, WORLD])
+        .gives::<history::Instances>(200, "Every instance that matches.");
+    let paths = get("/v1/paths", "paths", "Get the simplified paths in a window")
+        .details(
+            "Open sessions are included. Legs reach to the first point on or beyond each edge of the window. \
+             `Accept: application/vnd.spoor.paths` gets the same page in a compact binary form. \
+             `Accept: text/csv` gets a row for each point, for a spreadsheet. Only the page without a `cursor` names \
+             the columns, so the pages join into one file. A file cannot say what it lacks, so unreadable history is \
+             a 500.",
+        )
+        .takes(&[INSTANCE, SURFACE, FROM, TO, WORLD, PLAYER, KIND])
+        .takes(&[Optional("tolerance", "Fewer points, with samples up to this many tiles from the path.")])
+        .takes(&[Optional("limit", "The most sessions in a page: 1 to 10,000, and 1,000 by default."), CURSOR])
+        .gives::<history::Paths>(200, "One page.")
+        .content(packed_paths::MEDIA_TYPE, None)
+        .header("Spoor-Next", "The page's `next`, if it has one.");
+    let activity = get("/v1/activity", "activity", "Count the players online over time")
+        .takes(&[INSTANCE, SURFACE, FROM, TO, WORLD, PLAYER])
+        .takes(&[Optional("step", "Milliseconds in a bucket. There may be up to 5,000 buckets.")])
+        .gives::<history::Activity>(200, "The buckets.");
+    let file = "/v1/instances/{instance}/surfaces/{surface}/positions";
+    let positions = get(file, "positions", "Download a surface's history in Clusterio's format")
+        .takes(&OF_SURFACE)
+        .answers(200, "The file `<instance>_<surface>.positions`.")
+        .content("application/octet-stream", None)
+        .header("Content-Disposition", "The file's name.")
+        .header("Spoor-Partial", "Present if some recent data could not be reached.")
+        .answers(404, "Nobody has been there.")
+        .answers(422, "The format cannot hold that many names.")
+        .answers(500, "Part of the file cannot be read.")
+        .answers(503, "An erasure is being applied to the surface.");
+    vec![instances, or_csv(paths), activity, positions]
+}
+
+fn questions() -> Vec<Operation> {
+    let place = [Required("instance", "The game server."), Required("surface", "The planet or platform.")];
+    let filters = [FROM, TO, Optional("world", "Only the time of this world: its id, or `latest`."), PLAYER];
+    let near = get("/v1/near", "near", "Find who was near a place")
+        .details(
+            "A pass between two samples counts, and a jump over the place does not.\n\n\
+             `Accept: text/csv` gets a row for each visit, in pages like those of `/v1/paths`.",
+        )
+        .takes(&place)
+        .takes(&filters)
+        .takes(&[Required("x", "Tiles east."), Required("y", "Tiles south.")])
+        .takes(&[Optional("radius", "In tiles, and 32 by default.")])
+        .takes(&[Optional("kind", "`player`, `camera` or `all` (the default)."), LIMIT, CURSOR])
+        .gives::<questions::Near>(200, "One page.")
+        .header("Spoor-Next", "In CSV, the cursor of the next page, if there is one.");
+    let at = get("/v1/at", "at", "Find where everyone was at a moment")
+        .takes(&[Required("time", "Unix milliseconds, RFC 3339, `now`, or relative, such as `-15m`.")])
+        .takes(&[INSTANCE, SURFACE, PLAYER, KIND])
+        .gives::<questions::Moment>(200, "The positions.");
+    let players = get("/v1/players", "players", "List players, where they were last seen, and how much they played")
+        .takes(&[INSTANCE, SURFACE, FROM, TO, WORLD, PLAYER, LIMIT, CURSOR])
+        .gives::<questions::Players>(200, "One page.");
+    let journey = get("/v1/players/{player}/journey", "journey", "Follow a player across instances and surfaces")
+        .takes(&[OF_PLAYER, INSTANCE, SURFACE, FROM, TO, WORLD, KIND, LIMIT, CURSOR])
+        .gives::<questions::Journey>(200, "One page.");
+    let heatmap = get("/v1/heatmap", "heatmap", "Add up the time spent in each cell of a surface")
+        .takes(&place)
+        .takes(&filters)
+        .takes(&[
+            KIND,
+            Optional("cell", "A cell's side: 1 to 65,536 tiles, and 8 by default."),
+            Optional("minX", "Leaves out the cells wholly west of this."),
+            Optional("minY", "Leaves out the cells wholly north of this."),
+            Optional("maxX", "Leaves out the cells wholly east of this. It is not below `minX`."),
+            Optional("maxY", "Leaves out the cells wholly south of this. It is not below `minY`."),
+        ])
+        .gives::<questions::Heatmap>(200, "The cells.");
+    let too_large = "The question is too large. The detail says how to narrow it.";
+    [or_csv(near), at, players, journey, heatmap].map(|question| question.answers(422, too_large)).into()
+}
+
+fn terrain() -> Vec<Operation> {
+    let summary = get(terrain::PATH, "terrain", "Find out what is charted")
+        .details("Poll this, and ask for tiles again only when `version` changes.")
+        .takes(&OF_SURFACE)
+        .takes(&[TERRAIN_WORLD])
+        .gives::<terrain::Terrain>(200, "It has no chunks if nothing is charted.")
+        .header("Cache-Control", "`no-store`.");
+    let cached = |tile: Operation| tile.header("ETag", "").header("Cache-Control", "`private, no-cache`.");
+    let tile = get(
+        "/v1/instances/{instance}/surfaces/{surface}/tiles/{z}/{x}/{y}.png",
+        "tile",
+        "Get a square of terrain",
+    )
+    .details("It is 256 pixels a side, and transparent where uncharted. Its top left corner is at (x, y) × 256 × 2^z.")
+    .takes(&OF_SURFACE)
+    .takes(&[InPath("z", "At 0 a pixel is one of the game's tiles. Each level doubles that.")])
+    .takes(&[InPath("x", ""), InPath("y", ""), TERRAIN_WORLD, Header("If-None-Match", "An `ETag` from before.")]);
+    let tile = cached(tile.answers(200, "The picture.").content("image/png", None));
+    vec![summary, cached(tile.answers(304, "It looks as it did."))]
+}
+
+fn rail() -> Vec<Operation> {
+    let plan = get(rail::SOCKET_ROUTE, "plan", "Plan railways over a surface")
+        .details(
+            "A WebSocket. Send a `RailRequest` as text whenever an end moves. The search is kept between requests.",
+        )
+        .takes(&OF_SURFACE)
+        .takes(&[TERRAIN_WORLD])
+        .gives::<rail::Answer>(101, "The socket is open. Each text message is one answer.");
+    let geometries = get(rail::GEOMETRIES_PATH, "geometries", "List the pieces of each geometry")
+        .gives::<rail::Geometries>(200, "They change only with the server's version.");
+    let line = get(rail::LINE_PATH, "line", "Turn a path code into its moves and its blueprint")
+        .takes(&[Optional("geometry", "`2.0`, which is the default, or `legacy`.")])
+        .takes(&[Required("from", "The start, as `X,Y,DIR`."), Required("pieces", "")])
+        .takes(&[Optional("bits", "The path code, which a line of no pieces does without.")])
+        .gives::<rail::Line>(200, "The line. It is not checked against any terrain.")
+        .answers(400, "That is no line.");
+    vec![plan, geometries, line]
+}
+
+fn privacy() -> Vec<Operation> {
+    let erase = |route, target: &[Parameter], id, summary| {
+        Operation::new("delete", route, id, summary)
+            .takes(target)
+            .takes(&[
+                Optional("from", "Erase only from this time on."),
+                Optional("to", "Erase only up to this time, which is not before `from`."),
+                Optional("dryRun", "Only count."),
+            ])
+            .gives::<privacy::DryRun>(200, "What a dry run would erase.")
+            .gives::<privacy::ErasureStatus>(
+                202,
+                "The directive is durable. `Location` tells when the last byte is gone.",
+            )
+    };
+    let world =
+        "Erase only the time of this world of the instance: its id, or `latest`. The window must reach into it.";
+    vec![
+        erase("/v1/players/{player}", &[OF_PLAYER], "erasePlayer", "Erase a player's history"),
+        erase("/v1/instances/{instance}", &[InPath("instance", "")], "eraseInstance", "Erase an instance's history")
+            .takes(&[Optional("world", world)]),
+        erase("/v1/instances/{instance}/surfaces/{surface}", &OF_SURFACE, "eraseSurface", "Erase a surface's history")
+            .takes(&[Optional("world", world)]),
+        get("/v1/erasures/{id}", "status", "Find out whether an erasure has finished")
+            .takes(&[InPath("id", "")])
+            .gives::<privacy::ErasureStatus>(200, "How far it has got.")
+            .answers(404, "There is no such erasure."),
+        Operation::new("put", "/v1/players/{player}/privacy", "set_mode", "Set who may see a player")
+            .takes(&[OF_PLAYER])
+            .body("application/json", schema::<privacy::Privacy>())
+            .gives::<privacy::Privacy>(200, "The directive is durable.")
+            .answers(400, "The body is not a mode alone."),
+        get("/v1/players/{player}/privacy", "mode", "Find out who may see a player")
+            .takes(&[OF_PLAYER])
+            .gives::<privacy::Privacy>(200, "Their mode."),
+    ]
+}
+
+fn operations() -> Vec<Operation> {
+    let plain =
+        |route, id, summary, meaning| get(route, id, summary).answers(200, meaning).content("text/plain", text());
+    vec![
+        plain("/healthz", "liveness", "Whether the process runs", "It does."),
+        plain("/readyz", "readiness", "Whether the service can do its work", "Every check passes.")
+            .answers(503, "It is stopping, or the named checks fail."),
+        plain("/metrics", "metrics", "Metrics for Prometheus", "The text exposition format."),
+        get("/openapi.json", "openapi", "This description")
+            .answers(200, "An OpenAPI 3.1 document.")
+            .content("application/json", None),
+    ]
+}
