@@ -3,8 +3,6 @@
 //! The order makes it safe to interrupt: objects, then snapshots, then the label that names those snapshots, and only
 //! then is anything of the backup before deleted.
 
-use std::collections::BTreeMap;
-
 use spoor_model::Partition;
 use spoor_store::{Catalog, Entry, Fault, Inventory, Log, Manifest, State, Store, StoreError, Walk, names};
 
@@ -29,7 +27,8 @@ pub async fn back_up(store: &Store, target: &Store, on_damage: OnDamage, now_ms:
     let own_backup = own_label.as_ref().map(Label::completed).transpose()?;
     let manifest = store.manifest().await?.ok_or_else(StoreError::not_a_store)?;
     manifest.check_whole()?;
-    let mut label = accept(target, manifest.copied()).await?;
+    let before = accept(target, &manifest).await?;
+    let mut label = Label::begun(manifest.copied(), before, now_ms);
     let load = async |partition| match own_backup {
         Some(backup) => backup.catalog(store, partition).await,
         None => Log::new(store.clone(), partition).load().await,
@@ -39,7 +38,6 @@ pub async fn back_up(store: &Store, target: &Store, on_damage: OnDamage, now_ms:
         check_descent(&label, &catalog)?;
         check_losses(&label, target, &catalog).await?;
     }
-    label.unfinished_ms = Some(now_ms);
     label.write(target).await?;
 
     let (mut transfer, mut catalogs, mut atlases) = (Transfer::new(store, target), Vec::new(), Vec::new());
@@ -101,18 +99,18 @@ async fn check_losses(label: &Label, target: &Store, catalog: &Catalog) -> Resul
     Ok(())
 }
 
-/// The target's label, if a backup of this store may go there.
-async fn accept(target: &Store, manifest: Manifest) -> Result<Label, StoreError> {
+/// Refuses a target that a backup of this store may not go to. Returns the last backup there, if one was complete.
+async fn accept(target: &Store, manifest: &Manifest) -> Result<Option<Complete>, StoreError> {
     let refuse = |why: &str| Err(StoreError::Misconfigured(format!("the target {why}: choose an empty place")));
     match Label::read(target).await? {
-        Some(label) if !label.of.is_of(&manifest) => refuse("is a backup of another deployment"),
+        Some(label) if !label.of.is_of(manifest) => refuse("is a backup of another deployment"),
         Some(_) if has_commits(target).await? => refuse("was a backup, but a compactor has written to it"),
-        Some(label) => Ok(label.renewed(manifest)),
+        Some(label) => Ok(label.complete),
         None if target.list(&names::logs()).await?.is_empty()
             && target.get(&names::manifest()).await?.is_none()
             && target.list(&names::segments()).await?.is_empty() =>
         {
-            Ok(Label::new(manifest))
+            Ok(None)
         }
         None => refuse("is a store and not a backup"),
     }
@@ -129,20 +127,16 @@ async fn save<I: Inventory>(target: &Store, states: &[I]) -> Result<(), StoreErr
 
 /// Deletes what earlier backups needed and this one does not. What a later one may be writing has higher numbers.
 async fn prune<I: Inventory>(target: &Store, states: &[I]) -> Result<u64, StoreError> {
-    // Snapshots go first, so that none outlives what it lists.
+    let (objects, mut unneeded) = (target.list(&I::ROOT.into()).await?, Vec::new());
     for state in states {
+        // Snapshots go first, so that none outlives what it lists.
         let mut older = target.list(&names::log(state.log())).await?;
         older.retain(|path| names::number(path).is_some_and(|number| number < state.number()));
         target.delete(older).await?;
+        let is_due = |path: &&_| state.log().entry_for::<I>(path).is_some_and(|number| number <= state.number());
+        let needed = state.needed();
+        unneeded.extend(objects.iter().filter(is_due).filter(|path| !needed.contains(names::stem(path))).cloned());
     }
-    let needed: BTreeMap<_, _> = states.iter().map(|state| (state.log(), state.needed())).collect();
-    let mut objects = target.list(&I::ROOT.into()).await?;
-    objects.retain(|path| {
-        states.iter().any(|state| {
-            state.log().entry_for::<I>(path).is_some_and(|number| number <= state.number())
-                && !needed[&state.log()].contains(names::stem(path))
-        })
-    });
-    let pruned = objects.len() as u64;
-    target.delete(objects).await.map(|()| pruned)
+    let pruned = unneeded.len() as u64;
+    target.delete(unneeded).await.map(|()| pruned)
 }

@@ -1,9 +1,8 @@
 //! `backup.json`, which makes a store a backup. It is written first, and says last that the backup is complete.
 
 use serde::{Deserialize, Serialize};
-use spoor_model::{Partition, wire::DecodeError};
-
-use spoor_store::{Catalog, Inventory, Log, Loss, Manifest, Milestone, Store, StoreError, names};
+use spoor_model::Partition;
+use spoor_store::{Catalog, Inventory, Log, Loss, Manifest, Milestone, Store, StoreError, decode_json, names};
 
 /// A backup of version 1 has its directives as plain objects, and no branches.
 const VERSION: u8 = 2;
@@ -33,25 +32,16 @@ pub struct Complete {
 }
 
 impl Label {
-    pub fn new(of: Manifest) -> Self {
-        Self { version: VERSION, of, unfinished_ms: None, complete: None }
-    }
-
-    /// The same backup, about to be brought up to date from a store with this manifest.
-    pub fn renewed(self, of: Manifest) -> Self {
-        Self { version: VERSION, of, ..self }
+    /// That of a backup which is about to be made or brought up to date, from a store with this manifest.
+    pub fn begun(of: Manifest, complete: Option<Complete>, now_ms: i64) -> Self {
+        Self { version: VERSION, of, unfinished_ms: Some(now_ms), complete }
     }
 
     pub async fn read(store: &Store) -> Result<Option<Self>, StoreError> {
         let path = names::backup_label();
         let Some(bytes) = store.get(&path).await? else { return Ok(None) };
-        let label: Self = serde_json::from_slice(&bytes).map_err(|cause| StoreError::damaged(&path, cause))?;
-        if label.version > VERSION {
-            let newer = DecodeError::newer_version(label.version, VERSION);
-            return Err(StoreError::unreadable(&path, newer));
-        }
-        if label.complete.as_ref().is_some_and(|complete| complete.snapshots.len() != usize::from(label.of.partitions))
-        {
+        let label = decode_json(&path, &bytes, |it: &Self| it.version, VERSION)?;
+        if label.complete.as_ref().is_some_and(|it| it.snapshots.len() != usize::from(label.of.partitions)) {
             return Err(StoreError::damaged(&path, "it does not list every partition"));
         }
         Ok(Some(label))

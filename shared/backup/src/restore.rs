@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use object_store::{ObjectMeta, path::Path};
 use spoor_model::Partition;
 use spoor_store::{
     Appended, Catalog, Checkpoint, Commit, Inventory, Log, Manifest, State, Store, StoreError, Walk, format_at, names,
@@ -67,13 +66,15 @@ impl Restore {
         for partition in Partition::all(label.of.partitions) {
             let (catalog, log) = (complete.catalog(backup, partition).await?, Log::new(store.clone(), partition));
             let head = log.head().await?;
-            let latest_segment = written_for(partition, &objects).map(|(_, commit)| commit).max().unwrap_or_default();
+            let written =
+                objects.iter().filter_map(|it| Some((&it.location, log.id().entry_for::<Catalog>(&it.location)?)));
+            let latest_segment = written.clone().map(|(_, commit)| commit).max().unwrap_or_default();
             let mut paths: Vec<_> = match unless_damaged(log.load().await)? {
                 Some(own) if own.number() + 1 >= latest_segment && own.number() > 0 => {
                     own.items().map(|segment| segment.path()).collect()
                 }
                 // Without a whole log, any object that is later than the backup may have counted.
-                _ => written_for(partition, &objects)
+                _ => written
                     .filter(|(path, commit)| format_at(path).is_some() && (is_foreign || *commit > catalog.number()))
                     .map(|(path, _)| path.clone())
                     .collect(),
@@ -108,7 +109,7 @@ impl Restore {
         for Part { catalog, highest, .. } in &self.parts {
             let snapshot = transfer.segments(async || Ok(catalog.clone())).await?.snapshot();
             snapshots.push(Commit {
-                link: Log::<Catalog>::leap(&snapshot.link, *highest),
+                link: snapshot.link.leap_past(*highest),
                 time_ms: now_ms,
                 born_ms: Some(now_ms.max(self.last_written_ms)),
                 checkpoint: Checkpoint { restored: true, ..snapshot.checkpoint.clone() },
@@ -127,7 +128,7 @@ impl Restore {
         }
         for atlas in &atlases {
             let (mended, log) = (self.mended(atlas).await?, Log::atlases(self.store.clone(), atlas.partition));
-            let link = Log::<Atlas>::leap(&mended.link, log.head().await?.max(atlas.number()));
+            let link = mended.link.leap_past(log.head().await?.max(atlas.number()));
             // The stream has moved on since, which is no loss to alert about.
             gave_way(log.install(&Atlas { link, read: None, ..mended }).await?)?;
         }
@@ -177,27 +178,17 @@ impl Restore {
 /// Refuses a store that the backup cannot go into. Returns its manifest, which is another deployment's when Spoor
 /// has been started on an empty store.
 async fn accept(store: &Store, manifest: &Manifest) -> Result<Option<Manifest>, StoreError> {
-    if store.get(&names::backup_label()).await?.is_some() {
-        return Err(StoreError::Misconfigured(
-            "the target is itself a backup: choose a store or an empty place".into(),
-        ));
+    let refuse = |why| Err(StoreError::Misconfigured(why));
+    if store.is_backup().await? {
+        return refuse("the target is itself a backup: choose a store or an empty place".into());
     }
-    match store.manifest().await {
-        Ok(Some(own)) if own.partitions != manifest.partitions => Err(StoreError::Misconfigured(format!(
+    match unless_damaged(store.manifest().await)?.flatten() {
+        Some(own) if own.partitions != manifest.partitions => refuse(format!(
             "the backup has {} partitions and the store has {}: restore into an empty place",
             manifest.partitions, own.partitions
-        ))),
-        Err(error) if error.is_damage() => Ok(None),
-        own => own,
+        )),
+        own => Ok(own),
     }
-}
-
-/// A partition's objects, each with the commit that it was written for.
-fn written_for(partition: Partition, objects: &[ObjectMeta]) -> impl Iterator<Item = (&Path, u64)> {
-    objects.iter().filter_map(move |object| {
-        let (index, commit) = Catalog::origin(&object.location)?;
-        (index == partition.index()).then_some((&object.location, commit))
-    })
 }
 
 fn gave_way(installed: Appended) -> Result<(), StoreError> {

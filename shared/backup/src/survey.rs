@@ -20,7 +20,7 @@ impl<I: Inventory, T> Survey<I, T> {
     /// fault counts only if the object is still listed.
     pub async fn take(
         load: impl AsyncFn() -> Result<I, StoreError>,
-        visit: impl AsyncFn(&Object<I::Item>) -> Result<Result<T, Fault>, StoreError>,
+        visit: impl AsyncFn(&Object<I>) -> Result<Result<T, Fault>, StoreError>,
     ) -> Result<Self, StoreError> {
         let mut outcomes = HashMap::new();
         loop {
@@ -42,9 +42,9 @@ impl<I: Inventory, T> Survey<I, T> {
     pub async fn check(
         store: &Store,
         load: impl AsyncFn() -> Result<I, StoreError>,
-        learn: impl Fn(&Object<I::Item>, &[u8]) -> T,
+        learn: impl Fn(&Object<I>, &[u8]) -> T,
     ) -> Result<Self, StoreError> {
-        let read = async |object: &Object<I::Item>| match object.read(store).await {
+        let read = async |object: &Object<I>| match object.read(store).await {
             Ok(bytes) => Ok(Ok(learn(object, &bytes))),
             Err(error) => store.blame(error).await.map(Err),
         };

@@ -75,7 +75,7 @@ impl<'a> Transfer<'a> {
         &mut self,
         load: impl AsyncFn() -> Result<I, StoreError>,
     ) -> Result<(Survey<I, bool>, I), StoreError> {
-        let copy = async |object: &Object<I::Item>| match object.read(self.to).await {
+        let copy = async |object: &Object<I>| match object.read(self.to).await {
             Ok(_) => Ok(Ok(false)),
             Err(_) => match object.read(self.from).await {
                 Err(error) if error.is_damage() => self.from.blame(error).await.map(Err),

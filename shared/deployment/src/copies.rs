@@ -3,7 +3,7 @@
 //! Directives are only ever added, so of two copies the longer is right, and the shorter is given what it lacks. A restore
 //! therefore takes back no order that is known anywhere. Copies that differ are an error, and nobody is shown.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use spoor_bus::{Board, BusError, DirectivesHead, Key, Revised};
 use spoor_privacy::{Directive, DirectiveList, Directives};
@@ -33,6 +33,7 @@ pub enum Standing {
 }
 
 pub struct Copies {
+    pub board: Arc<dyn Board>,
     pub deployment: String,
     pub code: Code,
     pub standing: Standing,
@@ -45,10 +46,11 @@ pub struct Copies {
 
 impl Copies {
     /// Gives each copy what it lacks. The inner error says that NATS may still lack some.
-    pub async fn reconcile(&mut self, store: &Store, board: &dyn Board) -> Result<Result<(), BusError>, Error> {
+    pub async fn reconcile(&mut self, store: &Store) -> Result<Result<(), BusError>, Error> {
         // NATS first, so that the store, which is written first, can only be later.
         let away = |_| Err(BusError::Unavailable("it does not answer".into()));
-        let posted = timeout(NATS_PATIENCE, board.read::<DirectivesHead>(Key::Directives)).await.unwrap_or_else(away);
+        let posted =
+            timeout(NATS_PATIENCE, self.board.read::<DirectivesHead>(Key::Directives)).await.unwrap_or_else(away);
         let head = posted.as_ref().ok().and_then(|posted| posted.value.as_ref());
         let own_head = head.filter(|head| head.deployment == self.deployment);
         let is_ahead = own_head.is_some_and(|head| !head.is_within(&self.known));
@@ -57,7 +59,7 @@ impl Copies {
         }
         self.learn_stored(store)?;
         if let Some(head) = own_head.filter(|head| !head.is_within(&self.known)) {
-            self.learn(store, &board.directives(head, &self.known).await?)?;
+            self.learn(store, &self.board.directives(head, &self.known).await?)?;
         }
         self.fill_store(store).await?;
         self.snapshot_if_due(store).await;
@@ -68,7 +70,7 @@ impl Copies {
             Ok(_) if head.is_some() && own_head.is_none() && self.standing == Standing::Guest => {
                 Err(BusError::Unavailable("it holds the privacy directives of another store".into()))
             }
-            Ok(posted) => self.post(board, posted).await,
+            Ok(posted) => self.post(posted).await,
             Err(error) => Err(error.clone()),
         })
     }
@@ -83,33 +85,32 @@ impl Copies {
     }
 
     /// Every service posts what it knows, so losing the race to one that knew as much is no failure.
-    async fn post(&self, board: &dyn Board, posted: &Revised<DirectivesHead>) -> Result<(), BusError> {
-        let mut outcome = board.post_directives(posted, &self.deployment, &self.known).await;
+    async fn post(&self, posted: &Revised<DirectivesHead>) -> Result<(), BusError> {
+        let mut outcome = self.board.post_directives(posted, &self.deployment, &self.known).await;
         for _ in 0..3 {
             if outcome.is_ok() {
                 break;
             }
-            let again = board.read::<DirectivesHead>(Key::Directives).await?;
+            let again = self.board.read::<DirectivesHead>(Key::Directives).await?;
             outcome = match &again.value {
                 Some(head) if head.deployment != self.deployment => break,
                 Some(head) if head.count >= self.known.count() => return Ok(()),
-                _ => board.post_directives(&again, &self.deployment, &self.known).await,
+                _ => self.board.post_directives(&again, &self.deployment, &self.known).await,
             };
         }
         outcome
     }
 
     fn learn(&mut self, store: &Store, list: &DirectiveList) -> Result<(), Error> {
-        self.known.catch_up(list).map_err(|number| Error::Directives {
-            store: store.to_string(),
-            number,
-            code: self.code,
-        })
+        self.known.catch_up(list).map_err(|number| self.disagreement(store, number))
     }
 
     fn learn_stored(&mut self, store: &Store) -> Result<(), Error> {
-        let learnt = self.known.catch_up(&self.stored.list);
-        learnt.map_err(|number| Error::Directives { store: store.to_string(), number, code: self.code })
+        self.known.catch_up(&self.stored.list).map_err(|number| self.disagreement(store, number))
+    }
+
+    fn disagreement(&self, store: &Store, number: u64) -> Error {
+        Error::Directives { store: store.to_string(), number, code: self.code }
     }
 
     /// After a loss, `stored` has been read again.
@@ -127,11 +128,9 @@ impl Copies {
     async fn snapshot_if_due(&mut self, store: &Store) {
         let (made, is_wanted) = self.snapshot;
         if is_wanted && made.is_none_or(|made| made.elapsed() >= SNAPSHOT_PAUSE) {
-            let saved = store.snapshot_directives(&self.stored).await;
+            let (saved, number) = (store.snapshot_directives(&self.stored).await, self.stored.number());
             self.snapshot = (Some(Instant::now()), saved.is_err());
-            saved.unwrap_or_else(
-                |error| tracing::warn!(%error, number = self.stored.number(), "cannot save the directives yet"),
-            );
+            saved.unwrap_or_else(|error| tracing::warn!(%error, number, "cannot save the directives yet"));
         }
     }
 
@@ -139,14 +138,13 @@ impl Copies {
     pub async fn complete(
         &mut self,
         store: &Store,
-        board: &dyn Board,
         head: Option<DirectivesHead>,
         summed: Option<&Directives>,
         witnessed: &Witnessed,
     ) -> Result<(), Error> {
         let mut list = self.stored.list.clone();
         if let Some(head) = head {
-            let theirs = board.directives(&head, &list).await?;
+            let theirs = self.board.directives(&head, &list).await?;
             // Lists that differ are refused or merged afterwards.
             if witnessed.agrees_with(&theirs) {
                 let _ = list.catch_up(&theirs);
@@ -154,7 +152,7 @@ impl Copies {
         } else if let Some(sum) = summed.filter(|_| !matches!(self.standing, Standing::Replacing { .. })) {
             list.extend(carry::rest_of(&list.sum(), sum));
             if list.count() < sum.count {
-                return Err(Error::Directives { store: store.to_string(), number: list.count() + 1, code: self.code });
+                return Err(self.disagreement(store, list.count() + 1));
             }
         }
         for number in list.count() + 1..=witnessed.count {
@@ -167,17 +165,11 @@ impl Copies {
 
     /// Makes this store's directives those of NATS, after adding what [must hold](carry::carried_over) of the ones that
     /// NATS has, as a list or `summed`.
-    pub async fn replace(
-        &mut self,
-        store: &Store,
-        board: &dyn Board,
-        summed: Option<&Directives>,
-        is_begun: bool,
-    ) -> Result<(), Error> {
-        let posted = board.read::<DirectivesHead>(Key::Directives).await?;
+    pub async fn replace(&mut self, store: &Store, summed: Option<&Directives>, is_begun: bool) -> Result<(), Error> {
+        let posted = self.board.read::<DirectivesHead>(Key::Directives).await?;
         let mut theirs = summed.cloned().unwrap_or_default();
         if let Some(head) = &posted.value {
-            let list = board.directives(head, &DirectiveList::default()).await?;
+            let list = self.board.directives(head, &DirectiveList::default()).await?;
             theirs = list.sum();
             if (is_begun || head.deployment == self.deployment) && list.conflict_with(&self.stored.list).is_none() {
                 self.learn(store, &list)?;
@@ -192,6 +184,6 @@ impl Copies {
         }
         self.learn_stored(store)?;
         self.standing = Standing::Own;
-        Ok(board.post_directives(&posted, &self.deployment, &self.known).await?)
+        Ok(self.board.post_directives(&posted, &self.deployment, &self.known).await?)
     }
 }

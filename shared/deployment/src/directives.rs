@@ -18,6 +18,7 @@ use crate::{
 const POLL: Duration = Duration::from_secs(2);
 
 /// What has been found out about a store whose directives are to be read.
+#[derive(Clone, Copy)]
 pub struct Opening<'a> {
     pub deployment: &'a str,
     /// The one that NATS has now.
@@ -98,10 +99,11 @@ impl DirectiveBook {
         let is_vouched_for = has_list || was_holder && is_own;
         let witnessed = if is_vouched_for { Witnessed::default() } else { store.witnessed_directives().await? };
         let stored = match load(store).await {
-            Err(cause) if cause.is_damage() => self.mend(store, deployment, code, standing, cause).await?,
+            Err(cause) if cause.is_damage() => self.mend(store, opening, cause).await?,
             loaded => loaded?,
         };
         let mut opened = Copies {
+            board: self.board.clone(),
             deployment: deployment.into(),
             code,
             standing,
@@ -114,13 +116,13 @@ impl DirectiveBook {
             let is_short =
                 matches!(standing, Standing::Replacing { .. }) && opened.stored.list.count() < witnessed.count;
             let head = head.filter(|_| is_own || is_short);
-            opened.complete(store, &*self.board, head, summed, &witnessed).await?;
+            opened.complete(store, head, summed, &witnessed).await?;
         }
         if let Standing::Replacing { is_begun } = standing {
-            opened.replace(store, &*self.board, summed, is_begun).await?;
+            opened.replace(store, summed, is_begun).await?;
         }
         // A service that has just started cannot know that it has every directive until NATS has answered.
-        let shared = opened.reconcile(store, &*self.board).await?;
+        let shared = opened.reconcile(store).await?;
         if earlier.is_none() {
             shared?;
         }
@@ -136,21 +138,10 @@ impl DirectiveBook {
 
     /// Directives that are damaged in the store are taken from NATS only when an operator says so, since NATS may lack
     /// those that were given while it was away.
-    async fn mend(
-        &self,
-        store: &Store,
-        deployment: &str,
-        code: Code,
-        standing: Standing,
-        cause: StoreError,
-    ) -> Result<DirectiveLog, Error> {
-        let head = self
-            .board
-            .read::<DirectivesHead>(Key::Directives)
-            .await?
-            .value
-            .filter(|head| head.deployment == deployment);
-        if let (Standing::Replacing { .. }, Some(head)) = (standing, head)
+    async fn mend(&self, store: &Store, opening: Opening<'_>, cause: StoreError) -> Result<DirectiveLog, Error> {
+        let Opening { deployment, code, standing, .. } = opening;
+        let head = self.board.read::<DirectivesHead>(Key::Directives).await?.value;
+        if let (Standing::Replacing { .. }, Some(head)) = (standing, head.filter(|head| head.deployment == deployment))
             && store.mend_directives(&self.board.directives(&head, &DirectiveList::default()).await?).await?
         {
             return Ok(load(store).await?);
@@ -172,7 +163,7 @@ impl DirectiveBook {
         self.gate.check()?;
         let mut copies = self.copies.lock().await;
         let Some(copies) = &mut *copies else { return Ok(Ok(())) };
-        let shared = copies.reconcile(&self.store, &*self.board).await;
+        let shared = copies.reconcile(&self.store).await;
         self.publish(copies);
         shared.inspect_err(|error| {
             if !error.is_outage() {

@@ -14,17 +14,15 @@ impl Deployment {
     /// other, and everyone brings the directives in step.
     pub(crate) async fn examine(&self) -> Result<(Seen, Permit), Error> {
         // In the opposite order to that in which a rival that starts at the same moment writes them.
-        let mut traces = if self.seen().record.is_some() { Traces::default() } else { self.board.traces().await? };
-        let mut posted = self.record().await?;
+        let mut traces = if self.seen().binding.is_some() { Traces::default() } else { self.board.traces().await? };
+        let mut posted = self.binding().await?;
         // The sum that version 0.1 has left is out of date once this version has bound NATS.
         traces.directives.take_if(|_| posted.value.is_some());
-        let found = match self.place.manifest().await {
-            Err(error) if error.is_damage() => return Err(Error::Nameless { store: self.place.to_string() }),
-            found => found?,
-        };
-        let (store, record) = (self.place.to_string(), posted.value.as_ref());
-        let code = Code(record.map_or(traces.id, |record| record.nats));
-        let is_bound = record.is_some() || traces.is_used;
+        let nameless = || Error::Nameless { store: self.place.to_string() };
+        let found = unless_damaged(self.place.manifest().await)?.ok_or_else(nameless)?;
+        let (store, binding) = (self.place.to_string(), posted.value.as_ref());
+        let code = Code(binding.map_or(traces.id, |binding| binding.nats));
+        let is_bound = binding.is_some() || traces.is_used;
         let is_writer = self.terms.role == Role::Writer;
         found.iter().try_for_each(Manifest::check_whole)?;
         found.iter().try_for_each(|manifest| manifest.check_partitions(self.terms.partitions))?;
@@ -42,7 +40,7 @@ impl Deployment {
             Some(manifest) => (manifest, false),
             // Read again, since a rival may have begun it just now.
             None if self.place.has_contents().await? && self.place.manifest().await?.is_none() => {
-                return Err(Error::Nameless { store });
+                return Err(nameless());
             }
             None if is_bound && !is_overruled => return Err(Error::Empty { store, code }),
             None if is_writer => self.begin().await?,
@@ -51,10 +49,10 @@ impl Deployment {
         let permit = |holder| Permit::Store { deployment: manifest.deployment.clone(), holder };
         let candidate = self.place.behind(&Gate::new(permit(None)));
 
-        let is_successor = record.is_some_and(|record| Some(&record.deployment) == manifest.replaces.as_ref());
+        let is_successor = binding.is_some_and(|binding| Some(&binding.deployment) == manifest.replaces.as_ref());
         if !is_overruled {
-            let is_own = match record {
-                Some(record) => record.deployment == manifest.deployment || is_successor,
+            let is_own = match binding {
+                Some(binding) => binding.deployment == manifest.deployment || is_successor,
                 None => is_begun || self.fits(&candidate, &traces).await?,
             };
             if !is_own {
@@ -74,7 +72,7 @@ impl Deployment {
         }
 
         // What NATS records, or would if it were bound to this store.
-        let mut own = record.cloned().unwrap_or_else(|| Binding::new(code.0, &manifest.deployment));
+        let mut own = binding.cloned().unwrap_or_else(|| Binding::new(code.0, &manifest.deployment));
         let mut manifest = manifest.clone();
         if is_writer && self.is_copy(&own, &manifest) {
             own = self.fork(&mut posted, &own).await?;
@@ -93,7 +91,7 @@ impl Deployment {
         }
         let standing = match &posted.value {
             _ if is_changing => Standing::Replacing { is_begun },
-            Some(record) if record.deployment != manifest.deployment => Standing::Guest,
+            Some(binding) if binding.deployment != manifest.deployment => Standing::Guest,
             None if !is_writer => Standing::Guest,
             _ => Standing::Own,
         };
@@ -121,7 +119,7 @@ impl Deployment {
             return Box::pin(self.examine()).await;
         }
         let holder = manifest.is_held_by(nats).then_some(nats);
-        Ok((Seen { record: posted.value, manifest: now, stamped }, permit(holder)))
+        Ok((Seen { binding: posted.value, manifest: now, stamped }, permit(holder)))
     }
 
     /// Erasing cannot be undone, so another store's erasure of an instance takes nothing here unless an operator says so.
@@ -154,15 +152,12 @@ impl Deployment {
         Ok((manifest, is_begun))
     }
 
-    /// Whether a store is the one that a NATS without a record has worked with: it has what NATS has purged. One that
+    /// Whether a store is the one that a NATS without a binding has worked with: it has what NATS has purged. One that
     /// has read none of its streams must also have as many directives.
     async fn fits(&self, store: &Store, traces: &Traces) -> Result<bool, Error> {
         let mut has_read = false;
         for &(partition, epoch) in traces.purged.iter().chain(&traces.read) {
-            let catalog = match Log::new(store.clone(), partition).load().await {
-                Err(error) if error.is_damage() => continue,
-                loaded => loaded?,
-            };
+            let Some(catalog) = unless_damaged(Log::new(store.clone(), partition).load().await)? else { continue };
             has_read |= catalog.checkpoint().epoch == epoch;
             let is_unused = catalog.checkpoint().epoch == 0 && !traces.purged.contains(&(partition, epoch));
             if !(catalog.checkpoint().epoch == epoch || catalog.checkpoint().restored || is_unused) {

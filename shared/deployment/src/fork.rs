@@ -11,7 +11,7 @@ use spoor_bus::{Key, Revised};
 use spoor_model::Partition;
 use spoor_store::{Log, Manifest, Store, random_id, unless_damaged};
 
-use crate::{Binding, Deployment, Error};
+use crate::{Binding, Deployment, Error, handover};
 
 /// Several compactors may stamp at once, and the store keeps any one of theirs.
 const KEPT_STAMPS: usize = 16;
@@ -34,17 +34,18 @@ impl Binding {
 }
 
 impl Deployment {
-    pub(crate) fn is_copy(&self, record: &Binding, manifest: &Manifest) -> bool {
-        let has_moved = self.folder.is_some_and(|own| own.shares_store && record.folder.is_some_and(|id| id != own.id));
+    pub(crate) fn is_copy(&self, binding: &Binding, manifest: &Manifest) -> bool {
+        let has_moved =
+            self.folder.is_some_and(|own| own.shares_store && binding.folder.is_some_and(|id| id != own.id));
         // A service that has seen the stamp in NATS has watched this very NATS being taken back.
-        let has_seen = |seen: &Binding| seen.nats == record.nats && seen.knows_stamp(manifest);
-        has_moved || !(record.knows_stamp(manifest) || self.seen().record.as_ref().is_some_and(has_seen))
+        let has_seen = |seen: &Binding| seen.nats == binding.nats && seen.knows_stamp(manifest);
+        has_moved || !(binding.knows_stamp(manifest) || self.seen().binding.as_ref().is_some_and(has_seen))
     }
 
-    /// Gives a copy its new id. This fails if the record has changed since it was read, as when the unknown stamp is
+    /// Gives a copy its new id. This fails if the binding has changed since it was read, as when the unknown stamp is
     /// that of a compactor of this NATS which has just started.
-    pub(crate) async fn fork(&self, posted: &mut Revised<Binding>, record: &Binding) -> Result<Binding, Error> {
-        let forked = Binding { is_forking: true, ..Binding::new(random_id(), &record.deployment) };
+    pub(crate) async fn fork(&self, posted: &mut Revised<Binding>, binding: &Binding) -> Result<Binding, Error> {
+        let forked = Binding { is_forking: true, ..Binding::new(random_id(), &binding.deployment) };
         self.post(posted, &forked).await?;
         tracing::warn!("this NATS is a copy of one that has written to the store, and goes on under an id of its own");
         Ok(forked)
@@ -70,23 +71,23 @@ impl Deployment {
         store: &Store,
         manifest: &Manifest,
         posted: &mut Revised<Binding>,
-        mut record: Binding,
+        mut binding: Binding,
     ) -> Result<Binding, Error> {
-        let latest = record.stamps.last().copied().max(manifest.holder.map(|holder| holder.stamp));
+        let latest = binding.stamps.last().copied().max(manifest.holder.map(|holder| holder.stamp));
         let stamp = latest.unwrap_or_default() + 1 + random_id() % (1 << 24);
-        record.stamps.push(stamp);
-        record.stamps.drain(..record.stamps.len().saturating_sub(KEPT_STAMPS));
-        record.folder = self.folder.map(|folder| folder.id).or(record.folder);
-        self.post(posted, &record).await?;
-        store.answer(manifest, record.nats, stamp).await?;
-        Ok(record)
+        binding.stamps.push(stamp);
+        binding.stamps.drain(..binding.stamps.len().saturating_sub(KEPT_STAMPS));
+        binding.folder = self.folder.map(|folder| folder.id).or(binding.folder);
+        self.post(posted, &binding).await?;
+        handover::answer(store, manifest, binding.nats, stamp).await?;
+        Ok(binding)
     }
 
-    /// Replaces the record that was read as `posted`.
-    pub(crate) async fn post(&self, posted: &mut Revised<Binding>, record: &Binding) -> Result<(), Error> {
-        self.board.write(Key::Deployment, posted.revision, record).await?;
+    /// Replaces the binding that was read as `posted`.
+    pub(crate) async fn post(&self, posted: &mut Revised<Binding>, binding: &Binding) -> Result<(), Error> {
+        self.board.write(Key::Deployment, posted.revision, binding).await?;
         *posted = self.board.read(Key::Deployment).await?;
-        if posted.value.as_ref() == Some(record) {
+        if posted.value.as_ref() == Some(binding) {
             return Ok(());
         }
         Err(spoor_bus::BusError::Unavailable("another compactor is joining just now".into()).into())

@@ -1,9 +1,14 @@
 //! Which of two deployments writes to a store: the one that was writing. One whose NATS has been lost never answers,
 //! so its successor goes on by itself.
+//!
+//! They share nothing but the store, and a newcomer cannot tell a holder that is gone from one that is quiet, so it
+//! *asks*. A holder that is alive sees that and *answers* in its own favour. A newcomer that hears nothing answers in
+//! its own. The answer is only ever created, so each turn has one winner, and no two clocks are compared.
 
 use std::time::Duration;
 
-use spoor_store::{Manifest, Permit, Store};
+use bytes::Bytes;
+use spoor_store::{Holder, Manifest, Permit, Store, StoreError, names, random_id};
 use tokio::time::{Instant, sleep};
 
 use crate::{Deployment, EAGER_POLL, Error, POLL, Role};
@@ -35,7 +40,7 @@ impl Deployment {
                 tracing::warn!(
                     "another NATS wrote to the store last; waiting {PATIENCE:?} to see whether it still does"
                 );
-                store.ask_holder(holder).await?;
+                store.create(&names::handover(holder.turn, "ask"), Bytes::new()).await?;
                 let asked = Instant::now();
                 while manifest.holder == before && asked.elapsed() < PATIENCE {
                     sleep(EAGER_POLL).await;
@@ -45,7 +50,7 @@ impl Deployment {
             if manifest.holder != before || manifest.is_held_by(nats) {
                 break;
             }
-            store.answer(&manifest, nats, 0).await?;
+            answer(store, &manifest, nats, 0).await?;
             manifest = store.manifest().await?.ok_or_else(taken)?;
         }
         if manifest.is_held_by(nats) { Ok(manifest) } else { Err(taken()) }
@@ -58,11 +63,29 @@ impl Deployment {
             return Ok(false);
         };
         let store = self.store();
-        let is_asked = store.is_asked(holder).await?;
+        let is_asked = store.exists(&names::handover(holder.turn, "ask")).await?;
         if is_asked {
             tracing::warn!("another Spoor, with a NATS of its own, has been started on this store; it will refuse");
-            store.answer(manifest, nats, holder.stamp).await?;
+            answer(&store, manifest, nats, holder.stamp).await?;
         }
         Ok(is_asked)
     }
+}
+
+/// Ends the turn that `manifest` is in, in favour of `nats` with its `stamp`, unless another has answered first.
+pub async fn answer(store: &Store, manifest: &Manifest, nats: u64, stamp: u64) -> Result<(), StoreError> {
+    // A store without a holder is in a turn that every newcomer knows, and that no earlier life of it had.
+    let turn = manifest.holder.map_or(manifest.restored_ms.unsigned_abs(), |holder| holder.turn);
+    let path = names::handover(turn, "answer");
+    store.create(&path, serde_json::json!(Holder { nats, turn: random_id(), stamp }).to_string().into()).await?;
+    let answer = store.get(&path).await?;
+    // The turn may have ended and been cleared away before this answer was created, which then counts for nothing.
+    if let Some(answer) = answer
+        && let Some(mut latest) = store.manifest().await?.filter(|latest| latest.is_of(manifest))
+        && (latest.holder, latest.restored_ms) == (manifest.holder, manifest.restored_ms)
+    {
+        latest.holder = Some(serde_json::from_slice(&answer).map_err(|cause| StoreError::damaged(&path, cause))?);
+        store.replace_manifest(&latest).await?;
+    }
+    store.delete(vec![names::handover(turn, "ask"), path]).await
 }

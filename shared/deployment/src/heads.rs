@@ -46,8 +46,8 @@ impl Deployment {
     pub async fn before_purge<S: State>(&self, log: &Log<S>, milestone: Milestone, made: Instant) -> Result<(), Error> {
         let (manifest, code @ Code(nats)) = self.identities().await?;
         let restored_ms = manifest.restored_ms;
-        // A NATS that has lost its record would not know this store by a stream that has been purged since.
-        if self.record().await?.value.is_none_or(|record| record.nats != nats) {
+        // A NATS that has lost its binding would not know this store by a stream that has been purged since.
+        if self.binding().await?.value.is_none_or(|binding| binding.nats != nats) {
             self.gate.doubt();
             return Err(StoreError::Refused("NATS has been given another store".into()).into());
         }
@@ -107,13 +107,13 @@ impl Deployment {
 
     async fn identities(&self) -> Result<(Manifest, Code), Error> {
         self.check()?;
-        let record = self.seen().record.clone();
+        let binding = self.seen().binding.clone();
         let manifest = self.place.manifest().await?;
         let restored_ms = *self.restored_ms.borrow();
-        let found = manifest.zip(record).filter(|(manifest, record)| {
-            (&manifest.deployment, manifest.restored_ms) == (&record.deployment, restored_ms)
+        let found = manifest.zip(binding).filter(|(manifest, binding)| {
+            (&manifest.deployment, manifest.restored_ms) == (&binding.deployment, restored_ms)
         });
-        found.map(|(manifest, record)| (manifest, Code(record.nats))).ok_or_else(|| {
+        found.map(|(manifest, binding)| (manifest, Code(binding.nats))).ok_or_else(|| {
             self.gate.doubt();
             StoreError::Refused(format!("the store {} has been emptied, exchanged or restored", self.place)).into()
         })

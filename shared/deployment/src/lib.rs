@@ -87,7 +87,7 @@ impl Binding {
 /// Both identities, as they were when they last fitted.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 struct Seen {
-    record: Option<Binding>,
+    binding: Option<Binding>,
     manifest: Option<Manifest>,
     /// When this service last stamped the store.
     stamped: Option<Instant>,
@@ -129,8 +129,8 @@ impl Deployment {
     pub async fn join(&self) -> Result<(), Error> {
         let (seen, permit) = self.examine().await?;
         let restored_ms = seen.manifest.as_ref().map_or(0, |manifest| manifest.restored_ms);
-        let nats = seen.record.as_ref().map(|record| record.nats);
-        let before = std::mem::replace(&mut *self.seen(), seen).record;
+        let nats = seen.binding.as_ref().map(|binding| binding.nats);
+        let before = std::mem::replace(&mut *self.seen(), seen).binding;
         let is_renamed = before.is_some_and(|before| Some(before.nats) != nats);
         self.restored_ms.send_if_modified(|known| std::mem::replace(known, restored_ms) != restored_ms || is_renamed);
         self.gate.set(permit);
@@ -204,32 +204,32 @@ impl Deployment {
     /// Whether both identities are as they were. A writer also answers a newcomer here.
     async fn glance(&self) -> Result<bool, Error> {
         let seen = self.seen().clone();
-        if let Some((manifest, record)) = seen.manifest.as_ref().zip(seen.record.as_ref())
-            && self.defend(manifest, record.nats).await?
+        if let Some((manifest, binding)) = seen.manifest.as_ref().zip(seen.binding.as_ref())
+            && self.defend(manifest, binding.nats).await?
         {
             return Ok(false);
         }
-        Ok(self.place.manifest().await? == seen.manifest && self.record().await?.value == seen.record)
+        Ok(self.place.manifest().await? == seen.manifest && self.binding().await?.value == seen.binding)
     }
 
     /// What NATS records. A service that was running when NATS lost its data tells it again, and one whose NATS is
     /// away goes by what it knew.
-    async fn record(&self) -> Result<Revised<Binding>, Error> {
-        let remembered = self.seen().record.clone();
+    async fn binding(&self) -> Result<Revised<Binding>, Error> {
+        let remembered = self.seen().binding.clone();
         let read = timeout(POLL, self.board.read(Key::Deployment)).await;
         match (read.unwrap_or_else(|_| Err(spoor_bus::BusError::Unavailable("it does not answer".into()))), remembered)
         {
-            (Ok(Revised { value: None, revision }), Some(mut record)) => {
+            (Ok(Revised { value: None, revision }), Some(mut binding)) => {
                 // This service may have yet to notice that an operator has had its store accepted.
-                let nats = Code(record.nats).next().0;
+                let nats = Code(binding.nats).next().0;
                 let manifest = self.place.manifest().await.ok().flatten();
                 if let Some(manifest) = manifest.as_ref().filter(|it| it.is_held_by(nats)) {
-                    record = Binding::new(nats, &manifest.deployment);
+                    binding = Binding::new(nats, &manifest.deployment);
                 }
                 // Or that a compactor has stamped it. An empty NATS shares no message with a copy.
-                let unknown = manifest.filter(|it| !record.knows_stamp(it)).and_then(|it| it.holder);
-                record.stamps.extend(unknown.map(|holder| holder.stamp));
-                self.board.write(Key::Deployment, revision, &record).await?;
+                let unknown = manifest.filter(|it| !binding.knows_stamp(it)).and_then(|it| it.holder);
+                binding.stamps.extend(unknown.map(|holder| holder.stamp));
+                self.board.write(Key::Deployment, revision, &binding).await?;
                 Ok(self.board.read(Key::Deployment).await?)
             }
             (Err(_), value @ Some(_)) => Ok(Revised { value, revision: 0 }),

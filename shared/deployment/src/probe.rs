@@ -1,9 +1,10 @@
 //! Tells the store that the running compactors write to from a copy of it, which has the same identity: they are asked
 //! to leave a sign there.
 
+use bytes::Bytes;
 use futures_util::StreamExt;
 use spoor_bus::Probe;
-use spoor_store::{Permit, Store, random_id};
+use spoor_store::{Permit, Store, names, random_id};
 
 use crate::{Deployment, Error, Role};
 
@@ -15,7 +16,7 @@ impl Deployment {
         if !is_left {
             return Ok(true);
         }
-        let is_here = store.has_probe(nonce).await;
+        let is_here = store.exists(&names::probe(nonce)).await;
         self.board.probe(Probe { nonce, is_present: false }).await;
         Ok(is_here?)
     }
@@ -28,7 +29,12 @@ impl Deployment {
             let Ok(probes) = self.board.probes().await else { return };
             let stopped = async { drop(permit.wait_for(|permit| !is_writing(permit)).await) };
             let answering = probes.take_until(stopped).for_each_concurrent(None, async |(probe, done)| {
-                if store.set_probe(probe.nonce, probe.is_present).await.is_ok() {
+                let sign = names::probe(probe.nonce);
+                let set = match probe.is_present {
+                    true => store.create(&sign, Bytes::new()).await.map(drop),
+                    false => store.delete(vec![sign]).await,
+                };
+                if set.is_ok() {
                     done.await;
                 }
             });

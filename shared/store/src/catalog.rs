@@ -7,21 +7,18 @@ use std::{
 
 use object_store::{ObjectMeta, path::Path};
 use spoor_datasets::DatasetId;
-use spoor_model::{InstanceId, InstanceLog, Partition, ProducerId, Surface};
+use spoor_model::{InstanceId, InstanceLog, Partition, ProducerId, wire::DecodeError};
 use spoor_paths::Filter;
 
 use crate::{
-    Checkpoint, Commit, Erasing, Gap, Garbage, Inventory, Link, LogId, Loss, ProducerMark, Recording, Segment, State,
-    names,
+    Checkpoint, Commit, Erasing, Gap, Garbage, Inventory, Link, LogId, Loss, MergeGroup, ProducerMark, Recording,
+    Segment, State, names,
 };
 
 /// Past this many, the marks that were used longest ago are forgotten early, those of backfills last.
 const MAX_MARKS: usize = 100_000;
 
 const MAX_GAPS: usize = 1000;
-
-/// What the segments that may be merged with one another have in common.
-type MergeGroup = (Option<DatasetId>, InstanceId, Surface);
 
 /// A partition as of one commit.
 #[derive(Debug, Clone, PartialEq)]
@@ -107,11 +104,9 @@ impl Catalog {
         dataset: Option<DatasetId>,
         filter: &'a Filter,
     ) -> impl Iterator<Item = &'a Arc<Segment>> {
-        let places = self
-            .segments
-            .iter()
-            .filter(move |((own, instance, surface), _)| *own == dataset && filter.has_place(instance, surface));
-        places.flat_map(|(_, segments)| segments.iter())
+        let is_asked =
+            move |(own, instance, surface): &MergeGroup| *own == dataset && filter.has_place(instance, surface);
+        self.segments.iter().filter(move |(group, _)| is_asked(group)).flat_map(|(_, segments)| segments.iter())
     }
 
     /// The segments of each dataset, instance and surface, in written order.
@@ -139,19 +134,12 @@ impl Catalog {
         self.born_ms
     }
 
-    fn segments_beside(&mut self, segment: &Segment) -> &mut Vec<Arc<Segment>> {
-        Arc::make_mut(
-            self.segments.entry((segment.dataset, segment.instance.clone(), segment.surface.clone())).or_default(),
-        )
-    }
-
     fn update_garbage(&mut self, commit: &Commit) {
         let (garbage, deleted) = (Arc::make_mut(&mut self.garbage), HashSet::<_>::from_iter(&commit.deleted));
         garbage.retain(|garbage| !deleted.contains(&garbage.segment.name));
         garbage.extend_from_slice(&commit.garbage);
-        garbage.extend(
-            commit.removed.iter().map(|segment| Garbage { removed_ms: commit.time_ms, segment: segment.clone() }),
-        );
+        let removed_ms = commit.time_ms;
+        garbage.extend(commit.removed.iter().map(|segment| Garbage { removed_ms, segment: segment.clone() }));
     }
 
     fn update_marks(&mut self, commit: &Commit) {
@@ -179,10 +167,11 @@ impl State for Catalog {
         self.checkpoint = Arc::new(commit.checkpoint.clone());
         self.born_ms = commit.born_ms.or(self.born_ms);
         for removed in &commit.removed {
-            self.segments_beside(removed).retain(|segment| segment.name != removed.name);
+            Arc::make_mut(self.segments.entry(removed.group()).or_default())
+                .retain(|segment| segment.name != removed.name);
         }
         for added in &commit.added {
-            let segments = self.segments_beside(added);
+            let segments = Arc::make_mut(self.segments.entry(added.group()).or_default());
             segments.insert(segments.partition_point(|segment| segment.rank() <= added.rank()), added.clone());
         }
         if !(commit.removed.is_empty() && commit.deleted.is_empty() && commit.garbage.is_empty()) {
@@ -261,6 +250,10 @@ impl Inventory for Catalog {
 
     fn paths(&self, segment: &Segment) -> Vec<Path> {
         segment.paths()
+    }
+
+    fn check(segment: &Segment, nth: usize, object: &[u8]) -> Result<(), DecodeError> {
+        segment.format().check(segment, nth, object)
     }
 
     fn keeping(&self, keeps: impl Fn(&Segment) -> bool) -> Self {

@@ -9,7 +9,7 @@ use spoor_model::{BackfillId, InstanceId, InstanceLog, Kind, Mark, Partition, Pl
 use spoor_paths::{Progress, SessionInfo};
 use spoor_privacy::Erasure;
 
-use crate::{Entry, Link, LogId, Segment};
+use crate::{Entry, Link, LogId, MergeGroup, Segment};
 
 /// What changed in a partition since the commit before. A snapshot has the same form, and holds all that has
 /// changed since the beginning.
@@ -59,15 +59,13 @@ pub struct Commit {
 /// History that was stored, and of which a repair found no sound copy.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[expect(missing_docs, reason = "the other fields' names say it all")]
 pub struct Loss {
     /// See [`Segment::dataset`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dataset: Option<DatasetId>,
-    /// Where it was played.
     pub instance: InstanceId,
-    /// Where it was played.
     pub surface: Surface,
-    /// When.
     pub window: Window,
     /// The first and the last commit that wrote any of it, unless all that is known of it is a hole in a session.
     pub commits: Option<(u64, u64)>,
@@ -77,11 +75,14 @@ pub struct Loss {
 }
 
 impl Loss {
+    /// A stretch of time, of which it is not known which commits wrote it.
+    pub fn during((dataset, instance, surface): MergeGroup, window: Window) -> Self {
+        Self { dataset, instance, surface, window, commits: None, sought_in: Vec::new() }
+    }
+
     /// All of a segment.
     pub fn of(segment: &Segment) -> Self {
-        let commits = Some((segment.rank(), segment.written_for()));
-        let (instance, surface) = (segment.instance.clone(), segment.surface.clone());
-        Self { dataset: segment.dataset, instance, surface, window: segment.window, commits, sought_in: Vec::new() }
+        Self { commits: Some((segment.rank(), segment.written_for())), ..Self::during(segment.group(), segment.window) }
     }
 
     /// Whether both are the same history, wherever each has been sought.
@@ -105,17 +106,14 @@ impl Loss {
 /// Play that a repair has found in segments whose commits are lost, and that the stream may bring a second time.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[expect(missing_docs, reason = "the other fields' names say it all")]
 pub struct Covered {
     /// See [`Segment::dataset`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dataset: Option<DatasetId>,
-    /// Where it was.
     pub instance: InstanceId,
-    /// Whose it is.
     pub player: Option<PlayerId>,
-    /// Body or camera.
     pub kind: Kind,
-    /// When it was.
     pub window: Window,
     /// What was accepted after this is new.
     pub repaired_ms: i64,
@@ -205,12 +203,11 @@ pub struct LeftStream {
 /// A session that replay must refill.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[expect(missing_docs, reason = "the other fields' names say it all")]
 pub struct OpenSession {
     /// Its id, player and start.
     pub session: SessionInfo,
-    /// Where it is.
     pub instance: InstanceId,
-    /// Where it is.
     pub surface: Surface,
     /// Its lane, if it is not live.
     pub backfill: Option<BackfillId>,

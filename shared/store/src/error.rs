@@ -5,25 +5,14 @@ use spoor_model::wire::DecodeError;
 
 /// A failure to use the store. It names the object.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "the messages describe the fields")]
 pub enum StoreError {
     /// A request failed. Trying again may help.
     #[error("cannot {action} {object} in the store: {cause}")]
-    Unavailable {
-        /// What was tried.
-        action: &'static str,
-        /// On what.
-        object: String,
-        /// What the store said.
-        cause: Box<object_store::Error>,
-    },
+    Unavailable { action: &'static str, object: String, cause: Box<object_store::Error> },
     /// An object is missing, damaged or too new.
     #[error("cannot use the object {object}: {cause}")]
-    Unreadable {
-        /// Its name in the store.
-        object: String,
-        /// What is wrong with it.
-        cause: DecodeError,
-    },
+    Unreadable { object: String, cause: DecodeError },
     /// This is not the deployment's store, or not now. Nothing was done, and the right one may come back.
     #[error("{0}")]
     Refused(String),
@@ -55,7 +44,7 @@ impl StoreError {
 
     /// An object that cannot be decoded.
     pub fn unreadable(object: &Path, cause: DecodeError) -> Self {
-        crate::meters::count_unreadable();
+        metrics::counter!(crate::meters::UNREADABLE).increment(1);
         Self::Unreadable { object: object.to_string(), cause }
     }
 

@@ -14,8 +14,8 @@ use crate::{State, Store, StoreError};
 
 /// The state of a partition's log, as a list of what lies in the store.
 pub trait Inventory: State {
-    /// What it lists.
-    type Item: Listed;
+    /// What it lists: some objects that are of use only together.
+    type Item: Send + Sync;
 
     /// The folder that holds the objects of all partitions.
     const ROOT: &str;
@@ -33,6 +33,9 @@ pub trait Inventory: State {
     /// Where an item's objects lie.
     fn paths(&self, item: &Self::Item) -> Vec<Path>;
 
+    /// Holds the `nth` of them against what the log says of it.
+    fn check(item: &Self::Item, nth: usize, object: &[u8]) -> Result<(), DecodeError>;
+
     /// The same state with only some items, and with nothing that waits to be deleted.
     fn keeping(&self, keeps: impl Fn(&Self::Item) -> bool) -> Self;
 
@@ -46,33 +49,27 @@ pub trait Inventory: State {
     fn spares(&self, object: &ObjectMeta) -> bool;
 
     /// An item's objects.
-    fn objects_of(&self, item: &Arc<Self::Item>) -> Vec<Object<Self::Item>> {
+    fn objects_of(&self, item: &Arc<Self::Item>) -> Vec<Object<Self>> {
         let paths = self.paths(item).into_iter().enumerate();
         paths.map(|(nth, path)| Object { item: item.clone(), nth, path }).collect()
     }
 }
 
-/// Some objects that are of use only together.
-pub trait Listed: Send + Sync {
-    /// Holds the `nth` of them against what the log says of it.
-    fn check(&self, nth: usize, object: &[u8]) -> Result<(), DecodeError>;
-}
-
 /// One object that a log lists.
-#[derive(Debug)]
-pub struct Object<T> {
+pub struct Object<I: Inventory> {
     /// What it belongs to.
-    pub item: Arc<T>,
+    pub item: Arc<I::Item>,
     /// Which of that item's objects it is.
     pub nth: usize,
     /// Where it lies.
     pub path: Path,
 }
 
-impl<T: Listed> Object<T> {
+impl<I: Inventory> Object<I> {
     /// Its bytes in a store or a backup, if they are sound there.
     pub async fn read(&self, store: &Store) -> Result<Bytes, StoreError> {
         let bytes = store.require(&self.path).await?;
-        self.item.check(self.nth, &bytes).map(|()| bytes).map_err(|cause| StoreError::unreadable(&self.path, cause))
+        I::check(&self.item, self.nth, &bytes).map_err(|cause| StoreError::unreadable(&self.path, cause))?;
+        Ok(bytes)
     }
 }

@@ -63,23 +63,18 @@ impl Log {
             });
             if let Some((rest, bytes)) = rest {
                 let name = names::set_aside(catalog.partition(), commit, crate::random_id());
-                self.store
-                    .write_segment(&NewSegment { segment: Arc::new(Segment { name, ..rest }), objects: bytes })
-                    .await?;
+                let segment = Arc::new(Segment { name, ..rest });
+                self.store.write_segment(&NewSegment { segment, objects: bytes }).await?;
             }
             self.store.delete(objects.into_iter().map(|object| object.location).collect()).await?;
         }
         Ok(())
     }
 
-    /// Clears an erasure's [leftovers](Self::leftovers). In a folder it also deletes the half-written files of
-    /// segments, and of commits up to `number`. False if the log has left the catalog behind.
-    pub(crate) async fn delete_leftovers(
-        &self,
-        catalog: &Catalog,
-        erasure: &Erasure,
-        number: u64,
-    ) -> Result<bool, StoreError> {
+    /// Clears an erasure's [leftovers](Self::leftovers), and tries to trim the log up to commit `number`. In a folder it
+    /// also deletes the half-written files of segments, and of commits up to `number`. False if the log has left the
+    /// catalog behind, or is not trimmed yet: that takes two snapshots, so it may be ready after the next commit.
+    pub async fn scrub(&self, catalog: &Catalog, erasure: &Erasure, number: u64) -> Result<bool, StoreError> {
         let (id, latest, by_dates) = (self.id, catalog.number(), [erasure.by_dates(catalog.instances())]);
         let erasures_for = |commit: u64| match commit.cmp(&(latest + 1)) {
             Ordering::Less => std::slice::from_ref(erasure),
@@ -98,7 +93,9 @@ impl Log {
         let is_settled = move |path: &Path| id.entry_for::<Catalog>(path).is_some_and(|commit| commit <= latest);
         self.store.delete_staged(&names::segments(), is_settled).await?;
         let is_trimmed = move |path: &Path| names::number(path).is_some_and(|own| own <= number);
-        self.store.delete_staged(&names::log(id), is_trimmed).await.map(|()| true)
+        self.store.delete_staged(&names::log(id), is_trimmed).await?;
+        self.snapshot(catalog).await?;
+        Ok(self.horizon().await? >= number)
     }
 }
 

@@ -5,7 +5,6 @@ mod commit;
 mod directives;
 mod error;
 mod fault;
-mod handover;
 mod inventory;
 mod leftovers;
 mod log;
@@ -28,12 +27,13 @@ pub use commit::{
 pub use directives::{DirectiveEntry, DirectiveLog, Salvage, Witnessed};
 pub use error::{StoreError, unless_damaged};
 pub use fault::Fault;
-pub use inventory::{Inventory, Listed, Object};
+pub use inventory::{Inventory, Object};
 pub use leftovers::Leftover;
 pub use log::{Appended, Entry, Link, Log, LogId, Milestone, State, Walk, random_id};
-pub use manifest::{Holder, Manifest};
+pub use manifest::{Holder, Manifest, decode_json};
 pub use meters::register_metrics;
 pub use segments::{
-    Contents, Cut, Fetched, Kept, NewSegment, Rewrite, RewriteError, Segment, SegmentFormat, Source, Span, format_at,
+    Contents, Cut, Fetched, Kept, MergeGroup, NewSegment, Rewrite, RewriteError, Segment, SegmentFormat, Source, Span,
+    format_at,
 };
 pub use store::{Gate, Permit, Store};

@@ -1,7 +1,8 @@
 //! `spoor.json`: whose store it is, which NATS writes to it, and the partition count that it was first used with.
 
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
+use object_store::path::Path;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use spoor_model::wire::DecodeError;
 
 use crate::{Store, StoreError, names};
@@ -10,7 +11,7 @@ use crate::{Store, StoreError, names};
 const VERSION: u8 = 2;
 
 /// What a store says of itself.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Manifest {
     version: u8,
@@ -50,15 +51,7 @@ impl Manifest {
     /// That of a store which is begun now.
     pub fn new(partitions: u16) -> Self {
         let deployment = format!("{:032x}", rand::random::<u128>());
-        Self {
-            version: VERSION,
-            partitions,
-            deployment,
-            restored_ms: 0,
-            replaces: None,
-            is_restoring: false,
-            holder: None,
-        }
+        Self { version: VERSION, partitions, deployment, ..Self::default() }
     }
 
     /// Whether both belong to one deployment.
@@ -117,17 +110,22 @@ impl Manifest {
     }
 }
 
+/// Reads an object of plain JSON, unless its `version` is above the one that is `supported`.
+pub fn decode_json<T>(path: &Path, bytes: &[u8], version: fn(&T) -> u8, supported: u8) -> Result<T, StoreError>
+where
+    T: DeserializeOwned,
+{
+    let read = serde_json::from_slice(bytes).map_err(|cause| StoreError::damaged(path, cause))?;
+    let newer = || StoreError::unreadable(path, DecodeError::newer_version(version(&read), supported));
+    if version(&read) > supported { Err(newer()) } else { Ok(read) }
+}
+
 impl Store {
     /// What the store says of itself, or `None` if nothing was ever written to it.
     pub async fn manifest(&self) -> Result<Option<Manifest>, StoreError> {
         let path = names::manifest();
-        let Some(bytes) = self.get_ungated(&path).await? else { return Ok(None) };
-        let manifest: Manifest = serde_json::from_slice(&bytes).map_err(|cause| StoreError::damaged(&path, cause))?;
-        if manifest.version > VERSION {
-            let newer = DecodeError::newer_version(manifest.version, VERSION);
-            return Err(StoreError::unreadable(&path, newer));
-        }
-        Ok(Some(manifest))
+        let bytes = self.get_ungated(&path).await?;
+        bytes.map(|bytes| decode_json(&path, &bytes, |it: &Manifest| it.version, VERSION)).transpose()
     }
 
     /// Whether `spoor backup` has written here.

@@ -1,13 +1,12 @@
 //! The metrics of the store.
 
-use bytes::Bytes;
 use metrics::{Unit, counter, describe_counter, describe_gauge, gauge};
 
-const REQUESTS: &str = "spoor_store_requests_total";
-const ERRORS: &str = "spoor_store_errors_total";
-const READ: &str = "spoor_store_read_bytes_total";
-const UNREADABLE: &str = "spoor_store_unreadable_objects_total";
-const REFUSED: &str = "spoor_store_refused";
+pub const REQUESTS: &str = "spoor_store_requests_total";
+pub const ERRORS: &str = "spoor_store_errors_total";
+pub const READ: &str = "spoor_store_read_bytes_total";
+pub const UNREADABLE: &str = "spoor_store_unreadable_objects_total";
+pub const REFUSED: &str = "spoor_store_refused";
 
 /// Describes the store's metrics and starts them at 0, so that an alert sees their first increase.
 pub fn register_metrics() {
@@ -23,21 +22,4 @@ pub fn register_metrics() {
     }
     counter!(READ).increment(0);
     counter!(UNREADABLE).increment(0);
-}
-
-pub(crate) fn count_request(action: &'static str, failed: bool) {
-    counter!(REQUESTS, "action" => action).increment(1);
-    counter!(ERRORS, "action" => action).increment(failed.into());
-}
-
-pub(crate) fn count_read(bytes: Option<&Bytes>) {
-    counter!(READ).increment(bytes.map_or(0, Bytes::len) as u64);
-}
-
-pub(crate) fn set_refused(is_refused: bool) {
-    gauge!(REFUSED).set(u8::from(is_refused));
-}
-
-pub(crate) fn count_unreadable() {
-    counter!(UNREADABLE).increment(1);
 }

@@ -3,21 +3,10 @@
 use std::sync::Arc;
 
 use object_store::path::Path;
-use spoor_privacy::Erasure;
 
-use crate::{Catalog, Inventory, Log, LogId, Segment, StoreError, names};
+use crate::{Inventory, Log, LogId, Segment, StoreError, names};
 
 impl Log {
-    /// Deletes the orphans that an erasure concerns, and tries to trim the log up to commit `number`. That takes two snapshots, so it may
-    /// return false, and be ready after the next commit.
-    pub async fn scrub(&self, catalog: &Catalog, erasure: &Erasure, number: u64) -> Result<bool, StoreError> {
-        if !self.delete_leftovers(catalog, erasure, number).await? {
-            return Ok(false);
-        }
-        self.snapshot(catalog).await?;
-        Ok(self.horizon().await? >= number)
-    }
-
     /// Deletes segments that were garbage as of commit `number` and that nobody can be reading any more, and returns
     /// their names. It deletes none if the log has left that commit behind, since a restore may have listed them again.
     pub async fn delete_garbage(&self, number: u64, segments: &[Arc<Segment>]) -> Result<Vec<String>, StoreError> {
@@ -41,9 +30,8 @@ impl<I: Inventory> Log<I> {
             orphans.extend(objects.filter(|it| is_due(&it.location) && !needed.contains(names::stem(&it.location))));
             self.store.delete_staged(&folder, is_due).await?;
         }
-        self.store
-            .delete_staged(&names::log(id), move |path| names::number(path).is_some_and(|own| own <= number))
-            .await?;
+        let is_settled = move |path: &Path| names::number(path).is_some_and(|own| own <= number);
+        self.store.delete_staged(&names::log(id), is_settled).await?;
         orphans.retain(|object| !settled.spares(object));
         if !orphans.is_empty() {
             // A restore or a repair can list them again.

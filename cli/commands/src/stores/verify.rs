@@ -4,8 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use indicatif::HumanBytes;
-use serde::Serialize;
-use spoor_backup::{RecordedGap, TerrainAmount, Verdict, terrain_amount, verify};
+use spoor_backup::{RecordedGap, Verdict, verify};
 use spoor_client::output::{self, count};
 
 use super::{location::Location, wording};
@@ -21,22 +20,13 @@ pub struct Args {
     json: bool,
 }
 
-#[derive(Serialize)]
-struct Report<'a> {
-    #[serde(flatten)]
-    verdict: &'a Verdict,
-    terrain: TerrainAmount,
-}
-
 /// Fails if there is any fault.
 pub async fn run(Args { store, json }: Args) -> Result<ExitCode> {
-    let (opened, failed) = (store.open_existing()?, || format!("cannot verify {store}"));
-    let verdict = verify(&opened).await.with_context(failed)?;
-    let terrain = terrain_amount(&opened, verdict.partitions).await.with_context(failed)?;
+    let verdict = verify(&store.open_existing()?).await.with_context(|| format!("cannot verify {store}"))?;
     if json {
-        output::result(serde_json::to_string(&Report { verdict: &verdict, terrain })?);
+        output::result(serde_json::to_string(&verdict)?);
     } else {
-        print(&verdict, terrain);
+        print(&verdict);
     }
     if verdict.faults.is_empty() {
         return Ok(ExitCode::SUCCESS);
@@ -47,7 +37,7 @@ pub async fn run(Args { store, json }: Args) -> Result<ExitCode> {
     Ok(ExitCode::FAILURE)
 }
 
-fn print(verdict: &Verdict, terrain: TerrainAmount) {
+fn print(verdict: &Verdict) {
     for fault in &verdict.faults {
         output::result(format_args!("fault: {fault}"));
     }
@@ -67,7 +57,7 @@ fn print(verdict: &Verdict, terrain: TerrainAmount) {
         count(verdict.sessions, "session"),
         count(verdict.points, "point"),
     ));
-    wording::print_terrain(terrain);
+    wording::print_terrain(verdict.terrain);
     if verdict.garbage.count > 0 {
         output::result(format_args!("Waiting to be deleted: {}.", wording::segments(verdict.garbage)));
     }

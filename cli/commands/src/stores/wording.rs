@@ -19,11 +19,8 @@ pub fn print_transferred(transferred: &Transferred) {
     for fault in &transferred.damaged {
         output::note(format_args!("warning: left out {fault}"));
     }
-    output::result(format_args!(
-        "Copied {}; {} needed no copy.",
-        segments(transferred.copied),
-        segments(transferred.kept)
-    ));
+    let (copied, kept) = (segments(transferred.copied), segments(transferred.kept));
+    output::result(format_args!("Copied {copied}; {kept} needed no copy."));
 }
 
 pub fn print_terrain(TerrainAmount { surfaces, chunks, bytes }: TerrainAmount) {

@@ -3,7 +3,7 @@
 //! A segment's name holds the commit that it was written for, so what lost commits listed is found among the objects.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -17,7 +17,7 @@ use spoor_store::{
 
 use super::{
     job::{ATTEMPTS, Repair, Repaired, too_busy},
-    mending::{Mending, Origin, Sound},
+    place::{Checked, Mending, Origin},
 };
 use crate::{label::Complete, verify::erased_leftovers};
 
@@ -32,67 +32,68 @@ impl Repair<'_> {
             Some((store, backup)) => backup.catalog(store, partition).await?,
             None => Catalog::empty(partition),
         };
-        let (log, mut sound, mut in_place) =
-            (Log::new(self.store.clone(), partition), Sound::new(), Repaired::default());
+        let (log, mut checked) = (Log::new(self.store.clone(), partition), Checked::default());
         for _ in 0..ATTEMPTS {
             // First, so that what a running compactor has written is committed by the time that the log is read.
             let objects = self.store.list_objects(&names::segments()).await?;
             let head = log.head().await?;
             let walk = Walk::of(&log).await?;
-            let (catalog, held) = (walk.state.clone(), held.clone());
-            let snapshot = Commit { added: Vec::new(), ..catalog.snapshot() };
-            let (new, copies, found, repaired) = Default::default();
-            let mut mending =
-                Mending { repair: self, directives, catalog, held, backup, snapshot, new, copies, found, repaired };
-            let is_changed = mending.plan(walk, head, &objects, &mut sound, &mut in_place).await?;
+            let mut mending = Mending {
+                repair: self,
+                directives,
+                catalog: walk.state.clone(),
+                held: &held,
+                log_is_whole: walk.whole,
+                backup,
+                snapshot: Commit { added: Vec::new(), ..walk.state.snapshot() },
+                new: Vec::new(),
+                copies: Vec::new(),
+                found: HashMap::new(),
+                repaired: Repaired::default(),
+                checked: &mut checked,
+            };
+            let is_changed = mending.plan(walk, head, &objects).await?;
             if is_changed && !self.is_dry_run {
                 mending.write().await?;
             }
             if !is_changed || self.install(&log, head, &mending.snapshot).await? == Appended::Won {
-                in_place.absorb(mending.repaired);
-                return Ok(in_place);
+                mending.checked.mended_in_place.absorb(mending.repaired);
+                return Ok(checked.mended_in_place);
             }
         }
-        Err(too_busy())
+        too_busy()
     }
 
     /// Deletes erased data that has come back, and the old commits that came with it.
-    pub(super) async fn scrub(&self, partition: Partition) -> Result<Repaired, StoreError> {
+    pub(super) async fn scrub(&self, partition: Partition, repaired: &mut Repaired) -> Result<(), StoreError> {
         let log = Log::new(self.store.clone(), partition);
         // After a dry run the log is still damaged.
-        let Some(catalog) = unless_damaged(log.load().await)? else { return Ok(Repaired::default()) };
+        let Some(catalog) = unless_damaged(log.load().await)? else { return Ok(()) };
         let leftovers = erased_leftovers(&log, &catalog).await?;
         let mended = leftovers.iter().map(|it| Fault::new(&it.objects[0].location, "cleared of what has been erased"));
-        let mended = mended.collect();
+        repaired.mended.extend(mended);
         if !self.is_dry_run {
             log.clear(&catalog, leftovers).await?;
             log.trim().await?;
         }
-        Ok(Repaired { mended, ..Repaired::default() })
+        Ok(())
     }
 }
 
 impl Mending<'_> {
     /// Works out the new state. False if the old one can stay.
-    async fn plan(
-        &mut self,
-        walk: Walk<Catalog>,
-        head: u64,
-        objects: &[ObjectMeta],
-        sound: &mut Sound,
-        in_place: &mut Repaired,
-    ) -> Result<bool, StoreError> {
-        let mut candidates: Vec<_> = self.catalog.places().flatten().map(|it| (it.clone(), Origin::Listed)).collect();
+    async fn plan(&mut self, walk: Walk<Catalog>, head: u64, objects: &[ObjectMeta]) -> Result<bool, StoreError> {
+        let mut candidates: Vec<_> = self.catalog.items().map(|it| (it.clone(), Origin::Listed)).collect();
         let (unlisted, last_written_ms) =
             self.unlisted(objects, if self.repair.unhides { 0 } else { walk.whole_up_to }).await?;
         let highest = unlisted.iter().map(|segment| segment.written_for()).fold(head, u64::max);
-        self.snapshot.link = Log::<Catalog>::leap(self.catalog.link(), highest.max(self.held.number()));
+        self.snapshot.link = self.catalog.link().leap_past(highest.max(self.held.number()));
         let is_behind_backup = walk.whole_up_to < self.held.number();
         let mut is_changed = !walk.faults.is_empty() || !unlisted.is_empty() || is_behind_backup;
         candidates.extend(unlisted.into_iter().map(|segment| (segment, Origin::Unlisted)));
         if is_behind_backup {
             self.take_facts_from_backup();
-            candidates.extend(self.held.places().flatten().map(|segment| (segment.clone(), Origin::Backup)));
+            candidates.extend(self.held.items().map(|segment| (segment.clone(), Origin::Backup)));
         }
         let how = if walk.whole { "a snapshot holds what it did" } else { "what it listed was found by its segments" };
         self.repaired.mended.extend(walk.faults.iter().map(|fault| Fault::new(&fault.object, how)));
@@ -102,18 +103,15 @@ impl Mending<'_> {
             places.entry((loss.dataset, loss.instance.clone(), loss.surface.clone())).or_default();
         }
         for (segment, origin) in candidates {
-            places
-                .entry((segment.dataset, segment.instance.clone(), segment.surface.clone()))
-                .or_default()
-                .push((segment, origin));
+            places.entry(segment.group()).or_default().push((segment, origin));
         }
         for (place, candidates) in places {
-            self.place(place, candidates, walk.whole, sound, in_place).await?;
+            self.place(place, candidates).await?;
         }
 
         let listed: HashSet<_> = self.snapshot.added.iter().map(|segment| segment.name.clone()).collect();
-        is_changed |= listed.len() != self.catalog.places().flatten().count()
-            || self.catalog.places().flatten().any(|segment| !listed.contains(&segment.name))
+        is_changed |= listed.len() != self.catalog.items().count()
+            || self.catalog.items().any(|segment| !listed.contains(&segment.name))
             || self.snapshot.losses != self.catalog.losses();
         self.snapshot.garbage.retain(|garbage| !listed.contains(&garbage.segment.name));
         let now_ms = self.repair.now_ms;

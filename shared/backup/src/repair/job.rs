@@ -1,8 +1,7 @@
 //! What a repair is given, what it reports, and the few ways in which it changes a store.
 
 use bytes::Bytes;
-use object_store::path::Path;
-use spoor_store::{Appended, Fault, Listed, Log, Object, State, Store, StoreError, unless_damaged};
+use spoor_store::{Appended, Fault, Inventory, Log, Object, State, Store, StoreError, unless_damaged};
 
 /// A compactor that commits between the reading of a log and its new state makes the repair of that log start over.
 pub const ATTEMPTS: usize = 5;
@@ -37,19 +36,11 @@ pub struct Repaired {
     pub left: Vec<Fault>,
 }
 
-impl Repaired {
-    pub(super) fn absorb(&mut self, mut other: Self) {
-        self.mended.append(&mut other.mended);
-        self.lost.append(&mut other.lost);
-        self.left.append(&mut other.left);
-    }
-}
-
 impl Repair<'_> {
     /// An object's bytes, if they are sound or can be replaced by the backup's.
-    pub(super) async fn mend<T: Listed>(
+    pub(super) async fn mend<I: Inventory>(
         &self,
-        object: &Object<T>,
+        object: &Object<I>,
         done: &mut Repaired,
     ) -> Result<Option<Bytes>, StoreError> {
         let own = unless_damaged(object.read(self.store).await)?;
@@ -60,10 +51,6 @@ impl Repair<'_> {
         }
         done.mended.push(Fault::new(&object.path, "taken from the backup"));
         Ok(Some(copy))
-    }
-
-    pub(super) async fn delete(&self, objects: Vec<Path>) -> Result<(), StoreError> {
-        if self.is_dry_run { Ok(()) } else { self.store.delete(objects).await }
     }
 
     /// Gives a log a new state, unless it has gone on from `head`.
@@ -85,8 +72,18 @@ impl Repair<'_> {
     }
 }
 
-pub fn too_busy() -> StoreError {
-    StoreError::Misconfigured(
-        "the store changes faster than it can be mended: stop the compactors, and repair again".into(),
-    )
+impl Repaired {
+    pub(super) fn absorb(&mut self, other: Self) {
+        self.mended.extend(other.mended);
+        self.lost.extend(other.lost);
+        self.left.extend(other.left);
+    }
+}
+
+pub fn too_busy<T>() -> Result<T, StoreError> {
+    refuse("the store changes faster than it can be mended: stop the compactors, and repair again")
+}
+
+pub fn refuse<T>(why: &str) -> Result<T, StoreError> {
+    Err(StoreError::Misconfigured(why.into()))
 }

@@ -3,17 +3,28 @@
 use spoor_model::Partition;
 use spoor_store::{Fault, Log, Manifest, State, StoreError, Walk, names};
 
-use super::job::{Repair, Repaired};
+use super::job::{Repair, Repaired, refuse};
 use crate::label::{Complete, Label};
 
+/// A drill's store, say. What was ordered or erased there was not meant for this one.
+const ANOTHER_COPY: &str = "the backup was made from another copy of this store, which was restored or repaired later. \
+                            Give an earlier backup, or go on from that copy with spoor restore";
+
 impl Repair<'_> {
+    /// The store's manifest, mended if need be. Fails if the backup with this label is not this store's.
     pub(super) async fn manifest(
         &self,
         label: Option<&Label>,
         repaired: &mut Repaired,
     ) -> Result<Manifest, StoreError> {
         match self.store.manifest().await {
-            Ok(Some(manifest)) => return Ok(manifest),
+            Ok(Some(manifest)) => {
+                return match label {
+                    Some(label) if !label.of.is_of(&manifest) => refuse("the backup is another deployment's"),
+                    Some(label) if label.of.restored_ms > manifest.restored_ms => refuse(ANOTHER_COPY),
+                    _ => Ok(manifest),
+                };
+            }
             Ok(None) if !self.store.has_contents().await? => return Err(StoreError::not_a_store()),
             Err(error) if !error.is_damage() => return Err(error),
             _ => {}
@@ -35,19 +46,24 @@ impl Repair<'_> {
     async fn check_fit(&self, manifest: &Manifest, backup: Option<&Complete>) -> Result<(), StoreError> {
         let last = self.store.list(&names::logs()).await?.iter().filter_map(names::partition_of).max();
         let mut fits = last.is_none_or(|last| last < manifest.partitions);
+        let mut has_had_its_restore = manifest.restored_ms == 0;
         for partition in Partition::all(manifest.partitions) {
             let Walk { state, whole, .. } = Walk::of(&Log::new(self.store.clone(), partition)).await?;
             fits &= state.instances().all(|(id, _)| Partition::of(id.as_str(), manifest.partitions) == partition);
-            let held = backup.and_then(|backup| backup.partitions().nth(partition.index()));
-            fits &= held.is_none_or(|(_, held)| !whole || state.link().has_passed(held));
+            let Some((store, backup)) = self.backup.zip(backup) else { continue };
+            let held = backup.catalog(store, partition).await?;
+            let has_grown = state.link().has_passed(held.link().milestone());
+            fits &= has_grown || !whole;
+            // A damaged log cannot show that, but its snapshots still say when it was last restored.
+            has_had_its_restore |= has_grown || state.born_ms() >= held.born_ms();
         }
         match backup {
-            _ if fits => Ok(()),
-            Some(_) => Err(StoreError::Misconfigured("the store has not grown from that backup".into())),
-            None => Err(StoreError::Misconfigured(format!(
+            _ if fits && has_had_its_restore => Ok(()),
+            Some(_) => refuse(if fits { ANOTHER_COPY } else { "the store has not grown from that backup" }),
+            None => refuse(&format!(
                 "spoor.json is lost, and the store does not have {} partitions: give --partitions, or --from a backup",
                 manifest.partitions
-            ))),
+            )),
         }
     }
 }

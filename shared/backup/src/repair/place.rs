@@ -3,43 +3,73 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::Arc,
 };
 
-use spoor_datasets::DatasetId;
-use spoor_model::{InstanceId, Surface, Window, stable_hash};
+use spoor_model::{Window, stable_hash};
 use spoor_paths::{Filter, SessionId};
-use spoor_privacy::Erasure;
+use spoor_privacy::{Directives, Erasure};
 use spoor_store::{
-    Catalog, Covered, Cut, Fault, Inventory, Kept, Loss, NewSegment, Segment, Source, Span, Stage, State, StoreError,
-    unless_damaged,
+    Catalog, Commit, Covered, Cut, Fault, Inventory, Kept, Loss, MergeGroup, NewSegment, Segment, Source, Span, Stage,
+    State, StoreError, unless_damaged,
 };
 
 use super::{
-    job::Repaired,
-    mending::{Mending, Origin, Sound},
+    job::{Repair, Repaired},
     selection::Selection,
 };
-use crate::verify::continuity;
+use crate::{label::Complete, verify::continuity};
 
 /// The stream holds only the latest minutes, so only the latest pieces can be read from it a second time.
 const MAX_COVERED: usize = 10_000;
 
+/// A segment that may count.
+type Candidate = (Arc<Segment>, Origin);
+
+/// Where a segment that may count was found, most trusted first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    Listed,
+    Unlisted,
+    Backup,
+}
+
+/// One attempt to mend a partition.
+pub struct Mending<'a> {
+    pub repair: &'a Repair<'a>,
+    pub directives: &'a Directives,
+    /// What the log adds up to, as far as it can be read, and what the backup has.
+    pub catalog: Catalog,
+    pub held: &'a Catalog,
+    pub log_is_whole: bool,
+    pub backup: Option<&'a Complete>,
+    /// The new state, and the objects that it needs.
+    pub snapshot: Commit,
+    pub new: Vec<NewSegment>,
+    pub copies: Vec<Arc<Segment>>,
+    /// The sessions that go on beyond the checkpoint, each with the lowest offset and the latest time found there.
+    pub found: HashMap<SessionId, (u64, i64)>,
+    pub repaired: Repaired,
+    pub checked: &'a mut Checked,
+}
+
+/// What outlasts an attempt, so that the next reads only what is new.
+#[derive(Default)]
+pub struct Checked {
+    /// The segments that have been found sound, with the pieces of those of paths.
+    sound: HashMap<String, Vec<Span>>,
+    pub mended_in_place: Repaired,
+}
+
 impl Mending<'_> {
     /// Chooses the segments of one dataset, instance and surface.
-    pub async fn place(
-        &mut self,
-        (dataset, instance, surface): (Option<DatasetId>, InstanceId, Surface),
-        mut candidates: Vec<(Arc<Segment>, Origin)>,
-        log_is_whole: bool,
-        sound: &mut Sound,
-        in_place: &mut Repaired,
-    ) -> Result<(), StoreError> {
+    pub async fn place(&mut self, group: MergeGroup, mut candidates: Vec<Candidate>) -> Result<(), StoreError> {
+        let ((dataset, instance, surface), log_is_whole) = (group.clone(), self.log_is_whole);
         let is_here = |loss: &Loss| (loss.dataset, &loss.instance, &loss.surface) == (dataset, &instance, &surface);
         let mut unreadable = Vec::new();
         for (segment, _) in candidates.iter().filter(|(_, origin)| *origin == Origin::Listed) {
-            if !sound.contains_key(&segment.name) && !self.mend_in_place(segment, sound, in_place).await? {
+            if !self.checked.sound.contains_key(&segment.name) && !self.mend_in_place(segment).await? {
                 unreadable.push(segment.clone());
             }
         }
@@ -48,16 +78,13 @@ impl Mending<'_> {
             .chain(self.snapshot.losses.iter().filter(|loss| is_here(loss)).cloned())
             .collect();
         let garbage = self.catalog.garbage().iter().map(|garbage| (garbage.segment.clone(), Origin::Unlisted));
-        let sources = garbage.chain(self.held.places().flatten().map(|segment| (segment.clone(), Origin::Backup)));
+        let sources = garbage.chain(self.held.items().map(|segment| (segment.clone(), Origin::Backup)));
         candidates.extend(sources.filter(|(segment, _)| wanted.iter().any(|loss| loss.was_made_of(segment))));
         // A writer whose commits were lost may have cut a session elsewhere than the one that went on, and its later
         // piece is then no form of the listed one. Only an erasure's rewrite has to come before what a whole log lists.
-        let is_settled = log_is_whole
-            && self.directives.erasures.iter().filter(|erasure| erasure.has_place(&instance, &surface)).all(
-                |erasure| {
-                    self.catalog.erasures().get(&erasure.number).is_some_and(|erasing| erasing.stage == Stage::Done)
-                },
-            );
+        let is_done = |it: &Erasure| self.catalog.erasures().get(&it.number).is_some_and(|it| it.stage == Stage::Done);
+        let mut here = self.directives.erasures.iter().filter(|erasure| erasure.has_place(&instance, &surface));
+        let is_settled = log_is_whole && here.all(is_done);
         // Records are known only by what they say, and two that say the same may both count.
         let is_trusted = |origin| origin == Origin::Listed && log_is_whole && dataset.is_some();
         candidates.sort_by_key(|(segment, origin)| {
@@ -68,9 +95,9 @@ impl Mending<'_> {
         let (mut selection, mut read) = (Selection::default(), HashSet::new());
         let is_contested = candidates.iter().any(|(_, origin)| *origin != Origin::Listed) || !log_is_whole;
         for (segment, origin) in candidates {
-            let erasures = self.erasures_for(&segment, origin, log_is_whole);
-            let mut spans =
-                sound.get(&segment.name).filter(|_| origin == Origin::Listed && erasures.is_empty()).cloned();
+            let erasures = self.erasures_for(&segment, origin);
+            let sound = self.checked.sound.get(&segment.name);
+            let mut spans = sound.filter(|_| origin == Origin::Listed && erasures.is_empty()).cloned();
             // There may be too many records to remember, so they are read again where they matter.
             if let Some(spans) = spans.as_mut().filter(|_| dataset.is_some() && is_contested) {
                 let head = unless_damaged(self.repair.store.read_head(&segment).await)?.unwrap_or_default();
@@ -92,37 +119,25 @@ impl Mending<'_> {
             self.set_aside(segment, &spans);
         }
         for loss in self.snapshot.losses.iter_mut().filter(|loss| is_here(loss)) {
-            loss.sought_in.extend(self.backup.filter(|backup| backup.may_have(&self.held, loss)).map(|it| it.time_ms));
+            loss.sought_in.extend(self.backup.filter(|backup| backup.may_have(self.held, loss)).map(|it| it.time_ms));
         }
         let holes = continuity::join(spans, &self.snapshot.losses).holes;
         for (fault, window) in holes {
             self.repaired.lost.push(Fault::new(fault.object, format_args!("{}, which are in no copy", fault.problem)));
-            self.snapshot.losses.push(Loss {
-                dataset,
-                instance: instance.clone(),
-                surface: surface.clone(),
-                window,
-                commits: None,
-                sought_in: Vec::new(),
-            });
+            self.snapshot.losses.push(Loss::during(group.clone(), window));
         }
         Ok(())
     }
 
     /// Whether the objects of a listed segment are sound, or have been replaced by the backup's.
-    async fn mend_in_place(
-        &self,
-        segment: &Arc<Segment>,
-        sound: &mut Sound,
-        done: &mut Repaired,
-    ) -> Result<bool, StoreError> {
+    async fn mend_in_place(&mut self, segment: &Arc<Segment>) -> Result<bool, StoreError> {
         let mut objects = Vec::new();
         for object in self.catalog.objects_of(segment) {
-            objects.push(self.repair.mend(&object, done).await?);
+            objects.push(self.repair.mend(&object, &mut self.checked.mended_in_place).await?);
         }
         let Some(objects) = objects.into_iter().collect::<Option<Vec<_>>>() else { return Ok(false) };
         let pieces = if segment.dataset.is_none() { spans(segment, &objects[0])? } else { Vec::new() };
-        sound.insert(segment.name.clone(), pieces);
+        self.checked.sound.insert(segment.name.clone(), pieces);
         Ok(true)
     }
 
@@ -197,15 +212,15 @@ impl Mending<'_> {
     }
 
     /// The erasures that have passed a segment by, and that no compactor will apply to it.
-    fn erasures_for(&self, segment: &Segment, origin: Origin, log_is_whole: bool) -> Vec<Erasure> {
+    fn erasures_for(&self, segment: &Segment, origin: Origin) -> Vec<Erasure> {
         let stage = |catalog: &Catalog, erasure: &Erasure| catalog.erasures().get(&erasure.number).map(|it| it.stage);
         let is_missed = |erasure: &&Erasure| match (origin, stage(&self.catalog, erasure)) {
-            (Origin::Backup, _) => stage(&self.held, erasure) != Some(Stage::Done),
+            (Origin::Backup, _) => stage(self.held, erasure) != Some(Stage::Done),
             // The store is older than the backup, whose word that the erasure has been carried out is taken over.
             (_, own) if own != self.snapshot.erasures.get(&erasure.number).map(|it| it.stage) => {
                 segment.written_for() <= self.held.number() || erasure.player.is_some()
             }
-            (Origin::Listed, _) if log_is_whole => false,
+            (Origin::Listed, _) if self.log_is_whole => false,
             (Origin::Listed, Some(Stage::Deleting { commit })) => segment.written_for() <= commit,
             // Its name does not tell a rewrite of what came before the erasure from what came after.
             // Once it is done, only an instance's past may have been sent again.
@@ -266,10 +281,9 @@ impl Mending<'_> {
 
     fn set_aside(&mut self, segment: &Segment, kept: &[Span]) {
         let loss = Loss::of(segment);
-        if kept
-            .iter()
-            .any(|span| span.segment.written_for() > segment.written_for() && span.segment.window.covers(loss.window))
-        {
+        let replaces =
+            |other: &Segment| other.written_for() > segment.written_for() && other.window.covers(loss.window);
+        if kept.iter().any(|span| replaces(&span.segment)) {
             return self.repaired.mended.push(Fault::new(segment.path(), "unlisted, since it has been merged"));
         }
         let found = kept.iter().filter(|span| loss.was_made_of(&span.segment)).count();

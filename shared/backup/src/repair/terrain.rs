@@ -75,12 +75,12 @@ impl Repair<'_> {
                 repaired.lost.push(Fault::new(bad, cost));
                 atlas.sheets.extend(older.cloned());
             }
-            let snapshot = Atlas { link: Log::<Atlas>::leap(&atlas.link, highest), read: None, ..atlas };
+            let snapshot = Atlas { link: atlas.link.leap_past(highest), read: None, ..atlas };
             if !is_changed || self.install(&log, head, &snapshot).await? == Appended::Won {
                 return Ok(repaired);
             }
         }
-        Err(too_busy())
+        too_busy()
     }
 
     /// Gives the store sound copies of a sheet's packs. Returns the first of which there is none.

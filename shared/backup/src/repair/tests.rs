@@ -354,3 +354,27 @@ async fn what_was_ordered_in_a_restored_copy_does_not_reach_the_store_through_th
     assert!(store.repairing(Some(&backup), false).run().await.unwrap_err().to_string().contains("another copy"));
     assert_eq!(store.store.load_directives().await.unwrap().list.after(0), [hide("bo"), hide("cy")]);
 }
+
+#[tokio::test]
+async fn without_its_manifest_a_store_is_repaired_from_a_restored_copys_backup_only_if_it_is_that_copy() {
+    for is_log_damaged in [false, true] {
+        let ((store, backup), drill) = (story().await, Folder::empty());
+        drill.restore(&backup).await.unwrap();
+        drill.add(&[piece(3, 0, 3)]).await;
+        drill.give(Directive::Privacy { player: NameHash::of("bo"), mode: Mode::Visible }).await;
+        drill.back_up(&backup).await.unwrap();
+        for folder in [&store, &drill] {
+            fs::remove_file(folder.file(names::manifest())).unwrap();
+            if is_log_damaged {
+                folder.damage(names::entry(folder.log().id(), folder.log().head().await.unwrap()));
+            }
+        }
+
+        let before = store.objects().await;
+        let refusal = store.repairing(Some(&backup), false).run().await.unwrap_err().to_string();
+        assert!(refusal.contains(if is_log_damaged { "another copy" } else { "has not grown" }), "{refusal}");
+        assert!(store.objects().await == before);
+        drill.repair(Some(&backup), false).await;
+        assert_eq!(drill.amount().await, (3, 18));
+    }
+}

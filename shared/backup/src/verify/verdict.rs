@@ -32,6 +32,8 @@ pub struct Verdict {
     pub unfinished_backup_ms: Option<i64>,
     /// What is missing, damaged or inconsistent.
     pub faults: Vec<Fault>,
+    /// What the atlases list.
+    pub terrain: TerrainAmount,
 }
 
 /// Some segments.

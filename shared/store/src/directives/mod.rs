@@ -40,12 +40,9 @@ impl DirectiveLog {
     /// The entry that adds directives. The first also holds those that were read from version 1.
     fn next(&self, new: &[Directive]) -> DirectiveEntry {
         let after = if self.number() == 0 { 0 } else { self.list.count() };
+        let directives = [self.list.after(after), new].concat();
         // Directives are compared by what they say, so one branch serves for all.
-        DirectiveEntry {
-            link: self.link.next(random_id(), 0),
-            after,
-            directives: [self.list.after(after), new].concat(),
-        }
+        DirectiveEntry { link: self.link.next(random_id(), 0), after, directives }
     }
 }
 
@@ -105,12 +102,10 @@ impl Store {
             let had_some = self.exists(&names::has_directives()).await?;
             if log.head().await? == 0 {
                 let list: DirectiveList = plain?.into_iter().collect();
-                let is_lost = had_some && list.count() == 0;
-                return if is_lost {
-                    Err(StoreError::missing(&names::entry(log.id(), 1)))
-                } else {
-                    Ok(DirectiveLog { list, ..directives })
-                };
+                if had_some && list.count() == 0 {
+                    return Err(StoreError::missing(&names::entry(log.id(), 1)));
+                }
+                return Ok(DirectiveLog { list, ..directives });
             }
         }
     }
@@ -124,9 +119,9 @@ impl Store {
         if latest.number() == 0 { self.load_directives().await } else { Ok(latest) }
     }
 
-    /// Whether a directive has just followed those in `known`. See [`Log::has_news`].
+    /// Whether a directive has just followed those in `known`. It takes one request, and so suits polling.
     pub async fn has_new_directives(&self, known: &DirectiveLog) -> Result<bool, StoreError> {
-        Log::directives(self.clone()).has_news(known).await
+        self.exists(&names::entry(LogId::Directives, known.number() + 1)).await
     }
 
     /// Adds directives after those in `known`, and to it. After a loss, read the directives again.
@@ -153,11 +148,10 @@ impl Store {
             return Ok(());
         }
         Log::directives(self.clone()).snapshot(directives).await?;
-        if self.exists(&names::has_directives()).await? {
-            Ok(())
-        } else {
-            self.create(&names::has_directives(), Bytes::new()).await.map(drop)
+        if !self.exists(&names::has_directives()).await? {
+            self.create(&names::has_directives(), Bytes::new()).await?;
         }
+        Ok(())
     }
 
     /// Gives `target` the directives that it lacks. It keeps its own, so a restore never takes one back.

@@ -58,7 +58,7 @@ impl Store {
     pub(super) async fn plain_directives(&self) -> Result<Vec<Directive>, StoreError> {
         let read = async |number| {
             let path = names::plain_directive(number);
-            let bytes = self.get(&path).await?.ok_or_else(|| StoreError::missing(&path))?;
+            let bytes = self.require(&path).await?;
             (bytes != END).then(|| decode(&bytes).map_err(|cause| StoreError::unreadable(&path, cause))).transpose()
         };
         let numbers = stream::iter(1..=self.plain_numbers().await?.pop().unwrap_or_default());
@@ -80,11 +80,8 @@ impl Store {
     }
 
     async fn plain_numbers(&self) -> Result<Vec<u64>, StoreError> {
-        let paths = self.list(&names::directives()).await?;
-        Ok(paths
-            .iter()
-            .filter_map(|path| names::number(path).filter(|n| *path == names::plain_directive(*n)))
-            .collect())
+        let number_of = |path: &_| names::number(path).filter(|number| *path == names::plain_directive(*number));
+        Ok(self.list(&names::directives()).await?.iter().filter_map(number_of).collect())
     }
 }
 

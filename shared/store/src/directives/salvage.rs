@@ -2,7 +2,7 @@
 
 use spoor_privacy::{Directive, DirectiveList};
 
-use crate::{Appended, DirectiveEntry, DirectiveLog, Fault, Link, Log, Store, StoreError, Walk, names};
+use crate::{Appended, DirectiveEntry, Fault, Link, Log, Store, StoreError, Walk, names};
 
 /// All that is left of a store's directives.
 pub struct Salvage {
@@ -59,11 +59,8 @@ impl Store {
         runs.sort_by_key(|(after, _)| *after);
         // A damaged entry held a directive at least. Across a leap, the numbers do not say how many there were.
         let read = runs.iter().map(|(after, directives)| after + directives.len() as u64).max().unwrap_or_default();
-        runs.push((
-            read + if head == 0 { unread } else { unread.min(listing.entries.len().max(1) as u64) },
-            Vec::new(),
-        ));
-        runs.push((witnessed.count, Vec::new()));
+        let at_least = if head == 0 { unread } else { unread.min(listing.entries.len().max(1) as u64) };
+        runs.extend([(read + at_least, Vec::new()), (witnessed.count, Vec::new())]);
 
         let (mut list, mut lost) = (copy.clone(), 0);
         for (after, directives) in runs {
@@ -88,7 +85,6 @@ impl Store {
 impl Salvage {
     /// The state that replaces the damaged log.
     pub fn snapshot(&self) -> DirectiveEntry {
-        let link = Log::<DirectiveLog>::leap(&Link::default(), self.head);
-        DirectiveEntry { link, after: 0, directives: self.list.after(0).to_vec() }
+        DirectiveEntry { link: Link::default().leap_past(self.head), after: 0, directives: self.list.after(0).to_vec() }
     }
 }

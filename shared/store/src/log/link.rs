@@ -5,6 +5,10 @@ use serde::{Deserialize, Serialize};
 /// Past this many, the oldest branches are forgotten, and a backup from that far back is no longer recognised.
 const MAX_BRANCHES: usize = 1024;
 
+/// A state that replaces all before it is numbered at least this far above them, so that no reader steps there entry
+/// by entry, and no entry that is still on its way reaches it.
+const LEAP: u64 = 1000;
+
 /// The place of an entry, or of the state after it, in its log. Version 1 of each format had only the first fields.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Link {
@@ -46,6 +50,11 @@ impl Link {
         let mut link = self.clone();
         link.advance(&Self { number, writer: branch, previous: None, branch, branches: Vec::new() });
         link
+    }
+
+    /// The link for a state that is to replace the whole log. `highest` is the highest number known anywhere.
+    pub fn leap_past(&self, highest: u64) -> Self {
+        self.leap((highest.max(self.number) + LEAP).next_multiple_of(LEAP), random_id())
     }
 
     /// Moves a state's link on to an entry or a snapshot.

@@ -24,10 +24,6 @@ pub use self::{
 };
 use crate::{Catalog, DirectiveLog, Inventory, Store, StoreError, error::unless_damaged, names, terrain::Atlas};
 
-/// A state that replaces all before it is numbered at least this far above them, so that no reader steps there entry
-/// by entry, and no entry that is still on its way reaches it.
-const LEAP: u64 = 1000;
-
 /// One log in a store.
 #[derive(Debug, Clone)]
 pub struct Log<S = Catalog> {
@@ -137,11 +133,6 @@ impl<S: State> Log<S> {
         }
     }
 
-    /// Whether an entry follows a state. It takes one request, and so suits polling.
-    pub async fn has_news(&self, state: &S) -> Result<bool, StoreError> {
-        self.store.exists(&names::entry(self.id, state.number() + 1)).await
-    }
-
     /// Creates an entry. All that it lists must be in the store. After an error, call it again with the same entry.
     pub async fn append(&self, entry: &S::Entry) -> Result<Appended, StoreError> {
         let number = entry.link().number;
@@ -171,12 +162,7 @@ impl<S: State> Log<S> {
         Ok(self.list().await?.head())
     }
 
-    /// The link for a state that is to replace the whole log. `highest` is the highest number known anywhere.
-    pub fn leap(from: &Link, highest: u64) -> Link {
-        from.leap((highest.max(from.number) + LEAP).next_multiple_of(LEAP), random_id())
-    }
-
-    /// Makes a snapshot whose link is a [leap](Self::leap) count, whatever the log held. Two snapshots move the horizon
+    /// Makes a snapshot whose link is a [leap](Link::leap_past) count, whatever the log held. Two snapshots move the horizon
     /// above all that was there, and the entry between them is what a reader falls back on if the second is damaged.
     pub async fn install(&self, snapshot: &S::Entry) -> Result<Appended, StoreError> {
         let mut state = self.state_of(snapshot);
@@ -216,25 +202,22 @@ impl<S: State> Log<S> {
 
     /// A snapshot that must exist.
     pub async fn read_snapshot(&self, number: u64) -> Result<S, StoreError> {
-        let path = names::snapshot(self.id, number);
-        Ok(self.state_of(&self.read(&path, number).await?.ok_or_else(|| StoreError::missing(&path))?))
+        Ok(self.state_of(&self.require(&names::snapshot(self.id, number), number).await?))
     }
 
-    /// Moves a state on by the next entry, which must exist.
-    pub(crate) async fn step(&self, state: &mut S) -> Result<(), StoreError> {
-        let number = state.number() + 1;
-        let path = names::entry(self.id, number);
-        let entry = self.read(&path, number).await?.ok_or_else(|| StoreError::missing(&path))?;
-        if !state.link().leads_to(entry.link()) {
-            return Err(StoreError::damaged(&path, "it follows another entry than the one before it"));
-        }
-        state.apply(&entry);
-        Ok(())
+    async fn require(&self, path: &Path, number: u64) -> Result<S::Entry, StoreError> {
+        self.read(path, number).await?.ok_or_else(|| StoreError::missing(path))
     }
 
-    async fn step_to(&self, state: &mut S, number: u64) -> Result<(), StoreError> {
-        while state.number() < number {
-            self.step(state).await?;
+    /// Moves a state on by the entries up to `last`, which must exist.
+    async fn step_to(&self, state: &mut S, last: u64) -> Result<(), StoreError> {
+        for number in state.number() + 1..=last {
+            let path = names::entry(self.id, number);
+            let entry = self.require(&path, number).await?;
+            if !state.link().leads_to(entry.link()) {
+                return Err(StoreError::damaged(&path, "it follows another entry than the one before it"));
+            }
+            state.apply(&entry);
         }
         Ok(())
     }

@@ -55,8 +55,7 @@ impl<S: State> Walk<S> {
 
     async fn entry(&mut self, log: &Log<S>, number: u64) -> Result<bool, StoreError> {
         let path = names::entry(log.id, number);
-        let read = log.read(&path, number).await.and_then(|entry| entry.ok_or_else(|| StoreError::missing(&path)));
-        let Some(entry) = self.note(log, read).await? else {
+        let Some(entry) = self.note(log, log.require(&path, number).await).await? else {
             self.whole = false;
             return Ok(false);
         };
@@ -82,15 +81,9 @@ impl<S: State> Walk<S> {
     }
 
     async fn note<T>(&mut self, log: &Log<S>, read: Result<T, StoreError>) -> Result<Option<T>, StoreError> {
-        match read {
-            Ok(found) => {
-                self.sound += 1;
-                Ok(Some(found))
-            }
-            Err(error) => {
-                self.faults.push(log.store.blame(error).await?);
-                Ok(None)
-            }
-        }
+        self.sound += u64::from(read.is_ok());
+        let Err(error) = read else { return read.map(Some) };
+        self.faults.push(log.store.blame(error).await?);
+        Ok(None)
     }
 }

@@ -61,6 +61,7 @@ pub enum Kept {
 
 /// A piece of a session or a record, in a form by which it is recognised in another segment.
 #[derive(Debug, Clone)]
+#[expect(missing_docs, reason = "the other fields' names say it all")]
 pub struct Span {
     /// A record counts as a session of one point, whose id is a hash of what it says.
     pub session: SessionId,
@@ -70,11 +71,8 @@ pub struct Span {
     pub last: u64,
     /// Whether the session ends with it.
     pub ends: bool,
-    /// When it was.
     pub window: Window,
-    /// Whose it is.
     pub player: Option<PlayerId>,
-    /// Body or camera.
     pub kind: Kind,
     /// Where it was found.
     pub segment: Arc<Segment>,
@@ -113,9 +111,4 @@ impl RewriteError {
     pub(super) fn unreadable(segment: &Segment, nth: usize, cause: DecodeError) -> Self {
         Self::at(segment, StoreError::unreadable(&segment.paths()[nth], cause))
     }
-}
-
-/// The error for an object that is sound in itself, but is another than the one that was committed.
-pub(super) fn swapped() -> DecodeError {
-    DecodeError::damaged("it is not the object that was committed")
 }

@@ -16,5 +16,5 @@ pub use self::{
     new::{Contents, NewSegment},
     reading::format_at,
     rewrite::{Fetched, Rewrite},
-    segment::Segment,
+    segment::{MergeGroup, Segment},
 };

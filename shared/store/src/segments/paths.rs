@@ -11,7 +11,7 @@ use spoor_paths::{
 use spoor_privacy::Erasure;
 
 use super::{
-    format::{Cut, Encoded, Kept, RewriteError, SegmentFormat, Source, Span, swapped},
+    format::{Cut, Encoded, Kept, RewriteError, SegmentFormat, Source, Span},
     segment::Segment,
 };
 
@@ -37,7 +37,7 @@ impl SegmentFormat for PathsFormat {
             return positions::decode(object).find_map(Result::err).map(DecodeError::damaged).map_or(Ok(()), Err);
         }
         let (index, _) = track::decode(object)?;
-        check_index(segment, &index)?;
+        segment.check_head(index.checksum)?;
         let described = Segment {
             positions_bytes: segment.positions_bytes,
             positions_checksum: segment.positions_checksum,
@@ -51,9 +51,9 @@ impl SegmentFormat for PathsFormat {
     fn rewrite(&self, sources: &[Source], cut: &Cut<'_>) -> Result<Option<Encoded>, RewriteError> {
         let (mut pieces, mut stored_positions) = (Vec::new(), Vec::new());
         for Source { segment, objects } in sources {
-            let (index, decoded) =
-                track::decode(&objects[0]).map_err(|cause| RewriteError::unreadable(segment, 0, cause))?;
-            check_index(segment, &index).map_err(|cause| RewriteError::unreadable(segment, 0, cause))?;
+            let damaged = |cause| RewriteError::unreadable(segment, 0, cause);
+            let (index, decoded) = track::decode(&objects[0]).map_err(damaged)?;
+            segment.check_head(index.checksum).map_err(damaged)?;
             let keep_from_ms = i64::from(cut.keep_from_s) * 1000;
             let mut left: Vec<_> = decoded.into_iter().filter_map(|piece| piece.since(keep_from_ms)).collect();
             for erasure in cut.erasures {
@@ -113,10 +113,6 @@ fn merge_positions(stored: Vec<&[u8]>, cut: &Cut<'_>, pieces: &[Piece]) -> Resul
     let concerned: Vec<_> =
         pieces.iter().filter(|piece| is_concerned(piece.session.player.as_str())).cloned().collect();
     positions::merge([&others[..], &positions::encode_pieces(&concerned)?], 0, |_| true)
-}
-
-pub fn check_index(segment: &Segment, index: &Index) -> Result<(), DecodeError> {
-    if index.checksum == segment.head_checksum { Ok(()) } else { Err(swapped()) }
 }
 
 pub fn check_positions(segment: &Segment, object: &[u8]) -> Result<(), DecodeError> {

@@ -3,7 +3,6 @@
 use bytes::Bytes;
 use object_store::path::Path;
 use spoor_datasets::Records;
-use spoor_model::wire::DecodeError;
 use spoor_paths::{
     Piece,
     track::{Block, Index},
@@ -15,7 +14,7 @@ use super::{
     records::{self, RecordsFormat},
     segment::Segment,
 };
-use crate::{Listed, Store, StoreError};
+use crate::{Store, StoreError};
 
 /// The format of a segment's main object that no commit lists, by its name.
 pub fn format_at(path: &Path) -> Option<&'static dyn SegmentFormat> {
@@ -38,24 +37,18 @@ impl Segment {
     }
 }
 
-impl Listed for Segment {
-    fn check(&self, nth: usize, object: &[u8]) -> Result<(), DecodeError> {
-        self.format().check(self, nth, object)
-    }
-}
-
 impl Store {
     /// Reads the head of a segment's main object, unchecked.
     pub async fn read_head(&self, segment: &Segment) -> Result<Bytes, StoreError> {
-        self.get_range(&segment.path(), 0..segment.head_bytes.into()).await
+        let path = segment.path();
+        self.find_range(&path, 0..segment.head_bytes.into()).await?.ok_or_else(|| StoreError::missing(&path))
     }
 
     /// Reads the index of a segment of paths, and nothing more.
     pub async fn read_index(&self, segment: &Segment) -> Result<Index, StoreError> {
-        let index = Index::decode(&self.read_head(segment).await?);
-        index
-            .and_then(|index| paths::check_index(segment, &index).map(|()| index))
-            .map_err(|cause| StoreError::unreadable(&segment.path(), cause))
+        let head = self.read_head(segment).await?;
+        let index = Index::decode(&head).and_then(|index| segment.check_head(index.checksum).map(|()| index));
+        index.map_err(|cause| StoreError::unreadable(&segment.path(), cause))
     }
 
     /// Reads neighbouring blocks of a segment in one request, and returns their pieces.
@@ -71,7 +64,7 @@ impl Store {
     pub async fn read_block_bytes(&self, segment: &Segment, blocks: &[Block]) -> Result<Vec<Bytes>, StoreError> {
         let (Some(first), Some(last)) = (blocks.first(), blocks.last()) else { return Ok(Vec::new()) };
         let (path, start) = (segment.path(), first.range.start);
-        let run = self.get_range(&path, start..last.range.end).await?;
+        let run = self.find_range(&path, start..last.range.end).await?.ok_or_else(|| StoreError::missing(&path))?;
         let checked = |block: &Block| {
             let bytes = run.slice((block.range.start - start) as usize..(block.range.end - start) as usize);
             block.check(&bytes).map(|()| bytes).map_err(|cause| StoreError::unreadable(&path, cause))

@@ -8,7 +8,7 @@ use spoor_paths::SessionId;
 use spoor_privacy::Erasure;
 
 use super::{
-    format::{Cut, Encoded, Kept, RewriteError, SegmentFormat, Source, Span, swapped},
+    format::{Cut, Encoded, Kept, RewriteError, SegmentFormat, Source, Span},
     segment::Segment,
 };
 
@@ -43,10 +43,8 @@ impl SegmentFormat for RecordsFormat {
                 .filter(|record| (cut.keeps)(&span(record, segment)) == Kept::All);
             merged.get_or_insert(decoded).records.extend(left);
         }
-        let encoded = merged.filter(|merged| !merged.records.is_empty()).map(|merged| encode(&merged));
-        encoded
-            .transpose()
-            .map_err(|cause| RewriteError::unreadable(&sources[0].segment, 0, DecodeError::damaged(cause)))
+        let encoded = merged.filter(|merged| !merged.records.is_empty()).as_ref().map(encode).transpose();
+        encoded.map_err(|cause| RewriteError::unreadable(&sources[0].segment, 0, DecodeError::damaged(cause)))
     }
 }
 
@@ -57,7 +55,7 @@ pub fn encode(records: &Records) -> io::Result<Encoded> {
 
 pub fn decode(segment: &Segment, object: &[u8]) -> Result<Records, DecodeError> {
     let records = Records::decode(object)?;
-    if checksum(object) == segment.head_checksum { Ok(records) } else { Err(swapped()) }
+    segment.check_head(checksum(object)).map(|()| records)
 }
 
 fn describe(Records { dataset, instance, surface, records }: &Records, object: &[u8]) -> Segment {

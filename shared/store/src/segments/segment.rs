@@ -3,10 +3,13 @@
 use object_store::path::Path;
 use serde::{Deserialize, Serialize};
 use spoor_datasets::DatasetId;
-use spoor_model::{InstanceId, Surface, Window};
+use spoor_model::{InstanceId, Surface, Window, wire::DecodeError};
 use spoor_paths::track::Index;
 
 use crate::names;
+
+/// See [`Segment::group`].
+pub type MergeGroup = (Option<DatasetId>, InstanceId, Surface);
 
 /// What the catalog knows of a segment: enough to pass it over, and to check what is read from it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,6 +85,17 @@ impl Segment {
     /// The commit that added it.
     pub fn written_for(&self) -> u64 {
         names::origin(&self.name).map_or(0, |(_, commit)| commit)
+    }
+
+    /// What the segments that may be merged with it have in common.
+    pub fn group(&self) -> MergeGroup {
+        (self.dataset, self.instance.clone(), self.surface.clone())
+    }
+
+    /// Fails for a head that is sound in itself, but is another than the one that was committed.
+    pub(super) fn check_head(&self, checksum: u32) -> Result<(), DecodeError> {
+        let swapped = || DecodeError::damaged("it is not the object that was committed");
+        if checksum == self.head_checksum { Ok(()) } else { Err(swapped()) }
     }
 
     /// Where its main object lies.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use tokio::sync::{Notify, watch};
 
 use super::Store;
-use crate::{Manifest, StoreError, names};
+use crate::{Manifest, StoreError, meters, names};
 
 /// What a service may do with its store.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -49,7 +49,7 @@ impl Gate {
 
     /// Replaces the permit. True if it differs from the one before.
     pub fn set(&self, permit: Permit) -> bool {
-        crate::meters::set_refused(matches!(permit, Permit::Refused(_)));
+        metrics::gauge!(meters::REFUSED).set(u8::from(matches!(permit, Permit::Refused(_))));
         self.permit.send_if_modified(|known| std::mem::replace(known, permit.clone()) != permit)
     }
 

@@ -8,12 +8,13 @@ use std::{fmt, ops::Range, os::unix::fs::DirBuilderExt, sync::Arc, time::Duratio
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream, stream::BoxStream};
+use metrics::counter;
 use object_store::{Error, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, path::Path};
 
 pub(crate) use self::gate::Access;
 pub use self::gate::{Gate, Permit};
 use self::patience::Patience;
-use crate::StoreError;
+use crate::{StoreError, meters};
 
 /// S3 answers 409 to a create that met another one in flight, and asks to have it repeated.
 const CREATE_ATTEMPTS: u32 = 4;
@@ -35,13 +36,7 @@ impl Store {
     pub fn open(location: &str) -> Result<Self, StoreError> {
         let (objects, folder) = location::open(location)
             .map_err(|cause| StoreError::Misconfigured(format!("cannot open the store {location}: {cause}")))?;
-        Ok(Self {
-            objects,
-            name: location.into(),
-            folder: folder.map(Arc::from),
-            gate: None,
-            patience: Patience::of_a_command(),
-        })
+        Ok(Self { name: location.into(), folder: folder.map(Arc::from), ..Self::new(objects) })
     }
 
     /// Uses any store that can create an object only if it is absent.
@@ -56,7 +51,7 @@ impl Store {
 
     /// Creates an object. False if there is one with other bytes. "It exists already" is believed only after reading
     /// it, since the client also says so of a conflict, and of its own write whose answer was lost.
-    pub(crate) async fn create(&self, path: &Path, bytes: Bytes) -> Result<bool, StoreError> {
+    pub async fn create(&self, path: &Path, bytes: Bytes) -> Result<bool, StoreError> {
         self.prepare(path).await?;
         let mut attempt = 1;
         let created = loop {
@@ -80,11 +75,8 @@ impl Store {
     /// Writes an object in one step, over any that is there. It is for backups and repairs, which have no rivals.
     pub async fn replace(&self, path: &Path, bytes: Bytes) -> Result<(), StoreError> {
         self.prepare(path).await?;
-        counted(
-            "write",
-            path,
-            self.patience.wait(bytes.len() as u64, self.objects.put(path, bytes.into())).await.map(drop),
-        )
+        let written = self.patience.wait(bytes.len() as u64, self.objects.put(path, bytes.into())).await;
+        counted("write", path, written).map(drop)
     }
 
     /// A whole object, if it exists.
@@ -99,39 +91,23 @@ impl Store {
 
     /// A whole object, if it exists, whatever the gate says.
     pub(crate) async fn get_ungated(&self, path: &Path) -> Result<Option<Bytes>, StoreError> {
-        let bytes = found(path, self.fetch(path, None).await)?;
-        crate::meters::count_read(bytes.as_ref());
-        Ok(bytes)
+        found(path, self.fetch(path, None).await)
     }
 
     /// Whether an object exists.
-    pub(crate) async fn exists(&self, path: &Path) -> Result<bool, StoreError> {
+    pub async fn exists(&self, path: &Path) -> Result<bool, StoreError> {
         Ok(self.unless_swapped(found(path, self.patience.wait(0, self.objects.head(path)).await)?).await?.is_some())
-    }
-
-    /// Part of an object that the catalog says is there.
-    pub(crate) async fn get_range(&self, path: &Path, range: Range<u64>) -> Result<Bytes, StoreError> {
-        self.find_range(path, range).await?.ok_or_else(|| StoreError::missing(path))
     }
 
     /// Part of an object, if that exists.
     pub(crate) async fn find_range(&self, path: &Path, range: Range<u64>) -> Result<Option<Bytes>, StoreError> {
-        match found(path, self.fetch(path, Some(range.clone())).await) {
-            Ok(Some(bytes)) if bytes.len() as u64 != range.end - range.start => {
-                Err(StoreError::damaged(path, "it is cut short"))
-            }
-            Ok(bytes) => {
-                crate::meters::count_read(bytes.as_ref());
-                self.unless_swapped(bytes).await
-            }
+        let read = found(path, self.fetch(path, Some(range.clone())).await);
+        let is_short = match &read {
+            Ok(bytes) => bytes.as_ref().is_some_and(|bytes| bytes.len() as u64 != range.end - range.start),
             // Stores report a range beyond the end as they would an outage.
-            Err(_)
-                if self.patience.wait(0, self.objects.head(path)).await.is_ok_and(|object| object.size < range.end) =>
-            {
-                Err(StoreError::damaged(path, "it is cut short"))
-            }
-            Err(error) => Err(error),
-        }
+            Err(_) => self.patience.wait(0, self.objects.head(path)).await.is_ok_and(|object| object.size < range.end),
+        };
+        if is_short { Err(StoreError::damaged(path, "it is cut short")) } else { self.unless_swapped(read?).await }
     }
 
     /// Deletes objects. One that is gone already is no error.
@@ -139,16 +115,10 @@ impl Store {
         let Some(first) = paths.first().cloned() else { return Ok(()) };
         self.confirm(Access::Write).await?;
         // One refusal does not keep the others from going, but silence does.
-        let mut results = self.objects.delete_stream(stream::iter(paths).map(Ok).boxed()).map(Ok).boxed();
-        let mut outcome = Ok(());
-        while let Some(result) =
-            self.patience.next(&mut results).await.or_else(|cause| counted("delete", &first, Err(cause)))?
-        {
-            if !matches!(result, Ok(_) | Err(Error::NotFound { .. })) {
-                outcome = result.map(drop);
-            }
-        }
-        counted("delete", &first, outcome)?;
+        let results =
+            self.gather(self.objects.delete_stream(stream::iter(paths).map(Ok).boxed()).map(Ok).boxed()).await;
+        let is_refusal = |result: &object_store::Result<Path>| !matches!(result, Ok(_) | Err(Error::NotFound { .. }));
+        counted("delete", &first, results.and_then(|results| results.into_iter().rfind(is_refusal).transpose()))?;
         self.confirm(Access::Write).await
     }
 
@@ -168,11 +138,13 @@ impl Store {
     async fn fetch(&self, path: &Path, range: Option<Range<u64>>) -> object_store::Result<Bytes> {
         let options = GetOptions { range: range.map(Into::into), ..GetOptions::default() };
         let answer = self.patience.wait(0, self.objects.get_opts(path, options)).await?;
-        match self.folder {
+        let bytes = match self.folder {
             // A file is read in one call, since each call is a trip to another thread.
-            Some(_) => self.patience.wait(answer.range.end - answer.range.start, answer.bytes()).await,
-            None => Ok(self.gather(answer.into_stream()).await?.concat().into()),
-        }
+            Some(_) => self.patience.wait(answer.range.end - answer.range.start, answer.bytes()).await?,
+            None => self.gather(answer.into_stream()).await?.concat().into(),
+        };
+        counter!(meters::READ).increment(bytes.len() as u64);
+        Ok(bytes)
     }
 
     async fn gather<T>(&self, mut items: BoxStream<'static, object_store::Result<T>>) -> object_store::Result<Vec<T>> {
@@ -218,6 +190,7 @@ fn found<T>(path: &Path, result: object_store::Result<T>) -> Result<Option<T>, S
 }
 
 fn counted<T>(action: &'static str, path: &Path, result: object_store::Result<T>) -> Result<T, StoreError> {
-    crate::meters::count_request(action, result.is_err());
+    counter!(meters::REQUESTS, "action" => action).increment(1);
+    counter!(meters::ERRORS, "action" => action).increment(result.is_err().into());
     result.map_err(|cause| StoreError::Unavailable { action, object: path.to_string(), cause: Box::new(cause) })
 }

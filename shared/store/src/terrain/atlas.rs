@@ -11,7 +11,7 @@ use spoor_model::{InstanceId, Partition, ProducerId, Surface, Window, WorldId, w
 use spoor_privacy::{Directives, Erasure};
 use spoor_terrain::{Bounds, Worlds};
 
-use crate::{Entry, Inventory, Link, Listed, LogId, ProducerMark, State, names};
+use crate::{Entry, Inventory, Link, LogId, ProducerMark, State, names};
 
 /// A partition's terrain. Unlike a commit it is always whole, since the tiles are listed elsewhere. So it is both the
 /// entry and the state of its log.
@@ -50,10 +50,9 @@ pub struct StreamRead {
 
 /// What has a sheet of its own.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "the other fields' names say it all")]
 pub struct SheetId {
-    /// The game.
     pub instance: InstanceId,
-    /// The surface.
     pub surface: Surface,
     /// `None` if the instance had named no world yet.
     pub world: Option<WorldId>,
@@ -101,17 +100,8 @@ impl Sheet {
 impl Atlas {
     /// A partition before its first chunk.
     pub fn empty(partition: Partition) -> Self {
-        let (link, marks, sheets) = (Link::default(), BTreeMap::new(), Vec::new());
-        Self {
-            partition,
-            link,
-            born_ms: None,
-            read: None,
-            applied_directives: 0,
-            scrubbed_directives: 0,
-            marks,
-            sheets,
-        }
+        let (link, born_ms, read, applied_directives, scrubbed_directives, marks, sheets) = Default::default();
+        Self { partition, link, born_ms, read, applied_directives, scrubbed_directives, marks, sheets }
     }
 
     /// The sheet of exactly this place.
@@ -234,6 +224,10 @@ impl Inventory for Atlas {
         sheet.packs.iter().map(|pack| names::pack(self.partition, &pack.name)).collect()
     }
 
+    fn check(sheet: &Sheet, nth: usize, object: &[u8]) -> Result<(), DecodeError> {
+        sheet.packs[nth].check(object)
+    }
+
     fn keeping(&self, keeps: impl Fn(&Sheet) -> bool) -> Self {
         Self { sheets: self.sheets.iter().filter(|sheet| keeps(sheet)).cloned().collect(), ..self.clone() }
     }
@@ -249,12 +243,6 @@ impl Inventory for Atlas {
     /// The games can send terrain again.
     fn spares(&self, _: &ObjectMeta) -> bool {
         false
-    }
-}
-
-impl Listed for Sheet {
-    fn check(&self, nth: usize, object: &[u8]) -> Result<(), DecodeError> {
-        self.packs[nth].check(object)
     }
 }
 
