@@ -16,7 +16,7 @@ use spoor_paths::{
     positions::{self, Record},
     track::{self, Index},
 };
-use spoor_store::{Commit, DirectiveEntry, Entry, terrain::Atlas};
+use spoor_store::{Commit, DirectiveEntry, LogEntry, terrain::Atlas};
 
 /// The flags of `spoor inspect`.
 #[derive(Debug, clap::Args)]

@@ -4,7 +4,7 @@
 //! then is anything of the backup before deleted.
 
 use spoor_model::Partition;
-use spoor_store::{Catalog, Entry, Fault, Inventory, Log, Manifest, State, Store, StoreError, Walk, names};
+use spoor_store::{Catalog, Fault, Inventory, Log, LogEntry, Manifest, State, Store, StoreError, Walk, names};
 
 use crate::{
     label::{Complete, Label, has_commits},

@@ -26,8 +26,8 @@ pub trait Dataset: Sync {
 /// What a dataset has read from an event.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Parsed {
-    /// See [`Record::other`](crate::Record::other).
+    /// See [`DatasetRecord::other`](crate::DatasetRecord::other).
     pub other: Option<PlayerId>,
-    /// See [`Record::payload`](crate::Record::payload).
+    /// See [`DatasetRecord::payload`](crate::DatasetRecord::payload).
     pub payload: Vec<u8>,
 }

@@ -1,7 +1,7 @@
 //! Datasets of records: events that are stored exactly as they were sent, where positions are simplified into paths.
 //! `CONTRIBUTING.md` shows how to add one. This crate has no I/O and no clock.
 //!
-//! A [`Dataset`] only translates its own fields. Everything else reads a [`Record`]'s envelope, and so is written once.
+//! A [`Dataset`] only translates its own fields. Everything else reads a [`DatasetRecord`]'s envelope, and so is written once.
 
 mod dataset;
 mod object;
@@ -12,5 +12,5 @@ mod waypoints;
 
 pub use dataset::{Dataset, Fields, Parsed};
 pub use object::Records;
-pub use record::Record;
+pub use record::DatasetRecord;
 pub use registry::DatasetId;

@@ -8,7 +8,7 @@ use spoor_model::{
     wire::{Cursor, DecodeError, put_bytes, put_int, put_str, put_uint, seal, unseal},
 };
 
-use crate::{DatasetId, Fields, Record};
+use crate::{DatasetId, DatasetRecord, Fields};
 
 const VERSION: u8 = 1;
 
@@ -22,7 +22,7 @@ pub struct Records {
     pub dataset: DatasetId,
     pub instance: InstanceId,
     pub surface: Surface,
-    pub records: Vec<Record>,
+    pub records: Vec<DatasetRecord>,
 }
 
 impl Records {
@@ -30,7 +30,7 @@ impl Records {
     pub const MAGIC: &[u8; 4] = b"SPRC";
 
     /// One of them as the event that was posted, less what privacy has taken.
-    pub fn event(&self, record: &Record) -> Result<Fields, DecodeError> {
+    pub fn event(&self, record: &DatasetRecord) -> Result<Fields, DecodeError> {
         let mut fields = self.dataset.show(&record.payload, record.other.as_ref())?;
         let envelope = [
             ("type", json!(self.dataset.event_type())),
@@ -81,7 +81,7 @@ impl Records {
         let (mut records, mut time_ms) = (Vec::new(), 0_i64);
         for _ in 0..input.count(length)? {
             time_ms = time_ms.saturating_add(input.int()?);
-            records.push(Record { time_ms, player: None, other: None, payload: Vec::new() });
+            records.push(DatasetRecord { time_ms, player: None, other: None, payload: Vec::new() });
         }
         for name in records.iter_mut().flat_map(|record| [&mut record.player, &mut record.other]) {
             *name = input.count(players.len())?.checked_sub(1).map(|place| players[place].clone());
@@ -98,7 +98,7 @@ mod tests {
     use super::*;
 
     fn records() -> Records {
-        let record = |time_ms, player: &str, other: &str| Record {
+        let record = |time_ms, player: &str, other: &str| DatasetRecord {
             time_ms,
             player: player.parse().ok(),
             other: other.parse().ok(),

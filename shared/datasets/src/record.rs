@@ -5,7 +5,7 @@ use spoor_privacy::Erasure;
 
 /// One event of a dataset. Its instance and surface are those of whatever holds it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Record {
+pub struct DatasetRecord {
     /// When it happened.
     pub time_ms: i64,
     /// Whose it is. It is hidden and erased with them.
@@ -16,7 +16,7 @@ pub struct Record {
     pub payload: Vec<u8>,
 }
 
-impl Record {
+impl DatasetRecord {
     /// The longest payload.
     pub const MAX_PAYLOAD_BYTES: usize = 4096;
 

@@ -4,7 +4,7 @@ use std::{borrow::Cow, fmt::Write, ops::RangeInclusive};
 
 use foldhash::HashMap;
 use spoor_api::{events::MAX_AHEAD_MS, time};
-use spoor_datasets::{DatasetId, Parsed, Record};
+use spoor_datasets::{DatasetId, DatasetRecord, Parsed};
 use spoor_model::{
     EventType, GameTime, Heartbeat, InstanceId, InstanceName, Kind, MAX_COORDINATE, MAX_TIME_MS, NameError, PlayerId,
     STORED_COORDINATES, Surface, Tick, WorldId,
@@ -111,8 +111,8 @@ fn record<'a>(type_name: Option<&str>, fields: &mut Fields<'a>) -> Result<Record
     let (surface, player) = (name(fields, Field::Surface, Surface::check)?, text(fields, Field::Player)?);
     player.iter().try_for_each(|player| PlayerId::check(player)).map_err(|error| Fault::Name(Field::Player, error))?;
     let Parsed { other, payload } = dataset.read(fields.json).map_err(Fault::of_dataset)?;
-    if payload.len() > Record::MAX_PAYLOAD_BYTES {
-        return Err(Fault::of_dataset(format!("its fields take more than {} bytes", Record::MAX_PAYLOAD_BYTES)));
+    if payload.len() > DatasetRecord::MAX_PAYLOAD_BYTES {
+        return Err(Fault::of_dataset(format!("its fields take more than {} bytes", DatasetRecord::MAX_PAYLOAD_BYTES)));
     }
     Ok(Recorded { dataset, surface, player, other, payload })
 }

@@ -37,7 +37,7 @@ pub enum What<'a> {
 
 /// An event of a registered dataset.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[expect(missing_docs, reason = "spoor_datasets::Record describes the same fields")]
+#[expect(missing_docs, reason = "spoor_datasets::DatasetRecord describes the same fields")]
 pub struct Recorded<'a> {
     pub dataset: DatasetId,
     pub surface: Cow<'a, str>,

@@ -9,7 +9,7 @@ use spoor_model::{BackfillId, InstanceId, InstanceLog, Kind, Mark, Partition, Pl
 use spoor_paths::{Progress, SessionInfo};
 use spoor_privacy::Erasure;
 
-use crate::{Entry, Link, LogId, MergeGroup, Segment};
+use crate::{Link, LogEntry, LogId, MergeGroup, Segment};
 
 /// What changed in a partition since the commit before. A snapshot has the same form, and holds all that has
 /// changed since the beginning.
@@ -268,7 +268,7 @@ pub struct Gap {
     pub expected: bool,
 }
 
-impl Entry for Commit {
+impl LogEntry for Commit {
     const MAGIC: &[u8; 4] = b"SPCM";
 
     fn log(&self) -> LogId {

@@ -29,7 +29,7 @@ pub use error::{StoreError, unless_damaged};
 pub use fault::Fault;
 pub use inventory::{Inventory, Object};
 pub use leftovers::Leftover;
-pub use log::{Appended, Entry, Link, Log, LogId, Milestone, State, Walk, random_id};
+pub use log::{Appended, Link, Log, LogEntry, LogId, Milestone, State, Walk, random_id};
 pub use manifest::{Holder, Manifest, decode_json};
 pub use meters::register_metrics;
 pub use segments::{

@@ -2,7 +2,7 @@
 
 use spoor_api::coverage::Coverage;
 use spoor_bus::{Detail, TailQuestion};
-use spoor_datasets::{DatasetId, Fields, Record, Records};
+use spoor_datasets::{DatasetId, DatasetRecord, Fields, Records};
 use spoor_model::Window;
 use spoor_paths::Filter;
 use spoor_privacy::Erasure;
@@ -73,7 +73,7 @@ impl Page<'_> {
         let mut shown: Vec<_> = (std::mem::take(&mut object.records).into_iter())
             .filter(|record| self.filter.window.overlaps(Window::at(record.time_ms)))
             .filter(|record| self.filter.player.is_none() || record.player == self.filter.player)
-            .filter_map(|record| erasures.iter().copied().try_fold(record, Record::without))
+            .filter_map(|record| erasures.iter().copied().try_fold(record, DatasetRecord::without))
             .filter_map(|record| record.without_players(|player| !shows(player)))
             .collect();
         shown.sort_by_key(|record| record.time_ms);

@@ -87,7 +87,7 @@ impl BatchDecoder {
                     dataset: DatasetId::named(input.str()?)?,
                     instance: intern(&mut self.instances, input)?,
                     surface: intern(&mut self.surfaces, input)?,
-                    record: spoor_datasets::Record {
+                    record: spoor_datasets::DatasetRecord {
                         time_ms,
                         player: input.name_if_any()?,
                         other: input.name_if_any()?,

@@ -210,7 +210,7 @@ pub struct DatasetEvent {
     pub dataset: DatasetId,
     pub instance: InstanceId,
     pub surface: Surface,
-    pub record: spoor_datasets::Record,
+    pub record: spoor_datasets::DatasetRecord,
 }
 
 /// See [`Indexed::subject`]. A position has no dataset.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use spoor_privacy::{Directive, DirectiveList};
 
 pub use self::{salvage::Salvage, witnessed::Witnessed};
-use crate::{Appended, Entry, Link, Log, LogId, State, Store, StoreError, names, random_id};
+use crate::{Appended, Link, Log, LogEntry, LogId, State, Store, StoreError, names, random_id};
 
 /// A write whose answer was lost may have landed. Only repeating the same bytes tells, and stores the directive once.
 const APPEND_ATTEMPTS: usize = 4;
@@ -46,7 +46,7 @@ impl DirectiveLog {
     }
 }
 
-impl Entry for DirectiveEntry {
+impl LogEntry for DirectiveEntry {
     const MAGIC: &[u8; 4] = b"SPOR";
 
     fn log(&self) -> LogId {

@@ -19,7 +19,7 @@ use spoor_model::Partition;
 
 pub use self::{
     link::{Link, Milestone, random_id},
-    state::{Entry, LogId, State},
+    state::{LogEntry, LogId, State},
     walk::Walk,
 };
 use crate::{Catalog, DirectiveLog, Inventory, Store, StoreError, error::unless_damaged, names, terrain::Atlas};

@@ -20,7 +20,7 @@ pub enum LogId {
 }
 
 /// One numbered object. A snapshot is the entry that leads from the empty state to its own.
-pub trait Entry: Serialize + DeserializeOwned + Clone + Send + Sync {
+pub trait LogEntry: Serialize + DeserializeOwned + Clone + Send + Sync {
     /// The first bytes of the object.
     const MAGIC: &[u8; 4];
 
@@ -44,7 +44,7 @@ pub trait Entry: Serialize + DeserializeOwned + Clone + Send + Sync {
 /// The sum of a log's entries up to some number. It has no I/O.
 pub trait State: Clone + Send + Sync {
     /// What changes it.
-    type Entry: Entry;
+    type Entry: LogEntry;
 
     /// Whose state it is.
     fn log(&self) -> LogId;

@@ -1,6 +1,6 @@
 //! Reading a log from its horizon on, without stopping at damage as [`Log::load`] must.
 
-use super::{Entry, Log, State};
+use super::{Log, LogEntry, State};
 use crate::{Fault, StoreError, names};
 
 /// One reading of a log.

@@ -2,7 +2,7 @@
 
 use std::{io, sync::Arc};
 
-use spoor_datasets::{Record, Records};
+use spoor_datasets::{DatasetRecord, Records};
 use spoor_model::{Kind, Window, stable_hash, wire::DecodeError};
 use spoor_paths::SessionId;
 use spoor_privacy::Erasure;
@@ -39,7 +39,7 @@ impl SegmentFormat for RecordsFormat {
             let left = std::mem::take(&mut decoded.records)
                 .into_iter()
                 .filter(|record| record.time_ms >= i64::from(cut.keep_from_s) * 1000)
-                .filter_map(|record| cut.erasures.iter().try_fold(record, Record::without))
+                .filter_map(|record| cut.erasures.iter().try_fold(record, DatasetRecord::without))
                 .filter(|record| (cut.keeps)(&span(record, segment)) == Kept::All);
             merged.get_or_insert(decoded).records.extend(left);
         }
@@ -83,8 +83,8 @@ fn checksum(object: &[u8]) -> u32 {
     object.last_chunk().copied().map_or(0, u32::from_le_bytes)
 }
 
-/// The hash leaves out [`Record::other`], since an erasure may have taken that from one copy.
-fn span(record: &Record, segment: &Arc<Segment>) -> Span {
+/// The hash leaves out [`DatasetRecord::other`], since an erasure may have taken that from one copy.
+fn span(record: &DatasetRecord, segment: &Arc<Segment>) -> Span {
     let player = record.player.as_ref().map_or("", |player| player.as_str());
     Span {
         session: SessionId(stable_hash(&[&record.time_ms.to_le_bytes(), player.as_bytes(), &record.payload])),

@@ -11,7 +11,7 @@ use spoor_model::{InstanceId, Partition, ProducerId, Surface, Window, WorldId, w
 use spoor_privacy::{Directives, Erasure};
 use spoor_terrain::{Bounds, Worlds};
 
-use crate::{Entry, Inventory, Link, LogId, ProducerMark, State, names};
+use crate::{Inventory, Link, LogEntry, LogId, ProducerMark, State, names};
 
 /// A partition's terrain. Unlike a commit it is always whole, since the tiles are listed elsewhere. So it is both the
 /// entry and the state of its log.
@@ -162,7 +162,7 @@ impl Atlas {
     }
 }
 
-impl Entry for Atlas {
+impl LogEntry for Atlas {
     const MAGIC: &[u8; 4] = b"SPAT";
 
     fn log(&self) -> LogId {

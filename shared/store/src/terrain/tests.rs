@@ -4,7 +4,7 @@ use spoor_model::Partition;
 use spoor_terrain::{Bounds, Chunk, Fold, Inflater, Layer, Plan, TileId, Worlds, encode_blocked, encode_colors};
 
 use super::*;
-use crate::{Appended, Entry, State, Store, names};
+use crate::{Appended, LogEntry, State, Store, names};
 
 fn atlases() -> Atlases {
     Atlases::new(Store::new(Arc::new(object_store::memory::InMemory::new())), Partition::of("7", 1))
