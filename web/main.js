@@ -8,7 +8,7 @@ import { messageOf } from "./logic/wording.js";
 import { startMap } from "./map.js";
 import { Admission } from "./model/admission.js";
 import { byId, setText } from "./ui/dom.js";
-import { SignIn } from "./ui/sign-in.js";
+import { bindSignIn } from "./ui/sign-in.js";
 
 const RETRY_MS = 2000;
 
@@ -16,7 +16,7 @@ const connect = (/** @type {string | null} */ token) => new ApiClient(document.b
 const pause = () => new Promise((resolve) => setTimeout(resolve, RETRY_MS));
 const store = new TokenStore(document.baseURI, window);
 const admission = new Admission(connect, store);
-const dialog = new SignIn(admission);
+const askForToken = bindSignIn(admission);
 
 const { token, access } = await admit();
 const stop = startMap(connect(token), access, { signIn, signOut, accessChanged });
@@ -30,10 +30,10 @@ async function admit() {
   const { pass, problem } = await resume();
   if (pass && problem === null) return pass;
   const reason = pass ? "Paste a token to see all that you saw before." : "This map is private. Paste a token to open it.";
-  const entry = await dialog.ask({ reason, problem, decline: pass && "Continue without signing in" });
+  const entry = await askForToken({ reason, problem, decline: pass && "Continue without signing in" });
   // Where the browser keeps nothing, the token still serves until the page is closed.
-  if (entry) store.write(entry.pass.token, entry.remember);
-  const admitted = entry?.pass ?? pass;
+  if (entry) store.write(entry.token, entry.remember);
+  const admitted = entry ?? pass;
   if (!admitted) throw new Error("The sign-in closed without a token.");
   return admitted;
 }
@@ -58,9 +58,9 @@ async function signIn() {
   if (!live) reason = "Paste a token with the live scope to see players as they move.";
   let problem = null;
   for (;;) {
-    const entry = await dialog.ask({ reason, problem, decline: "Cancel" });
+    const entry = await askForToken({ reason, problem, decline: "Cancel" });
     if (!entry) return;
-    if (store.write(entry.pass.token, entry.remember)) return restart();
+    if (store.write(entry.token, entry.remember)) return restart();
     problem = "The browser does not let this page keep a token. Allow site data, or open the map in a tab of its own.";
   }
 }

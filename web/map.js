@@ -3,31 +3,31 @@
 import { AccessWatch } from "./api/access-watch.js";
 import { abilitiesOf } from "./logic/access.js";
 import { Inquiry } from "./model/inquiry.js";
-import { LinkedView } from "./model/linked-view.js";
+import { linkView } from "./model/linked-view.js";
 import { MapModel } from "./model/map-model.js";
 import { RailPlan } from "./model/rail-plan.js";
-import { SceneLoop } from "./model/scene-loop.js";
+import { sceneLoop } from "./model/scene-loop.js";
 import { statusOf } from "./model/status.js";
 import { Terrain } from "./model/terrain.js";
 import { bindAccount } from "./ui/account.js";
-import { AddressBar } from "./ui/address-bar.js";
-import { AreaTool } from "./ui/area-tool.js";
+import { bindAddressBar } from "./ui/address-bar.js";
+import { bindAreaTool } from "./ui/area-tool.js";
 import { bindDownloads } from "./ui/downloads.js";
 import { bindHeader } from "./ui/header.js";
 import { bindHeatLegend } from "./ui/heat-legend.js";
-import { Inspector } from "./ui/inspector.js";
+import { bindInspector } from "./ui/inspector.js";
 import { bindJourneyPanel } from "./ui/journey-panel.js";
 import { MapStage } from "./ui/map-stage.js";
 import { bindNotices } from "./ui/notices.js";
 import { bindPeriodFields } from "./ui/period-fields.js";
-import { PlayerList } from "./ui/player-list.js";
+import { bindPlayerList } from "./ui/player-list.js";
 import { bindProbe } from "./ui/probe.js";
-import { RailPanel } from "./ui/rail-panel.js";
-import { RailTool } from "./ui/rail-tool.js";
-import { Recorder } from "./ui/recorder.js";
+import { bindRailPanel } from "./ui/rail-panel.js";
+import { bindRailTool } from "./ui/rail-tool.js";
+import { bindRecorder } from "./ui/recorder.js";
 import { bindShortcuts } from "./ui/shortcuts.js";
-import { TerrainControls } from "./ui/terrain-controls.js";
-import { Timeline } from "./ui/timeline.js";
+import { bindTerrainControls } from "./ui/terrain-controls.js";
+import { bindTimeline } from "./ui/timeline.js";
 import { bindTransport } from "./ui/transport.js";
 import { bindVisitsPanel } from "./ui/visits-panel.js";
 import { fillWelcome } from "./ui/welcome.js";
@@ -50,33 +50,36 @@ export function startMap(api, access, commands) {
   document.body.dataset.can = [can.live && "live", can.history && "history"].filter(Boolean).join(" ");
 
   const model = new MapModel(api, can, access.nowMs);
-  const linkedView = new LinkedView(model);
-  const loop = new SceneLoop(model, linkedView);
+  const linkedView = linkView(model);
+  const loop = sceneLoop(model, linkedView);
   const inquiry = new Inquiry(model, api);
   const terrain = new Terrain(model, api);
   const railPlan = new RailPlan(model, api);
   const watch = new AccessWatch(api, access, commands.accessChanged);
   api.onDoubt = () => watch.doubt();
-  const addressBar = new AddressBar(model, [linkedView, railPlan]);
-  const inspector = new Inspector(model);
+  const addressBar = bindAddressBar(model, [linkedView, railPlan]);
+  const inspector = bindInspector(model);
   const stage = new MapStage(model, inspector);
-  const players = new PlayerList(model);
-  const timeline = can.history ? new Timeline(model, api) : null;
+  const players = bindPlayerList(model);
+  const timeline = can.history ? bindTimeline(model, api) : null;
   const showStatus = bindNotices(model);
   const probe = bindProbe(model, terrain);
-  const terrainControls = new TerrainControls(model, terrain);
-  const closeList = () => players.open(false);
-  const areaTool = new AreaTool(model, inquiry, stage);
-  const railTool = new RailTool(railPlan, inquiry, stage, areaTool);
-  const railPanel = new RailPanel(railPlan, api);
-  const recorder = new Recorder(model, inquiry);
+  const terrainControls = bindTerrainControls(model, terrain);
+  const areaTool = bindAreaTool(model, inquiry, stage);
+  const railTool = bindRailTool(railPlan, inquiry, stage, areaTool.disarm);
+  const captureFilm = bindRecorder(model, inquiry);
   /** Each of these brings its controls up to date with the model. */
   const updates = [
-    bindHeader(model, addressBar, () => inquiry.askAgain()),
+    railTool.update,
+    bindRailPanel(railPlan, api),
+    () => stage.update(),
+    players.update,
+    terrainControls.update,
+    bindHeader(model, addressBar.fragment, () => inquiry.askAgain()),
     bindTransport(model),
     bindPeriodFields(inquiry),
     bindVisitsPanel(model, inquiry),
-    bindJourneyPanel(model, inquiry, closeList),
+    bindJourneyPanel(model, inquiry, players.close),
     bindHeatLegend(inquiry),
     bindDownloads(model, inquiry, api),
   ];
@@ -84,15 +87,15 @@ export function startMap(api, access, commands) {
   fillWelcome(api, access);
   bindAccount(model, access, commands);
   bindShortcuts(model, inquiry, railPlan, {
-    search: () => players.focusSearch(),
+    search: players.focusSearch,
     copyTag: () => inspector.copyTag(model.pin ?? stage.spot),
     ask: () => inquiry.askAround(model.pin ?? stage.spot),
-    toggleTerrain: () => terrainControls.toggle(),
-    toggleRail: () => railTool.toggle(),
-    closeList,
+    toggleTerrain: terrainControls.toggle,
+    toggleRail: railTool.toggle,
+    closeList: players.close,
     dismiss: () => {
-      closeList();
-      if (areaTool.armed) areaTool.arm(false);
+      players.close();
+      if (areaTool.isArmed()) areaTool.disarm();
       else if (railPlan.shown) railTool.backOut();
       else if (model.pin) model.setPin(null);
       else if (inquiry.player !== null) inquiry.closePlayer();
@@ -121,7 +124,7 @@ export function startMap(api, access, commands) {
       stage.draw();
       inspector.update();
     }
-    recorder.capture();
+    captureFilm();
     timeline?.draw();
     if (!changed && !controlsDue) return;
 
@@ -129,12 +132,7 @@ export function startMap(api, access, commands) {
     probe(status.kind);
     if (!controlsDue) return;
     [shownRevision, shownMs] = [revision, localMs];
-    railTool.update();
-    railPanel.update(localMs);
-    stage.update();
-    players.update();
-    terrainControls.update();
-    for (const update of updates) update();
+    for (const update of updates) update(localMs);
     timeline?.update(localMs);
     showStatus(status, localMs);
     addressBar.update(localMs);

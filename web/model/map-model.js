@@ -1,5 +1,5 @@
 // The state of the page, and everything a viewer can do to it. It knows nothing of the DOM.
-// `SceneLoop` moves it on in time, and `LinkedView` reads it from a link and writes it to one.
+// scene-loop.js moves it on in time, and linked-view.js reads it from a link and writes it to one.
 
 import { Colours } from "../logic/colours.js";
 import { gameName } from "../logic/gps.js";
@@ -17,7 +17,7 @@ import { Replay } from "./replay.js";
 /** @import { Abilities } from "../logic/access.js" */
 /** @import { Gps } from "../logic/gps.js" */
 /** @import { InstanceEntry } from "../logic/places.js" */
-/** @import { Overlay, Pin, Scene } from "../logic/scene.js" */
+/** @import { Overlay, Pin } from "../logic/scene.js" */
 /** @import { Spot } from "../logic/viewport.js" */
 
 /** A world that has ended opens this long before its end. */
@@ -47,7 +47,7 @@ export class MapModel {
   directory = [];
   /** @type {Overlay} What the `Inquiry`, the `Terrain` and the `RailPlan` put on the map. */
   overlay = { area: null, heat: null, cameras: [], terrain: null, rail: null };
-  /** @type {Scene} The last frame. */
+  /** The last frame. */
   scene;
   /** Rises with every change that the controls should show at once. */
   revision = 0;
@@ -137,7 +137,7 @@ export class MapModel {
    * @param {World} world
    */
   showWorld({ fromMs, toMs }) {
-    if (toMs === null) return this.changeClock((clock, nowMs) => clock.goLive(nowMs));
+    if (toMs === null) return this.goLive();
     this.clock.playing = false;
     this.seek(Math.max(fromMs, toMs - LAST_OF_WORLD_MS));
   }
@@ -231,6 +231,10 @@ export class MapModel {
     this.changed();
   }
 
+  goLive() {
+    this.changeClock((clock, nowMs) => clock.goLive(nowMs));
+  }
+
   /** @param {number} timeMs */
   seek(timeMs) {
     this.changeClock((clock, nowMs) => clock.seek(timeMs, nowMs));
@@ -251,7 +255,7 @@ export class MapModel {
     // The viewer may have gone elsewhere while the server was asked.
     if (this.live || seeks !== this.clock.seeks || place !== this.place || following !== this.following) return;
     if (timeMs === null && !this.can.live) this.showLatest();
-    else if (timeMs === null) this.changeClock((clock, nowMs) => clock.goLive(nowMs));
+    else if (timeMs === null) this.goLive();
     else if (timeMs > this.clock.timeMs) this.seek(timeMs);
   }
 

@@ -6,44 +6,35 @@ import { SETTLE_MS } from "../logic/playback-clock.js";
 import { composeScene, NOBODY } from "../logic/scene.js";
 
 /** @import { Cast } from "../logic/paths.js" */
-/** @import { LinkedView } from "./linked-view.js" */
 /** @import { MapModel } from "./map-model.js" */
 
 /** How often the roster is rebuilt, and a still map redrawn for its fading trails. */
 const SLOW_TICK_MS = 1000;
 const SKIP_RETRY_MS = 3000;
 
-export class SceneLoop {
-  #model;
-  #linkedView;
-  #frameMs = 0;
-  #slowTick = { localMs: -Infinity, revision: 0 };
-  #skipAfterMs = 0;
-
-  /**
-   * @param {MapModel} model
-   * @param {LinkedView} linkedView
-   */
-  constructor(model, linkedView) {
-    this.#model = model;
-    this.#linkedView = linkedView;
-  }
+/**
+ * @param {MapModel} model
+ * @param {{settleTime: () => void, settlePlace: () => void}} linkedView
+ */
+export function sceneLoop(model, linkedView) {
+  let frameMs = 0;
+  let slowTick = { localMs: -Infinity, revision: 0 };
+  let skipAfterMs = 0;
 
   /**
    * Does the work that need not be done for every frame. It goes on while the tab is hidden.
    * @param {number} localMs
    */
-  poll(localMs) {
-    const model = this.#model;
+  function poll(localMs) {
     const { cluster } = model;
     cluster.poll(localMs);
-    if (model.revision === this.#slowTick.revision && localMs - this.#slowTick.localMs < SLOW_TICK_MS) return;
-    this.#linkedView.settleTime();
-    this.#slowTick = { localMs, revision: model.revision };
+    if (model.revision === slowTick.revision && localMs - slowTick.localMs < SLOW_TICK_MS) return;
+    linkedView.settleTime();
+    slowTick = { localMs, revision: model.revision };
     model.roster = model.live ? cluster.store.roster() : model.replay.everyone(model.focus);
     model.directory = buildDirectory(cluster.instances, model.roster);
     for (const { players } of model.directory.flatMap(({ surfaces }) => surfaces)) model.colours.meet(players);
-    this.#linkedView.settlePlace();
+    linkedView.settlePlace();
     if (!model.place || !model.live) return cluster.dropTrails();
     const here = model.roster.filter((presence) => samePlace(presence, model.place));
     cluster.keepTrails(model.place, here.length, model.trailMs, localMs);
@@ -56,10 +47,9 @@ export class SceneLoop {
    * @param {number} localMs
    * @returns {boolean} Whether it needs drawing.
    */
-  advance(localMs) {
-    const model = this.#model;
+  function advance(localMs) {
     const { clock, cluster, replay, scene } = model;
-    this.#advanceClock(localMs);
+    advanceClock(localMs);
     if (!model.dirty) return false;
 
     if (model.following !== null) {
@@ -70,19 +60,18 @@ export class SceneLoop {
     const cast = liveCast ?? replay.cast(model.focus, model.trailMs);
     // The last picture stays while the next is on its way, or a scrub would flicker.
     const holds = !cast && samePlace(scene.place, model.place) && replay.progress(model.focus).error === null;
-    if (cast) this.#aim(cast);
+    if (cast) aim(cast);
     model.scene = holds ? composeScene(model, scene, scene.timeMs) : composeScene(model, cast ?? NOBODY, clock.timeMs);
     model.dirty = liveCast?.moving ?? false;
     return true;
   }
 
   /** @param {number} localMs */
-  #advanceClock(localMs) {
-    const model = this.#model;
+  function advanceClock(localMs) {
     const { clock, cluster, replay } = model;
     const [wasLive, wasMs] = [model.live, clock.timeMs];
-    clock.advance(localMs - this.#frameMs, cluster.nowMs, wasLive ? Infinity : replay.progress(model.focus).loadedToMs);
-    this.#frameMs = localMs;
+    clock.advance(localMs - frameMs, cluster.nowMs, wasLive ? Infinity : replay.progress(model.focus).loadedToMs);
+    frameMs = localMs;
     if (model.live !== wasLive) model.changed();
     if (model.live) return;
     // A link may name a time that has not come, which shows only once the server's time is known.
@@ -90,21 +79,20 @@ export class SceneLoop {
     const latestMs = cluster.nowMs - SETTLE_MS;
     replay.load(model.focus, { trailMs: model.trailMs, speed: clock.rate, latestMs }, localMs);
     model.dirty ||= clock.timeMs !== wasMs;
-    if (clock.playing && model.skipIdle && model.idle) this.#skip(localMs);
+    if (clock.playing && model.skipIdle && model.idle) skip(localMs);
   }
 
   /** @param {number} localMs */
-  async #skip(localMs) {
-    if (localMs < this.#skipAfterMs) return;
-    this.#skipAfterMs = Infinity;
-    const before = this.#model.clock.seeks;
-    await this.#model.skipToActivity();
-    this.#skipAfterMs = this.#model.clock.seeks === before ? localMs + SKIP_RETRY_MS : 0;
+  async function skip(localMs) {
+    if (localMs < skipAfterMs) return;
+    skipAfterMs = Infinity;
+    const before = model.clock.seeks;
+    await model.skipToActivity();
+    skipAfterMs = model.clock.seeks === before ? localMs + SKIP_RETRY_MS : 0;
   }
 
   /** @param {Cast} cast */
-  #aim({ players }) {
-    const model = this.#model;
+  function aim({ players }) {
     if (model.framing && players.length > 0) {
       model.view.fit(players);
       model.framing = false;
@@ -112,4 +100,6 @@ export class SceneLoop {
     const followed = model.following !== null && players.find(({ playerId }) => playerId === model.following);
     if (followed) model.view.moveTo({ x: followed.x, y: followed.y });
   }
+
+  return { poll, advance };
 }

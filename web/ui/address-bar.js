@@ -8,47 +8,38 @@ import { formatLink, parseLink } from "../logic/link.js";
 /** Safari throws if a page rewrites its URL over 100 times in 30 s. */
 const WRITE_GAP_MS = 400;
 
-export class AddressBar {
-  #model;
-  #parts;
-  #written = "";
-  #writtenMs = -Infinity;
+/**
+ * @param {MapModel} model
+ * @param {{toLink: () => Link, open: (link: Link) => void}[]} parts Each keeps some of a link's fields.
+ */
+export function bindAddressBar(model, parts) {
+  let written = "";
+  let writtenMs = -Infinity;
+  open(location.hash);
+  addEventListener("hashchange", ({ newURL }) => open(new URL(newURL).hash));
 
-  /**
-   * @param {MapModel} model
-   * @param {{toLink: () => Link, open: (link: Link) => void}[]} parts Each keeps some of a link's fields.
-   */
-  constructor(model, parts) {
-    this.#model = model;
-    this.#parts = parts;
-    this.#open(location.hash);
-    addEventListener("hashchange", ({ newURL }) => this.#open(new URL(newURL).hash));
+  /** @param {string} fragment */
+  function open(fragment) {
+    written = "";
+    for (const part of parts) part.open(parseLink(fragment));
   }
 
   /** The view as it is now, which the URL may not have caught up with. */
-  get fragment() {
-    return formatLink(Object.assign({}, ...this.#parts.map((part) => part.toLink())));
-  }
-
-  /** @param {number} localMs */
-  update(localMs) {
-    if (localMs - this.#writtenMs < WRITE_GAP_MS) return;
-    if (this.flush()) this.#writtenMs = localMs;
-  }
+  const fragment = () => formatLink(Object.assign({}, ...parts.map((part) => part.toLink())));
 
   /** Writes the view at once, and says whether it differed. */
-  flush() {
-    const { fragment } = this;
-    if (fragment === this.#written || !this.#model.place) return false;
-    this.#written = fragment;
-    history.replaceState(null, "", fragment);
+  function flush() {
+    const current = fragment();
+    if (current === written || !model.place) return false;
+    written = current;
+    history.replaceState(null, "", current);
     return true;
   }
 
-  /** @param {string} fragment */
-  #open(fragment) {
-    const link = parseLink(fragment);
-    this.#written = "";
-    for (const part of this.#parts) part.open(link);
+  /** @param {number} localMs */
+  function update(localMs) {
+    if (localMs - writtenMs >= WRITE_GAP_MS && flush()) writtenMs = localMs;
   }
+
+  return { fragment, flush, update };
 }

@@ -1,7 +1,5 @@
 // Finding and making elements. Text only ever goes in as text.
 
-import { clamp } from "../logic/clamp.js";
-
 /**
  * @template {Element} T
  * @param {string} id
@@ -67,17 +65,4 @@ export function setAttribute(element, name, value) {
  */
 export function show(element, shown) {
   if (element.hidden === shown) element.hidden = !shown;
-}
-
-/**
- * Puts an element just above a point of its parent, or below if there is no room, and never over the sides.
- * @param {HTMLElement} element
- * @param {{x: number, y: number}} at
- * @param {number} parentWidth
- */
-export function floatNear(element, at, parentWidth) {
-  const { offsetWidth: width, offsetHeight: height } = element;
-  const x = clamp(at.x - width / 2, 8, parentWidth - width - 8);
-  const y = at.y - height - 18 < 8 ? at.y + 18 : at.y - height - 18;
-  element.style.transform = `translate(${Math.round(x)}px, ${Math.round(y)}px)`;
 }

@@ -5,18 +5,17 @@ import { formatDuration } from "../logic/time-format.js";
 import { formatSpan } from "./answer-rows.js";
 import { copyText } from "./clipboard.js";
 import { byId, find, show } from "./dom.js";
-import { Picker } from "./picker.js";
+import { bindPicker } from "./picker.js";
 
 /** @import { MapModel } from "../model/map-model.js" */
-/** @import { AddressBar } from "./address-bar.js" */
 /** @import { Choice } from "./picker.js" */
 
 /**
  * @param {MapModel} model
- * @param {AddressBar} addressBar
+ * @param {() => string} fragment The link to the view as it is now.
  * @param {() => void} onWorld Called when the viewer has chosen another world.
  */
-export function bindHeader(model, addressBar, onWorld) {
+export function bindHeader(model, fragment, onWorld) {
   const idle = (/** @type {number} */ lastMs) => {
     if (lastMs === 0) return "No players yet";
     if (!model.live && model.replay.roster.value?.partial) return "History is partial";
@@ -25,7 +24,7 @@ export function bindHeader(model, addressBar, onWorld) {
   /** @type {(id: string, name: string, entry: {players: string[], lastMs: number}) => Choice} */
   const choiceOf = (id, name, { players, lastMs }) => ({ id, name, players, idle: idle(lastMs) });
   const pickers = [
-    new Picker("instance", {
+    bindPicker("instance", {
       choices: () => model.directory.map((entry) => choiceOf(entry.instanceId, entry.name, entry)),
       chosen: () => model.place?.instanceId,
       choose: (instanceId) => {
@@ -33,12 +32,12 @@ export function bindHeader(model, addressBar, onWorld) {
         model.showPlace(busiestPlace(model.directory, { instanceId }) ?? { instanceId, surface: "nauvis" });
       },
     }),
-    new Picker("surface", {
+    bindPicker("surface", {
       choices: () => (model.instance?.surfaces ?? []).map((entry) => choiceOf(entry.surface, entry.surface, entry)),
       chosen: () => model.place?.surface,
       choose: (surface) => model.place && model.showPlace({ instanceId: model.place.instanceId, surface }),
     }),
-    new Picker("world", {
+    bindPicker("world", {
       // A save that is loaded again brings its id back, so a world is told by its start.
       choices: () =>
         model.worlds.toReversed().map(({ worldId, fromMs, toMs }) => ({
@@ -58,14 +57,14 @@ export function bindHeader(model, addressBar, onWorld) {
   ];
 
   byId("share").addEventListener("click", () => {
-    copyText(new URL(addressBar.fragment, location.href).href, "Copied a link to this view");
+    copyText(new URL(fragment(), location.href).href, "Copied a link to this view");
   });
   const help = find("help", HTMLDialogElement);
   byId("help-button").addEventListener("click", () => help.showModal());
   help.addEventListener("click", ({ target }) => target === help && help.close());
 
   return () => {
-    for (const picker of pickers) picker.update();
+    for (const update of pickers) update();
     const { place, instance, worlds } = model;
     show(byId("world-button"), worlds.length > 0);
     const title = place ? `${instance?.name ?? place.instanceId} · ${place.surface} · Spoor` : "Spoor";

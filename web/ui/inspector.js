@@ -1,9 +1,10 @@
 // The map's ordinary tool. Hovering names a player or a trail; a tap follows the player, or pins the spot.
 
+import { clamp } from "../logic/clamp.js";
 import { formatGps } from "../logic/gps.js";
 import { pick } from "../logic/picking.js";
 import { copyText } from "./clipboard.js";
-import { byId, floatNear, setText, show } from "./dom.js";
+import { byId, setText, show } from "./dom.js";
 
 /** @import { Spot } from "../logic/viewport.js" */
 /** @import { MapModel } from "../model/map-model.js" */
@@ -11,37 +12,27 @@ import { byId, floatNear, setText, show } from "./dom.js";
 /** How near counts as on it, in pixels. */
 const REACH = { mouse: 9, touch: 20 };
 
-export class Inspector {
-  #model;
-  #tooltip = byId("tooltip");
-  #card = byId("pin");
-
-  /** @param {MapModel} model */
-  constructor(model) {
-    this.#model = model;
-    byId("pin-close").addEventListener("click", () => model.setPin(null));
-    byId("pin-copy").addEventListener("click", () => model.pin && this.copyTag(model.pin));
-    byId("pin-replay").addEventListener("click", () => {
-      const { timeMs, playerId } = model.pin ?? {};
-      if (timeMs === undefined || playerId === undefined) return;
-      model.setPin(null);
-      model.follow(playerId);
-      model.playFrom(timeMs);
-    });
-  }
-
-  /** @param {Spot} spot */
-  copyTag(spot) {
-    const tag = this.#tagOf(spot);
-    copyText(tag, `Copied ${tag}`);
-  }
+/** @param {MapModel} model */
+export function bindInspector(model) {
+  const tooltip = byId("tooltip");
+  const card = byId("pin");
+  const tagOf = (/** @type {Spot} */ { x, y }) => formatGps({ x, y, surface: model.place?.surface ?? "nauvis" });
+  const copyTag = (/** @type {Spot} */ spot) => copyText(tagOf(spot), `Copied ${tagOf(spot)}`);
+  byId("pin-close").addEventListener("click", () => model.setPin(null));
+  byId("pin-copy").addEventListener("click", () => model.pin && copyTag(model.pin));
+  byId("pin-replay").addEventListener("click", () => {
+    const { timeMs, playerId } = model.pin ?? {};
+    if (timeMs === undefined || playerId === undefined) return;
+    model.setPin(null);
+    model.follow(playerId);
+    model.playFrom(timeMs);
+  });
 
   /**
    * @param {Spot} spot
    * @param {boolean} touch
    */
-  tap(spot, touch) {
-    const model = this.#model;
+  function tap(spot, touch) {
     const hit = pick(model.scene, spot, (touch ? REACH.touch : REACH.mouse) / model.view.zoom);
     if (hit?.kind === "player") {
       model.setPin(null);
@@ -52,55 +43,53 @@ export class Inspector {
   }
 
   /** @param {Spot | null} spot */
-  hover(spot) {
-    const model = this.#model;
+  function hover(spot) {
     const hit = spot && pick(model.scene, spot, REACH.mouse / model.view.zoom);
     model.highlight(hit?.playerId ?? null, hit?.kind === "trail" ? hit : null);
     byId("map").classList.toggle("pointing", hit !== null);
     const shown = hit !== null && model.pin === null;
-    show(this.#tooltip, shown);
+    show(tooltip, shown);
     if (!shown) return;
-    this.#name(byId("tooltip-name"), hit.playerId);
+    name(byId("tooltip-name"), hit.playerId);
     const place = `${hit.x.toFixed(1)}, ${hit.y.toFixed(1)}`;
-    setText(
-      byId("tooltip-detail"),
-      hit.kind === "trail" ? model.format.full(hit.timeMs) : `${place} · Click to follow`,
-    );
-    this.#float(this.#tooltip, hit);
+    const detail = hit.kind === "trail" ? model.format.full(hit.timeMs) : `${place} · Click to follow`;
+    setText(byId("tooltip-detail"), detail);
+    float(tooltip, hit);
   }
 
   /** Keeps the pin's card on its spot. */
-  update() {
-    const { pin, view, format } = this.#model;
-    show(this.#card, pin !== null && view.shows(pin));
+  function update() {
+    const { pin, view, format } = model;
+    show(card, pin !== null && view.shows(pin));
     if (!pin) return;
-    this.#name(byId("pin-name"), pin.playerId);
+    name(byId("pin-name"), pin.playerId);
     setText(byId("pin-time"), pin.timeMs === undefined ? "" : format.full(pin.timeMs));
-    setText(byId("pin-tag"), this.#tagOf(pin));
+    setText(byId("pin-tag"), tagOf(pin));
     show(byId("pin-replay"), pin.timeMs !== undefined);
-    this.#float(this.#card, pin);
-  }
-
-  /** @param {Spot} spot */
-  #tagOf({ x, y }) {
-    return formatGps({ x, y, surface: this.#model.place?.surface ?? "nauvis" });
+    float(card, pin);
   }
 
   /**
    * @param {HTMLElement} element
    * @param {string} [playerId]
    */
-  #name(element, playerId) {
+  function name(element, playerId) {
     setText(element, playerId ?? "This spot");
-    element.style.color = playerId === undefined ? "" : this.#model.colours.of(playerId);
+    element.style.color = playerId === undefined ? "" : model.colours.of(playerId);
   }
 
   /**
+   * Puts an element just above a spot, or below if there is no room, and never over the map's sides.
    * @param {HTMLElement} element
    * @param {Spot} spot
    */
-  #float(element, { x, y }) {
-    const { view } = this.#model;
-    floatNear(element, { x: view.screenX(x), y: view.screenY(y) }, view.width);
+  function float({ offsetWidth: width, offsetHeight: height, style }, spot) {
+    const { view } = model;
+    const x = clamp(view.screenX(spot.x) - width / 2, 8, view.width - width - 8);
+    const above = view.screenY(spot.y) - height - 18;
+    const y = above < 8 ? view.screenY(spot.y) + 18 : above;
+    style.transform = `translate(${Math.round(x)}px, ${Math.round(y)}px)`;
   }
+
+  return { tap, hover, update, copyTag };
 }

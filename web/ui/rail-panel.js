@@ -18,82 +18,42 @@ import { toast } from "./toast.js";
 const PATIENCE_MS = 400;
 const BLOCKED = ["startBlocked", "goalBlocked", "unreachable"];
 
-export class RailPanel {
-  #plan;
-  #api;
+/**
+ * @param {RailPlan} plan
+ * @param {ApiClient} api
+ */
+export function bindRailPanel(plan, api) {
   /** @type {Question<{line: RailLine, text: string, copied: boolean}>} */
-  #blueprint = new Question(() => this.#tellOfCopy());
-  #uncharted = find("rail-uncharted", HTMLInputElement);
-  #field = find("rail-blueprint", HTMLInputElement);
+  const blueprint = new Question(tellOfCopy);
+  const uncharted = find("rail-uncharted", HTMLInputElement);
+  const field = find("rail-blueprint", HTMLInputElement);
   /** @type {{outcome: unknown, localMs: number}} The last time that no answer was owed, or that one came. */
-  #heard = { outcome: null, localMs: 0 };
-
-  /**
-   * @param {RailPlan} plan
-   * @param {ApiClient} api
-   */
-  constructor(plan, api) {
-    this.#plan = plan;
-    this.#api = api;
-    /** @type {Record<string, (draft: Draft) => Draft>} */
-    const edits = {
-      "rail-left": (draft) => rotated(draft, -1),
-      "rail-right": (draft) => rotated(draft, 1),
-      "rail-clear": (draft) => (draft.start ? blankDraft(draft) : draft),
-      "rail-ghost": (draft) => withManual(draft, false),
-      "rail-manual": (draft) => withManual(draft, true),
-      "rail-uncharted": (draft) => ({ ...draft, allowUncharted: this.#uncharted.checked }),
-    };
-    for (const [id, edit] of Object.entries(edits)) byId(id).addEventListener("click", () => plan.edit(edit));
-    byId("rail-undo").addEventListener("click", () => plan.undo());
-    byId("rail-close").addEventListener("click", () => plan.show(false));
-    byId("rail-copy").addEventListener("click", () => this.#copy());
-    this.#field.addEventListener("focus", () => this.#field.select());
-  }
-
-  /** @param {number} localMs */
-  update(localMs) {
-    const { shown, draft, line, canUndo } = this.#plan;
-    show(byId("rail"), shown);
-    if (!shown || !draft || !openRequestOf(draft) || draft.outcome !== this.#heard.outcome) {
-      this.#heard = { outcome: draft?.outcome, localMs };
-    }
-    if (!shown) return;
-    const slow = localMs - this.#heard.localMs >= PATIENCE_MS;
-    setOutcome(byId("rail-status"), this.#problem(slow), !draft ? "Loading…" : slow ? "Searching…" : adviceFor(draft));
-    show(byId("rail-controls"), draft !== null);
-    if (!draft) return;
-
-    const snapped = snappedEnds(draft);
-    setText(byId("rail-length"), Math.round(line?.length ?? 0).toLocaleString("en"));
-    setText(byId("rail-pieces"), (line?.pieces.length ?? 0).toLocaleString("en"));
-    setText(byId("rail-items"), (line?.railItems ?? 0).toLocaleString("en"));
-    const from = line?.from ?? (draft.start && { ...draft.start, direction: draft.heading });
-    const unplaced = `Heading ${draft.heading.toUpperCase()}`;
-    setText(byId("rail-from"), from ? describe(from, line !== null && snapped.start) : unplaced);
-    setText(byId("rail-to"), line ? describe(line.to, snapped.end) : "None yet");
-
-    this.#showGeometries(draft);
-    setAttribute(byId("rail-ghost"), "aria-pressed", !draft.manual);
-    setAttribute(byId("rail-manual"), "aria-pressed", draft.manual);
-    this.#uncharted.checked = draft.allowUncharted;
-    for (const id of ["rail-left", "rail-right"]) setAttribute(byId(id), "aria-disabled", turnableEnd(draft) === null);
-    setAttribute(byId("rail-undo"), "aria-disabled", !canUndo);
-    setAttribute(byId("rail-clear"), "aria-disabled", draft.start === null);
-    setAttribute(byId("rail-copy"), "aria-disabled", this.#copyable === null);
-    if (this.#blueprint.value?.line.pieces !== line?.pieces) show(byId("rail-fallback"), false);
-  }
+  let heard = { outcome: null, localMs: 0 };
+  /** @type {Record<string, (draft: Draft) => Draft>} */
+  const edits = {
+    "rail-left": (draft) => rotated(draft, -1),
+    "rail-right": (draft) => rotated(draft, 1),
+    "rail-clear": (draft) => (draft.start ? blankDraft(draft) : draft),
+    "rail-ghost": (draft) => withManual(draft, false),
+    "rail-manual": (draft) => withManual(draft, true),
+    "rail-uncharted": (draft) => ({ ...draft, allowUncharted: uncharted.checked }),
+  };
+  for (const [id, edit] of Object.entries(edits)) byId(id).addEventListener("click", () => plan.edit(edit));
+  byId("rail-undo").addEventListener("click", () => plan.undo());
+  byId("rail-close").addEventListener("click", () => plan.show(false));
+  byId("rail-copy").addEventListener("click", copy);
+  field.addEventListener("focus", () => field.select());
 
   /** The line, unless it is still that from before the end was pinned. */
-  get #copyable() {
-    const { draft, line } = this.#plan;
+  function copyable() {
+    const { draft, line } = plan;
     const outdated = draft && draft.pinned && !draft.manual && openRequestOf(draft);
     return line && !outdated && line.pieces.length <= MAX_PIECES ? line : null;
   }
 
   /** @param {boolean} slow An answer is overdue, so a refusal is of an earlier request. */
-  #problem(slow) {
-    const { draft, line, damage, geometries, socket } = this.#plan;
+  function problem(slow) {
+    const { draft, line, damage, geometries, socket } = plan;
     if (damage) return `The railway in this link is damaged: ${damage}.`;
     const trouble = geometries.error ?? socket.trouble;
     if (trouble) return `${sentence(trouble)} Trying again…`;
@@ -107,38 +67,71 @@ export class RailPanel {
   }
 
   /** @param {Draft} draft */
-  #showGeometries({ geometry: chosen }) {
+  function showGeometries({ geometry: chosen }) {
     const group = byId("rail-geometries");
-    for (const [index, geometry] of (this.#plan.geometries.value ?? []).entries()) {
+    for (const [index, geometry] of (plan.geometries.value ?? []).entries()) {
       if (index === group.children.length) {
         const button = make("button", "button", capitalised(geometry.name));
         button.title = `Rails with ${counted(geometry.directions.length, "direction")}`;
-        button.addEventListener("click", () => this.#plan.edit((draft) => withGeometry(draft, geometry)));
+        button.addEventListener("click", () => plan.edit((draft) => withGeometry(draft, geometry)));
         group.append(button);
       }
       setAttribute(group.children[index], "aria-pressed", geometry === chosen);
     }
   }
 
-  #copy() {
-    const line = this.#copyable;
+  function copy() {
+    const line = copyable();
     if (!line) return;
-    this.#blueprint.clear();
-    this.#blueprint.ask(async (signal) => {
-      const { blueprint: text } = await this.#api.railLine(encodeLine(line), signal);
+    blueprint.clear();
+    blueprint.ask(async (signal) => {
+      const { blueprint: text } = await api.railLine(encodeLine(line), signal);
       return { line, text, copied: await tryToCopy(text) };
     });
   }
 
-  #tellOfCopy() {
-    const { value, error } = this.#blueprint;
+  function tellOfCopy() {
+    const { value, error } = blueprint;
     show(byId("rail-fallback"), value?.copied === false);
     if (error !== null) toast(`There is no blueprint. ${sentence(error)}`, 6000);
     if (value?.copied) toast(`Copied a blueprint of ${counted(value.line.pieces.length, "piece")}`);
     if (value?.copied !== false) return;
-    this.#field.value = value.text;
-    this.#field.focus();
+    field.value = value.text;
+    field.focus();
   }
+
+  /** @param {number} localMs */
+  return (localMs) => {
+    const { shown, draft, line, canUndo } = plan;
+    show(byId("rail"), shown);
+    if (!shown || !draft || !openRequestOf(draft) || draft.outcome !== heard.outcome) {
+      heard = { outcome: draft?.outcome, localMs };
+    }
+    if (!shown) return;
+    const slow = localMs - heard.localMs >= PATIENCE_MS;
+    setOutcome(byId("rail-status"), problem(slow), !draft ? "Loading…" : slow ? "Searching…" : adviceFor(draft));
+    show(byId("rail-controls"), draft !== null);
+    if (!draft) return;
+
+    const snapped = snappedEnds(draft);
+    setText(byId("rail-length"), Math.round(line?.length ?? 0).toLocaleString("en"));
+    setText(byId("rail-pieces"), (line?.pieces.length ?? 0).toLocaleString("en"));
+    setText(byId("rail-items"), (line?.railItems ?? 0).toLocaleString("en"));
+    const from = line?.from ?? (draft.start && { ...draft.start, direction: draft.heading });
+    const unplaced = `Heading ${draft.heading.toUpperCase()}`;
+    setText(byId("rail-from"), from ? describe(from, line !== null && snapped.start) : unplaced);
+    setText(byId("rail-to"), line ? describe(line.to, snapped.end) : "None yet");
+
+    showGeometries(draft);
+    setAttribute(byId("rail-ghost"), "aria-pressed", !draft.manual);
+    setAttribute(byId("rail-manual"), "aria-pressed", draft.manual);
+    uncharted.checked = draft.allowUncharted;
+    for (const id of ["rail-left", "rail-right"]) setAttribute(byId(id), "aria-disabled", turnableEnd(draft) === null);
+    setAttribute(byId("rail-undo"), "aria-disabled", !canUndo);
+    setAttribute(byId("rail-clear"), "aria-disabled", draft.start === null);
+    setAttribute(byId("rail-copy"), "aria-disabled", copyable() === null);
+    if (blueprint.value?.line.pieces !== line?.pieces) show(byId("rail-fallback"), false);
+  };
 }
 
 /** @param {Draft} draft */

@@ -20,51 +20,32 @@ const MAX_BYTES = 256 * 2 ** 20;
 const FILM_MS = 60_000;
 const CAPTION_HEIGHT = 30;
 
-export class Recorder {
-  #model;
-  #inquiry;
-  #map = find("map", HTMLCanvasElement);
+/**
+ * @param {MapModel} model
+ * @param {Inquiry} inquiry
+ */
+export function bindRecorder(model, inquiry) {
+  const map = find("map", HTMLCanvasElement);
   /** @type {{recorder: MediaRecorder, film: HTMLCanvasElement} | null} */
-  #take = null;
+  let take = null;
+  byId("record").addEventListener("click", () => (take ? stop() : start()));
+  // A hidden tab draws no frames, and the film would show a still for as long.
+  document.addEventListener("visibilitychange", () => document.hidden && take?.recorder.pause());
 
-  /**
-   * @param {MapModel} model
-   * @param {Inquiry} inquiry
-   */
-  constructor(model, inquiry) {
-    this.#model = model;
-    this.#inquiry = inquiry;
-    byId("record").addEventListener("click", () => (this.#take ? this.#stop() : this.#start()));
-    // A hidden tab draws no frames, and the film would show a still for as long.
-    document.addEventListener("visibilitychange", () => document.hidden && this.#take?.recorder.pause());
-  }
-
-  /** Called on every frame, once the map is drawn. */
-  capture() {
-    if (!this.#take) return;
-    const { live, clock, replay, focus } = this.#model;
-    if (live || !clock.playing) return this.#stop();
-    const { recorder, film } = this.#take;
-    if (!replay.progress(focus).loaded) return recorder.pause();
-    recorder.resume();
-    this.#compose(film);
-  }
-
-  #start() {
-    const model = this.#model;
+  function start() {
     const mimeType = TYPES.find((type) => globalThis.MediaRecorder?.isTypeSupported(type));
     if (!mimeType) return toast("This browser cannot record WebM.");
     if (!model.place) return toast("There is nothing to record yet.");
     if (model.live) {
-      const { from, to } = this.#inquiry.span;
+      const { from, to } = inquiry.span;
       model.clock.speed = SPEEDS.find((speed) => (to - from) / speed <= FILM_MS) ?? Math.max(...SPEEDS);
       model.playFrom(from);
     }
     model.changeClock((clock) => (clock.playing = true));
 
-    const scale = Math.min(1, LONGEST_SIDE / Math.max(this.#map.width, this.#map.height));
+    const scale = Math.min(1, LONGEST_SIDE / Math.max(map.width, map.height));
     // Video encoders want even sides.
-    const [width, height] = [this.#map.width, this.#map.height].map((side) => 2 * Math.ceil((side * scale) / 2));
+    const [width, height] = [map.width, map.height].map((side) => 2 * Math.ceil((side * scale) / 2));
     const film = paintSprite(width, height, 1, () => {});
     const stream = film.captureStream(FRAMES_A_SECOND);
     const recorder = new MediaRecorder(stream, { mimeType, videoBitsPerSecond: BITS_A_SECOND });
@@ -75,38 +56,38 @@ export class Recorder {
     recorder.addEventListener("dataavailable", ({ data }) => {
       chunks.push(data);
       bytes += data.size;
-      if (bytes > MAX_BYTES && this.#take?.recorder === recorder) this.#stop();
+      if (bytes > MAX_BYTES && take?.recorder === recorder) stop();
     });
     recorder.addEventListener("stop", () => {
-      if (this.#take?.recorder === recorder) this.#stop();
+      if (take?.recorder === recorder) stop();
       for (const track of stream.getTracks()) track.stop();
       if (bytes > 0) saveFile(new Blob(chunks, { type: "video/webm" }), name, "webm");
       toast(bytes > 0 ? "Saved the timelapse." : "The recording was too short to hold a picture.");
     });
     recorder.start(1000);
-    this.#take = { recorder, film };
+    take = { recorder, film };
     setAttribute(byId("record"), "aria-pressed", true);
     toast("Recording. Pause, or press the button again, to save it.");
   }
 
-  #stop() {
-    this.#take?.recorder.stop();
-    this.#take = null;
+  function stop() {
+    take?.recorder.stop();
+    take = null;
     setAttribute(byId("record"), "aria-pressed", false);
   }
 
   /** @param {HTMLCanvasElement} film */
-  #compose(film) {
+  function compose(film) {
     const context = film.getContext("2d");
-    const { scene, format, clock, view } = this.#model;
+    const { scene, format, clock, view } = model;
     if (!context || !scene.place) return;
     // The film keeps its size when the map's changes, so the map is cropped to fill it.
-    const fit = Math.max(film.width / this.#map.width, film.height / this.#map.height);
-    const [width, height] = [this.#map.width * fit, this.#map.height * fit];
-    context.drawImage(this.#map, (film.width - width) / 2, (film.height - height) / 2, width, height);
+    const fit = Math.max(film.width / map.width, film.height / map.height);
+    const [width, height] = [map.width * fit, map.height * fit];
+    context.drawImage(map, (film.width - width) / 2, (film.height - height) / 2, width, height);
 
     const unit = width / view.width;
-    const place = [this.#model.nameOf(scene.place.instanceId), scene.place.surface].map(inSentence);
+    const place = [model.nameOf(scene.place.instanceId), scene.place.surface].map(inSentence);
     const caveats = scene.terrain ? ["terrain as last charted"] : [];
     const caption = [format.full(scene.timeMs), `${clock.speed}×`, ...place, ...caveats].join(" · ");
     context.fillStyle = "#131314d9";
@@ -115,4 +96,15 @@ export class Recorder {
     context.font = `600 ${13 * unit}px ${FONT}`;
     context.fillText(caption, 10 * unit, film.height - 10 * unit, film.width - 20 * unit);
   }
+
+  /** Called on every frame, once the map is drawn. */
+  return () => {
+    if (!take) return;
+    const { live, clock, replay, focus } = model;
+    if (live || !clock.playing) return stop();
+    const { recorder, film } = take;
+    if (!replay.progress(focus).loaded) return recorder.pause();
+    recorder.resume();
+    compose(film);
+  };
 }

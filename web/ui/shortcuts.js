@@ -35,7 +35,7 @@ export function bindShortcuts(model, inquiry, plan, commands) {
     [["."], () => model.changeClock((clock, nowMs) => clock.step(1, nowMs))],
     [["["], () => model.changeClock((clock) => clock.shiftSpeed(-1))],
     [["]"], () => model.changeClock((clock) => clock.shiftSpeed(1))],
-    [["l"], () => model.changeClock((clock, nowMs) => clock.goLive(nowMs))],
+    [["l"], () => model.goLive()],
     [["u"], () => model.useUtc(!model.utc)],
     [["c"], commands.copyTag],
     [["q"], commands.ask],

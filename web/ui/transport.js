@@ -14,7 +14,7 @@ export function bindTransport(model) {
   byId("play").addEventListener("click", () => model.changeClock((clock, nowMs) => clock.toggle(nowMs)));
   byId("step-back").addEventListener("click", () => model.changeClock((clock, nowMs) => clock.step(-1, nowMs)));
   byId("step-forward").addEventListener("click", () => model.changeClock((clock, nowMs) => clock.step(1, nowMs)));
-  byId("go-live").addEventListener("click", () => model.changeClock((clock, nowMs) => clock.goLive(nowMs)));
+  byId("go-live").addEventListener("click", () => model.goLive());
   byId("utc").addEventListener("click", () => model.useUtc(!model.utc));
   byId("skip-idle").addEventListener("click", () => {
     model.skipIdle = !model.skipIdle;
