@@ -17,7 +17,7 @@ import { bindHeader } from "./ui/header.js";
 import { bindHeatLegend } from "./ui/heat-legend.js";
 import { bindInspector } from "./ui/inspector.js";
 import { bindJourneyPanel } from "./ui/journey-panel.js";
-import { MapStage } from "./ui/map-stage.js";
+import { bindStage } from "./ui/map-stage.js";
 import { bindNotices } from "./ui/notices.js";
 import { bindPeriodFields } from "./ui/period-fields.js";
 import { bindPlayerList } from "./ui/player-list.js";
@@ -59,7 +59,7 @@ export function startMap(api, access, commands) {
   api.onDoubt = () => watch.doubt();
   const addressBar = bindAddressBar(model, [linkedView, railPlan]);
   const inspector = bindInspector(model);
-  const stage = new MapStage(model, inspector);
+  const stage = bindStage(model, inspector);
   const players = bindPlayerList(model);
   const timeline = can.history ? bindTimeline(model, api) : null;
   const showStatus = bindNotices(model);
@@ -72,7 +72,7 @@ export function startMap(api, access, commands) {
   const updates = [
     railTool.update,
     bindRailPanel(railPlan, api),
-    () => stage.update(),
+    stage.update,
     players.update,
     terrainControls.update,
     bindHeader(model, addressBar.fragment, () => inquiry.askAgain()),
@@ -88,8 +88,8 @@ export function startMap(api, access, commands) {
   bindAccount(model, access, commands);
   bindShortcuts(model, inquiry, railPlan, {
     search: players.focusSearch,
-    copyTag: () => inspector.copyTag(model.pin ?? stage.spot),
-    ask: () => inquiry.askAround(model.pin ?? stage.spot),
+    copyTag: () => inspector.copyTag(model.pin ?? stage.spot()),
+    ask: () => inquiry.askAround(model.pin ?? stage.spot()),
     toggleTerrain: terrainControls.toggle,
     toggleRail: railTool.toggle,
     closeList: players.close,
@@ -119,7 +119,7 @@ export function startMap(api, access, commands) {
 
     railPlan.advance(localMs);
     const changed = loop.advance(localMs);
-    terrain.advance(localMs, stage.ratio);
+    terrain.advance(localMs, stage.canvas.ratio);
     if (changed) {
       stage.draw();
       inspector.update();

@@ -23,88 +23,61 @@ const droppedChunks = new Counter("spoor_plugin_dropped_chunks_total", "Chunks o
   labels: ["instance_id", "reason"],
 });
 
-/** How instances find their host's post office. @type {WeakMap<Host, PostOffice>} */
+/** How instances find their host's post office. @type {WeakMap<Host, ReturnType<typeof openPostOffice>>} */
 export const postOffices = new WeakMap();
 
 /** @param {Context} context */
 export async function start(context) {
-  const office = new PostOffice(context);
-  postOffices.set(context.host, office);
-  await office.resume();
+  const { host, logger } = context;
+  const office = openPostOffice(context);
+  postOffices.set(host, office);
+
+  // What earlier runs left in the spool is sent at once.
+  const names = await fs.readdir(host.config.get("spoor.spool_directory")).catch((error) => {
+    if (error.code !== "ENOENT") logger.warn(`Cannot read Spoor's spool: ${error.message}`);
+    return [];
+  });
+  for (const name of names) if (/^-?\d+(-terrain)?$/.test(name)) office.outboxes(parseInt(name));
 }
 
-export class PostOffice {
-  #host;
-  #logger;
-  #cluster = new ClusterTargetEvent({ ...NO_TARGET, terrain: false });
+/** @param {Context} context */
+function openPostOffice({ host, logger }) {
+  let cluster = new ClusterTargetEvent({ ...NO_TARGET, terrain: false });
+  host.handle(ClusterTargetEvent, async (/** @type {ClusterTargetEvent} */ settings) => {
+    cluster = settings;
+  });
   /** @type {Map<number, { positions: Outbox, terrain: Outbox }>} */
-  #outboxes = new Map();
-
-  /** @param {Context} context */
-  constructor({ host, logger }) {
-    this.#host = host;
-    this.#logger = logger;
-    host.handle(ClusterTargetEvent, async (/** @type {ClusterTargetEvent} */ settings) => {
-      this.#cluster = settings;
-    });
-  }
-
-  /** Starts on what earlier runs left in the spool. */
-  async resume() {
-    const names = await fs.readdir(this.#directory()).catch((error) => {
-      if (error.code !== "ENOENT") this.#logger.warn(`Cannot read Spoor's spool: ${error.message}`);
-      return [];
-    });
-    for (const name of names) if (/^-?\d+(-terrain)?$/.test(name)) this.outboxes(parseInt(name));
-  }
+  const opened = new Map();
 
   /** @param {number} instanceId */
-  outboxes(instanceId) {
-    let outboxes = this.#outboxes.get(instanceId);
-    if (!outboxes) {
-      outboxes = {
-        positions: this.#open(instanceId, CONTENTS.positions, `${instanceId}`, droppedEvents),
-        terrain: this.#open(instanceId, CONTENTS.terrain, `${instanceId}-terrain`, droppedChunks),
-      };
-      this.#outboxes.set(instanceId, outboxes);
-    }
-    return outboxes;
-  }
-
-  /**
-   * Where an instance's terrain goes, or null if the cluster wants none or has no Spoor yet.
-   * @param {number} instanceId
-   */
-  terrainUrl(instanceId) {
-    return this.#cluster.terrain ? this.#target(instanceId).url : null;
-  }
-
-  /**
-   * @param {number} instanceId
-   * @param {import("./outbox.js").Content} content
-   * @param {string} folder
-   * @param {Counter} dropped
-   */
-  #open(instanceId, content, folder, dropped) {
-    return new Outbox({
-      content,
-      directory: path.join(this.#directory(), folder),
-      limitBytes: () => Math.max(1, this.#host.config.get(content.limitSetting)) * MIB,
-      target: () => this.#target(instanceId),
-      log: this.#logger.child({ instance_id: instanceId }),
-      onDrop: (count, reason) => dropped.labels(String(instanceId), reason).inc(count),
-    });
-  }
-
-  /** @returns {string} */
-  #directory() {
-    return this.#host.config.get("spoor.spool_directory");
-  }
-
-  /** @param {number} instanceId */
-  #target(instanceId) {
-    const instance = this.#host.assignedInstances.get(instanceId) ?? this.#host.discoveredInstances.get(instanceId);
+  function targetOf(instanceId) {
+    const instance = host.assignedInstances.get(instanceId) ?? host.discoveredInstances.get(instanceId);
     // Until the instance's settings are known, its events might be meant for another Spoor than the cluster's.
-    return instance ? chooseTarget(this.#cluster, readTarget(instance.config)) : NO_TARGET;
+    return instance ? chooseTarget(cluster, readTarget(instance.config)) : NO_TARGET;
   }
+
+  /** @param {number} instanceId */
+  function outboxes(instanceId) {
+    /** @type {(content: import("./outbox.js").Content, folder: string, dropped: Counter) => Outbox} */
+    const open = (content, folder, dropped) =>
+      new Outbox({
+        content,
+        directory: path.join(host.config.get("spoor.spool_directory"), folder),
+        limitBytes: () => Math.max(1, host.config.get(content.limitSetting)) * MIB,
+        target: () => targetOf(instanceId),
+        log: logger.child({ instance_id: instanceId }),
+        onDrop: (count, reason) => dropped.labels(String(instanceId), reason).inc(count),
+      });
+    const both = opened.get(instanceId) ?? {
+      positions: open(CONTENTS.positions, `${instanceId}`, droppedEvents),
+      terrain: open(CONTENTS.terrain, `${instanceId}-terrain`, droppedChunks),
+    };
+    opened.set(instanceId, both);
+    return both;
+  }
+
+  /** Where an instance's terrain goes, or null if the cluster wants none or has no Spoor yet. */
+  const terrainUrl = (/** @type {number} */ instanceId) => (cluster.terrain ? targetOf(instanceId).url : null);
+
+  return { outboxes, terrainUrl };
 }

@@ -7,41 +7,28 @@ import { Recorder } from "./recorder.js";
 import { TerrainFeed } from "./terrain.js";
 
 /** @import { Host, Instance } from "@clusterio/host" */
-/** @import { PostOffice } from "./host.js" */
 /** @import { GameMessage } from "./recorder.js" */
 /** @typedef {import("./entry/contain.js").Context<{ host: Host, instance: Instance }>} Context */
 
 const HEARTBEAT_MS = 10_000;
 
 /** @param {Context} context */
-export function start(context) {
-  const { host, instance } = context;
-  const office = postOffices.get(host);
-  if (!instance.config.get("factorio.enable_save_patching")) {
-    standAside(context, "factorio.enable_save_patching is off. Turn it on, and restart the instance");
-  } else if (!office) {
-    standAside(context, "the plugin is not running on this host. Set its spoor.load_plugin to true, and restart it");
-  } else {
-    record(context, office);
+export function start({ host, instance, logger, plugin }) {
+  /** @param {string} reason */
+  function standAside(reason) {
+    logger.warn(`Spoor records nothing of this instance, because ${reason}.`);
+    // The save may have the Lua all the same, and Clusterio would log each message that nobody takes.
+    for (const channel of ["spoor:events", "spoor:terrain"]) instance.server.handle(channel, async () => {});
   }
-}
 
-/**
- * The save may have the Lua all the same, and Clusterio would log each message that nobody takes.
- *
- * @param {Context} context
- * @param {string} reason
- */
-function standAside({ instance, logger }, reason) {
-  logger.warn(`Spoor records nothing of this instance, because ${reason}.`);
-  for (const channel of ["spoor:events", "spoor:terrain"]) instance.server.handle(channel, async () => {});
-}
+  if (!instance.config.get("factorio.enable_save_patching")) {
+    return standAside("factorio.enable_save_patching is off. Turn it on, and restart the instance");
+  }
+  const office = postOffices.get(host);
+  if (!office) {
+    return standAside("the plugin is not running on this host. Set its spoor.load_plugin to true, and restart it");
+  }
 
-/**
- * @param {Context} context
- * @param {PostOffice} office
- */
-function record({ instance, logger, plugin }, office) {
   const outboxes = office.outboxes(instance.id);
   const recorder = new Recorder(instance, outboxes.positions);
   const terrain = new TerrainFeed(instance.id, outboxes.terrain);
@@ -50,11 +37,11 @@ function record({ instance, logger, plugin }, office) {
   /** Why the last beat failed, if it did. A game before 2.0 fails every command. @type {string | undefined} */
   let lastWarning;
 
-  function terrainWish() {
+  const terrainWish = () => {
     const { config, id } = instance;
     const url = office.terrainUrl(id);
     return url && config.get("spoor.terrain") ? { force: config.get("spoor.terrain_force"), url } : null;
-  }
+  };
 
   /** @param {string} command */
   async function send(command) {

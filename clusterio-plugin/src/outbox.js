@@ -121,7 +121,9 @@ export class Outbox {
       const failure = await this.#sendOldest().catch((error) => ({ reason: `spool: ${error}`, afterMs: 0 }));
       if (failure) {
         this.#warn(failure.reason, `${noun} for Spoor wait in the spool: ${failure.reason}`);
-        const waitMs = retryDelayMs(flushMs * 2 ** failures++, failure.afterMs);
+        // Jitter keeps a cluster's instances from all returning at once.
+        const backoffMs = Math.min(flushMs * 2 ** failures++, LONGEST_BACKOFF_MS) * (0.5 + Math.random() / 2);
+        const waitMs = Math.max(backoffMs, Math.min(failure.afterMs ?? 0, LONGEST_RETRY_AFTER_MS));
         // Waiting for Spoor must not keep the host from exiting. Only `close` makes this fail.
         await pause(waitMs, undefined, { signal, ref: false }).catch(() => {});
       } else if (failures) {
@@ -184,15 +186,4 @@ export class Outbox {
     this.#warnedMs.set(trouble, nowMs);
     this.#options.log.warn(message);
   }
-}
-
-/**
- * Jitter keeps a cluster's instances from all returning at once.
- *
- * @param {number} backoffMs
- * @param {number} [retryAfterMs]
- */
-function retryDelayMs(backoffMs, retryAfterMs = 0) {
-  const jitteredMs = Math.min(backoffMs, LONGEST_BACKOFF_MS) * (0.5 + Math.random() / 2);
-  return Math.max(jitteredMs, Math.min(retryAfterMs, LONGEST_RETRY_AFTER_MS));
 }

@@ -26,9 +26,10 @@ const ANSWER_BYTES = 4 * 1024 * 1024;
  */
 export async function post({ url, token }, { producer, sequence }, body) {
   if (!url) return { next: "retry", reason: "no spoor.url is known for this instance yet" };
-  const endpoint = eventsUrl(url);
+  const endpoint = spoorUrl(url);
   if (!endpoint) return { next: "retry", reason: "spoor.url must be an http or https URL without a user or password" };
   if (token && !/^[!-~]+$/.test(token)) return { next: "retry", reason: "spoor.token has an invalid character" };
+  endpoint.pathname += "v1/events";
   try {
     const response = await fetch(endpoint, {
       method: "POST",
@@ -50,13 +51,6 @@ export async function post({ url, token }, { producer, sequence }, body) {
     const { cause, message } = /** @type {Error & { cause?: NodeJS.ErrnoException }} */ (error);
     return { next: "retry", reason: `no answer from ${endpoint.origin}: ${cause?.code ?? cause?.message ?? message}` };
   }
-}
-
-/** @param {string} base Spoor's address, which may have a path. */
-function eventsUrl(base) {
-  const url = spoorUrl(base);
-  if (url) url.pathname += "v1/events";
-  return url;
 }
 
 /**

@@ -40,7 +40,11 @@ export class Recorder {
     const { timeMs, previousMs } = this.#round;
     for (const event of events) {
       if (event.type === "heartbeat") {
-        this.#noteStatus(event, timeMs);
+        const isNewWorld = event.worldId !== this.#worldId;
+        this.#worldId = event.worldId;
+        this.#online = event.online ?? 0;
+        // A world begins at its first heartbeat, which therefore has to precede its positions.
+        if (isNewWorld) this.heartbeat(timeMs);
       } else {
         // The end of a stand is reported a round late. A fast game must not date it before earlier samples.
         const datedMs = Math.round(timeMs - (tick - event.tick) * MS_PER_TICK);
@@ -67,18 +71,6 @@ export class Recorder {
   stop(nowMs) {
     if (this.#phase === "running") this.#push({ type: "instanceStop" }, nowMs);
     this.#phase = "stopped";
-  }
-
-  /**
-   * @param {GameEvent} status
-   * @param {number} nowMs
-   */
-  #noteStatus({ worldId, online = 0 }, nowMs) {
-    const isNewWorld = worldId !== this.#worldId;
-    this.#worldId = worldId;
-    this.#online = online;
-    // A world begins at its first heartbeat, which therefore has to precede its positions.
-    if (isNewWorld) this.heartbeat(nowMs);
   }
 
   /**

@@ -41,7 +41,11 @@ export class LiveFeed {
   poll() {
     const now = this.#ports.now();
     if (!this.#socket) {
-      if (now >= this.#backoff.untilMs) this.#connect(now);
+      if (now < this.#backoff.untilMs) return;
+      this.#askedMs = now;
+      this.#socket = this.#ports.open();
+      this.#socket.onmessage = (event) => this.#receive(event.data);
+      this.#socket.onclose = () => this.#drop();
     } else if (this.#askedMs !== null) {
       if (now - this.#askedMs >= DROP_AFTER_PING_MS) this.#drop();
       else if (now - this.#askedMs >= STALE_AFTER_PING_MS && this.status === "live") this.status = "stale";
@@ -55,14 +59,6 @@ export class LiveFeed {
   retryNow() {
     this.#backoff.untilMs = -Infinity;
     this.poll();
-  }
-
-  /** @param {number} now */
-  #connect(now) {
-    this.#askedMs = now;
-    this.#socket = this.#ports.open();
-    this.#socket.onmessage = (event) => this.#receive(event.data);
-    this.#socket.onclose = () => this.#drop();
   }
 
   /** @param {string} text */

@@ -6,12 +6,9 @@ export const PACKED_PATHS = "application/vnd.spoor.paths";
 
 const MAGIC = "SPPA";
 const VERSION = 1;
+const CUT_SHORT = "The server's answer is cut short.";
 /** A name may begin with a byte order mark, which is then part of it. */
 const UTF8 = new TextDecoder("utf-8", { ignoreBOM: true });
-
-/** @typedef {{unit: number, firstTick: number, stride: number, lengths: number[]}} Shape */
-
-/** @typedef {{ticks: Reader, drifts: Reader, xs: Reader, ys: Reader}} Columns */
 
 /**
  * Throws an error with a message fit to show, if the bytes are not a whole page that this map can read.
@@ -27,15 +24,15 @@ export function decodePaths(bytes) {
   }
   const flags = input.byte();
   const next = input.text();
-  const heads = [];
+  const headings = [];
   for (let left = input.uint(), startMs = 0; left > 0; left--) {
     const heading = readHeading(input, startMs);
-    heads.push({ heading, shape: readShape(input) });
+    headings.push(heading);
     startMs = heading.startMs;
   }
   const column = () => new Reader(input.take(input.uint()));
   const columns = { ticks: column(), drifts: column(), xs: column(), ys: column() };
-  const sessions = heads.map(({ heading, shape }) => ({ ...heading, legs: readLegs(columns, shape, heading.startMs) }));
+  const sessions = headings.map(({ shape, ...session }) => ({ ...session, legs: readLegs(columns, shape, session.startMs) }));
   const page = { sessions, partial: (flags & 1) === 1, ...((flags & 2) === 2 && { lacks: JSON.parse(input.text()) }) };
   return next === "" ? page : { ...page, next };
 }
@@ -51,30 +48,21 @@ function readHeading(input, previousStartMs) {
   const startMs = previousStartMs + input.int();
   const endReason = input.text() || null;
   const endMs = endReason === null ? null : startMs + input.int();
-  return { sessionId, playerId, instanceId, surface, kind, startMs, endMs, endReason };
-}
-
-/**
- * @param {Reader} input
- * @returns {Shape}
- */
-function readShape(input) {
   const [unit, firstTick, stride] = [2 ** -input.byte(), input.uint(), input.uint()];
   const lengths = [];
   for (let left = input.uint(); left > 0; left--) lengths.push(input.uint());
-  return { unit, firstTick, stride, lengths };
+  const shape = { unit, firstTick, stride, lengths };
+  return { sessionId, playerId, instanceId, surface, kind, startMs, endMs, endReason, shape };
 }
 
 /**
- * @param {Columns} columns
- * @param {Shape} shape
+ * @param {Record<"ticks" | "drifts" | "xs" | "ys", Reader>} columns
+ * @param {ReturnType<typeof readHeading>["shape"]} shape
  * @param {number} startMs
  */
 function readLegs({ ticks, drifts, xs, ys }, { unit, firstTick, stride, lengths }, startMs) {
   let [timeMs, tick, x, y] = [startMs, firstTick, 0, 0];
-  /** @type {Point[][]} */
-  const legs = [];
-  for (const length of lengths) {
+  return lengths.map((length) => {
     /** @type {Point[]} */
     const leg = [];
     while (leg.length < length) {
@@ -85,9 +73,8 @@ function readLegs({ ticks, drifts, xs, ys }, { unit, firstTick, stride, lengths 
       y += ys.int() * unit;
       leg.push([timeMs, tick, x, y]);
     }
-    legs.push(leg);
-  }
-  return legs;
+    return leg;
+  });
 }
 
 /** Reads values off the front of some bytes. */
@@ -101,13 +88,13 @@ class Reader {
   }
 
   byte() {
-    if (this.#at >= this.#bytes.length) throw cutShort();
+    if (this.#at >= this.#bytes.length) throw new Error(CUT_SHORT);
     return this.#bytes[this.#at++];
   }
 
   /** @param {number} length */
   take(length) {
-    if (!(this.#at + length <= this.#bytes.length)) throw cutShort();
+    if (!(this.#at + length <= this.#bytes.length)) throw new Error(CUT_SHORT);
     return this.#bytes.subarray(this.#at, (this.#at += length));
   }
 
@@ -131,8 +118,4 @@ class Reader {
   text() {
     return UTF8.decode(this.take(this.uint()));
   }
-}
-
-function cutShort() {
-  return new Error("The server's answer is cut short.");
 }

@@ -17,6 +17,7 @@ import { Backoff } from "./backoff.js";
  * @property {string | null} version The terrain's, when the tile was last found to be current.
  * @property {number} turn Rises with each answer. It is 0 until the first.
  * @property {Backoff} backoff
+ * @property {AbortController} [request] The one in flight.
  */
 
 /** 96 MiB of pixels. */
@@ -35,8 +36,6 @@ export class TileCache {
   #onChange;
   /** @type {Map<string, Slot>} The least recently wanted first. */
   #slots = new Map();
-  /** @type {Map<string, AbortController>} */
-  #requests = new Map();
   #turns = 0;
   #nowMs = 0;
   #restUntilMs = -Infinity;
@@ -66,24 +65,23 @@ export class TileCache {
    */
   want(addresses, version, nowMs) {
     this.#nowMs = nowMs;
-    const wanted = addresses.map((address) => ({ address, key: keyOf(address), slot: this.#touch(keyOf(address)) }));
-    const keys = new Set(wanted.map(({ key }) => key));
-    for (const [key, { tile }] of this.#slots) {
-      if (keys.has(key)) continue;
-      this.#cancel(key);
+    const wanted = new Map(addresses.map((address) => [this.#touch(keyOf(address)), address]));
+    for (const [key, slot] of this.#slots) {
+      if (wanted.has(slot)) continue;
+      slot.request?.abort();
+      slot.request = undefined;
       // A quick zoom passes many tiles that never arrive, and they must not push out those that stand in.
-      if (!tile) this.#slots.delete(key);
+      if (!slot.tile) this.#slots.delete(key);
     }
     this.#shrinkTo(MAX_TILES);
 
-    const due = wanted.filter(({ slot }) => slot.version !== version);
+    const due = [...wanted].filter(([slot]) => slot.version !== version);
     this.complete = due.length === 0;
     if (nowMs < this.#restUntilMs) return;
     // Holes go first. Then tiles take turns, or a world that keeps changing would only ever refresh its middle.
-    for (const { address, key, slot } of due.sort((a, b) => a.slot.turn - b.slot.turn)) {
-      if (this.#requests.size >= MAX_REQUESTS) break;
-      if (!this.#requests.has(key) && nowMs >= slot.backoff.untilMs) this.#load(address, slot, version);
-    }
+    const ready = due.filter(([slot]) => !slot.request && nowMs >= slot.backoff.untilMs).sort(([a], [b]) => a.turn - b.turn);
+    const inFlight = [...wanted.keys()].filter(({ request }) => request).length;
+    for (const [slot, address] of ready.slice(0, MAX_REQUESTS - inFlight)) this.#load(address, slot, version);
   }
 
   /** Cancels every request, and frees every image. */
@@ -101,18 +99,12 @@ export class TileCache {
 
   /** @param {number} size */
   #shrinkTo(size) {
-    for (const [key, { tile }] of this.#slots) {
+    for (const [key, { tile, request }] of this.#slots) {
       if (this.#slots.size <= size) return;
-      this.#cancel(key);
+      request?.abort();
       this.#slots.delete(key);
       tile?.image.close();
     }
-  }
-
-  /** @param {string} key */
-  #cancel(key) {
-    this.#requests.get(key)?.abort();
-    this.#requests.delete(key);
   }
 
   /**
@@ -122,7 +114,7 @@ export class TileCache {
    */
   async #load(address, slot, version) {
     const request = new AbortController();
-    this.#requests.set(keyOf(address), request);
+    slot.request = request;
     try {
       const tile = await this.#fetch(address, slot.tile?.etag ?? null, request.signal);
       // Decoding cannot be cancelled.
@@ -140,6 +132,6 @@ export class TileCache {
       this.#restUntilMs = this.#nowMs + REST_MS;
     }
     slot.turn = ++this.#turns;
-    this.#requests.delete(keyOf(address));
+    slot.request = undefined;
   }
 }

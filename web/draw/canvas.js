@@ -15,14 +15,11 @@ export class SharpCanvas {
   /** Device pixels to a CSS pixel. */
   ratio = 1;
 
-  #element;
-
   /**
    * @param {HTMLCanvasElement} element
    * @param {() => void} onResize
    */
   constructor(element, onResize) {
-    this.#element = element;
     this.context = contextOf(element, { alpha: false });
     const measure = () => {
       ({ width: this.width, height: this.height } = element.getBoundingClientRect());
@@ -40,10 +37,11 @@ export class SharpCanvas {
 
   /** Starts a frame. Resizing wipes a canvas, so it waits until here, when a new picture is sure to follow. */
   begin() {
+    const { canvas } = this.context;
     const width = Math.max(1, Math.round(this.width * this.ratio));
     const height = Math.max(1, Math.round(this.height * this.ratio));
-    if (this.#element.width !== width) this.#element.width = width;
-    if (this.#element.height !== height) this.#element.height = height;
+    if (canvas.width !== width) canvas.width = width;
+    if (canvas.height !== height) canvas.height = height;
     this.context.setTransform(this.ratio, 0, 0, this.ratio, 0, 0);
     return this.context;
   }
@@ -64,6 +62,12 @@ export class SharpCanvas {
 export function circle(context, x, y, radius) {
   context.beginPath();
   context.arc(x, y, radius, 0, 2 * Math.PI);
+}
+
+/** @type {(context: CanvasRenderingContext2D, colour: string, x: number, y: number, width: number, height: number) => void} */
+export function fillRect(context, colour, x, y, width, height) {
+  context.fillStyle = colour;
+  context.fillRect(x, y, width, height);
 }
 
 /** @type {(context: CanvasRenderingContext2D, colour: string) => void} */

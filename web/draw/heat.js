@@ -6,19 +6,18 @@ import { paintSprite } from "./canvas.js";
 /** @import { Heat } from "../logic/heat.js" */
 /** @import { Layer } from "./canvas.js" */
 
-/** @returns {Layer} */
-export function heatLayer() {
-  /** @type {WeakMap<Heat, HTMLCanvasElement>} */
-  const sprites = new WeakMap();
-  return ({ context }, view, { heat }) => {
-    if (!heat) return;
-    const sprite = sprites.get(heat) ?? paint(heat);
-    sprites.set(heat, sprite);
-    const { cell, minX, minY } = heat.grid;
-    const pixels = cell * view.zoom;
-    context.imageSmoothingEnabled = false;
-    context.drawImage(sprite, view.screenX(minX), view.screenY(minY), sprite.width * pixels, sprite.height * pixels);
-  };
+/** @type {WeakMap<Heat, HTMLCanvasElement>} */
+const sprites = new WeakMap();
+
+/** @type {Layer} */
+export function drawHeat({ context }, view, { heat }) {
+  if (!heat) return;
+  const sprite = sprites.get(heat) ?? paint(heat);
+  sprites.set(heat, sprite);
+  const { cell, minX, minY } = heat.grid;
+  const pixels = cell * view.zoom;
+  context.imageSmoothingEnabled = false;
+  context.drawImage(sprite, view.screenX(minX), view.screenY(minY), sprite.width * pixels, sprite.height * pixels);
 }
 
 /** @param {Heat} heat */

@@ -21,14 +21,8 @@ export function playerLayer() {
     const { context, ratio } = canvas;
     const visible = scene.players.filter((player) => view.shows(player, 12));
     const drawPlayer = (/** @type {Player} */ player, /** @type {number} */ scale) => {
-      context.setTransform(
-        ratio * scale,
-        0,
-        0,
-        ratio * scale,
-        view.screenX(player.x) * ratio,
-        view.screenY(player.y) * ratio,
-      );
+      const size = ratio * scale;
+      context.setTransform(size, 0, 0, size, view.screenX(player.x) * ratio, view.screenY(player.y) * ratio);
       drawMarker(context, scene.colours.of(player.playerId), player.heading);
     };
     context.lineJoin = "round";
@@ -52,7 +46,10 @@ export function playerLayer() {
     for (const player of visible) {
       if (player.playerId !== scene.following && player.playerId !== scene.highlighted) continue;
       drawPlayer(player, 1.15);
-      drawHalo(context, scene.colours.of(player.playerId));
+      const colour = scene.colours.of(player.playerId);
+      circle(context, 0, 0, 11);
+      fill(context, `${colour}26`);
+      stroke(context, colour, 1.25);
     }
   };
 }
@@ -78,16 +75,6 @@ function drawMarker(context, colour, heading) {
   fill(context, colour);
 }
 
-/**
- * @param {CanvasRenderingContext2D} context With its origin on the player.
- * @param {string} colour
- */
-function drawHalo(context, colour) {
-  circle(context, 0, 0, 11);
-  fill(context, `${colour}26`);
-  stroke(context, colour, 1.25);
-}
-
 /** @type {Layer} */
 function drawSquares({ context, ratio }, view, { players, colours }) {
   /** @type {Player[][]} */
@@ -98,12 +85,9 @@ function drawSquares({ context, ratio }, view, { players, colours }) {
   byColour.forEach((wearers, colour) => {
     context.fillStyle = PALETTE[colour];
     for (const { x, y } of wearers) {
-      context.fillRect(
-        Math.round(view.screenX(x) * ratio - size / 2),
-        Math.round(view.screenY(y) * ratio - size / 2),
-        size,
-        size,
-      );
+      const left = Math.round(view.screenX(x) * ratio - size / 2);
+      const top = Math.round(view.screenY(y) * ratio - size / 2);
+      context.fillRect(left, top, size, size);
     }
   });
 }

@@ -1,6 +1,6 @@
 // The timeline's picture: bars for how many were on, ticks, and the playhead.
 
-import { FONT } from "./canvas.js";
+import { fillRect, FONT } from "./canvas.js";
 
 /** @import { Bucket } from "../api/types.js" */
 /** @import { TimeAxis } from "../logic/time-axis.js" */
@@ -23,18 +23,15 @@ export function drawTimeAxis(canvas, axis, { buckets, format, timeMs, nowMs, liv
   const floor = height - RULER_HEIGHT;
   const xOf = (/** @type {number} */ ms) => canvas.snap(axis.shareOf(ms) * width);
 
-  context.fillStyle = "#1d1d1f";
-  context.fillRect(0, 0, width + 1, height + 1);
-  context.fillStyle = "#131314";
-  context.fillRect(0, 0, Math.min(width + 1, xOf(nowMs)), floor);
+  fillRect(context, "#1d1d1f", 0, 0, width + 1, height + 1);
+  fillRect(context, "#131314", 0, 0, Math.min(width + 1, xOf(nowMs)), floor);
 
   const stepMs = axis.stepFor(width / TICK_PIXELS);
   context.font = `11px ${FONT}`;
   context.textAlign = "center";
   for (const tickMs of axis.ticks(stepMs, (ms) => format.offsetAt(ms))) {
     const x = xOf(tickMs);
-    context.fillStyle = "#2c2c2e";
-    context.fillRect(x, 0, 1, floor + 4);
+    fillRect(context, "#2c2c2e", x, 0, 1, floor + 4);
     context.fillStyle = "#a09c93";
     if (x > 22 && x < width - 22) context.fillText(format.tick(tickMs, stepMs), x, height - 4);
   }
@@ -45,23 +42,15 @@ export function drawTimeAxis(canvas, axis, { buckets, format, timeMs, nowMs, liv
     const left = xOf(bucket.fromMs);
     const span = xOf(Math.min(bucket.toMs, nowMs)) - left;
     const tall = canvas.snap(Math.max(3, (bucket.players / most) * (floor - TOP)));
-    context.fillStyle = bucket.fromMs <= timeMs ? "#9c6a2e" : "#4a4741";
-    context.fillRect(left, floor - tall, Math.max(1, span >= 3 ? span - 1 : span), tall);
+    const colour = bucket.fromMs <= timeMs ? "#9c6a2e" : "#4a4741";
+    fillRect(context, colour, left, floor - tall, Math.max(1, span >= 3 ? span - 1 : span), tall);
   }
 
-  if (hoverMs !== null) {
-    context.fillStyle = "#ffffff80";
-    context.fillRect(xOf(hoverMs), 0, 1, floor);
-  }
+  if (hoverMs !== null) fillRect(context, "#ffffff80", xOf(hoverMs), 0, 1, floor);
 
   const x = xOf(timeMs);
-  context.fillStyle = "#131314";
-  context.fillRect(x - 2, 0, 4, floor);
-  context.fillStyle = live ? "#62d982" : "#fff3dd";
-  context.fillRect(x - 1, 0, 2, floor + 4);
-  context.beginPath();
-  context.moveTo(x - 6, 0);
-  context.lineTo(x + 6, 0);
-  context.lineTo(x, 8);
-  context.fill();
+  fillRect(context, "#131314", x - 2, 0, 4, floor);
+  fillRect(context, live ? "#62d982" : "#fff3dd", x - 1, 0, 2, floor + 4);
+  context.translate(x, 0);
+  context.fill(new Path2D("M-6 0H6L0 8Z"));
 }

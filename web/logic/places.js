@@ -2,16 +2,9 @@
 
 /** @import { Filter, Instance, Place, Presence } from "../api/types.js" */
 
-/** @typedef {{surface: string, players: string[], lastMs: number}} SurfaceEntry */
+/** @typedef {{players: string[], lastMs: number}} Attendance Who is there, and when a player last was, or 0. */
 
-/**
- * @typedef {object} InstanceEntry
- * @property {string} instanceId
- * @property {string} name
- * @property {string[]} players
- * @property {number} lastMs When a player was last there, or 0.
- * @property {SurfaceEntry[]} surfaces
- */
+/** @typedef {Attendance & {instanceId: string, name: string, surfaces: (Attendance & {surface: string})[]}} InstanceEntry */
 
 /** Sorts names as people do: "Server 2" before "Server 10". */
 export const compareNames = new Intl.Collator("en", { numeric: true }).compare;

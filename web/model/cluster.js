@@ -19,13 +19,10 @@ const FULL_TRAILS = 500;
 
 export class Cluster {
   store = new LiveStore();
-  /** @type {Latest<{instances: Instance[], partial: boolean}>} */
-  catalog;
 
   #api;
   #can;
   #clock;
-  /** @type {Latest<void>} */
   #seeding;
   #snapshots = 0;
   /** How often live trails were dropped, after which they have to be fetched again. */
@@ -43,6 +40,7 @@ export class Cluster {
     this.#api = api;
     this.#can = can;
     this.#clock = new ServerClock(nowMs, performance.now());
+    /** @type {Latest<{instances: Instance[], partial: boolean}>} */
     this.catalog = new Latest(onChange);
     // Without history, the only places are those where someone is.
     if (!can.history) this.catalog.value = { instances: [], partial: false };

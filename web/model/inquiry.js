@@ -31,11 +31,11 @@ export class Inquiry {
   /** @type {{area: Area, span: Span} | null} What `visits` is about. */
   asked = null;
   /** @type {Question<Caveats & {visits: Visit[], gaps: Gap[]}>} */
-  visits;
+  visits = new Question(() => this.#model.changed());
   /** @type {string | null} Whom `journey` is about. */
   player = null;
   /** @type {Question<Caveats & {totals: PlayerTotals | null, stays: Stay[]}>} */
-  journey;
+  journey = new Question(() => this.#model.changed());
   heatOn = false;
   /** @type {Question<Heat & {partial: boolean}>} */
   heat;
@@ -44,7 +44,7 @@ export class Inquiry {
   #api;
   #heatAsked = { subject: "", key: "", localMs: -Infinity };
   /** @type {Question<void>} */
-  #camera;
+  #camera = new Question(() => this.#model.changed());
 
   /**
    * @param {MapModel} model
@@ -53,9 +53,6 @@ export class Inquiry {
   constructor(model, api) {
     this.#model = model;
     this.#api = api;
-    this.visits = new Question(() => model.changed());
-    this.journey = new Question(() => model.changed());
-    this.#camera = new Question(() => model.changed());
     this.heat = new Question(() => {
       model.overlay.heat = this.heat.value;
       model.changed();

@@ -3,7 +3,7 @@
 import { Latest } from "../api/latest.js";
 import { RailSocket } from "../api/rail-socket.js";
 import { samePlace } from "../logic/places.js";
-import { aimed, answered, blankDraft, draftOf, inWorld, linesOf, openRequestOf } from "../logic/rail-draft.js";
+import { aimed, answered, blankDraft, draftOf, inWorld, openRequestOf } from "../logic/rail-draft.js";
 import { RailGeometry } from "../logic/rail-geometry.js";
 import { formatRail, MAX_PIECES, parseRail } from "../logic/rail-line.js";
 import { pictureOf } from "../logic/rail-picture.js";
@@ -29,7 +29,7 @@ export class RailPlan {
   /** @type {string | null} What is wrong with the link's railway. */
   damage = null;
   /** @type {Latest<RailGeometry[]>} The default comes first. */
-  geometries;
+  geometries = new Latest(() => this.#model.changed());
   socket;
 
   #model;
@@ -50,7 +50,6 @@ export class RailPlan {
   constructor(model, api) {
     this.#model = model;
     this.#api = api;
-    this.geometries = new Latest(() => model.changed());
     this.socket = new RailSocket({
       open: (place, world) => api.openRail(place, world),
       onAnswer: (request, answer) => this.draft && this.#set(answered(this.draft, request, answer, this.#world)),
@@ -181,10 +180,10 @@ export class RailPlan {
 
   #publish() {
     const { shown, draft } = this;
-    const lines = draft && linesOf(draft);
-    this.line = lines?.line ?? null;
+    const picture = draft && pictureOf(draft);
+    this.line = picture?.line ?? null;
     if (!shown || !draft?.start) this.socket.close();
-    this.#model.overlay.rail = shown && draft && lines ? pictureOf(draft, lines) : null;
+    this.#model.overlay.rail = shown ? picture : null;
     this.#model.redraw();
   }
 }

@@ -7,6 +7,7 @@ import { copyText } from "./clipboard.js";
 import { byId, find, show } from "./dom.js";
 import { bindPicker } from "./picker.js";
 
+/** @import { Attendance } from "../logic/places.js" */
 /** @import { MapModel } from "../model/map-model.js" */
 /** @import { Choice } from "./picker.js" */
 
@@ -21,7 +22,7 @@ export function bindHeader(model, fragment, onWorld) {
     if (!model.live && model.replay.roster.value?.partial) return "History is partial";
     return model.live ? `Last played ${formatDuration(model.cluster.nowMs - lastMs)} ago` : "Nobody at this time";
   };
-  /** @type {(id: string, name: string, entry: {players: string[], lastMs: number}) => Choice} */
+  /** @type {(id: string, name: string, entry: Attendance) => Choice} */
   const choiceOf = (id, name, { players, lastMs }) => ({ id, name, players, idle: idle(lastMs) });
   const pickers = [
     bindPicker("instance", {

@@ -21,74 +21,64 @@ import { watchGestures } from "./gestures.js";
 export const ZOOM_STEP = 1.5;
 const SCALE_PIXELS = 110;
 
-export class MapStage {
+/** @typedef {ReturnType<typeof bindStage>} MapStage */
+
+/**
+ * @param {MapModel} model
+ * @param {Tool} tool
+ */
+export function bindStage(model, tool) {
+  const { view } = model;
+  const element = find("map", HTMLCanvasElement);
+  const render = createRenderer();
+  const canvas = new SharpCanvas(element, () => {
+    view.resize(canvas.width, canvas.height);
+    model.redraw();
+  });
   /** @type {Spot | null} The pixel under the mouse. */
-  #pointer = null;
-  #model;
-  #canvas;
-  #render = createRenderer();
-  #scale = byId("scale");
-  #coordinates = byId("coordinates-text");
-
-  /**
-   * @param {MapModel} model
-   * @param {Tool} tool
-   */
-  constructor(model, tool) {
-    this.#model = model;
-    this.tool = tool;
-    const element = find("map", HTMLCanvasElement);
-    this.#canvas = new SharpCanvas(element, () => {
-      model.view.resize(this.#canvas.width, this.#canvas.height);
-      model.redraw();
-    });
-    const tile = (/** @type {Spot} */ { x, y }) => model.view.toWorld(x, y);
-    watchGestures(element, {
-      tap: (at, touch) => this.tool.tap(tile(at), touch),
-      drag: (by, at, start) => (this.tool.drag ? this.tool.drag(tile(start), tile(at), false) : model.pan(by.x, by.y)),
-      drop: (at, start) => this.tool.drag?.(tile(start), tile(at), true),
-      zoom: (factor, at) => model.zoom(factor, at),
-      slide: (by) => {
-        // Fingers drift while they pinch, and that should not end following.
-        if (!model.followed) model.pan(by.x, by.y);
-      },
-      hover: (at) => {
-        this.#pointer = at;
-        if (!at) this.tool.hover(null);
-        this.update();
-      },
-    });
-    element.addEventListener("dblclick", ({ offsetX: x, offsetY: y }) => {
-      if (this.tool.takesDoubleClicks) return;
-      model.setPin(null);
-      model.zoom(2, { x, y });
-    });
-    byId("zoom-in").addEventListener("click", () => model.zoom(ZOOM_STEP));
-    byId("zoom-out").addEventListener("click", () => model.zoom(1 / ZOOM_STEP));
-    byId("frame").addEventListener("click", () => model.frameEveryone());
-  }
-
+  let pointer = null;
+  const tile = (/** @type {Spot} */ { x, y }) => view.toWorld(x, y);
   /** The tile under the mouse, or else the one in the middle. */
-  get spot() {
-    const { view } = this.#model;
-    return this.#pointer ? view.toWorld(this.#pointer.x, this.#pointer.y) : { x: view.x, y: view.y };
+  const spot = () => (pointer ? tile(pointer) : { x: view.x, y: view.y });
+  const stage = { tool, canvas, spot, draw, update };
+
+  watchGestures(element, {
+    tap: (at, touch) => stage.tool.tap(tile(at), touch),
+    drag: (by, at, start) => (stage.tool.drag ? stage.tool.drag(tile(start), tile(at), false) : model.pan(by.x, by.y)),
+    drop: (at, start) => stage.tool.drag?.(tile(start), tile(at), true),
+    zoom: (factor, at) => model.zoom(factor, at),
+    slide: (by) => {
+      // Fingers drift while they pinch, and that should not end following.
+      if (!model.followed) model.pan(by.x, by.y);
+    },
+    hover: (at) => {
+      pointer = at;
+      if (!at) stage.tool.hover(null);
+      update();
+    },
+  });
+  element.addEventListener("dblclick", ({ offsetX: x, offsetY: y }) => {
+    if (stage.tool.takesDoubleClicks) return;
+    model.setPin(null);
+    model.zoom(2, { x, y });
+  });
+  byId("zoom-in").addEventListener("click", () => model.zoom(ZOOM_STEP));
+  byId("zoom-out").addEventListener("click", () => model.zoom(1 / ZOOM_STEP));
+  byId("frame").addEventListener("click", () => model.frameEveryone());
+
+  function draw() {
+    canvas.begin();
+    render(canvas, view, model.scene);
   }
 
-  /** Device pixels to a CSS pixel. */
-  get ratio() {
-    return this.#canvas.ratio;
+  function update() {
+    const { tiles, pixels } = view.scaleBar(SCALE_PIXELS);
+    setText(byId("scale"), counted(tiles, "tile"));
+    byId("scale").style.width = `${Math.round(pixels)}px`;
+    const { x, y } = spot();
+    setText(byId("coordinates-text"), `${x.toFixed(1)}, ${y.toFixed(1)}`);
+    if (pointer) stage.tool.hover({ x, y });
   }
 
-  draw() {
-    this.#render(this.#canvas, this.#model.view, this.#model.scene);
-  }
-
-  update() {
-    const { tiles, pixels } = this.#model.view.scaleBar(SCALE_PIXELS);
-    setText(this.#scale, counted(tiles, "tile"));
-    this.#scale.style.width = `${Math.round(pixels)}px`;
-    const { spot } = this;
-    setText(this.#coordinates, `${spot.x.toFixed(1)}, ${spot.y.toFixed(1)}`);
-    if (this.#pointer) this.tool.hover(spot);
-  }
+  return stage;
 }

@@ -35,7 +35,7 @@ export function bindRailTool(plan, inquiry, stage, disarmAreaTool) {
   byId("rail-button").addEventListener("click", () => toggle());
   byId("map").addEventListener("keydown", ({ key }) => {
     if (key !== "Enter" || !plan.shown) return;
-    tool.tap(stage.spot, false);
+    tool.tap(stage.spot(), false);
     byKeys = true;
   });
 
@@ -67,7 +67,7 @@ export function bindRailTool(plan, inquiry, stage, disarmAreaTool) {
     holding = plan.shown;
     setAttribute(byId("rail-button"), "aria-pressed", plan.shown);
     // Without a mouse, the start's arrow waits in the middle, to show what rotating does.
-    if (plan.shown && (byKeys || !plan.draft?.start)) plan.aim(stage.spot);
+    if (plan.shown && (byKeys || !plan.draft?.start)) plan.aim(stage.spot());
   }
 
   return { toggle, backOut, update };

@@ -1,6 +1,6 @@
 // Records a playback as a WebM timelapse: the map's layers, with the place and the time on top.
 
-import { FONT, paintSprite } from "../draw/canvas.js";
+import { fillRect, FONT, paintSprite } from "../draw/canvas.js";
 import { SPEEDS } from "../logic/playback-clock.js";
 import { inSentence } from "../logic/wording.js";
 import { byId, find, setAttribute } from "./dom.js";
@@ -90,8 +90,7 @@ export function bindRecorder(model, inquiry) {
     const place = [model.nameOf(scene.place.instanceId), scene.place.surface].map(inSentence);
     const caveats = scene.terrain ? ["terrain as last charted"] : [];
     const caption = [format.full(scene.timeMs), `${clock.speed}×`, ...place, ...caveats].join(" · ");
-    context.fillStyle = "#131314d9";
-    context.fillRect(0, film.height - CAPTION_HEIGHT * unit, film.width, CAPTION_HEIGHT * unit);
+    fillRect(context, "#131314d9", 0, film.height - CAPTION_HEIGHT * unit, film.width, CAPTION_HEIGHT * unit);
     context.fillStyle = "#ffe6c0";
     context.font = `600 ${13 * unit}px ${FONT}`;
     context.fillText(caption, 10 * unit, film.height - 10 * unit, film.width - 20 * unit);

@@ -1,4 +1,4 @@
-// The circle that "who was here" is about, and a remote view whose visit is being replayed.
+// What the viewer has picked on the map.
 
 import { inSentence } from "../logic/wording.js";
 import { circle, fill, FONT, OUTLINE, stroke } from "./canvas.js";
@@ -7,7 +7,7 @@ import { circle, fill, FONT, OUTLINE, stroke } from "./canvas.js";
 
 const LINE_WIDTH = 1.5;
 
-/** @type {Layer} */
+/** @type {Layer} The circle that "who was here" is about, and a remote view whose visit is being replayed. */
 export function drawArea({ context }, view, { area, cameras, colours }) {
   context.font = `600 12px ${FONT}`;
   context.textAlign = "center";
@@ -27,6 +27,26 @@ export function drawArea({ context }, view, { area, cameras, colours }) {
     context.strokeStyle = context.fillStyle = colours.of(playerId);
     context.strokeRect(view.screenX(x) - 16, view.screenY(y) - 10, 32, 20);
     caption(context, `${inSentence(playerId)} (camera)`, view.screenX(x), view.screenY(y) + 25);
+  }
+}
+
+/** @type {Layer} The pinned spot, and the point of a trail under the pointer. */
+export function drawPointers({ context }, view, { pin, cursor }) {
+  if (cursor) {
+    circle(context, view.screenX(cursor.x), view.screenY(cursor.y), 4);
+    fill(context, "#fff");
+    stroke(context, OUTLINE, 2);
+  }
+  if (pin) {
+    context.translate(view.screenX(pin.x), view.screenY(pin.y));
+    circle(context, 0, 0, 6);
+    for (let arm = 0; arm < 4; arm++) {
+      context.rotate(Math.PI / 2);
+      context.moveTo(6, 0);
+      context.lineTo(11, 0);
+    }
+    stroke(context, OUTLINE, 4);
+    stroke(context, "#ffa23a", 2);
   }
 }
 
