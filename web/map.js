@@ -68,7 +68,7 @@ export function startMap(api, access, commands) {
   const areaTool = bindAreaTool(model, inquiry, stage);
   const railTool = bindRailTool(railPlan, inquiry, stage, areaTool.disarm);
   const captureFilm = bindRecorder(model, inquiry);
-  /** Each of these brings its controls up to date with the model. */
+  /** @type {((localMs: number) => void)[]} Each of these brings its controls up to date with the model. */
   const updates = [
     railTool.update,
     bindRailPanel(railPlan, api),

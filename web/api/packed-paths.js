@@ -32,7 +32,10 @@ export function decodePaths(bytes) {
   }
   const column = () => new Reader(input.take(input.uint()));
   const columns = { ticks: column(), drifts: column(), xs: column(), ys: column() };
-  const sessions = headings.map(({ shape, ...session }) => ({ ...session, legs: readLegs(columns, shape, session.startMs) }));
+  const sessions = headings.map(({ shape, ...session }) => ({
+    ...session,
+    legs: readLegs(columns, shape, session.startMs),
+  }));
   const page = { sessions, partial: (flags & 1) === 1, ...((flags & 2) === 2 && { lacks: JSON.parse(input.text()) }) };
   return next === "" ? page : { ...page, next };
 }

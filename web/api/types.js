@@ -80,7 +80,6 @@
  * @typedef {object} Instance
  * @property {string} instanceId
  * @property {string | null} [name]
- * @property {number | null} [lastHeardMs]
  * @property {World[]} [worlds]
  * @property {{surface: string, fromMs: number, toMs: number}[]} surfaces
  */

@@ -64,7 +64,7 @@ export function circle(context, x, y, radius) {
   context.arc(x, y, radius, 0, 2 * Math.PI);
 }
 
-/** @type {(context: CanvasRenderingContext2D, colour: string, x: number, y: number, width: number, height: number) => void} */
+/** @type {(context: CanvasRenderingContext2D, colour: string, x: number, y: number, w: number, h: number) => void} */
 export function fillRect(context, colour, x, y, width, height) {
   context.fillStyle = colour;
   context.fillRect(x, y, width, height);

@@ -2,10 +2,7 @@
 
 /** @typedef {{live: boolean, history: boolean}} Abilities */
 
-/**
- * @param {string[]} scopes
- * @returns {Abilities}
- */
+/** @param {string[]} scopes */
 export function abilitiesOf(scopes) {
   const has = (/** @type {string} */ scope) => scopes.includes(scope) || scopes.includes("admin");
   return { live: has("live"), history: has("history") };

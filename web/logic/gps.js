@@ -9,7 +9,6 @@ const TAG = /\[gps=\s*([+-]?\d+(?:\.\d+)?)\s*,\s*([+-]?\d+(?:\.\d+)?)\s*(?:,([^\
 /**
  * The first tag in some text, such as a line of chat. The game leaves the surface out on Nauvis.
  * @param {string} text
- * @returns {Gps | null}
  */
 export function parseGps(text) {
   const match = TAG.exec(text);

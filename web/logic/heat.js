@@ -22,10 +22,7 @@ const LARGEST_CELL = 1024;
 /** Edges are on multiples of this many cells, so a small pan asks nothing new. */
 const BLOCK = 32;
 
-/**
- * @param {Viewport} view
- * @returns {HeatGrid}
- */
+/** @param {Viewport} view */
 export function gridFor(view) {
   const cell = clamp(2 ** Math.ceil(Math.log2(CELL_PIXELS / view.zoom)), 1, LARGEST_CELL);
   const block = cell * BLOCK;

@@ -20,7 +20,6 @@ const SIDES = [0, 1, 2, 3];
  * @param {Box[]} [room.obstacles]
  * @param {number} [room.insist] So many of the first labels may cover obstacles.
  * @param {Map<string, number>} [room.sides] Where each label was last time. It stays there if it can, so it does not hop.
- * @returns {Label[]}
  */
 export function placeLabels(requests, { width, height, limit = Infinity, obstacles = [], insist = 0, sides }) {
   /** @type {Label[]} */
@@ -43,7 +42,6 @@ export function placeLabels(requests, { width, height, limit = Infinity, obstacl
 /**
  * @param {Request} request
  * @param {number} side
- * @returns {Label}
  */
 function beside({ id, x, y, width, height }, side) {
   if (side < 2) return { id, side, width, height, x: side === 0 ? x + GAP : x - GAP - width, y: y - height / 2 };

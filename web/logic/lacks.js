@@ -5,7 +5,6 @@
 /**
  * What several pages or answers lack between them.
  * @param {(Coverage | null)[]} answers
- * @returns {Coverage}
  */
 export function coverageOf(answers) {
   const lacks = answers.flatMap((answer) => answer?.lacks ?? []);

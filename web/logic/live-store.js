@@ -26,7 +26,6 @@ export class LiveStore {
     }
   }
 
-  /** @returns {Presence[]} */
   roster() {
     return [...this.#tweens.values()];
   }
@@ -34,7 +33,6 @@ export class LiveStore {
   /**
    * Where a player is. Just after a change of server they may be in two places, and the newer one counts.
    * @param {string} playerId
-   * @returns {Presence | null}
    */
   find(playerId) {
     let found = null;

@@ -37,7 +37,6 @@ export function indexAt(leg, timeMs) {
  * Interpolates linearly. Outside the leg, this is its nearer end.
  * @param {Point[]} leg
  * @param {number} timeMs
- * @returns {Pose}
  */
 export function poseOnLeg(leg, timeMs) {
   const index = indexAt(leg, timeMs);
@@ -56,7 +55,6 @@ export function poseOnLeg(leg, timeMs) {
  * Where a session's player was, or null if that is not known. Never between two legs.
  * @param {Session} session
  * @param {number} timeMs
- * @returns {Pose | null}
  */
 export function poseAt(session, timeMs) {
   let nextStartMs = null;
@@ -82,7 +80,6 @@ export function poseAt(session, timeMs) {
  * @param {Session[]} sessions In order of their start.
  * @param {number} timeMs
  * @param {number} trailMs
- * @returns {Cast}
  */
 export function castAt(sessions, timeMs, trailMs) {
   /** @type {Map<string, Player>} By name, since one session may end on the millisecond that the next begins. */

@@ -26,7 +26,6 @@ export const DEFAULT_PERIOD = PERIODS[1];
  * In a world that has ended, the last hour is that world's last.
  * @param {Period} period
  * @param {{nowMs: number, timeMs: number, world: World | null}} moment
- * @returns {Span}
  */
 export function spanOf({ id, ms }, { nowMs, timeMs, world }) {
   const endMs = world?.toMs ? world.toMs - 1 : nowMs;

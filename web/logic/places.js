@@ -1,6 +1,6 @@
 // The instances and surfaces that can be shown, and who is on each.
 
-/** @import { Filter, Instance, Place, Presence } from "../api/types.js" */
+/** @import { Instance, Place, Presence } from "../api/types.js" */
 
 /** @typedef {{players: string[], lastMs: number}} Attendance Who is there, and when a player last was, or 0. */
 
@@ -17,10 +17,7 @@ export function samePlace(a, b) {
   return a !== null && b !== null && a.instanceId === b.instanceId && a.surface === b.surface;
 }
 
-/**
- * @param {Place} place
- * @returns {Filter}
- */
+/** @param {Place} place */
 export function filterOf({ instanceId, surface }) {
   return { instance: instanceId, surface };
 }
@@ -59,7 +56,6 @@ export function buildDirectory(instances, roster) {
  * Where and when a player was last seen, in a place if history knows it, and else anywhere.
  * @param {Instance[]} instances
  * @param {Partial<Place>} within
- * @returns {{place: Place, timeMs: number} | null}
  */
 export function latestActivity(instances, within) {
   const directory = buildDirectory(instances, []);
@@ -73,7 +69,6 @@ export function latestActivity(instances, within) {
  * The surface with the most players, or failing that the one last visited.
  * @param {InstanceEntry[]} directory
  * @param {Partial<Place>} [within]
- * @returns {Place | null}
  */
 export function busiestPlace(directory, within = {}) {
   let best = null;

@@ -28,7 +28,6 @@ export class RailGeometry {
    * The piece that makes a move from an end, in its place on the map.
    * @param {RailEnd} from
    * @param {string} move
-   * @returns {RailPiece | null}
    */
   pieceFrom(from, move) {
     const piece = this.#pieces.get(keyOf(from, move));
@@ -67,7 +66,6 @@ export class RailGeometry {
    * The point that is a share of the way along a piece, and the way that the rail runs there.
    * @param {RailPiece} piece
    * @param {number} share From 0 to 1.
-   * @returns {Spot & {along: Spot}}
    */
   pointOn({ from, to, move, length }, share) {
     const [dx, dy] = [to.x - from.x, to.y - from.y];
@@ -103,7 +101,6 @@ function compassVector(direction) {
 /**
  * @param {number} x
  * @param {number} y
- * @returns {Spot}
  */
 function unit(x, y) {
   const length = Math.hypot(x, y);

@@ -43,10 +43,7 @@ export function decodeLine(geometry, { from, pieces: count, bits: base64 }) {
   return lineOf(geometry, pieces);
 }
 
-/**
- * @param {RailLine} line
- * @returns {RailCode}
- */
+/** @param {RailLine} line */
 export function encodeLine({ geometry, from, pieces }) {
   const bits = pieces.map(({ move }) => BITS[move]).join("");
   const bytes = (bits.match(/.{1,8}/g) ?? []).map((byte) => String.fromCharCode(parseInt(byte.padEnd(8, "0"), 2)));

@@ -52,7 +52,6 @@ export function levelFor({ zoom, width, height }, ratio) {
  * @param {Viewport} view
  * @param {number} z
  * @param {Bounds} bounds
- * @returns {Address[]}
  */
 export function tilesInView(view, z, bounds) {
   const [first, last] = [view.toWorld(0, 0), view.toWorld(view.width, view.height)];
@@ -107,7 +106,6 @@ export function cover(address, imageAt, finerLevels = FINER_LEVELS) {
  * @param {Address} address
  * @param {Viewport} view
  * @param {number} ratio
- * @returns {Bounds}
  */
 export function pixelsOf({ z, x, y }, view, ratio) {
   const side = sideAt(z) * view.zoom * ratio;

@@ -85,10 +85,7 @@ export class TimeFormat {
     return this.#wall(timeMs).toISOString().slice(0, 19);
   }
 
-  /**
-   * @param {string} text The value of a datetime-local field.
-   * @returns {number | null}
-   */
+  /** @param {string} text The value of a datetime-local field. */
   fromInput(text) {
     const wallMs = /^\d{4}-\d\d-\d\dT/.test(text) ? Date.parse(`${text}Z`) : NaN;
     return Number.isNaN(wallMs) ? null : wallMs - this.offsetAt(wallMs - this.offsetAt(wallMs));

@@ -50,7 +50,6 @@ export class Viewport {
   /**
    * @param {number} screenX
    * @param {number} screenY
-   * @returns {Spot}
    */
   toWorld(screenX, screenY) {
     return { x: this.x + (screenX - this.width / 2) / this.zoom, y: this.y + (screenY - this.height / 2) / this.zoom };

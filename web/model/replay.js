@@ -100,7 +100,6 @@ export class Replay {
   /**
    * Who was on in the cluster. Those on the map are known for this very moment, and the others as of the last answer.
    * @param {Focus} focus
-   * @returns {Presence[]}
    */
   everyone(focus) {
     const everywhere = this.roster.value?.players ?? [];
