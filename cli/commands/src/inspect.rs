@@ -178,7 +178,13 @@ mod tests {
 
     #[test]
     fn a_damaged_block_costs_only_itself() {
-        let session = SessionInfo { id: SessionId(1), player: "ada".parse().unwrap(), kind: Kind::Player, start_ms: 0 };
+        let session = SessionInfo {
+            id: SessionId(1),
+            player: "ada".parse().unwrap(),
+            kind: Kind::Player,
+            start_ms: 0,
+            backfill: None,
+        };
         let leg = (0..5000).map(|n| Point { time_ms: n, tick: Tick::saturating(n as u64), x: 1.0, y: 2.0 }).collect();
         let piece = Piece { session, offset: 0, end: None, grid: Rules::default().grid(), legs: vec![leg] };
         let mut object = track::encode(&"7".parse().unwrap(), &"nauvis".parse().unwrap(), &[piece]).unwrap();

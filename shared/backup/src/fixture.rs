@@ -23,8 +23,13 @@ pub fn partition() -> Partition {
 
 /// The points `first..=last` of a session that has one a second.
 pub fn piece(session: u64, first: u64, last: u64) -> Piece {
-    let session =
-        SessionInfo { id: SessionId(session), player: "ada".parse().unwrap(), kind: Kind::Player, start_ms: NOW };
+    let session = SessionInfo {
+        id: SessionId(session),
+        player: "ada".parse().unwrap(),
+        kind: Kind::Player,
+        start_ms: NOW,
+        backfill: None,
+    };
     let point =
         |n: u64| Point { time_ms: NOW + n as i64 * 1000, tick: Tick::saturating((n * 60) as _), x: n as f64, y: 0.0 };
     Piece {

@@ -1,13 +1,16 @@
 //! What is known of an instance besides its players: its name, its worlds, and when it was reporting.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
-use crate::{InstanceName, Reporting, Window, WorldId, reporting::join};
+use crate::{Backfill, BackfillKey, InstanceName, Reporting, SentFile, Window, WorldId, reporting::join};
 
-/// Past these limits the shortest stretch, the oldest world and the oldest lead are forgotten.
+/// Past these limits the shortest stretch and the oldest world, lead and backfill are forgotten.
 const MAX_STRETCHES: usize = 1024;
 const MAX_WORLDS: usize = 1024;
 const MAX_LEADS: usize = 64;
+const MAX_BACKFILLS: usize = 4096;
 
 /// Leads that differ by no more than this are one, since requests take more or less time to arrive.
 const JITTER_MS: i64 = 1000;
@@ -36,6 +39,9 @@ pub struct InstanceLog {
     /// When its clock was fast, in the order of acceptance.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub leads: Vec<Lead>,
+    /// What has been sent of it after the fact.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub backfills: BTreeMap<BackfillKey, Backfill>,
 }
 
 /// A time in which an instance's samples were dated later than they were accepted.
@@ -104,6 +110,27 @@ impl InstanceLog {
         self.own_heard_ms = self.own_heard_ms.max(other.own_heard_ms);
         other.beating.last().into_iter().for_each(|last| self.heard_beat(last.to_ms, other.last_heard_ms));
         other.leads.iter().for_each(|lead| self.led(*lead));
+        other.backfills.iter().for_each(|(key, backfill)| self.backfilled(*key, backfill));
+    }
+
+    /// Notes a request of a backfill.
+    pub fn backfilled(&mut self, key: BackfillKey, backfill: &Backfill) {
+        self.backfills.entry(key).and_modify(|known| known.absorb(backfill)).or_insert_with(|| backfill.clone());
+        if self.backfills.len() > MAX_BACKFILLS {
+            // One that is replaced would count again if it were forgotten.
+            let replaced = self.replaced_backfills();
+            let oldest = self.backfills.iter().min_by_key(|(key, known)| (replaced.contains(key), known.sent.to_ms));
+            oldest.map(|(key, _)| *key).and_then(|key| self.backfills.remove(&key));
+        }
+    }
+
+    /// The files that have been sent again with other flags, such as the right zone. Nothing of them counts.
+    pub fn replaced_backfills(&self) -> BTreeSet<BackfillKey> {
+        let file = |(key, known): (&BackfillKey, &'_ Backfill)| {
+            SentFile::of(&known.id).map(|file| (file.contents.to_owned(), known.sent.to_ms, *key))
+        };
+        let files = Vec::from_iter(self.backfills.iter().filter_map(file).collect::<BTreeSet<_>>());
+        files.windows(2).filter(|pair| pair[0].0 == pair[1].0).map(|pair| pair[0].2).collect()
     }
 
     /// Notes that it was reporting throughout a stretch.

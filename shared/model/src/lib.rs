@@ -1,5 +1,6 @@
 //! What every part of Spoor speaks of: names, the two clocks, samples and partitions. It has no I/O, no clock and no async.
 
+mod backfill;
 mod clock;
 mod event;
 mod instance;
@@ -10,6 +11,7 @@ mod reporting;
 mod sample;
 pub mod wire;
 
+pub use backfill::{Backfill, BackfillKey, SentFile};
 pub use clock::{GameTime, MAX_TIME_MS, Tick, Window};
 pub use event::{Envelope, EventType, Heartbeat};
 pub use instance::{InstanceLog, Lead};

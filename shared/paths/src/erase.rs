@@ -78,8 +78,13 @@ mod tests {
             x: f64::from(second) * 6.0,
             y: 0.0,
         };
-        let session =
-            SessionInfo { id: SessionId(1), player: "ada".parse().unwrap(), kind: Kind::Player, start_ms: 10_000 };
+        let session = SessionInfo {
+            id: SessionId(1),
+            player: "ada".parse().unwrap(),
+            kind: Kind::Player,
+            start_ms: 10_000,
+            backfill: None,
+        };
         let end = Some(End { time_ms: 40_000, reason: EndReason::Left });
         Piece { session, offset: 0, end, grid: Rules::default().grid(), legs: vec![[10, 20, 30, 40].map(point).into()] }
     }

@@ -13,7 +13,13 @@ use crate::{
 
 fn piece(id: u64, player: &str, legs: Vec<Vec<Point>>, reason: Option<EndReason>) -> Piece {
     let start_ms = legs[0][0].time_ms;
-    let session = SessionInfo { id: SessionId(id), player: player.parse().unwrap(), kind: Kind::Player, start_ms };
+    let session = SessionInfo {
+        id: SessionId(id),
+        player: player.parse().unwrap(),
+        kind: Kind::Player,
+        start_ms,
+        backfill: None,
+    };
     let end = reason.map(|reason| End { time_ms: legs.concat().last().unwrap().time_ms, reason });
     Piece { session, offset: 0, end, grid: Grid::new(3).unwrap(), legs }
 }
@@ -142,6 +148,14 @@ fn the_golden_track_of_version_1_opens() {
 }
 
 #[test]
+fn the_golden_track_of_version_2_opens_with_its_backfills() {
+    let mut pieces = golden_pieces();
+    pieces[0].session.backfill = "ffffffffffffffff".parse().ok();
+    pieces[3].session.backfill = "0000000000000abc".parse().ok();
+    assert_eq!(track::decode(include_bytes!("../golden/v2.track")).unwrap().1, pieces);
+}
+
+#[test]
 fn the_golden_positions_are_what_is_written() {
     assert_eq!(positions::encode_pieces(&golden_pieces()).unwrap(), include_bytes!("../golden/v1.positions"));
 }
@@ -149,8 +163,8 @@ fn the_golden_positions_are_what_is_written() {
 #[test]
 fn a_newer_track_is_told_from_a_damaged_one() {
     let mut object = encode_track(&golden_pieces());
-    object[4] = 2;
-    assert_eq!(track::decode(&object), Err(DecodeError::newer_version(2, 1)));
+    object[4] = 3;
+    assert_eq!(track::decode(&object), Err(DecodeError::newer_version(3, 2)));
 }
 
 #[test]

@@ -27,10 +27,14 @@ pub fn reach(points: &[Point], window: Window) -> Range<usize> {
     inside.saturating_sub(usize::from(!on_first_edge))..(beyond + usize::from(!on_last_edge)).min(points.len())
 }
 
+/// From a leg's first point to its last.
+pub fn window(leg: &[Point]) -> Window {
+    leg.first().zip(leg.last()).map_or(Window::NEVER, |(a, b)| Window { from_ms: a.time_ms, to_ms: b.time_ms })
+}
+
 /// The part of a leg that is needed to draw `window`, or `None` if the leg lies outside it.
 pub fn clip(leg: &[Point], window: Window) -> Option<&[Point]> {
-    let span = Window { from_ms: leg.first()?.time_ms, to_ms: leg.last()?.time_ms };
-    span.overlaps(window).then(|| &leg[reach(leg, window)])
+    (!leg.is_empty() && self::window(leg).overlaps(window)).then(|| &leg[reach(leg, window)])
 }
 
 /// Exactly the part of a leg that lies in `window`, with a new point wherever an edge falls between two.

@@ -12,6 +12,7 @@ mod piece;
 pub mod positions;
 #[cfg(test)]
 mod promises;
+pub mod reconcile;
 mod rules;
 mod session;
 mod simplify;

@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use spoor_model::{Kind, PlayerId, Point, Window};
+use spoor_model::{BackfillKey, Kind, PlayerId, Point, Window};
 
 use crate::Grid;
 
@@ -97,6 +97,9 @@ pub struct SessionInfo {
     pub kind: Kind,
     /// The wall time of its first sample.
     pub start_ms: i64,
+    /// The backfill that brought it. Live play has none, and neither has anything that version 0.1 stored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub backfill: Option<BackfillKey>,
 }
 
 /// A stretch of a session's path. Each piece begins with the point that the one before it ended on.

@@ -6,7 +6,13 @@ use spoor_model::*;
 use crate::*;
 
 fn session() -> Session {
-    let info = SessionInfo { id: SessionId(1), player: "ada".parse().unwrap(), kind: Kind::Player, start_ms: 0 };
+    let info = SessionInfo {
+        id: SessionId(1),
+        player: "ada".parse().unwrap(),
+        kind: Kind::Player,
+        start_ms: 0,
+        backfill: None,
+    };
     Session::new(info, None)
 }
 

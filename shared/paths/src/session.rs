@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use spoor_model::{GameTime, Point, Sample, Tick, Window};
+use spoor_model::{GameTime, Point, Sample, Tick, Window, stable_hash};
 
-use crate::{End, EndReason, Grid, Piece, Rules, SessionInfo, leg, simplify};
+use crate::{End, EndReason, Grid, Piece, Rules, SessionId, SessionInfo, leg, simplify};
 
 /// Samples of one whole second are held back until it is over. A paused game's second never is, so they are
 /// settled anyway once there are this many.
@@ -29,12 +29,15 @@ pub struct Session {
     /// at its start until it is known how many there are.
     points: Vec<Point>,
     unsettled: usize,
+    /// Samples that belong before the last of `points`. They are sorted in all at once, when the path is needed.
+    late: Vec<Point>,
 }
 
 impl Session {
     /// A session with no samples yet, or none since `progress`.
     pub fn new(info: SessionInfo, progress: Option<Progress>) -> Self {
-        Self { info, progress, points: progress.map(|progress| progress.boundary).into_iter().collect(), unsettled: 0 }
+        let points = progress.map(|progress| progress.boundary).into_iter().collect();
+        Self { info, progress, points, unsettled: 0, late: Vec::new() }
     }
 
     /// Who and when.
@@ -49,7 +52,7 @@ impl Session {
 
     /// Samples that are in no piece yet.
     pub fn buffered(&self) -> usize {
-        self.points.len() - usize::from(self.progress.is_some())
+        self.points.len() + self.late.len() - usize::from(self.progress.is_some())
     }
 
     /// How many of the latest samples wait for their second to end. A cut leaves them behind.
@@ -59,7 +62,7 @@ impl Session {
 
     /// The memory that its samples take.
     pub fn heap_bytes(&self) -> usize {
-        self.points.capacity() * size_of::<Point>()
+        (self.points.capacity() + self.late.capacity()) * size_of::<Point>()
     }
 
     /// From the first sample to the latest.
@@ -76,6 +79,10 @@ impl Session {
             GameTime::Second(second) => second < last.tick.second(),
             GameTime::Unknown => false,
         };
+        let late = self.as_late(sample);
+        if same_surface && !rules.keep_all && late.is_some_and(|late| self.has_room_for(&late, sample, rules)) {
+            return None;
+        }
         // The time-out comes first, because a compactor that saw the silence as it happened would have said so.
         if sample.time_ms - last.time_ms > rules.timeout_ms {
             Some(EndReason::Timeout)
@@ -83,15 +90,52 @@ impl Session {
             Some(EndReason::Rewind)
         } else if !same_surface {
             Some(EndReason::SurfaceChange)
-        } else if last.time_ms - sample.time_ms > rules.clock_step_ms {
+        } else if late.is_some() || last.time_ms - sample.time_ms > rules.clock_step_ms {
             Some(EndReason::ClockStep)
         } else {
             None
         }
     }
 
-    /// Adds a sample. A clock that runs backwards is clamped.
+    /// The sample as a point, if it is from before the latest by wall time, and the game's time does not deny that.
+    fn as_late(&self, sample: &Sample) -> Option<Point> {
+        let last = self.points.last().filter(|last| sample.time_ms < last.time_ms)?;
+        let (time_ms, tick) = (sample.time_ms, sample.game_time.earliest(sample.time_ms));
+        let is_late = !matches!(sample.game_time, GameTime::Second(_)) && tick <= last.tick;
+        is_late.then_some(Point { time_ms, tick, x: sample.x, y: sample.y })
+    }
+
+    /// Whether a late sample repeats a buffered one, or fits among them on both clocks.
+    fn has_room_for(&self, late: &Point, sample: &Sample, rules: &Rules) -> bool {
+        let (before, after) = self.points.split_at(self.points.partition_point(|point| point.time_ms <= late.time_ms));
+        let (Some(next), 0) = (after.first(), self.unsettled) else { return false };
+        let Some(previous) = before.last() else {
+            let is_near = self.info.start_ms - late.time_ms <= rules.timeout_ms;
+            return self.progress.is_none() && is_near && late.tick <= next.tick;
+        };
+        if previous.time_ms == late.time_ms {
+            return previous == late;
+        }
+        // Without ticks, only a hole tells a late sample from one whose clock was set back.
+        let steps = [before.last_chunk(), after.first_chunk()].into_iter().flatten();
+        let step_ms = steps.map(|[a, b]| b.time_ms - a.time_ms).min().unwrap_or_default();
+        let is_hole = (next.time_ms - previous.time_ms) * 2 > step_ms * 3;
+        (previous.tick..=next.tick).contains(&late.tick) && (is_hole || sample.game_time != GameTime::Unknown)
+    }
+
+    /// Adds a sample that does not [end it](Self::ends_before). A late one takes its place, a repeat changes nothing,
+    /// and a wall clock that runs backwards while the game's goes on is clamped.
     pub fn push(&mut self, sample: &Sample) {
+        if let Some(late) = self.as_late(sample)
+            && self.unsettled == 0
+            && self.progress.is_none_or(|progress| progress.boundary.time_ms <= late.time_ms)
+        {
+            self.info.start_ms = self.info.start_ms.min(late.time_ms);
+            if self.points.binary_search_by_key(&late.time_ms, |point| point.time_ms).is_err() {
+                self.late.push(late);
+            }
+            return;
+        }
         let last = self.points.last().copied();
         let time_ms = last.map_or(sample.time_ms, |last| sample.time_ms.max(last.time_ms));
         let tick = sample.game_time.earliest(time_ms).max(last.map_or(Tick::default(), |last| last.tick));
@@ -116,6 +160,7 @@ impl Session {
         if self.buffered() == self.unsettled {
             return None;
         }
+        self.sort_in();
         let last = self.points.len() - self.unsettled - 1;
         let piece = self.piece(&self.points[..=last], rules);
         self.progress =
@@ -127,12 +172,31 @@ impl Session {
     /// Ends the session, and gives up the rest. `None` if it never had a sample.
     pub fn finish(mut self, reason: EndReason, rules: &Rules) -> Option<Piece> {
         self.settle(None);
+        self.sort_in();
         let end = End { time_ms: self.points.last()?.time_ms, reason };
         Some(Piece { end: Some(end), ..self.piece(&self.points, rules) })
     }
 
+    /// For an end that comes after samples of the next session: gives up what lies up to `time_ms` as the session that
+    /// has ended, and goes on as the next. `None` if that is not within what is buffered.
+    pub fn divide(&mut self, time_ms: i64) -> Option<Self> {
+        self.sort_in();
+        let count = self.points.partition_point(|point| point.time_ms <= time_ms);
+        let start_ms = self.points.get(count).filter(|_| count > 0)?.time_ms;
+        self.settle(None);
+        let id = SessionId(stable_hash(&[&self.info.id.0.to_le_bytes(), &start_ms.to_le_bytes()]));
+        let next = Self::new(SessionInfo { id, start_ms, ..self.info.clone() }, None);
+        let points = self.points.split_off(count);
+        Some(std::mem::replace(self, Self { points, ..next }))
+    }
+
     /// What is buffered of `window`, simplified as it stands, or the nearest sample if none of it is.
     pub fn view(&self, window: Window, rules: &Rules) -> Option<Piece> {
+        if !self.late.is_empty() {
+            let mut sorted = self.clone();
+            sorted.sort_in();
+            return sorted.view(window, rules);
+        }
         let mut range = leg::reach(&self.points, window);
         let first_unsettled = self.points.len() - self.unsettled;
         let unsettled = if range.end > first_unsettled { self.unsettled } else { 0 };
@@ -149,7 +213,24 @@ impl Session {
 
     /// The first and the latest buffered sample alone, which tell the time that it covers at no cost.
     pub fn outline(&self, rules: &Rules) -> Option<Piece> {
-        Some(Piece { legs: vec![vec![*self.points.first()?], vec![*self.points.last()?]], ..self.piece(&[], rules) })
+        let first = self.points.iter().take(1).chain(&self.late).min_by_key(|point| point.time_ms)?;
+        Some(Piece { legs: vec![vec![*first], vec![*self.points.last()?]], ..self.piece(&[], rules) })
+    }
+
+    fn sort_in(&mut self) {
+        if self.late.is_empty() {
+            return;
+        }
+        let mut late = std::mem::take(&mut self.late);
+        late.sort_by_key(|point| point.time_ms);
+        late.dedup_by_key(|point| point.time_ms);
+        self.points.append(&mut late);
+        self.points.sort_by_key(|point| point.time_ms);
+        // Each fitted among the others, but two of them need not agree.
+        self.points.iter_mut().fold(Tick::default(), |tick, point| {
+            point.tick = point.tick.max(tick);
+            point.tick
+        });
     }
 
     fn settle(&mut self, next: Option<&Point>) {

@@ -35,8 +35,13 @@ fn partition() -> Partition {
 }
 
 fn piece() -> Piece {
-    let session =
-        SessionInfo { id: SessionId(0xabc), player: "ada".parse().unwrap(), kind: Kind::Player, start_ms: NOW };
+    let session = SessionInfo {
+        id: SessionId(0xabc),
+        player: "ada".parse().unwrap(),
+        kind: Kind::Player,
+        start_ms: NOW,
+        backfill: None,
+    };
     let point = Point { time_ms: NOW, tick: Tick::saturating(60), x: 1.5, y: -2.0 };
     let end = Some(End { time_ms: NOW, reason: EndReason::Left });
     Piece { session, offset: 0, end, grid: Rules::default().grid(), legs: vec![vec![point]] }

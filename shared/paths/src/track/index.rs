@@ -1,10 +1,10 @@
 //! The head of a `.track` object: every piece's player, times and bounding box, and the block that holds its points.
 
-use std::ops::Range;
+use std::{collections::BTreeSet, num::NonZeroU64, ops::Range};
 
 use foldhash::HashMap;
 use spoor_model::{
-    InstanceId, Kind, MAX_TIME_MS, PlayerId, Surface, Window,
+    BackfillKey, InstanceId, Kind, MAX_TIME_MS, PlayerId, Surface, Window,
     wire::{Cursor, DecodeError, put_int, put_str, put_uint, seal, unseal},
 };
 
@@ -82,7 +82,7 @@ impl Index {
     /// Decodes the head of an object. Anything after it is ignored.
     pub fn decode(bytes: &[u8]) -> Result<Self, DecodeError> {
         let mut start = Cursor::new(bytes);
-        start.preamble(MAGIC, VERSION)?;
+        let version = start.preamble(MAGIC, VERSION)?;
         let head_bytes = u32::from_le_bytes(start.array()?);
         let head = Cursor::new(bytes).take(head_bytes as usize)?;
         let mut input = unseal(head, MAGIC, VERSION)?;
@@ -91,12 +91,17 @@ impl Index {
 
         let (instance, surface) = (input.name()?, input.name()?);
         let players = (0..input.count(head.len())?).map(|_| input.name()).collect::<Result<Vec<PlayerId>, _>>()?;
+        let mut backfills = Vec::new();
+        for _ in 0..if version > 1 { input.count(head.len())? } else { 0 } {
+            backfills.push(NonZeroU64::new(u64::from_le_bytes(input.array()?)).map(BackfillKey));
+        }
         let mut blocks = Vec::new();
         let (mut start, mut time_ms) = (u64::from(head_bytes), 0);
         for _ in 0..input.count(head.len())? {
             let range = start..start + input.count(u32::MAX as usize)? as u64;
             let checksum = u32::from_le_bytes(input.array()?);
-            let entries = (0..input.count(BLOCK_POINTS)?).map(|_| Entry::read(&mut input, &players, &mut time_ms));
+            let entries =
+                (0..input.count(BLOCK_POINTS)?).map(|_| Entry::read(&mut input, &players, &backfills, &mut time_ms));
             start = range.end;
             let block = Block { range, checksum, entries: entries.collect::<Result<_, _>>()? };
             if block.points() > BLOCK_POINTS {
@@ -133,12 +138,19 @@ pub(super) fn encode(instance: &InstanceId, surface: &Surface, blocks: &[Block])
     players.dedup();
     let numbers: HashMap<_, _> = players.iter().copied().zip(0..).collect();
 
+    let sources = blocks.iter().flat_map(|block| &block.entries).map(|entry| entry.session.backfill);
+    let backfills = Vec::from_iter(sources.collect::<BTreeSet<_>>());
+    let has_backfill = backfills.iter().any(Option::is_some);
     let mut out = MAGIC.to_vec();
-    out.extend([VERSION, 0, 0, 0, 0]);
+    out.extend([if has_backfill { VERSION } else { 1 }, 0, 0, 0, 0]);
     put_str(&mut out, instance.as_str());
     put_str(&mut out, surface.as_str());
     put_uint(&mut out, players.len() as u64);
     players.iter().for_each(|player| put_str(&mut out, player.as_str()));
+    if has_backfill {
+        put_uint(&mut out, backfills.len() as u64);
+        backfills.iter().for_each(|key| out.extend(key.map_or(0, |key| key.0.get()).to_le_bytes()));
+    }
     put_uint(&mut out, blocks.len() as u64);
     let mut time_ms = 0;
     for block in blocks {
@@ -147,6 +159,9 @@ pub(super) fn encode(instance: &InstanceId, surface: &Surface, blocks: &[Block])
         put_uint(&mut out, block.entries.len() as u64);
         for entry in &block.entries {
             entry.write(&mut out, numbers[&entry.session.player], &mut time_ms);
+            if has_backfill {
+                put_uint(&mut out, backfills.partition_point(|key| *key < entry.session.backfill) as u64);
+            }
         }
     }
     let head_bytes = out.len() as u32 + 4;
@@ -195,7 +210,12 @@ impl Entry {
         put_uint(out, (self.distance * 100.0).round() as u64);
     }
 
-    fn read(input: &mut Cursor, players: &[PlayerId], previous_ms: &mut i64) -> Result<Self, DecodeError> {
+    fn read(
+        input: &mut Cursor,
+        players: &[PlayerId],
+        backfills: &[Option<BackfillKey>],
+        previous_ms: &mut i64,
+    ) -> Result<Self, DecodeError> {
         let bad = |what| DecodeError::damaged(format_args!("an entry's {what} is out of range"));
         let time = |input: &mut Cursor, base: i64| {
             Some(base.saturating_add(input.int()?))
@@ -222,7 +242,11 @@ impl Entry {
         let mut tile = || i32::try_from(input.int()?).map_err(|_| bad("bounding box"));
         let bounds = Bounds { min: [tile()?, tile()?], max: [tile()?, tile()?] };
         let distance = input.uint()? as f64 / 100.0;
-        let session = SessionInfo { id, player, kind, start_ms };
+        let backfill = match backfills {
+            [] => None,
+            _ => *backfills.get(input.count(usize::MAX)?).ok_or_else(|| bad("backfill"))?,
+        };
+        let session = SessionInfo { id, player, kind, start_ms, backfill };
         Ok(Self { session, offset, end, grid, window: Window { from_ms, to_ms }, points, bounds, distance })
     }
 }

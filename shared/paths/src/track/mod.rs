@@ -12,7 +12,8 @@ use crate::Piece;
 
 /// The first bytes of every `.track` object.
 pub const MAGIC: &[u8; 4] = b"SPTK";
-const VERSION: u8 = 1;
+/// Version 2 adds the backfill of each entry. An object without one is still written as version 1.
+const VERSION: u8 = 2;
 
 /// The most points in a block: about an hour of one busy player. A longer piece is split.
 const BLOCK_POINTS: usize = 4096;

@@ -322,7 +322,13 @@ impl Output {
     fn begin(&mut self, epoch: u64, place: StreamPlace, mover: &Mover, sample: &Sample, verbatim: bool) -> Open {
         let numbers = [epoch, place.sequence, place.index.into(), sample.time_ms as u64].map(u64::to_le_bytes);
         let id = SessionId(stable_hash(&[numbers.as_flattened(), mover.instance.as_str().as_bytes()]));
-        let info = SessionInfo { id, player: mover.player.clone(), kind: mover.kind, start_ms: sample.time_ms };
+        let info = SessionInfo {
+            id,
+            player: mover.player.clone(),
+            kind: mover.kind,
+            start_ms: sample.time_ms,
+            backfill: None,
+        };
         self.open += 1;
         Open::new(Session::new(info, None), mover.surface.clone(), verbatim, None, 0)
     }

@@ -1,0 +1,1 @@
+//! Deliveries of known play, and the sessions that they must amount to.
