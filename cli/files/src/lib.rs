@@ -4,3 +4,4 @@ pub mod export;
 pub mod import;
 mod layout;
 pub mod send;
+mod tally;

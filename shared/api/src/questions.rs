@@ -149,6 +149,37 @@ pub struct JourneySession {
     pub distance: f64,
 }
 
+/// The answer of `GET /v1/sessions`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Sessions {
+    /// Ordered by `startMs`, then `sessionId`.
+    pub sessions: Vec<SessionTotals>,
+    /// Whether it is whole.
+    #[serde(flatten)]
+    pub coverage: Coverage,
+    /// Present if there is more: pass it back as `cursor`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
+}
+
+/// A session, and how much of it lies in the window.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionTotals {
+    /// The player's name.
+    #[schema(value_type = String)]
+    pub player_id: PlayerId,
+    /// What a journey tells of it.
+    #[serde(flatten)]
+    pub session: JourneySession,
+    /// Its first moment in the window.
+    pub first_seen_ms: i64,
+    /// Its last moment in the window.
+    pub last_seen_ms: i64,
+    /// Its time in the window.
+    pub played_ms: i64,
+}
+
 /// The answer of `GET /v1/heatmap`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]

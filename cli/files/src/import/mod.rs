@@ -19,6 +19,8 @@ use spoor_client::{
 };
 use upload::{Failure, Uploader};
 
+use crate::tally::Tally;
+
 /// The arguments of `spoor import`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -38,6 +40,13 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     if files.is_empty() {
         bail!("found no .positions files. Clusterio keeps them in its database folder, in minimap_player_positions");
     }
+
+    let mut tally = Tally::default();
+    for (path, _) in &files {
+        // Sending it reports what is wrong with it.
+        let _ = upload::survey(path, &mut tally);
+    }
+    let read = tally.compare(&args.server).await;
 
     // It draws only on a terminal.
     let bar = ProgressBar::new(files.iter().map(|(_, bytes)| bytes).sum());
@@ -75,6 +84,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     for (number, noun, fate) in losses.into_iter().filter(|(number, ..)| *number > 0) {
         summary += &format!("; {} {fate}", count(number, noun));
     }
-    output::result(summary + ". What was imported before is not stored again.");
+    output::result(summary + ".");
+    read.into_iter().for_each(output::result);
     Ok(if failed + rejected == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -17,7 +17,7 @@ use super::{
     events::Players,
     ranges::{Damage, Ranges},
 };
-use crate::layout;
+use crate::{layout, tally::Tally};
 
 pub enum Failure {
     /// The other files may still be fine.
@@ -41,6 +41,21 @@ pub struct Uploader<'a> {
     pub bar: &'a ProgressBar,
     /// Whether the server has answered for any file, so that a refusal is an outage and not a wrong address.
     pub reached: bool,
+}
+
+/// Reads a file without sending it.
+pub fn survey(path: &Path, tally: &mut Tally) -> Result<()> {
+    let (instance, surface) = layout::place(&path.file_name().unwrap_or_default().to_string_lossy())?;
+    let metadata = path.metadata()?;
+    anyhow::ensure!(metadata.is_file(), "it is not a regular file");
+    let (mut ranges, mut players) = (Ranges::new(File::open(path)?, metadata.len()), Players::new(surface));
+    let mut take = |record: spoor_paths::positions::Record<'_>| {
+        if let Some(Posted::Position(position)) = players.event(record) {
+            tally.add(instance.as_str(), &position.player_id, position.time_ms.unwrap_or_default());
+        }
+    };
+    while ranges.next(&mut take)?.is_some() {}
+    Ok(())
 }
 
 impl Uploader<'_> {

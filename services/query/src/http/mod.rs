@@ -47,6 +47,7 @@ pub fn router(service: Arc<Service>, cut_off: Counter) -> Router {
         .route("/v1/at", get(questions::at))
         .route("/v1/players", get(questions::players))
         .route("/v1/players/{player}/journey", get(questions::journey))
+        .route("/v1/sessions", get(questions::sessions))
         .route("/v1/heatmap", get(questions::heatmap))
         .route("/v1/instances/{instance}/surfaces/{surface}/positions", get(download::positions))
         .route(spoor_api::terrain::PATH, get(terrain::summary))

@@ -1,4 +1,4 @@
-//! `GET /v1/near`, `/v1/at`, `/v1/players`, `/v1/players/{player}/journey` and `/v1/heatmap`.
+//! `GET /v1/near`, `/v1/at`, `/v1/players`, `/v1/players/{player}/journey`, `/v1/sessions` and `/v1/heatmap`.
 
 use axum::{
     Json,
@@ -90,6 +90,15 @@ pub async fn journey(caller: Caller, player: Names<String>, mut params: Params) 
     let player: PlayerId = name("player", &names(player)?)?;
     let place_and_time = filters::place_and_time(&mut params)?;
     let filter = Filter { player: Some(player), kind: filters::kind(&mut params, Kinds::Player)?, ..place_and_time };
+    let (limit, first) = (filters::limit(&mut params)?, params.take("cursor")?.unwrap_or(Cursor::FIRST));
+    params.finish()?;
+
+    let question = |window| Stays::new(window, first, limit);
+    answer(&caller, filter, question, |stays, view| Json(stays.journey(view.coverage()))).await
+}
+
+pub async fn sessions(caller: Caller, mut params: Params) -> Result<Response, Problem> {
+    let filter = filters::movers(filters::place_and_time(&mut params)?, &mut params, Kinds::Player)?;
     let (limit, first) = (filters::limit(&mut params)?, params.take("cursor")?.unwrap_or(Cursor::FIRST));
     params.finish()?;
 

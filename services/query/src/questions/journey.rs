@@ -1,12 +1,12 @@
-//! One player's sessions in order. Only a piece that an edge of the window cuts is read.
+//! Sessions in order, of one player or of all. Only a piece that an edge of the window cuts is read.
 
 use std::collections::BTreeMap;
 
 use spoor_api::{
     coverage::Coverage,
-    questions::{Journey, JourneySession},
+    questions::{Journey, JourneySession, SessionTotals, Sessions},
 };
-use spoor_model::Window;
+use spoor_model::{PlayerId, Window};
 use spoor_paths::Piece;
 
 use super::{
@@ -25,8 +25,11 @@ pub struct Stays {
 }
 
 struct Stay {
+    player: PlayerId,
     session: JourneySession,
-    in_window: bool,
+    /// How much of the window it has.
+    seen: Option<Window>,
+    played_ms: i64,
     cut: Vec<BlockId>,
 }
 
@@ -35,10 +38,19 @@ impl Stays {
         Self { window, first, limit, stays: BTreeMap::new(), next: None }
     }
 
-    pub fn page(self, coverage: Coverage) -> Journey {
-        let rounded = |Stay { session, .. }| JourneySession { distance: to_hundredths(session.distance), ..session };
+    pub fn page(self, coverage: Coverage) -> Sessions {
+        let totals = |Stay { player, session, seen, played_ms, .. }| {
+            let Window { from_ms: first_seen_ms, to_ms: last_seen_ms } = seen?;
+            let session = JourneySession { distance: to_hundredths(session.distance), ..session };
+            Some(SessionTotals { player_id: player, session, first_seen_ms, last_seen_ms, played_ms })
+        };
         let next = self.next.map(|next| next.to_string());
-        Journey { sessions: self.stays.into_values().map(rounded).collect(), coverage, next }
+        Sessions { sessions: self.stays.into_values().filter_map(totals).collect(), coverage, next }
+    }
+
+    pub fn journey(self, coverage: Coverage) -> Journey {
+        let Sessions { sessions, coverage, next } = self.page(coverage);
+        Journey { sessions: sessions.into_iter().map(|totals| totals.session).collect(), coverage, next }
     }
 }
 
@@ -61,21 +73,23 @@ impl Question for Stays {
                 end_reason: None,
                 distance: 0.0,
             };
-            Stay { session, in_window: false, cut: Vec::new() }
+            Stay { player: entry.session.player.clone(), session, seen: None, played_ms: 0, cut: Vec::new() }
         });
         if let Some(end) = entry.end {
             (stay.session.end_ms, stay.session.end_reason) = (Some(end.time_ms), Some(end.reason));
         }
-        stay.in_window |= self.window.overlaps(entry.window);
+        let Some(seen) = self.window.intersection(entry.window) else { return };
+        stay.seen = Some(stay.seen.map_or(seen, |so_far| so_far.union(seen)));
+        stay.played_ms += seen.to_ms - seen.from_ms;
         if self.window.covers(entry.window) {
             stay.session.distance += entry.distance;
-        } else if self.window.overlaps(entry.window) {
+        } else {
             stay.cut.push(block);
         }
     }
 
     fn wanted(&mut self) -> Vec<BlockId> {
-        self.stays.retain(|_, stay| stay.in_window);
+        self.stays.retain(|_, stay| stay.seen.is_some());
         self.next = self.stays.keys().nth(self.limit).copied();
         if let Some(next) = &self.next {
             self.stays.split_off(next);
@@ -85,7 +99,7 @@ impl Question for Stays {
 
     /// Each session is held twice, and written once.
     fn memory_bytes(&self, _: usize) -> usize {
-        self.stays.len() * 600
+        self.stays.len() * 800
     }
 
     fn add(&mut self, _: Place<'_>, piece: &Piece) -> Result<(), Overflow> {

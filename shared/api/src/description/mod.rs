@@ -39,6 +39,7 @@ use crate::{ProblemBody, access, events, history, live, privacy, questions, rail
         questions::Moment,
         questions::Players,
         questions::Journey,
+        questions::Sessions,
         questions::Heatmap,
         rail::Request,
         rail::Answer,

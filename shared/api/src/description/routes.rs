@@ -163,6 +163,9 @@ fn questions() -> Vec<Operation> {
     let journey = get("/v1/players/{player}/journey", "journey", "Follow a player across instances and surfaces")
         .takes(&[OF_PLAYER, INSTANCE, SURFACE, FROM, TO, WORLD, KIND, LIMIT, CURSOR])
         .gives::<questions::Journey>(200, "One page.");
+    let sessions = get("/v1/sessions", "sessions", "List sessions, with their time and distance in a window")
+        .takes(&[INSTANCE, SURFACE, FROM, TO, WORLD, PLAYER, KIND, LIMIT, CURSOR])
+        .gives::<questions::Sessions>(200, "One page.");
     let heatmap = get("/v1/heatmap", "heatmap", "Add up the time spent in each cell of a surface")
         .takes(&place)
         .takes(&filters)
@@ -176,7 +179,7 @@ fn questions() -> Vec<Operation> {
         ])
         .gives::<questions::Heatmap>(200, "The cells.");
     let too_large = "The question is too large. The detail says how to narrow it.";
-    [or_csv(near), at, players, journey, heatmap].map(|question| question.answers(422, too_large)).into()
+    [or_csv(near), at, players, journey, sessions, heatmap].map(|question| question.answers(422, too_large)).into()
 }
 
 fn terrain() -> Vec<Operation> {
