@@ -1,9 +1,10 @@
 //! Viewers with the same filter and the same rights form a group. A change wakes only the groups that it concerns.
 
-use std::time::Instant;
+use std::{borrow::Cow, time::Instant};
 
 use foldhash::HashMap;
 use spoor_api::live::{Departure, Filter};
+use spoor_model::spelling::folded;
 use tokio::sync::watch;
 
 use crate::frame::Encoded;
@@ -79,12 +80,12 @@ pub struct Groups {
 }
 
 /// The field, by its place in `by_field`, and the value that a filter is filed under.
-fn address(filter: &Filter) -> (usize, &str) {
+fn address(filter: &Filter) -> (usize, Cow<'_, str>) {
     match filter {
-        Filter { player: Some(player), .. } => (0, player.as_str()),
-        Filter { instance: Some(instance), .. } => (1, instance.as_str()),
-        Filter { surface: Some(surface), .. } => (2, surface.as_str()),
-        _ => (3, ""),
+        Filter { player: Some(player), .. } => (0, player.folded().into()),
+        Filter { instance: Some(instance), .. } => (1, instance.as_str().into()),
+        Filter { surface: Some(surface), .. } => (2, folded(surface.as_str())),
+        _ => (3, "".into()),
     }
 }
 
@@ -104,19 +105,19 @@ impl Groups {
     /// Removes a viewer, and the group with its last one.
     pub fn leave(&mut self, interest: &Interest) {
         let (field, name) = address(&interest.filter);
-        let Some(groups) = self.by_field[field].get_mut(name) else { return };
+        let Some(groups) = self.by_field[field].get_mut(&*name) else { return };
         groups.retain_mut(|group| {
             group.viewers -= usize::from(group.interest == *interest);
             group.viewers > 0
         });
         if groups.is_empty() {
-            self.by_field[field].remove(name);
+            self.by_field[field].remove(&*name);
         }
     }
 
     pub fn get_mut(&mut self, interest: &Interest) -> Option<&mut Group> {
         let (field, name) = address(&interest.filter);
-        self.by_field[field].get_mut(name)?.iter_mut().find(|group| group.interest == *interest)
+        self.by_field[field].get_mut(&*name)?.iter_mut().find(|group| group.interest == *interest)
     }
 
     /// Visits the groups that want to hear of this player or camera on this surface.
@@ -124,7 +125,7 @@ impl Groups {
         let Departure { instance_id, surface, player_id, .. } = &subject.who;
         self.by_field
             .iter_mut()
-            .zip([player_id.as_str(), instance_id.as_str(), surface.as_str(), ""])
+            .zip([player_id.folded(), instance_id.as_str(), &folded(surface.as_str()), ""])
             .filter_map(|(field, name)| field.get_mut(name))
             .flatten()
             .filter(|group| group.interest.includes(subject))

@@ -59,6 +59,10 @@ pub fn start(config: Config, limits: RailLimits, bus: Bus, deployment: Deploymen
         };
         stopping.run_until_cancelled(followed.admin.follow_up(clear_caches)).await;
     });
+    let (widened, stopping) = (service.clone(), runtime.shutdown().clone());
+    runtime.spawn("old modes", async move {
+        stopping.run_until_cancelled(widened.admin.widen_old_modes()).await;
+    });
     runtime.health().probe("nats", move || bus.check_connected().map_err(|error| error.to_string()));
     http::router(service, meters.cut_off)
 }

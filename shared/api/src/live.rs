@@ -171,7 +171,7 @@ impl Filter {
     pub fn matches(&self, instance: &InstanceId, surface: &Surface, player: &PlayerId, kind: Kind) -> bool {
         matches!((self.kind, kind), (Kinds::All, _) | (Kinds::Player, Kind::Player) | (Kinds::Camera, Kind::Camera))
             && self.instance.as_ref().is_none_or(|wanted| wanted == instance)
-            && self.surface.as_ref().is_none_or(|wanted| wanted == surface)
+            && self.surface.as_ref().is_none_or(|wanted| wanted.matches(surface))
             && self.player.as_ref().is_none_or(|wanted| wanted == player)
     }
 }

@@ -46,16 +46,17 @@ impl Records {
     /// Each field is written for all records before the next, because like values side by side compress best.
     pub fn encode(&self) -> io::Result<Vec<u8>> {
         let names = || self.records.iter().flat_map(|record| [&record.player, &record.other]);
+        let names = || names().map(|name| name.as_ref().map(PlayerId::as_str));
         let (players, mut plain) = (Vec::from_iter(BTreeSet::from_iter(names().flatten())), Vec::new());
         put_uint(&mut plain, players.len() as u64);
-        players.iter().for_each(|player| put_str(&mut plain, player.as_str()));
+        players.iter().for_each(|player| put_str(&mut plain, player));
         put_uint(&mut plain, self.records.len() as u64);
         let mut last_ms = 0;
         for record in &self.records {
             put_int(&mut plain, record.time_ms - std::mem::replace(&mut last_ms, record.time_ms));
         }
         for name in names() {
-            put_uint(&mut plain, name.as_ref().map_or(0, |name| players.partition_point(|it| *it <= name)) as u64);
+            put_uint(&mut plain, name.map_or(0, |name| players.partition_point(|it| *it <= name)) as u64);
         }
         self.records.iter().for_each(|record| put_bytes(&mut plain, &record.payload));
 

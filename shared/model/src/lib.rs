@@ -9,6 +9,7 @@ mod name;
 mod partition;
 mod reporting;
 mod sample;
+pub mod spelling;
 pub mod wire;
 
 pub use backfill::{Backfill, BackfillKey, SentFile};

@@ -1,8 +1,16 @@
 //! The names that users choose, checked once at the edge. Cloning one does not allocate.
 
-use std::{borrow::Borrow, fmt, sync::Arc};
+use std::{
+    borrow::{Borrow, Cow},
+    cmp::Ordering,
+    fmt,
+    hash::{Hash, Hasher},
+    sync::Arc,
+};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::spelling;
 
 /// Why a text cannot be a name. It reads as the rest of a sentence that starts with the field.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -38,6 +46,18 @@ macro_rules! name {
         #[serde(try_from = "String")]
         pub struct $name(Arc<str>);
 
+        impl Borrow<str> for $name {
+            fn borrow(&self) -> &str {
+                &self.0
+            }
+        }
+
+        checked!($name, $limit);
+    };
+}
+
+macro_rules! checked {
+    ($name:ident, $limit:expr) => {
         impl $name {
             /// The longest name of this kind, in bytes of UTF-8.
             pub const MAX_BYTES: usize = $limit;
@@ -54,7 +74,7 @@ macro_rules! name {
 
             /// The name as it was given.
             pub fn as_str(&self) -> &str {
-                &self.0
+                self.0.as_ref()
             }
         }
 
@@ -80,24 +100,91 @@ macro_rules! name {
             }
         }
 
-        impl Borrow<str> for $name {
-            fn borrow(&self) -> &str {
-                &self.0
-            }
-        }
-
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(&self.0)
+                f.write_str(self.as_str())
             }
         }
     };
 }
 
-name! {
-    /// A player's name.
-    PlayerId, 255
+/// A player's name. As in the game, all its [spellings](spelling) are one player: they are equal, and sort and hash
+/// alike. Each shows as it was spelled, so a table that must keep spellings apart goes by [`Self::as_str`].
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct PlayerId(Caseless);
+
+checked!(PlayerId, 255);
+
+impl PlayerId {
+    /// The spelling that stands for all of them.
+    pub fn folded(&self) -> &str {
+        self.0.folded()
+    }
 }
+
+/// A text as it was given, and folded if that differs.
+#[derive(Clone)]
+struct Caseless(Arc<(Box<str>, Option<Box<str>>)>);
+
+impl Caseless {
+    fn folded(&self) -> &str {
+        let (given, folded) = &*self.0;
+        folded.as_ref().unwrap_or(given)
+    }
+}
+
+impl From<&str> for Caseless {
+    fn from(text: &str) -> Self {
+        let folded = Some(spelling::folded(text)).filter(|folded| folded != text);
+        Self(Arc::new((text.into(), folded.map(Cow::into))))
+    }
+}
+
+impl AsRef<str> for Caseless {
+    fn as_ref(&self) -> &str {
+        &self.0.0
+    }
+}
+
+impl PartialEq for Caseless {
+    fn eq(&self, other: &Self) -> bool {
+        self.folded() == other.folded()
+    }
+}
+
+impl Eq for Caseless {}
+
+impl PartialOrd for Caseless {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Caseless {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.folded().cmp(other.folded())
+    }
+}
+
+impl Hash for Caseless {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.folded().hash(state);
+    }
+}
+
+impl fmt::Debug for Caseless {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_ref().fmt(f)
+    }
+}
+
+impl Serialize for Caseless {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_ref())
+    }
+}
+
 name! {
     /// One game server of a cluster.
     InstanceId, 64
@@ -123,6 +210,24 @@ name! {
     InstanceName, 255
 }
 
+impl Surface {
+    /// Whether a filter with this name means `other`. Surfaces are stored apart by their exact names.
+    pub fn matches(&self, other: &Self) -> bool {
+        spelling::same(self.as_str(), other.as_str())
+    }
+
+    /// The game's spelling of one of its planets, if `name` is another.
+    pub fn respelled(name: &str) -> Option<&'static str> {
+        let planets = ["nauvis", "vulcanus", "gleba", "fulgora", "aquilo"];
+        planets.into_iter().find(|planet| planet.eq_ignore_ascii_case(name) && *planet != name)
+    }
+
+    /// For what takes one stored surface: this name if it is `known`, or else the first that it matches.
+    pub fn among<'a>(&'a self, known: impl IntoIterator<Item = &'a Self>) -> &'a Self {
+        known.into_iter().filter(|it| self.matches(it)).min_by_key(|it| *it != self).unwrap_or(self)
+    }
+}
+
 impl BackfillId {
     /// The producer id of one run of a command that sends this recording. All runs share one mark.
     pub fn producer_for(&self, run: u64) -> String {
@@ -144,6 +249,14 @@ mod tests {
         assert!(PlayerId::new(&"é".repeat(127)).is_ok());
         assert_eq!(PlayerId::new(&"é".repeat(128)), Err(NameError::Length { limit: 255, length: 256 }));
         assert_eq!(InstanceId::new(""), Err(NameError::Length { limit: 64, length: 0 }));
+    }
+
+    #[test]
+    fn a_player_is_one_in_every_spelling_and_shows_as_spelled() {
+        let [bo, zoe, loud] = ["bo", "Zoë", "ZOE\u{308}"].map(|name| PlayerId::new(name).unwrap());
+        assert!(bo < zoe && zoe.cmp(&loud).is_eq());
+        assert_eq!(std::collections::HashSet::from([&bo, &zoe, &loud]).len(), 2);
+        assert_eq!([zoe.to_string(), loud.to_string()], ["Zoë", "ZOE\u{308}"]);
     }
 
     #[test]

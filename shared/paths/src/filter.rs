@@ -28,7 +28,7 @@ impl Filter {
     /// Whether it lets an instance's surface through.
     pub fn has_place(&self, instance: &InstanceId, surface: &Surface) -> bool {
         self.instance.as_ref().is_none_or(|wanted| wanted == instance)
-            && self.surface.as_ref().is_none_or(|wanted| wanted == surface)
+            && self.surface.as_ref().is_none_or(|wanted| wanted.matches(surface))
     }
 
     /// Whether it lets a session's player and kind through.

@@ -33,14 +33,16 @@ impl Erasure {
             && self.surface.as_ref().is_none_or(|own| own == surface)
     }
 
-    /// Whether it concerns a player, by name.
+    /// Whether it takes what is stored under a name. One of version 0.1 took a single spelling, and must not take more
+    /// when a restore or a repair applies it again.
     pub fn has_player(&self, name: &str) -> bool {
-        self.player.is_none_or(|own| own == NameHash::of(name))
+        self.player.is_none_or(|own| own.is_of(name))
     }
 
     /// A player's erasure also covers their samples from before it that arrive later, from a spool or an import.
-    pub fn covers_late(&self, player: NameHash, time_ms: i64) -> bool {
-        self.player == Some(player) && time_ms <= self.ordered_ms && self.window.overlaps(Window::at(time_ms))
+    /// This is for a sample of a player whom its hash [means](NameHash::means).
+    pub fn covers_late(&self, time_ms: i64) -> bool {
+        self.player.is_some() && time_ms <= self.ordered_ms && self.window.overlaps(Window::at(time_ms))
     }
 
     /// The same where its place in the stream is not known, so that only dates can spare what came after it. The
@@ -81,7 +83,15 @@ mod tests {
 
     #[test]
     fn a_late_sample_is_covered_only_if_it_is_from_before_the_directive() {
-        let covers = |player, time_ms| erasure("ada", Window::ALL).covers_late(NameHash::of(player), time_ms);
-        assert_eq!([covers("ada", 50_000), covers("ada", 50_001), covers("bo", 0)], [true, false, false]);
+        assert_eq!([50_000, 50_001].map(|time_ms| erasure("ada", Window::ALL).covers_late(time_ms)), [true, false]);
+    }
+
+    #[test]
+    fn it_takes_every_spelling_unless_version_1_ordered_it() {
+        let new = erasure("Ada", Window::ALL);
+        let old = Erasure { player: Some(NameHash::of_spelling("Ada")), ..new.clone() };
+        assert_eq!(["Ada", "aDa", "bo"].map(|name| new.has_player(name)), [true, true, false]);
+        assert_eq!(["Ada", "aDa", "bo"].map(|name| old.has_player(name)), [true, false, false]);
+        assert_eq!(["Ada", "aDa", "bo"].map(|name| old.player.unwrap().means(name)), [true, true, false]);
     }
 }

@@ -77,12 +77,12 @@ impl FromIterator<Directive> for DirectiveList {
 fn digest(before: u64, directive: &Directive) -> u64 {
     let before = before.to_le_bytes();
     match directive {
-        Directive::Privacy { player, mode } => stable_hash(&[&before, &player.0.to_le_bytes(), &[*mode as u8]]),
+        Directive::Privacy { player, mode } => stable_hash(&[&before, &player.to_bytes(), &[*mode as u8]]),
         Directive::Erase(Erasure { number, ordered_ms, player, instance, surface, window }) => stable_hash(&[
             &before,
             &number.to_le_bytes(),
             [*ordered_ms, window.from_ms, window.to_ms].map(i64::to_le_bytes).as_flattened(),
-            &player.map_or(0, |player| player.0).to_le_bytes(),
+            &player.map_or(vec![0; 16], |player| player.to_bytes()),
             instance.as_ref().map_or("", |instance| instance.as_str()).as_bytes(),
             surface.as_ref().map_or("", |surface| surface.as_str()).as_bytes(),
         ]),

@@ -47,23 +47,24 @@ impl<'d> Screen<'d> {
 /// What the directives say of one player.
 #[derive(Debug)]
 struct Standing<'d> {
-    hash: NameHash,
     untracked: bool,
     erasures: Vec<&'d Erasure>,
 }
 
 impl<'d> Standing<'d> {
     fn of(player: &str, directives: &'d Directives) -> Self {
-        let hash = NameHash::of(player);
-        let erasures = directives.erasures.iter().filter(|erasure| erasure.player == Some(hash)).collect();
-        Self { hash, untracked: directives.mode(hash) == Mode::Untracked, erasures }
+        let of_players = || directives.erasures.iter().filter_map(|erasure| Some((erasure.player?, erasure)));
+        let with_spellings = of_players().any(|(hash, _)| hash.is_of_one_spelling());
+        let hashes = Vec::from_iter(of_players().take(1).flat_map(|_| NameHash::all_of(player, with_spellings)));
+        let erasures = of_players().filter(|(hash, _)| hashes.contains(hash)).map(|(_, erasure)| erasure).collect();
+        Self { untracked: directives.mode_of(player) == Mode::Untracked, erasures }
     }
 
     fn withholds(&self, time_ms: i64) -> Option<Withheld> {
         if self.untracked {
             return Some(Withheld::Untracked);
         }
-        self.erasures.iter().any(|erasure| erasure.covers_late(self.hash, time_ms)).then_some(Withheld::Erased)
+        self.erasures.iter().any(|erasure| erasure.covers_late(time_ms)).then_some(Withheld::Erased)
     }
 }
 
@@ -79,6 +80,6 @@ mod tests {
         let (mut screen, instance) = (Screen::new(&directives), "1".parse().unwrap());
         let mut withholds = |players| screen.withholds(&Envelope::<&str> { instance: &instance, time_ms: 0, players });
         assert_eq!([withholds(&[]), withholds(&["bo"])], [None, None]);
-        assert_eq!([withholds(&["bo", "ada"]), withholds(&["ada"])], [Some(Withheld::Untracked); 2]);
+        assert_eq!([withholds(&["bo", "ada"]), withholds(&["Ada"])], [Some(Withheld::Untracked); 2]);
     }
 }

@@ -88,7 +88,8 @@ impl Erasures {
         if self.known.iter().all(|erasure| erasure.player.is_none() && !was_overtaken(erasure)) {
             return records.into();
         }
-        let hashes: HashSet<_> = batch.players().map(|player| NameHash::of(player.as_str())).collect();
+        let with_spellings = self.known.iter().any(|erasure| erasure.player.is_some_and(NameHash::is_of_one_spelling));
+        let hashes: HashSet<_> = batch.players().flat_map(|it| NameHash::all_of(it.as_str(), with_spellings)).collect();
         let is_relevant =
             |erasure: &&Erasure| erasure.player.map_or(was_overtaken(erasure), |player| hashes.contains(&player));
         let relevant: Vec<_> = self.known.iter().filter(is_relevant).collect();
@@ -98,11 +99,11 @@ impl Erasures {
         let left_of = |record: &Indexed| {
             let Some(subject) = record.subject(&batch.movers) else { return Some(record.clone()) };
             let is_erased = |player: Option<&PlayerId>| {
-                let (hash, time_ms) = (player.map(|player| NameHash::of(player.as_str())), record.time_ms());
-                relevant.iter().any(|erasure| {
-                    hash.is_some_and(|hash| erasure.covers_late(hash, time_ms))
+                let own = player.into_iter().flat_map(|player| NameHash::all_of(player.as_str(), with_spellings));
+                let (own, time_ms) = (Vec::from_iter(own), record.time_ms());
+                relevant.iter().filter(|erasure| erasure.player.is_none_or(|hash| own.contains(&hash))).any(|erasure| {
+                    erasure.covers_late(time_ms)
                         || was_overtaken(erasure)
-                            && (erasure.player.is_none() || erasure.player == hash)
                             && erasure.has_place(subject.instance, subject.surface)
                             && erasure.window.overlaps(Window::at(time_ms))
                 })

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use spoor_bus::{BatchHeader, BatchWriter, Bus};
 use spoor_deployment::{Deployment, Error};
-use spoor_model::Partition;
-use spoor_privacy::{Directive, Directives, Erasure};
+use spoor_model::{Partition, PlayerId};
+use spoor_privacy::{Directive, Directives, Erasure, Mode};
 use spoor_runtime::{Problem, now_ms};
 
 use crate::reading::{History, store_problem};
@@ -38,6 +38,15 @@ impl Admin {
     /// Makes a directive durable, and returns its number.
     pub async fn give(&self, make: impl Fn(u64) -> Directive) -> Result<u64, Problem> {
         self.deployment.directives().give(make).await.map_err(problem)
+    }
+
+    /// Gives a player one mode in every spelling, and returns whether that took a directive.
+    pub async fn set_mode(&self, player: &PlayerId, mode: Mode) -> Result<bool, Problem> {
+        let directives = self.refresh().await?.to_set(player.as_str(), mode);
+        for directive in &directives {
+            self.give(|_| directive.clone()).await?;
+        }
+        Ok(!directives.is_empty())
     }
 
     /// Waits until ingest and fanout obey the directives. What fails here is tried again in the background.

@@ -3,5 +3,6 @@
 mod directives;
 pub mod dry_run;
 mod progress;
+mod spellings;
 
 pub use directives::Admin;

@@ -110,7 +110,7 @@ pub async fn status(caller: Caller, path: Names<u64>, params: Params) -> Result<
 pub async fn mode(caller: Caller, path: Names<String>, params: Params) -> Result<Json<Privacy>, Problem> {
     let player: PlayerId = name("player", &names(path)?)?;
     params.finish()?;
-    Ok(Json(Privacy { mode: caller.service.admin.refresh().await?.mode(NameHash::of(player.as_str())) }))
+    Ok(Json(Privacy { mode: caller.service.admin.refresh().await?.mode_of(player.as_str()) }))
 }
 
 pub async fn set_mode(
@@ -120,18 +120,17 @@ pub async fn set_mode(
     body: Body,
 ) -> Result<Json<Privacy>, Problem> {
     let (Caller { service, grant, .. }, body) = (caller, whole(body)?);
-    let player = NameHash::of(name::<PlayerId>("player", &names(path)?)?.as_str());
+    let player: PlayerId = name("player", &names(path)?)?;
     params.finish()?;
     let Privacy { mode } = read_privacy(&body).map_err(|error| {
         Problem::bad_request(format_args!(
             "the body must be a JSON object with only `mode`, which is visible, hidden or untracked: {error}"
         ))
     })?;
-    if service.admin.refresh().await?.mode(player) != mode {
-        service.admin.give(|_| Directive::Privacy { player, mode }).await?;
+    if service.admin.set_mode(&player, mode).await? {
         tracing::info!(
             token = grant.token_id().unwrap_or("none"),
-            player_hash = String::from(player),
+            player_hash = String::from(NameHash::of(player.as_str())),
             ?mode,
             "privacy mode set"
         );

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use spoor_api::access::Scope;
 use spoor_model::{InstanceLog, PlayerId, Reporting};
-use spoor_privacy::{Directives, NameHash};
+use spoor_privacy::{Directives, Mode};
 use spoor_runtime::Grant;
 
 /// Whom an answer is for. Only a grant can make it an admin, who sees hidden players and the seeds of worlds.
@@ -17,6 +17,9 @@ pub struct Audience {
 impl Audience {
     /// For a request that cannot carry a token.
     pub const PUBLIC: Self = Self { is_admin: false };
+
+    /// For query's own upkeep, which answers nobody.
+    pub const ITSELF: Self = Self { is_admin: true };
 
     pub fn of(grant: &Grant) -> Self {
         Self { is_admin: grant.allows(Scope::Admin) }
@@ -41,15 +44,21 @@ impl PrivacyFilter {
     }
 
     pub fn shows_name(&self, name: &str) -> bool {
-        !self.hides_someone() || !self.directives.modes.contains_key(&NameHash::of(name))
+        !self.hides_someone() || self.directives.mode_of(name) == Mode::Visible
     }
 
     /// [`Self::shows_name`] for a loop. Directives know a player by a hash that is slow to work out, so this remembers
     /// each player that it meets.
     pub fn shows(&self) -> impl FnMut(&PlayerId) -> bool {
-        let mut known = HashMap::<PlayerId, bool>::default();
+        // By spelling, since a mode of version 0.1 may be known for one only.
+        let mut known = HashMap::<Box<str>, bool>::default();
         move |player| {
-            !self.hides_someone() || *known.entry(player.clone()).or_insert_with(|| self.shows_name(player.as_str()))
+            let name = player.as_str();
+            !self.hides_someone()
+                || known
+                    .get(name)
+                    .copied()
+                    .unwrap_or_else(|| *known.entry(name.into()).or_insert(self.shows_name(name)))
         }
     }
 

@@ -30,7 +30,7 @@ impl Naming {
         if !(is_number(seed) && is_number(tick) && seed.parse::<u32>().is_ok()) {
             return None;
         }
-        let hash = String::from(NameHash::of(&format!("{} {world}", self.secret)));
+        let hash = String::from(NameHash::of_spelling(&format!("{} {world}", self.secret)));
         format!("w{}", &hash[..12]).parse().ok()
     }
 

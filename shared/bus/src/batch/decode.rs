@@ -1,8 +1,8 @@
 //! Reads batches, and checks every value so that readers can trust what they get.
 
-use std::{borrow::Borrow, hash::Hash, str::FromStr};
+use std::str::FromStr;
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 use spoor_datasets::DatasetId;
 use spoor_model::{
     GameTime, InstanceId, Kind, MAX_TIME_MS, NameError, PlayerId, STORED_COORDINATES, Sample, Surface, Tick,
@@ -17,12 +17,15 @@ use super::{
 /// Names of each kind that a decoder remembers before it starts afresh.
 const REMEMBERED_NAMES: usize = 16_384;
 
+/// Names by their exact spelling.
+type Known<T> = HashMap<Box<str>, T>;
+
 /// Decodes batches. It remembers the names it has seen, so that they are not allocated again for each message.
 #[derive(Debug, Default)]
 pub struct BatchDecoder {
-    instances: HashSet<InstanceId>,
-    players: HashSet<PlayerId>,
-    surfaces: HashSet<Surface>,
+    instances: Known<InstanceId>,
+    players: Known<PlayerId>,
+    surfaces: Known<Surface>,
 }
 
 impl BatchDecoder {
@@ -144,13 +147,13 @@ fn read_place(input: &mut Cursor, first: u8, last: &mut [i64; 2]) -> Result<[f64
 }
 
 /// Like [`intern`], for a name that is usually the same as the one `before`.
-fn repeated<T>(before: Option<&T>, known: &mut HashSet<T>, input: &mut Cursor) -> Result<T, DecodeError>
+fn repeated<T>(before: Option<&T>, known: &mut Known<T>, input: &mut Cursor) -> Result<T, DecodeError>
 where
-    T: Borrow<str> + Clone + Eq + Hash + FromStr<Err = NameError>,
+    T: AsRef<str> + Clone + FromStr<Err = NameError>,
 {
     let mut after = input.clone();
     match before {
-        Some(before) if before.borrow().as_bytes() == after.bytes()? => {
+        Some(before) if before.as_ref().as_bytes() == after.bytes()? => {
             *input = after;
             Ok(before.clone())
         }
@@ -158,9 +161,9 @@ where
     }
 }
 
-fn intern<T>(known: &mut HashSet<T>, input: &mut Cursor) -> Result<T, DecodeError>
+fn intern<T>(known: &mut Known<T>, input: &mut Cursor) -> Result<T, DecodeError>
 where
-    T: Borrow<str> + Clone + Eq + Hash + FromStr<Err = NameError>,
+    T: AsRef<str> + Clone + FromStr<Err = NameError>,
 {
     let mut again = input.clone();
     if let Some(name) = known.get(input.str()?) {
@@ -170,7 +173,7 @@ where
         known.clear();
     }
     let name: T = again.name()?;
-    known.insert(name.clone());
+    known.insert(name.as_ref().into(), name.clone());
     Ok(name)
 }
 

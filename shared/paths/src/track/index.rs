@@ -133,7 +133,7 @@ impl Block {
 /// The head for `blocks`, of whose ranges only the lengths are stored.
 pub(super) fn encode(instance: &InstanceId, surface: &Surface, blocks: &[Block]) -> Vec<u8> {
     let mut players: Vec<_> =
-        blocks.iter().flat_map(|block| &block.entries).map(|entry| &entry.session.player).collect();
+        blocks.iter().flat_map(|block| &block.entries).map(|entry| entry.session.player.as_str()).collect();
     players.sort();
     players.dedup();
     let numbers: HashMap<_, _> = players.iter().copied().zip(0..).collect();
@@ -146,7 +146,7 @@ pub(super) fn encode(instance: &InstanceId, surface: &Surface, blocks: &[Block])
     put_str(&mut out, instance.as_str());
     put_str(&mut out, surface.as_str());
     put_uint(&mut out, players.len() as u64);
-    players.iter().for_each(|player| put_str(&mut out, player.as_str()));
+    players.iter().for_each(|player| put_str(&mut out, player));
     if has_backfill {
         put_uint(&mut out, backfills.len() as u64);
         backfills.iter().for_each(|key| out.extend(key.map_or(0, |key| key.0.get()).to_le_bytes()));
@@ -158,7 +158,7 @@ pub(super) fn encode(instance: &InstanceId, surface: &Surface, blocks: &[Block])
         out.extend_from_slice(&block.checksum.to_le_bytes());
         put_uint(&mut out, block.entries.len() as u64);
         for entry in &block.entries {
-            entry.write(&mut out, numbers[&entry.session.player], &mut time_ms);
+            entry.write(&mut out, numbers[entry.session.player.as_str()], &mut time_ms);
             if has_backfill {
                 put_uint(&mut out, backfills.partition_point(|key| *key < entry.session.backfill) as u64);
             }

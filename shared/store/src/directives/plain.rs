@@ -104,7 +104,7 @@ mod tests {
 
     #[test]
     fn the_golden_directive_of_version_1_opens() {
-        let player = Some(NameHash::of("ada"));
+        let player = Some(NameHash::of_spelling("ada"));
         let erasure = Erasure {
             number: 1,
             ordered_ms: 1_790_000_000_000,
