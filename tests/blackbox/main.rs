@@ -11,6 +11,7 @@ mod bad_input;
 mod cluster;
 mod commands;
 mod conformance;
+mod counted_once;
 mod crashes;
 mod deployment;
 mod draftsman;

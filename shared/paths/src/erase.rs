@@ -1,6 +1,6 @@
 //! Cutting a path by time: what an erasure leaves of it, and what a repair takes of it.
 
-use spoor_model::{Point, Window, stable_hash};
+use spoor_model::{Window, stable_hash};
 use spoor_privacy::Erasure;
 
 use crate::{End, EndReason, Grid, Piece, SessionId, SessionInfo, leg};
@@ -22,7 +22,7 @@ impl Piece {
         let before = Window { from_ms: i64::MIN, to_ms: erasure.window.from_ms.saturating_sub(1) };
         let after = Window { from_ms: erasure.window.to_ms.saturating_add(1), to_ms: i64::MAX };
         let part = |window| {
-            let legs: Vec<_> = self.legs.iter().filter_map(|points| cut(points, window)).collect();
+            let legs: Vec<_> = self.legs.iter().filter_map(|points| leg::part(points, window)).collect();
             // The points on the window's edges lie between the lines of the piece's own grid.
             let grid = if self.window().overlaps(erasure.window) { Grid::FINEST } else { self.grid };
             (!legs.is_empty()).then(|| Piece { session: self.session.clone(), legs, grid, ..self })
@@ -41,7 +41,7 @@ impl Piece {
 
     /// Its part within a window as a whole session of its own, whose id depends only on its own and on its start.
     pub fn apart(&self, window: Window) -> Option<Self> {
-        let legs: Vec<_> = self.legs.iter().filter_map(|points| cut(points, window)).collect();
+        let legs: Vec<_> = self.legs.iter().filter_map(|points| leg::part(points, window)).collect();
         let (start_ms, time_ms) = (legs.first()?.first()?.time_ms, legs.last()?.last()?.time_ms);
         let id = SessionId(stable_hash(&[&self.session.id.0.to_le_bytes(), &start_ms.to_le_bytes()]));
         let end =
@@ -51,21 +51,11 @@ impl Piece {
     }
 }
 
-/// The part of a leg within a window, with a new point where it crosses an edge, so that ε holds right up to there.
-fn cut(points: &[Point], window: Window) -> Option<Vec<Point>> {
-    let on_edge = |point: &Point| {
-        let time_ms = point.time_ms.clamp(window.from_ms, window.to_ms);
-        if time_ms == point.time_ms {
-            return Some(*point);
-        }
-        leg::at_tick(points, leg::at_time(points, time_ms)?.tick).map(|crossing| Point { time_ms, ..crossing })
-    };
-    leg::clip(points, window)?.iter().map(on_edge).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use spoor_privacy::NameHash;
+
+    use spoor_model::Point;
 
     use super::*;
     use crate::Rules;

@@ -48,6 +48,18 @@ pub fn cut(leg: &[Point], window: Window) -> Vec<Point> {
     reached.iter().filter_map(onto_edge).collect()
 }
 
+/// Like [`cut`], but the new points lie on whole ticks, so that ε holds right up to there.
+pub fn part(points: &[Point], window: Window) -> Option<Vec<Point>> {
+    let on_edge = |point: &Point| {
+        let time_ms = point.time_ms.clamp(window.from_ms, window.to_ms);
+        if time_ms == point.time_ms {
+            return Some(*point);
+        }
+        at_tick(points, at_time(points, time_ms)?.tick).map(|crossing| Point { time_ms, ..crossing })
+    };
+    clip(points, window)?.iter().map(on_edge).collect()
+}
+
 /// Where the player was at a wall time, or `None` outside the leg.
 pub fn at_time(leg: &[Point], time_ms: i64) -> Option<Point> {
     interpolate(leg, time_ms, |point| point.time_ms)

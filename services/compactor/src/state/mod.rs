@@ -231,6 +231,12 @@ impl PartitionState {
         if self.replaying() {
             self.sessions.refill(start, batch, records, &stored);
         } else {
+            // One that an erasure has overtaken must not bring back the name of an instance.
+            if !records.is_empty()
+                || self.erasures.known().iter().all(|known| known.ordered_ms < batch.header.accepted_ms)
+            {
+                self.sessions.note_backfill(batch);
+            }
             let epoch = self.detours.epoch_at(self.epoch, start.sequence);
             self.sessions.apply(epoch, start, batch, records, &stored, now_ms);
         }

@@ -30,7 +30,7 @@ pub async fn count(reader: &Reader, target: Filter, erasure: &Erasure) -> Result
 }
 
 async fn count_play(reader: &Reader, filter: Filter) -> Result<ErasureCount, Problem> {
-    let view = reader.view(filter, Detail::Outline).await?;
+    let view = reader.view(filter, Detail::Outline).await?.with_withdrawn();
     let (mut sessions, mut players, mut played_ms) = (HashSet::new(), HashSet::new(), 0);
     for source in view.sources() {
         for Listed { entry, .. } in view.index(source).await?.entries() {

@@ -1,4 +1,4 @@
-//! `GET /v1/activity`. It needs indexes alone, and reads no block.
+//! `GET /v1/activity`. It needs indexes alone, unless sessions overlap.
 
 use axum::Json;
 use spoor_api::history::Activity;
@@ -9,6 +9,7 @@ use spoor_runtime::{Params, Problem};
 
 use super::{filters, service::Caller};
 use crate::{
+    limits::Turn,
     questions::activity::{Histogram, MAX_BUCKETS},
     reading::{CONCURRENT_READS, Listed, Reader, ShownIndex},
 };
@@ -18,11 +19,16 @@ pub async fn list(caller: Caller, mut params: Params) -> Result<Json<Activity>, 
     let step_ms =
         filters::number(&mut params, "step", 1..=MAX_TIME_MS, "must be a whole number of milliseconds, 1 or more")?;
     params.finish()?;
-    caller.service.budget.limited(answer(&caller.reader, filter, step_ms)).await.map(Json)
+    caller.service.budget.budgeted(|turn| answer(&caller.reader, filter, step_ms, turn)).await.map(Json)
 }
 
-async fn answer(reader: &Reader, filter: Filter, step_ms: Option<i64>) -> Result<Activity, Problem> {
-    let view = reader.view(filter, Detail::Outline).await?;
+async fn answer(
+    reader: &Reader,
+    filter: Filter,
+    step_ms: Option<i64>,
+    mut turn: Turn<'_>,
+) -> Result<Activity, Problem> {
+    let view = reader.view(filter, Detail::Outline).await?.counted_once(Window::ALL, Some(&mut turn)).await?;
     let sources: Vec<_> = view.sources().iter().filter(|source| source.may_overlap(view.window())).collect();
     let recorded = view.span(&sources).await?;
     let Some(window) = bounded(view.window(), recorded) else {

@@ -10,7 +10,6 @@ use spoor_api::{
     live::Kinds,
     packed_paths,
 };
-use spoor_bus::Detail;
 use spoor_model::{Point, Window};
 use spoor_paths::{Grid, Piece, Rules, leg, simplify};
 use spoor_runtime::{Params, Problem};
@@ -41,8 +40,7 @@ pub async fn list(caller: Caller, headers: HeaderMap, mut params: Params) -> Res
     let point_bytes = if packed { PACKED_POINT_BYTES } else { JSON_POINT_BYTES };
 
     let question = async move |mut turn: Turn<'_>| {
-        let view = caller.reader.view(filter, Detail::Track).await?;
-        let page = Page::find(&view, first, limit).await?;
+        let (page, view) = Page::find(&caller.reader, filter, first, limit, &mut turn).await?;
         let bytes = page.points() * point_bytes + page.sessions.len() * SESSION_BYTES;
         let reservation = turn.reserve(bytes).await;
         let window = view.window();

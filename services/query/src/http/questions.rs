@@ -131,7 +131,8 @@ async fn answer<Q: Question, A: IntoResponse>(
 ) -> Result<Response, Problem> {
     let work = |mut turn| async move {
         let view = caller.reader.view(filter, Detail::Track).await?;
-        let (question, reservation) = scan::run(&view, &mut turn, question(view.window())).await?;
+        let question = question(view.window());
+        let (question, view, reservation) = scan::run(view, &mut turn, question).await?;
         compute(move || delivery::holding_whole(shape(question, &view).into_response(), reservation)).await
     };
     caller.service.budget.budgeted(work).await

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use spoor_api::live::Position;
-use spoor_model::Window;
+use spoor_model::{InstanceId, Kind, PlayerId, Window};
 use spoor_paths::{Piece, Rules, SessionId, leg};
 
 use super::scan::{Overflow, Question};
@@ -36,7 +36,12 @@ impl Positions {
 
     pub fn by_name(self) -> Vec<Position> {
         let mut positions: Vec<_> = self.found.into_values().collect();
-        positions.sort_by(|a, b| (&a.player_id, a.kind).cmp(&(&b.player_id, b.kind)));
+        fn mover(position: &Position) -> (&PlayerId, Kind, &InstanceId) {
+            (&position.player_id, position.kind, &position.instance_id)
+        }
+        // Two sessions have the moment if one ends as the next begins, or a wall clock was set back.
+        positions.sort_by(|a, b| mover(a).cmp(&mover(b)).then((b.time_ms, b.tick).cmp(&(a.time_ms, a.tick))));
+        positions.dedup_by(|a, b| mover(a) == mover(b));
         positions
     }
 }

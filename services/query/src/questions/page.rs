@@ -6,18 +6,22 @@ use std::{
 };
 
 use futures_util::future::try_join_all;
+use spoor_bus::Detail;
 use spoor_model::{InstanceId, Surface, Window};
-use spoor_paths::{End, Piece, SessionInfo};
+use spoor_paths::{End, Filter, Piece, SessionId, SessionInfo};
 use spoor_runtime::Problem;
 
 use super::cursor::Cursor;
 use crate::{
-    limits::compute,
-    reading::{BlockId, CONCURRENT_READS, Listed, Place, ShownBlocks, ShownIndex, Source, Unended, View, runs},
+    limits::{Turn, compute},
+    reading::{BlockId, CONCURRENT_READS, Listed, Place, Reader, ShownBlocks, ShownIndex, Source, Unended, View, runs},
 };
 
 /// A page ends once it has this many points, but it always holds one whole session.
 const MAX_POINTS: usize = 500_000;
+
+/// How many sources a page is first looked for in.
+const SOURCES_AHEAD: usize = 64;
 
 /// Sessions in order, and where the next page begins.
 pub struct Page {
@@ -41,15 +45,36 @@ pub struct Found {
 }
 
 impl Page {
-    /// Up to `limit` sessions, from `first` on, still without their pieces.
-    pub async fn find(view: &View, first: Cursor, limit: usize) -> Result<Self, Problem> {
-        let from_first = Window { from_ms: first.start_ms, ..Window::ALL };
-        let mut sources: Vec<_> = view.sources().iter().filter(|source| source.may_overlap(from_first)).collect();
-        sources.sort_by(|a, b| a.cmp_by_start(b));
-        let mut page = Self { sessions: BTreeMap::new(), next: None, limit };
-        page.choose_sessions(view, &sources, first).await?;
-        page.find_ends(view, &sources).await?;
-        Ok(page)
+    /// Up to `limit` sessions, from `first` on, still without their pieces, and the view that has them.
+    pub async fn find(
+        reader: &Reader,
+        filter: Filter,
+        first: Cursor,
+        limit: usize,
+        turn: &mut Turn<'_>,
+    ) -> Result<(Self, View), Problem> {
+        // To count each moment once takes the indexes, and those of all later pages would make paging quadratic.
+        let mut ahead = SOURCES_AHEAD;
+        loop {
+            let view = reader.view(filter.clone(), Detail::Track).await?;
+            let from_ms = first.start_ms.max(view.window().from_ms);
+            let mut starts: Vec<_> = view.sources().iter().map(Source::first_ms).filter(|ms| *ms > from_ms).collect();
+            starts.sort_unstable();
+            let beyond = starts.get(ahead).map(|ms| Cursor { start_ms: *ms, id: SessionId(0) });
+            let known = Window { from_ms, to_ms: beyond.map_or(i64::MAX, |beyond| beyond.start_ms) };
+            let view = view.counted_once(known, Some(turn)).await?;
+
+            let from_first = Window { from_ms: first.start_ms, ..Window::ALL };
+            let mut sources: Vec<_> = view.sources().iter().filter(|source| source.may_overlap(from_first)).collect();
+            sources.sort_by(|a, b| a.cmp_by_start(b));
+            let mut page = Self { sessions: BTreeMap::new(), next: beyond, limit };
+            page.choose_sessions(&view, &sources, first).await?;
+            if beyond.is_none() || page.next != beyond {
+                page.find_ends(&view, &sources).await?;
+                return Ok((page, view));
+            }
+            ahead *= 4;
+        }
     }
 
     /// How many points its pieces have.

@@ -9,7 +9,7 @@ use spoor_runtime::Problem;
 
 use crate::{
     limits::{Reservation, Turn, compute},
-    reading::{BlockId, CONCURRENT_READS, Listed, Place, ShownBlocks, ShownIndex, View, runs},
+    reading::{BlockId, CONCURRENT_READS, Listed, Place, ShownBlocks, ShownIndex, Source, View, runs},
 };
 
 /// A question that is answered from index entries and pieces, which come in no order. It does no I/O.
@@ -41,11 +41,17 @@ pub trait Question: Send + 'static {
 /// Says how an answer has outgrown its limit, which indexes cannot always foretell.
 pub struct Overflow(pub String);
 
-/// Returns the question once it has seen all that it needs, and the memory for its answer.
-pub async fn run<Q: Question>(view: &View, turn: &mut Turn<'_>, mut question: Q) -> Result<(Q, Reservation), Problem> {
+/// Returns the question once it has seen all that it needs, the view that it saw, and the memory for its answer.
+pub async fn run<Q: Question>(
+    view: View,
+    turn: &mut Turn<'_>,
+    mut question: Q,
+) -> Result<(Q, View, Reservation), Problem> {
     let window = view.window();
-    let sources: Vec<_> = view.sources().iter().filter(|source| Q::NEEDS_ENDS || source.may_overlap(window)).collect();
-    turn.afford_segments(sources.len() as u64).await?;
+    let is_needed = |source: &&Source| Q::NEEDS_ENDS || source.may_overlap(window);
+    turn.afford_segments(view.sources().iter().filter(is_needed).count() as u64).await?;
+    let view = view.counted_once(window, Some(turn)).await?;
+    let sources: Vec<_> = view.sources().iter().filter(is_needed).collect();
 
     for group in sources.chunks(CONCURRENT_READS) {
         let indexes = view.indexes(group).await?;
@@ -63,7 +69,7 @@ pub async fn run<Q: Question>(view: &View, turn: &mut Turn<'_>, mut question: Q)
         let added = compute(move || add(question, &read)).await??;
         question = added.map_err(|Overflow(why)| turn.refuse(why, Q::ADVICE))?;
     }
-    Ok((question, reservation))
+    Ok((question, view, reservation))
 }
 
 fn note<Q: Question>(mut question: Q, indexes: &[ShownIndex], window: Window) -> Q {

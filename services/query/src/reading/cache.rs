@@ -7,6 +7,7 @@ use quick_cache::sync::Cache;
 use spoor_paths::track::{Block, Entry, Index};
 use spoor_store::{Segment, Store, StoreError};
 
+use super::source::Source;
 use crate::caches::{ByteCache, BytesOf, CacheMeters};
 
 /// How many segments without a readable index a replica remembers.
@@ -15,11 +16,16 @@ const MOST_UNREADABLE: usize = 4096;
 /// What a block takes beyond its bytes: the cache's own entry, and the allocator's headers.
 const BLOCK_OVERHEAD: usize = 160;
 
+/// Likewise for reconciled sessions, which have an index and a description too.
+const RECONCILED_OVERHEAD: usize = 1024;
+
 pub struct SegmentCache {
     pub store: Store,
     indexes: ByteCache<String, Arc<Index>>,
     /// By a segment's name, and the number of a block in it.
     blocks: ByteCache<(String, usize), Bytes>,
+    /// What rival sessions amount to, by a digest of them.
+    pub reconciled: ByteCache<u64, Vec<Source>>,
     unreadable_indexes: Cache<String, ()>,
     index_meters: CacheMeters,
     block_meters: CacheMeters,
@@ -34,10 +40,14 @@ impl SegmentCache {
         });
         let block_bytes =
             BytesOf(|(name, _): &(String, usize), bytes: &Bytes| name.len() + bytes.len() + BLOCK_OVERHEAD);
+        let source_bytes = BytesOf(|_: &u64, sources: &Vec<Source>| {
+            sources.iter().map(|source| source.segment.bytes as usize + RECONCILED_OVERHEAD).sum()
+        });
         Self {
             store,
             indexes: Cache::with_weighter((half / 2048) as usize + 1, half, index_bytes),
-            blocks: Cache::with_weighter((half / 4096) as usize + 1, half, block_bytes),
+            blocks: Cache::with_weighter((half / 4096) as usize + 1, half - half / 4, block_bytes),
+            reconciled: Cache::with_weighter((half / 8192) as usize + 1, half / 4, source_bytes),
             unreadable_indexes: Cache::new(MOST_UNREADABLE),
             index_meters: CacheMeters::register("index"),
             block_meters: CacheMeters::register("block"),
@@ -47,6 +57,7 @@ impl SegmentCache {
     pub fn clear(&self) {
         self.indexes.clear();
         self.blocks.clear();
+        self.reconciled.clear();
     }
 
     /// Whether the last attempt to read the segment's index found it unreadable.

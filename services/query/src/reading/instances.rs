@@ -22,7 +22,7 @@ impl View {
     pub fn instances(&self) -> BTreeMap<InstanceId, InstanceFacts> {
         let facts = |log: InstanceLog| InstanceFacts {
             worlds: self.naming.worlds(&log),
-            reporting: self.privacy.reporting(&log),
+            reporting: self.shown.privacy.reporting(&log),
             name: log.name.map(|(name, _)| name),
         };
         self.logs().into_iter().map(|(instance, log)| (instance, facts(log))).collect()
@@ -75,12 +75,12 @@ impl View {
         Ok(false)
     }
 
-    /// The catalog knows each segment's span, but that counts hidden players too. Without them it takes the index.
+    /// The catalog knows each segment's span, but that counts what is left out too. Without that it takes the index.
     async fn span_of(&self, source: &Source) -> Result<Option<Window>, Problem> {
-        if !self.privacy.hides_someone() {
+        if !self.shown.leaves_out_some() {
             return Ok(Some(source.segment.window));
         }
-        let (index, mut shows) = (self.objects.index(source).await?, self.privacy.shows());
-        Ok(index.entries().filter(|entry| shows(&entry.session.player)).map(|entry| entry.window).reduce(Window::union))
+        let index = self.index(source).await?;
+        Ok(index.entries().map(|listed| listed.entry.window).reduce(Window::union))
     }
 }

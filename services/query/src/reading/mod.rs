@@ -19,6 +19,7 @@ mod positions_file;
 mod privacy;
 mod problems;
 mod records;
+mod rivals;
 mod shown;
 mod source;
 mod terrain;

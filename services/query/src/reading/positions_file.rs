@@ -6,53 +6,78 @@ use axum::http::StatusCode;
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use spoor_bus::Detail;
-use spoor_model::{InstanceId, Surface};
+use spoor_model::{InstanceId, Kind, Surface, Window};
 use spoor_paths::{
     Filter,
     positions::{self, JoinError, Joiner},
 };
 use spoor_runtime::Problem;
-use spoor_store::{Segment, Store};
+use spoor_store::Segment;
 
-use super::{history::Reader, privacy::PrivacyFilter, problems::store_problem};
+use super::{
+    history::Reader,
+    problems::store_problem,
+    shown::{ShownBlocks, runs},
+    source::Source,
+    view::View,
+};
+use crate::limits::compute;
 
 const READ_AHEAD: usize = 2;
+
+/// The length of a position in the file.
+const RECORD_BYTES: usize = 17;
 
 pub struct PositionsFile {
     /// Some recent data could not be reached.
     pub partial: bool,
-    store: Store,
-    privacy: PrivacyFilter,
-    segments: Vec<Arc<Segment>>,
-    uncommitted: Vec<Bytes>,
+    view: Arc<View>,
+    parts: Vec<Part>,
+}
+
+#[derive(Clone)]
+enum Part {
+    Stored(Arc<Segment>),
+    Uncommitted(Bytes),
+    /// A source that has no object of its own, or one with sessions that do not count, and about how long it gets.
+    Shown(Source, usize),
 }
 
 impl PositionsFile {
     pub async fn find(reader: &Reader, instance: &InstanceId, surface: &Surface) -> Result<Self, Problem> {
-        let filter = Filter { instance: Some(instance.clone()), surface: Some(surface.clone()), ..Filter::ALL };
-        let view = reader.view(filter, Detail::Positions).await?;
-        // The file cannot say that it lacks a part, and nothing has checked such a part against the erasures.
-        if view.coverage().unreadable().next().is_some() {
-            let detail =
-                "part of this surface's history cannot be read: run spoor repair, or use /v1/paths for the rest";
-            return Err(Problem::new(StatusCode::INTERNAL_SERVER_ERROR, detail));
+        let (instance, surface) = (Some(instance.clone()), Some(surface.clone()));
+        let filter = Filter { instance, surface, kind: Some(Kind::Player), ..Filter::ALL };
+        let mut view = reader.view(filter.clone(), Detail::Positions).await?;
+        let counted = reader.view(filter.clone(), Detail::Outline).await?.counted_once(Window::ALL, None).await?;
+        let mut parts = Vec::new();
+        if counted.shown.replaced.is_empty() && counted.withdrawn().is_empty() {
+            parts.extend(view.segments().filter(|segment| segment.positions_bytes > 0).cloned().map(Part::Stored));
+            parts.extend(view.tail_objects().map(|object| Part::Uncommitted(object.bytes.clone())));
+        } else {
+            view = match counted.detail {
+                Detail::Track => counted,
+                _ => reader.view(filter, Detail::Track).await?.counted_once(Window::ALL, None).await?,
+            };
+            for source in view.sources() {
+                let index = view.index(source).await?;
+                let players = index.index.entries().filter(|entry| entry.session.kind == Kind::Player).count();
+                if source.in_memory.is_some() || index.entries().count() < players {
+                    let bytes = index.entries().map(|listed| (listed.entry.points + 2) * RECORD_BYTES).sum();
+                    parts.push(Part::Shown(source.clone(), bytes));
+                } else if source.segment.positions_bytes > 0 {
+                    parts.push(Part::Stored(source.segment.clone()));
+                }
+            }
         }
-        Ok(Self {
-            partial: view.is_partial(),
-            store: view.objects.cache.store.clone(),
-            privacy: view.privacy.clone(),
-            segments: view.segments().filter(|segment| segment.positions_bytes > 0).cloned().collect(),
-            uncommitted: view.tail_objects().map(|object| object.bytes.clone()).collect(),
-        })
+        refuse_damage(&view)?;
+        Ok(Self { partial: view.is_partial(), view: Arc::new(view), parts })
     }
 
     /// The file, an object at a time. Each call reads it anew and gives the same bytes.
     pub fn chunks(&self) -> impl Stream<Item = Result<Bytes, Problem>> + Send + use<> {
-        let store = self.store.clone();
-        let stored =
-            stream::iter(self.segments.clone()).map(move |segment| read(store.clone(), segment)).buffered(READ_AHEAD);
-        let (mut joiner, privacy) = (Joiner::default(), self.privacy.clone());
-        stored.chain(stream::iter(self.uncommitted.clone()).map(Ok)).map(move |object| {
+        let (view, mut joiner, privacy) = (self.view.clone(), Joiner::default(), self.view.shown.privacy.clone());
+        let objects = stream::iter(self.parts.clone()).map(move |part| read(view.clone(), part)).buffered(READ_AHEAD);
+        objects.map(move |object| {
             let (mut object, mut chunk) = (object?, Vec::new());
             if privacy.hides_someone() {
                 let shown = |name: &str| privacy.shows_name(name);
@@ -65,20 +90,14 @@ impl PositionsFile {
 
     /// About the file's length: joining takes out only repeats and hidden players.
     pub fn stored_bytes(&self) -> usize {
-        self.object_lengths().sum()
+        self.parts.iter().map(Part::len).sum()
     }
 
     /// The most that [`chunks`](Self::chunks) holds: what it has read ahead, and an object in its three forms.
     pub fn working_bytes(&self) -> usize {
-        let largest = self.object_lengths().max().unwrap_or(0);
-        (READ_AHEAD * largest).min(self.stored_bytes())
-            + 2 * largest
-            + self.uncommitted.iter().map(Bytes::len).sum::<usize>()
-    }
-
-    fn object_lengths(&self) -> impl Iterator<Item = usize> {
-        let stored = self.segments.iter().map(|segment| segment.positions_bytes as usize);
-        stored.chain(self.uncommitted.iter().map(Bytes::len))
+        let largest = self.parts.iter().map(Part::len).max().unwrap_or(0);
+        let uncommitted = self.view.tail_objects().map(|object| object.bytes.len()).sum::<usize>();
+        (READ_AHEAD * largest).min(self.stored_bytes()) + 2 * largest + uncommitted
     }
 
     /// The whole file, unless it is longer than `limit`.
@@ -99,8 +118,38 @@ impl PositionsFile {
     }
 }
 
-async fn read(store: Store, segment: Arc<Segment>) -> Result<Bytes, Problem> {
-    store.read_positions(&segment).await.map_err(store_problem)
+impl Part {
+    fn len(&self) -> usize {
+        match self {
+            Self::Stored(segment) => segment.positions_bytes as usize,
+            Self::Uncommitted(object) => object.len(),
+            Self::Shown(_, bytes) => *bytes,
+        }
+    }
+}
+
+async fn read(view: Arc<View>, part: Part) -> Result<Bytes, Problem> {
+    let source = match part {
+        Part::Stored(segment) => return view.objects.cache.store.read_positions(&segment).await.map_err(store_problem),
+        Part::Uncommitted(object) => return Ok(object),
+        Part::Shown(source, _) => source,
+    };
+    let (runs, mut read) = (runs(view.index(&source).await?.entries().map(|listed| listed.block)), Vec::new());
+    for run in &runs {
+        read.push(view.blocks(run).await?);
+    }
+    refuse_damage(&view)?;
+    let encode = move || {
+        let pieces = read.iter().flat_map(ShownBlocks::decode).collect::<Result<Vec<_>, _>>()?.concat();
+        Ok(positions::encode_pieces(&pieces).map_err(|error| join_problem(error.into()))?.into())
+    };
+    compute(encode).await?
+}
+
+/// The file cannot say that it lacks a part, and nothing has checked such a part against the erasures.
+fn refuse_damage(view: &View) -> Result<(), Problem> {
+    let detail = "part of this surface's history cannot be read: run spoor repair, or use /v1/paths for the rest";
+    view.coverage().unreadable().next().map_or(Ok(()), |_| Err(Problem::new(StatusCode::INTERNAL_SERVER_ERROR, detail)))
 }
 
 fn join_problem(error: JoinError) -> Problem {

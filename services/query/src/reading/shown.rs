@@ -2,8 +2,10 @@
 
 use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
+use foldhash::HashSet;
+use spoor_model::BackfillKey;
 use spoor_paths::{
-    Filter, Piece,
+    Filter, Piece, SessionId, SessionInfo,
     track::{Entry, Index},
 };
 use spoor_runtime::Problem;
@@ -16,12 +18,45 @@ use super::{
 
 const BLOCKS_PER_READ: usize = 16;
 
+/// What a view lets through.
+#[derive(Clone)]
+pub(super) struct Shown {
+    pub filter: Arc<Filter>,
+    pub privacy: PrivacyFilter,
+    /// The backfills that do not count.
+    pub withdrawn: Arc<BTreeSet<BackfillKey>>,
+    /// The sessions that reconciled ones stand in for.
+    pub replaced: Arc<HashSet<SessionId>>,
+}
+
+impl Shown {
+    /// Whether a session counts, and is of the filter's player and kind, before any is replaced.
+    pub fn sessions(&self) -> impl FnMut(&SessionInfo) -> bool {
+        let mut shows = self.privacy.shows();
+        move |session| {
+            self.filter.has_mover(session)
+                && session.backfill.is_none_or(|backfill| !self.withdrawn.contains(&backfill))
+                && shows(&session.player)
+        }
+    }
+
+    /// Whether a session of this source is shown.
+    pub fn sessions_of(&self, source: &Source) -> impl FnMut(&SessionInfo) -> bool {
+        let mut counts = self.sessions();
+        move |session| counts(session) && (source.is_reconciled || !self.replaced.contains(&session.id))
+    }
+
+    /// While this is false, as it usually is, only the filter leaves anything out.
+    pub fn leaves_out_some(&self) -> bool {
+        self.privacy.hides_someone() || !self.withdrawn.is_empty() || !self.replaced.is_empty()
+    }
+}
+
 /// The index of one source.
 pub struct ShownIndex {
     pub(super) source: Source,
     pub(super) index: Arc<Index>,
-    pub(super) filter: Arc<Filter>,
-    pub(super) privacy: PrivacyFilter,
+    pub(super) shown: Shown,
 }
 
 /// An entry, and where it was found.
@@ -52,20 +87,19 @@ pub struct Run {
 /// A run that has been fetched. Decoding it is work for another thread.
 pub struct ShownBlocks {
     pub(super) blocks: Blocks,
-    pub(super) filter: Arc<Filter>,
-    pub(super) privacy: PrivacyFilter,
+    pub(super) shown: Shown,
 }
 
 impl ShownIndex {
     /// The entries of the filter's player and kind. Those outside its window come too, as they tell how sessions ended.
     pub fn entries(&self) -> impl Iterator<Item = Listed<'_>> {
         let (place, is_stored, mut shows) =
-            (self.source.place(), self.source.in_memory.is_none(), self.privacy.shows());
+            (self.source.place(), self.source.in_memory.is_none(), self.shown.sessions_of(&self.source));
         let all = self.index.blocks.iter().enumerate().flat_map(move |(number, block)| {
             let id = BlockId { source: self.source.number, block: number, points: block.points() };
             block.entries.iter().map(move |entry| Listed { entry, place, is_stored, block: id })
         });
-        all.filter(move |Listed { entry, .. }| self.filter.has_mover(&entry.session) && shows(&entry.session.player))
+        all.filter(move |Listed { entry, .. }| shows(&entry.session))
     }
 }
 
@@ -83,14 +117,10 @@ impl ShownBlocks {
 
     /// The pieces that the filter lets through, a block at a time.
     pub fn decode(&self) -> impl Iterator<Item = Result<Vec<Piece>, Problem>> {
-        let (filter, mut shows) = (&self.filter, self.privacy.shows());
+        let (filter, mut shows) = (&self.shown.filter, self.shown.sessions_of(&self.blocks.source));
         self.blocks.decode().map(move |pieces| {
             let mut pieces = pieces?;
-            pieces.retain(|piece| {
-                filter.has_mover(&piece.session)
-                    && filter.window.overlaps(piece.window())
-                    && shows(&piece.session.player)
-            });
+            pieces.retain(|piece| filter.window.overlaps(piece.window()) && shows(&piece.session));
             Ok(pieces)
         })
     }

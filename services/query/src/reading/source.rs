@@ -21,6 +21,8 @@ pub struct Source {
     pub(super) segment: Arc<Segment>,
     /// The object itself, if it is not in the store.
     pub(super) in_memory: Option<(Arc<Index>, Bytes)>,
+    /// Whether it holds what some sessions of other sources amount to.
+    pub(super) is_reconciled: bool,
 }
 
 /// Where a piece lies.
@@ -36,13 +38,13 @@ pub type Unended<'a> = BTreeMap<Place<'a>, (i64, i64)>;
 
 impl Source {
     pub(super) fn stored(segment: &Arc<Segment>) -> Self {
-        Self { number: 0, segment: segment.clone(), in_memory: None }
+        Self { number: 0, segment: segment.clone(), in_memory: None, is_reconciled: false }
     }
 
     pub(super) fn in_memory(object: &Bytes) -> Result<Self, Problem> {
         let index = Index::decode(object).map_err(bad_tail)?;
         let segment = Arc::new(Segment::describing(String::new(), &index));
-        Ok(Self { number: 0, segment, in_memory: Some((Arc::new(index), object.clone())) })
+        Ok(Self { number: 0, segment, in_memory: Some((Arc::new(index), object.clone())), is_reconciled: false })
     }
 
     pub(super) fn place(&self) -> Place<'_> {
@@ -65,6 +67,11 @@ impl Source {
         sessions.get(&self.place()).is_some_and(|(start_ms, seen_ms)| {
             window.to_ms >= *seen_ms && first_ended_start_ms.is_some_and(|first| first <= *start_ms)
         })
+    }
+
+    /// When it begins. That may tell of a hidden player, so it is only for deciding how much to read.
+    pub fn first_ms(&self) -> i64 {
+        self.segment.window.from_ms
     }
 
     /// Sorts sources by the earliest start of their sessions.

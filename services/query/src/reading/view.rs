@@ -1,12 +1,16 @@
 //! History as one question sees it: the catalogs and tails that bear on its filter, at one moment, less what is erased.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
+use foldhash::HashSet;
 use futures_util::future::try_join_all;
 use spoor_api::coverage::Coverage;
 use spoor_bus::{Detail, Tail, TailObject, TailQuestion};
-use spoor_model::{InstanceId, InstanceLog, Window};
-use spoor_paths::Filter;
+use spoor_model::{BackfillKey, InstanceId, InstanceLog, Window};
+use spoor_paths::{Filter, Rules, SessionId};
 use spoor_runtime::Problem;
 use spoor_store::{Catalog, Segment};
 
@@ -16,8 +20,7 @@ use super::{
     history::Reader,
     lacks::Lacks,
     objects::ObjectReader,
-    privacy::PrivacyFilter,
-    shown::{Run, ShownBlocks, ShownIndex},
+    shown::{Run, Shown, ShownBlocks, ShownIndex},
     source::Source,
     worlds::Naming,
 };
@@ -26,23 +29,47 @@ use super::{
 pub const CONCURRENT_READS: usize = 16;
 
 pub struct View {
-    pub(super) privacy: PrivacyFilter,
+    pub(super) shown: Shown,
     pub(super) naming: Naming,
     pub(super) objects: ObjectReader,
-    filter: Arc<Filter>,
+    pub(super) detail: Detail,
+    /// What its tails and erasures cover: more than the filter, since rivals may lie beside that or on another surface.
+    pub(super) reach: Filter,
+    reader: Reader,
     is_partial: bool,
     partitions: Vec<(Arc<Catalog>, Option<Tail>)>,
+    stand_ins: StandIns,
+    tail_sources: Vec<Source>,
     sources: Vec<Source>,
     erased_instances: Vec<InstanceId>,
 }
 
+/// The time in which a session can bear on those in `window`.
+pub(super) fn with_margin(window: Window) -> Window {
+    let margin_ms = Rules::default().gap_ms;
+    Window { from_ms: window.from_ms.saturating_sub(margin_ms), to_ms: window.to_ms.saturating_add(margin_ms) }
+}
+
 impl Reader {
+    /// Its sessions are as they were stored, until [`View::counted_once`].
     pub async fn view(&self, filter: Filter, detail: Detail) -> Result<View, Problem> {
+        let reach = match detail {
+            Detail::Outline | Detail::Track => {
+                Filter { surface: None, window: with_margin(filter.window), ..filter.clone() }
+            }
+            Detail::Positions | Detail::Records(_) => filter.clone(),
+        };
+        let view = self.view_reaching(filter, detail, reach).await?;
+        self.history.meters.answered(view.partitions.iter().any(|(_, tail)| lacks_recent_data(tail.as_ref())));
+        Ok(view)
+    }
+
+    async fn view_reaching(&self, filter: Filter, detail: Detail, reach: Filter) -> Result<View, Problem> {
         let (history, bus) = (&self.history, &self.history.bus);
         // Without directives there is no answer, so the store and the compactors are spared the question.
         self.privacy()?;
         let catalogs = history.catalogs_for(&filter);
-        let question = TailQuestion { filter, detail };
+        let question = TailQuestion { filter: reach, detail };
         let objects = ObjectReader { cache: history.segments.clone(), lacks: Lacks::default() };
         let mut partitions = catalogs::readable(bus, catalogs, &question, &objects.lacks).await?;
 
@@ -63,21 +90,27 @@ impl Reader {
         let Eraser { stand_ins, instances: erased_instances, .. } = eraser;
 
         let is_behind = partitions.iter().any(|(_, tail)| lacks_recent_data(tail.as_ref()));
-        history.meters.answered(is_behind);
         let mut view = View {
-            privacy,
+            shown: Shown { filter: Arc::new(filter), privacy, withdrawn: Arc::default(), replaced: Arc::default() },
             naming: self.naming(),
             objects,
-            filter: Arc::new(question.filter),
+            detail,
+            reach: question.filter,
+            reader: self.clone(),
             is_partial: is_behind || partitions.len() < catalogs.len(),
             partitions,
+            stand_ins,
+            tail_sources: Vec::new(),
             sources: Vec::new(),
             erased_instances,
         };
-        Arc::make_mut(&mut view.filter).window = view.window_of(&view.filter)?;
+        Arc::make_mut(&mut view.shown.filter).window = view.window_of(&view.shown.filter)?;
+        view.shown.withdrawn = Arc::new(view.find_withdrawn());
         if detail != Detail::Positions {
             view.blur_damage().await?;
-            view.sources = view.find_sources(&stand_ins)?;
+            let in_memory = view.tail_objects().map(|object| Source::in_memory(&object.bytes));
+            view.tail_sources = in_memory.collect::<Result<_, _>>()?;
+            view.add_sources(view.sources_of(&view.shown.filter, view.window()).collect());
         }
         Ok(view)
     }
@@ -86,7 +119,7 @@ impl Reader {
 impl View {
     /// The filter's window, as far as it lies in the filter's world.
     pub fn window(&self) -> Window {
-        self.filter.window
+        self.shown.filter.window
     }
 
     /// The same for another filter on the view's instance.
@@ -101,17 +134,17 @@ impl View {
 
     /// What the answer lacks, once all that it needs has been read.
     pub fn coverage(&self) -> Coverage {
-        self.objects.lacks.told_to(self.privacy.audience.is_admin())
+        self.objects.lacks.told_to(self.shown.privacy.audience.is_admin())
     }
 
-    /// The `.track` data that lies in the window, or tells how a session in it went on. Tails come last.
+    /// The `.track` data that lies in the window, or tells how a session in it went on.
     pub fn sources(&self) -> &[Source] {
         &self.sources
     }
 
     pub async fn index(&self, source: &Source) -> Result<ShownIndex, Problem> {
         let index = self.objects.index(source).await?;
-        Ok(ShownIndex { source: source.clone(), index, filter: self.filter.clone(), privacy: self.privacy.clone() })
+        Ok(ShownIndex { source: source.clone(), index, shown: self.shown.clone() })
     }
 
     /// Reads them all at once, so give it no more than [`CONCURRENT_READS`].
@@ -121,23 +154,59 @@ impl View {
 
     pub async fn blocks(&self, run: &Run) -> Result<ShownBlocks, Problem> {
         let blocks = self.objects.blocks(&self.sources[run.source], run.blocks.clone()).await?;
-        Ok(ShownBlocks { blocks, filter: self.filter.clone(), privacy: self.privacy.clone() })
+        Ok(ShownBlocks { blocks, shown: self.shown.clone() })
     }
 
-    fn find_sources(&self, stand_ins: &StandIns) -> Result<Vec<Source>, Problem> {
-        let stored =
-            self.segments().filter(|segment| self.filter.window.overlaps(segment.reach())).filter_map(|segment| {
-                stand_ins.get(&segment.name).cloned().unwrap_or_else(|| Some(Source::stored(segment)))
-            });
-        let all = stored.map(Ok).chain(self.tail_objects().map(|object| Source::in_memory(&object.bytes)));
-        all.enumerate().map(|(number, source)| Ok(Source { number, ..source? })).collect()
+    /// The backfills that do not count.
+    pub fn withdrawn(&self) -> &BTreeSet<BackfillKey> {
+        &self.shown.withdrawn
+    }
+
+    /// The view with the sessions of those too, since they are still stored.
+    pub fn with_withdrawn(mut self) -> Self {
+        self.shown.withdrawn = Arc::default();
+        self
+    }
+
+    fn find_withdrawn(&self) -> BTreeSet<BackfillKey> {
+        self.logs().values().flat_map(InstanceLog::replaced_backfills).collect()
+    }
+
+    /// The same question at a later moment, reaching over `window`.
+    pub(super) async fn again(&self, detail: Detail, window: Window) -> Result<Self, Problem> {
+        self.reader
+            .view_reaching(Filter::clone(&self.shown.filter), detail, Filter { window, ..self.reach.clone() })
+            .await
+    }
+
+    /// Shows `sources` in place of some sessions.
+    pub(super) fn replace(&mut self, sessions: HashSet<SessionId>, mut sources: Vec<Source>) {
+        self.shown.replaced = Arc::new(sessions);
+        sources.retain(|source| self.shown.filter.has_place(&source.segment.instance, &source.segment.surface));
+        self.add_sources(sources);
+    }
+
+    fn add_sources(&mut self, sources: Vec<Source>) {
+        let numbered =
+            sources.into_iter().zip(self.sources.len()..).map(|(source, number)| Source { number, ..source });
+        self.sources.extend(numbered);
+    }
+
+    /// The tails at the places of a filter, and the segments there that tell of sessions in a window.
+    pub(super) fn sources_of<'a>(&'a self, places: &'a Filter, window: Window) -> impl Iterator<Item = Source> + 'a {
+        let segments = self.partitions.iter().flat_map(move |(catalog, _)| catalog.segments(places));
+        let stored = segments.filter(move |segment| window.overlaps(segment.reach())).filter_map(|segment| {
+            self.stand_ins.get(&segment.name).cloned().unwrap_or_else(|| Some(Source::stored(segment)))
+        });
+        let is_here = |source: &&Source| places.has_place(&source.segment.instance, &source.segment.surface);
+        stored.chain(self.tail_sources.iter().filter(is_here).cloned())
     }
 
     /// Nobody can tell whose play a segment without an index holds. If it made only the questions about its own time and
     /// surface partial, narrowing them would tell when and where a hidden player was on. So it counts for its instance.
     async fn blur_damage(&self) -> Result<(), Problem> {
-        if self.privacy.hides_someone() {
-            let instance = Filter { instance: self.filter.instance.clone(), ..Filter::ALL };
+        if self.shown.privacy.hides_someone() {
+            let instance = Filter { instance: self.shown.filter.instance.clone(), ..Filter::ALL };
             let segments = self.partitions.iter().flat_map(|(catalog, _)| catalog.segments(&instance));
             let unreadable: Vec<_> = segments
                 .filter(|segment| self.objects.cache.had_unreadable_index(segment))
@@ -152,7 +221,7 @@ impl View {
 
     /// The committed segments of the filter's places, whatever their time.
     pub(super) fn segments(&self) -> impl Iterator<Item = &Arc<Segment>> {
-        self.partitions.iter().flat_map(|(catalog, _)| catalog.segments(&self.filter))
+        self.partitions.iter().flat_map(|(catalog, _)| catalog.segments(&self.shown.filter))
     }
 
     /// What follows those segments, in the format that was asked for.
@@ -165,7 +234,7 @@ impl View {
         let mut logs = BTreeMap::<_, InstanceLog>::new();
         let committed = self.partitions.iter().flat_map(|(catalog, _)| catalog.instances());
         for (instance, log) in committed.chain(self.tails().flat_map(|tail| &tail.instances)) {
-            if self.filter.instance.as_ref().is_none_or(|wanted| wanted == instance) {
+            if self.shown.filter.instance.as_ref().is_none_or(|wanted| wanted == instance) {
                 logs.entry(instance.clone()).or_default().absorb(log);
             }
         }

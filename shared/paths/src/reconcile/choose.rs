@@ -115,5 +115,5 @@ fn part(points: &[Point], free: &Free, rival: &Rival, rivals: &[Rival]) -> Vec<P
     let skips_end = after.filter(is_own).is_some() && to_ms - last_ms <= STEP_MS;
     let from_ms = if skips_start { first_ms } else { from_ms };
     let to_ms = if skips_end { last_ms } else { to_ms };
-    if from_ms <= to_ms { leg::cut(points, Window { from_ms, to_ms }) } else { Vec::new() }
+    if from_ms <= to_ms { leg::part(points, Window { from_ms, to_ms }).unwrap_or_default() } else { Vec::new() }
 }

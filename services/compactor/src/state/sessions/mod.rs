@@ -7,7 +7,9 @@ use std::{collections::BTreeMap, mem::take};
 use foldhash::HashMap;
 use open::{Arrival, Open};
 use spoor_bus::{Batch, BatchHeader, DatasetEvent, Detail, Event, Indexed, Mover};
-use spoor_model::{BackfillId, InstanceId, InstanceLog, Kind, PlayerId, Sample, Surface, stable_hash};
+use spoor_model::{
+    Backfill, BackfillId, BackfillKey, InstanceId, InstanceLog, Kind, PlayerId, Sample, Surface, Window, stable_hash,
+};
 use spoor_paths::{EndReason, Filter, Piece, Rules, Session, SessionId, SessionInfo};
 use spoor_privacy::Erasure;
 use spoor_store::{OpenSession, StreamPlace};
@@ -114,7 +116,7 @@ impl Sessions {
         now_ms: i64,
     ) {
         self.output.tally.duplicates += (batch.records.len() - records.len() + stored.len()) as u64;
-        let BatchHeader { accepted_ms, backfill, verbatim, .. } = &batch.header;
+        let BatchHeader { accepted_ms, backfill, .. } = &batch.header;
         // A sender speaks for one instance as a rule, so this looks up one lane for the whole batch.
         for run in records.chunk_by(|a, b| a.instance(&batch.movers) == b.instance(&batch.movers)) {
             // Erasures have none, and the partition's state sees to them.
@@ -139,7 +141,8 @@ impl Sessions {
                     }
                     Event::Position { mover, sample } => {
                         let (mover, arrival) = (&batch.movers[*mover], arrival(start, batch, record));
-                        let begin = |output: &mut Output| output.begin(epoch, arrival.place, mover, sample, *verbatim);
+                        let begin =
+                            |output: &mut Output| output.begin(epoch, arrival.place, mover, sample, &batch.header);
                         let sessions = &mut lane.open[mover.kind as usize];
                         let Some(open) = sessions.get_mut(&mover.player) else {
                             let open = sessions.entry(mover.player.clone()).or_insert(begin(&mut self.output));
@@ -155,14 +158,22 @@ impl Sessions {
                     }
                     Event::SessionEnd { player, kind, .. } => {
                         for kind in [*kind, Kind::Camera] {
-                            if let Some(open) = lane.open[kind as usize].remove(player) {
-                                self.output.end(instance, open, EndReason::Left);
+                            let sessions = &mut lane.open[kind as usize];
+                            if let Some((player, open)) = sessions.remove_entry(player) {
+                                let next = self.output.end_at(instance, open, EndReason::Left, time_ms, *accepted_ms);
+                                sessions.extend(next.map(|next| (player, next)));
                             }
                         }
                     }
                     Event::InstanceStop { .. } => {
                         log.beat(time_ms, heard_ms, false);
-                        lane.remove(|_| true).for_each(|open| self.output.end(instance, open, EndReason::InstanceStop));
+                        for sessions in &mut lane.open {
+                            for (player, open) in take(sessions) {
+                                let next =
+                                    self.output.end_at(instance, open, EndReason::InstanceStop, time_ms, *accepted_ms);
+                                sessions.extend(next.map(|next| (player, next)));
+                            }
+                        }
                     }
                     Event::Heartbeat(heartbeat) => {
                         // The first that counts nobody may be owed to the last player's leaving.
@@ -181,6 +192,18 @@ impl Sessions {
         if self.len() > MAX_OPEN {
             let mut heard: Vec<_> = self.all().map(|(_, open)| open.heard_ms).collect();
             self.end_silent_since(*heard.select_nth_unstable(MAX_OPEN / 4).1);
+        }
+    }
+
+    /// Notes a request of a backfill. One that only repeats counts too, since the backfill that was sent last wins.
+    pub fn note_backfill(&mut self, batch: &Batch) {
+        let BatchHeader { accepted_ms, backfill: Some(id), verbatim, .. } = &batch.header else { return };
+        for run in batch.records.chunk_by(|a, b| a.instance(&batch.movers) == b.instance(&batch.movers)) {
+            let Some(instance) = run[0].instance(&batch.movers) else { continue };
+            let window = run.iter().map(|record| Window::at(record.time_ms())).fold(Window::NEVER, Window::union);
+            let backfill = Backfill { id: id.clone(), sent: Window::at(*accepted_ms), window, verbatim: *verbatim };
+            let lane = self.lanes.entry((instance.clone(), Some(id.clone()))).or_default();
+            lane.log.get_or_insert_default().backfilled(BackfillKey::of(id, instance), &backfill);
         }
     }
 
@@ -319,18 +342,14 @@ impl Sessions {
 
 impl Output {
     /// The id comes from the first sample's place in the stream, so it is the same when that is read again.
-    fn begin(&mut self, epoch: u64, place: StreamPlace, mover: &Mover, sample: &Sample, verbatim: bool) -> Open {
+    fn begin(&mut self, epoch: u64, place: StreamPlace, mover: &Mover, sample: &Sample, header: &BatchHeader) -> Open {
+        let backfill = header.backfill.as_ref().map(|id| BackfillKey::of(id, &mover.instance));
         let numbers = [epoch, place.sequence, place.index.into(), sample.time_ms as u64].map(u64::to_le_bytes);
         let id = SessionId(stable_hash(&[numbers.as_flattened(), mover.instance.as_str().as_bytes()]));
-        let info = SessionInfo {
-            id,
-            player: mover.player.clone(),
-            kind: mover.kind,
-            start_ms: sample.time_ms,
-            backfill: None,
-        };
+        let info =
+            SessionInfo { id, player: mover.player.clone(), kind: mover.kind, start_ms: sample.time_ms, backfill };
         self.open += 1;
-        Open::new(Session::new(info, None), mover.surface.clone(), verbatim, None, 0)
+        Open::new(Session::new(info, None), mover.surface.clone(), header.verbatim, None, 0)
     }
 
     fn push(&mut self, instance: &InstanceId, open: &mut Open, sample: &Sample, arrival: Arrival, now_ms: i64) {
@@ -355,6 +374,34 @@ impl Output {
         *self.tally.ended.entry(reason.as_str()).or_default() += 1;
         let (samples, rules) = (open.session.buffered(), open.rules(&self.rules));
         self.keep(instance, &open.surface, open.session.finish(reason, &rules), samples);
+    }
+
+    /// Ends a session as the game reported at `time_ms`. A report that is late ends only the play before it, and what
+    /// goes on is returned.
+    fn end_at(
+        &mut self,
+        instance: &InstanceId,
+        mut open: Open,
+        reason: EndReason,
+        time_ms: i64,
+        accepted_ms: i64,
+    ) -> Option<Open> {
+        // An undated report has the time of its arrival, and samples may be dated ahead of that.
+        if open.session.window().to_ms.min(accepted_ms) - time_ms <= self.rules.clock_step_ms {
+            self.end(instance, open, reason);
+            return None;
+        }
+        let bytes = open.session.heap_bytes();
+        let ended = open.session.divide(time_ms);
+        self.buffered_bytes += open.session.heap_bytes() + ended.as_ref().map_or(0, Session::heap_bytes);
+        self.buffered_bytes -= bytes;
+        if let Some(ended) = ended {
+            self.open += 1;
+            self.end(instance, Open::new(ended, open.surface.clone(), open.verbatim, None, 0), reason);
+            // A replay could not tell the samples of the two apart, so it must need neither's.
+            self.cut(instance, &mut open);
+        }
+        Some(open)
     }
 
     fn keep(&mut self, instance: &InstanceId, surface: &Surface, piece: Option<Piece>, samples: usize) {

@@ -1,0 +1,247 @@
+//! Counts each moment once: finds the sessions in a view that overlap or continue each other, and puts in their place
+//! what they amount to. The store keeps them as they came, so that undoing a file brings back what it had replaced.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
+};
+
+use foldhash::HashMap;
+use futures_util::{StreamExt, TryStreamExt, future::try_join_all, stream};
+use spoor_bus::Detail;
+use spoor_model::{Backfill, BackfillKey, InstanceId, Kind, PlayerId, Surface, Window};
+use spoor_paths::{
+    Piece, Rules, SessionId,
+    reconcile::{Outline, Rival, reconcile, rivalries},
+    track::{self, Entry},
+};
+use spoor_runtime::Problem;
+
+use super::{
+    lacks::Lacks,
+    objects::{Blocks, ObjectReader},
+    source::Source,
+    view::{CONCURRENT_READS, View, with_margin},
+};
+use crate::limits::{Turn, compute};
+
+/// How many instances are searched, or rivalries worked out, at once.
+const CONCURRENT: usize = 4;
+
+/// Play goes on while a view is taken again, so it need not ever reach far enough.
+const MAX_VIEWS: usize = 4;
+
+/// A session, and where its pieces are.
+struct Found {
+    outline: Outline,
+    /// Each a place in its instance's sources, and a block there.
+    blocks: Vec<(usize, usize)>,
+    points: usize,
+    /// Changes with any of its pieces.
+    digest: u64,
+}
+
+/// Sessions that have to be reconciled with each other.
+struct Rivalry {
+    instance: InstanceId,
+    sources: Arc<[Source]>,
+    sessions: Vec<Found>,
+}
+
+impl View {
+    /// The view with each moment counted once, for the sessions that touch `window`. With a `turn`, the work of that
+    /// counts against the question's budget.
+    pub async fn counted_once(mut self, window: Window, turn: Option<&mut Turn<'_>>) -> Result<Self, Problem> {
+        let Some(window) = window.intersection(self.window()) else { return Ok(self) };
+        let mut found = self.rivalries(window).await?;
+        for _ in 1..MAX_VIEWS {
+            // Tails and erasures were only looked at as far as the view reaches, and sessions are reconciled whole.
+            let Some(needed) = found.iter().map(Rivalry::reach).reduce(Window::union) else { return Ok(self) };
+            if self.detail == Detail::Track && self.reach.window.covers(needed) {
+                break;
+            }
+            self = self.again(Detail::Track, self.reach.window.union(needed)).await?;
+            found = self.rivalries(window).await?;
+        }
+        if let Some(turn) = turn {
+            let new = found.iter().filter(|rivalry| !self.objects.cache.reconciled.contains_key(&rivalry.digest()));
+            let points = new.flat_map(|rivalry| &rivalry.sessions).map(|session| session.points as u64).sum();
+            turn.afford_points(points, "narrow `from` and `to`, or undo the files that repeat others").await?;
+        }
+        let sessions =
+            found.iter().flat_map(|rivalry| &rivalry.sessions).map(|found| found.outline.session.id).collect();
+        let work: Vec<_> = found.into_iter().map(|rivalry| self.reconciled(rivalry)).collect();
+        let sources = stream::iter(work).buffered(CONCURRENT).try_concat().await?;
+        self.replace(sessions, sources);
+        Ok(self)
+    }
+
+    async fn rivalries(&self, window: Window) -> Result<Vec<Rivalry>, Problem> {
+        let mut instances = BTreeMap::<_, Vec<_>>::new();
+        for source in self.sources_of(&self.reach, Window::ALL) {
+            instances.entry(source.segment.instance.clone()).or_default().push(source);
+        }
+        let logs = self.logs();
+        let search = |(instance, sources): (InstanceId, Vec<Source>)| {
+            let backfills = logs.get(&instance).map(|log| &log.backfills);
+            self.rivalries_on(instance, sources.into(), backfills, window)
+        };
+        let searches: Vec<_> = instances.into_iter().map(search).collect();
+        stream::iter(searches).buffered(CONCURRENT).try_concat().await
+    }
+
+    /// Reads the indexes around `window`, and then those around the sessions that it finds, until it knows them whole.
+    async fn rivalries_on(
+        &self,
+        instance: InstanceId,
+        sources: Arc<[Source]>,
+        backfills: Option<&BTreeMap<BackfillKey, Backfill>>,
+        window: Window,
+    ) -> Result<Vec<Rivalry>, Problem> {
+        // Damage in an index that the question itself does not need makes no answer partial.
+        let objects = ObjectReader { cache: self.objects.cache.clone(), lacks: Lacks::default() };
+        let (mut span, mut unread) = (with_margin(window), Vec::from_iter(0..sources.len()));
+        let mut sessions = HashMap::<SessionId, Found>::default();
+        loop {
+            let due: Vec<_> = unread.extract_if(.., |number| sources[*number].segment.reach().overlaps(span)).collect();
+            for group in due.chunks(CONCURRENT_READS) {
+                let indexes = try_join_all(group.iter().map(|number| objects.index(&sources[*number]))).await?;
+                let mut is_shown = self.shown.sessions();
+                for (number, index) in group.iter().zip(indexes) {
+                    for (block, entries) in index.blocks.iter().map(|block| &block.entries).enumerate() {
+                        for entry in entries.iter().filter(|entry| is_shown(&entry.session)) {
+                            let new = || Found::new(entry, &index.surface, backfills);
+                            sessions.entry(entry.session.id).or_insert_with(new).add(entry, (*number, block));
+                        }
+                    }
+                }
+            }
+            let (runs, needed) = contested(&sessions, with_margin(window));
+            span = needed.map_or(span, |needed| span.union(with_margin(needed)));
+            if !unread.iter().any(|number| sources[*number].segment.reach().overlaps(span)) {
+                let rivalry = |ids: Vec<SessionId>| Rivalry {
+                    instance: instance.clone(),
+                    sources: sources.clone(),
+                    sessions: ids.iter().filter_map(|id| sessions.remove(id)).collect(),
+                };
+                return Ok(runs.into_iter().map(rivalry).collect());
+            }
+        }
+    }
+
+    async fn reconciled(&self, rivalry: Rivalry) -> Result<Vec<Source>, Problem> {
+        let (cache, digest) = (&self.objects.cache.reconciled, rivalry.digest());
+        if let Some(sources) = cache.get(&digest) {
+            return Ok(sources);
+        }
+        let mut read = Vec::new();
+        for &(source, block) in BTreeSet::from_iter(rivalry.sessions.iter().flat_map(|found| &found.blocks)) {
+            read.push(self.objects.blocks(&rivalry.sources[source], block..block + 1).await?);
+        }
+        let (sources, is_whole) = compute(move || rivalry.work_out(&read)).await??;
+        if is_whole {
+            cache.insert(digest, sources.clone());
+        }
+        Ok(sources)
+    }
+}
+
+/// The rivalries that touch `window`, and the time that they and the other sessions in it take up.
+fn contested(sessions: &HashMap<SessionId, Found>, window: Window) -> (Vec<Vec<SessionId>>, Option<Window>) {
+    let mut movers = HashMap::<(&PlayerId, Kind), Vec<Outline>>::default();
+    for Found { outline, .. } in sessions.values() {
+        movers.entry((&outline.session.player, outline.session.kind)).or_default().push(outline.clone());
+    }
+    let (mut runs, mut spans) = (Vec::new(), Vec::new());
+    for mut outlines in movers.into_values() {
+        outlines.sort_by_key(|outline| (outline.session.start_ms, outline.last_ms, outline.session.id));
+        spans.extend(outlines.iter().map(Outline::window).filter(|span| span.overlaps(window)).reduce(Window::union));
+        for run in rivalries(&outlines, &Rules::default()).into_iter().map(|run| &outlines[run]) {
+            if let Some(span) =
+                run.iter().map(Outline::window).reduce(Window::union).filter(|span| span.overlaps(window))
+            {
+                spans.push(span);
+                runs.push(run.iter().map(|outline| outline.session.id).collect::<Vec<_>>());
+            }
+        }
+    }
+    runs.sort();
+    (runs, spans.into_iter().reduce(Window::union))
+}
+
+impl Found {
+    fn new(entry: &Entry, surface: &Surface, backfills: Option<&BTreeMap<BackfillKey, Backfill>>) -> Self {
+        let backfill = entry.session.backfill.map(|key| backfills.and_then(|backfills| backfills.get(&key)));
+        let outline = Outline {
+            session: entry.session.clone(),
+            surface: surface.clone(),
+            last_ms: entry.window.to_ms,
+            end: None,
+            // One that its instance has forgotten is older than any that it remembers.
+            sent_ms: backfill.map(|known| known.map_or(0, |known| known.sent.to_ms)),
+            verbatim: backfill.flatten().is_some_and(|known| known.verbatim),
+        };
+        Self { outline, blocks: Vec::new(), points: 0, digest: 0 }
+    }
+
+    fn add(&mut self, entry: &Entry, block: (usize, usize)) {
+        let Entry { offset, points, window, distance, bounds, end, .. } = entry;
+        self.outline.last_ms = self.outline.last_ms.max(window.to_ms);
+        self.outline.end = self.outline.end.or(*end);
+        self.blocks.push(block);
+        self.points += points;
+        let facts = (offset, points, window.from_ms, window.to_ms, distance.to_bits(), bounds.min, bounds.max);
+        self.digest = self.digest.wrapping_add(digest((facts, end.map(|end| end.reason as u8))));
+    }
+}
+
+impl Rivalry {
+    /// The time that a view must reach to have all of it. An open session has no last point yet.
+    fn reach(&self) -> Window {
+        let window = |Found { outline, .. }: &Found| match outline.end {
+            Some(_) => outline.window(),
+            None => Window { to_ms: i64::MAX, ..outline.window() },
+        };
+        with_margin(self.sessions.iter().map(window).fold(Window::NEVER, Window::union))
+    }
+
+    fn digest(&self) -> u64 {
+        let facts = |Found { outline, digest, .. }: &Found| (outline.session.id, outline.sent_ms, *digest);
+        digest(self.sessions.iter().map(facts).collect::<Vec<_>>())
+    }
+
+    /// What it amounts to, and whether all of its blocks could be read.
+    fn work_out(self, read: &[Blocks]) -> Result<(Vec<Source>, bool), Problem> {
+        let mut pieces: HashMap<_, Vec<Piece>> =
+            self.sessions.iter().map(|found| (found.outline.session.id, Vec::new())).collect();
+        let mut decoded = 0;
+        for block in read.iter().flat_map(Blocks::decode) {
+            decoded += 1;
+            for piece in block? {
+                if let Some(pieces) = pieces.get_mut(&piece.session.id) {
+                    pieces.push(piece);
+                }
+            }
+        }
+        let rival = |Found { outline, .. }| Rival {
+            legs: Piece::join(pieces.remove(&outline.session.id).unwrap_or_default()),
+            outline,
+        };
+        let mut surfaces = BTreeMap::<_, Vec<_>>::new();
+        for (surface, piece) in reconcile(self.sessions.into_iter().map(rival).collect(), &Rules::default()) {
+            surfaces.entry(surface).or_default().push(piece);
+        }
+        let source = |(surface, pieces): (Surface, Vec<Piece>)| {
+            let object = track::encode(&self.instance, &surface, &pieces).map_err(Problem::unavailable)?;
+            Ok(Source { is_reconciled: true, ..Source::in_memory(&object.bytes.into())? })
+        };
+        Ok((surfaces.into_iter().map(source).collect::<Result<_, Problem>>()?, decoded == read.len()))
+    }
+}
+
+fn digest(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
