@@ -149,10 +149,9 @@ async fn erase_needs_an_exact_target_and_consent_on_the_command_line() {
         (&["--yes", "--instance", "7"], &[("SPOOR_PLAYER", "ada")], "SPOOR_PLAYER is set"),
         (&["--yes", "--player", "ada"], &[("SPOOR_SURFACE", "nauvis")], "comes from SPOOR_SURFACE"),
         (&["--yes", "--player", "ada", "--instance", "7"], &[], "either --player or --instance"),
-        (&["--yes", "--player", "Ada"], &[], "Did you mean ada?"),
+        (&["--yes", "--player", "adda"], &[], "Did you mean ada?"),
         (&["--yes", "--instance", "server 12"], &[], "Did you mean Server 12"),
         (&["--yes", "--instance", "7", "--surface", "Nauvis"], &[], "Did you mean nauvis?"),
-        (&["--yes", "--player", "..", "--allow-unknown"], &[], "cannot be part of a URL"),
     ] {
         assert_says(&scene.ask_with(&[&["erase"], arguments].concat(), variables).await.failure(), &[hint]);
     }
@@ -172,7 +171,7 @@ async fn privacy_sets_the_mode_and_warns_of_an_unknown_name() {
     let scene = Scene::new().await;
     assert_says(&scene.ask(&["privacy", "ada", "hidden"]).await.success(), &["ada is now hidden"]);
     assert_eq!(scene.server.api.get("/v1/players/ada/privacy").await.json(200), json!({"mode": "hidden"}));
-    let slip = scene.ask(&["privacy", "Ada", "untracked"]).await;
+    let slip = scene.ask(&["privacy", "adda", "untracked"]).await;
     assert_says(&slip.stderr, &["warning", "Did you mean ada?"]);
     slip.success();
 }

@@ -69,7 +69,7 @@ async fn filters_apply_to_stored_and_open_sessions_alike() {
         ("surface=gleba", &["ada", "bo"]),
         ("player=ada", &["ada", "ada"]),
         ("instance=8&surface=nauvis&player=cy", &["cy"]),
-        ("player=Ada", &[]),
+        ("player=Ada", &["ada", "ada"]),
         ("from=-2d&to=-1h", &["ada", "ada", "bo", "cy", "di"]),
         ("to=2001-01-01T00:00:00%2B02:00", &[]),
     ] {

@@ -20,6 +20,7 @@ mod history;
 mod import_export;
 mod live;
 mod monitoring;
+mod names;
 mod nats_faults;
 mod nats_security;
 mod operations;

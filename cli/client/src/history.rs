@@ -35,10 +35,21 @@ type Query<'a> = &'a [(&'static str, String)];
 struct Transient(String);
 
 /// A name as one segment of a route's path.
-pub fn segment(name: &str) -> Result<String> {
-    // However these are escaped, a URL resolves them, and would then name something else.
-    ensure!(!matches!(name, "." | ".."), "the name \"{name}\" cannot be part of a URL's path");
-    Ok(utf8_percent_encode(name, NON_ALPHANUMERIC).to_string())
+pub fn segment(name: &str) -> String {
+    utf8_percent_encode(name, NON_ALPHANUMERIC).to_string()
+}
+
+/// However `.` and `..` are escaped, a URL resolves them. So these names go from the path into parameters.
+fn without_dots(path: &str) -> (String, Vec<(&str, String)>) {
+    let (mut segments, mut moved) = (Vec::from_iter(path.split('/')), Vec::new());
+    for place in 1..segments.len() {
+        if let dots @ ("%2E" | "%2E%2E") = segments[place] {
+            // The `player` follows `players`.
+            moved.push((segments[place - 1].trim_end_matches('s'), dots.replace("%2E", ".")));
+            segments[place] = spoor_api::ELSEWHERE;
+        }
+    }
+    (segments.join("/"), moved)
 }
 
 /// What a partial answer lacks, and what to do about it. It is safe to print.
@@ -91,7 +102,7 @@ impl History {
 
     /// Starts the download of a surface's `.positions`, or gives `None` if no player has been there.
     pub async fn positions(&self, instance: &InstanceId, surface: &Surface) -> Result<Option<Response>> {
-        let (instance, surface) = (segment(instance.as_str())?, segment(surface.as_str())?);
+        let (instance, surface) = (segment(instance.as_str()), segment(surface.as_str()));
         let path = format!("/v1/instances/{instance}/surfaces/{surface}/positions");
         patiently(|| async {
             let response = self.send(Method::GET, &path, &[], None).await?;
@@ -153,7 +164,9 @@ impl History {
     }
 
     async fn send(&self, method: Method, path: &str, query: Query<'_>, body: Option<&Value>) -> Result<Response> {
-        let mut request = self.server.authorize(self.client.request(method, self.server.endpoint(path)).query(query));
+        let (path, moved) = without_dots(path);
+        let request = self.client.request(method, self.server.endpoint(&path)).query(&moved).query(query);
+        let mut request = self.server.authorize(request);
         if let Some(body) = body {
             request = request.json(body);
         }

@@ -24,3 +24,8 @@ pub fn is_broken_pipe(error: &anyhow::Error) -> bool {
 pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// Shows as escapes whatever would move the cursor, turn the line around or not show at all.
+pub fn safe(text: &str) -> String {
+    text.escape_debug().to_string().replace("\\'", "'").replace("\\\"", "\"")
+}

@@ -3,6 +3,7 @@
 
 use std::time::{Duration, Instant};
 
+use spoor_api::live::Filter;
 use tokio::sync::watch;
 
 use crate::{
@@ -26,6 +27,10 @@ pub struct Subscription {
 }
 
 impl Subscription {
+    pub fn filter(&self) -> &Filter {
+        &self.interest.filter
+    }
+
     /// Waits until [`Hub::next_frame`] has something new. It is safe to cancel.
     pub async fn behind(&mut self) {
         if let Some(seen) = self.seen {

@@ -31,7 +31,7 @@ use crate::service::Service;
 
 /// Starts following the bus, and returns the service's route. It is ready once it has the privacy directives and every partition has caught up.
 pub fn start(config: Config, bus: Bus, runtime: &Runtime) -> Router {
-    let service = Arc::new(Service::new(config, bus.partition_count(), runtime.shutdown().clone()));
+    let service = Arc::new(Service::new(config, &bus, runtime.shutdown().clone()));
     for partition in bus.partitions() {
         let check = runtime.health().check("fanout");
         runtime.spawn("fanout follower", follower::events(Arc::clone(&service), bus.clone(), partition, check));

@@ -50,6 +50,11 @@ impl Online {
         self.players
     }
 
+    /// Whether anyone is on the instance with this id.
+    pub fn has(&self, instance: &InstanceId) -> bool {
+        self.instances.contains_key(instance)
+    }
+
     /// Takes a position. Returns false if it is a newcomer's and there is no room.
     pub fn report(&mut self, report: Report<'_>, now: Instant, journal: &mut Journal) -> bool {
         let Report { instance, surface, player, kind, sample, heard_ms } = report;

@@ -35,7 +35,7 @@ pub async fn live(
     params: Params,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, Problem> {
-    let interest = Interest { filter: filter(params)?, admin: grant.allows(Scope::Admin) };
+    let interest = Interest { filter: service.with_id(filter(params)?).await?, admin: grant.allows(Scope::Admin) };
     let upgrade = upgrade.map_err(|rejection| {
         Problem::new(StatusCode::UPGRADE_REQUIRED, format!("/v1/live is a WebSocket: {}", rejection.body_text()))
     })?;

@@ -5,6 +5,9 @@ use std::{
     time::{Duration, Instant},
 };
 
+use spoor_api::live::Filter;
+use spoor_bus::{Bus, InstanceNames};
+use spoor_runtime::Problem;
 use tokio::{
     sync::{Notify, Semaphore, watch},
     time::sleep,
@@ -25,19 +28,21 @@ pub struct Service {
     /// The partitions that have yet to catch up for the first time, and one more until the privacy directives are known.
     pub starting: watch::Sender<u32>,
     hub: Mutex<Hub>,
+    names: InstanceNames,
     /// Wakes the task that releases held changes, which sleeps while there are none.
     holding: Notify,
 }
 
 impl Service {
-    pub fn new(config: Config, partitions: u16, shutdown: CancellationToken) -> Self {
+    pub fn new(config: Config, bus: &Bus, shutdown: CancellationToken) -> Self {
         Self {
             config,
             meters: Meters::register(),
             shutdown,
             viewer_permits: Arc::new(Semaphore::new(config.max_viewers as usize)),
-            starting: watch::Sender::new(u32::from(partitions) + 1),
+            starting: watch::Sender::new(u32::from(bus.partition_count()) + 1),
             hub: Mutex::new(Hub::new(config)),
+            names: InstanceNames::new(bus.clone()),
             holding: Notify::new(),
         }
     }
@@ -45,6 +50,14 @@ impl Service {
     /// It is locked once a batch and once a frame, and never while waiting.
     pub fn hub(&self) -> MutexGuard<'_, Hub> {
         self.hub.lock().expect("a panic left the live state half changed")
+    }
+
+    /// The same filter, with an instance's id in place of its display name.
+    pub async fn with_id(&self, mut filter: Filter) -> Result<Filter, Problem> {
+        if let Some(given) = filter.instance.as_mut().filter(|it| !self.hub().change(|online, _| online.has(it))) {
+            *given = self.names.id_for(given).await?;
+        }
+        Ok(filter)
     }
 
     /// To be called after each change to who is online.

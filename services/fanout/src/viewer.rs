@@ -21,6 +21,8 @@ pub struct Viewer<'a> {
     socket: WebSocket,
     subscription: Subscription,
     admin: bool,
+    /// Under its present filter.
+    has_seen_anyone: bool,
     /// No frame goes out before this.
     next_frame: Instant,
     /// The last sign of life.
@@ -32,7 +34,15 @@ impl<'a> Viewer<'a> {
         service.meters.viewers.increment(1);
         let admin = interest.admin;
         let subscription = service.hub().join(interest);
-        Self { service, socket, subscription, admin, next_frame: Instant::now(), alive: Instant::now() }
+        Self {
+            service,
+            socket,
+            subscription,
+            admin,
+            has_seen_anyone: false,
+            next_frame: Instant::now(),
+            alive: Instant::now(),
+        }
     }
 
     /// Serves the viewer until it goes, or its token expires.
@@ -75,6 +85,7 @@ impl<'a> Viewer<'a> {
                         return Err(Disconnect::Silent);
                     }
                     self.send(Message::Ping(Bytes::new())).await?;
+                    self.look_again().await;
                     ping.as_mut().reset(Instant::now() + config.ping_interval);
                 }
             }
@@ -96,10 +107,13 @@ impl<'a> Viewer<'a> {
         // Answers are paced like any frame, which also limits the work that a talkative viewer can cause.
         pace(self.next_frame).await;
         let answer = match request {
-            Ok(Request::Subscribe(filter)) => {
-                self.subscribe(filter);
-                return self.send_news().await;
-            }
+            Ok(Request::Subscribe(filter)) => match self.service.with_id(filter).await {
+                Ok(filter) => {
+                    self.subscribe(filter);
+                    return self.send_news().await;
+                }
+                Err(problem) => Frame::Error { message: problem.to_string() },
+            },
             Ok(Request::Ping) => Frame::Pong { now_ms: now_ms() },
             Err(message) => Frame::Error { message },
         };
@@ -107,10 +121,22 @@ impl<'a> Viewer<'a> {
         self.send_frame(Encoded { text, positions: 0 }).await
     }
 
+    /// The filter may hold the name of a server that had not reported yet.
+    async fn look_again(&mut self) {
+        let filter = self.subscription.filter().clone();
+        if !self.has_seen_anyone
+            && let Ok(found) = self.service.with_id(filter.clone()).await
+            && found != filter
+        {
+            self.subscribe(found);
+        }
+    }
+
     fn subscribe(&mut self, filter: Filter) {
         let mut hub = self.service.hub();
         let old = std::mem::replace(&mut self.subscription, hub.join(Interest { filter, admin: self.admin }));
         hub.leave(&old);
+        self.has_seen_anyone = false;
     }
 
     async fn send_news(&mut self) -> Result<(), Disconnect> {
@@ -124,6 +150,7 @@ impl<'a> Viewer<'a> {
 
     async fn send_frame(&mut self, frame: Encoded) -> Result<(), Disconnect> {
         self.service.meters.sent(&frame);
+        self.has_seen_anyone |= frame.positions > 0;
         self.send(Message::Text(frame.text)).await?;
         self.next_frame = Instant::now() + self.service.config.frame_interval;
         Ok(())

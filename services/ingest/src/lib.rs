@@ -19,7 +19,7 @@ mod workers;
 use std::{sync::Arc, time::Duration};
 
 use axum::{Router, routing::post};
-use spoor_bus::Bus;
+use spoor_bus::{Bus, InstanceNames};
 use spoor_runtime::Runtime;
 
 use crate::{budget::Budget, meters::Meters, publisher::Publisher};
@@ -37,6 +37,7 @@ pub fn start(max_in_flight_bytes: usize, gather_window: Duration, bus: Bus, runt
         .health()
         .probe("orders", move || known.borrow().as_ref().map(drop).ok_or_else(|| route::NO_DIRECTIVES.into()));
     let (publisher, budget) = (Publisher::new(bus.clone(), gather_window), Budget::new(max_in_flight_bytes));
-    let ingest = Arc::new(route::Ingest { bus, publisher, directives, budget, meters: Meters::new() });
+    let names = InstanceNames::new(bus.clone());
+    let ingest = Arc::new(route::Ingest { bus, publisher, names, directives, budget, meters: Meters::new() });
     Router::new().route(spoor_api::events::PATH, post(route::post_events)).with_state(ingest)
 }

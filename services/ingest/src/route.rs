@@ -12,7 +12,7 @@ use axum::{
 };
 use futures_util::future::try_join_all;
 use spoor_api::events::Answer;
-use spoor_bus::{Bus, BusError};
+use spoor_bus::{Bus, BusError, InstanceNames};
 use spoor_model::InstanceId;
 use spoor_privacy::Directives;
 use spoor_runtime::{Grant, Problem, now_ms};
@@ -36,6 +36,7 @@ pub(crate) const NO_DIRECTIVES: &str = "waiting for the privacy directives";
 pub(crate) struct Ingest {
     pub bus: Bus,
     pub publisher: Publisher,
+    pub names: InstanceNames,
     pub directives: watch::Receiver<Option<Arc<Directives>>>,
     pub budget: Arc<Budget>,
     pub meters: Meters,
@@ -50,8 +51,12 @@ pub(crate) async fn post_events(
     let (request, body) = request.into_parts();
     let (body, share) = body::receive(body, &ingest.budget).await?;
     ingest.meters.received_bytes.increment(body.len() as u64);
-    let head = Head::read(&request, now_ms())?;
+    let mut head = Head::read(&request, now_ms())?;
     ingest.bus.check_connected().map_err(|error| ingest.unavailable(&error))?;
+    // What the token lists is an id.
+    if let Some(given) = head.instance.as_mut().filter(|it| !grant.instances().is_some_and(|ids| ids.contains(it))) {
+        *given = ingest.names.id_for(given).await?;
+    }
 
     let (batches, mut share) = ingest.build(body, share, head).await?;
     share.grow_to(batches.bytes())?;

@@ -6,6 +6,7 @@
 mod admin;
 mod caches;
 mod http;
+mod instance_names;
 mod limits;
 mod meters;
 mod player_path;
@@ -43,6 +44,8 @@ pub fn start(config: Config, limits: RailLimits, bus: Bus, deployment: Deploymen
     // A request over NATS carries no token, so it is never an admin's.
     let requests = player_path::serve(bus.clone(), history.reader(Audience::PUBLIC), budget.clone(), runtime.clone());
     runtime.spawn("player path requests", requests);
+    let names = instance_names::serve(bus.clone(), history.reader(Audience::PUBLIC), runtime.clone());
+    runtime.spawn("instance names", names);
 
     let service = Arc::new(Service {
         admin: Admin { deployment, bus: bus.clone(), history: history.clone() },

@@ -19,3 +19,7 @@ pub mod time;
 
 pub use description::openapi;
 pub use problem::{PROBLEM_JSON, ProblemBody};
+
+/// In a route's path, this stands for the name that the parameter gives, as in `/v1/players/-/privacy?player=..`.
+/// A URL cannot have `.` or `..` in its path, however they are escaped.
+pub const ELSEWHERE: &str = "-";

@@ -50,7 +50,7 @@ impl Bus {
         Ok(replies)
     }
 
-    fn requests(&self, subscriber: Subscriber) -> BoxStream<'static, Request> {
+    pub(crate) fn requests(&self, subscriber: Subscriber) -> BoxStream<'static, Request> {
         let client = self.client.clone();
         let request = move |message: Message| {
             Some(Request { reply: message.reply?, body: message.payload, client: client.clone() })

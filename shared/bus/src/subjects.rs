@@ -64,6 +64,9 @@ pub fn tail(partition: Partition) -> String {
 /// Clusterio's GetPlayerPathRequest. This one is public.
 pub const PLAYER_PATH: &str = "spoor.query.path";
 
+/// Where query is asked which instance a name means.
+pub const INSTANCE_NAMES: &str = "spoor.instance-names";
+
 /// Each request goes to one replica of query.
 pub const QUERY_GROUP: &str = "spoor-query";
 

@@ -12,6 +12,9 @@ use crate::SessionInfo;
 pub struct Filter {
     pub instance: Option<InstanceId>,
     pub surface: Option<Surface>,
+    /// Not the surface's other spellings, which are stored apart from it.
+    #[serde(default)]
+    pub is_surface_exact: bool,
     pub player: Option<PlayerId>,
     pub kind: Option<Kind>,
     pub window: Window,
@@ -22,13 +25,20 @@ pub struct Filter {
 
 impl Filter {
     /// Lets everything through.
-    pub const ALL: Self =
-        Self { instance: None, surface: None, player: None, kind: None, window: Window::ALL, world: None };
+    pub const ALL: Self = Self {
+        instance: None,
+        surface: None,
+        is_surface_exact: false,
+        player: None,
+        kind: None,
+        window: Window::ALL,
+        world: None,
+    };
 
     /// Whether it lets an instance's surface through.
     pub fn has_place(&self, instance: &InstanceId, surface: &Surface) -> bool {
-        self.instance.as_ref().is_none_or(|wanted| wanted == instance)
-            && self.surface.as_ref().is_none_or(|wanted| wanted.matches(surface))
+        let is_meant = |wanted: &Surface| wanted == surface || !self.is_surface_exact && wanted.matches(surface);
+        self.instance.as_ref().is_none_or(|wanted| wanted == instance) && self.surface.as_ref().is_none_or(is_meant)
     }
 
     /// Whether it lets a session's player and kind through.

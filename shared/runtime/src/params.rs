@@ -57,6 +57,20 @@ impl Params {
         parse(value).map(Some).map_err(|error| Problem::bad_request(format!("parameter `{name}`: {error}")))
     }
 
+    /// The value of a parameter that is given once, for a middleware to change. It leaves the result among the
+    /// request's extensions, where the route finds it.
+    pub fn value_mut(&mut self, name: &str) -> Option<&mut String> {
+        let mut values = self.given.iter_mut().filter(|(given, _)| given == name).map(|(_, value)| value);
+        values.next().filter(|_| values.next().is_none())
+    }
+
+    /// The same, for one that the route is not to see.
+    pub fn remove(&mut self, name: &str) -> Option<String> {
+        let value = std::mem::take(self.value_mut(name)?);
+        self.given.retain(|(given, _)| given != name);
+        Some(value)
+    }
+
     /// Refuses any parameter that was not taken.
     pub fn finish(self) -> Result<(), Problem> {
         let Some((name, _)) = self.given.iter().find(|(name, _)| !self.known.contains(&name.as_str())) else {
@@ -75,7 +89,7 @@ impl<S: Sync> FromRequestParts<S> for Params {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        Self::parse(parts.uri.query().unwrap_or_default())
+        parts.extensions.remove().map_or_else(|| Self::parse(parts.uri.query().unwrap_or_default()), Ok)
     }
 }
 

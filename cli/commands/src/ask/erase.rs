@@ -30,7 +30,7 @@ const POLL: Duration = Duration::from_secs(1);
 #[command(after_help = "The target and the consent count only on the command line: SPOOR_PLAYER and SPOOR_INSTANCE \
     are refused, and SPOOR_YES and SPOOR_ALLOW_UNKNOWN are ignored.")]
 pub struct Args {
-    /// Erase the player of exactly this name, on every instance
+    /// Erase the player of this name, on every instance
     #[arg(long, hide_env = true, value_name = "NAME")]
     player: Option<PlayerId>,
     /// Erase the game server with exactly this id or display name
@@ -74,7 +74,7 @@ pub async fn run(mut args: Args, matches: &ArgMatches) -> Result<()> {
     let dry_run: DryRun = history.call(Method::DELETE, &path, &query(true), None).await?;
     let DryRun { history: counts, chunks } = &dry_run;
     if let Some(player) = args.player.as_ref().filter(|_| counts.sessions == 0 && !args.allow_unknown)
-        && let Err(unknown) = names::player(&history, player, Spelling::Exact).await?
+        && let Err(unknown) = names::player(&history, player).await?
     {
         bail!("{unknown:#}\nNothing was erased. --allow-unknown erases that name all the same");
     }
@@ -153,7 +153,7 @@ impl Args {
             (Some(player), None) => {
                 ensure!(self.surface.is_none(), "a player is erased on every surface; leave out --surface");
                 ensure!(self.period.world.is_none(), "a player is erased in every world; leave out --world");
-                let path = format!("/v1/players/{}", segment(player.as_str())?);
+                let path = format!("/v1/players/{}", segment(player.as_str()));
                 Ok((path, format!("player {} on every instance", safe(player.as_str()))))
             }
             (None, Some(wanted)) => {
@@ -161,11 +161,11 @@ impl Args {
                 let instance = names::instance(&instances, wanted, Spelling::Exact);
                 let id = instance.as_ref().map_or(wanted.as_str(), |instance| instance.instance_id.as_str());
                 let label = instance.as_ref().map_or_else(|_| format!("instance {}", safe(id)), |it| names::label(it));
-                let path = format!("/v1/instances/{}", segment(id)?);
+                let path = format!("/v1/instances/{}", segment(id));
                 let (path, words, listed) = match self.surface.as_ref().map(Surface::as_str) {
                     None => (path, format!("every surface of {label}"), instance.map(drop)),
                     Some(surface) => (
-                        format!("{path}/surfaces/{}", segment(surface)?),
+                        format!("{path}/surfaces/{}", segment(surface)),
                         format!("surface {} of {label}", safe(surface)),
                         instance.and_then(|instance| names::surface(instance, surface, Spelling::Exact).map(drop)),
                     ),

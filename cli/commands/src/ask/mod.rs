@@ -2,13 +2,14 @@
 
 pub mod erase;
 mod link;
-mod names;
 pub mod near;
 mod place;
 pub mod privacy;
 mod table;
 pub mod whereabouts;
 mod wording;
+
+use spoor_client::names;
 
 #[cfg(test)]
 mod tests {

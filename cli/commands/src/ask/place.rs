@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use spoor_client::names::game_name;
 use spoor_model::{MAX_COORDINATE, Surface};
 
 const EXPECTED: &str = "expected X,Y or a tag in quotes, such as 812,-344 or '[gps=812,-344,vulcanus]'";
@@ -45,13 +46,6 @@ pub fn tag(x: f64, y: f64, surface: &Surface) -> String {
         Some(title) => format!("{tag} ({title})"),
         None => tag,
     }
-}
-
-/// What the game calls a surface, which for the platform `Aurora (platform-3)` is `platform-3`.
-pub fn game_name(surface: &Surface) -> &str {
-    let is_platform = |name: &&str| name.strip_prefix("platform-").is_some_and(|index| index.parse::<u32>().is_ok());
-    let bracketed = surface.as_str().strip_suffix(')').and_then(|rest| rest.rsplit_once(" ("));
-    bracketed.map(|(_, name)| name).filter(is_platform).unwrap_or(surface.as_str())
 }
 
 /// Rounds a coordinate for reading.

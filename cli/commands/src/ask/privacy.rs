@@ -12,16 +12,12 @@ use spoor_client::{
 };
 use spoor_model::PlayerId;
 
-use super::{
-    names::{self, Spelling},
-    table::safe,
-    wording,
-};
+use super::{names, table::safe, wording};
 
 /// The arguments of `spoor privacy`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The player's exact name. They need not have played yet
+    /// The player's name, in any case. They need not have played yet
     player: PlayerId,
     /// What becomes of their positions
     #[arg(ignore_case = true)]
@@ -47,9 +43,9 @@ enum Mode {
 /// Sets the mode, and warns if the name may be a slip.
 pub async fn run(Args { player, mode, json, server }: Args) -> Result<()> {
     let history = History::new(&server)?;
-    let path = format!("/v1/players/{}/privacy", history::segment(player.as_str())?);
+    let path = format!("/v1/players/{}/privacy", history::segment(player.as_str()));
     // Asked first, because the new mode may take the player off the list. A failure must not hold up the change.
-    let known = names::player(&history, &player, Spelling::Exact).await;
+    let known = names::player(&history, &player).await;
     let answer: Value = history.call(Method::PUT, &path, &[], Some(&json!({"mode": mode}))).await?;
     if json {
         wording::json(&answer)?;
@@ -65,7 +61,7 @@ pub async fn run(Args { player, mode, json, server }: Args) -> Result<()> {
     }
     // Someone who comes back from being untracked is expected to be unknown.
     if let (Ok(Err(unknown)), false) = (known, mode == Mode::Visible) {
-        output::note(format_args!("warning: the mode is set for that exact name, but {unknown:#}"));
+        output::note(format_args!("warning: the mode is set for that name, but {unknown:#}"));
     }
     Ok(())
 }

@@ -1,11 +1,7 @@
 //! Aligned tables, and text that cannot take over a terminal.
 
 use comfy_table::{CellAlignment, Table, presets};
-
-/// Shows as escapes whatever would move the cursor, turn the line around or not show at all.
-pub fn safe(text: &str) -> String {
-    text.escape_debug().to_string().replace("\\'", "'").replace("\\\"", "\"")
-}
+pub use spoor_client::output::safe;
 
 /// Rows under headings, with two spaces between columns. Those that are named in `numbers` are aligned to the right.
 /// Every cell is made [`safe`].

@@ -75,7 +75,7 @@ pub async fn run(args: Args) -> Result<()> {
     let instance = args.instance.as_ref().map(|name| names::instance(&instances, name, Spelling::AnyCase));
     let instance = instance.transpose()?;
     let player = match &args.player {
-        Some(wanted) => Some(names::player(&history, wanted, Spelling::AnyCase).await??),
+        Some(wanted) => Some(names::player(&history, wanted).await??),
         None => None,
     };
     let limits = instance.map(|it| format!(" on {}", names::label(it))).unwrap_or_default();
@@ -141,7 +141,7 @@ impl Question {
     }
 
     async fn journey(&self, player: &PlayerId) -> Result<()> {
-        let path = format!("/v1/players/{}/journey", history::segment(player.as_str())?);
+        let path = format!("/v1/players/{}/journey", history::segment(player.as_str()));
         let selection = Selection { player: None, ..self.selection.clone() };
         let Journey { sessions, coverage, .. } = self.history.whole(&path, &selection.query(&[])).await?;
         let sessions = sessions.into_iter().map(|row| {

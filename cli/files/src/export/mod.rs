@@ -64,6 +64,7 @@ pub async fn run(args: Args) -> Result<()> {
 async fn export(args @ Args { format, out, selection, kind, server }: &Args) -> Result<()> {
     selection.period.checked_window()?;
     let history = History::new(server)?;
+    selection.check_names(&history).await?;
     let to_stdout = out == Path::new("-");
     if *format == Format::Positions {
         ensure!(!to_stdout, "--format positions writes a file for each surface, so --out must be a folder");

@@ -58,6 +58,7 @@ impl Facts {
 
 impl Candidate {
     pub fn new(line: u64, json: String, validator: &mut Validator) -> Self {
+        let json = super::planets::respelled(json);
         Self { line, facts: validator.check(&json).map(Facts::of), json }
     }
 

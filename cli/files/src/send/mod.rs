@@ -7,6 +7,7 @@ mod courier;
 mod follow;
 mod live;
 mod parcel;
+mod planets;
 mod read;
 mod recording;
 mod sorting;

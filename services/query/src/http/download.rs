@@ -14,7 +14,6 @@ use tokio::time::Instant;
 
 use super::{
     delivery::{self, LONGEST},
-    path_names::{Names, name, names},
     service::Caller,
 };
 use crate::{limits::Turn, reading::PositionsFile};
@@ -22,10 +21,9 @@ use crate::{limits::Turn, reading::PositionsFile};
 /// A longer file is read twice, to check it and then to send it, and never held.
 const HELD_BYTES: usize = 4 << 20;
 
-pub async fn positions(caller: Caller, path: Names<(String, String)>, params: Params) -> Result<Response, Problem> {
+pub async fn positions(caller: Caller, params: Params) -> Result<Response, Problem> {
     params.finish()?;
-    let (instance, surface) = names(path)?;
-    let (instance, surface): (InstanceId, Surface) = (name("instance", &instance)?, name("surface", &surface)?);
+    let (instance, surface) = caller.in_path.place();
 
     // The deadline comes before a segment that was merged in the meantime leaves the store.
     let deadline = Instant::now() + LONGEST;

@@ -66,5 +66,6 @@ pub fn router(service: Arc<Service>, cut_off: Counter) -> Router {
         .layer(middleware::map_response_with_state(patience, delivery::deliver))
         // A socket has no body to compress or deliver.
         .route(spoor_api::rail::SOCKET_ROUTE, get(rail::plan))
+        .route_layer(middleware::map_request_with_state(service.clone(), path_names::resolve))
         .with_state(service)
 }

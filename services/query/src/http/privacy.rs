@@ -11,14 +11,14 @@ use axum::{
 };
 use spoor_api::privacy::{ErasureState, ErasureStatus, Privacy};
 use spoor_bus::Detail;
-use spoor_model::{PlayerId, Window};
+use spoor_model::Window;
 use spoor_paths::Filter;
 use spoor_privacy::{Directive, Erasure, NameHash};
 use spoor_runtime::{Params, Problem, now_ms};
 
 use super::{
     filters,
-    path_names::{Names, name, names},
+    path_names::{InPath, Names, names},
     service::Caller,
 };
 use crate::admin::dry_run;
@@ -30,27 +30,15 @@ fn whole(body: Body) -> Result<Bytes, Problem> {
 }
 
 /// Erases what the route's path names: a player, an instance, or a surface of one.
-pub async fn erase(
-    caller: Caller,
-    path: Names<Vec<(String, String)>>,
-    mut params: Params,
-    body: Body,
-) -> Result<Response, Problem> {
-    let Caller { service, grant, reader } = &caller;
+pub async fn erase(caller: Caller, mut params: Params, body: Body) -> Result<Response, Problem> {
+    let Caller { service, grant, reader, .. } = &caller;
     // A body that was ignored could have been meant to narrow the erasure.
     if !whole(body)?.is_empty() {
         let detail = "this route takes no body, so nothing was changed; put parameters in the URL, as in ?dryRun=true";
         return Err(Problem::bad_request(detail));
     }
-    let mut target = Filter::ALL;
-    for (what, text) in names(path)? {
-        match what.as_str() {
-            "player" => target.player = Some(name(&what, &text)?),
-            "instance" => target.instance = Some(name(&what, &text)?),
-            "surface" => target.surface = Some(name(&what, &text)?),
-            _ => unreachable!("an erasure cannot be narrowed by {what}"),
-        }
-    }
+    let InPath { player, instance, surface } = caller.in_path.clone();
+    let target = Filter { player, instance, surface, is_surface_exact: true, ..Filter::ALL };
     let ordered_ms = now_ms();
     let target = filters::time_at(target, &mut params)?;
     let dry_run = params.take("dryRun")?.unwrap_or(false);
@@ -107,20 +95,15 @@ pub async fn status(caller: Caller, path: Names<u64>, params: Params) -> Result<
     Ok(Json(ErasureStatus { id, state, ordered_ms: erasure.ordered_ms, partitions_left }))
 }
 
-pub async fn mode(caller: Caller, path: Names<String>, params: Params) -> Result<Json<Privacy>, Problem> {
-    let player: PlayerId = name("player", &names(path)?)?;
+pub async fn mode(caller: Caller, params: Params) -> Result<Json<Privacy>, Problem> {
+    let player = caller.in_path.player();
     params.finish()?;
     Ok(Json(Privacy { mode: caller.service.admin.refresh().await?.mode_of(player.as_str()) }))
 }
 
-pub async fn set_mode(
-    caller: Caller,
-    path: Names<String>,
-    params: Params,
-    body: Body,
-) -> Result<Json<Privacy>, Problem> {
-    let (Caller { service, grant, .. }, body) = (caller, whole(body)?);
-    let player: PlayerId = name("player", &names(path)?)?;
+pub async fn set_mode(caller: Caller, params: Params, body: Body) -> Result<Json<Privacy>, Problem> {
+    let (Caller { service, grant, in_path, .. }, body) = (caller, whole(body)?);
+    let player = in_path.player();
     params.finish()?;
     let Privacy { mode } = read_privacy(&body).map_err(|error| {
         Problem::bad_request(format_args!(

@@ -10,15 +10,11 @@ use spoor_api::{
     questions::{Gap, Moment, Near},
 };
 use spoor_bus::Detail;
-use spoor_model::{InstanceId, PlayerId, Surface, Window};
+use spoor_model::{InstanceId, Surface, Window};
 use spoor_paths::{Cells, Circle, Filter};
 use spoor_runtime::{Params, Problem, now_ms};
 
-use super::{
-    accept, csv, delivery, filters,
-    path_names::{Names, name, names},
-    service::Caller,
-};
+use super::{accept, csv, delivery, filters, service::Caller};
 use crate::{
     limits::compute,
     questions::{
@@ -86,8 +82,8 @@ pub async fn players(caller: Caller, mut params: Params) -> Result<Response, Pro
     answer(&caller, filter, question, |list, view| Json(list.page(view.coverage()))).await
 }
 
-pub async fn journey(caller: Caller, player: Names<String>, mut params: Params) -> Result<Response, Problem> {
-    let player: PlayerId = name("player", &names(player)?)?;
+pub async fn journey(caller: Caller, mut params: Params) -> Result<Response, Problem> {
+    let player = caller.in_path.player();
     let place_and_time = filters::place_and_time(&mut params)?;
     let filter = Filter { player: Some(player), kind: filters::kind(&mut params, Kinds::Player)?, ..place_and_time };
     let (limit, first) = (filters::limit(&mut params)?, params.take("cursor")?.unwrap_or(Cursor::FIRST));

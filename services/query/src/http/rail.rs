@@ -13,11 +13,7 @@ use spoor_api::{
 use spoor_rail::{Geometry, Line, RailEnd};
 use spoor_runtime::{Params, Problem};
 
-use super::{
-    path_names::{Names, names},
-    service::Caller,
-    terrain::wanted,
-};
+use super::{service::Caller, terrain::wanted};
 use crate::rail::{THREAD, serve, wire};
 
 const MAX_REQUEST_BYTES: usize = 1 << 10;
@@ -28,11 +24,10 @@ const MAX_PIECES: usize = 20_000;
 
 pub async fn plan(
     caller: Caller,
-    path: Names<(String, String)>,
     params: Params,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, Problem> {
-    let wanted = wanted(names(path)?, params)?;
+    let wanted = wanted(&caller, params)?;
     let upgrade = upgrade.map_err(|rejection| {
         let detail = format!("the rail planner is a WebSocket: {}", rejection.body_text());
         Problem::new(StatusCode::UPGRADE_REQUIRED, detail)

@@ -9,6 +9,7 @@ use axum::{
 };
 use spoor_runtime::Grant;
 
+use super::path_names::InPath;
 use crate::{
     admin::Admin,
     limits::Budget,
@@ -31,6 +32,7 @@ pub struct Caller {
     pub grant: Grant,
     /// It shows what the grant allows.
     pub reader: Reader,
+    pub in_path: InPath,
 }
 
 impl FromRequestParts<Arc<Service>> for Caller {
@@ -38,6 +40,7 @@ impl FromRequestParts<Arc<Service>> for Caller {
 
     async fn from_request_parts(parts: &mut Parts, service: &Arc<Service>) -> Result<Self, Self::Rejection> {
         let Extension(grant) = Extension::<Grant>::from_request_parts(parts, service).await?;
-        Ok(Self { service: service.clone(), reader: service.history.reader(Audience::of(&grant)), grant })
+        let Extension(in_path) = Extension::from_request_parts(parts, service).await?;
+        Ok(Self { service: service.clone(), reader: service.history.reader(Audience::of(&grant)), grant, in_path })
     }
 }

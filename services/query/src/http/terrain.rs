@@ -11,7 +11,7 @@ use spoor_terrain::{Bounds, MAX_LEVEL, TileId};
 
 use super::{
     etag,
-    path_names::{Names, name, names},
+    path_names::{Names, names},
     service::Caller,
 };
 use crate::{
@@ -19,12 +19,8 @@ use crate::{
     terrain::Picture,
 };
 
-pub async fn summary(
-    caller: Caller,
-    path: Names<(String, String)>,
-    params: Params,
-) -> Result<impl IntoResponse, Problem> {
-    let wanted = wanted(names(path)?, params)?;
+pub async fn summary(caller: Caller, params: Params) -> Result<impl IntoResponse, Problem> {
+    let wanted = wanted(&caller, params)?;
     let FoundTerrain { world, sheet } = caller.service.budget.in_time(caller.reader.terrain(&wanted)).await?;
     let charted = sheet.map(|sheet| Terrain {
         world_id: None,
@@ -42,8 +38,8 @@ pub async fn tile(
     params: Params,
     request: HeaderMap,
 ) -> Result<Response, Problem> {
-    let (instance, surface, z, x, file) = names(path)?;
-    let (id, wanted) = (tile_id(&z, &x, &file)?, wanted((instance, surface), params)?);
+    let (_, _, z, x, file) = names(path)?;
+    let (id, wanted) = (tile_id(&z, &x, &file)?, wanted(&caller, params)?);
     let answer = async {
         let picture = Picture::of(caller.reader.terrain(&wanted).await?.sheet, id).await?;
         let tag = format!("{:016x}", picture.tag());
@@ -57,10 +53,11 @@ pub async fn tile(
     caller.service.budget.in_time(answer).await
 }
 
-pub fn wanted((instance, surface): (String, String), mut params: Params) -> Result<WantedTerrain, Problem> {
+pub fn wanted(caller: &Caller, mut params: Params) -> Result<WantedTerrain, Problem> {
     let world = params.take("world")?;
     params.finish()?;
-    Ok(WantedTerrain { instance: name("instance", &instance)?, surface: name("surface", &surface)?, world })
+    let (instance, surface) = caller.in_path.place();
+    Ok(WantedTerrain { instance, surface, world })
 }
 
 fn tile_id(z: &str, x: &str, file: &str) -> Result<TileId, Problem> {

@@ -35,7 +35,8 @@ struct Totals {
     cut: Vec<BlockId>,
     /// The piece in which they were last seen.
     latest: (Recency, BlockId),
-    place: Option<(InstanceId, Surface, Point)>,
+    /// Where that was, and how their name was spelled there.
+    place: Option<(PlayerId, InstanceId, Surface, Point)>,
 }
 
 /// Sorts pieces by when they end. A session that begins as another ends is the later one.
@@ -52,8 +53,8 @@ impl PlayerList {
     }
 
     pub fn page(self, coverage: Coverage) -> Players {
-        let players = self.players.into_iter().filter_map(|(player_id, totals)| {
-            let (instance_id, surface, point) = totals.place?;
+        let players = self.players.into_values().filter_map(|totals| {
+            let (player_id, instance_id, surface, point) = totals.place?;
             Some(Player {
                 player_id,
                 online: self.open.get(&totals.latest.0.session.id) == Some(&true),
@@ -124,7 +125,8 @@ impl Question for PlayerList {
         if latest.session.id == piece.session.id && piece.window().overlaps(Window::at(latest.last_seen_ms)) {
             let so_far = Window { to_ms: latest.last_seen_ms, ..Window::ALL };
             let last = piece.legs.iter().rev().find_map(|points| leg::cut(points, so_far).pop());
-            totals.place = last.map(|point| (place.instance.clone(), place.surface.clone(), point));
+            totals.place =
+                last.map(|point| (piece.session.player.clone(), place.instance.clone(), place.surface.clone(), point));
         }
         Ok(())
     }

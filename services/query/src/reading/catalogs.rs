@@ -53,7 +53,7 @@ impl PartitionCatalog {
         Ok((self.reload().await?, None))
     }
 
-    async fn newest(&self) -> Result<Arc<Catalog>, StoreError> {
+    pub async fn newest(&self) -> Result<Arc<Catalog>, StoreError> {
         let mut newest = self.newest.lock().await;
         match &*newest {
             Some(catalog) => Ok(catalog.clone()),

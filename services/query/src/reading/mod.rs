@@ -14,6 +14,7 @@ mod erased;
 mod history;
 mod instances;
 mod lacks;
+mod lookup;
 mod objects;
 mod positions_file;
 mod privacy;

@@ -45,9 +45,16 @@ enum Part {
 
 impl PositionsFile {
     pub async fn find(reader: &Reader, instance: &InstanceId, surface: &Surface) -> Result<Self, Problem> {
-        let (instance, surface) = (Some(instance.clone()), Some(surface.clone()));
-        let filter = Filter { instance, surface, kind: Some(Kind::Player), ..Filter::ALL };
+        let (instance, kind) = (Some(instance.clone()), Some(Kind::Player));
+        let mut filter = Filter { instance, surface: Some(surface.clone()), kind, ..Filter::ALL };
         let mut view = reader.view(filter.clone(), Detail::Positions).await?;
+        let spellings = view.segments().map(|it| &it.surface).chain(view.tail_objects().map(|it| &it.surface));
+        let spellings = Vec::from_iter(spellings.cloned());
+        // A file is of one surface as it is stored.
+        if spellings.iter().any(|it| it != surface) {
+            (filter.surface, filter.is_surface_exact) = (Some(surface.among(&spellings).clone()), true);
+            view = reader.view(filter.clone(), Detail::Positions).await?;
+        }
         let counted = reader.view(filter.clone(), Detail::Outline).await?.counted_once(Window::ALL, None).await?;
         let mut parts = Vec::new();
         if counted.shown.replaced.is_empty() && counted.withdrawn().is_empty() {

@@ -53,6 +53,7 @@ impl Reader {
         let world =
             world.filter(worlds::is_named).map(|world| naming.find(&instance, &world, worlds.all())).transpose()?;
         let world = world.or_else(|| worlds.ids().next_back()).cloned();
+        let surface = surface.among(atlas.sheets_of(&instance).iter().map(|sheet| &sheet.place.surface)).clone();
         let place = atlas.home_of(SheetId { instance, surface, world: world.clone() }, &worlds);
         let is_erased = atlas.is_due_for_erasure(&place, &worlds, &self.privacy()?.directives.erasures);
         let sheet = atlas.sheet(&place).filter(|_| !is_erased).map(|sheet| ShownSheet {

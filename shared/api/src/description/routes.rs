@@ -9,12 +9,12 @@ use super::operation::{
 };
 use crate::{access, csv, events, history, live, packed_paths, privacy, questions, rail, terrain};
 
-const OF_PLAYER: Parameter = InPath("player", "");
+const OF_PLAYER: Parameter = InPath("player", "In any case. For `.` or `..`, put `-` here and add `?player=..`.");
 const OF_SURFACE: [Parameter; 2] = [InPath("instance", ""), InPath("surface", "")];
 
-const INSTANCE: Parameter = Optional("instance", "Only this game server.");
-const SURFACE: Parameter = Optional("surface", "Only surfaces of this name.");
-const PLAYER: Parameter = Optional("player", "Only this player.");
+const INSTANCE: Parameter = Optional("instance", "Only the game server with this id or display name.");
+const SURFACE: Parameter = Optional("surface", "Only surfaces of this name, in any case.");
+const PLAYER: Parameter = Optional("player", "Only this player, in any case.");
 const KIND: Parameter = Optional("kind", "`player` (the default), `camera` or `all`.");
 const FROM: Parameter = Optional(
     "from",
@@ -71,7 +71,7 @@ fn send_events() -> Operation {
              tries again.",
         )
         .takes(&[
-            Optional("instance", "The instance of events that name none."),
+            Optional("instance", "The instance of events that name none: an id or a display name."),
             Optional("backfill", "Puts the events in this backfill's own lane."),
             Optional("verbatim", verbatim),
             Header("Content-Encoding", "`gzip` or `zstd`."),

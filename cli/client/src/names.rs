@@ -6,13 +6,12 @@ use spoor_api::{
     history::{Instance, Instances},
     questions::Players,
 };
-use spoor_client::{
-    history::{History, why_partial},
-    output,
-};
-use spoor_model::{InstanceId, PlayerId, Surface};
+use spoor_model::{InstanceId, PlayerId, Surface, spelling};
 
-use super::{place::game_name, table::safe};
+use crate::{
+    history::{History, why_partial},
+    output::{self, safe},
+};
 
 const SUGGESTIONS: usize = 5;
 /// The Jaro-Winkler similarity from which a name passes for a slip of the hand.
@@ -25,6 +24,8 @@ pub enum Spelling {
     Exact,
     /// In any case, if that leaves no doubt.
     AnyCase,
+    /// As the routes take an instance: its id to the byte, or its display name in any case.
+    AsFilter,
 }
 
 /// Every instance. Names help even while some recent data cannot be reached.
@@ -43,7 +44,9 @@ pub fn instance<'a>(instances: &'a [Instance], wanted: &str, spelling: Spelling)
     }
     let known = instances.iter().flat_map(|it| [(it.instance_id.as_str(), it), (display_name(it), it)]);
     let known = known.dedup_by(|a, b| a.0 == b.0 && a.1.instance_id == b.1.instance_id).collect_vec();
-    find("instance", wanted, &known, spelling, label)
+    let is_named = |it: &Instance| it.name.as_ref().is_some_and(|name| spelling::same(name.as_str(), wanted));
+    let is_any_case = spelling == Spelling::AnyCase || spelling == Spelling::AsFilter && instances.iter().any(is_named);
+    find("instance", wanted, &known, if is_any_case { Spelling::AnyCase } else { Spelling::Exact }, label)
 }
 
 /// The surface of this name on which anyone has been.
@@ -55,25 +58,42 @@ pub fn surface<'a>(instance: &'a Instance, wanted: &str, spelling: Spelling) -> 
 /// The surfaces that a tag means, of which there is at least one: a platform has one for each name that it has had.
 /// The one last visited comes first.
 pub fn tagged_surfaces<'a>(instance: &'a Instance, wanted: &str) -> Result<Vec<&'a Surface>> {
-    let mut spans: Vec<_> = instance.surfaces.iter().filter(|span| game_name(&span.surface) == wanted).collect();
+    let mut spans: Vec<_> =
+        instance.surfaces.iter().filter(|span| spelling::same(game_name(&span.surface), wanted)).collect();
     if spans.is_empty() {
         return Ok(vec![surface(instance, wanted, Spelling::AnyCase)?]);
     }
     spans.sort_by_key(|span| std::cmp::Reverse(span.to_ms));
-    Ok(spans.into_iter().map(|span| &span.surface).collect())
+    // A question about one of them covers its other spellings.
+    Ok(spans.into_iter().map(|span| &span.surface).unique_by(|it| spelling::folded(it.as_str())).collect())
 }
 
-/// The name under which a player is on record. The inner error says that there is none, and suggests others.
-pub async fn player(history: &History, wanted: &PlayerId, spelling: Spelling) -> Result<Result<PlayerId>> {
+/// What the game calls a surface, which for the platform `Aurora (platform-3)` is `platform-3`.
+pub fn game_name(surface: &Surface) -> &str {
+    let is_platform = |name: &&str| name.strip_prefix("platform-").is_some_and(|index| index.parse::<u32>().is_ok());
+    let bracketed = surface.as_str().strip_suffix(')').and_then(|rest| rest.rsplit_once(" ("));
+    bracketed.map(|(_, name)| name).filter(is_platform).unwrap_or(surface.as_str())
+}
+
+/// Fails unless one of these instances has a surface that a filter with this name matches.
+pub fn check_surface(instances: &[Instance], wanted: &Surface) -> Result<()> {
+    let surfaces = instances.iter().flat_map(|instance| &instance.surfaces).map(|span| &span.surface);
+    let known = surfaces.unique_by(|it| spelling::folded(it.as_str())).map(|it| (it.as_str(), it)).collect_vec();
+    let what = if let [only] = instances { format!("surface of {}", label(only)) } else { "surface".to_owned() };
+    find(&what, wanted.as_str(), &known, Spelling::AnyCase, |name| safe(name.as_str())).map(drop)
+}
+
+/// A player's name as it is spelled on record. The inner error says that there is none, and suggests others.
+pub async fn player(history: &History, wanted: &PlayerId) -> Result<Result<PlayerId>> {
     let exact: Players = history.whole("/v1/players", &[("player", wanted.to_string())]).await?;
-    if !exact.players.is_empty() {
-        return Ok(Ok(wanted.clone()));
+    if let Some(found) = exact.players.first() {
+        return Ok(Ok(found.player_id.clone()));
     }
     let unknown = || format!("no player is called \"{}\"", safe(wanted.as_str()));
     // The list of everyone may be more than the server will give.
     let found = history.whole::<Players>("/v1/players", &[]).await.with_context(unknown).and_then(|everyone| {
         let known = everyone.players.iter().map(|it| (it.player_id.as_str(), &it.player_id)).collect_vec();
-        find("player", wanted.as_str(), &known, spelling, |name| safe(name.as_str())).cloned()
+        find("player", wanted.as_str(), &known, Spelling::AnyCase, |name| safe(name.as_str())).cloned()
     });
     Ok(if exact.coverage.partial {
         found.with_context(|| format!("{}. In the rest", why_partial(&exact.coverage)))
@@ -106,10 +126,10 @@ fn find<'a, T>(
     spelling: Spelling,
     label: impl Fn(&T) -> String,
 ) -> Result<&'a T> {
-    let lower = wanted.to_lowercase();
+    let lower = spelling::folded(wanted);
     let mut found: Vec<_> = known.iter().filter(|(name, _)| *name == wanted).collect();
     if found.is_empty() && spelling == Spelling::AnyCase {
-        found = known.iter().filter(|(name, _)| name.to_lowercase() == lower).collect();
+        found = known.iter().filter(|(name, _)| spelling::folded(name) == lower).collect();
     }
     found.dedup_by(|a, b| std::ptr::eq(a.1, b.1));
     let wanted = safe(wanted);
@@ -125,8 +145,8 @@ fn find<'a, T>(
         [] => {}
     }
 
-    let likeness = |name: &str| match name.to_lowercase() {
-        name if name != lower && name.contains(&lower) => ALIKE.max(strsim::jaro_winkler(&name, &lower)),
+    let likeness = |name: &str| match spelling::folded(name) {
+        name if name != lower && name.contains(&*lower) => ALIKE.max(strsim::jaro_winkler(&name, &lower)),
         name => strsim::jaro_winkler(&name, &lower),
     };
     let mut ranked: Vec<_> = known.iter().map(|entry| (likeness(entry.0), entry)).collect();
