@@ -49,7 +49,7 @@ async fn pages_of_csv_join_into_one_file_with_a_row_for_each_point_or_visit() {
     let visits = spoor.api.get(&near).await.json(200)["visits"].as_array().unwrap().len();
 
     for (path, columns, rows) in [
-        ("/v1/paths?kind=player", "playerId,instanceId,surface,time,timeMs,tick,x,y", points),
+        ("/v1/paths?kind=player", "playerId,instanceId,surface,time,timeMs,tick,x,y,kind,sessionId,leg", points),
         (&near, "playerId,kind,instanceId,surface,enter,exit,closest,distance", visits),
     ] {
         let whole = get(&spoor, path, "text/csv", "identity").await;

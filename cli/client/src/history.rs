@@ -11,9 +11,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use spoor_api::{
     coverage::{Coverage, Lack},
-    history::{Instance, Instances, PARTIAL_HEADER, Paths, SessionPath},
+    history::{Instance, Instances},
 };
-use spoor_model::{InstanceId, Surface};
 
 use crate::{
     selection::Selection,
@@ -28,6 +27,9 @@ const RECENT: &str = "some recent data could not be reached. \
 
 /// A request's parameters.
 type Query<'a> = &'a [(&'static str, String)];
+
+/// Takes a page apart into its rows, what it lacks, and its `next`.
+type Open<Page, Row> = fn(Page) -> (Vec<Row>, Coverage, Option<String>);
 
 /// A failure that may be over in a moment.
 #[derive(Debug, thiserror::Error)]
@@ -81,38 +83,25 @@ impl History {
     /// The instances and surfaces that a selection may have sessions on.
     pub async fn instances(&self, selection: &Selection) -> Result<Vec<Instance>> {
         let places = Selection { player: None, ..selection.clone() }.query(&[]);
-        Ok(self.complete("/v1/instances", &places, |answer: &Instances| &answer.coverage).await?.instances)
+        let open = |answer: Instances| (answer.instances, answer.coverage, None);
+        Ok(self.complete("/v1/instances", &places, open).await?.0)
     }
 
-    /// Visits the sessions of this `kind` (`player`, `camera` or `all`), with one page in memory at a time.
-    pub async fn for_each_session(
+    /// Visits the rows of an answer that lacks nothing, with one page in memory at a time.
+    pub async fn for_each<Page: DeserializeOwned, Row>(
         &self,
-        selection: &Selection,
-        kind: &str,
-        mut visit: impl FnMut(SessionPath) -> Result<()>,
+        path: &str,
+        query: Query<'_>,
+        open: Open<Page, Row>,
+        mut visit: impl FnMut(Row) -> Result<()>,
     ) -> Result<()> {
-        let mut query = selection.query(&[("kind", &kind)]);
+        let mut query = query.to_vec();
         loop {
-            let page = self.complete("/v1/paths", &query, |page: &Paths| &page.coverage).await?;
-            page.sessions.into_iter().try_for_each(&mut visit)?;
-            let Some(cursor) = page.next else { return Ok(()) };
+            let (rows, next) = self.complete(path, &query, open).await?;
+            rows.into_iter().try_for_each(&mut visit)?;
+            let Some(cursor) = next else { return Ok(()) };
             query = at_cursor(&query, cursor);
         }
-    }
-
-    /// Starts the download of a surface's `.positions`, or gives `None` if no player has been there.
-    pub async fn positions(&self, instance: &InstanceId, surface: &Surface) -> Result<Option<Response>> {
-        let (instance, surface) = (segment(instance.as_str()), segment(surface.as_str()));
-        let path = format!("/v1/instances/{instance}/surfaces/{surface}/positions");
-        patiently(|| async {
-            let response = self.send(Method::GET, &path, &[], None).await?;
-            if response.status() == StatusCode::NOT_FOUND {
-                return Ok(None);
-            }
-            ensure!(!response.headers().contains_key(PARTIAL_HEADER), lacks_recent());
-            self.successful(response).await.map(Some)
-        })
-        .await
     }
 
     /// An answer with the lists of all its pages joined. It is `partial` if any page was.
@@ -147,18 +136,17 @@ impl History {
     }
 
     /// An answer that lacks nothing. It waits for recent data, but not for what is damaged.
-    async fn complete<T: DeserializeOwned>(
+    async fn complete<Page: DeserializeOwned, Row>(
         &self,
         path: &str,
         query: Query<'_>,
-        coverage: fn(&T) -> &Coverage,
-    ) -> Result<T> {
+        open: Open<Page, Row>,
+    ) -> Result<(Vec<Row>, Option<String>)> {
         patiently(|| async {
-            let answer = self.read(self.send(Method::GET, path, query, None).await?).await?;
-            let coverage = coverage(&answer);
-            ensure!(coverage.unreadable().next().is_none(), "the answer is partial: {}", why_partial(coverage));
-            ensure!(!coverage.partial, lacks_recent());
-            Ok(answer)
+            let (rows, coverage, next) = open(self.read(self.send(Method::GET, path, query, None).await?).await?);
+            ensure!(coverage.unreadable().next().is_none(), "the answer is partial: {}", why_partial(&coverage));
+            ensure!(!coverage.partial, Transient(format!("the answer is partial: {RECENT}")));
+            Ok((rows, next))
         })
         .await
     }
@@ -204,8 +192,4 @@ fn at_cursor(query: Query<'_>, cursor: String) -> Vec<(&'static str, String)> {
 
 async fn patiently<T, F: Future<Output = Result<T>>>(attempt: impl FnMut() -> F) -> Result<T> {
     attempt.retry(RETRIES).when(anyhow::Error::is::<Transient>).await
-}
-
-fn lacks_recent() -> Transient {
-    Transient(format!("the answer is partial: {RECENT}"))
 }

@@ -3,5 +3,6 @@
 pub mod export;
 pub mod import;
 mod layout;
+mod seconds;
 pub mod send;
 mod tally;

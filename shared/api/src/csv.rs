@@ -7,7 +7,9 @@ use std::io;
 
 use csv::{QuoteStyle, Terminator, Writer, WriterBuilder};
 use jiff::Timestamp;
-use spoor_model::{InstanceId, Kind, Surface, Window};
+use serde::Serialize;
+use spoor_model::{InstanceId, InstanceName, Kind, PlayerId, Surface, WorldId};
+use spoor_paths::{EndReason, SessionId};
 
 use crate::{history::SessionPath, questions::Visit};
 
@@ -18,13 +20,37 @@ pub const MEDIA_TYPE: &str = "text/csv";
 pub const ROWS_HEADER: &str = "spoor-rows";
 
 /// The line before the rows of [`paths`]. Without the byte order mark, Excel misreads names that are not ASCII.
-pub const PATHS_COLUMNS: &str = "\u{feff}playerId,instanceId,surface,time,timeMs,tick,x,y\r\n";
+pub const PATHS_COLUMNS: &str = "\u{feff}playerId,instanceId,surface,time,timeMs,tick,x,y,kind,sessionId,leg\r\n";
 
 /// The line before the rows of [`visits`].
 pub const VISITS_COLUMNS: &str = "\u{feff}playerId,kind,instanceId,surface,enter,exit,closest,distance\r\n";
 
 /// The line before the rows of [`export`].
 pub const EXPORT_COLUMNS: &str = "playerId,instanceId,surface,kind,sessionId,leg,utc,timeMs,tick,x,y\r\n";
+
+/// The line before the rows of [`session`].
+pub const SESSIONS_COLUMNS: &str = "playerId,instanceId,instanceName,worldId,surface,kind,sessionId,\
+    startUtc,endUtc,startMs,endMs,playedMs,distance,endReason,cut\r\n";
+
+/// A session's totals, as far as it lies in the window.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[expect(missing_docs, reason = "`docs/import-export.md` describes the columns")]
+pub struct SessionRow {
+    pub player_id: PlayerId,
+    pub instance_id: InstanceId,
+    pub instance_name: Option<InstanceName>,
+    pub world_id: Option<WorldId>,
+    pub surface: Surface,
+    pub kind: Kind,
+    pub session_id: SessionId,
+    pub start_ms: i64,
+    pub end_ms: i64,
+    pub played_ms: i64,
+    pub distance: f64,
+    pub end_reason: Option<EndReason>,
+    pub cut: bool,
+}
 
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 const ROWS_PER_CHUNK: usize = 256;
@@ -33,12 +59,14 @@ const ROWS_PER_CHUNK: usize = 256;
 pub fn paths(sessions: Vec<SessionPath>) -> impl Iterator<Item = io::Result<Vec<u8>>> {
     sessions.into_iter().flat_map(|session| {
         let names = names_of(&session).map(guarded);
-        let points: Vec<_> = session.legs.into_iter().flatten().collect();
+        let (kind, id) = (word(session.kind), session.session_id.to_string());
+        let legs = (1_u32..).zip(session.legs);
+        let points: Vec<_> = legs.flat_map(|(leg, points)| points.into_iter().map(move |it| (leg, it))).collect();
         (0..points.len()).step_by(ROWS_PER_CHUNK).map(move |first| {
             let mut rows = writer(&names);
-            for &(time_ms, tick, x, y) in points[first..].iter().take(ROWS_PER_CHUNK) {
+            for &(leg, (time_ms, tick, x, y)) in points[first..].iter().take(ROWS_PER_CHUNK) {
                 let point = [utc(time_ms)?, time_ms.to_string(), tick.to_string(), x.to_string(), y.to_string()];
-                rows.write_record(names.iter().chain(&point))?;
+                rows.write_record(names.iter().chain(&point).map(String::as_str).chain([kind, &id, &leg.to_string()]))?;
             }
             finish(rows)
         })
@@ -58,19 +86,33 @@ pub fn visits(instance: &InstanceId, surface: &Surface, visits: &[Visit]) -> io:
     Ok(text)
 }
 
-/// A row for each of a session's points in the window, and how many those are.
-pub fn export(session: &SessionPath, window: Window) -> io::Result<(Vec<u8>, u64)> {
+/// A row for each of a session's points, and how many those are.
+pub fn export(session: &SessionPath) -> io::Result<(Vec<u8>, u64)> {
     let names = names_of(session).map(guarded_reversibly);
     let (mut rows, mut count) = (writer(&names), 0);
     for (leg, points) in (1_u64..).zip(&session.legs) {
         let leg = [word(session.kind).to_owned(), session.session_id.to_string(), leg.to_string()];
-        for &(time_ms, tick, x, y) in points.iter().filter(|(time_ms, ..)| window.overlaps(Window::at(*time_ms))) {
+        for &(time_ms, tick, x, y) in points {
             let point = [utc(time_ms)?, time_ms.to_string(), tick.to_string(), x.to_string(), y.to_string()];
             rows.write_record(names.iter().chain(&leg).chain(&point))?;
             count += 1;
         }
     }
     Ok((finish(rows)?, count))
+}
+
+/// One row of totals.
+pub fn session(row: &SessionRow) -> io::Result<Vec<u8>> {
+    let instance_name = row.instance_name.as_ref().map_or("", InstanceName::as_str);
+    let world = row.world_id.as_ref().map_or("", WorldId::as_str);
+    let names = [row.player_id.as_str(), row.instance_id.as_str(), instance_name, world, row.surface.as_str()];
+    let names = names.map(|name| if is_negative_integer(name) { name.to_owned() } else { guarded(name) });
+    let session = [word(row.kind).to_owned(), row.session_id.to_string(), utc(row.start_ms)?, utc(row.end_ms)?];
+    let times = [row.start_ms, row.end_ms, row.played_ms].map(|ms| ms.to_string());
+    let rest = [row.distance.to_string(), row.end_reason.map_or("", EndReason::as_str).to_owned(), row.cut.to_string()];
+    let mut text = writer(&names);
+    text.write_record(names.iter().chain(&session).chain(&times).chain(&rest))?;
+    finish(text)
 }
 
 /// A writer of rows with these names. RFC 4180 needs no quotes for a semicolon, spaces at the ends or the start of a
@@ -97,11 +139,15 @@ fn guarded(name: &str) -> String {
 }
 
 /// For an export, which `spoor send` can read back. That takes one leading apostrophe off again, so a name that only
-/// looks guarded gets one too. A negative integer, such as an instance's id, is no formula and needs none.
+/// looks guarded gets one too.
 fn guarded_reversibly(name: &str) -> String {
-    let is_integer = name.strip_prefix('-').is_some_and(|rest| rest.parse::<u64>().is_ok() && !rest.starts_with('+'));
-    let is_formula = name.trim_start_matches('\'').trim_start().starts_with(FORMULA_STARTS) && !is_integer;
-    if is_formula { format!("'{name}") } else { name.to_owned() }
+    let is_formula = name.trim_start_matches('\'').trim_start().starts_with(FORMULA_STARTS);
+    if is_formula && !is_negative_integer(name) { format!("'{name}") } else { name.to_owned() }
+}
+
+/// Such as an instance's id. It is no formula.
+fn is_negative_integer(name: &str) -> bool {
+    name.strip_prefix('-').is_some_and(|rest| rest.parse::<u64>().is_ok() && !rest.starts_with('+'))
 }
 
 fn names_of(session: &SessionPath) -> [&str; 3] {
@@ -136,7 +182,8 @@ mod tests {
 
     #[test]
     fn in_a_download_no_name_starts_a_formula_and_a_negative_number_stays_a_number() {
-        let (plain, quoted) = ("nauvis,1970-01-01T00:00:00.000Z", r#""nauvis","1970-01-01T00:00:00.000Z""#);
+        let plain = "nauvis,1970-01-01T00:00:00.000Z,0,60,-1.5,2,player,00000000000000ab";
+        let quoted = r#""nauvis","1970-01-01T00:00:00.000Z",0,60,-1.5,2,"player","00000000000000ab""#;
         for (name, cell, rest) in [
             ("=1+1", "'=1+1", plain),
             ("@a", "'@a", plain),
@@ -145,7 +192,7 @@ mod tests {
             ("a;+1", r#""a;'+1""#, quoted),
             (r#"a; "=1"#, r#""a;' ""=1""#, quoted),
         ] {
-            assert_eq!(download(session(name, 1)), format!("{cell},1,{rest},0,60,-1.5,2\r\n"));
+            assert_eq!(download(session(name, 1)), format!("{cell},1,{rest},1\r\n"));
         }
     }
 
@@ -171,7 +218,7 @@ mod tests {
             ("// a", "\"// a\""),
             ("a,b", "\"a,b\""),
         ] {
-            let row = String::from_utf8(export(&session(name, 1), Window::at(0)).unwrap().0).unwrap();
+            let row = String::from_utf8(export(&session(name, 1)).unwrap().0).unwrap();
             assert!(row.starts_with(&format!("{written},1,")) && row.ends_with(",0,60,-1.5,2\r\n"), "{row}");
         }
     }

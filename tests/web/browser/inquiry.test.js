@@ -135,7 +135,7 @@ guardedMapTest("files and films need the history scope, and use the token", ["--
   await map.page.locator("#download-button").click();
   const csv = await download(map, "#download-paths");
   assert.equal(csv.name, "7_vulcanus_paths.csv");
-  assert.match(String(csv.bytes), /\r\n'=<b>mal\/lory<\/b>,7,vulcanus,.*,612,-344\r\n/);
+  assert.match(String(csv.bytes), /\r\n'=<b>mal\/lory<\/b>,7,vulcanus,.*,612,-344,player,\w+,1\r\n/);
   assert.doesNotMatch(String(csv.bytes), /early/);
   const positions = await download(map, "#download-positions");
   assert.equal(positions.name, "7_vulcanus.positions");

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 use spoor_api::history::SessionPath;
-use spoor_model::{InstanceId, Kind, PlayerId, Point, Surface, Window};
-use spoor_paths::{SessionId, leg};
+use spoor_model::{InstanceId, Kind, PlayerId, Surface};
+use spoor_paths::SessionId;
 
-use super::points::points;
+use super::fill::points;
 
 pub const HEAD: &str = r#"{"type":"FeatureCollection","features":["#;
 pub const TAIL: &str = "\n]}\n";
@@ -39,14 +39,16 @@ struct Properties<'a> {
     ticks: Vec<u64>,
 }
 
-/// Writes what a session has of `window`, and returns the number of points. `is_first` if no feature came before.
-pub fn write(out: &mut dyn Write, session: &SessionPath, window: Window, is_first: bool) -> io::Result<u64> {
+/// Writes a session, and returns the number of points. `is_first` if no feature came before.
+pub fn write(out: &mut dyn Write, session: &SessionPath, is_first: bool) -> io::Result<u64> {
     let mut written = 0;
     for (number, leg) in (1..).zip(&session.legs) {
-        let line = cut(points(leg).collect(), window);
+        let line: Vec<_> = points(leg).collect();
         let geometry = match &line[..] {
             [] => continue,
-            [only] => Geometry::Point([only.x, only.y]),
+            [first, rest @ ..] if rest.iter().all(|point| point.same_place(first)) => {
+                Geometry::Point([first.x, first.y])
+            }
             _ => Geometry::LineString(line.iter().map(|point| [point.x, point.y]).collect()),
         };
         let properties = Properties {
@@ -64,13 +66,4 @@ pub fn write(out: &mut dyn Write, session: &SessionPath, window: Window, is_firs
         written += line.len() as u64;
     }
     Ok(written)
-}
-
-/// A line that crosses an edge of the window ends exactly there.
-fn cut(points: Vec<Point>, window: Window) -> Vec<Point> {
-    let inside = |point: &Point| match point.time_ms.clamp(window.from_ms, window.to_ms) {
-        time_ms if time_ms == point.time_ms => Some(*point),
-        edge_ms => leg::at_time(&points, edge_ms),
-    };
-    leg::clip(&points, window).unwrap_or_default().iter().filter_map(inside).collect()
 }

@@ -1,19 +1,26 @@
 //! `spoor export`: writes history to files, a page at a time.
 
 mod draft;
+mod fill;
 mod geojson;
 mod ndjson;
-mod points;
 mod positions;
+mod pseudonyms;
+mod records;
+mod source;
+mod totals;
 
 use std::{
+    collections::HashMap,
     io::Write,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail, ensure};
 use draft::Draft;
-use spoor_api::csv;
+use pseudonyms::Pseudonyms;
+use source::Source;
+use spoor_api::{csv, questions::SessionTotals};
 use spoor_client::{
     history::History,
     output::{self, count},
@@ -24,7 +31,10 @@ use spoor_client::{
 /// The arguments of `spoor export`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// What to write
+    /// What to export
+    #[arg(long, ignore_case = true, default_value = "paths")]
+    what: What,
+    /// How to write it
     #[arg(long, ignore_case = true)]
     format: Format,
     /// The file to write, or - for standard output. For positions, a folder
@@ -35,8 +45,25 @@ pub struct Args {
     /// Players, their cameras in remote view, or both
     #[arg(long, default_value = "player", value_parser = ["player", "camera", "all"])]
     kind: String,
+    /// Also the players who are hidden or untracked, which takes an admin's token
+    #[arg(long)]
+    include_hidden: bool,
+    /// Replace players' names with pseudonyms, which are new in each export
+    #[arg(long)]
+    pseudonyms: bool,
+    /// Use pseudonyms that stay the same, by the secret key in this file. It is made if it is missing
+    #[arg(long, value_name = "FILE")]
+    pseudonym_key: Option<PathBuf>,
     #[command(flatten)]
     server: Server,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+enum What {
+    /// Where players went
+    Paths,
+    /// A row of totals for each session, as csv or ndjson
+    Sessions,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -61,21 +88,29 @@ pub async fn run(args: Args) -> Result<()> {
     }
 }
 
-async fn export(args @ Args { format, out, selection, kind, server }: &Args) -> Result<()> {
+async fn export(args @ Args { what, format, out, selection, kind, .. }: &Args) -> Result<()> {
     selection.period.checked_window()?;
-    let history = History::new(server)?;
-    selection.check_names(&history).await?;
+    let is_table = matches!(format, Format::Csv | Format::Ndjson);
+    ensure!(*what == What::Paths || is_table, "--what sessions is a table, so --format must be csv or ndjson");
+    let key = args.pseudonym_key.as_deref();
+    let pseudonyms = (args.pseudonyms || key.is_some()).then(|| Pseudonyms::new(key)).transpose()?;
+    let source = Source { history: History::new(&args.server)?, kind, include_hidden: args.include_hidden, pseudonyms };
+    selection.check_names(&source.history).await?;
     let to_stdout = out == Path::new("-");
     if *format == Format::Positions {
         ensure!(!to_stdout, "--format positions writes a file for each surface, so --out must be a folder");
         ensure!(kind == "player", "--format positions cannot hold cameras; leave out --kind");
-        let files = positions::export(&history, selection, out).await?;
+        let files = positions::export(&source, selection, out).await?;
         output::result(format_args!("Exported {} to {}", count(files, "file"), out.display()));
         return Ok(());
     }
 
     let mut draft = if to_stdout { Draft::stdout() } else { Draft::of(out)? };
-    let written = match write(args, &history, &mut draft.out).await {
+    let written = match what {
+        What::Paths => write_paths(args, &source, &mut draft.out).await,
+        What::Sessions => write_totals(args, &source, &mut draft.out).await,
+    };
+    let written = match written {
         Ok(written) => written,
         Err(error) if to_stdout && output::is_broken_pipe(&error) => return Ok(()),
         Err(error) => return Err(error.context(format!("cannot export to {}", out.display()))),
@@ -89,8 +124,11 @@ async fn export(args @ Args { format, out, selection, kind, server }: &Args) -> 
 }
 
 /// Writes a format that is one stream of text, and returns how much it wrote, in words.
-async fn write(Args { format, selection, kind, .. }: &Args, history: &History, out: &mut dyn Write) -> Result<String> {
-    let window = selection.period.checked_window()?;
+async fn write_paths(
+    Args { format, selection, .. }: &Args,
+    source: &Source<'_>,
+    out: &mut dyn Write,
+) -> Result<String> {
     let (mut head, tail) = match format {
         Format::Csv => (csv::EXPORT_COLUMNS, ""),
         Format::Geojson => (geojson::HEAD, geojson::TAIL),
@@ -101,19 +139,37 @@ async fn write(Args { format, selection, kind, .. }: &Args, history: &History, o
         // The head waits for an answer, so that a server that gives none leaves nothing in a pipe.
         out.write_all(std::mem::take(&mut head).as_bytes())?;
         let written = match format {
-            Format::Csv => {
-                csv::export(&session, window).and_then(|(text, rows)| out.write_all(&text).map(|()| rows))?
-            }
-            Format::Geojson => geojson::write(out, &session, window, points == 0)?,
-            Format::Ndjson => ndjson::write(out, &session, window)?,
+            Format::Csv => csv::export(&session).and_then(|(text, rows)| out.write_all(&text).map(|()| rows))?,
+            Format::Geojson => geojson::write(out, &session, points == 0)?,
+            Format::Ndjson => ndjson::write(out, &session)?,
             Format::Positions => unreachable!("it is a folder of files"),
         };
         sessions += u64::from(written > 0);
         points += written;
         Ok(())
     };
-    history.for_each_session(selection, kind, write_session).await?;
+    source.paths(selection, write_session).await?;
     write!(out, "{head}{tail}")?;
     out.flush().context("cannot write")?;
     Ok(format!("{} of {}", count(points, "point"), count(sessions, "session")))
+}
+
+async fn write_totals(
+    Args { format, selection, .. }: &Args,
+    source: &Source<'_>,
+    out: &mut dyn Write,
+) -> Result<String> {
+    let instances = source.instances(selection).await?;
+    let instances: HashMap<_, _> = instances.iter().map(|instance| (&instance.instance_id, instance)).collect();
+    let (mut head, mut sessions) = (if *format == Format::Csv { csv::SESSIONS_COLUMNS } else { "" }, 0);
+    let write_row = |session: SessionTotals| {
+        out.write_all(std::mem::take(&mut head).as_bytes())?;
+        let instance = instances.get(&session.session.instance_id).copied();
+        let row = totals::row(session, instance);
+        sessions += 1;
+        Ok(if *format == Format::Csv { out.write_all(&csv::session(&row)?) } else { ndjson::line(out, &row) }?)
+    };
+    source.totals(selection, write_row).await?;
+    out.write_all(head.as_bytes()).and_then(|()| out.flush()).context("cannot write")?;
+    Ok(count(sessions, "session"))
 }

@@ -1,17 +1,20 @@
 //! `spoor import`: sends Clusterio's `.positions` files as verbatim backfills.
 //!
-//! [`search`] finds the files, [`ranges`] reads one, [`events`] turns its records into events, and [`upload`] sends
-//! them so that the server can tell what it already has.
+//! [`search`] finds the files, and [`source`] reads one: [`ranges`] finds its records, [`events`] says what they mean,
+//! and [`parts`] divides that so that the server can tell what it already has. [`upload`] sends the parts.
 
 mod events;
+mod parts;
 mod ranges;
 mod search;
+mod source;
 mod upload;
 
 use std::{path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::{Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
+use source::Source;
 use spoor_client::{
     output::{self, count},
     server::Server,
@@ -42,9 +45,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     }
 
     let mut tally = Tally::default();
-    for (path, _) in &files {
+    for (path, bytes) in &files {
         // Sending it reports what is wrong with it.
-        let _ = upload::survey(path, &mut tally);
+        let _ = Source::open(path, *bytes, &ProgressBar::hidden()).and_then(|source| source.add_to(&mut tally));
     }
     let read = tally.compare(&args.server).await;
 
@@ -55,7 +58,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let (mut imported, mut positions, mut skipped, mut rejected) = (0, 0, 0, 0);
     for (path, bytes) in &files {
         let done = bar.position() + bytes;
-        let remarks = match uploader.upload(path).await {
+        let remarks = match uploader.upload(path, *bytes).await {
             Ok(report) => {
                 imported += 1;
                 positions += report.positions;

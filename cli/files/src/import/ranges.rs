@@ -4,8 +4,6 @@ use std::io::{self, Read, Take};
 
 use spoor_paths::positions::{Record, Salvager};
 
-/// A range is one request, and its number is the request's. Changing this would import every file again in part.
-/// Even with the longest names, a range's events stay within the limit of a body.
 const RANGE_BYTES: usize = 64 << 10;
 const LISTED_STRETCHES: usize = 10;
 
@@ -40,19 +38,19 @@ pub struct Ranges<R> {
 }
 
 impl<R: Read> Ranges<R> {
-    /// Reads `length` bytes. The limit keeps the end in one place while Clusterio is still appending.
+    /// Reads `length` bytes.
     pub fn new(input: R, length: u64) -> Self {
         let input = input.take(length);
         Self { input, salvager: Salvager::default(), number: 0, buffer: Vec::new(), used: 0, damage: Damage::default() }
     }
 
-    /// Shows `take` the sound records of the next range, and gives its number, or `None` at the end of the file.
-    pub fn next(&mut self, mut take: impl FnMut(Record<'_>)) -> io::Result<Option<u64>> {
+    /// Shows `take` the sound records of the next range, and tells whether there was one.
+    pub fn next(&mut self, mut take: impl FnMut(Record<'_>)) -> io::Result<bool> {
         let missing = RANGE_BYTES + Salvager::LOOKAHEAD - self.buffer.len();
         self.input.by_ref().take(missing as u64).read_to_end(&mut self.buffer)?;
         let length = self.buffer.len().min(RANGE_BYTES);
         if length == 0 {
-            return Ok(None);
+            return Ok(false);
         }
         while self.used < length
             && let Some(step) = self.salvager.step(&self.buffer[self.used..])
@@ -67,7 +65,7 @@ impl<R: Read> Ranges<R> {
         self.buffer.drain(..length);
         self.used -= length;
         self.number += 1;
-        Ok(Some(self.number - 1))
+        Ok(true)
     }
 }
 
@@ -82,9 +80,9 @@ mod tests {
         let position = Record::Position { t_sec: 1_700_000_000, sec: 1, x: 0, y: 0, player_id: 1 };
         let file = encode(vec![position; 4000]);
         let mut ranges = Ranges::new(&file[..], file.len() as u64 - 5);
-        let counts = [Some(0), Some(1), None].map(|number| {
+        let counts = [true, true, false].map(|is_there| {
             let mut count = 0;
-            assert_eq!(ranges.next(|_| count += 1).unwrap(), number);
+            assert_eq!(ranges.next(|_| count += 1).unwrap(), is_there);
             count
         });
         assert_eq!(counts, [3856, 143, 0]);

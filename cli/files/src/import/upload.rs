@@ -1,23 +1,17 @@
-//! Sends one file, so that the server drops whatever it has had of it before.
-//!
-//! The backfill is named after the file's place and first record, which stay the same when it grows, moves or is
-//! copied. A request's number is that of its range, so each event always has the same (sequence, index).
+//! Sends one file. A part's requests are always the same, so the server drops those that it has had before.
 
-use std::{fs::File, path::Path, time::Duration};
+use std::{path::Path, time::Duration};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::Result;
 use indicatif::ProgressBar;
-use ring::digest;
-use spoor_api::events::{Answer, Posted};
+use spoor_api::events::Answer;
 use spoor_client::{batch::Batch, output::count, producer::Producer, server::Server};
-use spoor_model::{BackfillId, InstanceId, Surface};
-use spoor_paths::positions::encode;
 
-use super::{
-    events::Players,
-    ranges::{Damage, Ranges},
-};
-use crate::{layout, tally::Tally};
+use super::{parts::Part, ranges::Damage, source::Source};
+
+/// Even with the longest names, so many stay within the limit of a body. Changing this would store every file again
+/// in part.
+const EVENTS_PER_REQUEST: usize = 4000;
 
 pub enum Failure {
     /// The other files may still be fine.
@@ -43,94 +37,44 @@ pub struct Uploader<'a> {
     pub reached: bool,
 }
 
-/// Reads a file without sending it.
-pub fn survey(path: &Path, tally: &mut Tally) -> Result<()> {
-    let (instance, surface) = layout::place(&path.file_name().unwrap_or_default().to_string_lossy())?;
-    let metadata = path.metadata()?;
-    anyhow::ensure!(metadata.is_file(), "it is not a regular file");
-    let (mut ranges, mut players) = (Ranges::new(File::open(path)?, metadata.len()), Players::new(surface));
-    let mut take = |record: spoor_paths::positions::Record<'_>| {
-        if let Some(Posted::Position(position)) = players.event(record) {
-            tally.add(instance.as_str(), &position.player_id, position.time_ms.unwrap_or_default());
-        }
-    };
-    while ranges.next(&mut take)?.is_some() {}
-    Ok(())
-}
-
 impl Uploader<'_> {
-    pub async fn upload(&mut self, path: &Path) -> Result<Report, Failure> {
-        let (instance, surface) =
-            layout::place(&path.file_name().unwrap_or_default().to_string_lossy()).map_err(Failure::File)?;
-        let mut ranges = self.open(path).map_err(Failure::File)?;
-        let mut players = Players::new(surface.clone());
+    pub async fn upload(&mut self, path: &Path, length: u64) -> Result<Report, Failure> {
+        let mut source = Source::open(path, length, self.bar).map_err(Failure::File)?;
         let mut report = Report::default();
-        let (mut first_record, mut producer) = (None, None);
-        loop {
-            let (mut batch, mut is_position) = (Batch::default(), Vec::new());
-            let range = ranges.next(|record| {
-                first_record.get_or_insert_with(|| encode([record]));
-                if let Some(event) = players.event(record) {
-                    batch.push(&event);
-                    is_position.push(matches!(event, Posted::Position(_)));
-                }
-            });
-            let Some(sequence) = range.context("cannot read it to the end").map_err(Failure::File)? else { break };
-            let Some(first_record) = first_record.as_ref().filter(|_| !is_position.is_empty()) else { continue };
-            let producer = match &mut producer {
-                Some(producer) => producer,
-                None => producer.insert(self.producer(&instance, &surface, first_record).map_err(Failure::Server)?),
-            };
-            let answer = producer.deliver_whole(Some(sequence), &batch).await.map_err(Failure::Server)?;
-            self.reached = true;
-            report.add(answer, is_position);
+        while let Some(part) = source.next_part().map_err(Failure::File)? {
+            self.send(&part, &source, &mut report).await.map_err(Failure::Server)?;
         }
-
-        match &mut producer {
-            Some(producer) => end_sessions(producer, &mut players).await.map_err(Failure::Server)?,
-            None if first_record.is_none() && ranges.damage.bytes > 0 => {
-                let size = count(ranges.damage.bytes, "byte");
-                return Err(Failure::File(anyhow!("there is no sound record in its {size}")));
-            }
-            None => {}
-        }
-        Ok(Report { damage: ranges.damage, unnamed: players.unnamed, ..report })
+        Ok(Report { damage: source.ranges.damage, unnamed: source.players.unnamed, ..report })
     }
 
-    fn open(&self, path: &Path) -> Result<Ranges<indicatif::ProgressBarIter<File>>> {
-        let metadata = path.metadata()?;
-        anyhow::ensure!(metadata.is_file(), "it is not a regular file");
-        Ok(Ranges::new(self.bar.wrap_read(File::open(path)?), metadata.len()))
-    }
-
-    fn producer(&self, instance: &InstanceId, surface: &Surface, first_record: &[u8]) -> Result<Producer> {
-        let identity = [format!("{instance}\n{surface}\n").as_bytes(), first_record].concat();
-        let hash = digest::digest(&digest::SHA256, &identity);
-        let hex: String = hash.as_ref()[..16].iter().map(|byte| format!("{byte:02x}")).collect();
-        let id = BackfillId::new(&format!("import-{hex}"))?;
+    async fn send(
+        &mut self,
+        part: &Part,
+        Source { instance, surface, .. }: &Source,
+        report: &mut Report,
+    ) -> Result<()> {
+        let id = part.id(instance, surface)?;
         let producer = Producer::new(self.server, id.producer_for(rand::random()))?
             .with_parameter("instance", instance.as_str())
             .with_parameter("backfill", id.as_str())
             .with_parameter("verbatim", "true")
             .with_patience(self.patience);
-        Ok(if self.reached { producer.resuming(0) } else { producer })
-    }
-}
-
-/// These ends have no number, since they would take the indexes of the records that the file has yet to gain.
-/// To repeat one does nothing.
-async fn end_sessions(producer: &mut Producer, players: &mut Players) -> Result<()> {
-    let mut ends = players.ends().peekable();
-    while ends.peek().is_some() {
-        let mut batch = Batch::default();
-        while !batch.is_full()
-            && let Some(end) = ends.next()
-        {
-            batch.push(&end);
+        let mut producer = if self.reached { producer.resuming(0) } else { producer };
+        let mut steps = part.steps();
+        for sequence in 0.. {
+            let (mut batch, mut is_position) = (Batch::default(), Vec::new());
+            for (name, step) in steps.by_ref().take(EVENTS_PER_REQUEST) {
+                batch.push(&step.event(name, surface));
+                is_position.push(step.place.is_some());
+            }
+            if batch.is_empty() {
+                break;
+            }
+            report.add(producer.deliver_whole(Some(sequence), &batch).await?, is_position);
+            self.reached = true;
         }
-        producer.deliver_whole(None, &batch).await?;
+        Ok(())
     }
-    Ok(())
 }
 
 impl Report {

@@ -33,10 +33,12 @@ pub async fn list(caller: Caller, headers: HeaderMap, mut params: Params) -> Res
     let tolerance = filters::number(&mut params, "tolerance", 0.0..=f64::MAX, "must be a number of tiles, 0 or more")?;
     let limit = filters::limit(&mut params)?;
     let first = params.take("cursor")?.unwrap_or(Cursor::FIRST);
+    let (cut, caller) = (params.take("cut")?, caller.take_hidden(&mut params)?);
     params.finish()?;
 
     let packed = accept::prefers(&headers, packed_paths::MEDIA_TYPE);
     let as_csv = !packed && accept::prefers(&headers, spoor_api::csv::MEDIA_TYPE);
+    let cut = cut.unwrap_or(as_csv);
     let point_bytes = if packed { PACKED_POINT_BYTES } else { JSON_POINT_BYTES };
 
     let question = async move |mut turn: Turn<'_>| {
@@ -47,7 +49,7 @@ pub async fn list(caller: Caller, headers: HeaderMap, mut params: Params) -> Res
         let page = page.read_pieces(&view).await?;
         let coverage = view.coverage();
         compute(move || {
-            let sessions = page.sessions.into_values().map(|found| path(found, window, tolerance)).collect();
+            let sessions = page.sessions.into_values().map(|found| path(found, window, cut, tolerance)).collect();
             let paths = Paths { sessions, coverage, next: page.next.map(|next| next.to_string()) };
             if as_csv {
                 return delivery::holding(csv::paths(paths, first).into_response(), reservation, bytes);
@@ -68,7 +70,7 @@ fn respond(paths: Paths, packed: bool) -> Response {
     }
 }
 
-fn path(found: Found, window: Window, tolerance: Option<f64>) -> SessionPath {
+fn path(found: Found, window: Window, cut: bool, tolerance: Option<f64>) -> SessionPath {
     // The stored path has used up its ε already, which is less than two steps of its grid.
     let used = found.pieces.iter().map(|piece| piece.grid.tiles(2)).fold(0.0, f64::max);
     let coarser =
@@ -76,6 +78,7 @@ fn path(found: Found, window: Window, tolerance: Option<f64>) -> SessionPath {
     // A row is as large as a point, so it takes the point's place. Fresh memory would cost as much as the decoding.
     let rows = |points: Vec<Point>| points.into_iter().map(|p| (p.time_ms, p.tick.get(), p.x, p.y)).collect();
     let legs = Piece::join(found.pieces).into_iter().filter_map(|points| clipped(points, window));
+    let legs = legs.map(|points| if cut { leg::cut(&points, window) } else { points });
     let legs = legs.map(|points| match &coarser {
         Some(rules) => rows(simplify(&points, rules, Grid::FINEST)),
         None => rows(points),

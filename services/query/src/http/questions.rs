@@ -94,6 +94,7 @@ pub async fn journey(caller: Caller, mut params: Params) -> Result<Response, Pro
 }
 
 pub async fn sessions(caller: Caller, mut params: Params) -> Result<Response, Problem> {
+    let caller = caller.take_hidden(&mut params)?;
     let filter = filters::movers(filters::place_and_time(&mut params)?, &mut params, Kinds::Player)?;
     let (limit, first) = (filters::limit(&mut params)?, params.take("cursor")?.unwrap_or(Cursor::FIRST));
     params.finish()?;

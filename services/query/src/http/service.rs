@@ -5,9 +5,9 @@ use std::sync::Arc;
 use axum::{
     Extension,
     extract::{FromRequestParts, rejection::ExtensionRejection},
-    http::request::Parts,
+    http::{StatusCode, request::Parts},
 };
-use spoor_runtime::Grant;
+use spoor_runtime::{Grant, Params, Problem};
 
 use super::path_names::InPath;
 use crate::{
@@ -33,6 +33,15 @@ pub struct Caller {
     /// It shows what the grant allows.
     pub reader: Reader,
     pub in_path: InPath,
+}
+
+impl Caller {
+    /// Takes `hidden`, by which an admin gets an answer that can be passed on, or makes sure of a whole one.
+    pub fn take_hidden(self, params: &mut Params) -> Result<Self, Problem> {
+        let Some(hidden) = params.take("hidden")? else { return Ok(self) };
+        let refusal = || Problem::new(StatusCode::FORBIDDEN, "only the scope `admin` shows hidden players");
+        Ok(Self { reader: self.reader.with_hidden(hidden).ok_or_else(refusal)?, ..self })
+    }
 }
 
 impl FromRequestParts<Arc<Service>> for Caller {

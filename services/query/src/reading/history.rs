@@ -98,6 +98,11 @@ impl History {
 }
 
 impl Reader {
+    /// The same history with or without the hidden players, unless its audience may not see them.
+    pub fn with_hidden(&self, hidden: bool) -> Option<Self> {
+        Some(Self { history: self.history.clone(), audience: self.audience.with_hidden(hidden)? })
+    }
+
     /// It fails while the directives are not known for certain, and then nothing is shown to anyone.
     pub(super) fn privacy(&self) -> Result<PrivacyFilter, Problem> {
         let directives = self.history.deployment.directives().current().map_err(Problem::unavailable)?;

@@ -12,17 +12,24 @@ use spoor_runtime::Grant;
 #[derive(Debug, Clone, Copy)]
 pub struct Audience {
     is_admin: bool,
+    sees_hidden: bool,
 }
 
 impl Audience {
     /// For a request that cannot carry a token.
-    pub const PUBLIC: Self = Self { is_admin: false };
+    pub const PUBLIC: Self = Self { is_admin: false, sees_hidden: false };
 
     /// For query's own upkeep, which answers nobody.
-    pub const ITSELF: Self = Self { is_admin: true };
+    pub const ITSELF: Self = Self { is_admin: true, sees_hidden: true };
 
     pub fn of(grant: &Grant) -> Self {
-        Self { is_admin: grant.allows(Scope::Admin) }
+        let is_admin = grant.allows(Scope::Admin);
+        Self { is_admin, sees_hidden: is_admin }
+    }
+
+    /// The same with or without the hidden players, unless it may not see them.
+    pub(super) fn with_hidden(self, sees_hidden: bool) -> Option<Self> {
+        (self.sees_hidden || !sees_hidden).then_some(Self { sees_hidden, ..self })
     }
 
     pub(super) fn is_admin(self) -> bool {
@@ -40,7 +47,7 @@ pub struct PrivacyFilter {
 impl PrivacyFilter {
     /// While this is false, as it usually is, nothing has to be filtered.
     pub fn hides_someone(&self) -> bool {
-        !self.audience.is_admin && !self.directives.modes.is_empty()
+        !self.audience.sees_hidden && !self.directives.modes.is_empty()
     }
 
     pub fn shows_name(&self, name: &str) -> bool {

@@ -23,6 +23,8 @@ const FROM: Parameter = Optional(
 const TO: Parameter = Optional("to", "The window's end, which is part of it, and is not before `from`.");
 const WORLD: Parameter = Optional("world", "Only the time of this world: its id, or `latest`. It needs `instance`.");
 const TERRAIN_WORLD: Parameter = Optional("world", "A world's id. The default is `latest`.");
+const HIDDEN: Parameter =
+    Optional("hidden", "`false` leaves hidden players out even for `admin`, and `true` is refused below `admin`.");
 const LIMIT: Parameter = Optional("limit", "The most items in a page: 1 to 10,000, and 1,000 by default.");
 const CURSOR: Parameter = Optional("cursor", "The previous page's `next`.");
 
@@ -114,7 +116,8 @@ fn history() -> Vec<Operation> {
              the columns, so the pages join into one file. A file cannot say what it lacks, so unreadable history is \
              a 500.",
         )
-        .takes(&[INSTANCE, SURFACE, FROM, TO, WORLD, PLAYER, KIND])
+        .takes(&[INSTANCE, SURFACE, FROM, TO, WORLD, PLAYER, KIND, HIDDEN])
+        .takes(&[Optional("cut", "Ends legs exactly at the window's edges. It is the default for CSV.")])
         .takes(&[Optional("tolerance", "Fewer points, with samples up to this many tiles from the path.")])
         .takes(&[Optional("limit", "The most sessions in a page: 1 to 10,000, and 1,000 by default."), CURSOR])
         .gives::<history::Paths>(200, "One page.")
@@ -164,7 +167,7 @@ fn questions() -> Vec<Operation> {
         .takes(&[OF_PLAYER, INSTANCE, SURFACE, FROM, TO, WORLD, KIND, LIMIT, CURSOR])
         .gives::<questions::Journey>(200, "One page.");
     let sessions = get("/v1/sessions", "sessions", "List sessions, with their time and distance in a window")
-        .takes(&[INSTANCE, SURFACE, FROM, TO, WORLD, PLAYER, KIND, LIMIT, CURSOR])
+        .takes(&[INSTANCE, SURFACE, FROM, TO, WORLD, PLAYER, KIND, HIDDEN, LIMIT, CURSOR])
         .gives::<questions::Sessions>(200, "One page.");
     let heatmap = get("/v1/heatmap", "heatmap", "Add up the time spent in each cell of a surface")
         .takes(&place)
