@@ -115,6 +115,23 @@ async fn importing_again_adds_only_what_a_file_has_gained() {
 }
 
 #[tokio::test]
+async fn files_that_begin_alike_are_all_stored_and_an_import_tells_what_was_new() {
+    let server = Serve::start(&[]).await;
+    let (ada, bo, cy) = (walk(T_SEC, 40), walk(T_SEC + 1, 8), walk(T_SEC + 2, 8));
+    let aside: Vec<_> = ada.iter().map(|&[t_sec, sec, x, y]| [t_sec, sec, x, y + (x - 40).max(0)]).collect();
+    let (first, second) = ([("ada", &ada[..]), ("bo", &bo[..])], [("ada", &aside[..]), ("cy", &cy[..])]);
+    for (players, new) in [(first, 48), (second, 8), (second, 0)] {
+        let file = (1..).zip(players).flat_map(|(id, (name, rows))| [start(rows[0][0], id, name), records(id, rows)]);
+        let files = folder(&[("1_nauvis.positions", &file.collect::<Vec<_>>().concat())]);
+        let report = import(&server, files.path()).await.success();
+        let news = format!("New: {new} positions. In times that the server had already: {}.", 48 - new);
+        assert!(report.contains(&news) && report.contains("on 1 instance (1), from 2026-01-2"), "{report}");
+        let all = [&players[..], &[("bo", &bo[..])]].concat();
+        exports(&server, &[], &holding("1_nauvis.positions", &all)).await;
+    }
+}
+
+#[tokio::test]
 async fn legs_break_at_jumps_and_not_at_gaps_of_under_a_minute() {
     let server = Serve::start(&[]).await;
     let rows = [[T_SEC, 0, 0, 0], [T_SEC + 50, 50, 40, 0], [T_SEC + 51, 51, 9000, 0]];
@@ -155,12 +172,14 @@ async fn an_export_is_filtered_by_player_and_local_time() {
 
     let to = ((T_SEC + 4) * 1000 - 1).to_string();
     let flags = ["--surface", "gleba", "--player", "bo", "--to", &to, "--from"];
-    let expected = holding("1_gleba.positions", &[("bo", &rows[8..16])]);
+    // The walk is cut a millisecond before its next position.
+    let cut = [&rows[8..16], &[[T_SEC + 3, 104, 32, -7]]].concat();
+    let expected = holding("1_gleba.positions", &[("bo", &cut)]);
     exports(&server, &[&flags[..], &["2026-01-27T15:08:45Z"]].concat(), &expected).await;
 
     let mut local = spoor(&["export", "--format", "csv", "--out", "-", "--url", &server.api.query]);
     let csv = Process::spawn(local.args(flags).arg("2026-01-27 17:08:45").env("TZ", "EET-2")).finish().await.success();
-    assert_eq!(csv.lines().count(), 1 + 8, "{csv}");
+    assert_eq!(csv.lines().count(), 1 + 9, "{csv}");
 }
 
 #[tokio::test]
@@ -194,7 +213,8 @@ async fn names_stay_text_in_a_spreadsheet_and_in_a_folder() {
     let row = csv.lines().nth(2).unwrap();
     assert!(row.starts_with("'=1+1,-5,../up,player,") && row.ends_with(",7200,-120,-2.5"), "{csv}");
 
-    let rows = [(0, 0), (120, -120), (240, -120), (241, 5000)].map(|(sec, x)| [T_SEC + sec, sec, x, -2]);
+    let path = (0..=6).map(|step| (step * 40, (step * -40).max(-120))).chain([(241, 5000)]);
+    let rows: Vec<_> = path.map(|(sec, x)| [T_SEC + sec, sec, x, -2]).collect();
     exports(&server, &[], &holding("-5_..%2Fup.positions", &[("=1+1", &rows)])).await;
 }
 

@@ -16,6 +16,7 @@ mod crashes;
 mod deployment;
 mod draftsman;
 mod events;
+mod exports;
 mod history;
 mod import_export;
 mod live;

@@ -158,7 +158,7 @@ async fn every_case_of_clusterios_is_imported_once_and_exported_unchanged() {
             "bad_300_byte_name" => (positions_given(&case), Some("45 bytes skipped")),
             _ => (positions_parsed(&case), None),
         };
-        // The cases share names and first records, so each needs a server of its own.
+        // The cases share names and times, so each needs a server of its own.
         let server = Serve::start(&[]).await;
         for _ in 0..2 {
             let summary = import(&server, &case).await.success();

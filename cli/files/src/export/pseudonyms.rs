@@ -30,7 +30,7 @@ impl Pseudonyms {
     }
 
     pub fn of(&self, player: &PlayerId) -> Result<PlayerId> {
-        let tag = hmac::sign(&self.0, player.as_str().as_bytes());
+        let tag = hmac::sign(&self.0, player.folded().as_bytes());
         Ok(PlayerId::new(&format!("player-{}", hex(&tag.as_ref()[..8])))?)
     }
 }
@@ -48,7 +48,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("key");
         let of = |file, name: &str| Pseudonyms::new(file).unwrap().of(&name.parse().unwrap()).unwrap();
-        assert_eq!(of(Some(&file), "ada"), of(Some(&file), "ada"));
+        assert_eq!(of(Some(&file), "ada"), of(Some(&file), "Ada"));
         assert_ne!(of(Some(&file), "ada"), of(Some(&file), "bo"));
         assert_ne!(of(None, "ada"), of(None, "ada"));
         fs::write(&file, "secret").unwrap();
