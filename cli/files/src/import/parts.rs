@@ -118,7 +118,8 @@ mod tests {
 
     #[test]
     fn a_grown_file_repeats_all_but_its_last_part_and_a_changed_one_only_what_is_the_same() {
-        let [short, grown, other] = [(70_000, 0), (80_000, 0), (70_000, 69_000)].map(|(n, turn)| ids(&parts(n, turn)));
+        let [short, grown, other] =
+            [(70_000, 90_000), (80_000, 90_000), (70_000, 69_000)].map(|(n, turn)| ids(&parts(n, turn)));
         assert!(short[0] == grown[0] && short[0] == other[0] && short[0].ends_with(" 7_nauvis.positions"));
         assert!(short[1] != grown[1] && short[1] != other[1]);
         assert_ne!(ids(&parts(10, 5)), ids(&parts(10, 6)));
