@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 
 use futures_util::future::join_all;
+use serde_json::json;
 use spoor_tests::{Answer, Serve, Services, Walker, until};
 
 #[tokio::test]
@@ -63,6 +64,33 @@ async fn producers_count_for_themselves() {
     spoor.api.deliver("first", 100, &ada).await;
     spoor.api.deliver("second", 0, &bo).await;
     spoor.api.verify(&[ada, bo].concat()).await;
+}
+
+#[tokio::test]
+async fn a_late_request_and_a_count_that_starts_again_are_stored_and_a_replay_without_dates_is_not() {
+    let mut spoor = Services::start(&["--partitions", "1"]).await;
+    let api = spoor.api();
+    let send = async |sequence: u64, player: &str| {
+        let position = json!({"instanceId": "7", "playerId": player, "surface": "nauvis", "x": 0, "y": 0});
+        let end = json!({"type": "sessionEnd", "instanceId": "7", "playerId": player});
+        api.deliver("game", sequence, &[position, end]).await;
+    };
+    let mut requests = vec![(1, "a".to_owned()), (1, "b".to_owned()), (3, "c".to_owned()), (2, "d".to_owned())];
+    requests.extend((1..=40).map(|sequence| (sequence, format!("again {sequence}"))));
+    for (sequence, player) in requests.iter().chain(&requests[4..]) {
+        send(*sequence, player).await;
+    }
+    spoor.compactor.restart().await;
+    for (sequence, player) in &requests[4..] {
+        send(*sequence, player).await;
+    }
+    send(41, "last").await;
+
+    until("the last request", async || !api.paths("player=last").await.is_empty()).await;
+    let sessions = api.paths("instance=7").await;
+    assert_eq!((sessions.len(), HashSet::<_>::from_iter(sessions.iter().map(|it| &it.player_id)).len()), (45, 45));
+    let dropped = spoor.compactor.metric(r#"spoor_compactor_events_dropped_total{reason="retry"}"#).await;
+    assert!(dropped >= 80.0, "{dropped}");
 }
 
 #[tokio::test]

@@ -2,10 +2,10 @@
 
 use std::time::Instant;
 
-use spoor_bus::{Batch, Event, Marks, Mover};
+use spoor_bus::{Batch, Event, Mover};
 use spoor_model::{InstanceId, Partition};
 
-use crate::{config::Config, hub::Hub, instances::InstanceMonitor, online::Report};
+use crate::{config::Config, hub::Hub, instances::InstanceMonitor, news::News, online::Report};
 
 /// Looking for silent players visits every one of them, so it is not done for each batch.
 const SWEEP_INTERVAL_MS: u64 = 500;
@@ -25,7 +25,7 @@ pub struct Feed {
     partition: Partition,
     partitions: u16,
     max_lateness_ms: i64,
-    marks: Marks,
+    news: News,
     monitor: InstanceMonitor,
     /// How long the bus has been out of reach in all. Silence is measured on wall time less this, a clock that stands
     /// still while nobody could have been heard.
@@ -36,8 +36,8 @@ pub struct Feed {
 impl Feed {
     pub fn new(partition: Partition, partitions: u16, config: &Config) -> Self {
         let max_lateness_ms = config.max_lateness.as_millis() as i64;
-        let (marks, monitor) = (Marks::default(), InstanceMonitor::default());
-        Self { partition, partitions, max_lateness_ms, marks, monitor, outages_ms: 0, swept_ms: 0 }
+        let (news, monitor) = (News::default(), InstanceMonitor::default());
+        Self { partition, partitions, max_lateness_ms, news, monitor, outages_ms: 0, swept_ms: 0 }
     }
 
     pub fn monitor(&self) -> &InstanceMonitor {
@@ -49,8 +49,9 @@ impl Feed {
         if batch.header.backfill.is_some() {
             return Skipped::default();
         }
-        let records = self.marks.admit(batch);
-        let mut skipped = Skipped { repeated: (batch.records.len() - records.len()) as u64, ..Skipped::default() };
+        let (records, repeated) = hub.change(|online, _| self.news.admit(batch, online));
+        let (records, late) = (&*records, (batch.records.len() - records.len() - repeated) as u64);
+        let mut skipped = Skipped { late, repeated: repeated as u64, ..Skipped::default() };
         let oldest_ms = batch.header.accepted_ms.saturating_sub(self.max_lateness_ms);
         let heard_ms = batch.header.accepted_ms.saturating_sub(self.outages_ms);
         skipped.unwatched = self.monitor.hear(records, &batch.movers, heard_ms);
@@ -97,6 +98,7 @@ impl Feed {
             return;
         }
         self.swept_ms = time_ms;
+        self.news.forget_before(time_ms - self.max_lateness_ms);
         let until_ms = time_ms.saturating_sub(self.outages_ms);
         self.monitor.heard_until(until_ms);
         hub.change(|online, journal| online.time_out(until_ms, |instance| self.has(instance), journal));
@@ -143,7 +145,7 @@ mod tests {
     }
 
     fn batch(accepted_ms: i64, sequence: u64, events: Vec<Event>) -> Batch {
-        let retry = Some(Retry { producer: "game".parse().unwrap(), sequence });
+        let retry = Some(Retry { producer: "game".parse().unwrap(), sequence, fingerprint: None });
         let (instance, player, surface) = ("7".parse().unwrap(), "ada".parse().unwrap(), "nauvis".parse().unwrap());
         Batch {
             header: BatchHeader { accepted_ms, backfill: None, verbatim: false, retry },
@@ -189,6 +191,25 @@ mod tests {
             assert_eq!(feed.apply(&first, Instant::now(), &mut hub).repeated, 1);
             assert_eq!(shown(&mut hub), expected);
         }
+    }
+
+    #[test]
+    fn a_new_count_is_shown_and_a_late_batch_only_where_nothing_has_overtaken_it() {
+        let (mut feed, mut hub) = start();
+        let mut send = |sequence, player: &str, time_ms, event: fn(i64) -> Event| {
+            let (mut batch, reach) =
+                (batch(9000, sequence, vec![event(time_ms)]), spoor_model::Reach { time_ms, tick: 0 });
+            batch.movers[0].player = player.parse().unwrap();
+            let fingerprint = spoor_model::Fingerprint { digest: time_ms as u32, reach, is_dated: true };
+            batch.header.retry.as_mut().unwrap().fingerprint = Some(fingerprint);
+            feed.apply(&batch, Instant::now(), &mut hub);
+            shown(&mut hub).iter().sum::<f64>()
+        };
+        let walk: fn(i64) -> Event = |time_ms| at(time_ms as f64, time_ms);
+        assert_eq!([send(1, "ada", 100, walk), send(1, "ada", 200, walk)], [100.0, 200.0]);
+        assert_eq!([send(5, "ada", 500, walk), send(2, "ada", 300, walk), send(3, "ada", 400, end)], [500.0; 3]);
+        assert_eq!([send(9, "ada", 900, end), send(6, "ada", 600, walk)], [0.0; 2]);
+        assert_eq!([send(7, "bo", 700, walk), send(8, "bo", 800, walk)], [700.0, 800.0]);
     }
 
     #[test]

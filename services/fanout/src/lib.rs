@@ -14,6 +14,7 @@ mod hub;
 mod instances;
 mod journal;
 mod meters;
+mod news;
 mod online;
 mod presence;
 mod route;

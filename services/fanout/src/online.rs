@@ -55,6 +55,16 @@ impl Online {
         self.instances.contains_key(instance)
     }
 
+    /// The time of a player's latest position, or of anyone's on the instance.
+    pub fn latest_ms(&self, instance: &InstanceId, player: Option<&PlayerId>) -> Option<i64> {
+        let players = self.instances.get(instance)?;
+        let latest = |presences: &Presences| presences.iter().flatten().map(Presence::time_ms).max();
+        match player {
+            Some(player) => latest(players.get(player)?),
+            None => players.values().filter_map(latest).max(),
+        }
+    }
+
     /// Takes a position. Returns false if it is a newcomer's and there is no room.
     pub fn report(&mut self, report: Report<'_>, now: Instant, journal: &mut Journal) -> bool {
         let Report { instance, surface, player, kind, sample, heard_ms } = report;

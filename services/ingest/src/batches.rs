@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use axum::{body::Bytes, http::StatusCode};
 use spoor_bus::{BatchWriter, Parts};
 use spoor_events::{Checked, Parsed, Recorded, Rejections, What, parse};
-use spoor_model::{InstanceId, Partition, Sample};
+use spoor_model::{Fingerprint, InstanceId, Partition, Reach, Sample};
 use spoor_privacy::Directives;
 use spoor_runtime::Problem;
 
@@ -49,14 +49,17 @@ impl Batches {
         };
         let mut parsed = parse(&text, head.instance.as_ref(), head.header.accepted_ms, head.header.verbatim);
 
+        let mut header = head.header.clone();
+        header.retry.iter_mut().for_each(|retry| retry.fingerprint = Some(fingerprint(&text, head, &parsed.events)));
+
         let accepted = parsed.events.len();
         let withheld = withhold(&mut parsed, directives);
         let Parsed { instances, mut events, rejections } = parsed;
         let partitions: Vec<_> = instances.iter().map(|id| Partition::of(id.as_str(), partition_count)).collect();
-        let terrain = terrain::take(&mut events, &head.header, &instances, &partitions);
+        let terrain = terrain::take(&mut events, &header, &instances, &partitions);
         let mut writers = BTreeMap::new();
         for event in events {
-            let writer = writers.entry(partitions[event.instance]).or_insert_with(|| BatchWriter::new(&head.header));
+            let writer = writers.entry(partitions[event.instance]).or_insert_with(|| BatchWriter::new(&header));
             write(writer, instances[event.instance].as_str(), event);
         }
         let parts = writers.into_iter().map(|(partition, writer)| (partition, writer.finish())).collect();
@@ -69,6 +72,22 @@ impl Batches {
         let messages = messages.chain(self.terrain.iter().flat_map(|(_, messages)| messages)).map(Bytes::len);
         messages.chain(self.rejections.listed.iter().map(|rejection| rejection.reason.len())).sum()
     }
+}
+
+/// It must be taken of the events as they were sent, since what is withheld or corrected may differ between attempts.
+fn fingerprint(text: &[u8], head: &Head, events: &[Checked<'_>]) -> Fingerprint {
+    let mut digest = crc32fast::Hasher::new();
+    for name in [head.instance.as_ref().map(|it| it.as_str()), head.header.backfill.as_ref().map(|it| it.as_str())] {
+        digest.update(name.unwrap_or_default().as_bytes());
+        digest.update(b"\n");
+    }
+    digest.update(text);
+    let reach = events.iter().map(|event| Reach {
+        time_ms: if event.dated { event.time_ms } else { 0 },
+        tick: event.game_time.earliest(0).get(),
+    });
+    let reach = reach.fold(Reach::default(), Reach::union);
+    Fingerprint { digest: digest.finalize(), reach, is_dated: events.iter().all(|event| event.dated) }
 }
 
 fn write(writer: &mut BatchWriter, instance: &str, event: Checked<'_>) {

@@ -55,7 +55,7 @@ fn retry(headers: &HeaderMap) -> Result<Option<Retry>, Problem> {
         Problem::bad_request(format!("Spoor-Sequence must be an integer from 0 to {}: {error}", u64::MAX))
     })?;
     match (producer, sequence) {
-        (Some(producer), Some(sequence)) => Ok(Some(Retry { producer, sequence })),
+        (Some(producer), Some(sequence)) => Ok(Some(Retry { producer, sequence, fingerprint: None })),
         (None, None) => Ok(None),
         _ => Err(Problem::bad_request("Spoor-Producer and Spoor-Sequence go together; send both or neither")),
     }
@@ -86,7 +86,7 @@ mod tests {
     #[test]
     fn parameters_and_headers_are_read() {
         let headers = [("Spoor-Producer", "host 1"), ("Spoor-Sequence", "42"), ("Content-Encoding", "GZIP")];
-        let retry = Some(Retry { producer: "host 1".parse().unwrap(), sequence: 42 });
+        let retry = Some(Retry { producer: "host 1".parse().unwrap(), sequence: 42, fingerprint: None });
         let header = BatchHeader { accepted_ms: 5, backfill: "old".parse().ok(), verbatim: true, retry };
         let expected = Head { instance: "7".parse().ok(), encoding: Encoding::Gzip, header };
         assert_eq!(read("instance=7&backfill=old&verbatim=true", &headers), Ok(expected));

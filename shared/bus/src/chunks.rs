@@ -8,10 +8,11 @@ use spoor_model::{
 };
 use spoor_terrain::{CHUNK_COORDINATES, Chunk};
 
-use crate::Retry;
+use crate::{Retry, fingerprint};
 
 const MAGIC: &[u8; 4] = b"SPCK";
 const VERSION: u8 = 1;
+const FINGERPRINT_VERSION: u8 = 2;
 
 /// A message takes no more chunks once it has this size.
 const MESSAGE_BYTES: usize = 256 << 10;
@@ -46,11 +47,13 @@ impl ChunkBatch {
     /// The messages, each of which is a batch by itself.
     pub fn encode(&self) -> Vec<Bytes> {
         let (mut messages, mut records) = (Vec::new(), self.records.iter().peekable());
+        let fingerprint = self.retry.as_ref().and_then(|retry| retry.fingerprint);
         while records.peek().is_some() {
-            let mut out = [&MAGIC[..], &[VERSION]].concat();
+            let mut out = [&MAGIC[..], &[if fingerprint.is_some() { FINGERPRINT_VERSION } else { VERSION }]].concat();
             put_int(&mut out, self.accepted_ms);
             put_str(&mut out, self.retry.as_ref().map_or("", |retry| retry.producer.as_str()));
             put_uint(&mut out, self.retry.as_ref().map_or(0, |retry| retry.sequence));
+            fingerprint.into_iter().for_each(|it| fingerprint::put(&mut out, it));
             while let Some(record) = records.next_if(|_| out.len() < MESSAGE_BYTES) {
                 record.encode(&mut out);
             }
@@ -66,13 +69,15 @@ impl ChunkBatch {
             // It has no time, so it counts as older than any erasure.
             return Ok(Self { accepted_ms: 0, retry: None, records: Vec::new() });
         }
-        let mut input = unseal(message, MAGIC, VERSION)?;
+        let mut input = unseal(message, MAGIC, FINGERPRINT_VERSION)?;
         let (accepted_ms, producer, sequence) = (input.int()?, input.name_if_any()?, input.uint()?);
+        let fingerprint =
+            (message[MAGIC.len()] == FINGERPRINT_VERSION).then(|| fingerprint::read(&mut input)).transpose()?;
         let mut records = Vec::new();
         while !input.rest().is_empty() {
             records.push(ChunkRecord::decode(&mut input)?);
         }
-        Ok(Self { accepted_ms, retry: producer.map(|producer| Retry { producer, sequence }), records })
+        Ok(Self { accepted_ms, retry: producer.map(|producer| Retry { producer, sequence, fingerprint }), records })
     }
 }
 
@@ -129,13 +134,21 @@ mod tests {
                 blocked: (index == 0).then(|| vec![1, 2]),
             },
         };
-        let retry = Some(Retry { producer: "host".parse().unwrap(), sequence: 3 });
+        let retry = Some(Retry { producer: "host".parse().unwrap(), sequence: 3, fingerprint: None });
         ChunkBatch { accepted_ms: 1_790_000_000_250, retry, records: (0..count).map(record).collect() }
     }
 
     #[test]
     fn the_golden_batch_of_version_1_opens() {
         assert_eq!(ChunkBatch::decode(include_bytes!("../golden/v1.chunks")), Ok(batch(2, 3)));
+    }
+
+    #[test]
+    fn the_golden_batch_of_version_2_opens() {
+        let (mut batch, reach) = (batch(2, 3), spoor_model::Reach { time_ms: 1_790_000_000_000, tick: 60 });
+        batch.retry.as_mut().unwrap().fingerprint = Some(spoor_model::Fingerprint { digest: 7, reach, is_dated: true });
+        assert_eq!(batch.encode(), [&include_bytes!("../golden/v2.chunks")[..]]);
+        assert_eq!(ChunkBatch::decode(&batch.encode()[0]), Ok(batch));
     }
 
     #[test]

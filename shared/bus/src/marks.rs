@@ -1,76 +1,89 @@
-//! Producer marks: how far each sender has got in one partition, so that what it sends again is dropped.
+//! Parts a batch's new records from those that its producer has sent before.
+
+use std::borrow::Cow;
 
 use foldhash::HashMap;
-use spoor_model::{Mark, ProducerId};
+use spoor_model::{Attempt, Mark, Novelty, ProducerId, ProducerMark};
 
-use crate::{Batch, ChunkBatch, ChunkRecord, Indexed, Retry};
+use crate::{Batch, ChunkBatch, ChunkRecord, Event, Indexed, Retry};
 
-/// A batch's records, parted at its producer's mark.
-#[derive(Debug)]
-pub struct Sifted<'a, R> {
-    /// Those at or below the mark, which were taken before.
-    pub repeated: &'a [R],
-    /// The others.
-    pub new: &'a [R],
-    /// The producer and its mark once the new ones are taken. `None` if the batch names no producer, or is empty.
-    pub mark: Option<(ProducerId, Mark)>,
+impl Retry {
+    fn attempt(&self, index: u32, accepted_ms: i64, backfill: bool) -> (&ProducerId, Attempt) {
+        let last = Mark { sequence: self.sequence, index };
+        (&self.producer, Attempt { last, fingerprint: self.fingerprint, accepted_ms, backfill })
+    }
 }
 
 /// The indexes of a batch's records rise, so those that are repeated all come first.
-fn sift<'a, R>(
-    retry: Option<&Retry>,
-    records: &'a [R],
-    index: impl Fn(&R) -> u32,
-    known: impl FnOnce(&ProducerId) -> Option<Mark>,
-) -> Sifted<'a, R> {
-    let Some((retry, last)) = retry.zip(records.last()) else {
-        return Sifted { repeated: &[], new: records, mark: None };
-    };
-    let (known, mark_of) =
-        (known(&retry.producer), |record: &R| Mark { sequence: retry.sequence, index: index(record) });
-    let (repeated, new) = records.split_at(records.partition_point(|record| Some(mark_of(record)) <= known));
-    let mark = known.filter(|_| new.is_empty()).unwrap_or(mark_of(last));
-    Sifted { repeated, new, mark: Some((retry.producer.clone(), mark)) }
+fn count_repeated<R>(records: &[R], index: impl Fn(&R) -> u32, novelty: Novelty) -> usize {
+    let Novelty::Repeats(last) = novelty else { return 0 };
+    records.partition_point(|record| index(record) <= last)
 }
 
 impl Batch {
-    /// Its producer, and the mark of its last record.
-    pub fn mark(&self) -> Option<(&ProducerId, Mark)> {
-        let retry = self.header.retry.as_ref()?;
-        Some((&retry.producer, Mark { sequence: retry.sequence, index: self.records.last()?.index }))
+    /// What its producer's mark judges. `None` if it names no producer, or is empty.
+    pub fn attempt(&self) -> Option<(&ProducerId, Attempt)> {
+        let (retry, last) = self.header.retry.as_ref().zip(self.records.last())?;
+        Some(retry.attempt(last.index, self.header.accepted_ms, self.header.backfill.is_some()))
     }
 
-    /// Tells new records from repeated ones, by the mark that is `known` of its producer.
-    pub fn sift(&self, known: impl FnOnce(&ProducerId) -> Option<Mark>) -> Sifted<'_, Indexed> {
-        sift(self.header.retry.as_ref(), &self.records, |record| record.index, known)
+    /// The records that were surely taken before.
+    pub fn repeated(&self, novelty: Novelty) -> &[Indexed] {
+        &self.records[..count_repeated(&self.records, |record| record.index, novelty)]
+    }
+
+    /// The records to take. In doubt, that is all but those of datasets, which would show twice.
+    pub fn unseen(&self, novelty: Novelty) -> Cow<'_, [Indexed]> {
+        if novelty == Novelty::Doubtful {
+            return self.records.iter().filter(|record| !matches!(record.event, Event::Dataset(_))).cloned().collect();
+        }
+        self.records[self.repeated(novelty).len()..].into()
     }
 }
 
 impl ChunkBatch {
-    /// Like [`Batch::sift`].
-    pub fn sift(&self, known: impl FnOnce(&ProducerId) -> Option<Mark>) -> Sifted<'_, ChunkRecord> {
-        sift(self.retry.as_ref(), &self.records, |record| record.index, known)
+    /// Like [`Batch::attempt`].
+    pub fn attempt(&self) -> Option<(&ProducerId, Attempt)> {
+        let (retry, last) = self.retry.as_ref().zip(self.records.last())?;
+        Some(retry.attempt(last.index, self.accepted_ms, false))
+    }
+
+    /// Like [`Batch::repeated`].
+    pub fn repeated(&self, novelty: Novelty) -> &[ChunkRecord] {
+        &self.records[..count_repeated(&self.records, |record| record.index, novelty)]
     }
 }
 
 /// The marks of one partition's most recent producers, for a reader that keeps nothing across a restart.
 #[derive(Debug, Default)]
 pub struct Marks {
-    recent: HashMap<ProducerId, Mark>,
-    older: HashMap<ProducerId, Mark>,
+    /// Each with the time at which it last rose.
+    recent: HashMap<ProducerId, (ProducerMark, i64)>,
+    older: HashMap<ProducerId, (ProducerMark, i64)>,
 }
 
 impl Marks {
     /// At least this many producers are remembered, and at most twice as many.
     const GENERATION: usize = 4096;
 
-    /// The records that have not been seen before. They count as seen from now on.
-    pub fn admit<'a>(&mut self, batch: &'a Batch) -> &'a [Indexed] {
-        let sifted = batch.sift(|producer| self.recent.get(producer).or_else(|| self.older.get(producer)).copied());
+    /// Low numbers that keep coming while the high ones have stopped for this long are a new count, and not late.
+    const OVERTAKING_MS: i64 = 10_000;
+
+    /// Judges a batch, which counts as seen from now on.
+    pub fn admit(&mut self, batch: &Batch) -> Novelty {
+        let Some((producer, attempt)) = batch.attempt() else { return Novelty::New };
+        let (known, risen_ms) = self.recent.remove(producer).or_else(|| self.older.remove(producer)).unzip();
+        let novelty = attempt.novelty(known.as_ref());
+        let risen_ms = risen_ms.filter(|_| !matches!(novelty, Novelty::New | Novelty::Restart));
+        let risen_ms = risen_ms.unwrap_or(attempt.accepted_ms);
         if self.recent.len() >= Self::GENERATION {
             self.older = std::mem::take(&mut self.recent);
         }
-        self.recent.extend(sifted.mark);
-        sifted.new
+        self.recent.insert(producer.clone(), (attempt.note(known), risen_ms));
+        let is_dated = attempt.fingerprint.is_some_and(|it| it.is_dated);
+        match novelty {
+            Novelty::Late if !is_dated && attempt.accepted_ms - risen_ms > Self::OVERTAKING_MS => Novelty::New,
+            novelty => novelty,
+        }
     }
 }

@@ -13,7 +13,7 @@ use crate::{
 };
 
 impl Bus {
-    /// Publishes the parts in order, each acknowledged before the next, so that a producer's mark only ever rises.
+    /// Publishes the parts in order, each acknowledged before the next, since a mark knows a request only up to an index.
     /// After an error any number of them may have been stored.
     pub async fn publish(&self, partition: Partition, parts: Parts) -> Result<(), BusError> {
         let subject = subjects::events(partition, parts.backfill);

@@ -16,7 +16,7 @@ pub use backfill::{Backfill, BackfillKey, SentFile};
 pub use clock::{GameTime, MAX_TIME_MS, Tick, Window};
 pub use event::{Envelope, EventType, Heartbeat};
 pub use instance::{InstanceLog, Lead};
-pub use mark::{Mark, ProducerMark, forget_old_marks};
+pub use mark::{Attempt, Fingerprint, Mark, Novelty, ProducerMark, Reach, Taken, forget_old_marks};
 pub use name::{BackfillId, InstanceId, InstanceName, NameError, PlayerId, ProducerId, Surface, WorldId};
 pub use partition::{Partition, stable_hash};
 pub use reporting::Reporting;

@@ -144,7 +144,7 @@ impl Catalog {
 
     fn update_marks(&mut self, commit: &Commit) {
         let marks = Arc::make_mut(&mut self.marks);
-        marks.extend(commit.marks.iter().map(|(producer, mark)| (producer.clone(), *mark)));
+        marks.extend(commit.marks.iter().map(|(producer, mark)| (producer.clone(), mark.clone())));
         let newest = commit.marks.values().map(|mark| mark.accepted_ms).max().unwrap_or_default();
         spoor_model::forget_old_marks(marks, newest, MAX_MARKS);
     }

@@ -56,7 +56,7 @@ fn commit(number: u64, writer: u64) -> (Commit, NewSegment) {
 }
 
 fn mark(accepted_ms: i64, backfill: bool) -> ProducerMark {
-    ProducerMark { mark: Mark { sequence: u64::MAX, index: 4 }, accepted_ms, backfill }
+    ProducerMark { mark: Mark { sequence: u64::MAX, index: 4 }, accepted_ms, backfill, taken: None }
 }
 
 /// What the golden file holds: every field.

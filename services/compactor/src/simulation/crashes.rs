@@ -200,7 +200,10 @@ async fn simulate(seed: u64, sabotage: Option<Sabotage>) -> Result<usize, Box<dy
                 steps[who] += events.len() as u64;
                 events.extend(rng.random_ratio(1, 3).then(|| leave(&movers[who], 0)));
                 let mut request = batch(now_ms, &movers, events);
-                request.header.retry = Some(Retry { producer: "host".parse()?, sequence: step as u64 });
+                // Numbers come out of order, and the count starts again.
+                let fingerprint = Some(spoor_model::Fingerprint { digest: step as u32, ..Default::default() });
+                request.header.retry =
+                    Some(Retry { producer: "host".parse()?, sequence: step as u64 % 20, fingerprint });
                 world.borrow_mut().publish(Some(last_request.insert(request).clone()), step % 3 == 0);
             }
             12..14 => {

@@ -6,9 +6,7 @@
 
 use std::borrow::Cow;
 
-use foldhash::HashMap;
-use spoor_bus::{Batch, Event, Indexed, StreamState};
-use spoor_model::{Mark, ProducerId};
+use spoor_bus::{Batch, Event, Indexed, Marks, StreamState};
 use spoor_store::{LeftStream, OpenSession, StreamPlace};
 
 /// Only so many streams are remembered, since one that is really lost never comes back.
@@ -18,7 +16,7 @@ const MAX_LEFT: usize = 4;
 pub struct Detours {
     left: Vec<LeftStream>,
     /// The marks within what was left. The catalog's have moved on in the other stream, and would drop it all.
-    marks: HashMap<ProducerId, Mark>,
+    marks: Marks,
     /// See [`StreamState::shared`], of the stream that is being read.
     shared: Vec<(u64, u64)>,
     /// Its first message when it was opened. It may lack earlier ones that its original still has.
@@ -27,7 +25,7 @@ pub struct Detours {
 
 impl Detours {
     pub fn new(left: Vec<LeftStream>) -> Self {
-        Self { left, marks: HashMap::default(), shared: Vec::new(), first: 0 }
+        Self { left, marks: Marks::default(), shared: Vec::new(), first: 0 }
     }
 
     /// What a commit lists that has stored all of the messages before `resume`.
@@ -74,7 +72,7 @@ impl Detours {
             open,
         });
         self.left.drain(..self.left.len().saturating_sub(MAX_LEFT));
-        self.marks.clear();
+        self.marks = Marks::default();
     }
 
     /// The oldest message that is still needed of a stream, if that has been left before.
@@ -92,13 +90,11 @@ impl Detours {
     pub fn admit<'a>(&mut self, epoch: u64, start: StreamPlace, batch: &'a Batch) -> Option<Cow<'a, [Indexed]>> {
         let epoch = self.epoch_at(epoch, start.sequence);
         let left = self.left.iter().find(|left| left.epoch == epoch && batch.header.accepted_ms < left.left_ms)?;
-        let sifted = batch.sift(|producer| self.marks.get(producer).copied());
-        self.marks.extend(sifted.mark);
-        let records = sifted.new;
+        let records = batch.unseen(self.marks.admit(batch));
         if left.copied.is_some_and(|(first, last)| (first..=last).contains(&start.sequence)) {
             return Some(Cow::default());
         } else if start.sequence > left.applied {
-            return Some(records.into());
+            return Some(records);
         }
         let is_unwritten = |record: &&Indexed| {
             let Event::Position { mover, .. } = record.event else { return false };

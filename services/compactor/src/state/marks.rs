@@ -5,50 +5,51 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use foldhash::HashMap;
-use spoor_bus::{Batch, Indexed};
-use spoor_model::{Mark, ProducerId};
-use spoor_store::{Catalog, ProducerMark};
+use spoor_bus::Batch;
+use spoor_model::{Attempt, Mark, Novelty, ProducerId, ProducerMark};
+use spoor_store::Catalog;
 
 /// A change, with its share of the producer's name and of the map.
-const BYTES_PER_CHANGE: usize = 128;
+const BYTES_PER_CHANGE: usize = 160;
 
 #[derive(Debug, Default)]
 pub struct MarkHistory {
-    /// The marks that are ahead of the catalog's.
-    current: HashMap<ProducerId, Mark>,
-    /// Each rise of a mark, and the message that caused it.
-    changes: VecDeque<(u64, ProducerId, ProducerMark)>,
+    /// The marks that are ahead of the catalog's, each with the number of its `changes`.
+    current: HashMap<ProducerId, (ProducerMark, usize)>,
+    /// Each batch that changed a mark, and its message. That takes less room than the marks themselves would.
+    changes: VecDeque<(u64, ProducerId, Attempt)>,
 }
 
 impl MarkHistory {
-    /// The mark of the batch's producer before it is admitted.
-    pub fn before(&self, batch: &Batch, catalog: &Catalog) -> Option<Mark> {
-        let (producer, _) = batch.mark()?;
-        self.current.get(producer).copied().or_else(|| catalog.mark(producer).map(|known| known.mark))
-    }
-
-    /// The records that have not been seen before.
-    pub fn admit<'a>(&mut self, sequence: u64, batch: &'a Batch, catalog: &Catalog) -> &'a [Indexed] {
-        let sifted = batch.sift(|_| self.before(batch, catalog));
-        if let Some((producer, mark)) = sifted.mark.filter(|_| !sifted.new.is_empty()) {
-            self.current.insert(producer.clone(), mark);
-            let (accepted_ms, backfill) = (batch.header.accepted_ms, batch.header.backfill.is_some());
-            self.changes.push_back((sequence, producer, ProducerMark { mark, accepted_ms, backfill }));
+    /// Judges a batch, which counts as seen from now on. It also tells how far its producer had come before.
+    pub fn admit(&mut self, sequence: u64, batch: &Batch, catalog: &Catalog) -> (Novelty, Option<Mark>) {
+        let Some((producer, attempt)) = batch.attempt() else { return (Novelty::New, None) };
+        let known = self.current.get(producer).map(|(mark, _)| mark).or_else(|| catalog.mark(producer));
+        let (novelty, before) = (attempt.novelty(known), known.map(|known| known.mark));
+        if attempt.changes_mark(novelty) {
+            let (known, changes) = self.current.remove(producer).unzip();
+            let mark = attempt.note(known.or_else(|| catalog.mark(producer).cloned()));
+            self.current.insert(producer.clone(), (mark, changes.unwrap_or(0) + 1));
+            self.changes.push_back((sequence, producer.clone(), attempt));
         }
-        sifted.new
+        (novelty, before)
     }
 
-    /// The marks that the messages below `resume` have changed since the last call.
-    pub fn take_below(&mut self, resume: u64) -> BTreeMap<ProducerId, ProducerMark> {
+    /// The marks that the messages below `resume` have changed since the last call, whose marks are in `catalog`.
+    pub fn take_below(&mut self, resume: u64, catalog: &Catalog) -> BTreeMap<ProducerId, ProducerMark> {
         let count = self.changes.partition_point(|(sequence, ..)| *sequence < resume);
         let mut marks = BTreeMap::new();
-        marks.extend(self.changes.drain(..count).map(|(_, producer, mark)| (producer, mark)));
+        for (_, producer, attempt) in self.changes.drain(..count) {
+            self.current.get_mut(&producer).into_iter().for_each(|(_, changes)| *changes -= 1);
+            let known = marks.remove(&producer).or_else(|| catalog.mark(&producer).cloned());
+            marks.insert(producer, attempt.note(known));
+        }
         marks
     }
 
-    /// The catalog has these now.
-    pub fn committed(&mut self, marks: &BTreeMap<ProducerId, ProducerMark>) {
-        self.current.retain(|producer, mark| marks.get(producer).is_none_or(|stored| stored.mark != *mark));
+    /// The catalog now has all that was taken.
+    pub fn committed(&mut self) {
+        self.current.retain(|_, (_, changes)| *changes > 0);
     }
 
     /// The stream has started over, so every change so far lies before any of its messages.

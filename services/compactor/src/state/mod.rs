@@ -220,11 +220,11 @@ impl PartitionState {
             return;
         }
         let (batch, run) = resends::without_run(batch);
-        let (batch, before) = (&*batch, self.marks.before(&batch, &self.catalog));
-        let Refill { records: again, stored } =
-            self.resends.admit(start.sequence, batch, run, before, self.erasures.known(), &self.catalog);
-        let new = self.marks.admit(start.sequence, batch, &self.catalog);
-        let new = if again.is_empty() { Cow::from(new) } else { [&again, new].concat().into() };
+        let (batch, (novelty, before)) = (&*batch, self.marks.admit(start.sequence, &batch, &self.catalog));
+        let holes = self.resends.admit(start.sequence, batch, run, before, self.erasures.known(), &self.catalog);
+        let Refill { records: again, stored } = Refill::of(batch, novelty, &holes);
+        let new = batch.unseen(novelty);
+        let new = if again.is_empty() { new } else { [&again[..], &new].concat().into() };
         let new = self.detours.admit(self.epoch, start, batch).unwrap_or(new);
         let new = self.coverage.without_stored(start.sequence, batch, new);
         let records = &*self.erasures.admit(batch, &new);
@@ -340,7 +340,7 @@ impl PartitionState {
                 left: self.erasures.without_erased(self.detours.listed(resume)),
                 covered: self.coverage.listed(resume),
             },
-            marks: self.marks.take_below(resume),
+            marks: self.marks.take_below(resume, &self.catalog),
             recordings: self.resends.take_below(resume),
             instances: self.sessions.take_instances(),
             gaps: take(&mut self.gaps),
@@ -354,7 +354,7 @@ impl PartitionState {
     pub fn committed(&mut self, commit: &Commit, findings: Findings) {
         self.planner.committed(commit, findings);
         self.catalog.apply(commit);
-        self.marks.committed(&commit.marks);
+        self.marks.committed();
         self.resends.committed(&commit.recordings);
     }
 

@@ -11,7 +11,7 @@ use std::{
 
 use foldhash::HashMap;
 use spoor_bus::{Batch, Indexed};
-use spoor_model::{Mark, ProducerId, Window, stable_hash};
+use spoor_model::{Mark, Novelty, ProducerId, Window, stable_hash};
 use spoor_privacy::Erasure;
 use spoor_store::{Catalog, Hole, Recording};
 
@@ -33,33 +33,34 @@ pub struct Refill {
     pub stored: Vec<u32>,
 }
 
-/// The batch under its recording's own name, and the run that sent it, if it names one.
+/// The batch under its recording's own name, and the run that sent it, if it names one. It loses its fingerprint,
+/// since runs share their numbers even if the file has grown, or its rows without a wall time are dated anew.
 pub fn without_run(batch: &Batch) -> (Cow<'_, Batch>, Option<u64>) {
     if let (Some(backfill), Some(retry)) = (&batch.header.backfill, &batch.header.retry)
         && let Some(run) = backfill.run_of(&retry.producer)
         && let Ok(producer) = ProducerId::new(backfill.as_str())
     {
         let mut batch = batch.clone();
-        batch.header.retry.iter_mut().for_each(|retry| retry.producer = producer.clone());
+        batch.header.retry.iter_mut().for_each(|retry| (retry.producer, retry.fingerprint) = (producer.clone(), None));
         return (Cow::Owned(batch), Some(stable_hash(&[run.as_bytes()])));
     }
     (Cow::Borrowed(batch), None)
 }
 
 impl Resends {
-    /// Those of the batch's records up to the mark `before` that count again.
-    pub fn admit(
+    /// Each erasure of the batch's instances, with its hole if this run may fill it. The mark was at `before`.
+    pub fn admit<'a>(
         &mut self,
         sequence: u64,
         batch: &Batch,
         run: Option<u64>,
         before: Option<Mark>,
-        erasures: &[Erasure],
+        erasures: &'a [Erasure],
         catalog: &Catalog,
-    ) -> Refill {
-        let Some((producer, mark)) = batch.mark() else { return Refill::default() };
+    ) -> Vec<(&'a Erasure, Option<Hole>)> {
+        let Some((producer, attempt)) = batch.attempt() else { return Vec::new() };
         if batch.header.backfill.as_ref().is_none_or(|backfill| backfill.as_str() != producer.as_str()) {
-            return Refill::default();
+            return Vec::new();
         }
         let known = self.current.get(producer).or_else(|| catalog.recording(producer));
         let mut recording = known.cloned().unwrap_or_else(|| Recording {
@@ -72,7 +73,6 @@ impl Resends {
             erasure.player.is_none()
                 && batch.records.iter().any(|record| record.instance(&batch.movers) == erasure.instance.as_ref())
         };
-        // Each erasure, with its hole if this run may fill it.
         let mut holes = Vec::new();
         for erasure in erasures.iter().filter(is_here) {
             // This is the first batch for its instance since then, so the mark still tells what it has met.
@@ -81,15 +81,14 @@ impl Resends {
             let may_fill = hole.up_to.is_some() && began_ms.is_some_and(|began_ms| began_ms > erasure.ordered_ms);
             holes.push((erasure, may_fill.then_some(*hole)));
             if may_fill {
-                hole.filled = hole.filled.max(Some(mark));
+                hole.filled = hole.filled.max(Some(attempt.last));
             }
         }
         if known != Some(&recording) {
             self.current.insert(producer.clone(), recording.clone());
             self.changes.push_back((sequence, producer.clone(), recording));
         }
-        let repeated = batch.sift(|_| before).repeated;
-        refill(batch, repeated, mark.sequence, &holes)
+        holes
     }
 
     /// The recordings that the messages below `resume` have changed since the last call.
@@ -120,26 +119,29 @@ fn began_ms(runs: &mut Vec<(u64, i64)>, run: u64, accepted_ms: i64) -> i64 {
     accepted_ms
 }
 
-fn refill(batch: &Batch, repeated: &[Indexed], sequence: u64, holes: &[(&Erasure, Option<Hole>)]) -> Refill {
-    let mut refill = Refill::default();
-    for record in repeated {
-        let place = Some(Mark { sequence, index: record.index });
-        let here = holes.iter().filter(|(erasure, _)| erasure.instance.as_ref() == record.instance(&batch.movers));
-        if !here.clone().any(|(_, hole)| hole.is_some_and(|hole| hole.filled < place)) {
-            continue;
-        }
-        // Other events change nothing when they are repeated.
-        if let Some(subject) = record.subject(&batch.movers) {
-            let covering = here.filter(|(erasure, _)| {
-                erasure.has_place(subject.instance, subject.surface)
-                    && erasure.window.overlaps(Window::at(record.time_ms()))
-            });
-            let latest = covering.max_by_key(|(erasure, _)| erasure.number).and_then(|(_, hole)| *hole);
-            if !latest.is_some_and(|hole| hole.filled < place && place <= hole.up_to) {
-                refill.stored.push(record.index);
+impl Refill {
+    /// Those of the batch's repeated records that count again.
+    pub fn of(batch: &Batch, novelty: Novelty, holes: &[(&Erasure, Option<Hole>)]) -> Self {
+        let (mut refill, sequence) = (Self::default(), batch.header.retry.as_ref().map_or(0, |retry| retry.sequence));
+        for record in batch.repeated(novelty) {
+            let place = Some(Mark { sequence, index: record.index });
+            let here = holes.iter().filter(|(erasure, _)| erasure.instance.as_ref() == record.instance(&batch.movers));
+            if !here.clone().any(|(_, hole)| hole.is_some_and(|hole| hole.filled < place)) {
+                continue;
             }
+            // Other events change nothing when they are repeated.
+            if let Some(subject) = record.subject(&batch.movers) {
+                let covering = here.filter(|(erasure, _)| {
+                    erasure.has_place(subject.instance, subject.surface)
+                        && erasure.window.overlaps(Window::at(record.time_ms()))
+                });
+                let latest = covering.max_by_key(|(erasure, _)| erasure.number).and_then(|(_, hole)| *hole);
+                if !latest.is_some_and(|hole| hole.filled < place && place <= hole.up_to) {
+                    refill.stored.push(record.index);
+                }
+            }
+            refill.records.push(record.clone());
         }
-        refill.records.push(record.clone());
+        refill
     }
-    refill
 }

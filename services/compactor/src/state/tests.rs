@@ -138,12 +138,15 @@ proptest! {
                 event
             });
             let mut request = batch(movers.map(|(player, surface, kind)| mover(player, surface, kind)).into(), events);
-            request.header.retry = Some(Retry { producer: "host".parse().unwrap(), sequence });
+            // Numbers come out of order, and the count starts again.
+            let fingerprint = Some(spoor_model::Fingerprint { digest: sequence as u32, ..Default::default() });
+            request.header.retry = Some(Retry { producer: "host".parse().unwrap(), sequence: sequence * 3 % 7, fingerprint });
 
             // A first try that got only so far, and then the whole request. The calm run is sent each event once.
             let (sent, rest) = request.records.split_at(first_try.min(request.records.len()));
-            calm.publish(Batch { records: sent.to_vec(), ..request.clone() });
-            calm.publish(Batch { records: rest.to_vec(), ..request.clone() });
+            let unmarked = Batch { header: BatchHeader { retry: None, ..request.header.clone() }, ..request.clone() };
+            calm.publish(Batch { records: sent.to_vec(), ..unmarked.clone() });
+            calm.publish(Batch { records: rest.to_vec(), ..unmarked });
             troubled.publish(Batch { records: sent.to_vec(), ..request.clone() });
             if trouble % 3 > 0 {
                 troubled.commit(trouble % 3 == 2);

@@ -6,7 +6,7 @@ use spoor_bus::{ChunkBatch, ChunkRecord};
 use spoor_model::{InstanceId, Window, WorldId};
 use spoor_privacy::Directives;
 use spoor_store::{
-    Link, ProducerMark,
+    Link,
     terrain::{Atlas, Sheet, SheetId},
 };
 use spoor_terrain::{Chunk, Worlds};
@@ -74,11 +74,12 @@ impl<'a> Round<'a> {
     pub fn take(&mut self, batch: ChunkBatch) {
         let accepted_ms = batch.accepted_ms;
         self.atlas.born_ms.get_or_insert(accepted_ms);
-        let sifted = batch.sift(|producer| Some(self.atlas.marks.get(producer)?.mark));
-        if let Some((producer, mark)) = sifted.mark.filter(|_| !sifted.new.is_empty()) {
-            self.atlas.marks.insert(producer, ProducerMark { mark, accepted_ms, backfill: false });
+        let mut repeated = 0;
+        if let Some((producer, attempt)) = batch.attempt() {
+            let known = self.atlas.marks.remove(producer);
+            repeated = batch.repeated(attempt.novelty(known.as_ref())).len();
+            self.atlas.marks.insert(producer.clone(), attempt.note(known));
         }
-        let repeated = sifted.repeated.len();
         self.tally.repeated += repeated as u64;
         batch.records.into_iter().skip(repeated).for_each(|record| self.place(record, accepted_ms));
     }
@@ -158,7 +159,7 @@ mod tests {
     fn batch(surface: &str, time_ms: i64, sequence: Option<u64>) -> ChunkBatch {
         let SheetId { instance, surface, world } = place(surface, "");
         let chunk = Chunk { x: 0, y: 0, time_ms, colors: Vec::new(), blocked: None };
-        let retry = sequence.map(|sequence| Retry { producer: "host".parse().unwrap(), sequence });
+        let retry = sequence.map(|sequence| Retry { producer: "host".parse().unwrap(), sequence, fingerprint: None });
         ChunkBatch {
             accepted_ms: time_ms,
             retry,

@@ -65,7 +65,7 @@ fn or_csv(operation: Operation) -> Operation {
 fn send_events() -> Operation {
     let verbatim = "With `backfill`: keeps every sample, clamps no clock, and allows the coordinate -8388608.";
     let producer = "Any id. With `Spoor-Sequence`, it makes retries safe. Keep one request in flight.";
-    let sequence = "Rises with each new request. A counter that starts over needs a new producer id.";
+    let sequence = "Rises with each new request. A retry repeats the number and the body.";
     Operation::new("post", events::PATH, "send_events", "Record events")
         .details(
             "The body is NDJSON, a JSON array or one object, of at most 8 MiB after decompression. One bad event \

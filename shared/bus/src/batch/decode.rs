@@ -10,7 +10,7 @@ use spoor_model::{
 };
 
 use super::{
-    Batch, BatchHeader, DATASETS_VERSION, DatasetEvent, Event, Heartbeat, Indexed, MAGIC, Mover, Retry, SUBTILES, flag,
+    Batch, BatchHeader, DatasetEvent, Event, Heartbeat, Indexed, LATEST_VERSION, MAGIC, Mover, Retry, SUBTILES, flag,
     tag,
 };
 
@@ -31,7 +31,7 @@ pub struct BatchDecoder {
 impl BatchDecoder {
     /// Decodes one batch, wholly or not at all. A message of a stream may hold several: see [`Self::decode_all`].
     pub fn decode(&mut self, message: &[u8]) -> Result<Batch, DecodeError> {
-        let mut input = unseal(message, MAGIC, DATASETS_VERSION)?;
+        let mut input = unseal(message, MAGIC, LATEST_VERSION)?;
         let input = &mut input;
         let header = header(input)?;
         let mut movers = Vec::<Mover>::new();
@@ -115,7 +115,11 @@ fn header(input: &mut Cursor) -> Result<BatchHeader, DecodeError> {
     let backfill = (flags & flag::BACKFILL != 0).then(|| input.name()).transpose()?;
     let retry = match flags & flag::RETRY {
         0 => None,
-        _ => Some(Retry { producer: input.name()?, sequence: input.uint()? }),
+        _ => Some(Retry {
+            producer: input.name()?,
+            sequence: input.uint()?,
+            fingerprint: (flags & flag::FINGERPRINT != 0).then(|| crate::fingerprint::read(input)).transpose()?,
+        }),
     };
     Ok(BatchHeader { accepted_ms, backfill, verbatim: flags & flag::VERBATIM != 0, retry })
 }

@@ -10,7 +10,7 @@ use spoor_model::{
 };
 use spoor_privacy::Erasure;
 
-use super::{BatchHeader, DATASETS_VERSION, Heartbeat, MAGIC, SUBTILES, VERSION, flag, tag};
+use super::{BatchHeader, Heartbeat, LATEST_VERSION, MAGIC, SUBTILES, VERSION, flag, tag};
 
 /// A part is closed at this size, well within NATS's 1 MiB.
 const PART_BYTES: usize = 256 * 1024;
@@ -64,11 +64,13 @@ impl BatchWriter {
     /// Starts with no events.
     pub fn new(header: &BatchHeader) -> Self {
         let mut preamble = MAGIC.to_vec();
-        preamble.push(VERSION);
+        let fingerprint = header.retry.as_ref().and_then(|retry| retry.fingerprint);
+        preamble.push(if fingerprint.is_some() { LATEST_VERSION } else { VERSION });
         preamble.push(
             bit(header.backfill.is_some(), flag::BACKFILL)
                 | bit(header.verbatim, flag::VERBATIM)
-                | bit(header.retry.is_some(), flag::RETRY),
+                | bit(header.retry.is_some(), flag::RETRY)
+                | bit(fingerprint.is_some(), flag::FINGERPRINT),
         );
         put_int(&mut preamble, header.accepted_ms);
         if let Some(backfill) = &header.backfill {
@@ -78,6 +80,7 @@ impl BatchWriter {
             put_str(&mut preamble, retry.producer.as_str());
             put_uint(&mut preamble, retry.sequence);
         }
+        fingerprint.into_iter().for_each(|it| crate::fingerprint::put(&mut preamble, it));
         Self {
             preamble,
             parts: Parts { backfill: header.backfill.is_some(), messages: Vec::new() },
@@ -169,7 +172,7 @@ impl BatchWriter {
     /// Adds a dataset's record. `names` are its instance, surface, player and other player, or empty where it has none.
     pub fn record(&mut self, index: u32, time_ms: i64, dataset: DatasetId, names: [&str; 4], payload: &[u8]) {
         self.make_room();
-        self.out[MAGIC.len()] = DATASETS_VERSION;
+        self.out[MAGIC.len()] = LATEST_VERSION;
         self.last.start(&mut self.out, tag::DATASET, index, time_ms);
         put_str(&mut self.out, dataset.name());
         names.into_iter().for_each(|name| put_str(&mut self.out, name));

@@ -11,14 +11,15 @@ pub use decode::BatchDecoder;
 pub use encode::{BatchWriter, Parts};
 use spoor_datasets::DatasetId;
 pub use spoor_model::Heartbeat;
-use spoor_model::{BackfillId, InstanceId, Kind, PlayerId, ProducerId, Sample, Surface};
+use spoor_model::{BackfillId, Fingerprint, InstanceId, Kind, PlayerId, ProducerId, Sample, Surface};
 use spoor_privacy::Erasure;
 
 const MAGIC: &[u8; 4] = b"SPBT";
 const VERSION: u8 = 1;
 
-/// A batch that holds a dataset's record. Readers of version 1 would take that for damage, and so must stop at it.
-const DATASETS_VERSION: u8 = 3;
+/// A batch that holds a fingerprint or a dataset's record. Readers of version 1 would take those for damage, and so must
+/// stop at it.
+const LATEST_VERSION: u8 = 3;
 
 /// Coordinates that are multiples of 1/256 tile, as the game's are, travel as small integers.
 const SUBTILES: f64 = 256.0;
@@ -28,6 +29,7 @@ mod flag {
     pub const BACKFILL: u8 = 1;
     pub const RETRY: u8 = 2;
     pub const VERBATIM: u8 = 4;
+    pub const FINGERPRINT: u8 = 8;
 }
 
 /// A record's first byte: its type in the low three bits, and flags of that type above them.
@@ -74,6 +76,8 @@ pub struct Retry {
     pub producer: ProducerId,
     /// The `Spoor-Sequence` header.
     pub sequence: u64,
+    /// Tells it from another request with the same number.
+    pub fingerprint: Option<Fingerprint>,
 }
 
 /// One decoded batch.

@@ -2,7 +2,7 @@
 
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use spoor_model::{
-    GameTime, MAX_COORDINATE, MAX_TIME_MS, STORED_COORDINATES, Tick,
+    GameTime, MAX_COORDINATE, MAX_TIME_MS, Novelty, Reach, STORED_COORDINATES, Tick,
     wire::{DecodeError, seal},
 };
 
@@ -12,7 +12,7 @@ use crate::Marks;
 const NOW: i64 = 1_790_000_000_000;
 
 fn header(sequence: u64) -> BatchHeader {
-    let retry = Retry { producer: "host-1".parse().unwrap(), sequence };
+    let retry = Retry { producer: "host-1".parse().unwrap(), sequence, fingerprint: None };
     BatchHeader { accepted_ms: NOW, backfill: Some("recording".parse().unwrap()), verbatim: false, retry: Some(retry) }
 }
 
@@ -152,15 +152,18 @@ fn a_newer_batch_is_told_from_a_damaged_one() {
 
 #[test]
 fn the_golden_batch_of_version_3_opens_and_an_unknown_dataset_or_record_asks_for_an_upgrade() {
-    let mut writer = BatchWriter::new(&header(1));
+    let (mut header, reach) = (header(1), Reach { time_ms: NOW, tick: 60 });
+    header.retry.as_mut().unwrap().fingerprint = Some(Fingerprint { digest: 7, reach, is_dated: true });
+    let mut writer = BatchWriter::new(&header);
     writer.record(0, NOW, DatasetId::named("waypoints").unwrap(), ["7", "nauvis", "ada", ""], b"payload");
     let message = writer.finish().messages.remove(0);
     assert_eq!(message, include_bytes!("../../golden/v3.batch")[..]);
     let batch = decode(&message).unwrap();
     assert_eq!(batch.records[0].subject(&[]).unwrap().player, Some(&"ada".parse().unwrap()));
+    assert_eq!((&batch.header, batch.unseen(Novelty::Doubtful).len()), (&header, 0));
 
     let name = message.windows(9).position(|bytes| bytes == b"waypoints").unwrap();
-    let tag = BatchWriter::new(&header(1)).preamble.len();
+    let tag = BatchWriter::new(&header).preamble.len();
     for (place, byte) in [(name, b'x'), (tag, 7)] {
         let mut changed = message[..message.len() - 4].to_vec();
         changed[place] = byte;
@@ -178,6 +181,7 @@ fn a_large_request_goes_in_parts_of_which_a_retry_adds_only_the_missing() {
 
     let parts: Vec<_> = messages.iter().map(|message| decode(message).unwrap()).collect();
     let mut marks = Marks::default();
-    let admitted: Vec<_> = parts[..2].iter().chain(&parts).flat_map(|part| marks.admit(part).to_vec()).collect();
+    let admitted: Vec<_> =
+        parts[..2].iter().chain(&parts).flat_map(|part| part.unseen(marks.admit(part)).to_vec()).collect();
     assert_eq!(admitted, batch.records);
 }

@@ -132,7 +132,10 @@ impl World {
         let leaves = self.rng.random_ratio(1, 2);
         events.extend(leaves.then(|| leave(&mover, now_ms - 20)));
         let mut request = batch(now_ms, &[mover], events);
-        request.header.retry = Some(Retry { producer: instance.parse().unwrap(), sequence: now_ms as u64 });
+        let reach = spoor_model::Reach { time_ms: now_ms - 20, tick: 0 };
+        let fingerprint = Some(spoor_model::Fingerprint { digest: now_ms as u32, reach, is_dated: true });
+        request.header.retry =
+            Some(Retry { producer: instance.parse().unwrap(), sequence: now_ms as u64, fingerprint });
         let copies = 1 + usize::from(self.rng.random_ratio(1, 6));
         self.note("play", (player, leaves, copies));
         let nats = if who == RIVAL { &self.rival_nats } else { &self.nats };
