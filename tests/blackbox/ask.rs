@@ -132,7 +132,7 @@ async fn an_unknown_name_gets_suggestions() {
     for (arguments, hint) in [
         (&["near", WRECK, "--instance", "Sever 12"][..], "Did you mean Server 12 (id 7)?"),
         (&["near", "[gps=1,2,vulcanos]", "--instance", "7"], "Did you mean vulcanus?"),
-        (&["near", WRECK], "--instance: Server 12 (id 7), Hub (id 8)"),
+        (&["near", "[gps=1,2,vulcanos]"], "Did you mean vulcanus?"),
         (&["where", "adda"], "Did you mean ada?"),
     ] {
         assert_says(&scene.ask(arguments).await.failure(), &[hint]);
@@ -148,7 +148,7 @@ async fn erase_needs_an_exact_target_and_consent_on_the_command_line() {
         (&["--yes"], &[("SPOOR_INSTANCE", "7")], "SPOOR_INSTANCE is set"),
         (&["--yes", "--instance", "7"], &[("SPOOR_PLAYER", "ada")], "SPOOR_PLAYER is set"),
         (&["--yes", "--player", "ada"], &[("SPOOR_SURFACE", "nauvis")], "comes from SPOOR_SURFACE"),
-        (&["--yes", "--player", "ada", "--instance", "7"], &[], "either --player or --instance"),
+        (&["--yes", "--player", "ada", "--instance", "Sever 12"], &[], "Did you mean Server 12"),
         (&["--yes", "--player", "adda"], &[], "Did you mean ada?"),
         (&["--yes", "--instance", "server 12"], &[], "Did you mean Server 12"),
         (&["--yes", "--instance", "7", "--surface", "Nauvis"], &[], "Did you mean nauvis?"),

@@ -40,3 +40,4 @@ mod slips;
 mod terrain;
 mod timeline;
 mod upgrade;
+mod watched;

@@ -30,7 +30,7 @@
 
 /** @typedef {{playerId: string, kind: string, enterMs: number, exitMs: number, closestMs: number, distance: number}} Visit */
 
-/** @typedef {{fromMs: number, toMs: number}} Gap A time when an instance was not reporting. */
+/** @typedef {{fromMs: number, toMs: number, reasons?: string[]}} Gap A time when a visit may have gone unseen. */
 
 /** @typedef {Place & {kind: string, startMs: number, endMs: number | null, endReason: string | null, distance: number}} Stay */
 

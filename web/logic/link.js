@@ -64,11 +64,12 @@ export function formatLink({ instance, surface, world, x, y, zoom, timeMs, follo
 }
 
 /**
- * Unix milliseconds, or RFC 3339. A time without a zone would differ from one viewer to the next.
+ * Unix milliseconds, RFC 3339, or Discord's <t:…>. A time without a zone would differ from one viewer to the next.
  * @param {string} text
  */
 function parseTime(text) {
   if (/^\d+$/.test(text)) return Number(text);
+  if (text.startsWith("<t:")) return parseInt(text.slice(3)) * 1000;
   // An unescaped plus sign has become a space.
   return /T.*(Z|[ +-]\d\d:\d\d)$/i.test(text) ? Date.parse(text.replace(" ", "+")) : NaN;
 }

@@ -18,6 +18,7 @@ export const PERIODS = [
   { id: "7d", label: "Last 7 days", ms: 168 * HOUR_MS },
   { id: "all", label: "All time", ms: Infinity },
   { id: "playhead", label: "Hour around the playhead", ms: HOUR_MS },
+  { id: "day", label: "Day at the playhead", ms: 24 * HOUR_MS },
 ];
 
 export const DEFAULT_PERIOD = PERIODS[1];
@@ -25,12 +26,20 @@ export const DEFAULT_PERIOD = PERIODS[1];
 /**
  * In a world that has ended, the last hour is that world's last.
  * @param {Period} period
- * @param {{nowMs: number, timeMs: number, world: World | null}} moment
+ * @param {{nowMs: number, timeMs: number, world: World | null, day: Span}} moment
  */
-export function spanOf({ id, ms }, { nowMs, timeMs, world }) {
+export function spanOf({ id, ms }, { nowMs, timeMs, world, day }) {
   const endMs = world?.toMs ? world.toMs - 1 : nowMs;
-  const to = Math.ceil(id === "playhead" ? Math.min(endMs, timeMs + ms / 2) : endMs);
-  return { from: Math.min(to, Math.max(world?.fromMs ?? 0, to - ms)), to };
+  const to = Math.ceil(Math.min(endMs, { playhead: timeMs + ms / 2, day: day.to }[id] ?? endMs));
+  return { from: Math.min(to, Math.max(world?.fromMs ?? 0, id === "day" ? day.from : to - ms)), to };
+}
+
+/**
+ * The period that covers a moment or a day, once the playhead is there.
+ * @param {Span} time
+ */
+export function periodAround({ from, to }) {
+  return PERIODS.find(({ id }) => id === (from === to ? "playhead" : "day"));
 }
 
 /**

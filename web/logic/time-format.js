@@ -78,17 +78,31 @@ export class TimeFormat {
   }
 
   /**
-   * The value of a datetime-local field.
+   * "2026-09-21T14:05:09"
    * @param {number} timeMs
    */
   toInput(timeMs) {
     return this.#wall(timeMs).toISOString().slice(0, 19);
   }
 
-  /** @param {string} text The value of a datetime-local field. */
+  /** @param {string} text As `toInput` gives it. */
   fromInput(text) {
     const wallMs = /^\d{4}-\d\d-\d\dT/.test(text) ? Date.parse(`${text}Z`) : NaN;
-    return Number.isNaN(wallMs) ? null : wallMs - this.offsetAt(wallMs - this.offsetAt(wallMs));
+    return Number.isNaN(wallMs) ? null : this.#fromWall(wallMs);
+  }
+
+  /**
+   * The first and the last millisecond of a moment's day.
+   * @param {number} timeMs
+   */
+  dayAt(timeMs) {
+    const midnightMs = Math.floor(this.#wall(timeMs).getTime() / DAY_MS) * DAY_MS;
+    return { from: this.#fromWall(midnightMs), to: this.#fromWall(midnightMs + DAY_MS) - 1 };
+  }
+
+  /** @param {number} wallMs */
+  #fromWall(wallMs) {
+    return wallMs - this.offsetAt(wallMs - this.offsetAt(wallMs));
   }
 
   /**

@@ -61,8 +61,8 @@ export class Inquiry {
 
   /** The chosen period as of now, in the world on view. */
   get span() {
-    const { cluster, clock, world } = this.#model;
-    return spanOf(this.period, { nowMs: cluster.nowMs, timeMs: clock.timeMs, world });
+    const { cluster, clock, world, format } = this.#model;
+    return spanOf(this.period, { nowMs: cluster.nowMs, timeMs: clock.timeMs, world, day: format.dayAt(clock.timeMs) });
   }
 
   /** @param {Period} period */
@@ -183,7 +183,7 @@ export class Inquiry {
     const filter = { ...filterOf(place), player: this.player ?? undefined };
     const subject = JSON.stringify([filter, this.period.id, world?.fromMs]);
     const grid = gridFor(view);
-    const key = JSON.stringify([grid, this.period.id === "playhead" && Math.round(this.span.to / 60_000)]);
+    const key = JSON.stringify([grid, ["playhead", "day"].includes(this.period.id) && Math.round(this.span.to / 60_000)]);
     const last = this.#heatAsked;
     if (subject !== last.subject) this.heat.clear();
     else if (this.heat.busy || localMs - last.localMs < (key === last.key ? HEAT_MAX_AGE_MS : HEAT_GAP_MS)) return;

@@ -1,8 +1,9 @@
 // The page's keys, and pasting a [gps=…] tag. The help dialog in index.html lists them.
 
-import { instanceIn, parseGps } from "../logic/gps.js";
-import { periodIn } from "../logic/periods.js";
+import { formatGps, instanceIn, parseGps } from "../logic/gps.js";
+import { periodAround, periodIn } from "../logic/periods.js";
 import { rotated } from "../logic/rail-draft.js";
+import { timeIn } from "../logic/time-words.js";
 import { inSentence } from "../logic/wording.js";
 import { find } from "./dom.js";
 import { ZOOM_STEP } from "./map-stage.js";
@@ -66,9 +67,15 @@ export function bindShortcuts(model, inquiry, plan, commands) {
     if (!gps && text.includes("[gps=")) toast("That tag is not a place. One looks like [gps=12,-3,nauvis].");
     if (!gps) return false;
     const instanceId = instanceIn(text, model.directory);
-    if (model.goTo(gps, instanceId)) {
+    const time = periodIn(text) ? null : timeIn(text, model.format, model.cluster.nowMs);
+    if (time && time.from > model.cluster.nowMs) {
+      toast(`${model.format.full(time.from)} is in the future.`);
+    } else if (model.goTo(gps, instanceId)) {
       commands.closeList();
-      inquiry.period = periodIn(text) ?? inquiry.period;
+      const tags = text.split(/\[gps=/i).length - 1;
+      if (tags > 1) toast(`That has ${tags} tags. This is ${formatGps({ ...gps, surface: inSentence(gps.surface) })}.`, 8000);
+      if (time) model.seek(time.from);
+      inquiry.period = (time ? periodAround(time) : periodIn(text)) ?? inquiry.period;
       inquiry.askAround(gps);
     } else {
       const where = instanceId === undefined ? "" : ` on ${inSentence(model.nameOf(instanceId))}`;

@@ -2,6 +2,7 @@
 
 import { SPEEDS } from "../logic/playback-clock.js";
 import { formatDuration } from "../logic/time-format.js";
+import { timeIn } from "../logic/time-words.js";
 import { byId, find, setAttribute, setText } from "./dom.js";
 
 /** @import { MapModel } from "../model/map-model.js" */
@@ -35,13 +36,17 @@ export function bindTransport(model) {
   const jump = byId("jump");
   const field = find("jump-time", HTMLInputElement);
   jump.addEventListener("beforetoggle", () => {
-    field.value = model.format.toInput(model.clock.timeMs);
+    field.value = model.format.toInput(model.clock.timeMs).replace("T", " ");
+    field.setCustomValidity("");
     setText(byId("jump-zone"), model.format.zone);
   });
+  field.addEventListener("input", () => field.setCustomValidity(""));
   jump.addEventListener("submit", (event) => {
     event.preventDefault();
-    const timeMs = model.format.fromInput(field.value);
-    if (timeMs !== null) model.seek(timeMs);
+    const time = timeIn(field.value, model.format, model.cluster.nowMs);
+    field.setCustomValidity(time ? "" : "Write a time such as yesterday, 18:00 or 29.12.2026 18:00.");
+    if (!time) return void field.reportValidity();
+    model.seek(time.from);
     jump.hidePopover();
   });
 

@@ -14,6 +14,8 @@ import { byId, find, make, setText, show } from "./dom.js";
 
 const GAPS_SHOWN = 3;
 const NAMES_SHOWN = 6;
+/** @type {Record<string, string>} */
+const REASONS = { silent: "Not reporting", hole: "Hole in a path", dropped: "Events dropped", erased: "Erased" };
 
 /**
  * @param {MapModel} model
@@ -33,7 +35,9 @@ export function bindVisitsPanel(model, inquiry) {
     const lines = longestFirst
       .slice(0, GAPS_SHOWN)
       .sort((a, b) => b.fromMs - a.fromMs)
-      .map(({ fromMs, toMs }) => `Not reporting: ${formatSpan(model.format, fromMs, toMs)}`);
+      .map(({ fromMs, toMs, reasons = ["silent"] }) => {
+        return `${reasons.map((reason) => REASONS[reason]).join(", ")}: ${formatSpan(model.format, fromMs, toMs)}`;
+      });
     return gaps.length > GAPS_SHOWN ? [...lines, `And ${counted(gaps.length - GAPS_SHOWN, "shorter gap")}`] : lines;
   }
 

@@ -31,11 +31,11 @@ pub struct Selection {
 /// The times that a command is about.
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct Period {
-    /// Only from this time: RFC 3339, local time, Unix milliseconds, or relative, such as -2h
+    /// Only from this time: -2h, 18:00, yesterday, '29.12.2026 18:00', RFC 3339, <t:…> or Unix milliseconds
     #[arg(long, value_name = "TIME", value_parser = units::start, allow_hyphen_values = true)]
     pub from: Option<i64>,
-    /// Only up to and including this time
-    #[arg(long, value_name = "TIME", value_parser = units::time, allow_hyphen_values = true)]
+    /// Only up to and including this time, or all of this day
+    #[arg(long, value_name = "TIME", value_parser = units::end, allow_hyphen_values = true)]
     pub to: Option<i64>,
     /// Only the time of this generation of the instance's map: an id, or latest
     #[arg(long, value_name = "ID")]

@@ -4,15 +4,24 @@ use std::time::Duration;
 
 use bytesize::{ByteSize, PIB};
 use jiff::{Span, SpanRelativeTo, tz::TimeZone};
-use spoor_api::time::{TimeError, parse_local};
+use spoor_api::time::{TimeError, parse_period};
+use spoor_model::Window;
 
 /// Ten years, so that adding a duration to a clock cannot overflow.
 const MAX_DURATION: Duration = Duration::from_hours(3650 * 24);
 
-/// Reads a flag's time, in the local zone unless it has one.
+fn period(text: &str) -> Result<Window, TimeError> {
+    parse_period(text, spoor_runtime::now_ms(), &TimeZone::system())
+}
+
+/// Reads a flag's time, in the local zone unless it has one. There is no data from before 1970.
 pub fn time(text: &str) -> Result<i64, TimeError> {
-    // There is no data from before 1970.
-    parse_local(text, spoor_runtime::now_ms(), &TimeZone::system()).map(|time_ms| time_ms.max(0))
+    period(text).map(|period| period.from_ms.max(0))
+}
+
+/// Like [`time`], for the end of a window, which takes in all of a day.
+pub fn end(text: &str) -> Result<i64, TimeError> {
+    period(text).map(|period| period.to_ms.max(0))
 }
 
 /// Like [`time`], for the start of a window, which may also be 0.

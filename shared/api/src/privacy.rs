@@ -20,6 +20,13 @@ pub struct DryRun {
     pub chunks: u64,
 }
 
+impl DryRun {
+    /// Whether it is certain that nothing matches.
+    pub fn is_nothing(&self) -> bool {
+        self.history.sessions == 0 && self.chunks == 0 && !self.history.coverage.partial
+    }
+}
+
 /// What an erasure would remove of the players' history.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -47,6 +54,9 @@ pub struct ErasureStatus {
     pub ordered_ms: i64,
     /// The partitions that have yet to finish it.
     pub partitions_left: u32,
+    /// What it matched, as in a dry run. Only the answer to the order has it, and only if it could be counted at once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub matched: Option<DryRun>,
 }
 
 /// Whether an erasure has finished.

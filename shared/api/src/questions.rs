@@ -12,7 +12,7 @@ use crate::{coverage::Coverage, live::Position};
 pub struct Near {
     /// Ordered by `enterMs`, then `sessionId`.
     pub visits: Vec<Visit>,
-    /// When the instance was not reporting, so that a visit may have gone unseen. The same on every page.
+    /// When a visit may have gone unseen, in order. The same on every page.
     pub gaps: Vec<Gap>,
     /// Whether it is whole.
     #[serde(flatten)]
@@ -45,14 +45,39 @@ pub struct Visit {
     pub distance: f64,
 }
 
-/// A time in which an instance sent nothing.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+/// A time for which Spoor cannot say that nobody else came.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Gap {
     /// The last event before it, or the window's start.
     pub from_ms: i64,
     /// The first event after it, the window's end, or now.
     pub to_ms: i64,
+    /// Why, for all of it or for a part. It is left out for `silent` alone.
+    #[serde(default = "silence", skip_serializing_if = "is_silence")]
+    pub reasons: Vec<GapReason>,
+}
+
+fn silence() -> Vec<GapReason> {
+    vec![GapReason::Silent]
+}
+
+fn is_silence(reasons: &[GapReason]) -> bool {
+    reasons == [GapReason::Silent]
+}
+
+/// Why there is a gap.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum GapReason {
+    /// The instance was not reporting for over 60 s.
+    Silent,
+    /// A player's path on the surface breaks off for over 15 s, and goes on somewhere else.
+    Hole,
+    /// The instance's heartbeats say that it dropped events.
+    Dropped,
+    /// That time of the instance or the surface was erased.
+    Erased,
 }
 
 /// The answer of `GET /v1/at`.

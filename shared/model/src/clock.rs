@@ -120,6 +120,19 @@ impl Window {
         (shared.from_ms <= shared.to_ms).then_some(shared)
     }
 
+    /// What lies outside `others`, which are in order. The parts share their edges with those.
+    pub fn outside(self, others: &[Self]) -> Vec<Self> {
+        let (mut parts, mut from_ms) = (Vec::new(), self.from_ms);
+        let others = &others[others.partition_point(|other| other.to_ms < self.from_ms)..];
+        for other in others.iter().take_while(|other| other.from_ms <= self.to_ms) {
+            parts.push(Self { from_ms, to_ms: other.from_ms });
+            from_ms = other.to_ms;
+        }
+        parts.push(Self { from_ms, ..self });
+        parts.retain(|part| part.from_ms < part.to_ms);
+        parts
+    }
+
     /// The shortest window that covers both.
     #[must_use]
     pub fn union(self, other: Self) -> Self {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Backfill, BackfillKey, InstanceName, Reporting, SentFile, Window, WorldId, reporting::join};
+use crate::{Backfill, BackfillKey, Drops, InstanceName, Reporting, SentFile, Window, WorldId, reporting::join};
 
 /// Past these limits the shortest stretch and the oldest world, lead and backfill are forgotten.
 const MAX_STRETCHES: usize = 1024;
@@ -42,6 +42,12 @@ pub struct InstanceLog {
     /// What has been sent of it after the fact.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub backfills: BTreeMap<BackfillKey, Backfill>,
+    /// What its heartbeats say of dropped events.
+    #[serde(default, skip_serializing_if = "Drops::is_empty")]
+    pub drops: Drops,
+    /// The heartbeats of each backfill. They are kept apart, since they count only while their backfill does.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub backfilled_beats: BTreeMap<BackfillKey, InstanceLog>,
 }
 
 /// A time in which an instance's samples were dated later than they were accepted.
@@ -69,6 +75,17 @@ impl InstanceLog {
             note(&mut self.unattended, Window::at(time_ms));
         }
         self.heard_beat(time_ms, heard_ms);
+    }
+
+    /// The log for the heartbeats of live play, or of a backfill.
+    pub fn beats_of(&mut self, backfill: Option<BackfillKey>) -> &mut Self {
+        let Some(key) = backfill else { return self };
+        let beats = &mut self.backfilled_beats;
+        if beats.len() >= MAX_BACKFILLS && !beats.contains_key(&key) {
+            let oldest = beats.iter().min_by_key(|(_, log)| log.last_heard_ms).map(|(key, _)| *key);
+            oldest.and_then(|key| beats.remove(&key));
+        }
+        beats.entry(key).or_default()
     }
 
     /// Notes that the latest event of a request which was accepted at `accepted_ms` is dated `time_ms`.
@@ -111,6 +128,8 @@ impl InstanceLog {
         other.beating.last().into_iter().for_each(|last| self.heard_beat(last.to_ms, other.last_heard_ms));
         other.leads.iter().for_each(|lead| self.led(*lead));
         other.backfills.iter().for_each(|(key, backfill)| self.backfilled(*key, backfill));
+        self.drops.absorb(&other.drops);
+        other.backfilled_beats.iter().for_each(|(key, beats)| self.beats_of(Some(*key)).absorb(beats));
     }
 
     /// Notes a request of a backfill.

@@ -2,6 +2,7 @@
 
 mod backfill;
 mod clock;
+mod drops;
 mod event;
 mod instance;
 mod mark;
@@ -14,6 +15,7 @@ pub mod wire;
 
 pub use backfill::{Backfill, BackfillKey, SentFile};
 pub use clock::{GameTime, MAX_TIME_MS, Tick, Window};
+pub use drops::Drops;
 pub use event::{Envelope, EventType, Heartbeat};
 pub use instance::{InstanceLog, Lead};
 pub use mark::{Attempt, Fingerprint, Mark, Novelty, ProducerMark, Reach, Taken, forget_old_marks};

@@ -3,7 +3,7 @@
 use crate::Window;
 
 /// Events no further apart than this belong to one stretch.
-const GAP_MS: i64 = 60_000;
+pub(crate) const GAP_MS: i64 = 60_000;
 
 /// When an instance is known to have been reporting.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -23,6 +23,12 @@ impl Reporting {
     /// Notes that it was reporting throughout a stretch.
     pub fn add(&mut self, stretch: Window) {
         join(&mut self.stretches, stretch);
+    }
+
+    /// Adds all that `other` knows.
+    pub fn absorb(&mut self, other: &Self) {
+        other.stretches.iter().for_each(|stretch| self.add(*stretch));
+        self.last_heard_ms = self.last_heard_ms.max(other.last_heard_ms);
     }
 
     /// The parts of `window`, up to now, in which it was not reporting. A window with no start begins at the first report.

@@ -141,6 +141,15 @@ fn a_long_piece_is_spread_over_blocks_that_decode_alone() {
 }
 
 #[test]
+fn an_index_tells_a_hole_from_a_jump() {
+    for (time_ms, has_hole) in [(250, false), (45_000, true)] {
+        let legs = vec![vec![point(0, 0, 0.0, 0.0)], vec![point(time_ms, 15, 900.0, 0.0)]];
+        let index = track::Index::decode(&encode_track(&[piece(1, "ada", legs, None)])).unwrap();
+        assert_eq!(index.blocks[0].entries[0].has_hole, Some(has_hole));
+    }
+}
+
+#[test]
 fn the_golden_track_of_version_1_opens() {
     let (index, pieces) = track::decode(include_bytes!("../golden/v1.track")).unwrap();
     assert_eq!((index.instance.as_str(), index.surface.as_str()), ("7", "nauvis"));
@@ -152,7 +161,9 @@ fn the_golden_track_of_version_2_opens_with_its_backfills() {
     let mut pieces = golden_pieces();
     pieces[0].session.backfill = "ffffffffffffffff".parse().ok();
     pieces[3].session.backfill = "0000000000000abc".parse().ok();
-    assert_eq!(track::decode(include_bytes!("../golden/v2.track")).unwrap().1, pieces);
+    let (index, decoded) = track::decode(include_bytes!("../golden/v2.track")).unwrap();
+    assert_eq!(decoded, pieces);
+    assert!(index.entries().all(|entry| entry.has_hole == Some(false)));
 }
 
 #[test]

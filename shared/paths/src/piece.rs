@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use spoor_model::{BackfillKey, Kind, PlayerId, Point, Window};
 
-use crate::Grid;
+use crate::{Grid, Rules};
 
 /// Names a session for good. It is written as 16 hexadecimal digits, which sort as the number does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -132,6 +132,13 @@ impl Piece {
     pub fn window(&self) -> Window {
         let time = |point: Option<&Point>| point.map_or(self.session.start_ms, |point| point.time_ms);
         Window { from_ms: time(self.points().next()), to_ms: time(self.points().next_back()) }
+    }
+
+    /// The times between its legs that are too long for a jump. Nobody knows where the player went in them.
+    pub fn holes(&self) -> impl Iterator<Item = Window> {
+        let between =
+            |legs: &[Vec<Point>]| Some(Window { from_ms: legs[0].last()?.time_ms, to_ms: legs[1].first()?.time_ms });
+        self.legs.windows(2).filter_map(between).filter(|hole| hole.to_ms - hole.from_ms > Rules::default().gap_ms)
     }
 
     /// What is left of it without the points before `time_ms`, if anything is.

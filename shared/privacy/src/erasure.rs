@@ -41,8 +41,11 @@ impl Erasure {
 
     /// A player's erasure also covers their samples from before it that arrive later, from a spool or an import.
     /// This is for a sample of a player whom its hash [means](NameHash::means).
-    pub fn covers_late(&self, time_ms: i64) -> bool {
-        self.player.is_some() && time_ms <= self.ordered_ms && self.window.overlaps(Window::at(time_ms))
+    pub fn covers_late(&self, instance: &InstanceId, time_ms: i64) -> bool {
+        self.player.is_some()
+            && self.instance.as_ref().is_none_or(|own| own == instance)
+            && time_ms <= self.ordered_ms
+            && self.window.overlaps(Window::at(time_ms))
     }
 
     /// The same where its place in the stream is not known, so that only dates can spare what came after it. The
@@ -83,7 +86,10 @@ mod tests {
 
     #[test]
     fn a_late_sample_is_covered_only_if_it_is_from_before_the_directive() {
-        assert_eq!([50_000, 50_001].map(|time_ms| erasure("ada", Window::ALL).covers_late(time_ms)), [true, false]);
+        let [here, there]: [InstanceId; 2] = ["7", "8"].map(|id| id.parse().unwrap());
+        assert_eq!([50_000, 50_001].map(|ms| erasure("ada", Window::ALL).covers_late(&here, ms)), [true, false]);
+        let on_one = Erasure { instance: Some(here.clone()), ..erasure("ada", Window::ALL) };
+        assert_eq!([&here, &there].map(|id| on_one.covers_late(id, 0)), [true, false]);
     }
 
     #[test]

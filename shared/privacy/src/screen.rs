@@ -1,7 +1,7 @@
 //! Decides whether an event may be recorded. It reads only the event's envelope, so it holds for every type of event.
 
 use foldhash::HashMap;
-use spoor_model::Envelope;
+use spoor_model::{Envelope, InstanceId};
 
 use crate::{Directives, Erasure, Mode, NameHash};
 
@@ -35,10 +35,13 @@ impl<'d> Screen<'d> {
             return None;
         }
         envelope.players.iter().map(AsRef::as_ref).find_map(|player| match self.standings.get(player) {
-            Some(standing) => standing.withholds(envelope.time_ms),
+            Some(standing) => standing.withholds(envelope.instance, envelope.time_ms),
             None => {
                 let standing = Standing::of(player, self.directives);
-                self.standings.entry(player.to_owned()).or_insert(standing).withholds(envelope.time_ms)
+                self.standings
+                    .entry(player.to_owned())
+                    .or_insert(standing)
+                    .withholds(envelope.instance, envelope.time_ms)
             }
         })
     }
@@ -60,11 +63,11 @@ impl<'d> Standing<'d> {
         Self { untracked: directives.mode_of(player) == Mode::Untracked, erasures }
     }
 
-    fn withholds(&self, time_ms: i64) -> Option<Withheld> {
+    fn withholds(&self, instance: &InstanceId, time_ms: i64) -> Option<Withheld> {
         if self.untracked {
             return Some(Withheld::Untracked);
         }
-        self.erasures.iter().any(|erasure| erasure.covers_late(time_ms)).then_some(Withheld::Erased)
+        self.erasures.iter().any(|erasure| erasure.covers_late(instance, time_ms)).then_some(Withheld::Erased)
     }
 }
 

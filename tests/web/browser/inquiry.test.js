@@ -54,6 +54,12 @@ mapTest("one paste names who was there, and one click shows it", async ({ spoor,
   await map.says("#visits-list li:first-child", /Camera/);
   await map.says("#visits-warnings", /Not reporting/);
 
+  await paste(map, `[gps=812,-344,vulcanus] or [gps=1,2] on Server 12 at <t:${Math.round(minutesAgo(120) / 1000)}:R>`);
+  await map.says("#toast", /2 tags.*812/);
+  await listsVisitors(map, ["early"]);
+  await paste(map, "[gps=812,-344,vulcanus] on Server 12 in the last hour");
+  await listsVisitors(map, ["eve", VANDAL]);
+
   await map.page.locator("#visits-list .replay").last().click();
   await map.shows({ mode: "playback", instance: "7", players: [VANDAL, "far"] });
   const { timeMs } = await map.state();

@@ -8,6 +8,8 @@ import { Question } from "../../../web/api/question.js";
 import { instanceIn } from "../../../web/logic/gps.js";
 import { gridFor, heatColour } from "../../../web/logic/heat.js";
 import { periodIn, PERIODS, spanOf } from "../../../web/logic/periods.js";
+import { TimeFormat } from "../../../web/logic/time-format.js";
+import { timeIn } from "../../../web/logic/time-words.js";
 import { Viewport } from "../../../web/logic/viewport.js";
 import { worldAt, worldsOf } from "../../../web/logic/worlds.js";
 
@@ -35,6 +37,25 @@ test("a sentence's period is the shortest that covers it", () => {
   );
 });
 
+test("a sentence's time is a moment or a whole day, in the page's zone", () => {
+  const [format, nowMs] = [new TimeFormat("Europe/Berlin"), Date.parse("2026-12-30T08:00Z")];
+  for (const [text, from, to = from] of [
+    ["wrecked [gps=1,2] Yesterday!", "2026-12-28T23:00Z", "2026-12-29T22:59:59.999Z"],
+    ["25.10.2026", "2026-10-24T22:00Z", "2026-10-25T22:59:59.999Z"],
+    ["on 29.12.2026 18:00", "2026-12-29T17:00Z"],
+    ["Yesterday at 6:05 PM", "2026-12-29T17:05Z"],
+    ["2026-12-29T18:00:07", "2026-12-29T17:00:07Z"],
+    ["2026-12-29T18:00:00+02:00", "2026-12-29T16:00Z"],
+    ["8:30", "2026-12-30T07:30Z"],
+    ["at <t:1790000000:R>", "2026-09-21T14:13:20Z"],
+  ]) {
+    assert.deepEqual(timeIn(text, format, nowMs), { from: Date.parse(from), to: Date.parse(to) }, text);
+  }
+  for (const text of ["", "31.02.2026", "today 25:00", "a ratio of 1:30 at [gps=1,2]"]) {
+    assert.equal(timeIn(text, format, nowMs), null, text);
+  }
+});
+
 test("a period stays inside the world at the playhead", () => {
   const known = [
     { worldId: "old", fromMs: HOUR, toMs: 10 * HOUR },
@@ -44,13 +65,14 @@ test("a period stays inside the world at the playhead", () => {
   const span = (id, timeMs) =>
     spanOf(
       PERIODS.find((period) => period.id === id),
-      { nowMs: 12 * HOUR, timeMs, world: worldAt(worlds, timeMs) },
+      { nowMs: 12 * HOUR, timeMs, world: worldAt(worlds, timeMs), day: new TimeFormat("UTC").dayAt(timeMs) },
     );
   assert.deepEqual(span("1h", 12 * HOUR), { from: 11 * HOUR, to: 12 * HOUR });
   assert.deepEqual(span("24h", 12 * HOUR), { from: 10 * HOUR, to: 12 * HOUR });
   assert.deepEqual(span("1h", 5 * HOUR), { from: 9 * HOUR - 1, to: 10 * HOUR - 1 });
   assert.deepEqual(span("all", 0), { from: 0, to: 10 * HOUR - 1 });
   assert.deepEqual(span("playhead", 5 * HOUR), { from: 4.5 * HOUR, to: 5.5 * HOUR });
+  assert.deepEqual(span("day", 11 * HOUR), { from: 10 * HOUR, to: 12 * HOUR });
   assert.deepEqual(worldsOf([{ instanceId: "1", worlds: known.slice(1) }], "1"), []);
 });
 

@@ -15,7 +15,7 @@ use spoor_client::{
     selection::{Period, Selection},
     server::Server,
 };
-use spoor_model::{PlayerId, Surface};
+use spoor_model::{InstanceId, PlayerId, Surface};
 
 use super::{
     names::{self, Spelling},
@@ -30,7 +30,7 @@ const POLL: Duration = Duration::from_secs(1);
 #[command(after_help = "The target and the consent count only on the command line: SPOOR_PLAYER and SPOOR_INSTANCE \
     are refused, and SPOOR_YES and SPOOR_ALLOW_UNKNOWN are ignored.")]
 pub struct Args {
-    /// Erase the player of this name, on every instance
+    /// Erase the player of this name, on every instance or only on --instance
     #[arg(long, hide_env = true, value_name = "NAME")]
     player: Option<PlayerId>,
     /// Erase the game server with exactly this id or display name
@@ -65,10 +65,10 @@ pub async fn run(mut args: Args, matches: &ArgMatches) -> Result<()> {
     args.distrust_variables(matches)?;
     args.period.checked_window()?;
     let history = History::new(&args.server)?;
-    let (path, words) = args.target(&history).await?;
+    let (path, instance, words) = args.target(&history).await?;
 
     // The count and the directive share their times, so `-1h` means the same in both.
-    let extent = Selection { period: args.period.clone(), ..Selection::default() };
+    let extent = Selection { instance, period: args.period.clone(), ..Selection::default() };
     let query = |dry_run: bool| extent.query(&[("dryRun", &dry_run)]);
 
     let dry_run: DryRun = history.call(Method::DELETE, &path, &query(true), None).await?;
@@ -98,6 +98,9 @@ pub async fn run(mut args: Args, matches: &ArgMatches) -> Result<()> {
             If it is damaged, the erasure is not done until `spoor repair` has run",
         );
     }
+    if dry_run.is_nothing() {
+        output::note("No recorded play or terrain matches. Check the target and the times.");
+    }
     if args.dry_run {
         return Ok(());
     }
@@ -105,11 +108,18 @@ pub async fn run(mut args: Args, matches: &ArgMatches) -> Result<()> {
         ask_first()?;
     }
 
-    let erasure = history.call(Method::DELETE, &path, &query(false), None).await?;
+    let mut erasure: ErasureStatus = history.call(Method::DELETE, &path, &query(false), None).await?;
+    // Play may have gone on while the question was waiting for its reply.
+    let matched = erasure.matched.take().unwrap_or(dry_run);
+    let is_nothing = matched.is_nothing();
     let erasure = if args.wait { wait(&history, erasure).await? } else { erasure };
     let id = erasure.id;
     if args.json {
-        wording::json(&erasure)?;
+        wording::json(&ErasureStatus { matched: Some(matched), ..erasure })?;
+    } else if is_nothing {
+        let later =
+            if args.player.is_some() { " It keeps out their play of that time that arrives later." } else { "" };
+        output::result(format_args!("Erasure {id} matched nothing: no play or terrain was erased.{later}"));
     } else if erasure.state == ErasureState::Done {
         output::result(format_args!("Erasure {id} is done: the last byte is gone."));
     } else {
@@ -147,14 +157,19 @@ impl Args {
         Ok(())
     }
 
-    /// The route of what is to go, and the same in words.
-    async fn target(&self, history: &History) -> Result<(String, String)> {
+    /// The route of what is to go, the instance that narrows it, and the same in words.
+    async fn target(&self, history: &History) -> Result<(String, Option<InstanceId>, String)> {
         match (&self.player, &self.instance) {
-            (Some(player), None) => {
+            (Some(player), wanted) => {
                 ensure!(self.surface.is_none(), "a player is erased on every surface; leave out --surface");
-                ensure!(self.period.world.is_none(), "a player is erased in every world; leave out --world");
-                let path = format!("/v1/players/{}", segment(player.as_str()));
-                Ok((path, format!("player {} on every instance", safe(player.as_str()))))
+                let (path, player) = (format!("/v1/players/{}", segment(player.as_str())), safe(player.as_str()));
+                let Some(wanted) = wanted else {
+                    ensure!(self.period.world.is_none(), "each instance has worlds of its own, so add --instance");
+                    return Ok((path, None, format!("player {player} on every instance")));
+                };
+                let instances = names::instances(history).await?;
+                let instance = names::instance(&instances, wanted, Spelling::Exact)?;
+                Ok((path, Some(instance.instance_id.clone()), format!("player {player} on {}", names::label(instance))))
             }
             (None, Some(wanted)) => {
                 let instances = names::instances(history).await?;
@@ -172,10 +187,10 @@ impl Args {
                 };
                 match listed {
                     Err(unknown) if !is_charted(history, &path).await => Err(unknown),
-                    _ => Ok((path, words)),
+                    _ => Ok((path, None, words)),
                 }
             }
-            _ => bail!("name what to erase with either --player or --instance"),
+            (None, None) => bail!("name what to erase with --player, --instance or both"),
         }
     }
 }

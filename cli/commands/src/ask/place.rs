@@ -16,13 +16,16 @@ pub struct Place {
     pub y: f64,
     /// The game leaves it out on Nauvis.
     pub surface: Option<Surface>,
+    /// How many tags the text has. This is the first.
+    pub tags: usize,
 }
 
 impl FromStr for Place {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let inside = match text.to_ascii_lowercase().find("[gps=") {
+        let lower = text.to_ascii_lowercase();
+        let inside = match lower.find("[gps=") {
             Some(start) => text[start + "[gps=".len()..].split_once(']').ok_or(EXPECTED)?.0,
             None => text,
         };
@@ -34,7 +37,12 @@ impl FromStr for Place {
         };
         let (x, y) = (coordinate()?, coordinate()?);
         let surface = parts.next().filter(|name| !name.is_empty()).map(Surface::new).transpose();
-        Ok(Self { x, y, surface: surface.map_err(|error| format!("the surface {error}"))? })
+        Ok(Self {
+            x,
+            y,
+            surface: surface.map_err(|error| format!("the surface {error}"))?,
+            tags: lower.matches("[gps=").count(),
+        })
     }
 }
 
@@ -60,14 +68,14 @@ mod tests {
 
     #[test]
     fn tags_pairs_and_lines_of_chat_are_places() {
-        for (text, surface) in [
-            ("-8.5,344", None),
-            ("[gps=-8.5,344]", None),
-            ("[GPS= -8.5, 344, vulcanus ]", Some("vulcanus")),
-            ("Zoë: [item=rail] gone at [gps=-8.5,344,a,b] and [gps=1,2]", Some("a,b")),
+        for (text, surface, tags) in [
+            ("-8.5,344", None, 0),
+            ("[gps=-8.5,344]", None, 1),
+            ("[GPS= -8.5, 344, vulcanus ]", Some("vulcanus"), 1),
+            ("Zoë: [item=rail] gone at [gps=-8.5,344,a,b] and [gps=1,2]", Some("a,b"), 2),
         ] {
             let surface = surface.map(|name| Surface::new(name).unwrap());
-            assert_eq!(text.parse(), Ok(Place { x: -8.5, y: 344.0, surface }), "{text}");
+            assert_eq!(text.parse(), Ok(Place { x: -8.5, y: 344.0, surface, tags }), "{text}");
         }
     }
 

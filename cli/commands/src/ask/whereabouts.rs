@@ -1,6 +1,6 @@
 //! `spoor where`: where players are, where they were at some time, and where one has been.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::builder::BoolishValueParser;
 use serde::Serialize;
 use serde_json::json;
@@ -26,13 +26,16 @@ use super::{
     wording,
 };
 
+/// This machine's clock may be behind the server's.
+const CLOCK_SLACK_MS: i64 = 60_000;
+
 /// The arguments of `spoor where`.
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("world", |world| world.requires("instance")))]
 pub struct Args {
     /// The player's name. Without it, everyone who is online
     player: Option<PlayerId>,
-    /// At this time: RFC 3339, local time, Unix milliseconds, or relative, such as -15m
+    /// At this time: -15m, 18:00, 'yesterday 18:00', '29.12.2026 18:00', RFC 3339, <t:…> or Unix milliseconds
     #[arg(long, value_parser = units::time, allow_hyphen_values = true, conflicts_with_all = ["journey", "all"])]
     time: Option<i64>,
     /// List those who are offline too
@@ -68,6 +71,9 @@ pub async fn run(args: Args) -> Result<()> {
     let Period { from, to, .. } = args.period;
     args.period.checked_window()?;
     ensure!(args.time.is_none() || from.or(to).is_none(), "--time is one moment; leave out --from and --to");
+    if let Some(time_ms) = args.time.or(from).filter(|time_ms| *time_ms > spoor_runtime::now_ms() + CLOCK_SLACK_MS) {
+        bail!("{} is in the future", wording::zoned_time(time_ms));
+    }
     ensure!(!args.journey || args.player.is_some(), "--journey needs a player, as in `spoor where ada --journey`");
 
     let history = History::new(&args.server)?;

@@ -102,7 +102,7 @@ impl Erasures {
                 let own = player.into_iter().flat_map(|player| NameHash::all_of(player.as_str(), with_spellings));
                 let (own, time_ms) = (Vec::from_iter(own), record.time_ms());
                 relevant.iter().filter(|erasure| erasure.player.is_none_or(|hash| own.contains(&hash))).any(|erasure| {
-                    erasure.covers_late(time_ms)
+                    erasure.covers_late(subject.instance, time_ms)
                         || was_overtaken(erasure)
                             && erasure.has_place(subject.instance, subject.surface)
                             && erasure.window.overlaps(Window::at(time_ms))

@@ -13,7 +13,7 @@ use spoor_paths::Filter;
 use spoor_privacy::Erasure;
 use spoor_runtime::Problem;
 
-use crate::reading::{Listed, Reader};
+use crate::reading::{Listed, Reader, View};
 
 /// An erasure has only the hash of its player's name, so `target` says the same with the name.
 pub async fn count(reader: &Reader, target: Filter, erasure: &Erasure) -> Result<DryRun, Problem> {
@@ -29,8 +29,18 @@ pub async fn count(reader: &Reader, target: Filter, erasure: &Erasure) -> Result
     Ok(DryRun { history: counts, chunks })
 }
 
+/// As questions count it, or else as it is stored: a file that was undone is in no answer, but is there to be erased.
 async fn count_play(reader: &Reader, filter: Filter) -> Result<ErasureCount, Problem> {
-    let view = reader.view(filter, Detail::Outline).await?.with_withdrawn();
+    let view = reader.view(filter.clone(), Detail::Outline).await?.counted_once(filter.window, None).await?;
+    match count_in(&view).await? {
+        ErasureCount { sessions: 0, .. } => {
+            count_in(&reader.view(filter, Detail::Outline).await?.with_withdrawn()).await
+        }
+        counts => Ok(counts),
+    }
+}
+
+async fn count_in(view: &View) -> Result<ErasureCount, Problem> {
     let (mut sessions, mut players, mut played_ms) = (HashSet::new(), HashSet::new(), 0);
     for source in view.sources() {
         for Listed { entry, .. } in view.index(source).await?.entries() {

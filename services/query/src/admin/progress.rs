@@ -84,7 +84,7 @@ impl Admin {
 
     /// Whether the store or the stream may still have terrain that an erasure covers.
     async fn has_terrain_left(&self, erasure: &Erasure) -> Result<bool, Problem> {
-        let Some(instance) = &erasure.instance else { return Ok(false) };
+        let (Some(instance), None) = (&erasure.instance, erasure.player) else { return Ok(false) };
         // The stream first, since chunks move from there to the store.
         let waiting_ms = oldest_chunk_ms(&self.bus, self.bus.partition_of(instance.as_str())).await;
         // While NATS is away, a chunk of any age may be waiting.

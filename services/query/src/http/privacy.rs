@@ -1,6 +1,6 @@
 //! Erasing, and setting a player's mode. No log line here holds a player's name.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, time::Duration};
 
 use axum::{
     Json,
@@ -23,13 +23,16 @@ use super::{
 };
 use crate::admin::dry_run;
 
+/// An erasure must not wait for its count, which needs more of the system than the directive does.
+const COUNT_WITHIN: Duration = Duration::from_secs(2);
+
 type Body = Result<Bytes, BytesRejection>;
 
 fn whole(body: Body) -> Result<Bytes, Problem> {
     body.map_err(|rejection| Problem::new(rejection.status(), rejection.body_text()))
 }
 
-/// Erases what the route's path names: a player, an instance, or a surface of one.
+/// Erases what the route's path names: a player, perhaps on one `instance`, or an instance, or a surface of one.
 pub async fn erase(caller: Caller, mut params: Params, body: Body) -> Result<Response, Problem> {
     let Caller { service, grant, reader, .. } = &caller;
     // A body that was ignored could have been meant to narrow the erasure.
@@ -38,6 +41,7 @@ pub async fn erase(caller: Caller, mut params: Params, body: Body) -> Result<Res
         return Err(Problem::bad_request(detail));
     }
     let InPath { player, instance, surface } = caller.in_path.clone();
+    let instance = if player.is_some() { params.take("instance")? } else { instance };
     let target = Filter { player, instance, surface, is_surface_exact: true, ..Filter::ALL };
     let ordered_ms = now_ms();
     let target = filters::time_at(target, &mut params)?;
@@ -47,10 +51,11 @@ pub async fn erase(caller: Caller, mut params: Params, body: Body) -> Result<Res
     let player = target.player.as_ref().map(|player| NameHash::of(player.as_str()));
     let (instance, surface) = (target.instance.clone(), target.surface.clone());
     let mut erasure = Erasure { number: 0, ordered_ms, player, instance, surface, window };
+    let counts = service.budget.limited(dry_run::count(reader, target, &erasure));
     if dry_run {
-        let counts = service.budget.limited(dry_run::count(reader, target, &erasure)).await?;
-        return Ok(Json(counts).into_response());
+        return Ok(Json(counts.await?).into_response());
     }
+    let matched = tokio::time::timeout(COUNT_WITHIN, counts).await.ok().and_then(Result::ok);
 
     erasure.number = service.admin.give(|number| Directive::Erase(Erasure { number, ..erasure.clone() })).await?;
     tracing::info!(
@@ -63,7 +68,7 @@ pub async fn erase(caller: Caller, mut params: Params, body: Body) -> Result<Res
     );
     let partitions = service.admin.partitions_of(&erasure);
     let (id, partitions_left) = (erasure.number, partitions.len() as u32);
-    let status = ErasureStatus { id, state: ErasureState::Pending, ordered_ms, partitions_left };
+    let status = ErasureStatus { id, state: ErasureState::Pending, ordered_ms, partitions_left, matched };
     // It is pending until the compactors have it, so an outage of NATS only delays it.
     service.admin.announce(&erasure, partitions).await;
     let _ = service.admin.share().await;
@@ -92,7 +97,7 @@ pub async fn status(caller: Caller, path: Names<u64>, params: Params) -> Result<
         erasure.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, format_args!("there is no erasure {id}")))?;
     let partitions_left = caller.service.budget.limited(caller.service.admin.partitions_left(erasure)).await?;
     let state = if partitions_left == 0 { ErasureState::Done } else { ErasureState::Pending };
-    Ok(Json(ErasureStatus { id, state, ordered_ms: erasure.ordered_ms, partitions_left }))
+    Ok(Json(ErasureStatus { id, state, ordered_ms: erasure.ordered_ms, partitions_left, matched: None }))
 }
 
 pub async fn mode(caller: Caller, params: Params) -> Result<Json<Privacy>, Problem> {

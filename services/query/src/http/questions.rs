@@ -7,7 +7,7 @@ use axum::{
 };
 use spoor_api::{
     live::Kinds,
-    questions::{Gap, Moment, Near},
+    questions::{Moment, Near},
 };
 use spoor_bus::Detail;
 use spoor_model::{InstanceId, Surface, Window};
@@ -37,6 +37,9 @@ const MAX_CELL: u32 = 65_536;
 /// Far beyond any map, and small enough to be squared.
 const MAX_TILES: f64 = 1e9;
 
+/// An asker's "now" may be this far ahead of ours.
+const CLOCK_SLACK_MS: i64 = 2000;
+
 pub async fn near(caller: Caller, headers: HeaderMap, mut params: Params) -> Result<Response, Problem> {
     let filter = filters::movers(filters::place_and_time(&mut params)?, &mut params, Kinds::All)?;
     let (x, y, radius) = (tiles(&mut params, "x")?, tiles(&mut params, "y")?, tiles(&mut params, "radius")?);
@@ -48,10 +51,16 @@ pub async fn near(caller: Caller, headers: HeaderMap, mut params: Params) -> Res
         return Err(Problem::bad_request("parameter `radius`: must be 0 or more"));
     }
 
-    let silences = caller.service.budget.limited(gaps::find(&caller.reader, &filter, now_ms())).await?;
-    let question = |window| Visits::new(circle, window, first);
-    answer(&caller, filter, question, move |visits, view| {
-        let gaps = silences.into_iter().map(|Window { from_ms, to_ms }| Gap { from_ms, to_ms }).collect();
+    let (asked, now_ms) = (filter.window, now_ms());
+    if asked.from_ms > now_ms + CLOCK_SLACK_MS {
+        let [from, now] = [asked.from_ms, now_ms].map(spoor_api::time::spell);
+        return Err(Problem::bad_request(format_args!("`from` ({from}) is in the future: it is now {now}")));
+    }
+
+    let unwatched = caller.service.budget.limited(gaps::find(&caller.reader, &filter, &place, now_ms)).await?;
+    let question = |world: Window| Visits::new(circle, asked.intersection(world).unwrap_or(Window::NEVER), first);
+    answer(&caller, Filter { window: Visits::bearing_on(asked), ..filter }, question, move |mut visits, view| {
+        let gaps = unwatched.with(visits.take_holes());
         let (visits, next) = visits.page(limit);
         let near = Near { visits, gaps, coverage: view.coverage(), next: next.map(|next| next.to_string()) };
         if accept::prefers(&headers, spoor_api::csv::MEDIA_TYPE) {

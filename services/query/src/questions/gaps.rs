@@ -1,20 +1,31 @@
-//! When an instance was not reporting, by its own signs of life and by the sessions that the asker can see.
+//! When a visit may have gone unseen, by an instance's own signs of life and by the sessions that the asker can see.
 
+use spoor_api::questions::{Gap, GapReason};
 use spoor_bus::Detail;
-use spoor_model::{Reporting, Window};
+use spoor_model::{InstanceId, Reporting, Surface, Window};
 use spoor_paths::Filter;
 use spoor_runtime::Problem;
 
-use crate::reading::Reader;
+use crate::reading::{Reader, Watch};
 
-/// The times in the filter's window at which its instance was not reporting. Ask this before looking for visits, so
-/// that what arrives in between cannot close a gap whose visits were not seen.
-pub async fn find(reader: &Reader, asked: &Filter, now_ms: i64) -> Result<Vec<Window>, Problem> {
+/// The times in which nobody was looking, as far as they are known without reading paths.
+pub struct Unwatched {
+    window: Window,
+    times: Vec<(Window, GapReason)>,
+}
+
+/// Ask this before looking for visits, so that what arrives in between cannot close a gap whose visits were not seen.
+pub async fn find(
+    reader: &Reader,
+    asked: &Filter,
+    (instance, surface): &(InstanceId, Surface),
+    now_ms: i64,
+) -> Result<Unwatched, Problem> {
     let window = Reporting::bearing_on(asked.window);
     let whole = Filter { surface: None, player: None, kind: None, world: None, window, ..asked.clone() };
     let view = reader.view(whole, Detail::Outline).await?;
     let window = view.window_of(asked)?;
-    let mut reporting = view.instances().into_values().next().unwrap_or_default().reporting;
+    let Watch { mut reporting, dropped, erased } = view.watch(instance, surface);
 
     // From 1970, or a window with no start would begin at the first heartbeat.
     let silences = reporting.silences(Window { from_ms: window.from_ms.max(0), ..window }, now_ms);
@@ -23,8 +34,42 @@ pub async fn find(reader: &Reader, asked: &Filter, now_ms: i64) -> Result<Vec<Wi
         if silences.iter().any(|silence| source.may_overlap(Reporting::bearing_on(*silence)))
             && let Ok(index) = view.index(source).await
         {
-            index.entries().for_each(|listed| reporting.add(listed.entry.window));
+            // A file may hold one player of many, so only its heartbeats say that it is the whole server's.
+            let live = index.entries().filter(|listed| listed.entry.session.backfill.is_none());
+            live.for_each(|listed| reporting.add(listed.entry.window));
         }
     }
-    Ok(reporting.silences(window, now_ms))
+    // Within a silence, a drop would tell of heartbeats that were owed to a hidden player.
+    let always = reporting.silences(Window { from_ms: 0, to_ms: i64::MAX }, i64::MAX);
+    let dropped = dropped.into_iter().flat_map(|window| window.outside(&always)).map(|it| (it, GapReason::Dropped));
+    let silent = reporting.silences(window, now_ms).into_iter().map(|it| (it, GapReason::Silent));
+    let others = dropped.chain(erased.into_iter().map(|it| (it, GapReason::Erased)));
+    Ok(Unwatched { window, times: silent.chain(others.filter_map(|time| within(window, time))).collect() })
+}
+
+impl Unwatched {
+    /// With the holes in paths. Times that overlap are one gap.
+    pub fn with(mut self, holes: Vec<Window>) -> Vec<Gap> {
+        self.times.extend(holes.into_iter().filter_map(|hole| within(self.window, (hole, GapReason::Hole))));
+        self.times.sort_by_key(|(window, _)| (window.from_ms, window.to_ms));
+        let mut gaps = Vec::<Gap>::new();
+        for (Window { from_ms, to_ms }, reason) in self.times {
+            match gaps.last_mut().filter(|last| from_ms < last.to_ms || from_ms == last.from_ms) {
+                Some(last) => {
+                    last.to_ms = last.to_ms.max(to_ms);
+                    if let Err(place) = last.reasons.binary_search(&reason) {
+                        last.reasons.insert(place, reason);
+                    }
+                }
+                None => gaps.push(Gap { from_ms, to_ms, reasons: vec![reason] }),
+            }
+        }
+        gaps
+    }
+}
+
+/// The part of a time in the window. Its edges were watched, so it takes more than those.
+fn within(window: Window, (time, reason): (Window, GapReason)) -> Option<(Window, GapReason)> {
+    let reaches_in = time.from_ms < window.to_ms && window.from_ms < time.to_ms;
+    Some((time.intersection(window).filter(|_| reaches_in)?, reason))
 }

@@ -6,6 +6,7 @@ pub mod cursor;
 mod distance;
 pub mod gaps;
 pub mod heatmap;
+mod holes;
 pub mod journey;
 pub mod near;
 pub mod page;

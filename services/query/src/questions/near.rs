@@ -7,6 +7,7 @@ use spoor_paths::{Circle, Passage, Piece, SessionInfo, leg};
 use super::{
     cursor::Cursor,
     distance::to_hundredths,
+    holes::Holes,
     scan::{Overflow, Question},
 };
 use crate::reading::{BlockId, Listed, Place};
@@ -20,6 +21,7 @@ pub struct Visits {
     first: Cursor,
     blocks: Vec<BlockId>,
     parts: Vec<Part>,
+    holes: Holes,
 }
 
 /// As much of a visit as lies in one piece.
@@ -35,7 +37,17 @@ struct Part {
 
 impl Visits {
     pub fn new(circle: Circle, window: Window, first: Cursor) -> Self {
-        Self { circle, window, first, blocks: Vec::new(), parts: Vec::new() }
+        Self { circle, window, first, blocks: Vec::new(), parts: Vec::new(), holes: Holes::default() }
+    }
+
+    /// The time that has to be looked through for the visits and the holes in `window`.
+    pub fn bearing_on(window: Window) -> Window {
+        Holes::bearing_on(window)
+    }
+
+    /// The holes in the paths on the whole surface, since a player may have come from anywhere in one.
+    pub fn take_holes(&mut self) -> Vec<Window> {
+        std::mem::take(&mut self.holes).found()
     }
 
     /// About `limit` visits, and where the next page begins. Visits that a cursor cannot tell apart share a page.
@@ -65,14 +77,17 @@ impl Question for Visits {
 
     fn note(&mut self, listed: &Listed<'_>) {
         let [min, max] = listed.corners();
+        let Window { from_ms, to_ms } = listed.entry.window;
         // A visit that began in a piece before the cursor still seems to begin before it, in the next piece.
-        if self.circle.touches(min, max) && listed.entry.window.to_ms >= self.first.start_ms {
+        let may_tell = to_ms >= self.first.start_ms || listed.entry.has_hole.is_none();
+        if self.circle.touches(min, max) && self.window.overlaps(Window { from_ms, to_ms }) && may_tell {
             self.blocks.push(listed.block);
         }
+        self.holes.note(listed, self.window);
     }
 
     fn wanted(&mut self) -> Vec<BlockId> {
-        std::mem::take(&mut self.blocks)
+        [std::mem::take(&mut self.blocks), self.holes.wanted(self.window)].concat()
     }
 
     /// A part for each point at worst, and as much again to sort them.
@@ -81,6 +96,7 @@ impl Question for Visits {
     }
 
     fn add(&mut self, _: Place<'_>, piece: &Piece) -> Result<(), Overflow> {
+        self.holes.add(piece);
         let numbers = (piece.offset, piece.offset + piece.point_count() as u64 - 1);
         for (place, points) in piece.legs.iter().enumerate() {
             let points = leg::cut(points, self.window);

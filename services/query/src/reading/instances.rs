@@ -22,7 +22,7 @@ impl View {
     pub fn instances(&self) -> BTreeMap<InstanceId, InstanceFacts> {
         let facts = |log: InstanceLog| InstanceFacts {
             worlds: self.naming.worlds(&log),
-            reporting: self.shown.privacy.reporting(&log),
+            reporting: self.reporting(&log),
             name: log.name.map(|(name, _)| name),
         };
         self.logs().into_iter().map(|(instance, log)| (instance, facts(log))).collect()

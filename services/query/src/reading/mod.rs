@@ -25,6 +25,7 @@ mod shown;
 mod source;
 mod terrain;
 mod view;
+mod watch;
 mod worlds;
 
 pub use atlases::StoredTile;
@@ -37,3 +38,4 @@ pub use shown::{BlockId, Listed, ShownBlocks, ShownIndex, runs};
 pub use source::{Place, Source, Unended};
 pub use terrain::{FoundTerrain, SheetKey, ShownSheet, WantedTerrain};
 pub use view::{CONCURRENT_READS, View};
+pub use watch::Watch;

@@ -146,7 +146,8 @@ fn questions() -> Vec<Operation> {
     let filters = [FROM, TO, Optional("world", "Only the time of this world: its id, or `latest`."), PLAYER];
     let near = get("/v1/near", "near", "Find who was near a place")
         .details(
-            "A pass between two samples counts, and a jump over the place does not.\n\n\
+            "A pass between two samples counts, and a jump over the place does not. A window that begins in the future \
+             is refused.\n\n\
              `Accept: text/csv` gets a row for each visit, in pages like those of `/v1/paths`.",
         )
         .takes(&place)
@@ -243,7 +244,8 @@ fn privacy() -> Vec<Operation> {
     let world =
         "Erase only the time of this world of the instance: its id, or `latest`. The window must reach into it.";
     vec![
-        erase("/v1/players/{player}", &[OF_PLAYER], "erasePlayer", "Erase a player's history"),
+        erase("/v1/players/{player}", &[OF_PLAYER], "erasePlayer", "Erase a player's history")
+            .takes(&[Optional("instance", "Erase only what they did on this game server."), Optional("world", world)]),
         erase("/v1/instances/{instance}", &[InPath("instance", "")], "eraseInstance", "Erase an instance's history")
             .takes(&[Optional("world", world)]),
         erase("/v1/instances/{instance}/surfaces/{surface}", &OF_SURFACE, "eraseSurface", "Erase a surface's history")

@@ -1,9 +1,12 @@
 //! Times in parameters: Unix milliseconds, RFC 3339, `now`, or relative to now, such as `-15m` or `-1h30m`.
 
+mod local;
 mod millis;
 
-use jiff::{Span, SpanRelativeTo, Timestamp, civil, tz::TimeZone};
+use jiff::{Span, SpanRelativeTo, Timestamp, tz::TimeZone};
+use local::Local;
 pub use millis::{NotMillis, SENSIBLE_MS, millis};
+use spoor_model::Window;
 
 /// Why a text is not a time. It reads as the rest of a sentence that starts with the parameter.
 #[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
@@ -20,6 +23,12 @@ pub enum TimeError {
     /// None of the forms.
     #[error("must be Unix milliseconds, RFC 3339 (2026-01-31T18:00:00Z), now, or relative (-90s, -1h30m, -7d)")]
     Unreadable,
+    /// None of the forms that a command takes.
+    #[error(
+        "must be a time such as 18:00, yesterday, 'yesterday 18:00', '29.12.2026 18:00', 2026-12-29, RFC 3339, \
+        Discord's <t:1790000000>, Unix milliseconds, now, or relative (-90s, -1h30m, -7d)"
+    )]
+    UnreadableLocal,
 }
 
 impl TimeError {
@@ -53,24 +62,33 @@ pub fn parse(text: &str, now_ms: i64) -> Result<i64, TimeError> {
     if let Some(time_ms) = zoned_or_relative(text, now_ms).or_else(|| zoned_or_relative(&with_plus?, now_ms)) {
         return Ok(time_ms);
     }
-    let is_local = text.parse::<civil::DateTime>().is_ok() || text.parse::<civil::Time>().is_ok();
-    Err(if is_local { TimeError::NoZone } else { TimeError::Unreadable })
+    Err(if Local::read(text).is_some() { TimeError::NoZone } else { TimeError::Unreadable })
 }
 
-/// Reads a time for a command. One without a zone is in `zone`, and a time of day alone is today's.
+/// Reads a time for a command. A day stands for its start.
 pub fn parse_local(text: &str, now_ms: i64, zone: &TimeZone) -> Result<i64, TimeError> {
+    parse_period(text, now_ms, zone).map(|period| period.from_ms)
+}
+
+/// All the time that a command's argument names: a moment, or a whole day. One without a zone is in `zone`, and a time
+/// of day alone is today's.
+pub fn parse_period(text: &str, now_ms: i64, zone: &TimeZone) -> Result<Window, TimeError> {
+    if let Some(seconds) = discord_seconds(text) {
+        return Ok(Window::at(millis(f64::from(seconds) * 1e3)?));
+    }
     match parse(text, now_ms) {
-        Err(TimeError::NoZone) => local(text.trim_end(), now_ms, zone).map_err(|_| TimeError::Unreadable),
-        result => result,
+        Err(TimeError::NoZone | TimeError::Unreadable) => {
+            Local::read(text).and_then(|local| local.period(now_ms, zone).ok()).ok_or(TimeError::UnreadableLocal)
+        }
+        result => result.map(Window::at),
     }
 }
 
-fn local(text: &str, now_ms: i64, zone: &TimeZone) -> Result<i64, jiff::Error> {
-    let local = match text.parse() {
-        Ok(local) => local,
-        Err(_) => zone.to_datetime(Timestamp::from_millisecond(now_ms)?).date().to_datetime(text.parse()?),
-    };
-    Ok(zone.to_timestamp(local)?.as_millisecond())
+/// `<t:1790000000>`, or with a style, `<t:1790000000:R>`.
+fn discord_seconds(text: &str) -> Option<u32> {
+    let inside = text.trim().strip_prefix("<t:")?.strip_suffix('>')?;
+    let (seconds, style) = inside.split_once(':').unwrap_or((inside, "f"));
+    seconds.parse().ok().filter(|_| matches!(style.as_bytes(), [letter] if letter.is_ascii_alphabetic()))
 }
 
 fn zoned_or_relative(text: &str, now_ms: i64) -> Option<i64> {
@@ -125,6 +143,38 @@ mod tests {
             assert_eq!(parse(text, NOW), Err(TimeError::NoZone), "{text}");
             assert_eq!(parse_local(text, NOW, &zone), Ok(time_ms), "{text}");
         }
+    }
+
+    #[test]
+    fn commands_take_times_as_people_write_them() {
+        let zone = TimeZone::fixed(jiff::tz::offset(2));
+        for (text, time_ms) in [
+            ("31.01.2026 20:00", NOW),
+            ("31.1.2026, 9:00:30", NOW - 11 * HOUR + 30_000),
+            ("yesterday 20:00", NOW - 24 * HOUR),
+            ("Yesterday at 8:00 PM", NOW - 24 * HOUR),
+            ("today 20:00", NOW),
+            ("<t:1769882400>", NOW),
+            ("<t:1769882400:R>", NOW),
+        ] {
+            assert_eq!(parse_period(text, NOW, &zone), Ok(Window::at(time_ms)), "{text}");
+        }
+        for text in ["31.02.2026", "31.01.26", "1/2/2026", "yesterday 25:00", "yesterdays", "<t:>", "<t:1769882400000>"]
+        {
+            assert_eq!(parse_period(text, NOW, &zone), Err(TimeError::UnreadableLocal), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_day_is_all_of_it_however_long_it_is() {
+        let zone = TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
+        let day = Window { from_ms: NOW - 43 * HOUR, to_ms: NOW - 19 * HOUR - 1 };
+        for text in ["yesterday", "2026-01-30", "30.01.2026"] {
+            assert_eq!(parse_period(text, NOW, &zone), Ok(day), "{text}");
+        }
+        assert_eq!(parse_local("today", NOW, &zone), Ok(day.to_ms + 1));
+        let long = parse_period("25.10.2026", NOW, &zone).unwrap();
+        assert_eq!(long.to_ms + 1 - long.from_ms, 25 * HOUR);
     }
 
     #[test]

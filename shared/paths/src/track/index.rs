@@ -67,6 +67,8 @@ pub struct Entry {
     pub bounds: Bounds,
     /// Tiles travelled along its legs, to a hundredth.
     pub distance: f64,
+    /// Whether it has [holes](Piece::holes). Version 1 does not say.
+    pub has_hole: Option<bool>,
 }
 
 /// A box of whole tiles that includes its edges.
@@ -140,17 +142,14 @@ pub(super) fn encode(instance: &InstanceId, surface: &Surface, blocks: &[Block])
 
     let sources = blocks.iter().flat_map(|block| &block.entries).map(|entry| entry.session.backfill);
     let backfills = Vec::from_iter(sources.collect::<BTreeSet<_>>());
-    let has_backfill = backfills.iter().any(Option::is_some);
     let mut out = MAGIC.to_vec();
-    out.extend([if has_backfill { VERSION } else { 1 }, 0, 0, 0, 0]);
+    out.extend([VERSION, 0, 0, 0, 0]);
     put_str(&mut out, instance.as_str());
     put_str(&mut out, surface.as_str());
     put_uint(&mut out, players.len() as u64);
     players.iter().for_each(|player| put_str(&mut out, player));
-    if has_backfill {
-        put_uint(&mut out, backfills.len() as u64);
-        backfills.iter().for_each(|key| out.extend(key.map_or(0, |key| key.0.get()).to_le_bytes()));
-    }
+    put_uint(&mut out, backfills.len() as u64);
+    backfills.iter().for_each(|key| out.extend(key.map_or(0, |key| key.0.get()).to_le_bytes()));
     put_uint(&mut out, blocks.len() as u64);
     let mut time_ms = 0;
     for block in blocks {
@@ -159,9 +158,8 @@ pub(super) fn encode(instance: &InstanceId, surface: &Surface, blocks: &[Block])
         put_uint(&mut out, block.entries.len() as u64);
         for entry in &block.entries {
             entry.write(&mut out, numbers[entry.session.player.as_str()], &mut time_ms);
-            if has_backfill {
-                put_uint(&mut out, backfills.partition_point(|key| *key < entry.session.backfill) as u64);
-            }
+            let backfill = backfills.partition_point(|key| *key < entry.session.backfill) as u64;
+            put_uint(&mut out, backfill * 2 + u64::from(entry.has_hole == Some(true)));
         }
     }
     let head_bytes = out.len() as u32 + 4;
@@ -187,6 +185,7 @@ impl Entry {
             points: piece.point_count(),
             bounds,
             distance: piece.legs.iter().map(|points| leg::length(points)).sum(),
+            has_hole: Some(piece.holes().next().is_some()),
         }
     }
 
@@ -242,11 +241,14 @@ impl Entry {
         let mut tile = || i32::try_from(input.int()?).map_err(|_| bad("bounding box"));
         let bounds = Bounds { min: [tile()?, tile()?], max: [tile()?, tile()?] };
         let distance = input.uint()? as f64 / 100.0;
-        let backfill = match backfills {
-            [] => None,
-            _ => *backfills.get(input.count(usize::MAX)?).ok_or_else(|| bad("backfill"))?,
+        let (backfill, has_hole) = match backfills {
+            [] => (None, None),
+            _ => {
+                let both = input.count(usize::MAX)?;
+                (*backfills.get(both / 2).ok_or_else(|| bad("backfill"))?, Some(both % 2 == 1))
+            }
         };
         let session = SessionInfo { id, player, kind, start_ms, backfill };
-        Ok(Self { session, offset, end, grid, window: Window { from_ms, to_ms }, points, bounds, distance })
+        Ok(Self { session, offset, end, grid, window: Window { from_ms, to_ms }, points, bounds, distance, has_hole })
     }
 }

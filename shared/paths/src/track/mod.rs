@@ -12,7 +12,7 @@ use crate::Piece;
 
 /// The first bytes of every `.track` object.
 pub const MAGIC: &[u8; 4] = b"SPTK";
-/// Version 2 adds the backfill of each entry. An object without one is still written as version 1.
+/// Version 2 adds the backfill of each entry, and whether it has a hole.
 const VERSION: u8 = 2;
 
 /// The most points in a block: about an hour of one busy player. A longer piece is split.

@@ -166,7 +166,10 @@ impl Sessions {
                         }
                     }
                     Event::InstanceStop { .. } => {
-                        log.beat(time_ms, heard_ms, false);
+                        // A file may end with a stop and still be one player's track.
+                        if backfill.is_none() {
+                            log.beat(time_ms, heard_ms, false);
+                        }
                         for sessions in &mut lane.open {
                             for (player, open) in take(sessions) {
                                 let next =
@@ -178,7 +181,13 @@ impl Sessions {
                     Event::Heartbeat(heartbeat) => {
                         // The first that counts nobody may be owed to the last player's leaving.
                         let was_empty = std::mem::replace(&mut lane.is_empty, heartbeat.online == Some(0));
-                        log.beat(time_ms, heard_ms, heartbeat.online.is_some() && !(was_empty && lane.is_empty));
+                        let beats = log.beats_of(backfill.as_ref().map(|id| BackfillKey::of(id, instance)));
+                        beats.beat(time_ms, heard_ms, heartbeat.online.is_some() && !(was_empty && lane.is_empty));
+                        beats.drops.counted(
+                            time_ms,
+                            heartbeat.dropped.unwrap_or(0),
+                            heartbeat.spool_age_ms.unwrap_or(0),
+                        );
                         heartbeat.name.iter().for_each(|name| log.named(name, time_ms));
                         heartbeat.world.iter().for_each(|world| log.in_world(world, time_ms));
                     }

@@ -1,0 +1,60 @@
+//! What a view tells of how well an instance was watched: when it reported, and what was dropped or erased since.
+
+use spoor_model::{BackfillKey, InstanceId, InstanceLog, Reporting, Surface, Window, spelling};
+use spoor_privacy::Erasure;
+
+use super::view::View;
+
+/// What the audience may know of that.
+#[derive(Default)]
+pub struct Watch {
+    /// It may leave out times of play, which the view's entries then tell.
+    pub reporting: Reporting,
+    /// When its sender dropped events. Their times may lie in a silence that hides a player.
+    pub dropped: Vec<Window>,
+    /// What was erased of everyone. A player's own erasure leaves no trace.
+    pub erased: Vec<Window>,
+}
+
+impl View {
+    pub fn watch(&self, instance: &InstanceId, surface: &Surface) -> Watch {
+        let log = self.logs().remove(instance).unwrap_or_default();
+        // A backfill with heartbeats is the game's own log, so it makes up for what was missing before it was sent.
+        let filled_since = |since_ms: i64| {
+            let is_later = |key| log.backfills.get(key).map_or(0, |known| known.sent.to_ms) >= since_ms;
+            let mut filled = Reporting::default();
+            let later = self.backfilled_beats(&log).filter(|(key, _)| is_later(*key));
+            later.for_each(|(_, beats)| filled.absorb(&self.shown.privacy.reporting(beats)));
+            filled.stretches
+        };
+        let filled = filled_since(0);
+        let dropped = log.drops.windows().flat_map(|window| window.outside(&filled));
+        let dropped = dropped.chain(self.backfilled_beats(&log).flat_map(|(_, beats)| beats.drops.windows())).collect();
+
+        let is_here = |erasure: &&Erasure| {
+            erasure.player.is_none()
+                && erasure.instance.as_ref() == Some(instance)
+                && erasure.surface.as_ref().is_none_or(|own| spelling::same(own.as_str(), surface.as_str()))
+        };
+        let erased = self.shown.privacy.directives.erasures.iter().filter(is_here).flat_map(|erasure| {
+            let window = erasure.by_dates([(instance, &log)].into_iter()).window;
+            Window { from_ms: window.from_ms.max(0), ..window }.outside(&filled_since(erasure.ordered_ms))
+        });
+        Watch { reporting: self.reporting(&log), dropped, erased: erased.collect() }
+    }
+
+    /// When an instance was reporting, live or by the heartbeats of a backfill.
+    pub(super) fn reporting(&self, log: &InstanceLog) -> Reporting {
+        let mut reporting = self.shown.privacy.reporting(log);
+        self.backfilled_beats(log).for_each(|(_, beats)| reporting.absorb(&self.shown.privacy.reporting(beats)));
+        reporting
+    }
+
+    /// Those of the backfills that count.
+    fn backfilled_beats<'a>(
+        &'a self,
+        log: &'a InstanceLog,
+    ) -> impl Iterator<Item = (&'a BackfillKey, &'a InstanceLog)> {
+        log.backfilled_beats.iter().filter(|(key, _)| !self.withdrawn().contains(key))
+    }
+}
