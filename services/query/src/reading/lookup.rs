@@ -21,7 +21,12 @@ impl Reader {
 
     /// Whether an erasure has been ordered under this id.
     pub fn has_erased(&self, id: &InstanceId) -> Result<bool, Problem> {
-        Ok(self.privacy()?.directives.erasures.iter().any(|erasure| erasure.instance.as_ref() == Some(id)))
+        Ok(self
+            .privacy()?
+            .directives
+            .erasures
+            .iter()
+            .any(|erasure| erasure.player.is_none() && erasure.instance.as_ref() == Some(id)))
     }
 
     async fn look_up(&self, given: &InstanceId) -> Result<Meaning, Problem> {
