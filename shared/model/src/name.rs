@@ -121,6 +121,12 @@ impl PlayerId {
     pub fn folded(&self) -> &str {
         self.0.folded()
     }
+
+    /// A key that equals only what this gives for the same spelling.
+    pub fn apart(&self) -> Self {
+        // No name has a control character.
+        Self(Caseless(Arc::new((self.as_str().into(), Some(format!("\0{self}").into())))))
+    }
 }
 
 /// A text as it was given, and folded if that differs.

@@ -84,19 +84,25 @@ impl Sessions {
             let open = Open::new(restored, surface.clone(), *verbatim, first_unwritten, now_ms);
             output.buffered_bytes += open.session.heap_bytes();
             let lane = lanes.entry((instance.clone(), backfill.clone())).or_default();
-            lane.open[session.kind as usize].insert(session.player.clone(), open);
+            // Version 0.1 may have left a session open for each spelling. All but the first then time out.
+            let sessions = &mut lane.open[session.kind as usize];
+            let is_apart = *verbatim || sessions.contains_key(&session.player);
+            sessions.insert(key(&session.player, is_apart), open);
         }
         Self { lanes, output }
     }
 
     /// Replay: gives the restored sessions back their samples, and decides nothing.
     pub fn refill(&mut self, start: StreamPlace, batch: &Batch, records: &[Indexed], stored: &[u32]) {
+        let apart = Vec::from_iter(batch.movers.iter().map(|mover| mover.player.apart()));
         for record in records.iter().filter(|record| stored.binary_search(&record.index).is_err()) {
             let arrival = arrival(start, batch, record);
             if let Event::Position { mover, sample } = &record.event
                 && let Mover { instance, player, kind, .. } = &batch.movers[*mover]
                 && let Some(lane) = self.lanes.get_mut(&(instance.clone(), batch.header.backfill.clone()))
-                && let Some(open) = lane.open[*kind as usize].get_mut(player)
+                && let sessions = &mut lane.open[*kind as usize]
+                && let key = Some(&apart[*mover]).filter(|key| sessions.contains_key(key)).unwrap_or(player)
+                && let Some(open) = sessions.get_mut(key)
                 && open.first_unwritten.is_some_and(|first| first.place <= arrival.place)
             {
                 self.output.buffered_bytes += open.push(sample, arrival);
@@ -117,6 +123,7 @@ impl Sessions {
     ) {
         self.output.tally.duplicates += (batch.records.len() - records.len() + stored.len()) as u64;
         let BatchHeader { accepted_ms, backfill, .. } = &batch.header;
+        let keys = Vec::from_iter(batch.movers.iter().map(|mover| key(&mover.player, batch.header.verbatim)));
         // A sender speaks for one instance as a rule, so this looks up one lane for the whole batch.
         for run in records.chunk_by(|a, b| a.instance(&batch.movers) == b.instance(&batch.movers)) {
             // Erasures have none, and the partition's state sees to them.
@@ -129,7 +136,7 @@ impl Sessions {
                 let heard_ms = if backfill.is_some() { time_ms } else { *accepted_ms };
                 match &record.event {
                     Event::Position { mover, .. } if stored.binary_search(&record.index).is_ok() => {
-                        let Mover { player, kind, surface, .. } = &batch.movers[*mover];
+                        let (Mover { kind, surface, .. }, player) = (&batch.movers[*mover], &keys[*mover]);
                         let sessions = &mut lane.open[*kind as usize];
                         if sessions.get(player).is_some_and(|open| open.session.window().to_ms < time_ms)
                             && let Some(open) = sessions.remove(player)
@@ -140,12 +147,13 @@ impl Sessions {
                         }
                     }
                     Event::Position { mover, sample } => {
+                        let key = &keys[*mover];
                         let (mover, arrival) = (&batch.movers[*mover], arrival(start, batch, record));
                         let begin =
                             |output: &mut Output| output.begin(epoch, arrival.place, mover, sample, &batch.header);
                         let sessions = &mut lane.open[mover.kind as usize];
-                        let Some(open) = sessions.get_mut(&mover.player) else {
-                            let open = sessions.entry(mover.player.clone()).or_insert(begin(&mut self.output));
+                        let Some(open) = sessions.get_mut(key) else {
+                            let open = sessions.entry(key.clone()).or_insert(begin(&mut self.output));
                             self.output.push(instance, open, sample, arrival, now_ms);
                             continue;
                         };
@@ -159,7 +167,7 @@ impl Sessions {
                     Event::SessionEnd { player, kind, .. } => {
                         for kind in [*kind, Kind::Camera] {
                             let sessions = &mut lane.open[kind as usize];
-                            if let Some((player, open)) = sessions.remove_entry(player) {
+                            if let Some((player, open)) = sessions.remove_entry(&key(player, batch.header.verbatim)) {
                                 let next = self.output.end_at(instance, open, EndReason::Left, time_ms, *accepted_ms);
                                 sessions.extend(next.map(|next| (player, next)));
                             }
@@ -419,6 +427,11 @@ impl Output {
         self.tally.points_kept += piece.point_count() as u64;
         self.unwritten.add_piece(instance, surface, piece);
     }
+}
+
+/// What a player's open session is found by. A verbatim backfill keeps spellings apart, to come out as it went in.
+fn key(player: &PlayerId, is_apart: bool) -> PlayerId {
+    if is_apart { player.apart() } else { player.clone() }
 }
 
 fn arrival(start: StreamPlace, batch: &Batch, record: &Indexed) -> Arrival {
