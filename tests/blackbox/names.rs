@@ -57,7 +57,11 @@ async fn every_route_and_command_takes_names_as_people_write_them() {
     command(&sender, &["send", &file, "--instance", "Server 12"]).await.success();
     until("bo's visit to end", async || api.paths("instance=7&player=bo").await.iter().any(|it| it.end_ms.is_some()))
         .await;
-    assert_eq!(api.paths("player=bo").await[0].surface, "nauvis");
+    fs::write(&file, format!("instance,player,surface,x,y,timeMs\nserver 12,BO,nauvis,1,2,{}\n", now_ms() - 900_000))
+        .unwrap();
+    command(&sender, &["send", &file]).await.success();
+    until("bo's other visit", async || api.paths("instance=7&player=bo").await.len() == 2).await;
+    assert_eq!(api.paths("player=bo&from=-11m").await[0].surface, "nauvis");
     assert_eq!(column(api, "/v1/instances", "instances", "instanceId").await, ["10", "7", "8", "9"]);
 
     command(&admin, &["privacy", "kestrel", "untracked"]).await.success();

@@ -48,6 +48,7 @@ impl Batches {
             }
         };
         let mut parsed = parse(&text, head.instance.as_ref(), head.header.accepted_ms, head.header.verbatim);
+        use_ids(&mut parsed, &head.ids);
 
         let mut header = head.header.clone();
         header.retry.iter_mut().for_each(|retry| retry.fingerprint = Some(fingerprint(&text, head, &parsed.events)));
@@ -90,6 +91,19 @@ fn fingerprint(text: &[u8], head: &Head, events: &[Checked<'_>]) -> Fingerprint 
     Fingerprint { digest: digest.finalize(), reach, is_dated: events.iter().all(|event| event.dated) }
 }
 
+fn use_ids(parsed: &mut Parsed<'_>, ids: &BTreeMap<InstanceId, InstanceId>) {
+    if ids.is_empty() {
+        return;
+    }
+    let heartbeats = parsed.events.iter_mut().filter_map(|event| match &mut event.what {
+        What::Heartbeat(heartbeat) => Some(&mut heartbeat.instance),
+        _ => None,
+    });
+    for instance in parsed.instances.iter_mut().chain(heartbeats) {
+        *instance = ids.get(instance).unwrap_or(instance).clone();
+    }
+}
+
 fn write(writer: &mut BatchWriter, instance: &str, event: Checked<'_>) {
     let Checked { index, time_ms, game_time, .. } = event;
     match event.what {
@@ -122,7 +136,13 @@ mod tests {
 
     fn build(body: &str, encoding: Encoding) -> Batches {
         let header = BatchHeader { accepted_ms: 1_790_000_005_000, backfill: None, verbatim: false, retry: None };
-        Batches::build(body.as_bytes(), &Head { instance: None, encoding, header }, &Directives::default(), 8).unwrap()
+        Batches::build(
+            body.as_bytes(),
+            &Head { instance: None, ids: BTreeMap::new(), encoding, header },
+            &Directives::default(),
+            8,
+        )
+        .unwrap()
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! What a request's parameters and headers say about all of its events.
 
-use std::{fmt::Display, str::FromStr};
+use std::{collections::BTreeMap, fmt::Display, str::FromStr};
 
 use axum::http::{HeaderMap, StatusCode, header, request::Parts};
 use spoor_api::events::{PRODUCER_HEADER, SEQUENCE_HEADER};
@@ -11,10 +11,12 @@ use spoor_runtime::{Params, Problem};
 use crate::encoding::Encoding;
 
 /// Everything about a request but its body.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Head {
     /// For events that name no instance.
     pub instance: Option<InstanceId>,
+    /// The ids of the instances that events call by their display names.
+    pub ids: BTreeMap<InstanceId, InstanceId>,
     pub encoding: Encoding,
     pub header: BatchHeader,
 }
@@ -31,7 +33,7 @@ impl Head {
             ));
         }
         let header = BatchHeader { accepted_ms: arrival_ms, backfill, verbatim, retry: retry(&request.headers)? };
-        Ok(Self { instance, encoding: encoding(&request.headers)?, header })
+        Ok(Self { instance, ids: BTreeMap::new(), encoding: encoding(&request.headers)?, header })
     }
 }
 
@@ -88,7 +90,7 @@ mod tests {
         let headers = [("Spoor-Producer", "host 1"), ("Spoor-Sequence", "42"), ("Content-Encoding", "GZIP")];
         let retry = Some(Retry { producer: "host 1".parse().unwrap(), sequence: 42, fingerprint: None });
         let header = BatchHeader { accepted_ms: 5, backfill: "old".parse().ok(), verbatim: true, retry };
-        let expected = Head { instance: "7".parse().ok(), encoding: Encoding::Gzip, header };
+        let expected = Head { instance: "7".parse().ok(), ids: BTreeMap::new(), encoding: Encoding::Gzip, header };
         assert_eq!(read("instance=7&backfill=old&verbatim=true", &headers), Ok(expected));
     }
 

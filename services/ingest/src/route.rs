@@ -30,6 +30,8 @@ use crate::{
 
 /// How long a request waits for a service that has only just started.
 const DIRECTIVES_WAIT: Duration = Duration::from_secs(5);
+/// A request with more instances than this is no file of a person's, and has ids.
+const MAX_NAMES: usize = 64;
 pub(crate) const NO_DIRECTIVES: &str = "waiting for the privacy directives";
 
 /// What all requests share.
@@ -51,14 +53,10 @@ pub(crate) async fn post_events(
     let (request, body) = request.into_parts();
     let (body, share) = body::receive(body, &ingest.budget).await?;
     ingest.meters.received_bytes.increment(body.len() as u64);
-    let mut head = Head::read(&request, now_ms())?;
+    let head = Head::read(&request, now_ms())?;
     ingest.bus.check_connected().map_err(|error| ingest.unavailable(&error))?;
-    // What the token lists is an id.
-    if let Some(given) = head.instance.as_mut().filter(|it| !grant.instances().is_some_and(|ids| ids.contains(it))) {
-        *given = ingest.names.id_for(given).await?;
-    }
 
-    let (batches, mut share) = ingest.build(body, share, head).await?;
+    let (batches, mut share) = ingest.build_by_ids(body, share, head, &grant).await?;
     share.grow_to(batches.bytes())?;
     let Batches { parts, terrain, instances, accepted, withheld, rejections } = batches;
     check_instances(&grant, &instances)?;
@@ -102,8 +100,39 @@ impl Ingest {
         known.ok_or_else(|| Problem::unavailable(format_args!("{NO_DIRECTIVES}; keep the batch and try again")))
     }
 
+    /// Builds the batches with ids in place of display names: that of the parameter, and those in a backfill's events.
+    async fn build_by_ids(
+        &self,
+        body: Vec<u8>,
+        share: Share,
+        mut head: Head,
+        grant: &Grant,
+    ) -> Result<(Batches, Share), Problem> {
+        if let Some(given) = &mut head.instance {
+            *given = self.id_for(given, grant).await?;
+        }
+        let body = Arc::new(body);
+        let (batches, share) = self.build(body.clone(), share, head.clone()).await?;
+        if head.header.backfill.is_some() && batches.instances.len() <= MAX_NAMES {
+            for given in batches.instances.iter().filter(|it| head.instance.as_ref() != Some(it)) {
+                let id = self.id_for(given, grant).await?;
+                head.ids.extend((id != *given).then(|| (given.clone(), id)));
+            }
+        }
+        if head.ids.is_empty() {
+            return Ok((batches, share));
+        }
+        drop(batches);
+        self.build(body, share, head).await
+    }
+
+    async fn id_for(&self, given: &InstanceId, grant: &Grant) -> Result<InstanceId, Problem> {
+        let is_in_token = grant.instances().is_some_and(|ids| ids.contains(given));
+        if is_in_token { Ok(given.clone()) } else { self.names.id_for(given).await }
+    }
+
     /// The share travels with the body, so that it stays charged even if the producer hangs up meanwhile.
-    async fn build(&self, body: Vec<u8>, share: Share, head: Head) -> Result<(Batches, Share), Problem> {
+    async fn build(&self, body: Arc<Vec<u8>>, share: Share, head: Head) -> Result<(Batches, Share), Problem> {
         let workers = Workers::of(head.encoding, &body);
         if workers == Workers::Terrain {
             self.budget.admit_terrain(&share)?;

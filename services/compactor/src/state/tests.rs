@@ -299,3 +299,17 @@ fn an_erasure_that_comes_after_later_play_reaches_as_far_as_the_clock_was_ahead(
     bench.publish(batch(Event::Erase(erasure.into())));
     assert_eq!(bench.commit(false).unwrap().erasures[&1].erasure.window.to_ms, 610_500);
 }
+
+#[test]
+fn two_spellings_share_a_session_unless_they_are_verbatim() {
+    for (verbatim, sessions) in [(false, 1), (true, 2)] {
+        let movers = ["Ada", "ada"].map(|player| mover(player, "nauvis", Kind::Player)).into();
+        let (mut bench, mut both) = (Bench::new(), batch(movers, (0..4).map(|step| zigzag(step as usize % 2, step))));
+        both.header.verbatim = verbatim;
+        bench.publish(both);
+        let before = bench.sessions();
+        bench.commit(false);
+        bench.restart();
+        assert_eq!((before.len(), bench.sessions()), (sessions, before));
+    }
+}
