@@ -63,6 +63,10 @@ fn mark(accepted_ms: i64, backfill: bool) -> ProducerMark {
 fn golden() -> Commit {
     let (mut commit, _) = commit(3, 99);
     commit.removed = self::commit(1, 5).0.added;
+    // Its segments are of version 1 too.
+    for segment in commit.added.iter_mut().chain(&mut commit.removed).map(std::sync::Arc::make_mut) {
+        (segment.bytes, segment.head_bytes, segment.head_checksum) = (74, 57, 2_309_107_960);
+    }
     let mut log = InstanceLog::default();
     log.heard(NOW, NOW + 1);
     log.named(&"Server 12".parse().unwrap(), NOW);
