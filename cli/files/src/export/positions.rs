@@ -46,7 +46,7 @@ async fn write(source: &Source<'_>, place: &Selection, out: &mut dyn Write) -> R
             return Ok(());
         }
         let next_id = ids.len() + 1;
-        let id = u16::try_from(*ids.entry(session.player_id.clone()).or_insert(next_id)).map_err(|_| TooManyNames)?;
+        let id = u16::try_from(*ids.entry(session.player_id.apart()).or_insert(next_id)).map_err(|_| TooManyNames)?;
         Ok(out.write_all(&encode(records::of(&session, id)))?)
     };
     source.paths(place, write).await?;
