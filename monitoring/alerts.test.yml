@@ -489,6 +489,21 @@ tests:
               summary: "Events of instance 7 wait over a minute in its spool."
               runbook_url: docs/operations.md#spoorinstancebehind
 
+  - name: a host's clock is slow
+    interval: 1m
+    input_series:
+      - series: 'spoor_instance_clock_skew_seconds{job="spoor-fanout",instance="a",instance_id="7"}'
+        values: -0.2x19 -90x60
+    alert_rule_test:
+      - { alertname: SpoorInstanceClockWrong, eval_time: 29m, exp_alerts: [] }
+      - alertname: SpoorInstanceClockWrong
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance_id: "7" }
+            exp_annotations:
+              summary: "The clock of instance 7 is over 5 seconds off."
+              runbook_url: docs/operations.md#spoorinstanceclockwrong
+
   - name: a sender reports its first drop
     interval: 1m
     input_series:

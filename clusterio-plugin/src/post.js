@@ -31,6 +31,7 @@ export async function post({ url, token }, { producer, sequence }, body) {
   if (token && !/^[!-~]+$/.test(token)) return { next: "retry", reason: "spoor.token has an invalid character" };
   endpoint.pathname += "v1/events";
   try {
+    const compressed = await gzip(body);
     const response = await fetch(endpoint, {
       method: "POST",
       headers: {
@@ -38,9 +39,10 @@ export async function post({ url, token }, { producer, sequence }, body) {
         "Content-Encoding": "gzip",
         "Spoor-Producer": producer,
         "Spoor-Sequence": String(sequence),
+        "Spoor-Clock": String(Date.now()),
         ...(token && { Authorization: `Bearer ${token}` }),
       },
-      body: await gzip(body),
+      body: compressed,
       // Following a redirect can turn the POST into a GET.
       redirect: "manual",
       signal: AbortSignal.timeout(TIMEOUT_MS),

@@ -287,6 +287,14 @@ spec:
             summary: "Events of instance {{ $labels.instance_id }} wait over a minute in its spool."
             runbook_url: docs/operations.md#spoorinstancebehind
 
+        - alert: SpoorInstanceClockWrong
+          expr: max by (instance_id) (abs(spoor_instance_clock_skew_seconds)) > 5
+          for: 10m
+          labels: { severity: warning }
+          annotations:
+            summary: "The clock of instance {{ $labels.instance_id }} is over 5 seconds off."
+            runbook_url: docs/operations.md#spoorinstanceclockwrong
+
         - alert: SpoorInstanceDropping
           expr: max by (instance_id) (increase(spoor_instance_dropped_events_total[15m])) > 0
           labels: { severity: warning }

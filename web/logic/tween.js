@@ -58,6 +58,12 @@ export class Tween {
    * @param {boolean} [unbroken] False if points may have been missed, as over a reconnect.
    */
   push({ timeMs, tick, x, y }, nowMs, unbroken = true) {
+    if (timeMs < this.#last[0] - LONGEST_STEP_MS) {
+      // A clock was set back. What it had dated would otherwise lie ahead of all that follows.
+      this.legs = [[[timeMs, tick, x, y]]];
+      [this.#fromMs, this.#startedMs, this.#durationMs] = [timeMs, nowMs, 0];
+      return;
+    }
     const last = this.#last;
     /** @type {Point} Wall time may stand still or step back, and a leg's must rise. */
     const point = [Math.max(timeMs, last[0] + 1), tick, x, y];

@@ -165,6 +165,7 @@ mod tests {
 
     fn found(wanted: &str, spelling: Spelling) -> String {
         let instances = [("7", "Server 12"), ("8", "7"), ("9", "Hub"), ("10", "Hub")].map(|(id, name)| Instance {
+            clock_skew_ms: None,
             instance_id: id.parse().unwrap(),
             name: name.parse().ok(),
             last_heard_ms: 0,

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow};
 use bytes::Bytes;
 use reqwest::{Client, StatusCode, Url, header};
 use spoor_api::events::{self, Answer, Rejection};
-use spoor_runtime::{Retryable, backoff};
+use spoor_runtime::{Retryable, backoff, now_ms};
 use tokio::time::Instant;
 
 use crate::{
@@ -53,6 +53,8 @@ pub struct Producer {
     patience: Duration,
     /// Until the server has been reached once, a refusal more likely means a wrong address than an outage.
     reached: bool,
+    /// This machine's clock dates the events, so the server is told it, and corrects its skew.
+    tells_clock: bool,
 }
 
 impl Producer {
@@ -64,13 +66,27 @@ impl Producer {
     /// A producer of live events that fails if its first request is refused, and never gives up after that.
     pub fn new(server: &Server, id: String) -> Result<Self> {
         let (client, endpoint) = (server.client()?, server.endpoint(events::PATH));
-        Ok(Self { client, server: server.clone(), endpoint, id, sequence: 0, patience: Duration::MAX, reached: false })
+        Ok(Self {
+            client,
+            server: server.clone(),
+            endpoint,
+            id,
+            sequence: 0,
+            patience: Duration::MAX,
+            reached: false,
+            tells_clock: true,
+        })
     }
 
     /// Adds one of the route's parameters: `instance`, `backfill` or `verbatim`.
     pub fn with_parameter(mut self, name: &str, value: &str) -> Self {
         self.endpoint.query_pairs_mut().append_pair(name, value);
         self
+    }
+
+    /// For events that another machine's clock may have dated.
+    pub fn relaying(self) -> Self {
+        Self { tells_clock: false, ..self }
     }
 
     /// Gives up on a request that has failed for this long.
@@ -160,6 +176,9 @@ impl Producer {
             .header(header::CONTENT_TYPE, "application/x-ndjson");
         if let Some(sequence) = sequence {
             request = request.header(events::PRODUCER_HEADER, &self.id).header(events::SEQUENCE_HEADER, sequence);
+        }
+        if self.tells_clock {
+            request = request.header(events::CLOCK_HEADER, now_ms());
         }
         let broken = |error: reqwest::Error| {
             let failure = if error.is_connect() || error.is_builder() { Failure::Refused } else { Failure::Busy };

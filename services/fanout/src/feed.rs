@@ -3,12 +3,14 @@
 use std::time::Instant;
 
 use spoor_bus::{Batch, Event, Mover};
-use spoor_model::{InstanceId, Partition};
+use spoor_model::{InstanceId, Partition, Sample};
 
 use crate::{config::Config, hub::Hub, instances::InstanceMonitor, news::News, online::Report};
 
 /// Looking for silent players visits every one of them, so it is not done for each batch.
 const SWEEP_INTERVAL_MS: u64 = 500;
+/// How far the times of events that belong together may differ.
+const JITTER_MS: i64 = 2000;
 
 /// The events of a batch that were not shown, or not watched.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -55,35 +57,49 @@ impl Feed {
         let oldest_ms = batch.header.accepted_ms.saturating_sub(self.max_lateness_ms);
         let heard_ms = batch.header.accepted_ms.saturating_sub(self.outages_ms);
         skipped.unwatched = self.monitor.hear(records, &batch.movers, heard_ms);
+        self.monitor.measure(&batch.header.skews);
+        // A clock that is likely to be slow is shown before ingest is sure enough to correct it.
+        let live_ms = |instance: &InstanceId, time_ms: i64| {
+            let skew = || batch.header.skew(instance).filter(|skew| !skew.is_corrected);
+            let time_ms = if time_ms >= oldest_ms { time_ms } else { time_ms - skew()?.ahead_ms };
+            (time_ms >= oldest_ms).then_some(time_ms)
+        };
+        // An end that comes late leaves those who have been seen since. A prompt one ends them whatever their dates.
+        let until_ms = |end_ms: i64| {
+            if end_ms + JITTER_MS < batch.header.accepted_ms { end_ms + JITTER_MS } else { i64::MAX }
+        };
         // Viewers see a batch all at once, so only the last of each mover's live positions counts.
         let mut last = vec![0; batch.movers.len()];
         for record in records {
             if let Event::Position { mover, sample } = &record.event
-                && sample.time_ms >= oldest_ms
+                && live_ms(&batch.movers[*mover].instance, sample.time_ms).is_some()
             {
                 last[*mover] = record.index;
             }
         }
         hub.change(|online, journal| {
             for record in records {
-                match &record.event {
-                    Event::Position { mover, sample } if sample.time_ms >= oldest_ms && record.index < last[*mover] => {
-                    }
-                    Event::Position { mover, sample } if sample.time_ms >= oldest_ms => {
+                let live_ms = record.instance(&batch.movers).and_then(|instance| live_ms(instance, record.time_ms()));
+                match (&record.event, live_ms) {
+                    (Event::Position { mover, .. }, Some(_)) if record.index < last[*mover] => {}
+                    (Event::Position { mover, sample }, Some(time_ms)) => {
                         let Mover { instance, player, surface, kind } = &batch.movers[*mover];
-                        let report = Report { instance, surface, player, kind: *kind, sample: *sample, heard_ms };
+                        let sample = Sample { time_ms, ..*sample };
+                        let report = Report { instance, surface, player, kind: *kind, sample, heard_ms };
                         skipped.no_room += u64::from(!online.report(report, now, journal));
                     }
-                    Event::SessionEnd { instance, player, kind, time_ms } if *time_ms >= oldest_ms => {
-                        online.end_session(instance, player, *kind, journal);
+                    (Event::SessionEnd { instance, player, kind, .. }, Some(time_ms)) => {
+                        online.end_session(instance, player, *kind, until_ms(time_ms), journal);
                     }
-                    Event::InstanceStop { instance, time_ms } if *time_ms >= oldest_ms => {
-                        online.stop_instance(instance, journal);
+                    (Event::InstanceStop { instance, .. }, Some(time_ms)) => {
+                        online.stop_instance(instance, until_ms(time_ms), journal)
                     }
-                    Event::Position { .. } | Event::SessionEnd { .. } | Event::InstanceStop { .. } => skipped.late += 1,
+                    (Event::Position { .. } | Event::SessionEnd { .. } | Event::InstanceStop { .. }, None) => {
+                        skipped.late += 1
+                    }
                     // Each partition gets a copy, whose place in that stream says what came before it.
-                    Event::Erase(erasure) => online.erase(erasure, |instance| self.has(instance), journal),
-                    Event::Heartbeat(_) | Event::Dataset(_) => {}
+                    (Event::Erase(erasure), _) => online.erase(erasure, |instance| self.has(instance), journal),
+                    (Event::Heartbeat(_) | Event::Dataset(_), _) => {}
                 }
             }
         });
@@ -118,7 +134,7 @@ impl Feed {
 mod tests {
     use spoor_api::live::Frame;
     use spoor_bus::{BatchHeader, Indexed, Retry};
-    use spoor_model::{GameTime, Kind, Sample};
+    use spoor_model::{GameTime, Kind, Skew};
 
     use super::*;
     use crate::groups::Interest;
@@ -148,7 +164,7 @@ mod tests {
         let retry = Some(Retry { producer: "game".parse().unwrap(), sequence, fingerprint: None });
         let (instance, player, surface) = ("7".parse().unwrap(), "ada".parse().unwrap(), "nauvis".parse().unwrap());
         Batch {
-            header: BatchHeader { accepted_ms, backfill: None, verbatim: false, retry },
+            header: BatchHeader { accepted_ms, backfill: None, verbatim: false, retry, skews: Vec::new() },
             movers: vec![Mover { instance, player, surface, kind: Kind::Player }],
             records: events.into_iter().zip(0..).map(|(event, index)| Indexed { index, event }).collect(),
         }
@@ -170,6 +186,25 @@ mod tests {
         assert_eq!((skipped.late, shown(&mut hub)), (3, vec![1.0]));
         feed.apply(&batch(100_000, 2, vec![stop(40_000)]), Instant::now(), &mut hub);
         assert!(shown(&mut hub).is_empty());
+    }
+
+    #[test]
+    fn an_end_from_before_a_players_latest_position_leaves_them_on_the_map() {
+        let (mut feed, mut hub) = start();
+        let events = vec![at(1.0, 2_000_000), end(200_000), stop(200_000), end(1_970_000), stop(1_970_000)];
+        feed.apply(&batch(2_000_000, 1, events), Instant::now(), &mut hub);
+        assert_eq!(shown(&mut hub), [1.0]);
+        feed.apply(&batch(2_000_000, 2, vec![at(2.0, 3_200_000), end(2_000_000)]), Instant::now(), &mut hub);
+        assert!(shown(&mut hub).is_empty());
+    }
+
+    #[test]
+    fn a_clock_that_is_likely_to_be_slow_is_live_and_reported() {
+        let (mut feed, mut hub) = start();
+        let mut slow = batch(100_000, 1, vec![at(1.0, 10_000)]);
+        slow.header.skews.push(("7".parse().unwrap(), Skew { ahead_ms: -90_000, is_corrected: false }));
+        feed.apply(&slow, Instant::now(), &mut hub);
+        assert_eq!((shown(&mut hub), feed.monitor().statuses().next().unwrap().1.skew_ms), (vec![1.0], -90_000));
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use spoor_bus::{Event, Heartbeat, Indexed, Mover};
-use spoor_model::InstanceId;
+use spoor_model::{InstanceId, Skew};
 
 /// Each instance becomes series of metrics, which last as long as the process. Later ones are not watched.
 const MAX_INSTANCES: usize = 512;
@@ -26,13 +26,16 @@ struct LastHeard {
     /// The sender's own count, which starts again with the sender.
     last_dropped: Option<u64>,
     dropped: u64,
+    skew_ms: i64,
 }
 
-/// How one instance is doing. Both ages are 0 while nothing is expected of it.
+/// How one instance is doing. Its ages and its skew are 0 while nothing is expected of it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct InstanceStatus {
     pub silence_ms: i64,
     pub spool_age_ms: u64,
+    /// How far its sender's clock is ahead.
+    pub skew_ms: i64,
     /// Events that its sender has dropped since its first heartbeat here.
     pub dropped: u64,
 }
@@ -53,6 +56,13 @@ impl InstanceMonitor {
             run.iter().for_each(|record| entry.take(&record.event));
         }
         unwatched
+    }
+
+    /// Takes what a batch says of the clocks of instances that have been heard.
+    pub fn measure(&mut self, skews: &[(InstanceId, Skew)]) {
+        for (instance, skew) in skews {
+            self.instances.get_mut(instance).into_iter().for_each(|entry| entry.skew_ms = skew.ahead_ms);
+        }
     }
 
     pub fn heard_until(&mut self, until_ms: i64) {
@@ -92,7 +102,12 @@ impl LastHeard {
     fn status(&self, until_ms: i64) -> InstanceStatus {
         let silence_ms = until_ms.saturating_sub(self.heard_ms).max(0);
         if self.expected && silence_ms < FORGET_AFTER_MS {
-            InstanceStatus { silence_ms, spool_age_ms: self.spool_age_ms.unwrap_or(0), dropped: self.dropped }
+            InstanceStatus {
+                silence_ms,
+                spool_age_ms: self.spool_age_ms.unwrap_or(0),
+                skew_ms: self.skew_ms,
+                dropped: self.dropped,
+            }
         } else {
             InstanceStatus { dropped: self.dropped, ..InstanceStatus::default() }
         }

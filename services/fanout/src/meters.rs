@@ -10,6 +10,7 @@ use crate::{feed::Skipped, frame::Encoded, instances::InstanceMonitor};
 const LATENCY: &str = "spoor_fanout_latency_seconds";
 const SILENCE: &str = "spoor_instance_silence_seconds";
 const SPOOL_AGE: &str = "spoor_instance_spool_age_seconds";
+const SKEW: &str = "spoor_instance_clock_skew_seconds";
 const DROPPED: &str = "spoor_instance_dropped_events_total";
 const UNWATCHED: &str = "spoor_fanout_unwatched_events_total";
 
@@ -75,6 +76,11 @@ impl Meters {
             Unit::Seconds,
             "The age of an instance's oldest unsent event, at its last heartbeat."
         );
+        describe_gauge!(
+            SKEW,
+            Unit::Seconds,
+            "How far the clock of an instance's sender is ahead. Negative if it is slow."
+        );
         describe_counter!(DROPPED, "Events that an instance's sender says it has dropped.");
         Self {
             viewers: gauge!("spoor_fanout_viewers"),
@@ -133,6 +139,7 @@ pub fn report_instances(monitor: &InstanceMonitor) {
         let labels = [("instance_id", instance.to_string())];
         gauge!(SILENCE, &labels).set(status.silence_ms as f64 / 1000.0);
         gauge!(SPOOL_AGE, &labels).set(status.spool_age_ms as f64 / 1000.0);
+        gauge!(SKEW, &labels).set(status.skew_ms as f64 / 1000.0);
         counter!(DROPPED, &labels).absolute(status.dropped);
     }
 }

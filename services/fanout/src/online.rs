@@ -97,11 +97,21 @@ impl Online {
         true
     }
 
-    /// Ends a camera's session alone, or a player's together with their camera's.
-    pub fn end_session(&mut self, instance: &InstanceId, player: &PlayerId, kind: Kind, journal: &mut Journal) {
+    /// Ends a camera's session alone, or a player's together with their camera's, unless it has a position after `until_ms`.
+    pub fn end_session(
+        &mut self,
+        instance: &InstanceId,
+        player: &PlayerId,
+        kind: Kind,
+        until_ms: i64,
+        journal: &mut Journal,
+    ) {
         let Some(players) = self.instances.get_mut(instance) else { return };
         let Some(presences) = players.get_mut(player) else { return };
-        if !remove_from(presences, journal, |presence| kind == Kind::Player || presence.subject.who.kind == kind) {
+        let ends = |presence: &Presence| {
+            (kind == Kind::Player || presence.subject.who.kind == kind) && presence.time_ms() <= until_ms
+        };
+        if !remove_from(presences, journal, ends) {
             players.remove(player);
             self.players -= 1;
             if players.is_empty() {
@@ -110,11 +120,14 @@ impl Online {
         }
     }
 
-    /// Ends every session on an instance.
-    pub fn stop_instance(&mut self, instance: &InstanceId, journal: &mut Journal) {
-        for mut presences in self.instances.remove(instance).into_iter().flat_map(HashMap::into_values) {
-            remove_from(&mut presences, journal, |_| true);
-            self.players -= 1;
+    /// Ends every session on an instance, but for those with a position after `until_ms`.
+    pub fn stop_instance(&mut self, instance: &InstanceId, until_ms: i64, journal: &mut Journal) {
+        let Some(players) = self.instances.get_mut(instance) else { return };
+        self.players -= players.len();
+        players.retain(|_, presences| remove_from(presences, journal, |presence| presence.time_ms() <= until_ms));
+        self.players += players.len();
+        if players.is_empty() {
+            self.instances.remove(instance);
         }
     }
 

@@ -3,19 +3,16 @@
 use std::collections::BTreeMap;
 
 use axum::{body::Bytes, http::StatusCode};
-use spoor_bus::{BatchWriter, Parts};
-use spoor_events::{Checked, Parsed, Recorded, Rejections, What, parse};
+use spoor_bus::{BatchHeader, BatchWriter, Parts};
+use spoor_events::{Checked, Parsed, Recorded, Rejections, What, read};
 use spoor_model::{Fingerprint, InstanceId, Partition, Reach, Sample};
 use spoor_privacy::Directives;
 use spoor_runtime::Problem;
 
-use crate::{
-    body,
-    encoding::DecodeError,
-    request::Head,
-    terrain,
-    withhold::{WithheldCounts, withhold},
-};
+use crate::{body, clocks::Clocks, encoding::DecodeError, request::Head, terrain, withhold::withhold};
+
+/// Every part of a batch repeats its skews, so the clocks of further instances go unreported.
+const MAX_SKEWS: usize = 256;
 
 /// A request that is ready to be published.
 #[derive(Debug, Default)]
@@ -26,12 +23,18 @@ pub(crate) struct Batches {
     pub instances: Vec<InstanceId>,
     pub accepted: usize,
     /// Those of the accepted events that are in no part.
-    pub withheld: WithheldCounts,
+    pub untracked: u64,
     pub rejections: Rejections,
 }
 
 impl Batches {
-    pub fn build(body: &[u8], head: &Head, directives: &Directives, partition_count: u16) -> Result<Self, Problem> {
+    pub fn build(
+        body: &[u8],
+        head: &Head,
+        clocks: &Clocks,
+        directives: &Directives,
+        partition_count: u16,
+    ) -> Result<Self, Problem> {
         let text = match head.encoding.decode(body) {
             Ok(text) => text,
             Err(DecodeError::TooLarge) => return Err(body::too_large()),
@@ -47,24 +50,31 @@ impl Batches {
                 return Ok(nothing);
             }
         };
-        let mut parsed = parse(&text, head.instance.as_ref(), head.header.accepted_ms, head.header.verbatim);
+        let mut parsed = read(&text, head.instance.as_ref(), head.header.accepted_ms, head.header.verbatim);
         use_ids(&mut parsed, &head.ids);
 
         let mut header = head.header.clone();
         header.retry.iter_mut().for_each(|retry| retry.fingerprint = Some(fingerprint(&text, head, &parsed.events)));
+        let skews = clocks.correct(head, &parsed.instances, &mut parsed.events);
+        let mut parsed = parsed.dated(head.header.accepted_ms);
 
-        let accepted = parsed.events.len();
-        let withheld = withhold(&mut parsed, directives);
+        let untracked = withhold(&mut parsed, directives);
+        let accepted = parsed.events.len() + untracked as usize;
         let Parsed { instances, mut events, rejections } = parsed;
         let partitions: Vec<_> = instances.iter().map(|id| Partition::of(id.as_str(), partition_count)).collect();
         let terrain = terrain::take(&mut events, &header, &instances, &partitions);
         let mut writers = BTreeMap::new();
         for event in events {
-            let writer = writers.entry(partitions[event.instance]).or_insert_with(|| BatchWriter::new(&header));
+            let partition = partitions[event.instance];
+            let writer = writers.entry(partition).or_insert_with(|| {
+                let here = (0..instances.len()).filter(|number| partitions[*number] == partition);
+                let skews = here.filter_map(|number| Some((instances[number].clone(), skews[number]?)));
+                BatchWriter::new(&BatchHeader { skews: skews.take(MAX_SKEWS).collect(), ..header.clone() })
+            });
             write(writer, instances[event.instance].as_str(), event);
         }
         let parts = writers.into_iter().map(|(partition, writer)| (partition, writer.finish())).collect();
-        Ok(Self { parts, terrain, instances, accepted, withheld, rejections })
+        Ok(Self { parts, terrain, instances, accepted, untracked, rejections })
     }
 
     /// Roughly the memory that it holds.
@@ -129,20 +139,21 @@ fn write(writer: &mut BatchWriter, instance: &str, event: Checked<'_>) {
 
 #[cfg(test)]
 mod tests {
-    use spoor_bus::{BatchHeader, batch::BatchDecoder};
+    use spoor_bus::batch::BatchDecoder;
 
     use super::*;
     use crate::encoding::Encoding;
 
     fn build(body: &str, encoding: Encoding) -> Batches {
-        let header = BatchHeader { accepted_ms: 1_790_000_005_000, backfill: None, verbatim: false, retry: None };
-        Batches::build(
-            body.as_bytes(),
-            &Head { instance: None, ids: BTreeMap::new(), encoding, header },
-            &Directives::default(),
-            8,
-        )
-        .unwrap()
+        let header = BatchHeader {
+            accepted_ms: 1_790_000_005_000,
+            backfill: None,
+            verbatim: false,
+            retry: None,
+            skews: Vec::new(),
+        };
+        let head = Head { instance: None, ids: BTreeMap::new(), allowed: None, encoding, header, clock_ahead_ms: None };
+        Batches::build(body.as_bytes(), &head, &Clocks::default(), &Directives::default(), 8).unwrap()
     }
 
     #[test]

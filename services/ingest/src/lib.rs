@@ -6,6 +6,8 @@
 mod batches;
 mod body;
 mod budget;
+mod clock;
+mod clocks;
 mod crowding;
 mod encoding;
 mod meters;
@@ -22,7 +24,7 @@ use axum::{Router, routing::post};
 use spoor_bus::{Bus, InstanceNames};
 use spoor_runtime::Runtime;
 
-use crate::{budget::Budget, meters::Meters, publisher::Publisher};
+use crate::{budget::Budget, clocks::Clocks, meters::Meters, publisher::Publisher};
 
 /// The service's routes. It is ready while NATS is connected, once it has the privacy directives.
 ///
@@ -38,6 +40,8 @@ pub fn start(max_in_flight_bytes: usize, gather_window: Duration, bus: Bus, runt
         .probe("orders", move || known.borrow().as_ref().map(drop).ok_or_else(|| route::NO_DIRECTIVES.into()));
     let (publisher, budget) = (Publisher::new(bus.clone(), gather_window), Budget::new(max_in_flight_bytes));
     let names = InstanceNames::new(bus.clone());
-    let ingest = Arc::new(route::Ingest { bus, publisher, names, directives, budget, meters: Meters::new() });
+    let clocks = Arc::<Clocks>::default();
+    tokio::spawn(runtime.shutdown().clone().run_until_cancelled_owned(clocks.clone().keep_sharing(bus.clone())));
+    let ingest = Arc::new(route::Ingest { bus, publisher, names, directives, clocks, budget, meters: Meters::new() });
     Router::new().route(spoor_api::events::PATH, post(route::post_events)).with_state(ingest)
 }

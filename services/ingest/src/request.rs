@@ -3,7 +3,8 @@
 use std::{collections::BTreeMap, fmt::Display, str::FromStr};
 
 use axum::http::{HeaderMap, StatusCode, header, request::Parts};
-use spoor_api::events::{PRODUCER_HEADER, SEQUENCE_HEADER};
+use spoor_api::events::{CLOCK_HEADER, MAX_AHEAD_MS, PRODUCER_HEADER, SEQUENCE_HEADER};
+use spoor_api::time::SENSIBLE_MS;
 use spoor_bus::{BatchHeader, Retry};
 use spoor_model::InstanceId;
 use spoor_runtime::{Params, Problem};
@@ -17,12 +18,17 @@ pub(crate) struct Head {
     pub instance: Option<InstanceId>,
     /// The ids of the instances that events call by their display names.
     pub ids: BTreeMap<InstanceId, InstanceId>,
+    /// The only instances that its token may post for.
+    pub allowed: Option<Vec<InstanceId>>,
     pub encoding: Encoding,
     pub header: BatchHeader,
+    /// How far the sender says that its clock is ahead.
+    pub clock_ahead_ms: Option<i64>,
 }
 
 impl Head {
-    pub fn read(request: &Parts, arrival_ms: i64) -> Result<Self, Problem> {
+    /// The head came at `began_ms`, and the last of the body at `arrival_ms`.
+    pub fn read(request: &Parts, began_ms: i64, arrival_ms: i64) -> Result<Self, Problem> {
         let mut params = Params::parse(request.uri.query().unwrap_or_default())?;
         let (instance, backfill) = (params.take("instance")?, params.take("backfill")?);
         let verbatim = params.take("verbatim")?.unwrap_or(false);
@@ -32,8 +38,22 @@ impl Head {
                 "parameter `verbatim` needs `backfill`: live events are always simplified",
             ));
         }
-        let header = BatchHeader { accepted_ms: arrival_ms, backfill, verbatim, retry: retry(&request.headers)? };
-        Ok(Self { instance, ids: BTreeMap::new(), encoding: encoding(&request.headers)?, header })
+        let header = BatchHeader {
+            accepted_ms: arrival_ms,
+            backfill,
+            verbatim,
+            retry: retry(&request.headers)?,
+            skews: Vec::new(),
+        };
+        let clock_ahead_ms = clock(&request.headers)?.map(|ms| ms - began_ms).filter(|ms| *ms <= MAX_AHEAD_MS);
+        Ok(Self {
+            instance,
+            ids: BTreeMap::new(),
+            allowed: None,
+            encoding: encoding(&request.headers)?,
+            header,
+            clock_ahead_ms,
+        })
     }
 }
 
@@ -48,6 +68,13 @@ fn encoding(headers: &HeaderMap) -> Result<Encoding, Problem> {
             "Content-Encoding must be gzip or zstd, or be left out",
         )),
     }
+}
+
+/// A time that no event may have is passed over, since those events are rejected one by one, with the reason.
+fn clock(headers: &HeaderMap) -> Result<Option<i64>, Problem> {
+    let time_ms = single::<u64>(headers, CLOCK_HEADER)
+        .map_err(|error| Problem::bad_request(format!("Spoor-Clock must be Unix milliseconds: {error}")))?;
+    Ok(time_ms.and_then(|ms| i64::try_from(ms).ok()).filter(|ms| SENSIBLE_MS.contains(ms)))
 }
 
 fn retry(headers: &HeaderMap) -> Result<Option<Retry>, Problem> {
@@ -82,15 +109,23 @@ mod tests {
     fn read(query: &str, headers: &[(&str, &str)]) -> Result<Head, Problem> {
         let request = Request::post(format!("/v1/events?{query}"));
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-        Head::read(&request.body(()).unwrap().into_parts().0, 5)
+        Head::read(&request.body(()).unwrap().into_parts().0, 5, 5)
     }
 
     #[test]
     fn parameters_and_headers_are_read() {
         let headers = [("Spoor-Producer", "host 1"), ("Spoor-Sequence", "42"), ("Content-Encoding", "GZIP")];
         let retry = Some(Retry { producer: "host 1".parse().unwrap(), sequence: 42, fingerprint: None });
-        let header = BatchHeader { accepted_ms: 5, backfill: "old".parse().ok(), verbatim: true, retry };
-        let expected = Head { instance: "7".parse().ok(), ids: BTreeMap::new(), encoding: Encoding::Gzip, header };
+        let header =
+            BatchHeader { accepted_ms: 5, backfill: "old".parse().ok(), verbatim: true, retry, skews: Vec::new() };
+        let expected = Head {
+            instance: "7".parse().ok(),
+            ids: BTreeMap::new(),
+            allowed: None,
+            encoding: Encoding::Gzip,
+            header,
+            clock_ahead_ms: None,
+        };
         assert_eq!(read("instance=7&backfill=old&verbatim=true", &headers), Ok(expected));
     }
 
@@ -105,6 +140,7 @@ mod tests {
             ("", &[("Spoor-Producer", "a"), ("Spoor-Sequence", "-1")], 400, "Spoor-Sequence must be"),
             ("", &[("Spoor-Producer", ""), ("Spoor-Sequence", "1")], 400, "1 to 255 bytes"),
             ("", &[("Spoor-Producer", "a"), ("Spoor-Producer", "b")], 400, "twice"),
+            ("", &[("Spoor-Clock", "noon")], 400, "Spoor-Clock must be"),
             ("", &[("Content-Encoding", "br")], 415, "gzip or zstd"),
         ] {
             let problem = read(query, headers).unwrap_err();

@@ -13,6 +13,7 @@ use axum::{
 use futures_util::future::try_join_all;
 use spoor_api::events::Answer;
 use spoor_bus::{Bus, BusError, InstanceNames};
+use spoor_events::Cause;
 use spoor_model::InstanceId;
 use spoor_privacy::Directives;
 use spoor_runtime::{Grant, Problem, now_ms};
@@ -22,6 +23,7 @@ use crate::{
     batches::Batches,
     body,
     budget::{Budget, Share},
+    clocks::Clocks,
     meters::Meters,
     publisher::Publisher,
     request::Head,
@@ -40,6 +42,7 @@ pub(crate) struct Ingest {
     pub publisher: Publisher,
     pub names: InstanceNames,
     pub directives: watch::Receiver<Option<Arc<Directives>>>,
+    pub clocks: Arc<Clocks>,
     pub budget: Arc<Budget>,
     pub meters: Meters,
 }
@@ -50,15 +53,15 @@ pub(crate) async fn post_events(
     request: Request,
 ) -> Result<(StatusCode, Json<Answer>), Problem> {
     // The body comes first even if the request is doomed, since a producer that is still writing may miss the answer.
-    let (request, body) = request.into_parts();
+    let (began_ms, (request, body)) = (now_ms(), request.into_parts());
     let (body, share) = body::receive(body, &ingest.budget).await?;
     ingest.meters.received_bytes.increment(body.len() as u64);
-    let head = Head::read(&request, now_ms())?;
+    let head = Head { allowed: grant.instances().map(<[_]>::to_vec), ..Head::read(&request, began_ms, now_ms())? };
     ingest.bus.check_connected().map_err(|error| ingest.unavailable(&error))?;
 
     let (batches, mut share) = ingest.build_by_ids(body, share, head, &grant).await?;
     share.grow_to(batches.bytes())?;
-    let Batches { parts, terrain, instances, accepted, withheld, rejections } = batches;
+    let Batches { parts, terrain, instances, accepted, untracked, rejections } = batches;
     check_instances(&grant, &instances)?;
     let share = Arc::new(share);
     if let Some(instance) = instances.first().filter(|_| !parts.is_empty()) {
@@ -73,9 +76,9 @@ pub(crate) async fn post_events(
         Problem::unavailable(format_args!("cannot take terrain: {error}; keep the batch and try again"))
     })?;
 
-    ingest.meters.answered(accepted, withheld, &rejections);
+    ingest.meters.answered(accepted, untracked, &rejections);
+    let none_was_good = accepted == 0 && !rejections.listed.is_empty() && rejections.count(Cause::Erased) == 0;
     let answer = Answer { accepted, more_rejected: rejections.unlisted(), rejected: rejections.listed };
-    let none_was_good = accepted == 0 && !answer.rejected.is_empty();
     Ok((if none_was_good { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK }, Json(answer)))
 }
 
@@ -138,7 +141,9 @@ impl Ingest {
             self.budget.admit_terrain(&share)?;
         }
         let (directives, partition_count) = (self.directives().await?, self.bus.partition_count());
-        workers.run(move || Ok((Batches::build(&body, &head, &directives, partition_count)?, share))).await?
+        let clocks = self.clocks.clone();
+        clocks.load(&self.bus).await.map_err(|error| self.unavailable(&error))?;
+        workers.run(move || Ok((Batches::build(&body, &head, &clocks, &directives, partition_count)?, share))).await?
     }
 
     fn unavailable(&self, error: &BusError) -> Problem {

@@ -56,7 +56,13 @@ mod tests {
         let body =
             [chunk(""), heartbeat, chunk(""), chunk(r#","worldId":7"#), chunk(r#","timeMs":1790000009000"#)].join("\n");
         let mut events = parse(body.as_bytes(), Some(&"1".parse().unwrap()), 1_790_000_005_000, false).events;
-        let header = BatchHeader { accepted_ms: 1_790_000_005_000, backfill: None, verbatim: false, retry: None };
+        let header = BatchHeader {
+            accepted_ms: 1_790_000_005_000,
+            backfill: None,
+            verbatim: false,
+            retry: None,
+            skews: Vec::new(),
+        };
         let taken = take(&mut events, &header, &["1".parse().unwrap()], &[Partition::of("1", 8)]);
 
         assert_eq!(Vec::from_iter(events.iter().map(|event| event.index)), [1]);

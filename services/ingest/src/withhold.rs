@@ -1,19 +1,13 @@
-//! Drops the accepted events that an admin's privacy directive keeps out of the stream, and counts them.
+//! Drops the sound events that an admin's privacy directive keeps out of the stream.
 
-use spoor_events::{Parsed, What};
+use spoor_events::{Fault, Parsed, What};
 use spoor_model::Envelope;
 use spoor_privacy::{Directives, Screen, Withheld};
 
-/// How many events of a request were withheld, by reason.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct WithheldCounts {
-    pub untracked: u64,
-    pub erased: u64,
-}
-
-/// Removes the events that must not be recorded. The others keep their indexes.
-pub(crate) fn withhold(parsed: &mut Parsed<'_>, directives: &Directives) -> WithheldCounts {
-    let (mut screen, mut counts) = (Screen::new(directives), WithheldCounts::default());
+/// Removes the events that must not be recorded. The others keep their indexes. What is erased is rejected, so that
+/// its sender knows. Returns the number of untracked players' events, which count as accepted so as to give nobody away.
+pub(crate) fn withhold(parsed: &mut Parsed<'_>, directives: &Directives) -> u64 {
+    let (mut screen, mut untracked) = (Screen::new(directives), 0);
     parsed.events.retain_mut(|event| {
         // A record stays without the name of a second player, since it is not theirs.
         if let What::Record(record) = &mut event.what {
@@ -24,12 +18,12 @@ pub(crate) fn withhold(parsed: &mut Parsed<'_>, directives: &Directives) -> With
         }
         match screen.withholds(&event.envelope(&parsed.instances)) {
             None => return true,
-            Some(Withheld::Untracked) => counts.untracked += 1,
-            Some(Withheld::Erased) => counts.erased += 1,
+            Some(Withheld::Untracked) => untracked += 1,
+            Some(Withheld::Erased) => parsed.rejections.add(event.index, &Fault::Erased),
         }
         false
     });
-    counts
+    untracked
 }
 
 #[cfg(test)]
@@ -63,7 +57,8 @@ mod tests {
             {"playerId":"cy","instanceId":1,"surface":"nauvis","x":0,"y":0,"timeMs":1790000004001}
             {"type":"instanceStop","instanceId":1}"#;
         let mut parsed = parse(body, None, 1_790_000_005_000, false);
-        assert_eq!(withhold(&mut parsed, &directives), WithheldCounts { untracked: 1, erased: 2 });
+        assert_eq!(withhold(&mut parsed, &directives), 1);
+        assert_eq!(parsed.rejections.listed.iter().map(|rejection| rejection.index).collect::<Vec<_>>(), [3, 4]);
         assert_eq!(parsed.events.iter().map(|event| event.index).collect::<Vec<_>>(), [1, 2, 5, 6]);
     }
 }

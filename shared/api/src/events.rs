@@ -13,6 +13,8 @@ pub const PATH: &str = "/v1/events";
 pub const PRODUCER_HEADER: &str = "spoor-producer";
 /// The header that numbers a producer's requests.
 pub const SEQUENCE_HEADER: &str = "spoor-sequence";
+/// The header with the time by the clock that dates a live request's events, in Unix milliseconds, as it is sent.
+pub const CLOCK_HEADER: &str = "spoor-clock";
 /// The largest body, after decompression.
 pub const MAX_BODY_BYTES: usize = 8 << 20;
 /// How far an event's wall time may be ahead of the server's clock.

@@ -35,6 +35,10 @@ pub struct Instance {
     pub name: Option<InstanceName>,
     /// When its events were last accepted. A backfill counts by its own times.
     pub last_heard_ms: i64,
+    /// How far its sender's clock was ahead when last measured, to the second. Negative if it is slow. Left out
+    /// until it is known, and while a player is hidden from the asker.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clock_skew_ms: Option<i64>,
     /// Its maps, oldest first.
     pub worlds: Vec<World>,
     /// Where anyone has been, in the order of their names.

@@ -4,6 +4,7 @@ pub mod batch;
 mod board;
 mod chunks;
 mod connection;
+mod corrections;
 mod credentials;
 mod directives;
 mod error;
@@ -26,6 +27,7 @@ pub use batch::{
 pub use board::{Board, Probe, ProbeDone, Revised, Traces};
 pub use chunks::{ChunkBatch, ChunkRecord};
 pub use connection::{Bus, BusConfig};
+pub use corrections::{Correction, Corrections};
 pub use credentials::Credentials;
 pub use directives::{DirectivesFollower, DirectivesHead};
 pub use error::BusError;

@@ -19,6 +19,8 @@ pub enum Key {
     SummedDirectives,
     /// Which compactor holds a partition.
     Lease(Partition),
+    /// What ingest takes off the times of senders whose clocks are wrong.
+    Corrections,
 }
 
 /// One of a partition's two streams.
@@ -85,6 +87,7 @@ pub fn key(key: Key) -> String {
         Key::Directives => "orders.head".into(),
         Key::DirectivesPage(page) => format!("orders.{page}"),
         Key::SummedDirectives => "orders".into(),
+        Key::Corrections => "clocks".into(),
         Key::Lease(partition) => partition.to_string(),
     };
     format!("$KV.spoor_leases.{name}")

@@ -45,6 +45,11 @@ pub enum Fault {
          map, and Unix time belongs in timeMs"
     )]
     DatedBack,
+    #[error(
+        "its player's history has been erased for the time that it is dated, so it is not stored; if it is new play, \
+         the sender's clock is slow"
+    )]
+    Erased,
     #[error("{0} of a chunk must be an integer from -262144 to 262143")]
     ChunkCoordinate(Field),
     #[error("{0} {1}")]
@@ -72,6 +77,8 @@ pub enum Cause {
     InvalidField,
     /// Its time is too far in the future.
     ClockAhead,
+    /// It is sound, but an erasure covers it. Metrics count it as withheld.
+    Erased,
 }
 
 impl Fault {
@@ -99,6 +106,7 @@ impl Fault {
             | Self::Layer(..)
             | Self::Dataset(_) => Cause::InvalidField,
             Self::Ahead(_) => Cause::ClockAhead,
+            Self::Erased => Cause::Erased,
         }
     }
 }

@@ -36,6 +36,11 @@ pub struct Parsed<'a> {
 /// Reads a decompressed body that arrived at `arrival_ms`. `instance` is for the events that name none.
 /// A `verbatim` one may have every coordinate that can be stored.
 pub fn parse<'a>(body: &'a [u8], instance: Option<&InstanceId>, arrival_ms: i64, verbatim: bool) -> Parsed<'a> {
+    read(body, instance, arrival_ms, verbatim).dated(arrival_ms)
+}
+
+/// The first half of [`parse`], after which the times that the sender gave can still be corrected.
+pub fn read<'a>(body: &'a [u8], instance: Option<&InstanceId>, arrival_ms: i64, verbatim: bool) -> Parsed<'a> {
     const TYPICAL_EVENT_BYTES: usize = 100;
 
     let mut checker = check::Checker::new(instance, arrival_ms, verbatim);
@@ -49,14 +54,21 @@ pub fn parse<'a>(body: &'a [u8], instance: Option<&InstanceId>, arrival_ms: i64,
         }
         index += 1;
     });
-    let instances = checker.instances;
-    dating::date(&mut events, instances.len(), arrival_ms);
-    events.retain(|event| {
-        let is_sensible = event.time_ms >= SENSIBLE_MS.start;
-        if !is_sensible {
-            rejections.add(event.index, &Fault::DatedBack);
-        }
-        is_sensible
-    });
-    Parsed { instances, events, rejections }
+    Parsed { instances: checker.instances, events, rejections }
+}
+
+impl Parsed<'_> {
+    /// The second half of [`parse`], which gives wall time to the events that have none.
+    #[must_use]
+    pub fn dated(mut self, arrival_ms: i64) -> Self {
+        dating::date(&mut self.events, self.instances.len(), arrival_ms);
+        self.events.retain(|event| {
+            let is_sensible = event.time_ms >= SENSIBLE_MS.start;
+            if !is_sensible {
+                self.rejections.add(event.index, &Fault::DatedBack);
+            }
+            is_sensible
+        });
+        self
+    }
 }

@@ -4,18 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Backfill, BackfillKey, Drops, InstanceName, Reporting, SentFile, Window, WorldId, reporting::join};
+use crate::{Backfill, BackfillKey, Drops, InstanceName, Reporting, SentFile, Skew, Window, WorldLog, reporting::join};
 
-/// Past these limits the shortest stretch and the oldest world, lead and backfill are forgotten.
+/// Past these limits the shortest stretch and the oldest lead and backfill are forgotten.
 const MAX_STRETCHES: usize = 1024;
-const MAX_WORLDS: usize = 1024;
 const MAX_LEADS: usize = 64;
 const MAX_BACKFILLS: usize = 4096;
 
 /// Leads that differ by no more than this are one, since requests take more or less time to arrive.
 const JITTER_MS: i64 = 1000;
 
-/// Facts about one instance. Logs can be merged in any order, so a commit holds only what is new.
+/// Facts about one instance. A later log can be merged into an earlier one, so a commit holds only what is new.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct InstanceLog {
@@ -23,8 +22,8 @@ pub struct InstanceLog {
     pub name: Option<(InstanceName, i64)>,
     /// When the last of the events in `reporting` was accepted, or for a backfill, when it happened.
     pub last_heard_ms: i64,
-    /// Each world, and when it was first reported, oldest first.
-    pub worlds: Vec<(WorldId, i64)>,
+    /// Which world it ran when.
+    pub worlds: WorldLog,
     /// The stretches that its heartbeats cover, in order. Version 0.1 and a repair also put sessions' times here.
     pub reporting: Vec<Window>,
     /// The stretches that its heartbeats alone cover.
@@ -39,6 +38,9 @@ pub struct InstanceLog {
     /// When its clock was fast, in the order of acceptance.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub leads: Vec<Lead>,
+    /// When its clock was last measured, and how wrong it was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skew: Option<(i64, Skew)>,
     /// What has been sent of it after the fact.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub backfills: BTreeMap<BackfillKey, Backfill>,
@@ -108,19 +110,12 @@ impl InstanceLog {
         }
     }
 
-    /// Notes the world that it ran at `time_ms`.
-    pub fn in_world(&mut self, world: &WorldId, time_ms: i64) {
-        let place = self.worlds.partition_point(|(_, since)| *since <= time_ms);
-        self.worlds.insert(place, (world.clone(), time_ms));
-        self.worlds.dedup_by(|later, earlier| later.0 == earlier.0);
-        self.worlds.drain(..self.worlds.len().saturating_sub(MAX_WORLDS));
-    }
-
     /// Adds all that `other` knows.
     pub fn absorb(&mut self, other: &Self) {
         self.last_heard_ms = self.last_heard_ms.max(other.last_heard_ms);
         other.name.iter().for_each(|(name, time_ms)| self.named(name, *time_ms));
-        other.worlds.iter().for_each(|(world, time_ms)| self.in_world(world, *time_ms));
+        self.worlds.absorb(&other.worlds);
+        self.skew = self.skew.max(other.skew);
         other.reporting.iter().for_each(|stretch| self.reported(*stretch));
         other.beating.iter().for_each(|stretch| note(&mut self.beating, *stretch));
         other.unattended.iter().for_each(|stretch| note(&mut self.unattended, *stretch));
@@ -204,6 +199,7 @@ fn note(stretches: &mut Vec<Window>, stretch: Window) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::WorldId;
 
     #[test]
     fn a_late_event_can_close_a_silence() {
@@ -240,13 +236,13 @@ mod tests {
         let (mut now, mut past) = (InstanceLog::default(), InstanceLog::default());
         let (old, new): (WorldId, WorldId) = ("old".parse().unwrap(), "new".parse().unwrap());
         now.named(&"Server 12".parse().unwrap(), 900);
-        now.in_world(&new, 900);
+        now.worlds.played(&new, 900);
         past.named(&"Test".parse().unwrap(), 100);
-        past.in_world(&old, 100);
-        past.in_world(&old, 200);
-        past.in_world(&new, 500);
+        past.worlds.played(&old, 100);
+        past.worlds.played(&old, 200);
+        past.worlds.played(&new, 500);
         now.absorb(&past);
         assert_eq!(now.name.unwrap().0.as_str(), "Server 12");
-        assert_eq!(now.worlds, [(old, 100), (new, 500)]);
+        assert_eq!(now.worlds.timeline(), [(old, 100), (new, 500)]);
     }
 }

@@ -10,8 +10,10 @@ mod name;
 mod partition;
 mod reporting;
 mod sample;
+mod skew;
 pub mod spelling;
 pub mod wire;
+mod worlds;
 
 pub use backfill::{Backfill, BackfillKey, SentFile};
 pub use clock::{GameTime, MAX_TIME_MS, Tick, Window};
@@ -23,3 +25,5 @@ pub use name::{BackfillId, InstanceId, InstanceName, NameError, PlayerId, Produc
 pub use partition::{Partition, stable_hash};
 pub use reporting::Reporting;
 pub use sample::{Kind, MAX_COORDINATE, Point, STORED_COORDINATES, Sample};
+pub use skew::Skew;
+pub use worlds::WorldLog;

@@ -36,7 +36,8 @@ impl Reporting {
         let mut silences = Vec::new();
         let mut from_ms =
             self.stretches.first().filter(|_| window.from_ms == i64::MIN).map_or(0, |first| first.from_ms);
-        for stretch in &self.stretches {
+        // What a clock has dated in the future does not show that the time until now was silent.
+        for stretch in self.stretches.iter().take_while(|stretch| stretch.from_ms <= now_ms.saturating_add(GAP_MS)) {
             silences.push(Window { from_ms, to_ms: stretch.from_ms.min(now_ms) });
             from_ms = stretch.to_ms;
         }

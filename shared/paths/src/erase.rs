@@ -39,6 +39,20 @@ impl Piece {
         before.into_iter().chain(after).collect()
     }
 
+    /// What is left of a whole session without some times, which are in order. Each part is a session of its own.
+    pub fn outside(self, times: &[Window]) -> Vec<Self> {
+        let window = self.window();
+        if !times.iter().any(|time| time.overlaps(window)) {
+            return vec![self];
+        }
+        let starts = [i64::MIN].into_iter().chain(times.iter().map(|time| time.to_ms + 1));
+        let ends = times.iter().map(|time| time.from_ms - 1).chain([i64::MAX]);
+        let parts = starts.zip(ends).filter_map(|(from_ms, to_ms)| self.apart(Window { from_ms, to_ms }));
+        parts
+            .map(|part| if part.window().to_ms == window.to_ms { Self { end: self.end, ..part } } else { part })
+            .collect()
+    }
+
     /// Its part within a window as a whole session of its own, whose id depends only on its own and on its start.
     pub fn apart(&self, window: Window) -> Option<Self> {
         let legs: Vec<_> = self.legs.iter().filter_map(|points| leg::part(points, window)).collect();

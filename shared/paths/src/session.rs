@@ -71,6 +71,11 @@ impl Session {
         Window { from_ms, to_ms: self.points.last().map_or(from_ms, |point| point.time_ms) }
     }
 
+    /// Likewise from the first that it holds, which after a restart may not be dated as its start is.
+    pub fn buffered_window(&self) -> Window {
+        Window { from_ms: self.points.first().map_or(self.info.start_ms, |point| point.time_ms), ..self.window() }
+    }
+
     /// Why `sample` cannot belong to this session, if it cannot.
     pub fn ends_before(&self, sample: &Sample, same_surface: bool, rules: &Rules) -> Option<EndReason> {
         let Some(last) = self.points.last() else { return (!same_surface).then_some(EndReason::SurfaceChange) };
@@ -148,6 +153,18 @@ impl Session {
         }
         self.points.push(point);
         self.unsettled += usize::from(whole_second);
+    }
+
+    /// Moves a session that has given up no piece to another wall time. Ticks that only follow wall time move too.
+    pub fn redate(&mut self, by_ms: i64, has_game_time: bool) {
+        for point in self.points.iter_mut().chain(&mut self.late) {
+            point.time_ms += by_ms;
+            if !has_game_time {
+                point.tick = Tick::from_wall_time(point.time_ms);
+            }
+        }
+        let times = self.points.iter().chain(&self.late).map(|point| point.time_ms);
+        self.info.start_ms = times.min().unwrap_or(self.info.start_ms);
     }
 
     /// Settles the samples that wait for their second to end, as if it had.

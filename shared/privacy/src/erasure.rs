@@ -57,6 +57,12 @@ impl Erasure {
         Self { window: Window { to_ms, ..self.window }, ..self.clone() }
     }
 
+    /// Whether the two were ordered as one, as those for each run of a world are.
+    pub fn goes_with(&self, other: &Self) -> bool {
+        (self.ordered_ms, self.player, &self.instance, &self.surface)
+            == (other.ordered_ms, other.player, &other.instance, &other.surface)
+    }
+
     /// Whether it leaves nothing of what lies within `span` at a place that it concerns, which then need not be read.
     pub fn takes_all_of(&self, span: Window) -> bool {
         self.player.is_none() && self.window.union(span) == self.window

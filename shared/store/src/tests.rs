@@ -70,7 +70,7 @@ fn golden() -> Commit {
     let mut log = InstanceLog::default();
     log.heard(NOW, NOW + 1);
     log.named(&"Server 12".parse().unwrap(), NOW);
-    log.in_world(&"a81f".parse().unwrap(), NOW);
+    log.worlds.played(&"a81f".parse().unwrap(), NOW);
     commit.instances.insert("7".parse().unwrap(), log);
     commit.marks.insert("host-1".parse().unwrap(), mark(NOW, true));
     commit.gaps.push(Gap { noticed_ms: NOW, epoch: 11, first: 2, last: Some(3), expected: false });

@@ -56,8 +56,13 @@ impl Worlds {
         self.ids().nth(self.begun_by(time_ms).saturating_sub(1))
     }
 
-    /// From a world's first start to its last end. `None` is the one from before any had a name, which is the first.
+    /// From a world's first start to its last end.
     pub fn lifetime(&self, world: Option<&WorldId>) -> Window {
+        self.runs(world).into_iter().fold(Window::NEVER, Window::union)
+    }
+
+    /// The times for which a world ran, in order. `None` is the one from before any had a name, which is the first.
+    pub fn runs(&self, world: Option<&WorldId>) -> Vec<Window> {
         let world = world.or(self.ids().next());
         let stretch = |place: usize| Window {
             from_ms: if place == 0 { i64::MIN } else { self.timeline[place].1 },
@@ -65,15 +70,19 @@ impl Worlds {
         };
         let stretches = self.ids().enumerate().map(|(place, known)| (known, stretch(place)));
         let all = stretches.chain(self.others.iter().map(|(known, charted)| (known, *charted)));
-        let own = all.filter(|(known, _)| Some(*known) == world).map(|(_, window)| window);
-        own.reduce(Window::union).unwrap_or(Window::ALL)
+        let own = Vec::from_iter(all.filter(|(known, _)| Some(*known) == world).map(|(_, window)| window));
+        if own.is_empty() { vec![Window::ALL] } else { own }
     }
 
-    /// Terrain has no past to cut a piece out of, so it goes only with the whole of its world.
-    pub fn is_erased(&self, world: Option<&WorldId>, erasure: &Erasure) -> bool {
-        let lifetime = self.lifetime(world);
-        let so_far = Window { from_ms: lifetime.from_ms.max(0), to_ms: lifetime.to_ms.min(erasure.ordered_ms) };
-        erasure.player.is_none() && erasure.window.covers(so_far)
+    /// Terrain has no past to cut a piece out of, so it goes only with the whole of its world. One that came back is
+    /// erased by a directive for each run, which are among `all`.
+    pub fn is_erased(&self, world: Option<&WorldId>, erasure: &Erasure, all: &[Erasure]) -> bool {
+        let is_covered = |run: &Window| {
+            let so_far = Window { from_ms: run.from_ms.max(0), to_ms: run.to_ms.min(erasure.ordered_ms) };
+            let mut together = all.iter().filter(|other| other.goes_with(erasure)).chain([erasure]);
+            together.any(|erasure| erasure.window.covers(so_far))
+        };
+        erasure.player.is_none() && self.runs(world).iter().all(is_covered)
     }
 
     fn begun_by(&self, time_ms: i64) -> usize {
@@ -128,7 +137,7 @@ mod tests {
         let [a, b, c] = ids();
         let worlds = reported([(&a, 100), (&b, 200), (&c, 300)]);
         let taken = |from_ms, to_ms| {
-            [None, Some(&a), Some(&b), Some(&c)].map(|world| worlds.is_erased(world, &erasure(from_ms, to_ms)))
+            [None, Some(&a), Some(&b), Some(&c)].map(|world| worlds.is_erased(world, &erasure(from_ms, to_ms), &[]))
         };
         assert_eq!(taken(0, 500), [true; 4]);
         assert_eq!(taken(i64::MIN, 250), [true, true, false, false]);
@@ -136,6 +145,11 @@ mod tests {
         assert_eq!(taken(301, i64::MAX), [false; 4]);
 
         let loaded_again = reported([(&a, 100), (&b, 200), (&a, 300)]);
-        assert_eq!([300, 0].map(|from_ms| loaded_again.is_erased(Some(&a), &erasure(from_ms, 500))), [false, true]);
+        assert_eq!(
+            [300, 0].map(|from_ms| loaded_again.is_erased(Some(&a), &erasure(from_ms, 500), &[])),
+            [false, true]
+        );
+        let runs = [erasure(i64::MIN, 199), erasure(300, i64::MAX)];
+        assert_eq!([&a, &b].map(|world| loaded_again.is_erased(Some(world), &runs[1], &runs)), [true, false]);
     }
 }

@@ -79,6 +79,13 @@ test("wall time that steps back still ends at the newest point", () => {
   assert.equal(tween.pose(5000).x, 6);
 });
 
+test("after one point from the future, the trail is on the right time again", () => {
+  const tween = reported([500, 4]);
+  tween.push({ ...at(750, 6), timeMs: 1_200_750 }, 750);
+  for (const ms of [1000, 1250]) tween.push(at(ms, ms / 125), ms);
+  assert.deepEqual([tween.shownMs(5000), tween.pose(5000).x], [at(1250, 0).timeMs, 10]);
+});
+
 test("a trail keeps its corners", () => {
   const tween = reported([250, 2], [500, 4], [750, 4, 2], [1000, 4, 4], [1250, 4, 6], [1500, 4, 8]);
   assert.ok(tween.legs[0].some(([, , x, y]) => x === 4 && y === 0));

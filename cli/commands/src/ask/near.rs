@@ -121,6 +121,7 @@ pub async fn run(args: Args) -> Result<()> {
         searched.iter().for_each(|instance| print_gaps(instance, &gaps));
     }
     wording::warn_if_partial(&coverage);
+    wording::warn_of_clocks(searched);
     Ok(())
 }
 

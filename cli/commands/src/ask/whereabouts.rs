@@ -188,6 +188,8 @@ impl Question {
             output::result(tabulate(rows));
         }
         wording::warn_if_partial(coverage);
+        let is_asked = |it: &&Instance| self.selection.instance.as_ref().is_none_or(|id| *id == it.instance_id);
+        wording::warn_of_clocks(self.instances.iter().filter(is_asked));
         Ok(())
     }
 

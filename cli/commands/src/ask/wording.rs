@@ -3,8 +3,8 @@
 use anyhow::Result;
 use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
-use spoor_api::coverage::Coverage;
-use spoor_client::{history::why_partial, output, selection::Period};
+use spoor_api::{coverage::Coverage, history::Instance};
+use spoor_client::{history::why_partial, names, output, selection::Period};
 
 use super::table::safe;
 
@@ -51,6 +51,22 @@ pub fn duration(millis: i64) -> String {
 pub fn warn_if_partial(coverage: &Coverage) {
     if coverage.partial {
         output::note(format_args!("warning: this answer is partial: {}", why_partial(coverage)));
+    }
+}
+
+/// Says which of these servers have a clock that is wrong at present.
+pub fn warn_of_clocks<'a>(instances: impl IntoIterator<Item = &'a Instance>) {
+    const HARMLESS_MS: i64 = 5000;
+    const RECENT_MS: i64 = 3_600_000;
+
+    for instance in instances.into_iter().filter(|it| it.last_heard_ms > spoor_runtime::now_ms() - RECENT_MS) {
+        if let Some(skew_ms) = instance.clock_skew_ms.filter(|ms| ms.abs() > HARMLESS_MS) {
+            let (name, by) = (names::label(instance), duration(skew_ms.abs()));
+            let way = if skew_ms < 0 { "slow" } else { "fast" };
+            output::note(format_args!(
+                "warning: the clock of {name} is {by} {way}. Spoor corrects its live play, but not its logs."
+            ));
+        }
     }
 }
 

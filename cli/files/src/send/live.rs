@@ -17,7 +17,7 @@ const PLAYBACK_GRAIN: Duration = Duration::from_millis(20);
 /// Sends each row as soon as it is complete. Sessions stay open at the end, since another run may continue them.
 pub async fn relay(args: &Args, mut input: Rows, courier: &mut Courier) -> Result<()> {
     let stop = signals::stop_token()?;
-    let mut producer = args.producer(Producer::fresh_id("send"))?;
+    let mut producer = args.producer(Producer::fresh_id("send"))?.relaying();
     let mut timeline = args.start.as_ref().map(|start| Timeline::new(start.time_ms, args.instance()));
     while let Some(Some(rows)) = stop.run_until_cancelled(input.recv()).await {
         let mut parcel = Parcel::default();

@@ -51,7 +51,7 @@ fn leave(mover: &Mover, time_ms: i64) -> Event {
 
 pub fn batch(accepted_ms: i64, movers: &[Mover], events: Vec<Event>) -> Batch {
     let records = (0..).zip(events).map(|(index, event)| Indexed { index, event }).collect();
-    let header = BatchHeader { accepted_ms, backfill: None, verbatim: false, retry: None };
+    let header = BatchHeader { accepted_ms, backfill: None, verbatim: false, retry: None, skews: Vec::new() };
     Batch { header, movers: movers.to_vec(), records }
 }
 

@@ -87,7 +87,7 @@ mod tests {
             Covered { dataset: None, instance, player, kind: Kind::Player, window: Window::at(5), repaired_ms: 10 };
         let mut coverage = Coverage::new(&[covered]);
         let listed = [(1, 11), (2, 10 + LINGER_MS)].map(|(sequence, accepted_ms)| {
-            let header = BatchHeader { accepted_ms, backfill: None, verbatim: false, retry: None };
+            let header = BatchHeader { accepted_ms, backfill: None, verbatim: false, retry: None, skews: Vec::new() };
             coverage.without_stored(
                 sequence,
                 &Batch { header, movers: Vec::new(), records: Vec::new() },

@@ -379,9 +379,10 @@ impl PartitionState {
             self.uncommitted(writing, &Filter { window: Window::NEVER, ..Filter::ALL }, Detail::Outline);
         for (instance, committed) in self.catalog.instances() {
             let log = logs.entry(instance.clone()).or_default();
-            committed.worlds.iter().for_each(|(world, since_ms)| log.in_world(world, *since_ms));
+            let later = std::mem::replace(&mut log.worlds, committed.worlds.clone());
+            log.worlds.absorb(&later);
         }
-        logs.into_iter().map(|(instance, log)| (instance, log.worlds)).collect()
+        logs.into_iter().map(|(instance, log)| (instance, log.worlds.timeline())).collect()
     }
 
     fn note_gap(&mut self, first: u64, last: Option<u64>, noticed_ms: i64) {

@@ -94,7 +94,11 @@ fn mover(player: &str, surface: &str, kind: Kind) -> Mover {
 
 fn batch(movers: Vec<Mover>, events: impl IntoIterator<Item = Event>) -> Batch {
     let records = (0..).zip(events).map(|(index, event)| Indexed { index, event }).collect();
-    Batch { header: BatchHeader { accepted_ms: 0, backfill: None, verbatim: false, retry: None }, movers, records }
+    Batch {
+        header: BatchHeader { accepted_ms: 0, backfill: None, verbatim: false, retry: None, skews: Vec::new() },
+        movers,
+        records,
+    }
 }
 
 /// A step of a zigzag, so that the simplifier keeps every sample.
@@ -280,7 +284,7 @@ fn a_second_that_never_ends_does_not_pin_the_stream() {
 #[test]
 fn an_erasure_that_comes_after_later_play_reaches_as_far_as_the_clock_was_ahead() {
     let mut bench = Bench::new();
-    let header = BatchHeader { accepted_ms: 0, backfill: None, verbatim: false, retry: None };
+    let header = BatchHeader { accepted_ms: 0, backfill: None, verbatim: false, retry: None, skews: Vec::new() };
     let (instance, player, surface) = ("7".parse().unwrap(), "ada".parse().unwrap(), "nauvis".parse().unwrap());
     let movers = vec![Mover { instance, player, surface, kind: Kind::Player }];
     let batch =

@@ -126,7 +126,7 @@ impl<'a> Round<'a> {
         let world = world.or_else(|| worlds.at(chunk.time_ms).cloned());
         let place = self.atlas.home_of(SheetId { instance, surface, world }, worlds);
         let mut later = self.directives.erasures.iter().filter(|erasure| accepted_ms <= erasure.ordered_ms);
-        if later.any(|erasure| place.is_erased(worlds, erasure)) {
+        if later.any(|erasure| place.is_erased(worlds, erasure, &self.directives.erasures)) {
             self.tally.erased += 1;
         } else {
             self.changes.entry(place).or_default().push(chunk);

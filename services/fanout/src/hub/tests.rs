@@ -67,11 +67,11 @@ impl Scene {
 
     fn end(&mut self, (instance, player, kind): Who) {
         let (instance, player) = (instance.parse().unwrap(), player.parse().unwrap());
-        self.hub.change(|online, journal| online.end_session(&instance, &player, kind, journal));
+        self.hub.change(|online, journal| online.end_session(&instance, &player, kind, i64::MAX, journal));
     }
 
     fn stop(&mut self, instance: &str) {
-        self.hub.change(|online, journal| online.stop_instance(&instance.parse().unwrap(), journal));
+        self.hub.change(|online, journal| online.stop_instance(&instance.parse().unwrap(), i64::MAX, journal));
     }
 
     fn hide(&mut self, players: &[&str]) {

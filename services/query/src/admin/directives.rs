@@ -73,8 +73,13 @@ impl Admin {
         if self.deployment.directives().share().await.is_err() {
             return tracing::warn!(erasure = erasure.number, "cannot hand an erasure to NATS yet");
         }
-        let mut writer =
-            BatchWriter::new(&BatchHeader { accepted_ms: now_ms(), backfill: None, verbatim: false, retry: None });
+        let mut writer = BatchWriter::new(&BatchHeader {
+            accepted_ms: now_ms(),
+            backfill: None,
+            verbatim: false,
+            retry: None,
+            skews: Vec::new(),
+        });
         writer.erase(erasure);
         let parts = writer.finish();
         let published =

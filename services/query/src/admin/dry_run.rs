@@ -15,15 +15,15 @@ use spoor_runtime::Problem;
 
 use crate::reading::{Listed, Reader, View};
 
-/// An erasure has only the hash of its player's name, so `target` says the same with the name.
-pub async fn count(reader: &Reader, target: Filter, erasure: &Erasure) -> Result<DryRun, Problem> {
-    let mut counts = count_play(reader, Filter { window: erasure.window, world: None, ..target }).await?;
+/// Erasures have only the hash of their player's name, so `target` says the same with the name.
+pub async fn count(reader: &Reader, target: Filter, erasures: &[Erasure]) -> Result<DryRun, Problem> {
+    let mut counts = count_play(reader, target.clone()).await?;
     // The directive itself needs no atlas, so a damaged one must not stand in its way.
-    let chunks = reader.chunks_under(erasure).await.unwrap_or_else(|error| {
+    let chunks = reader.chunks_under(erasures).await.unwrap_or_else(|error| {
         tracing::warn!(%error, "cannot count terrain for a dry run");
         let is_damaged = error.status() == StatusCode::INTERNAL_SERVER_ERROR;
         let reason = if is_damaged { LackReason::Unreadable } else { LackReason::Recent };
-        counts.coverage.add(Lack { reason, instance_id: erasure.instance.clone(), ..Lack::default() });
+        counts.coverage.add(Lack { reason, instance_id: target.instance.clone(), ..Lack::default() });
         0
     });
     Ok(DryRun { history: counts, chunks })

@@ -18,16 +18,17 @@ pub async fn list(caller: Caller, mut params: Params) -> Result<Json<Instances>,
 
 async fn answer(reader: &Reader, filter: Filter) -> Result<Instances, Problem> {
     let view = reader.view(Filter { window: Window::ALL, world: None, ..filter.clone() }, Detail::Outline).await?;
-    let window = view.window_of(&filter)?;
-    let mut surfaces = view.surfaces(window).await?;
+    let runs = view.runs_of(&filter)?;
+    let mut surfaces = view.surfaces(&runs).await?;
     let mut instances = Vec::new();
-    for (instance_id, InstanceFacts { name, worlds, reporting }) in view.instances() {
+    for (instance_id, InstanceFacts { name, worlds, clock_skew_ms, reporting }) in view.instances() {
         let surfaces = surfaces.remove(&instance_id).unwrap_or_default();
         let Reporting { stretches, last_heard_ms } = reporting;
-        let reported = filter.surface.is_none() && stretches.iter().any(|stretch| stretch.overlaps(window));
+        let reported =
+            filter.surface.is_none() && stretches.iter().any(|stretch| runs.iter().any(|run| stretch.overlaps(*run)));
         if reported || !surfaces.is_empty() {
             let last_heard_ms = surfaces.iter().map(|span| span.to_ms.min(now_ms())).fold(last_heard_ms, i64::max);
-            instances.push(Instance { instance_id, worlds, name, last_heard_ms, surfaces });
+            instances.push(Instance { instance_id, worlds, name, last_heard_ms, clock_skew_ms, surfaces });
         }
     }
     Ok(Instances { instances, coverage: view.coverage() })

@@ -47,44 +47,55 @@ pub async fn erase(caller: Caller, mut params: Params, body: Body) -> Result<Res
     let target = filters::time_at(target, &mut params)?;
     let dry_run = params.take("dryRun")?.unwrap_or(false);
     params.finish()?;
-    let window = window(&caller, &target).await?;
+    let windows = windows(&caller, &target).await?;
     let player = target.player.as_ref().map(|player| NameHash::of(player.as_str()));
     let (instance, surface) = (target.instance.clone(), target.surface.clone());
-    let mut erasure = Erasure { number: 0, ordered_ms, player, instance, surface, window };
-    let counts = service.budget.limited(dry_run::count(reader, target, &erasure));
+    let over = |window| Erasure {
+        number: 0,
+        ordered_ms,
+        player,
+        instance: instance.clone(),
+        surface: surface.clone(),
+        window,
+    };
+    let erasures = Vec::from_iter(windows.into_iter().map(over));
+    let counts = service.budget.limited(dry_run::count(reader, target, &erasures));
     if dry_run {
         return Ok(Json(counts.await?).into_response());
     }
     let matched = tokio::time::timeout(COUNT_WITHIN, counts).await.ok().and_then(Result::ok);
 
-    erasure.number = service.admin.give(|number| Directive::Erase(Erasure { number, ..erasure.clone() })).await?;
-    tracing::info!(
-        erasure = erasure.number,
-        token = grant.token_id().unwrap_or("none"),
-        player_hash = player.map(String::from),
-        instance = erasure.instance.as_ref().map(|instance| instance.as_str()),
-        surface = erasure.surface.as_ref().map(|surface| surface.as_str()),
-        "erasure ordered"
-    );
-    let partitions = service.admin.partitions_of(&erasure);
-    let (id, partitions_left) = (erasure.number, partitions.len() as u32);
+    let (mut id, mut partitions_left) = (0, 0);
+    for mut erasure in erasures {
+        erasure.number = service.admin.give(|number| Directive::Erase(Erasure { number, ..erasure.clone() })).await?;
+        tracing::info!(
+            erasure = erasure.number,
+            token = grant.token_id().unwrap_or("none"),
+            player_hash = player.map(String::from),
+            instance = erasure.instance.as_ref().map(|instance| instance.as_str()),
+            surface = erasure.surface.as_ref().map(|surface| surface.as_str()),
+            "erasure ordered"
+        );
+        let partitions = service.admin.partitions_of(&erasure);
+        (id, partitions_left) = (erasure.number, partitions.len() as u32);
+        // It is pending until the compactors have it, so an outage of NATS only delays it.
+        service.admin.announce(&erasure, partitions).await;
+    }
     let status = ErasureStatus { id, state: ErasureState::Pending, ordered_ms, partitions_left, matched };
-    // It is pending until the compactors have it, so an outage of NATS only delays it.
-    service.admin.announce(&erasure, partitions).await;
     let _ = service.admin.share().await;
     Ok((StatusCode::ACCEPTED, [(header::LOCATION, format!("/v1/erasures/{id}"))], Json(status)).into_response())
 }
 
-/// A directive holds times, so a world is turned into its times now.
-async fn window(caller: &Caller, target: &Filter) -> Result<Window, Problem> {
+/// A directive holds one window, so a world is turned into its runs now, and each gets a directive.
+async fn windows(caller: &Caller, target: &Filter) -> Result<Vec<Window>, Problem> {
     if target.world.is_none() {
-        return Ok(target.window);
+        return Ok(vec![target.window]);
     }
     let view = caller.service.budget.limited(caller.reader.view(target.clone(), Detail::Outline)).await?;
-    match view.window() {
+    match view.runs_of(target)? {
         _ if view.is_partial() => Err(Problem::unavailable("the instance's latest worlds cannot be reached")),
-        window if window.from_ms > window.to_ms => Err(Problem::bad_request("`from` and `to` lie outside that world")),
-        window => Ok(window),
+        runs if runs.is_empty() => Err(Problem::bad_request("`from` and `to` lie outside that world")),
+        runs => Ok(runs),
     }
 }
 
@@ -95,7 +106,11 @@ pub async fn status(caller: Caller, path: Names<u64>, params: Params) -> Result<
     let erasure = directives.erasures.iter().find(|erasure| erasure.number == id);
     let erasure =
         erasure.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, format_args!("there is no erasure {id}")))?;
-    let partitions_left = caller.service.budget.limited(caller.service.admin.partitions_left(erasure)).await?;
+    let mut partitions_left = 0;
+    for part in Vec::from_iter(directives.erasures.iter().filter(|other| other.goes_with(erasure))) {
+        partitions_left =
+            partitions_left.max(caller.service.budget.limited(caller.service.admin.partitions_left(part)).await?);
+    }
     let state = if partitions_left == 0 { ErasureState::Done } else { ErasureState::Pending };
     Ok(Json(ErasureStatus { id, state, ordered_ms: erasure.ordered_ms, partitions_left, matched: None }))
 }

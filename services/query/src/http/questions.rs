@@ -87,7 +87,7 @@ pub async fn players(caller: Caller, mut params: Params) -> Result<Response, Pro
     let (limit, first) = (filters::limit(&mut params)?, params.take("cursor")?);
     params.finish()?;
 
-    let question = |window| PlayerList::new(window, first, limit);
+    let question = |window| PlayerList::new(window, first, limit, now_ms());
     answer(&caller, filter, question, |list, view| Json(list.page(view.coverage()))).await
 }
 

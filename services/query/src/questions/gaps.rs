@@ -10,7 +10,8 @@ use crate::reading::{Reader, Watch};
 
 /// The times in which nobody was looking, as far as they are known without reading paths.
 pub struct Unwatched {
-    window: Window,
+    /// The parts of the window in which the world that is asked about ran.
+    runs: Vec<Window>,
     times: Vec<(Window, GapReason)>,
 }
 
@@ -24,7 +25,8 @@ pub async fn find(
     let window = Reporting::bearing_on(asked.window);
     let whole = Filter { surface: None, player: None, kind: None, world: None, window, ..asked.clone() };
     let view = reader.view(whole, Detail::Outline).await?;
-    let window = view.window_of(asked)?;
+    let runs = view.runs_of(asked)?;
+    let window = runs.iter().copied().fold(Window::NEVER, Window::union);
     let Watch { mut reporting, dropped, erased } = view.watch(instance, surface);
 
     // From 1970, or a window with no start would begin at the first heartbeat.
@@ -42,15 +44,16 @@ pub async fn find(
     // Within a silence, a drop would tell of heartbeats that were owed to a hidden player.
     let always = reporting.silences(Window { from_ms: 0, to_ms: i64::MAX }, i64::MAX);
     let dropped = dropped.into_iter().flat_map(|window| window.outside(&always)).map(|it| (it, GapReason::Dropped));
-    let silent = reporting.silences(window, now_ms).into_iter().map(|it| (it, GapReason::Silent));
+    let silent = runs.iter().flat_map(|run| reporting.silences(*run, now_ms)).map(|it| (it, GapReason::Silent));
     let others = dropped.chain(erased.into_iter().map(|it| (it, GapReason::Erased)));
-    Ok(Unwatched { window, times: silent.chain(others.filter_map(|time| within(window, time))).collect() })
+    let times = silent.chain(others.flat_map(|time| within(&runs, time))).collect();
+    Ok(Unwatched { runs, times })
 }
 
 impl Unwatched {
     /// With the holes in paths. Times that overlap are one gap.
     pub fn with(mut self, holes: Vec<Window>) -> Vec<Gap> {
-        self.times.extend(holes.into_iter().filter_map(|hole| within(self.window, (hole, GapReason::Hole))));
+        self.times.extend(holes.into_iter().flat_map(|hole| within(&self.runs, (hole, GapReason::Hole))));
         self.times.sort_by_key(|(window, _)| (window.from_ms, window.to_ms));
         let mut gaps = Vec::<Gap>::new();
         for (Window { from_ms, to_ms }, reason) in self.times {
@@ -68,8 +71,8 @@ impl Unwatched {
     }
 }
 
-/// The part of a time in the window. Its edges were watched, so it takes more than those.
-fn within(window: Window, (time, reason): (Window, GapReason)) -> Option<(Window, GapReason)> {
-    let reaches_in = time.from_ms < window.to_ms && window.from_ms < time.to_ms;
-    Some((time.intersection(window).filter(|_| reaches_in)?, reason))
+/// The parts of a time in the runs. Its edges were watched, so it takes more than those.
+fn within(runs: &[Window], (time, reason): (Window, GapReason)) -> impl Iterator<Item = (Window, GapReason)> {
+    let reached = runs.iter().filter(move |run| time.from_ms < run.to_ms && run.from_ms < time.to_ms);
+    reached.filter_map(move |run| Some((time.intersection(*run)?, reason)))
 }

@@ -8,7 +8,7 @@ use spoor_api::{
     questions::{Player, Players},
 };
 use spoor_model::{InstanceId, PlayerId, Point, Surface, Window};
-use spoor_paths::{Piece, SessionId, leg};
+use spoor_paths::{EndReason, Piece, Rules, SessionId, leg};
 
 use super::{
     cursor::Cursor,
@@ -19,6 +19,7 @@ use crate::reading::{BlockId, Listed, Place};
 
 pub struct PlayerList {
     window: Window,
+    now_ms: i64,
     first: Option<PlayerId>,
     limit: usize,
     players: BTreeMap<PlayerId, Totals>,
@@ -42,14 +43,16 @@ struct Totals {
 /// Sorts pieces by when they end. A session that begins as another ends is the later one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Recency {
+    /// False for what only a clock that was ahead has put last.
+    is_credible: bool,
     last_seen_ms: i64,
     session: Cursor,
     offset: u64,
 }
 
 impl PlayerList {
-    pub fn new(window: Window, first: Option<PlayerId>, limit: usize) -> Self {
-        Self { window, first, limit, players: BTreeMap::new(), next: None, open: HashMap::default() }
+    pub fn new(window: Window, first: Option<PlayerId>, limit: usize, now_ms: i64) -> Self {
+        Self { window, now_ms, first, limit, players: BTreeMap::new(), next: None, open: HashMap::default() }
     }
 
     pub fn page(self, coverage: Coverage) -> Players {
@@ -59,7 +62,7 @@ impl PlayerList {
                 player_id,
                 online: self.open.get(&totals.latest.0.session.id) == Some(&true),
                 first_seen_ms: totals.seen.from_ms,
-                last_seen_ms: totals.seen.to_ms,
+                last_seen_ms: totals.latest.0.last_seen_ms,
                 instance_id,
                 surface,
                 x: point.x,
@@ -85,7 +88,13 @@ impl Question for PlayerList {
             && self.next.as_ref().is_none_or(|next| player < next);
         let Some(seen) = self.window.intersection(entry.window).filter(|_| on_page) else { return };
 
-        let latest = (Recency { last_seen_ms: seen.to_ms, session: Cursor::of(session), offset: entry.offset }, block);
+        let was_set_back = entry.end.is_some_and(|end| matches!(end.reason, EndReason::ClockStep | EndReason::Rewind));
+        let is_credible = session.start_ms <= self.now_ms + Rules::default().timeout_ms
+            && !(was_set_back && entry.window.to_ms > self.now_ms);
+        let latest = (
+            Recency { is_credible, last_seen_ms: seen.to_ms, session: Cursor::of(session), offset: entry.offset },
+            block,
+        );
         let totals = self.players.entry(player.clone()).or_insert_with(|| Totals {
             seen,
             played_ms: 0,

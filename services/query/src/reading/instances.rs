@@ -13,6 +13,8 @@ use super::{source::Source, view::View};
 pub struct InstanceFacts {
     pub name: Option<InstanceName>,
     pub worlds: Vec<World>,
+    /// It is measured by players' events too, so whoever may not see them all is not told.
+    pub clock_skew_ms: Option<i64>,
     /// It may leave out times of play, which the view's entries then tell.
     pub reporting: Reporting,
 }
@@ -22,21 +24,22 @@ impl View {
     pub fn instances(&self) -> BTreeMap<InstanceId, InstanceFacts> {
         let facts = |log: InstanceLog| InstanceFacts {
             worlds: self.naming.worlds(&log),
+            clock_skew_ms: log.skew.filter(|_| !self.shown.privacy.hides_someone()).map(|(_, skew)| skew.rounded_ms()),
             reporting: self.reporting(&log),
             name: log.name.map(|(name, _)| name),
         };
         self.logs().into_iter().map(|(instance, log)| (instance, facts(log))).collect()
     }
 
-    /// The surfaces with a source whose play overlaps `window`, each with the time of all its play in the view.
-    pub async fn surfaces(&self, window: Window) -> Result<BTreeMap<InstanceId, Vec<SurfaceSpan>>, Problem> {
+    /// The surfaces with a source whose play overlaps one of `windows`, each with the time of all its play in the view.
+    pub async fn surfaces(&self, windows: &[Window]) -> Result<BTreeMap<InstanceId, Vec<SurfaceSpan>>, Problem> {
         let mut places = BTreeMap::<_, Vec<&Source>>::new();
         for source in self.sources() {
             places.entry(source.place()).or_default().push(source);
         }
         let mut surfaces = BTreeMap::<_, Vec<_>>::new();
         for (place, sources) in places {
-            if self.any_overlaps(&sources, window).await?
+            if self.any_overlaps(&sources, windows).await?
                 && let Some(Window { from_ms, to_ms }) = self.span(&sources).await?
             {
                 let span = SurfaceSpan { surface: place.surface.clone(), from_ms, to_ms };
@@ -66,9 +69,12 @@ impl View {
         Ok(span)
     }
 
-    async fn any_overlaps(&self, sources: &[&Source], window: Window) -> Result<bool, Problem> {
+    async fn any_overlaps(&self, sources: &[&Source], windows: &[Window]) -> Result<bool, Problem> {
         for source in sources {
-            if source.may_overlap(window) && self.span_of(source).await?.is_some_and(|span| span.overlaps(window)) {
+            if windows.iter().any(|window| source.may_overlap(*window))
+                && let Some(span) = self.span_of(source).await?
+                && windows.iter().any(|window| span.overlaps(*window))
+            {
                 return Ok(true);
             }
         }

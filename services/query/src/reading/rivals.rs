@@ -47,6 +47,8 @@ struct Rivalry {
     instance: InstanceId,
     sources: Arc<[Source]>,
     sessions: Vec<Found>,
+    /// The times that the view leaves out.
+    between: Arc<[Window]>,
 }
 
 impl View {
@@ -117,13 +119,14 @@ impl View {
                     }
                 }
             }
-            let (runs, needed) = contested(&sessions, with_margin(window));
+            let (runs, needed) = contested(&sessions, with_margin(window), &self.shown.between);
             span = needed.map_or(span, |needed| span.union(with_margin(needed)));
             if !unread.iter().any(|number| sources[*number].segment.reach().overlaps(span)) {
                 let rivalry = |ids: Vec<SessionId>| Rivalry {
                     instance: instance.clone(),
                     sources: sources.clone(),
                     sessions: ids.iter().filter_map(|id| sessions.remove(id)).collect(),
+                    between: self.shown.between.clone(),
                 };
                 return Ok(runs.into_iter().map(rivalry).collect());
             }
@@ -147,8 +150,13 @@ impl View {
     }
 }
 
-/// The rivalries that touch `window`, and the time that they and the other sessions in it take up.
-fn contested(sessions: &HashMap<SessionId, Found>, window: Window) -> (Vec<Vec<SessionId>>, Option<Window>) {
+/// The rivalries that touch `window`, and the time that they and the other sessions in it take up. A session
+/// that lies partly in one of the times `between` is a rivalry even by itself.
+fn contested(
+    sessions: &HashMap<SessionId, Found>,
+    window: Window,
+    between: &[Window],
+) -> (Vec<Vec<SessionId>>, Option<Window>) {
     let mut movers = HashMap::<(&PlayerId, Kind), Vec<Outline>>::default();
     for Found { outline, .. } in sessions.values() {
         movers.entry((&outline.session.player, outline.session.kind)).or_default().push(outline.clone());
@@ -157,7 +165,11 @@ fn contested(sessions: &HashMap<SessionId, Found>, window: Window) -> (Vec<Vec<S
     for mut outlines in movers.into_values() {
         outlines.sort_by_key(|outline| (outline.session.start_ms, outline.last_ms, outline.session.id));
         spans.extend(outlines.iter().map(Outline::window).filter(|span| span.overlaps(window)).reduce(Window::union));
-        for run in rivalries(&outlines, &Rules::default()).into_iter().map(|run| &outlines[run]) {
+        let mut found = rivalries(&outlines, &Rules::default());
+        let crosses = |span: Window| between.iter().any(|between| between.overlaps(span) && !between.covers(span));
+        let is_alone = |at: &usize| crosses(outlines[*at].window()) && !found.iter().any(|run| run.contains(at));
+        found.extend(Vec::from_iter((0..outlines.len()).filter(is_alone).map(|at| at..at + 1)));
+        for run in found.into_iter().map(|run| &outlines[run]) {
             if let Some(span) =
                 run.iter().map(Outline::window).reduce(Window::union).filter(|span| span.overlaps(window))
             {
@@ -208,7 +220,8 @@ impl Rivalry {
 
     fn digest(&self) -> u64 {
         let facts = |Found { outline, digest, .. }: &Found| (outline.session.id, outline.sent_ms, *digest);
-        digest(self.sessions.iter().map(facts).collect::<Vec<_>>())
+        let between = Vec::from_iter(self.between.iter().map(|window| (window.from_ms, window.to_ms)));
+        digest((self.sessions.iter().map(facts).collect::<Vec<_>>(), between))
     }
 
     /// What it amounts to, and whether all of its blocks could be read.
@@ -230,7 +243,9 @@ impl Rivalry {
         };
         let mut surfaces = BTreeMap::<_, Vec<_>>::new();
         for (surface, piece) in reconcile(self.sessions.into_iter().map(rival).collect(), &Rules::default()) {
-            surfaces.entry(surface).or_default().push(piece);
+            for part in piece.outside(&self.between) {
+                surfaces.entry(surface.clone()).or_default().push(part);
+            }
         }
         let source = |(surface, pieces): (Surface, Vec<Piece>)| {
             let object = track::encode(&self.instance, &surface, &pieces).map_err(Problem::unavailable)?;

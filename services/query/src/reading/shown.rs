@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
 use foldhash::HashSet;
-use spoor_model::BackfillKey;
+use spoor_model::{BackfillKey, Window};
 use spoor_paths::{
     Filter, Piece, SessionId, SessionInfo,
     track::{Entry, Index},
@@ -27,6 +27,8 @@ pub(super) struct Shown {
     pub withdrawn: Arc<BTreeSet<BackfillKey>>,
     /// The sessions that reconciled ones stand in for.
     pub replaced: Arc<HashSet<SessionId>>,
+    /// The times between the runs of the filter's world. Reconciling cuts the sessions that cross their edges.
+    pub between: Arc<[Window]>,
 }
 
 impl Shown {
@@ -43,12 +45,19 @@ impl Shown {
     /// Whether a session of this source is shown.
     pub fn sessions_of(&self, source: &Source) -> impl FnMut(&SessionInfo) -> bool {
         let mut counts = self.sessions();
-        move |session| counts(session) && (source.is_reconciled || !self.replaced.contains(&session.id))
+        move |session| {
+            counts(session)
+                && (source.is_reconciled || !self.replaced.contains(&session.id))
+                && !self.between.iter().any(|between| between.overlaps(Window::at(session.start_ms)))
+        }
     }
 
     /// While this is false, as it usually is, only the filter leaves anything out.
     pub fn leaves_out_some(&self) -> bool {
-        self.privacy.hides_someone() || !self.withdrawn.is_empty() || !self.replaced.is_empty()
+        self.privacy.hides_someone()
+            || !self.withdrawn.is_empty()
+            || !self.replaced.is_empty()
+            || !self.between.is_empty()
     }
 }
 

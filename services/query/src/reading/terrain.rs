@@ -66,13 +66,13 @@ impl Reader {
         Ok(FoundTerrain { world: world.map(|world| naming.shown(&world)), sheet })
     }
 
-    /// How many of the stored chunks an erasure would take, that no earlier one has.
-    pub async fn chunks_under(&self, erasure: &Erasure) -> Result<u64, Problem> {
-        let Some(instance) = &erasure.instance else { return Ok(0) };
+    /// How many of the stored chunks some erasures that go together would take, that no earlier one has.
+    pub async fn chunks_under(&self, erasures: &[Erasure]) -> Result<u64, Problem> {
+        let [erasure @ Erasure { instance: Some(instance), .. }, ..] = erasures else { return Ok(0) };
         let (atlas, directives) = (self.history.terrain.latest_atlas(instance).await?, self.privacy()?.directives);
         let worlds = atlas.worlds(instance, self.reported_worlds(instance).await?);
         let taken = atlas.sheets_of(instance).iter().filter(|sheet| {
-            sheet.place.is_erased(&worlds, erasure)
+            sheet.place.is_erased(&worlds, erasure, erasures)
                 && !atlas.is_due_for_erasure(&sheet.place, &worlds, &directives.erasures)
         });
         Ok(taken.map(|sheet| sheet.chunks).sum())
@@ -83,7 +83,7 @@ impl Reader {
         let ask = async {
             let nothing = Filter { instance: Some(instance.clone()), window: Window::NEVER, ..Filter::ALL };
             let log = self.view(nothing, Detail::Outline).await?.logs().remove(instance);
-            Ok(log.unwrap_or_default().worlds)
+            Ok(log.unwrap_or_default().worlds.timeline())
         };
         let period = now_ms() / FRESH_FOR.as_millis() as i64;
         self.history.terrain.worlds.get_or_insert_async(&(instance.clone(), period), ask).await

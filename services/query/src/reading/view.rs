@@ -91,7 +91,13 @@ impl Reader {
 
         let is_behind = partitions.iter().any(|(_, tail)| lacks_recent_data(tail.as_ref()));
         let mut view = View {
-            shown: Shown { filter: Arc::new(filter), privacy, withdrawn: Arc::default(), replaced: Arc::default() },
+            shown: Shown {
+                filter: Arc::new(filter),
+                privacy,
+                withdrawn: Arc::default(),
+                replaced: Arc::default(),
+                between: Arc::default(),
+            },
             naming: self.naming(),
             objects,
             detail,
@@ -104,7 +110,10 @@ impl Reader {
             sources: Vec::new(),
             erased_instances,
         };
-        Arc::make_mut(&mut view.shown.filter).window = view.window_of(&view.shown.filter)?;
+        let runs = view.runs_of(&view.shown.filter)?;
+        let between = |pair: &[Window]| Window { from_ms: pair[0].to_ms + 1, to_ms: pair[1].from_ms - 1 };
+        view.shown.between = runs.windows(2).map(between).collect();
+        Arc::make_mut(&mut view.shown.filter).window = runs.into_iter().fold(Window::NEVER, Window::union);
         view.shown.withdrawn = Arc::new(view.find_withdrawn());
         if detail != Detail::Positions {
             view.blur_damage().await?;
@@ -117,14 +126,14 @@ impl Reader {
 }
 
 impl View {
-    /// The filter's window, as far as it lies in the filter's world.
+    /// The filter's window, from the first start of the filter's world to its last end.
     pub fn window(&self) -> Window {
         self.shown.filter.window
     }
 
-    /// The same for another filter on the view's instance.
-    pub fn window_of(&self, filter: &Filter) -> Result<Window, Problem> {
-        if filter.world.is_none() { Ok(filter.window) } else { self.naming.window(filter, &self.logs()) }
+    /// The parts of a filter's window in which its world ran. It must be of the view's instance.
+    pub fn runs_of(&self, filter: &Filter) -> Result<Vec<Window>, Problem> {
+        if filter.world.is_none() { Ok(vec![filter.window]) } else { self.naming.runs(filter, &self.logs()) }
     }
 
     /// Whether a catalog or a tail is missing. Damaged segments show only in [`Self::coverage`].

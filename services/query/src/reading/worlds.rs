@@ -12,6 +12,7 @@ use spoor_model::{InstanceId, InstanceLog, Window, WorldId};
 use spoor_paths::Filter;
 use spoor_privacy::NameHash;
 use spoor_runtime::Problem;
+use spoor_terrain::Worlds;
 
 const LATEST: &str = "latest";
 
@@ -41,12 +42,13 @@ impl Naming {
 
     /// An instance's worlds, as the asker is told of them.
     pub fn worlds(&self, log: &InstanceLog) -> Vec<World> {
-        let ends = log.worlds.iter().skip(1).map(|(_, from_ms)| Some(*from_ms)).chain([None]);
+        let timeline = log.worlds.timeline();
+        let ends = timeline.iter().skip(1).map(|(_, from_ms)| Some(*from_ms)).chain([None]);
         let world = |((id, from_ms), to_ms): (&(_, i64), _)| {
             let public_id = self.public(id).filter(|_| self.knows_seeds);
             World { world_id: self.shown(id), public_id, from_ms: *from_ms, to_ms }
         };
-        log.worlds.iter().zip(ends).map(world).collect()
+        timeline.iter().zip(ends).map(world).collect()
     }
 
     /// The one of an instance's `known` worlds that the asker means. A guess at a seed is never confirmed.
@@ -65,19 +67,13 @@ impl Naming {
         })
     }
 
-    /// The filter's window, as far as it lies in the filter's world.
-    pub fn window(&self, filter: &Filter, logs: &BTreeMap<InstanceId, InstanceLog>) -> Result<Window, Problem> {
-        let (Some(instance), Some(world)) = (&filter.instance, &filter.world) else { return Ok(filter.window) };
-        let worlds = logs.get(instance).map_or(&[][..], |log| &log.worlds);
-        let ids = worlds.iter().map(|(id, _)| id);
+    /// The parts of the filter's window in which its world ran, in order.
+    pub fn runs(&self, filter: &Filter, logs: &BTreeMap<InstanceId, InstanceLog>) -> Result<Vec<Window>, Problem> {
+        let (Some(instance), Some(world)) = (&filter.instance, &filter.world) else { return Ok(vec![filter.window]) };
+        let worlds = Worlds::reported(logs.get(instance).map(|log| log.worlds.timeline()).unwrap_or_default());
         let meant =
-            if is_named(world) { Some(self.find(instance, world, ids.clone())?) } else { ids.clone().next_back() };
-        let place = worlds.iter().rposition(|(id, _)| Some(id) == meant).unwrap_or_default();
-        let lifetime = Window {
-            from_ms: if place == 0 { i64::MIN } else { worlds[place].1 },
-            to_ms: worlds.get(place + 1).map_or(i64::MAX, |(_, next_ms)| next_ms - 1),
-        };
-        Ok(filter.window.intersection(lifetime).unwrap_or(Window::NEVER))
+            if is_named(world) { Some(self.find(instance, world, worlds.ids())?) } else { worlds.ids().next_back() };
+        Ok(worlds.runs(meant).into_iter().filter_map(|run| filter.window.intersection(run)).collect())
     }
 }
 

@@ -15,7 +15,7 @@ pub fn schema(route: &str, parameter: &str) -> Value {
         "world" => name(WorldId::MAX_BYTES, "latest"),
         "backfill" => name(BackfillId::MAX_BYTES, "last-week"),
         "Spoor-Producer" => name(ProducerId::MAX_BYTES, "host-1"),
-        "Spoor-Sequence" | "id" => whole(0, u64::MAX),
+        "Spoor-Sequence" | "Spoor-Clock" | "id" => whole(0, u64::MAX),
         "Content-Encoding" => one_of(&["gzip", "x-gzip", "zstd", "identity", ""]),
         "from" if route == rail::LINE_PATH => {
             let pattern = "^-?[0-9]{1,7},-?[0-9]{1,7},([nesw]|(n|nn|s|ss)[ew]|e[ns]e|w[ns]w)$";

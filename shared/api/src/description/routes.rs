@@ -79,6 +79,7 @@ fn send_events() -> Operation {
             Header("Content-Encoding", "`gzip` or `zstd`."),
             Header("Spoor-Producer", producer),
             Header("Spoor-Sequence", sequence),
+            Header("Spoor-Clock", "The sender's time in Unix milliseconds, anew for each try, to correct its skew by."),
         ])
         .body("application/x-ndjson", reference("AnyEvent"))
         .body("application/json", reference("Events"))

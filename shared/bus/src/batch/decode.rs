@@ -5,7 +5,7 @@ use std::str::FromStr;
 use foldhash::HashMap;
 use spoor_datasets::DatasetId;
 use spoor_model::{
-    GameTime, InstanceId, Kind, MAX_TIME_MS, NameError, PlayerId, STORED_COORDINATES, Sample, Surface, Tick,
+    GameTime, InstanceId, Kind, MAX_TIME_MS, NameError, PlayerId, STORED_COORDINATES, Sample, Skew, Surface, Tick,
     wire::{Cursor, DecodeError, unseal},
 };
 
@@ -121,7 +121,12 @@ fn header(input: &mut Cursor) -> Result<BatchHeader, DecodeError> {
             fingerprint: (flags & flag::FINGERPRINT != 0).then(|| crate::fingerprint::read(input)).transpose()?,
         }),
     };
-    Ok(BatchHeader { accepted_ms, backfill, verbatim: flags & flag::VERBATIM != 0, retry })
+    let mut skews = Vec::new();
+    for _ in 0..if flags & flag::SKEWS == 0 { 0 } else { input.uint()? } {
+        let (instance, ahead_ms) = (input.name()?, input.int()?.clamp(-MAX_TIME_MS, MAX_TIME_MS));
+        skews.push((instance, Skew { ahead_ms, is_corrected: input.byte()? != 0 }));
+    }
+    Ok(BatchHeader { accepted_ms, backfill, verbatim: flags & flag::VERBATIM != 0, retry, skews })
 }
 
 fn read_game_time(input: &mut Cursor, first: u8, last: &mut i64) -> Result<GameTime, DecodeError> {

@@ -65,12 +65,13 @@ impl BatchWriter {
     pub fn new(header: &BatchHeader) -> Self {
         let mut preamble = MAGIC.to_vec();
         let fingerprint = header.retry.as_ref().and_then(|retry| retry.fingerprint);
-        preamble.push(if fingerprint.is_some() { LATEST_VERSION } else { VERSION });
+        preamble.push(if fingerprint.is_some() || !header.skews.is_empty() { LATEST_VERSION } else { VERSION });
         preamble.push(
             bit(header.backfill.is_some(), flag::BACKFILL)
                 | bit(header.verbatim, flag::VERBATIM)
                 | bit(header.retry.is_some(), flag::RETRY)
-                | bit(fingerprint.is_some(), flag::FINGERPRINT),
+                | bit(fingerprint.is_some(), flag::FINGERPRINT)
+                | bit(!header.skews.is_empty(), flag::SKEWS),
         );
         put_int(&mut preamble, header.accepted_ms);
         if let Some(backfill) = &header.backfill {
@@ -81,6 +82,14 @@ impl BatchWriter {
             put_uint(&mut preamble, retry.sequence);
         }
         fingerprint.into_iter().for_each(|it| crate::fingerprint::put(&mut preamble, it));
+        if !header.skews.is_empty() {
+            put_uint(&mut preamble, header.skews.len() as u64);
+        }
+        for (instance, skew) in &header.skews {
+            put_str(&mut preamble, instance.as_str());
+            put_int(&mut preamble, skew.ahead_ms);
+            preamble.push(skew.is_corrected.into());
+        }
         Self {
             preamble,
             parts: Parts { backfill: header.backfill.is_some(), messages: Vec::new() },

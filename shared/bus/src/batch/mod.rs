@@ -11,13 +11,13 @@ pub use decode::BatchDecoder;
 pub use encode::{BatchWriter, Parts};
 use spoor_datasets::DatasetId;
 pub use spoor_model::Heartbeat;
-use spoor_model::{BackfillId, Fingerprint, InstanceId, Kind, PlayerId, ProducerId, Sample, Surface};
+use spoor_model::{BackfillId, Fingerprint, InstanceId, Kind, PlayerId, ProducerId, Sample, Skew, Surface};
 use spoor_privacy::Erasure;
 
 const MAGIC: &[u8; 4] = b"SPBT";
 const VERSION: u8 = 1;
 
-/// A batch that holds a fingerprint or a dataset's record. Readers of version 1 would take those for damage, and so must
+/// A batch that holds a fingerprint, a skew or a dataset's record. Readers of version 1 would take those for damage, and so must
 /// stop at it.
 const LATEST_VERSION: u8 = 3;
 
@@ -30,6 +30,7 @@ mod flag {
     pub const RETRY: u8 = 2;
     pub const VERBATIM: u8 = 4;
     pub const FINGERPRINT: u8 = 8;
+    pub const SKEWS: u8 = 16;
 }
 
 /// A record's first byte: its type in the low three bits, and flags of that type above them.
@@ -67,6 +68,15 @@ pub struct BatchHeader {
     pub verbatim: bool,
     /// Present if the request may be sent more than once.
     pub retry: Option<Retry>,
+    /// What is known of the clocks that dated the events.
+    pub skews: Vec<(InstanceId, Skew)>,
+}
+
+impl BatchHeader {
+    /// What is known of one instance's clock.
+    pub fn skew(&self, instance: &InstanceId) -> Option<Skew> {
+        self.skews.iter().find(|(known, _)| known == instance).map(|(_, skew)| *skew)
+    }
 }
 
 /// What makes a repeated request recognisable.

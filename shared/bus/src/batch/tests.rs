@@ -13,7 +13,13 @@ const NOW: i64 = 1_790_000_000_000;
 
 fn header(sequence: u64) -> BatchHeader {
     let retry = Retry { producer: "host-1".parse().unwrap(), sequence, fingerprint: None };
-    BatchHeader { accepted_ms: NOW, backfill: Some("recording".parse().unwrap()), verbatim: false, retry: Some(retry) }
+    BatchHeader {
+        accepted_ms: NOW,
+        backfill: Some("recording".parse().unwrap()),
+        verbatim: false,
+        retry: Some(retry),
+        skews: Vec::new(),
+    }
 }
 
 fn mover(player: &str, kind: Kind) -> Mover {
@@ -121,6 +127,14 @@ proptest! {
 fn the_golden_batch_of_version_1_opens() {
     assert_eq!(decode(include_bytes!("../../golden/v1.batch")), Ok(golden()));
     assert_eq!(decode(&encode(&golden()).messages[0]), Ok(golden()));
+}
+
+#[test]
+fn a_batch_with_a_skew_has_a_version_that_stops_an_older_reader() {
+    let skews = vec![("7".parse().unwrap(), spoor_model::Skew { ahead_ms: -90_000, is_corrected: true })];
+    let batch = Batch { header: BatchHeader { skews, ..header(1) }, ..golden() };
+    let message = &encode(&batch).messages[0];
+    assert_eq!((message[4], decode(message)), (3, Ok(batch)));
 }
 
 #[test]

@@ -158,7 +158,9 @@ impl Atlas {
 
     /// Whether one of `erasures` takes a sheet, and has not been applied yet.
     pub fn is_due_for_erasure(&self, place: &SheetId, worlds: &Worlds, erasures: &[Erasure]) -> bool {
-        erasures.iter().any(|erasure| erasure.number > self.applied_directives && place.is_erased(worlds, erasure))
+        erasures
+            .iter()
+            .any(|erasure| erasure.number > self.applied_directives && place.is_erased(worlds, erasure, erasures))
     }
 }
 
@@ -254,8 +256,8 @@ impl Pack {
 }
 
 impl SheetId {
-    /// Whether an erasure covers it, given its instance's worlds.
-    pub fn is_erased(&self, worlds: &Worlds, erasure: &Erasure) -> bool {
-        erasure.has_place(&self.instance, &self.surface) && worlds.is_erased(self.world.as_ref(), erasure)
+    /// Whether an erasure covers it, given its instance's worlds, alone or with those of `all` that go with it.
+    pub fn is_erased(&self, worlds: &Worlds, erasure: &Erasure, all: &[Erasure]) -> bool {
+        erasure.has_place(&self.instance, &self.surface) && worlds.is_erased(self.world.as_ref(), erasure, all)
     }
 }

@@ -79,7 +79,7 @@ impl Sessions {
             buffered_bytes: 0,
         };
         for OpenSession { session, instance, surface, backfill, verbatim, progress, first_unwritten } in listed {
-            let first_unwritten = first_unwritten.map(|place| Arrival { place, accepted_ms: now_ms });
+            let first_unwritten = first_unwritten.map(|place| Arrival { place, accepted_ms: now_ms, corrected_ms: 0 });
             let restored = Session::new(session.clone(), *progress);
             let open = Open::new(restored, surface.clone(), *verbatim, first_unwritten, now_ms);
             output.buffered_bytes += open.session.heap_bytes();
@@ -105,6 +105,7 @@ impl Sessions {
                 && let Some(open) = sessions.get_mut(key)
                 && open.first_unwritten.is_some_and(|first| first.place <= arrival.place)
             {
+                open.follow_correction(sample, arrival);
                 self.output.buffered_bytes += open.push(sample, arrival);
             }
         }
@@ -130,6 +131,7 @@ impl Sessions {
             let Some(instance) = run[0].instance(&batch.movers) else { continue };
             let lane = self.lanes.entry((instance.clone(), backfill.clone())).or_default();
             let mut log = lane.log.take().unwrap_or_default();
+            log.skew = log.skew.max(batch.header.skew(instance).map(|skew| (*accepted_ms, skew)));
             log.dated(run.iter().map(Indexed::time_ms).max().unwrap_or_default(), *accepted_ms);
             for record in run {
                 let time_ms = record.time_ms();
@@ -157,6 +159,7 @@ impl Sessions {
                             self.output.push(instance, open, sample, arrival, now_ms);
                             continue;
                         };
+                        open.follow_correction(sample, arrival);
                         let rules = open.rules(&self.output.rules);
                         if let Some(reason) = open.session.ends_before(sample, open.surface == mover.surface, &rules) {
                             let ended = std::mem::replace(open, begin(&mut self.output));
@@ -197,7 +200,11 @@ impl Sessions {
                             heartbeat.spool_age_ms.unwrap_or(0),
                         );
                         heartbeat.name.iter().for_each(|name| log.named(name, time_ms));
-                        heartbeat.world.iter().for_each(|world| log.in_world(world, time_ms));
+                        match &heartbeat.world {
+                            Some(world) if backfill.is_some() => log.worlds.told(world, Window::at(time_ms)),
+                            Some(world) => log.worlds.played(world, time_ms),
+                            None => {}
+                        }
                     }
                     Event::Dataset(_) if stored.binary_search(&record.index).is_ok() => {}
                     Event::Dataset(event) => self.output.unwritten.add_record(DatasetEvent::clone(event)),
@@ -436,5 +443,7 @@ fn key(player: &PlayerId, is_apart: bool) -> PlayerId {
 
 fn arrival(start: StreamPlace, batch: &Batch, record: &Indexed) -> Arrival {
     let place = StreamPlace { index: start.index.saturating_add(record.index), ..start };
-    Arrival { place, accepted_ms: batch.header.accepted_ms }
+    let skew = record.instance(&batch.movers).and_then(|instance| batch.header.skew(instance));
+    let corrected_ms = skew.filter(|skew| skew.is_corrected).map_or(0, |skew| skew.ahead_ms);
+    Arrival { place, accepted_ms: batch.header.accepted_ms, corrected_ms }
 }

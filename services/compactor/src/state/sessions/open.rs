@@ -1,16 +1,20 @@
 //! An open session, and where in the stream its unwritten samples begin.
 
-use spoor_model::{Sample, Surface};
+use spoor_model::{GameTime, Sample, Surface};
 use spoor_paths::{Piece, Rules, Session};
 use spoor_store::StreamPlace;
 
 const LONGEST_SECOND_MS: i64 = 3000;
+/// Ingest is sure of a wrong clock within this time.
+const LONGEST_DOUBT_MS: i64 = 60_000;
 
 /// A sample's place in the stream, and when it was accepted.
 #[derive(Debug, Clone, Copy)]
 pub struct Arrival {
     pub place: StreamPlace,
     pub accepted_ms: i64,
+    /// What ingest took off its time.
+    pub corrected_ms: i64,
 }
 
 #[derive(Debug)]
@@ -40,6 +44,23 @@ impl Open {
     /// What the partition's rules mean for this session.
     pub fn rules(&self, usual: &Rules) -> Rules {
         if self.verbatim { usual.verbatim() } else { *usual }
+    }
+
+    /// Ingest corrects a clock only once it is sure. If this is the first such sample, and the session began with the
+    /// requests that made it sure, those are corrected too. Call it before anything else is done with a sample.
+    pub fn follow_correction(&mut self, sample: &Sample, Arrival { corrected_ms, .. }: Arrival) {
+        let is_whole = corrected_ms != 0 && self.session.progress().is_none() && self.session.buffered() > 0;
+        let Some(first) = self.first_unwritten.as_mut().filter(|first| is_whole && first.corrected_ms == 0) else {
+            return;
+        };
+        first.corrected_ms = corrected_ms;
+        let (window, given_ms) = (self.session.buffered_window(), sample.time_ms + corrected_ms);
+        let ahead_ms = window.from_ms - first.accepted_ms;
+        if (window.to_ms..=window.from_ms + LONGEST_DOUBT_MS).contains(&given_ms)
+            && (ahead_ms - corrected_ms).abs() < ahead_ms.abs()
+        {
+            self.session.redate(-corrected_ms, sample.game_time != GameTime::Unknown);
+        }
     }
 
     /// Adds a sample, and returns by how many bytes the buffer grew.
