@@ -104,9 +104,10 @@ async fn story(spoor: &Serve, play: &Play, instance: &str) -> (Value, Vec<f64>) 
         list.as_array().unwrap().iter().map(|it| fields.iter().map(|field| it[field].clone()).collect()).collect()
     };
     let session = ["surface", "startMs", "endMs", "endReason"];
+    let minutes = format!("step=30000&from={}&to={}", first.time_ms, first.time_ms + 360_000);
     let half = format!("from={}", middle.time_ms);
     let (paths, all, later) = (get("paths", "").await, get("players", "").await, get("players", &half).await);
-    let (sessions, activity) = (get("sessions", &half).await, get("activity", "step=10000").await);
+    let (sessions, activity) = (get("sessions", &half).await, get("activity", &minutes).await);
     let at = get("at", &format!("time={}", middle.time_ms)).await;
     // A wide circle has the visits that sessions and legs make. A narrow one may be grazed, so only its time is compared.
     let circle = format!("surface={}&x={}&y={}", middle.surface, middle.x, middle.y);

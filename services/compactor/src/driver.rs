@@ -135,7 +135,8 @@ impl Driver<'_> {
         let (state, writing) = (self.owner.state(), self.owner.writing());
         let (pieces, instances) = state.uncommitted(writing, &question.filter, question.detail);
         let behind = self.owner.is_behind(now_ms());
-        let tail = Tail { commit: state.catalog().number(), behind, instances, objects: Vec::new() };
+        let timeout_ms = Some(state.rules().timeout_ms);
+        let tail = Tail { commit: state.catalog().number(), behind, timeout_ms, instances, objects: Vec::new() };
         self.answers.spawn(answer::send(request, tail, pieces, question.detail));
     }
 

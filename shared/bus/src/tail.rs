@@ -60,6 +60,9 @@ pub struct Tail {
     pub commit: u64,
     /// The owner has not read all that was accepted more than a moment ago.
     pub behind: bool,
+    /// After how long a silence it ends a session.
+    #[serde(default)]
+    pub timeout_ms: Option<i64>,
     /// What it has learnt of instances since that commit.
     pub instances: BTreeMap<InstanceId, InstanceLog>,
     /// The sessions, as the objects that they would be stored as.

@@ -259,7 +259,13 @@ impl Session {
         let grid = rules.grid();
         let off_grid = rules.keep_all && points.iter().any(|point| grid.snap(*point) != *point);
         let grid = if off_grid { Grid::FINEST } else { grid };
-        let kept = |leg: &[Point]| if rules.keep_all { leg.to_vec() } else { simplify(leg, rules, grid) };
+        let kept = |leg: &[Point]| {
+            if rules.keep_all {
+                leg.to_vec()
+            } else {
+                between_holes(leg).flat_map(|run| simplify(run, rules, grid)).collect()
+            }
+        };
         Piece {
             session: self.info.clone(),
             offset: self.progress.map_or(0, |progress| progress.offset),
@@ -268,6 +274,18 @@ impl Session {
             legs: leg::split(points, rules).map(kept).collect(),
         }
     }
+}
+
+/// Divides a leg where samples are missing, so that the ends of each hole are kept and a later delivery can fill it.
+fn between_holes(leg: &[Point]) -> impl Iterator<Item = &[Point]> {
+    let ticks = |after: usize| Some(leg.get(after.checked_add(1)?)?.tick.get() - leg[after].tick.get());
+    let is_hole = move |after: &usize| {
+        let usual = [after.wrapping_sub(1), after + 1].into_iter().filter_map(ticks).min();
+        ticks(*after).zip(usual).is_some_and(|(hole, usual)| hole > Tick::PER_SECOND.max(3 * usual))
+            && !leg[*after].same_place(&leg[after + 1])
+    };
+    let ends = (0..leg.len()).filter(is_hole).map(|after| after + 1).chain([leg.len()]);
+    ends.scan(0, |start, end| Some(&leg[std::mem::replace(start, end)..end]))
 }
 
 /// Spreads samples evenly over the second that they share, without passing the `next` sample on either clock.

@@ -113,6 +113,10 @@ impl PartitionState {
         &self.catalog
     }
 
+    pub fn rules(&self) -> &Rules {
+        &self.policy.rules
+    }
+
     /// The last message that was read.
     pub fn position(&self) -> u64 {
         self.position

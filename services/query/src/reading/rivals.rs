@@ -49,6 +49,7 @@ struct Rivalry {
     sessions: Vec<Found>,
     /// The times that the view leaves out.
     between: Arc<[Window]>,
+    rules: Rules,
 }
 
 impl View {
@@ -104,7 +105,7 @@ impl View {
         // Damage in an index that the question itself does not need makes no answer partial.
         let objects = ObjectReader { cache: self.objects.cache.clone(), lacks: Lacks::default() };
         let (mut span, mut unread) = (with_margin(window), Vec::from_iter(0..sources.len()));
-        let mut sessions = HashMap::<SessionId, Found>::default();
+        let (mut sessions, rules) = (HashMap::<SessionId, Found>::default(), self.rules());
         loop {
             let due: Vec<_> = unread.extract_if(.., |number| sources[*number].segment.reach().overlaps(span)).collect();
             for group in due.chunks(CONCURRENT_READS) {
@@ -119,12 +120,13 @@ impl View {
                     }
                 }
             }
-            let (runs, needed) = contested(&sessions, with_margin(window), &self.shown.between);
+            let (runs, needed) = contested(&sessions, with_margin(window), &self.shown.between, &rules);
             span = needed.map_or(span, |needed| span.union(with_margin(needed)));
             if !unread.iter().any(|number| sources[*number].segment.reach().overlaps(span)) {
                 let rivalry = |ids: Vec<SessionId>| Rivalry {
                     instance: instance.clone(),
                     sources: sources.clone(),
+                    rules,
                     sessions: ids.iter().filter_map(|id| sessions.remove(id)).collect(),
                     between: self.shown.between.clone(),
                 };
@@ -156,6 +158,7 @@ fn contested(
     sessions: &HashMap<SessionId, Found>,
     window: Window,
     between: &[Window],
+    rules: &Rules,
 ) -> (Vec<Vec<SessionId>>, Option<Window>) {
     let mut movers = HashMap::<(&PlayerId, Kind), Vec<Outline>>::default();
     for Found { outline, .. } in sessions.values() {
@@ -165,7 +168,7 @@ fn contested(
     for mut outlines in movers.into_values() {
         outlines.sort_by_key(|outline| (outline.session.start_ms, outline.last_ms, outline.session.id));
         spans.extend(outlines.iter().map(Outline::window).filter(|span| span.overlaps(window)).reduce(Window::union));
-        let mut found = rivalries(&outlines, &Rules::default());
+        let mut found = rivalries(&outlines, rules);
         let crosses = |span: Window| between.iter().any(|between| between.overlaps(span) && !between.covers(span));
         let is_alone = |at: &usize| crosses(outlines[*at].window()) && !found.iter().any(|run| run.contains(at));
         found.extend(Vec::from_iter((0..outlines.len()).filter(is_alone).map(|at| at..at + 1)));
@@ -242,7 +245,7 @@ impl Rivalry {
             outline,
         };
         let mut surfaces = BTreeMap::<_, Vec<_>>::new();
-        for (surface, piece) in reconcile(self.sessions.into_iter().map(rival).collect(), &Rules::default()) {
+        for (surface, piece) in reconcile(self.sessions.into_iter().map(rival).collect(), rules) {
             for part in piece.outside(&self.between) {
                 surfaces.entry(surface.clone()).or_default().push(part);
             }

@@ -166,6 +166,12 @@ impl View {
         Ok(ShownBlocks { blocks, shown: self.shown.clone() })
     }
 
+    /// The rules by which the compactors make sessions.
+    pub(super) fn rules(&self) -> Rules {
+        let usual = Rules::default();
+        Rules { timeout_ms: self.tails().filter_map(|tail| tail.timeout_ms).min().unwrap_or(usual.timeout_ms), ..usual }
+    }
+
     /// The backfills that do not count.
     pub fn withdrawn(&self) -> &BTreeSet<BackfillKey> {
         &self.shown.withdrawn

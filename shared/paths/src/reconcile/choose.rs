@@ -2,13 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use spoor_model::{Point, Window};
+use spoor_model::{Point, Tick, Window};
 
-use super::{AGREEMENT, ROUNDING_MS, Rival, overlapping};
-use crate::{EndReason, leg};
-
-/// Samples that follow each other are no further apart than this, unless the player stands still.
-const STEP_MS: i64 = 2000;
+use super::{AGREEMENT, ROUNDING_MS, Rival, STEP_MS, overlapping};
+use crate::{End, EndReason, Rules, leg};
 
 /// What is chosen of one leg.
 #[derive(Debug)]
@@ -23,12 +20,21 @@ pub(super) struct Stretch {
 type Taken = BTreeMap<i64, (i64, usize)>;
 
 /// `rivals` are in the order of precedence. The stretches are in the order of time.
-pub(super) fn stretches(rivals: &mut [Rival]) -> Vec<Stretch> {
+pub(super) fn stretches(rivals: &mut [Rival], reported: &[Option<End>], rules: &Rules) -> Vec<Stretch> {
     for (winner, loser) in overlapping(rivals) {
+        let end_ms = reported[loser].map(|end| end.time_ms);
         let Ok([winner, loser]) = rivals.get_disjoint_mut([winner, loser]) else { continue };
         let is_replaced = winner.outline.sent_ms.is_some() && !winner.outline.has_source_of(&loser.outline);
         if !is_replaced && !loser.outline.verbatim && winner.competes_with(loser) {
-            let parts = winner.legs.iter().flat_map(|points| points.chunk_by(|a, b| !is_bridge(a, b, loser)));
+            // A player who left and came back to the same place seems to have stood there, if the end went missing.
+            let is_away = |a: &Point, b: &Point| {
+                end_ms.is_some_and(|end_ms| (a.time_ms..b.time_ms - STEP_MS).contains(&end_ms))
+                    && a.distance(b) <= AGREEMENT
+            };
+            let parts = winner
+                .legs
+                .iter()
+                .flat_map(|points| points.chunk_by(|a, b| !is_away(a, b) && !is_bridge(a, b, loser, rules)));
             winner.legs = parts.map(<[Point]>::to_vec).collect();
         }
     }
@@ -56,8 +62,9 @@ pub(super) fn stretches(rivals: &mut [Rival]) -> Vec<Stretch> {
 }
 
 /// Whether the line from `a` to `b` only crosses a time without samples, which `other` has. A path does not say where
-/// its samples were, but it would not pass a sample by more than ε. So `other` must leave the line, and meet its ends.
-fn is_bridge(a: &Point, b: &Point, other: &Rival) -> bool {
+/// its samples were, but it would not pass a sample by more than ε. So `other` must leave the line, and meet its ends,
+/// or one of them if it has only a part of a short line.
+fn is_bridge(a: &Point, b: &Point, other: &Rival, rules: &Rules) -> bool {
     let line = Window { from_ms: a.time_ms + 1, to_ms: b.time_ms - 1 };
     let legs = &other.legs[other.legs.partition_point(|points| leg::window(points).to_ms < a.time_ms)..];
     let legs = &legs[..legs.partition_point(|points| points[0].time_ms <= b.time_ms)];
@@ -65,12 +72,15 @@ fn is_bridge(a: &Point, b: &Point, other: &Rival) -> bool {
     let inside = inside.filter(|point| line.covers(Window::at(point.time_ms)));
     let meets = |end: &Point, nearest: Option<&Point>| {
         let is_next = |point: &Point| (point.time_ms - end.time_ms).abs() <= STEP_MS.min((b.time_ms - a.time_ms) / 4);
-        let there = legs.iter().find_map(|points| leg::at_time(points, end.time_ms));
-        nearest.is_some_and(is_next) || there.is_some_and(|there| there.distance(end) <= AGREEMENT)
+        let there = legs.iter().flat_map(|points| [leg::at_time(points, end.time_ms), leg::at_tick(points, end.tick)]);
+        nearest.is_some_and(is_next) || there.flatten().any(|there| there.distance(end) <= AGREEMENT)
     };
     let strays =
         |point: &Point| leg::at_time(&[*a, *b], point.time_ms).is_some_and(|on| on.distance(point) > AGREEMENT);
-    inside.clone().any(strays) && meets(a, inside.clone().next()) && meets(b, inside.clone().next_back())
+    let [meets_a, meets_b] = [meets(a, inside.clone().next()), meets(b, inside.clone().next_back())];
+    let is_short = b.time_ms - a.time_ms <= rules.gap_ms;
+    let lacks = |end: &Point| is_short && !legs.iter().any(|points| leg::at_time(points, end.time_ms).is_some());
+    inside.clone().any(strays) && (meets_a && (meets_b || lacks(b)) || meets_b && lacks(a))
 }
 
 /// The times that overlap `window` and are given away, in order.
@@ -113,7 +123,20 @@ fn part(points: &[Point], free: &Free, rival: &Rival, rivals: &[Rival]) -> Vec<P
         own.first().zip(own.last()).map_or((to_ms + 1, from_ms - 1), |(a, b)| (a.time_ms, b.time_ms));
     let skips_start = before.filter(is_own).is_some_and(|holder| has_left(holder) || first_ms - from_ms <= STEP_MS);
     let skips_end = after.filter(is_own).is_some() && to_ms - last_ms <= STEP_MS;
-    let from_ms = if skips_start { first_ms } else { from_ms };
-    let to_ms = if skips_end { last_ms } else { to_ms };
-    if from_ms <= to_ms { leg::part(points, Window { from_ms, to_ms }).unwrap_or_default() } else { Vec::new() }
+    let window = Window {
+        from_ms: if skips_start { first_ms } else { from_ms },
+        to_ms: if skips_end { last_ms } else { to_ms },
+    };
+    let mut part = (window.from_ms <= window.to_ms).then(|| leg::part(points, window)).flatten().unwrap_or_default();
+    // A path is exact by tick and only roughly by wall time, so it takes over on the tick next to the holder's.
+    let next_to = |holder: &Rival, edge: &mut Point, step: i64| {
+        let held = holder.legs.iter().find_map(|points| leg::at_time(points, edge.time_ms - step))?;
+        leg::at_tick(points, held.tick).filter(|own| own.distance(&held) <= AGREEMENT)?;
+        let tick = Tick::saturating(held.tick.get().saturating_add_signed(step));
+        leg::at_tick(points, tick).map(|own| *edge = Point { time_ms: edge.time_ms, ..own })
+    };
+    let is_made_up = |point: &&mut Point| ![first_ms, last_ms].contains(&point.time_ms) || own.is_empty();
+    before.zip(part.first_mut().filter(is_made_up)).and_then(|(holder, edge)| next_to(holder, edge, 1));
+    after.zip(part.last_mut().filter(is_made_up)).and_then(|(holder, edge)| next_to(holder, edge, -1));
+    part
 }

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use spoor_model::{Point, Surface, stable_hash};
 
-use super::{AGREEMENT, ROUNDING_MS, Rival, choose::Stretch};
+use super::{AGREEMENT, ROUNDING_MS, Rival, STEP_MS, choose::Stretch};
 use crate::{End, EndReason, Grid, Piece, Rules, SessionId, SessionInfo};
 
 /// A session so far.
@@ -18,8 +18,10 @@ struct Joined {
 struct Joiner<'a> {
     rivals: &'a [Rival],
     rules: &'a Rules,
-    /// The ends that the game has reported, whichever rival has them, in order.
-    reported: Vec<End>,
+    /// The ends that the game has reported, and the rivals that have them, in order.
+    reported: Vec<(End, usize)>,
+    /// The reasons that a rival's next sample gave for its end, by that end's time.
+    seen: HashMap<i64, EndReason>,
     /// Where two rivals begin at once, the session takes the id of the one with precedence.
     ids: HashMap<i64, SessionId>,
     used: HashSet<SessionId>,
@@ -27,10 +29,22 @@ struct Joiner<'a> {
 }
 
 /// `rivals` are in the order of precedence, and `stretches` in that of time.
-pub(super) fn sessions(rivals: &[Rival], stretches: Vec<Stretch>, rules: &Rules) -> Vec<(Surface, Piece)> {
+pub(super) fn sessions(
+    rivals: &[Rival],
+    reported: &[Option<End>],
+    stretches: Vec<Stretch>,
+    rules: &Rules,
+) -> Vec<(Surface, Piece)> {
     let ids = rivals.iter().rev().map(|rival| (rival.first().time_ms, rival.outline.session.id)).collect();
-    let mut joiner =
-        Joiner { rivals, rules, reported: reported_ends(rivals), ids, used: HashSet::default(), finished: Vec::new() };
+    let mut reported: Vec<_> = reported.iter().zip(0..).filter_map(|(end, rival)| Some(((*end)?, rival))).collect();
+    reported.sort_by_key(|(end, _)| end.time_ms);
+    let seen = |rival: &Rival| match rival.outline.end?.reason {
+        EndReason::Timeout if rival.outline.sent_ms.is_none() => None,
+        reason @ (EndReason::SurfaceChange | EndReason::Timeout) => Some((rival.last().time_ms, reason)),
+        _ => None,
+    };
+    let seen = rivals.iter().filter_map(seen).collect();
+    let mut joiner = Joiner { rivals, rules, reported, seen, ids, used: HashSet::default(), finished: Vec::new() };
     // More than one only where rivals do not compete.
     let mut open = Vec::<Joined>::new();
     for stretch in stretches {
@@ -56,26 +70,6 @@ pub(super) fn sessions(rivals: &[Rival], stretches: Vec<Stretch>, rules: &Rules)
     joiner.finished
 }
 
-fn reported_ends(rivals: &[Rival]) -> Vec<End> {
-    let mut files_end_ms = HashMap::default();
-    for rival in rivals {
-        let end_ms = files_end_ms.entry(rival.outline.session.backfill).or_insert(i64::MIN);
-        *end_ms = rival.last().time_ms.max(*end_ms);
-    }
-    let reported = |rival: &Rival| {
-        let end = End { time_ms: rival.last().time_ms, reason: rival.outline.end?.reason };
-        let file = rival.outline.session.backfill;
-        match end.reason {
-            EndReason::Left if file.is_some() && files_end_ms[&file] == end.time_ms => None,
-            EndReason::Left | EndReason::InstanceStop | EndReason::Erased => Some(end),
-            _ => None,
-        }
-    };
-    let mut ends: Vec<_> = rivals.iter().filter_map(reported).collect();
-    ends.sort_by_key(|end| end.time_ms);
-    ends
-}
-
 impl Joined {
     fn last(&self) -> Point {
         *self.legs.iter().flatten().next_back().expect("a session has a point")
@@ -84,13 +78,15 @@ impl Joined {
     fn with(mut self, Stretch { rival, leg, mut points }: Stretch, rules: &Rules) -> Self {
         let mut is_unbroken = false;
         if let Some(last) = self.legs.last().and_then(|leg| leg.last()) {
-            for point in &mut points {
-                (point.tick, point.time_ms) = (point.tick.max(last.tick), point.time_ms.max(last.time_ms));
-            }
             let (distance, gap_ms) = (last.distance(&points[0]), points[0].time_ms - last.time_ms);
-            let is_reached = gap_ms <= rules.gap_ms && distance <= rules.jump_speed * gap_ms as f64 / 1000.0;
-            is_unbroken =
-                if self.latest.0 == rival { self.latest.1 == leg } else { is_reached || distance <= AGREEMENT };
+            let reach = rules.jump_speed * gap_ms.max(points[0].tick.millis_since(last.tick)) as f64 / 1000.0;
+            let is_reached = distance <= AGREEMENT || gap_ms <= rules.gap_ms && distance <= reach;
+            is_unbroken = if self.latest.0 == rival { self.latest.1 == leg } else { is_reached };
+        }
+        let mut last = self.legs.last().and_then(|leg| leg.last()).copied().unwrap_or(points[0]);
+        for point in &mut points {
+            (point.tick, point.time_ms) = (point.tick.max(last.tick), point.time_ms.max(last.time_ms));
+            last = *point;
         }
         match self.legs.last_mut().filter(|_| is_unbroken) {
             Some(last) => last.append(&mut points),
@@ -107,10 +103,14 @@ impl Joiner<'_> {
         let (last, first) = (joined.last(), next.points[0]);
         let (own, gap_ms) = (self.own_reason(joined), first.time_ms - last.time_ms);
         let slack_ms = if own == Some(EndReason::Rewind) { 0 } else { 2 * ROUNDING_MS };
-        if joined.latest.0 == next.rival {
-            None
-        } else if let Some(end) = self.reported_since(last).filter(|end| end.time_ms < first.time_ms) {
+        let ends = |(end, rival): &(End, usize)| {
+            let patience_ms = self.rivals[*rival].outline.patience_ms(Some(end.reason), after, self.rules);
+            end.time_ms < first.time_ms && *rival != next.rival && gap_ms > patience_ms.min(STEP_MS)
+        };
+        if let Some((end, _)) = self.reported_since(last).filter(ends) {
             Some(end.reason)
+        } else if joined.latest.0 == next.rival {
+            None
         } else if gap_ms > self.rules.timeout_ms {
             own.or(Some(EndReason::Timeout))
         } else if last.tick.millis_since(first.tick) > slack_ms {
@@ -118,7 +118,8 @@ impl Joiner<'_> {
         } else if before.surface != after.surface {
             Some(EndReason::SurfaceChange)
         } else {
-            own.filter(|_| gap_ms > before.patience_ms(own, after, self.rules))
+            let has_begun = self.rivals[next.rival].first().time_ms <= last.time_ms && gap_ms <= self.rules.gap_ms;
+            own.filter(|_| !has_begun && gap_ms > before.patience_ms(own, after, self.rules))
         }
     }
 
@@ -128,15 +129,16 @@ impl Joiner<'_> {
         rival.outline.end.filter(|_| rival.last().time_ms <= joined.last().time_ms).map(|end| end.reason)
     }
 
-    fn reported_since(&self, point: Point) -> Option<End> {
-        self.reported.get(self.reported.partition_point(|end| end.time_ms < point.time_ms)).copied()
+    fn reported_since(&self, point: Point) -> Option<(End, usize)> {
+        self.reported.get(self.reported.partition_point(|(end, _)| end.time_ms < point.time_ms)).copied()
     }
 
     /// Without a `reason`, nothing follows it.
     fn finish(&mut self, joined: Joined, reason: Option<EndReason>) {
         let (first, last, latest) = (joined.legs[0][0], joined.last(), &self.rivals[joined.latest.0]);
-        let reported = self.reported_since(last).filter(|end| end.time_ms == last.time_ms).map(|end| end.reason);
-        let reason = reason.or(reported).or(latest.outline.end.map(|end| end.reason));
+        let reported = self.reported_since(last).filter(|(end, _)| end.time_ms == last.time_ms);
+        let known = reported.map(|(end, _)| end.reason).or(self.seen.get(&last.time_ms).copied());
+        let reason = reason.or(known).or(latest.outline.end.map(|end| end.reason));
 
         let Rival { outline, .. } = &self.rivals[joined.first];
         let is_start = self.rivals[joined.first].first().time_ms == first.time_ms;

@@ -23,8 +23,8 @@ use crate::{End, EndReason, Piece, Rules, SessionInfo};
 /// Clusterio's files hold whole seconds, so their times may be off by this much.
 const ROUNDING_MS: i64 = 1000;
 
-/// A session that timed out continues in one that begins this soon: the silence was the sender's, not the player's.
-const RESUMED_MS: i64 = 1500;
+/// Samples that follow each other are no further apart than this, unless the player stands still.
+const STEP_MS: i64 = 2000;
 
 /// Two paths that are no further apart than this many tiles tell the same story.
 const AGREEMENT: f64 = 0.5;
@@ -76,21 +76,23 @@ impl Outline {
         let overlaps = gap_ms < if is_same_surface { 0 } else { -ROUNDING_MS };
         let reason = self.end.map(|end| end.reason);
         overlaps
-            || is_same_surface && next.session.start_ms == self.session.start_ms
-            || gap_ms <= self.patience_ms(reason, next, rules) && (is_same_surface || reason.is_none())
+            || is_same_surface && (next.session.start_ms == self.session.start_ms || next.last_ms <= self.last_ms)
+            || gap_ms <= self.patience_ms(reason, next, rules)
+                && (is_same_surface || reason != Some(EndReason::SurfaceChange))
     }
 
     /// How long after it has stopped for this reason `next` may still continue it. Below 0 if never.
     fn patience_ms(&self, reason: Option<EndReason>, next: &Self, rules: &Rules) -> i64 {
         match reason {
             None => rules.timeout_ms,
-            Some(EndReason::Timeout) if self.has_source_of(next) => RESUMED_MS,
-            // A sample that comes late ends a session for any of these.
+            // A sample that comes late, or a sender that is held up, ends a session for any of these.
             Some(EndReason::Timeout | EndReason::Rewind | EndReason::ClockStep | EndReason::SurfaceChange) => {
-                rules.gap_ms
+                rules.gap_ms.min(rules.timeout_ms)
             }
             // A file's sessions are ended where the file ends, whether or not the player left.
             Some(EndReason::Left) if self.sent_ms.is_some() && !self.has_source_of(next) => rules.gap_ms,
+            // The end may have come without the last samples, and nobody is back this soon.
+            Some(EndReason::Left) if !self.has_source_of(next) => STEP_MS,
             Some(EndReason::Left | EndReason::InstanceStop | EndReason::Erased) => i64::MIN,
         }
     }
@@ -159,8 +161,28 @@ pub fn reconcile(mut rivals: Vec<Rival>, rules: &Rules) -> Vec<(Surface, Piece)>
     rivals.retain(|rival| !rival.legs.is_empty());
     rivals.sort_by_key(Rival::precedence);
     align::clocks(&mut rivals, rules);
-    let stretches = choose::stretches(&mut rivals);
-    join::sessions(&rivals, stretches, rules)
+    let reported = reported_ends(&rivals);
+    let stretches = choose::stretches(&mut rivals, &reported, rules);
+    join::sessions(&rivals, &reported, stretches, rules)
+}
+
+/// For each rival, its end if the game reported that. A file's last session is ended by the end of the file.
+fn reported_ends(rivals: &[Rival]) -> Vec<Option<End>> {
+    let mut files_end_ms = foldhash::HashMap::default();
+    for rival in rivals {
+        let end_ms = files_end_ms.entry(rival.outline.session.backfill).or_insert(i64::MIN);
+        *end_ms = rival.last().time_ms.max(*end_ms);
+    }
+    let reported = |rival: &Rival| {
+        let end = End { time_ms: rival.last().time_ms, reason: rival.outline.end?.reason };
+        let file = rival.outline.session.backfill;
+        match end.reason {
+            EndReason::Left if file.is_some() && files_end_ms[&file] == end.time_ms => None,
+            EndReason::Left | EndReason::InstanceStop | EndReason::Erased => Some(end),
+            _ => None,
+        }
+    };
+    rivals.iter().map(reported).collect()
 }
 
 /// Each pair of rivals whose times overlap, the one with precedence first.
