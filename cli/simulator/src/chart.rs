@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     cluster::{Cluster, Instance},
     factory::PLANETS,
+    play::ensure_accepted,
     terrain::{ChunkPlace, Terrain},
 };
 
@@ -56,73 +57,55 @@ impl Surface {
     }
 }
 
-/// The server's reason for not taking a chunk.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Rejected(String);
-
 /// Sends the whole terrain, and its changes until `duration` is over, unless `stop` is cancelled first. Returns the
-/// number of chunks that were accepted. A server that takes no terrain gets only the players.
+/// number of chunks sent.
 pub async fn play_terrain(
     server: &Server,
     cluster: Cluster,
     duration: Option<Duration>,
     stop: &CancellationToken,
 ) -> Result<u64> {
-    let mut sender = Sender { producer: Producer::new(server, Producer::fresh_id("simulate-terrain"))?, accepted: 0 };
-    if let Some(Err(error)) = stop.run_until_cancelled(sender.play(cluster, duration)).await {
-        let Rejected(reason) = error.downcast()?;
-        tracing::warn!(%reason, "the server rejects terrain, and may be too old for it; going on without");
-    }
-    Ok(sender.accepted)
+    let mut producer = Producer::new(server, Producer::fresh_id("simulate-terrain"))?;
+    stop.run_until_cancelled(send_all(&mut producer, cluster, duration)).await.transpose()?;
+    Ok(producer.sequence())
 }
 
-struct Sender {
-    producer: Producer,
-    accepted: u64,
+async fn send_all(producer: &mut Producer, cluster: Cluster, duration: Option<Duration>) -> Result<()> {
+    let began = Instant::now();
+    let mut growing = Vec::new();
+    // Most players are on a home planet, so all of those come first.
+    for planet in 0..PLANETS.len() {
+        for instance in cluster.instances() {
+            let surface = Arc::new(Surface::new(&instance, planet));
+            let surveyed = surface.clone();
+            for places in spawn_blocking(move || surveyed.terrain.charted()).await?.chunks(CHUNKS_PER_REQUEST) {
+                send(producer, surface.clone(), places.to_vec(), 0).await?;
+            }
+            growing.extend((surface.terrain.additions() > 0).then_some(surface));
+        }
+    }
+    let mut additions = 0;
+    while !growing.is_empty() && duration.is_none_or(|duration| began.elapsed() + BUILDING_TIME < duration) {
+        sleep(BUILDING_TIME).await;
+        additions += 1;
+        for surface in &growing {
+            send(producer, surface.clone(), surface.terrain.changed_by(additions), additions).await?;
+        }
+        growing.retain(|surface| surface.terrain.additions() > additions);
+    }
+    Ok(())
 }
 
-impl Sender {
-    async fn play(&mut self, cluster: Cluster, duration: Option<Duration>) -> Result<()> {
-        let began = Instant::now();
-        let mut growing = Vec::new();
-        // Most players are on a home planet, so all of those come first.
-        for planet in 0..PLANETS.len() {
-            for instance in cluster.instances() {
-                let surface = Arc::new(Surface::new(&instance, planet));
-                let surveyed = surface.clone();
-                for places in spawn_blocking(move || surveyed.terrain.charted()).await?.chunks(CHUNKS_PER_REQUEST) {
-                    self.send(&surface, places.to_vec(), 0).await?;
-                }
-                growing.extend((surface.terrain.additions() > 0).then_some(surface));
-            }
+async fn send(producer: &mut Producer, surface: Arc<Surface>, places: Vec<ChunkPlace>, additions: usize) -> Result<()> {
+    // Live play shares this task, and must not wait for the painting.
+    let painting = spawn_blocking(move || {
+        let mut batch = Batch::default();
+        for place in places {
+            batch.push(&Posted::Chunk(surface.event(place, additions)));
         }
-        let mut additions = 0;
-        while !growing.is_empty() && duration.is_none_or(|duration| began.elapsed() + BUILDING_TIME < duration) {
-            sleep(BUILDING_TIME).await;
-            additions += 1;
-            for surface in &growing {
-                self.send(surface, surface.terrain.changed_by(additions), additions).await?;
-            }
-            growing.retain(|surface| surface.terrain.additions() > additions);
-        }
-        Ok(())
-    }
-
-    async fn send(&mut self, surface: &Arc<Surface>, places: Vec<ChunkPlace>, additions: usize) -> Result<()> {
-        let surface = surface.clone();
-        // Live play shares this task, and must not wait for the painting.
-        let painting = spawn_blocking(move || {
-            let mut batch = Batch::default();
-            for place in places {
-                batch.push(&Posted::Chunk(surface.event(place, additions)));
-            }
-            batch
-        });
-        let answer = self.producer.deliver(&painting.await?).await?;
-        self.accepted += answer.accepted as u64;
-        answer.rejected.into_iter().next().map_or(Ok(()), |rejection| Err(Rejected(rejection.reason).into()))
-    }
+        batch
+    });
+    ensure_accepted(&producer.deliver(&painting.await?).await?)
 }
 
 #[cfg(test)]

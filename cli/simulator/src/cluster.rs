@@ -1,5 +1,6 @@
 //! What a simulated cluster is made of: its instances and their maps, and its players' names.
 
+use clap::builder::RangedU64ValueParser;
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use crate::factory::{Factory, PLANETS};
@@ -11,13 +12,16 @@ const PLAYER_NAMES: &str = "ada bo cogsworth dana emil fern gearhead hiro ines j
     flux tariq greta nix ravi";
 
 /// The size of a cluster, and the seed of its maps.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, clap::Args)]
 pub struct Cluster {
-    /// How many play, those who are offline included.
+    /// How many players there are. A few are offline at any time
+    #[arg(long, default_value_t = 40, value_parser = RangedU64ValueParser::<usize>::new().range(1..=1_000_000))]
     pub players: usize,
-    /// How many game servers there are.
+    /// How many game servers they play on
+    #[arg(long, default_value_t = 4, value_parser = RangedU64ValueParser::<usize>::new().range(1..=10_000))]
     pub instances: usize,
-    /// The same seed gives the same maps and the same moves.
+    /// The same seed gives the same maps and the same moves
+    #[arg(long, default_value_t = 1)]
     pub seed: u64,
 }
 

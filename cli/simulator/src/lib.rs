@@ -13,7 +13,6 @@ mod world;
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::builder::RangedU64ValueParser;
 use spoor_client::{output, server::Server, signals, units};
 use spoor_model::Window;
 use spoor_runtime::now_ms;
@@ -27,15 +26,8 @@ use self::{
 /// The flags of `spoor simulate`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// How many players there are. A few are offline at any time
-    #[arg(long, default_value_t = 40, value_parser = RangedU64ValueParser::<usize>::new().range(1..=1_000_000))]
-    players: usize,
-    /// How many game servers they play on
-    #[arg(long, default_value_t = 4, value_parser = RangedU64ValueParser::<usize>::new().range(1..=10_000))]
-    instances: usize,
-    /// The same seed gives the same maps and the same moves
-    #[arg(long, default_value_t = 1)]
-    seed: u64,
+    #[command(flatten)]
+    cluster: Cluster,
     /// How long to play live, such as 10m; 0 sends only the history and the terrain [default: until Ctrl-C]
     #[arg(long, value_parser = units::duration_or_zero)]
     duration: Option<Duration>,
@@ -52,15 +44,15 @@ pub struct Args {
 /// Runs the command.
 pub async fn run(args: Args) -> Result<()> {
     let stop = signals::stop_token()?;
-    let cluster = Cluster { players: args.players, instances: args.instances, seed: args.seed };
+    let cluster = args.cluster;
     let now = now_ms();
     let past = Window { from_ms: now - args.history.as_millis() as i64, to_ms: now };
     output::note(format_args!(
         "Simulating {} on {}. Ctrl-C stops.",
-        output::count(args.players as u64, "player"),
-        output::count(args.instances as u64, "instance")
+        output::count(cluster.players as u64, "player"),
+        output::count(cluster.instances as u64, "instance")
     ));
-    let charted = Cluster { instances: args.instances.min(args.terrain_instances), ..cluster };
+    let charted = Cluster { instances: cluster.instances.min(args.terrain_instances), ..cluster };
     if (1..cluster.instances).contains(&charted.instances) {
         output::note(format_args!(
             "Only the first {} will have terrain. --terrain-instances changes that.",

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use spoor_api::events::Answer;
 use spoor_client::{batch::Batch, producer::Producer, server::Server, signals};
 use spoor_model::{BackfillId, Window};
 use spoor_runtime::now_ms;
@@ -65,7 +66,10 @@ pub async fn play_past(server: &Server, cluster: Cluster, window: Window, stop: 
 
 async fn deliver(producer: &mut Producer, batch: &Batch, stop: &CancellationToken) -> Result<()> {
     let answer = signals::with_grace(stop, producer.deliver(batch)).await;
-    let answer = answer.context("stopped before the server took the last events; their sessions will time out")??;
+    ensure_accepted(&answer.context("stopped before the server took the last events; their sessions will time out")??)
+}
+
+pub fn ensure_accepted(answer: &Answer) -> Result<()> {
     match answer.rejected.first() {
         Some(rejection) => bail!("the server rejected a simulated event: {}", rejection.reason),
         None => Ok(()),

@@ -1,8 +1,8 @@
 //! A simulated cluster at play. It has no I/O and no clock, and the same seeds always give the same events.
 
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
-use serde::Serialize;
-use spoor_model::{EventType, Kind, Tick};
+use spoor_api::events::{Heartbeat, Position, Posted, SessionEnd};
+use spoor_model::{Kind, Tick};
 
 use super::{
     cluster::{Cluster, Instance},
@@ -14,37 +14,6 @@ pub const STEP_MS: i64 = 1000 / STEPS_PER_SECOND as i64;
 const HEARTBEAT_STEPS: u64 = 10 * STEPS_PER_SECOND as u64;
 /// Game time starts from wall time modulo this, so that one run's ticks follow on from the last one's.
 const SAVE_LIFETIME_MS: i64 = 90 * 86_400_000;
-
-/// An event as `POST /v1/events` takes it.
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Simulated<'a> {
-    r#type: EventType,
-    instance_id: &'a str,
-    time_ms: i64,
-    tick: u64,
-    #[serde(flatten)]
-    what: What<'a>,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(untagged, rename_all_fields = "camelCase")]
-enum What<'a> {
-    Position { player_id: &'a str, kind: Kind, surface: &'a str, x: f64, y: f64 },
-    SessionEnd { player_id: &'a str, kind: Kind },
-    Heartbeat { instance_name: &'a str, world_id: &'a str, online: usize },
-}
-
-impl<'a> What<'a> {
-    fn at(self, instance_id: &'a str, time_ms: i64, tick: u64) -> Simulated<'a> {
-        let r#type = match self {
-            Self::Position { .. } => EventType::Position,
-            Self::SessionEnd { .. } => EventType::SessionEnd,
-            Self::Heartbeat { .. } => EventType::Heartbeat,
-        };
-        Simulated { r#type, instance_id, time_ms, tick, what: self }
-    }
-}
 
 #[derive(Debug)]
 pub struct World {
@@ -71,46 +40,55 @@ impl World {
     }
 
     /// Plays the next step, which happens at `time_ms`.
-    pub fn step(&mut self, time_ms: i64, mut emit: impl FnMut(&Simulated)) {
+    pub fn step(&mut self, time_ms: i64, mut emit: impl FnMut(&Posted)) {
         let tick = self.tick();
         let mut reports = Vec::new();
         for player in &mut self.players {
             player.step(&self.instances, &mut reports);
             for report in reports.drain(..) {
-                let what = describe(&player.name, report);
-                emit(&what.at(&self.instances[player.instance].id, time_ms, tick));
+                emit(&describe(player, &self.instances, report, time_ms, tick));
             }
         }
         if self.steps.is_multiple_of(HEARTBEAT_STEPS) {
             let mut online = vec![0; self.instances.len()];
             for player in &self.players {
-                online[player.instance] += usize::from(player.online);
+                online[player.instance] += u32::from(player.online);
             }
             for (instance, online) in self.instances.iter().zip(online) {
-                let what = What::Heartbeat { instance_name: &instance.name, world_id: &instance.world_id, online };
-                emit(&what.at(&instance.id, time_ms, tick));
+                emit(&Posted::Heartbeat(Heartbeat {
+                    instance_id: Some(instance.id.clone()),
+                    time_ms: Some(time_ms),
+                    instance_name: Some(instance.name.clone()),
+                    world_id: Some(instance.world_id.clone()),
+                    online: Some(online),
+                    ..Heartbeat::default()
+                }));
             }
         }
         self.steps += 1;
     }
 
     /// Everyone leaves.
-    pub fn close(self, time_ms: i64, mut emit: impl FnMut(&Simulated)) {
+    pub fn close(self, time_ms: i64, mut emit: impl FnMut(&Posted)) {
         for player in self.players.iter().filter(|player| player.online) {
-            let what = describe(&player.name, Report::SessionEnd(Kind::Player));
-            emit(&what.at(&self.instances[player.instance].id, time_ms, self.tick()));
+            emit(&describe(player, &self.instances, Report::SessionEnd(Kind::Player), time_ms, self.tick()));
         }
     }
 }
 
-fn describe(player_id: &str, report: Report) -> What<'_> {
+fn describe(player: &Player, instances: &[Instance], report: Report, time_ms: i64, tick: u64) -> Posted {
+    let (player_id, instance_id) = (player.name.clone(), Some(instances[player.instance].id.clone()));
+    let (time_ms, tick) = (Some(time_ms), Some(tick));
     match report {
         Report::Position { kind, planet, place } => {
             // The game keeps positions in 256ths of a tile.
             let [x, y] = place.map(|tiles| (tiles * 256.0).round() / 256.0);
-            What::Position { player_id, kind, surface: PLANETS[planet], x, y }
+            let (surface, kind) = (PLANETS[planet].to_owned(), Some(kind));
+            Posted::Position(Position { player_id, instance_id, surface, x, y, tick, sec: None, time_ms, kind })
         }
-        Report::SessionEnd(kind) => What::SessionEnd { player_id, kind },
+        Report::SessionEnd(kind) => {
+            Posted::SessionEnd(SessionEnd { player_id, instance_id, time_ms, kind: Some(kind) })
+        }
     }
 }
 
@@ -125,7 +103,7 @@ mod tests {
     fn play(seed: u64, minutes: i64) -> Vec<Value> {
         let mut world = World::new(Cluster { players: 8, instances: 3, seed }, 0, 0);
         let mut events = Vec::new();
-        let mut keep = |event: &Simulated| events.push(serde_json::to_value(event).unwrap());
+        let mut keep = |event: &Posted| events.push(serde_json::to_value(event).unwrap());
         for time_ms in (0..minutes * 60_000).step_by(STEP_MS as usize) {
             world.step(time_ms, &mut keep);
         }
