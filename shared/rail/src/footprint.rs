@@ -41,13 +41,8 @@ pub struct Footprint {
 
 impl Footprint {
     pub fn of(tiles: &[[i32; 2]]) -> Self {
-        let span = |axis: usize| {
-            let (low, high) = tiles
-                .iter()
-                .fold((i32::MAX, i32::MIN), |(low, high), tile| (low.min(tile[axis]), high.max(tile[axis])));
-            (low, high - low + 1)
-        };
-        let ((left, width), (top, height)) = (span(0), span(1));
+        let [left, top] = [0, 1].map(|axis| tiles.iter().fold(i32::MAX, |least, tile| least.min(tile[axis])));
+        let [width, height] = tiles.iter().fold([0, 0], |[w, h], [x, y]| [w.max(x - left + 1), h.max(y - top + 1)]);
         let mut rows = vec![0; height as usize];
         for [x, y] in tiles {
             rows[(y - top) as usize] |= 1 << (63 - (x - left));

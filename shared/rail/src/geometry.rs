@@ -129,9 +129,9 @@ impl Geometry {
         let mut pieces = Vec::from_iter((0..64 * Move::ALL.len()).map(|_| None));
         let mut kinds = 0;
         for shape in table.shapes {
-            for pose in Pose::all(shape) {
+            for pose in Pose::all() {
                 let ways = pose.pieces(table, shape, kinds);
-                // A straight rail that is turned half round is the same rail, and the game knows it by the first.
+                // A straight rail, mirrored or turned half round, repeats one that the game knows by its first pose.
                 if pieces[usize::from(ways[0].index())].is_none() {
                     kinds += 1;
                     for piece in ways {
@@ -166,9 +166,9 @@ struct Pose {
 }
 
 impl Pose {
-    fn all(shape: &Shape) -> impl Iterator<Item = Self> {
-        let poses = (0..4).flat_map(|quarters| [false, true].map(|mirrored| Self { mirrored, quarters }));
-        poses.filter(|pose| shape.has_mirror_image || !pose.mirrored)
+    /// Mirror images come last, so that a shape which needs none has been laid in every way before them.
+    fn all() -> impl Iterator<Item = Self> {
+        [false, true].into_iter().flat_map(|mirrored| (0..4).map(move |quarters| Self { mirrored, quarters }))
     }
 
     /// The shape in this pose, driven each way.

@@ -20,7 +20,6 @@ pub struct Shape {
     pub entity: &'static str,
     /// The entity's direction as drawn, in sixteenths. That of its mirror image, if it needs one, is two more.
     pub facing: u8,
-    pub has_mirror_image: bool,
     /// The remainders of the entity's coordinates by 2, where the game lets it be built.
     pub grid: [i32; 2],
     pub ends: [RailEnd; 2],
@@ -42,7 +41,6 @@ const fn end(x: i32, y: i32, direction: u8) -> RailEnd {
 const STRAIGHT: Shape = Shape {
     entity: "straight-rail",
     facing: 0,
-    has_mirror_image: false,
     grid: [1, 1],
     ends: [end(0, 1, N), end(0, -1, N)],
     length: 2.0,
@@ -59,7 +57,6 @@ pub const MODERN: Table = Table {
         Shape {
             entity: "straight-rail",
             facing: 2,
-            has_mirror_image: false,
             grid: [0, 0],
             ends: [end(-1, 1, NE), end(1, -1, NE)],
             length: 2.0 * std::f64::consts::SQRT_2,
@@ -69,7 +66,6 @@ pub const MODERN: Table = Table {
         Shape {
             entity: "half-diagonal-rail",
             facing: 0,
-            has_mirror_image: true,
             grid: [1, 1],
             ends: [end(1, 2, NNW), end(-1, -2, NNW)],
             length: 4.472_135_955,
@@ -79,7 +75,6 @@ pub const MODERN: Table = Table {
         Shape {
             entity: "curved-rail-a",
             facing: 0,
-            has_mirror_image: true,
             grid: [1, 0],
             ends: [end(0, 2, N), end(-1, -3, NNW)],
             length: 5.132_284_556,
@@ -89,7 +84,6 @@ pub const MODERN: Table = Table {
         Shape {
             entity: "curved-rail-b",
             facing: 0,
-            has_mirror_image: true,
             grid: [1, 1],
             ends: [end(1, 2, NNW), end(-2, -2, NW)],
             length: 5.077_891_568,
@@ -108,7 +102,6 @@ pub const LEGACY: Table = Table {
         Shape {
             entity: "straight-rail",
             facing: 2,
-            has_mirror_image: false,
             grid: [1, 1],
             ends: [end(1, 0, NW), end(0, -1, NW)],
             length: std::f64::consts::SQRT_2,
@@ -118,7 +111,6 @@ pub const LEGACY: Table = Table {
         Shape {
             entity: "curved-rail",
             facing: 0,
-            has_mirror_image: true,
             grid: [0, 0],
             ends: [end(1, 4, N), end(-2, -3, NW)],
             length: 7.842_081_225,

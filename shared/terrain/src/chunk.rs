@@ -3,18 +3,13 @@
 use std::io::Write;
 
 use base64::{
-    Engine, alphabet,
-    engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig, general_purpose::STANDARD},
+    Engine,
+    engine::general_purpose::{STANDARD, STANDARD_PAD_INDIFFERENT},
 };
 use flate2::{Compression, Decompress, FlushDecompress, Status, write::ZlibEncoder};
 
 /// Three times what a layer takes if it does not compress at all. A deflate stream can be padded without end.
 const MAX_TEXT_BYTES: usize = 8192;
-
-const ANY_PADDING: GeneralPurpose = GeneralPurpose::new(
-    &alphabet::STANDARD,
-    GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
-);
 
 /// What was charted in one place. Its layers stay deflated until they are painted.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -83,7 +78,7 @@ impl Inflater {
         if text.len() > MAX_TEXT_BYTES {
             return Err(LayerError::Text);
         }
-        let deflated = ANY_PADDING.decode(text).map_err(|_| LayerError::Base64)?;
+        let deflated = STANDARD_PAD_INDIFFERENT.decode(text).map_err(|_| LayerError::Base64)?;
         self.inflate(layer, &deflated)?;
         Ok(deflated)
     }

@@ -29,15 +29,19 @@ impl Plan {
     /// `known` has the pyramid's tiles so far, and `bounds` what they cover. Of chunks with one time, the last counts.
     pub fn new<T>(known: &BTreeMap<TileId, T>, bounds: Option<Bounds>, chunks: Vec<Chunk>, max_tiles: usize) -> Self {
         let mut plan = Self { bounds, steps: Vec::new(), refused: 0 };
-        let (mut visits, mut painted) =
-            (Visits { ids: BTreeSet::new(), tiles: known.len() }, BTreeMap::<_, Vec<_>>::new());
+        let (mut visits, mut painted, mut tiles) = (BTreeSet::new(), BTreeMap::<_, Vec<_>>::new(), known.len());
+        // Adds a tile and all above it to the visits, and counts those that the pyramid does not have yet.
+        let mut visit = |id: TileId| {
+            let added = (id.level..=MAX_LEVEL).map(|level| id.at_level(level)).take_while(|id| visits.insert(*id));
+            added.filter(|id| !known.contains_key(id)).count()
+        };
         for chunk in chunks {
             let id = TileId::of_chunk(chunk.x, chunk.y);
-            if visits.tiles >= max_tiles && !known.contains_key(&id) && !painted.contains_key(&id) {
+            if tiles >= max_tiles && !known.contains_key(&id) && !painted.contains_key(&id) {
                 plan.refused += 1;
                 continue;
             }
-            visits.add(id, known);
+            tiles += visit(id);
             plan.bounds = Some(Bounds::including(plan.bounds, chunk.x, chunk.y));
             painted.entry(id).or_default().push(chunk);
         }
@@ -45,12 +49,12 @@ impl Plan {
         let outgrown = bounds.filter(|before| before.top_level() < grown.top_level());
         let old_top: Vec<_> =
             outgrown.into_iter().flat_map(Bounds::top_tiles).filter(|id| known.contains_key(id)).collect();
-        old_top.iter().for_each(|id| visits.add(*id, known));
+        old_top.iter().for_each(|id| _ = visit(*id));
 
         // Parents first, and then reversed.
         let mut unvisited: Vec<_> = grown.top_tiles().collect();
         while let Some(id) = unvisited.pop() {
-            if visits.ids.contains(&id) {
+            if visits.contains(&id) {
                 let chunks = painted.remove(&id).unwrap_or_default();
                 plan.steps.push(Step { id, chunks, has_new_parent: old_top.contains(&id) });
                 unvisited.extend(id.children());
@@ -58,24 +62,6 @@ impl Plan {
         }
         plan.steps.reverse();
         plan
-    }
-}
-
-struct Visits {
-    ids: BTreeSet<TileId>,
-    /// How many there will be, at most.
-    tiles: usize,
-}
-
-impl Visits {
-    /// Adds a tile and all above it.
-    fn add<T>(&mut self, id: TileId, known: &BTreeMap<TileId, T>) {
-        for id in (id.level..=MAX_LEVEL).map(|level| id.at_level(level)) {
-            if !self.ids.insert(id) {
-                return;
-            }
-            self.tiles += usize::from(!known.contains_key(&id));
-        }
     }
 }
 

@@ -67,7 +67,7 @@ impl FromStr for Spot {
         let mut parts = text.splitn(3, ',');
         let mut coordinate = || parts.next()?.trim().parse().ok();
         let place = coordinate().zip(coordinate()).ok_or("it must be two numbers and a direction, as in 1,-20,ne")?;
-        let direction = parts.next().map(Direction::from_str).transpose().map_err(|error| error.to_string())?;
+        let direction = parts.next().map(Direction::from_str).transpose()?;
         Ok(Self { place: place.into(), direction })
     }
 }
