@@ -9,4 +9,5 @@ pub mod producer;
 pub mod selection;
 pub mod server;
 pub mod signals;
-pub mod units;
+
+pub use spoor_runtime::units;

@@ -1,47 +1,59 @@
-//! The compactor's settings.
+//! The compactor's settings, which are also its flags.
 
 use std::time::Duration;
 
 use spoor_paths::Rules;
+use spoor_runtime::units;
 
 use crate::{state::Policy, upkeep::UpkeepPolicy};
 
-/// When sessions end, and when they are written.
-#[derive(Debug, Clone)]
+/// When the compactor writes, and what it may hold.
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Compactor")]
+#[group(skip)]
 pub struct Config {
-    /// Where sessions and legs end, and how closely paths are kept.
-    pub rules: Rules,
-    /// How long a finished session waits for others to share its commit.
+    /// How long a finished session waits for others to share its commit
+    #[arg(long, value_name = "DURATION", default_value = "2s", value_parser = units::duration_or_zero)]
     pub flush_interval: Duration,
-    /// A session that has been buffered this long is written as a piece.
+    /// A session that has been buffered this long is written as a piece
+    #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = units::duration)]
     pub piece_after: Duration,
-    /// Bytes of buffered samples, shared evenly by the partitions.
-    pub memory_budget: u64,
-    /// How long stored messages stay in a stream that has room, so that a new fanout can see who is online.
+    /// What the samples of open sessions may take before they are written as pieces
+    #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = units::size)]
+    pub memory_budget: usize,
+    /// How long stored events stay in a stream, so that a new fanout can see who is online
+    #[arg(long, value_name = "DURATION", default_value = "65s", value_parser = units::duration_or_zero)]
     pub purge_delay: Duration,
-    /// A snapshot follows each commit whose number is a multiple of this, and older commits are then deleted.
+    /// Commits between two snapshots. Those before the last two snapshots are deleted
+    #[arg(long, value_name = "N", default_value = "64", value_parser = units::count::<u64>)]
     pub snapshot_every: u64,
-    /// How often a partition is looked over for segments to merge, expire and delete.
+    /// How often small segments are merged, and retention is applied
+    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = units::duration)]
     pub upkeep_interval: Duration,
-    /// How long a removed segment stays in the store. It must be longer than any question or download may run.
+    /// How long a merged or expired segment stays in the store. Keep it longer than any query or download may run
+    #[arg(long, value_name = "DURATION", default_value = "15m", value_parser = units::duration)]
     pub deletion_grace: Duration,
-    /// How often the store is searched for objects that no commit lists.
+    /// How often the store is searched for objects that a crashed compactor left behind
+    #[arg(long, value_name = "DURATION", default_value = "6h", value_parser = units::duration)]
     pub sweep_interval: Duration,
-    /// Points that are older are removed. With `None`, all are kept.
+    /// Remove history that is older than this, such as 90d [default: keep it all]
+    #[arg(long, value_name = "DURATION", value_parser = units::retention)]
     pub retention: Option<Duration>,
-    /// How long chunks of terrain gather before they are folded, unless their stream is filling or an erasure waits.
+    /// How long chunks of terrain gather before they are folded into tiles together
+    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = units::duration)]
     pub terrain_interval: Duration,
+    #[command(flatten)]
+    pub tracking: Tracking,
 }
 
 impl Config {
     /// The policy for one of so many `partitions`.
     pub(crate) fn policy(&self, partitions: u16) -> Policy {
-        let millis = |duration: Duration| i64::try_from(duration.as_millis()).unwrap_or(i64::MAX);
         Policy {
-            rules: self.rules,
+            rules: self.tracking.rules(),
             flush_interval_ms: millis(self.flush_interval),
             piece_after_ms: millis(self.piece_after),
-            memory_bytes: (self.memory_budget / u64::from(partitions)) as usize,
+            memory_bytes: self.memory_budget / usize::from(partitions),
             upkeep: UpkeepPolicy {
                 interval_ms: millis(self.upkeep_interval),
                 grace_ms: millis(self.deletion_grace),
@@ -51,20 +63,69 @@ impl Config {
     }
 }
 
+/// Where sessions and legs end, and how closely a path is kept.
+#[derive(Debug, Clone, Copy, clap::Args)]
+#[command(next_help_heading = "Tracking")]
+pub struct Tracking {
+    /// Every sample lies within this many tiles of the stored path
+    #[arg(long, value_name = "TILES", default_value = "0.15", value_parser = epsilon)]
+    pub epsilon: f64,
+    /// A moving player's wall time is kept to within this
+    #[arg(long, value_name = "DURATION", default_value = "250ms", value_parser = units::duration)]
+    pub clock_tolerance: Duration,
+    /// A session ends after this long without a sample
+    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = units::duration)]
+    pub session_timeout: Duration,
+    /// A session ends when wall time runs backwards by more than this
+    #[arg(long, value_name = "DURATION", default_value = "2s", value_parser = units::duration_or_zero)]
+    pub clock_step: Duration,
+    /// Anything faster, in tiles per second, starts a new leg
+    #[arg(long, value_name = "SPEED", default_value = "250", value_parser = units::positive)]
+    pub jump_speed: f64,
+    /// A longer gap starts a new leg if it ends somewhere else
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = units::duration)]
+    pub leg_gap: Duration,
+    /// Only the simulation keeps every sample.
+    #[arg(skip)]
+    pub keep_all: bool,
+}
+
+impl Tracking {
+    pub fn rules(&self) -> Rules {
+        Rules {
+            epsilon: self.epsilon,
+            clock_tolerance_ms: millis(self.clock_tolerance),
+            timeout_ms: millis(self.session_timeout),
+            clock_step_ms: millis(self.clock_step),
+            jump_speed: self.jump_speed,
+            gap_ms: millis(self.leg_gap),
+            keep_all: self.keep_all,
+        }
+    }
+}
+
+fn millis(duration: Duration) -> i64 {
+    i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)
+}
+
+fn epsilon(text: &str) -> Result<f64, String> {
+    let tiles = units::positive(text).ok().filter(|tiles| (Rules::MIN_EPSILON..=Rules::MAX_EPSILON).contains(tiles));
+    tiles.ok_or_else(|| format!("must be a number of tiles from {} to {}", Rules::MIN_EPSILON, Rules::MAX_EPSILON))
+}
+
+#[cfg(test)]
 impl Default for Config {
     fn default() -> Self {
-        Self {
-            rules: Rules::default(),
-            flush_interval: Duration::from_secs(2),
-            piece_after: Duration::from_secs(30 * 60),
-            memory_budget: 256 << 20,
-            purge_delay: Duration::from_secs(65),
-            snapshot_every: 64,
-            upkeep_interval: Duration::from_secs(60),
-            deletion_grace: Duration::from_secs(15 * 60),
-            sweep_interval: Duration::from_secs(6 * 3600),
-            retention: None,
-            terrain_interval: Duration::from_secs(10),
-        }
+        units::defaults()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_flags_default_to_the_usual_rules() {
+        assert_eq!(format!("{:?}", Config::default().tracking.rules()), format!("{:?}", Rules::default()));
     }
 }

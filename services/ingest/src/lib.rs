@@ -6,6 +6,7 @@
 mod batches;
 mod body;
 mod budget;
+mod config;
 mod crowding;
 mod encoding;
 mod meters;
@@ -16,19 +17,17 @@ mod terrain;
 mod withhold;
 mod workers;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use axum::{Router, routing::post};
+pub use config::Config;
 use spoor_bus::Bus;
 use spoor_runtime::Runtime;
 
 use crate::{budget::Budget, meters::Meters, publisher::Publisher};
 
 /// The service's routes. It is ready while NATS is connected, once it has the privacy directives.
-///
-/// The requests in flight may hold `max_in_flight_bytes` together, and further ones get 429. Those of a busy cluster
-/// wait for up to `gather_window` for others to share a write with.
-pub fn start(max_in_flight_bytes: usize, gather_window: Duration, bus: Bus, runtime: &Runtime) -> Router {
+pub fn start(config: Config, bus: Bus, runtime: &Runtime) -> Router {
     let watched = bus.clone();
     runtime.health().probe("nats", move || watched.check_connected().map_err(|error| error.to_string()));
     let directives = bus.watch_directives();
@@ -36,7 +35,8 @@ pub fn start(max_in_flight_bytes: usize, gather_window: Duration, bus: Bus, runt
     runtime
         .health()
         .probe("orders", move || known.borrow().as_ref().map(drop).ok_or_else(|| route::NO_DIRECTIVES.into()));
-    let (publisher, budget) = (Publisher::new(bus.clone(), gather_window), Budget::new(max_in_flight_bytes));
+    let (publisher, budget) =
+        (Publisher::new(bus.clone(), config.gather_window), Budget::new(config.max_in_flight_bytes));
     let ingest = Arc::new(route::Ingest { bus, publisher, directives, budget, meters: Meters::new() });
     Router::new().route(spoor_api::events::PATH, post(route::post_events)).with_state(ingest)
 }

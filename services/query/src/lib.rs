@@ -18,7 +18,6 @@ use std::sync::Arc;
 
 use axum::Router;
 pub use limits::Config;
-pub use rail::RailLimits;
 use spoor_bus::Bus;
 use spoor_deployment::Deployment;
 use spoor_runtime::Runtime;
@@ -34,10 +33,10 @@ use crate::{
 };
 
 /// Starts answering on NATS, and returns the HTTP routes.
-pub fn start(config: Config, limits: RailLimits, bus: Bus, deployment: Deployment, runtime: &Runtime) -> Router {
+pub fn start(config: Config, bus: Bus, deployment: Deployment, runtime: &Runtime) -> Router {
     spoor_store::register_metrics();
     let meters = Meters::register();
-    let history = Arc::new(History::new(config.cache_bytes, bus.clone(), deployment.clone(), meters.clone()));
+    let history = Arc::new(History::new(config.cache_bytes as u64, bus.clone(), deployment.clone(), meters.clone()));
     let budget = Arc::new(Budget::new(&config, meters.clone()));
 
     // A request over NATS carries no token, so it is never an admin's.
@@ -46,7 +45,7 @@ pub fn start(config: Config, limits: RailLimits, bus: Bus, deployment: Deploymen
 
     let service = Arc::new(Service {
         admin: Admin { deployment, bus: bus.clone(), history: history.clone() },
-        planners: Planners::new(budget.clone(), limits, runtime.shutdown().clone()),
+        planners: Planners::new(budget.clone(), runtime.shutdown().clone()),
         pictures: Pictures::new(),
         history,
         budget,

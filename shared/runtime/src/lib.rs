@@ -1,4 +1,4 @@
-//! What every service needs: metrics, logs, health, access control, HTTP errors, retries and shutdown.
+//! What every service needs: flags' values, metrics, logs, health, access control, HTTP errors, retries and shutdown.
 
 mod access;
 mod backoff;
@@ -16,6 +16,7 @@ mod problem;
 mod process;
 mod prometheus;
 mod server;
+pub mod units;
 
 pub use access::{Access, Claims, Grant, Secret, WeakSecret};
 pub use backoff::{Retryable, backoff, pause_after};

@@ -100,7 +100,7 @@ mod tests {
         let listener = bind(([127, 0, 0, 1], 0).into(), &Access::default()).await.unwrap();
         let address = listener.local_addr().unwrap();
         let (routes, serving) = (Router::new().route("/players/{player}", get("here")), runtime.clone());
-        let connections = Connections::new(1024, crate::Timeouts::default());
+        let connections = Connections::new(1024, crate::units::defaults());
         runtime.spawn("http", async move { serve(listener, &connections, routes, &Access::default(), &serving).await });
         address
     }

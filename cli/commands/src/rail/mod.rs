@@ -46,7 +46,7 @@ pub struct Args {
     #[arg(long, requires = "obstacles", value_parser = BoolishValueParser::new())]
     stay_inside: bool,
     /// Give up after expanding this many nodes
-    #[arg(long, value_name = "N", default_value = "10000000", value_parser = units::count)]
+    #[arg(long, value_name = "N", default_value = "10000000", value_parser = units::count::<u32>)]
     max_nodes: u32,
     /// Print JSON
     #[arg(long, value_parser = BoolishValueParser::new())]

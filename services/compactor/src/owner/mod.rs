@@ -109,7 +109,7 @@ impl Owner {
             writing: None,
             held: None,
             is_halted: false,
-            listening: Listening::new(config.rules.timeout_ms),
+            listening: Listening::new(config.tracking.rules().timeout_ms),
             fill: Fill::default(),
             purging,
             rinsing: None,

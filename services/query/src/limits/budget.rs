@@ -49,7 +49,7 @@ pub struct Turn<'a> {
 impl Budget {
     pub fn new(config: &Config, meters: Meters) -> Self {
         Self {
-            config: config.clone(),
+            config: *config,
             running: Semaphore::new(config.max_concurrent),
             places: Semaphore::new(MAX_WAITING),
             memory: Memory::new(ANSWER_BYTES),

@@ -7,5 +7,5 @@ mod session;
 mod socket;
 pub mod wire;
 
-pub use planners::{Planners, RailLimits, THREAD};
+pub use planners::{Planners, THREAD};
 pub use socket::serve;

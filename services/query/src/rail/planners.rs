@@ -14,26 +14,8 @@ pub static THREAD: LazyLock<Pool> = LazyLock::new(|| Pool::new("query-rail", 1))
 
 const MAX_EXPORTS: usize = 32;
 
-/// What one replica spends on planning railways.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct RailLimits {
-    /// Connections, each of which keeps a search.
-    pub plans: usize,
-    /// The most nodes to expand for one request.
-    pub nodes: u64,
-    /// The memory of one search.
-    pub bytes: usize,
-}
-
-impl Default for RailLimits {
-    fn default() -> Self {
-        Self { plans: 4, nodes: 2_000_000, bytes: 32 << 20 }
-    }
-}
-
 pub struct Planners {
     pub(super) budget: Arc<Budget>,
-    pub(super) limits: RailLimits,
     pub(super) connections: Semaphore,
     /// Bounds the blueprints that wait for [`THREAD`].
     pub exports: Arc<Semaphore>,
@@ -42,15 +24,8 @@ pub struct Planners {
 }
 
 impl Planners {
-    pub fn new(budget: Arc<Budget>, limits: RailLimits, shutdown: CancellationToken) -> Self {
-        let connections = Semaphore::new(limits.plans.min(Semaphore::MAX_PERMITS));
-        Self {
-            budget,
-            limits,
-            connections,
-            exports: Semaphore::new(MAX_EXPORTS).into(),
-            shutdown,
-            meters: Meters::register(),
-        }
+    pub fn new(budget: Arc<Budget>, shutdown: CancellationToken) -> Self {
+        let connections = Semaphore::new(budget.config.rail_plans.min(Semaphore::MAX_PERMITS));
+        Self { budget, connections, exports: Semaphore::new(MAX_EXPORTS).into(), shutdown, meters: Meters::register() }
     }
 }

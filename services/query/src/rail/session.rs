@@ -57,7 +57,8 @@ impl<'a> PlanSession<'a> {
             Some(planner) if self.nodes.is_some() || is_alike && self.ground.is_unchanged().await? => planner,
             _ => {
                 self.ground.start_afresh(request.allow_uncharted);
-                let limits = Limits { nodes: self.planners.limits.nodes, bytes: self.planners.limits.bytes };
+                let config = &self.planners.budget.config;
+                let limits = Limits { nodes: config.rail_nodes, bytes: config.rail_bytes };
                 Box::new(Planner::new(request.ends, Ground::unknown(), limits))
             }
         };

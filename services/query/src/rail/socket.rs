@@ -32,7 +32,8 @@ pub async fn serve(planners: &Planners, mut socket: WebSocket, reader: Reader, w
         close
     } else {
         // A browser cannot read why a handshake was refused, so this is said on the socket.
-        let detail = format!("this server has its limit of {} rail planners; try again later", planners.limits.plans);
+        let limit = planners.budget.config.rail_plans;
+        let detail = format!("this server has its limit of {limit} rail planners; try again later");
         send(planners, &mut socket, &Answer::NoPlan { id: None, reason: Reason::Busy, detail }).await;
         (close_code::AGAIN, "too many planners")
     };

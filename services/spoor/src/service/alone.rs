@@ -7,7 +7,7 @@ use spoor_runtime::Runtime;
 use super::{
     connections::{Nats, StoreLocation},
     host::{Host, Listen},
-    membership, settings,
+    membership,
 };
 
 #[derive(clap::Subcommand)]
@@ -20,7 +20,7 @@ pub enum Service {
         #[command(flatten)]
         nats: Nats,
         #[command(flatten)]
-        ingest: settings::Ingest,
+        ingest: spoor_ingest::Config,
     },
     /// Run the service that sends live positions to viewers
     #[group(skip)]
@@ -30,7 +30,7 @@ pub enum Service {
         #[command(flatten)]
         nats: Nats,
         #[command(flatten)]
-        fanout: settings::Fanout,
+        fanout: spoor_fanout::Config,
     },
     /// Run the service that simplifies sessions and stores them
     #[group(skip)]
@@ -44,7 +44,7 @@ pub enum Service {
         #[command(flatten)]
         nats: Nats,
         #[command(flatten)]
-        compactor: settings::Compactor,
+        compactor: spoor_compactor::Config,
     },
     /// Run the service that answers questions about the past
     #[group(skip)]
@@ -56,7 +56,7 @@ pub enum Service {
         #[command(flatten)]
         nats: Nats,
         #[command(flatten)]
-        query: settings::Query,
+        query: spoor_query::Config,
     },
 }
 
@@ -75,27 +75,20 @@ impl Service {
 
     async fn start(&self, runtime: &Runtime) -> Result<Router> {
         Ok(match self {
-            Self::Ingest { nats, ingest, .. } => spoor_ingest::start(
-                ingest.max_in_flight_bytes,
-                ingest.gather_window,
-                nats.connect(runtime).await?,
-                runtime,
-            ),
-            Self::Fanout { nats, fanout, .. } => {
-                spoor_fanout::start(fanout.config(), nats.connect(runtime).await?, runtime)
-            }
+            Self::Ingest { nats, ingest, .. } => spoor_ingest::start(*ingest, nats.connect(runtime).await?, runtime),
+            Self::Fanout { nats, fanout, .. } => spoor_fanout::start(*fanout, nats.connect(runtime).await?, runtime),
             Self::Compactor { location, writer, nats, compactor, .. } => {
                 let store = nats.streams.open_store(&location.store, runtime).await?;
                 let bus = nats.connect(runtime).await?;
                 let deployment = membership::join(store, &bus, Some(writer), None, runtime).await?;
-                spoor_compactor::start(compactor.config(), bus, &deployment, runtime);
+                spoor_compactor::start(compactor.clone(), bus, &deployment, runtime);
                 Router::new()
             }
             Self::Query { location, nats, query, .. } => {
                 let store = nats.streams.open_store(&location.store, runtime).await?;
                 let bus = nats.connect(runtime).await?;
                 let deployment = membership::join(store, &bus, None, None, runtime).await?;
-                spoor_query::start(query.config(), query.rail_limits(), bus, deployment, runtime)
+                spoor_query::start(*query, bus, deployment, runtime)
             }
         })
     }

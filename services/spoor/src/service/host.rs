@@ -9,10 +9,10 @@ use std::{
 use anyhow::Result;
 use axum::{Router, routing::any};
 use spoor_client::output;
-use spoor_runtime::{Access, Connections, Problem, Runtime};
+use spoor_runtime::{Access, Connections, Problem, Runtime, Timeouts};
 use tokio::{net::TcpListener, time::sleep};
 
-use super::{access::AccessFlags, settings};
+use super::access::AccessFlags;
 
 /// Where services listen, and for whom.
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub struct Listen {
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8420", value_parser = address)]
     listen: SocketAddr,
     #[command(flatten)]
-    timeouts: settings::ClientTimeouts,
+    timeouts: Timeouts,
     #[command(flatten)]
     access: AccessFlags,
 }
@@ -49,7 +49,7 @@ impl Host {
         runtime.stop_on_signal();
         let access = flags.access.access()?;
         let listener = spoor_runtime::bind(flags.listen, &access).await?.into_std()?;
-        let connections = Connections::new(spoor_runtime::raise_open_files_limit(), flags.timeouts.timeouts());
+        let connections = Connections::new(spoor_runtime::raise_open_files_limit(), flags.timeouts);
         Ok(Self { runtime, url: format!("http://{}", listener.local_addr()?), access, listener, connections })
     }
 

@@ -6,4 +6,3 @@ mod connections;
 mod host;
 mod membership;
 pub mod serve;
-mod settings;

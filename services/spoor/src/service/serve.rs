@@ -20,7 +20,7 @@ use tokio::sync::Notify;
 use super::{
     connections::Streams,
     host::{Host, Listen},
-    membership, settings,
+    membership,
 };
 use crate::nats::{CERTIFICATE, LocalNats};
 
@@ -53,13 +53,13 @@ pub struct Args {
     #[command(flatten)]
     streams: Streams,
     #[command(flatten)]
-    ingest: settings::Ingest,
+    ingest: spoor_ingest::Config,
     #[command(flatten)]
-    fanout: settings::Fanout,
+    fanout: spoor_fanout::Config,
     #[command(flatten)]
-    compactor: settings::Compactor,
+    compactor: spoor_compactor::Config,
     #[command(flatten)]
-    query: settings::Query,
+    query: spoor_query::Config,
 }
 
 /// Runs until it is stopped. The services stop first, and NATS last.
@@ -131,10 +131,10 @@ async fn start(args: &Args, folder: &Path, nats: &mut Option<LocalNats>, runtime
     let inode = folder.join("nats").metadata().ok().map(|it| it.ino()).filter(|_| nats.is_some());
     let own_nats = inode.map(|id| NatsFolder { id, shares_store: args.store.is_some() });
     let deployment = membership::join(store, &bus, Some(&args.writer), own_nats, runtime).await?;
-    spoor_compactor::start(args.compactor.config(), bus.clone(), &deployment, runtime);
-    let query = spoor_query::start(args.query.config(), args.query.rail_limits(), bus.clone(), deployment, runtime);
-    let fanout = spoor_fanout::start(args.fanout.config(), bus.clone(), runtime);
-    let ingest = spoor_ingest::start(args.ingest.max_in_flight_bytes, args.ingest.gather_window, bus, runtime);
+    spoor_compactor::start(args.compactor.clone(), bus.clone(), &deployment, runtime);
+    let query = spoor_query::start(args.query, bus.clone(), deployment, runtime);
+    let fanout = spoor_fanout::start(args.fanout, bus.clone(), runtime);
+    let ingest = spoor_ingest::start(args.ingest, bus, runtime);
     Ok(ingest.merge(fanout).merge(query))
 }
 

@@ -73,7 +73,7 @@ async fn converse(socket: Socket, app: Router, listing: Listing, shutdown: Cance
     });
     let http = http1::Builder::new().max_buf_size(BUFFER_BYTES).serve_connection(TokioIo::new(socket), service);
     let mut http = pin!(http.with_upgrades());
-    let mut timer = pin!(sleep(connections.timeouts.head));
+    let mut timer = pin!(sleep(connections.timeouts.head_timeout));
     let mut is_stopping = false;
     loop {
         // HTTP goes first, so that a client is judged with all that it has sent, and the timer sees each new wait.

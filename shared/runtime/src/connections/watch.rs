@@ -8,25 +8,26 @@ use tokio::{
     time::Instant,
 };
 
-/// How long a server waits for its clients. A WebSocket is bound by its own route instead.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Timeouts {
-    /// For a request's head, from its first byte, or from the start of a new connection.
-    pub head: Duration,
-    /// How far a body may lag behind the least [`Pace`](crate::Pace).
-    pub body: Duration,
-    /// For a client to take any more of its answer.
-    pub answer: Duration,
-    /// Between requests. A client's pool must give a connection up first, or a request may cross with the close and
-    /// fail. Caddy keeps one for 120 s, which is the longest among the usual proxies and our own clients.
-    pub idle: Duration,
-}
+use crate::units;
 
-impl Default for Timeouts {
-    fn default() -> Self {
-        let [head, body, answer, idle] = [10, 30, 60, 130].map(Duration::from_secs);
-        Self { head, body, answer, idle }
-    }
+/// How long a server waits for its clients. A WebSocket is bound by its own route instead.
+#[derive(Debug, Clone, Copy, clap::Args)]
+#[command(next_help_heading = "Connections")]
+pub struct Timeouts {
+    /// A connection is closed if a request's head takes longer to arrive
+    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = units::duration)]
+    pub head_timeout: Duration,
+    /// A request's body gets 408 if it stalls for this long, or falls this far behind 8 KiB/s
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = units::duration)]
+    pub body_timeout: Duration,
+    /// A connection is closed if its client takes nothing of an answer for this long
+    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = units::duration)]
+    pub answer_timeout: Duration,
+    // A client's pool must give a connection up first, or a request may cross with the close and fail. Caddy keeps one
+    // for 120 s, which is the longest among the usual proxies and our own clients.
+    /// A connection is closed after this long between requests. Keep it longer than a proxy keeps its idle ones
+    #[arg(long, value_name = "DURATION", default_value = "130s", value_parser = units::duration)]
+    pub idle_timeout: Duration,
 }
 
 /// What only the client can end. It is displayed as its `reason` in metrics.
@@ -44,10 +45,10 @@ pub(super) enum Wait {
 impl Wait {
     pub fn timeout(self, timeouts: &Timeouts) -> Duration {
         match self {
-            Self::Head => timeouts.head,
-            Self::Body => timeouts.body,
-            Self::Answer => timeouts.answer,
-            Self::Idle => timeouts.idle,
+            Self::Head => timeouts.head_timeout,
+            Self::Body => timeouts.body_timeout,
+            Self::Answer => timeouts.answer_timeout,
+            Self::Idle => timeouts.idle_timeout,
         }
     }
 

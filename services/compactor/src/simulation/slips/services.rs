@@ -6,7 +6,6 @@ use std::{error::Error, future::ready, sync::Arc, time::Duration};
 use futures_util::{FutureExt, future::LocalBoxFuture};
 use spoor_bus::{ChunkBatch, Read, Seen, StreamState};
 use spoor_deployment::{Code, Deployment, Role, Terms};
-use spoor_paths::Rules;
 use spoor_store::{
     Appended, Log, NewSegment, State, Store, random_id,
     terrain::{Atlases, Packer, Sheet, TileIndex},
@@ -23,7 +22,7 @@ use super::{
     now_ms,
 };
 use crate::{
-    config::Config,
+    config::{Config, Tracking},
     owner::{Action, Input, Now, Owner, Purge},
     simulation::{partition, read_all},
     state::Draft,
@@ -61,7 +60,7 @@ struct Owning {
 fn config() -> Config {
     let ms = Duration::from_millis;
     Config {
-        rules: Rules { keep_all: true, ..Rules::default() },
+        tracking: Tracking { keep_all: true, ..Config::default().tracking },
         flush_interval: ms(0),
         piece_after: ms(3000),
         memory_budget: 1 << 20,

@@ -12,7 +12,7 @@ const MAX_DURATION: Duration = Duration::from_hours(3650 * 24);
 /// Reads a flag's time, in the local zone unless it has one.
 pub fn time(text: &str) -> Result<i64, TimeError> {
     // There is no data from before 1970.
-    parse_local(text, spoor_runtime::now_ms(), &TimeZone::system()).map(|time_ms| time_ms.max(0))
+    parse_local(text, crate::now_ms(), &TimeZone::system()).map(|time_ms| time_ms.max(0))
 }
 
 /// Like [`time`], for the start of a window, which may also be 0.
@@ -63,8 +63,9 @@ pub fn size(text: &str) -> Result<usize, String> {
 }
 
 /// A whole number of things.
-pub fn count(text: &str) -> Result<u32, String> {
-    text.parse().ok().filter(|count| (1..=100_000_000).contains(count)).ok_or("must be from 1 to 100000000".into())
+pub fn count<T: TryFrom<u32>>(text: &str) -> Result<T, String> {
+    let count = text.parse().ok().filter(|count: &u32| (1..=100_000_000).contains(count));
+    count.and_then(|count| count.try_into().ok()).ok_or("must be from 1 to 100000000".into())
 }
 
 /// A finite number above zero.
@@ -73,6 +74,12 @@ pub fn positive(text: &str) -> Result<f64, String> {
         .ok()
         .filter(|number: &f64| number.is_finite() && *number > 0.0)
         .ok_or("must be a number above 0".into())
+}
+
+/// The settings that result when none of their flags is given.
+pub fn defaults<T: clap::Args>() -> T {
+    let matches = T::augment_args(clap::Command::new("spoor")).get_matches_from(["spoor"]);
+    T::from_arg_matches(&matches).expect("each flag has a default")
 }
 
 #[cfg(test)]
