@@ -12,8 +12,7 @@ use spoor_client::output::is_broken_pipe;
 use spoor_datasets::Records;
 use spoor_model::{InstanceId, Kind, PlayerId, Surface};
 use spoor_paths::{
-    EndReason, Piece, SessionId,
-    positions::{self, Record},
+    EndReason, Piece, SessionId, positions,
     track::{self, Index},
 };
 use spoor_store::{Commit, DirectiveEntry, LogEntry, terrain::Atlas};
@@ -23,15 +22,6 @@ use spoor_store::{Commit, DirectiveEntry, LogEntry, terrain::Atlas};
 pub struct Args {
     /// A .positions file, a .track file, a commit, an atlas or a directive, told apart by content. `-` is standard input
     file: PathBuf,
-}
-
-/// A record of a `.positions` file.
-#[derive(Serialize)]
-#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
-enum RecordLine<'a> {
-    Position { t_sec: u32, sec: u32, x: i32, y: i32, player_id: u16 },
-    SessionStart { t_ms: u32, player_id: u16, name: &'a str },
-    SessionEnd { t_ms: u32, player_id: u16 },
 }
 
 /// A piece of a `.track` file, in the shape of a session from `/v1/paths`.
@@ -107,7 +97,7 @@ fn print(object: &[u8], out: &mut impl Write) -> Result<()> {
             print_line(&DirectiveEntry::decode(object).context("the directive at byte 0 cannot be read")?, out)
         }
         // `.positions` has no magic number, but it starts with a record type.
-        [] | [0..=2, ..] => print_positions(object, out),
+        [] | [0..=2, ..] => positions::decode(object).try_for_each(|record| print_line(&record?, out)),
         _ => bail!("byte 0 starts neither a .positions file, a .track file, an atlas, a directive nor a commit"),
     }
 }
@@ -115,17 +105,6 @@ fn print(object: &[u8], out: &mut impl Write) -> Result<()> {
 fn print_line(line: &impl Serialize, out: &mut impl Write) -> Result<()> {
     serde_json::to_writer(&mut *out, line).map_err(io::Error::from)?;
     Ok(out.write_all(b"\n")?)
-}
-
-fn print_positions(object: &[u8], out: &mut impl Write) -> Result<()> {
-    positions::decode(object).try_for_each(|record| {
-        let line = match record? {
-            Record::Position { t_sec, sec, x, y, player_id } => RecordLine::Position { t_sec, sec, x, y, player_id },
-            Record::SessionStart { t_ms, player_id, name } => RecordLine::SessionStart { t_ms, player_id, name },
-            Record::SessionEnd { t_ms, player_id } => RecordLine::SessionEnd { t_ms, player_id },
-        };
-        print_line(&line, out)
-    })
 }
 
 /// Each block has a checksum of its own, so those after a damaged one are still printed.
@@ -155,7 +134,7 @@ fn print_track(object: &[u8], out: &mut impl Write) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use spoor_model::{Point, Tick};
-    use spoor_paths::{Rules, SessionInfo};
+    use spoor_paths::{Rules, SessionInfo, positions::Record};
 
     use super::*;
 

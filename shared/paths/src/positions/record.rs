@@ -1,12 +1,14 @@
 //! The three records of `.positions`. Everything is big-endian, and a file is nothing but records.
 
+use serde::Serialize;
 use spoor_model::{
     Point,
     wire::{Cursor, DecodeError},
 };
 
 /// One record. Names are borrowed from the file.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Record<'a> {
     /// Type 0.
     Position {
