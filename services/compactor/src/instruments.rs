@@ -53,8 +53,7 @@ pub fn register() {
         (TERRAIN_WRITTEN, "Bytes of the packs of tiles that were written."),
         (FAILED_ROUNDS, "Rounds of folding that failed, and are tried again."),
     ] {
-        describe_counter!(name, help);
-        counter!(name).increment(0);
+        counter!(description: help, name).increment(0);
     }
 
     let end_reasons = [Left, SurfaceChange, InstanceStop, Rewind, ClockStep, Timeout].map(EndReason::as_str);
