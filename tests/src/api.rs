@@ -25,7 +25,6 @@ pub struct Api {
 /// A session as `/v1/paths` serves it. The fields are the contract's.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[expect(missing_docs, reason = "the API's documentation describes the fields")]
 pub struct Session {
     pub session_id: String,
     pub player_id: String,
@@ -40,7 +39,6 @@ pub struct Session {
 
 /// `[timeMs, tick, x, y]` on a leg.
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-#[expect(missing_docs, reason = "the API's documentation describes the fields")]
 pub struct Point {
     pub time_ms: i64,
     pub tick: u64,

@@ -28,7 +28,6 @@ pub struct Frame {
 /// A player in a frame.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[expect(missing_docs, reason = "the API's documentation describes the fields")]
 pub struct LivePosition {
     pub player_id: String,
     pub instance_id: String,

@@ -68,7 +68,6 @@ fn announced_url(stdout: &str) -> Option<String> {
 }
 
 /// The four services as four processes, with a NATS server and a folder for their store.
-#[expect(missing_docs, reason = "each field is the process that it names")]
 pub struct Services {
     pub ingest: Service,
     pub fanout: Service,

@@ -17,7 +17,6 @@ use spoor_paths::{
 };
 use spoor_store::{Commit, DirectiveEntry, LogEntry, terrain::Atlas};
 
-/// The flags of `spoor inspect`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// A .positions file, a .track file, a commit, an atlas or a directive, told apart by content. `-` is standard input
@@ -59,7 +58,6 @@ impl<'a> PieceLine<'a> {
     }
 }
 
-/// Runs the command.
 pub fn run(args: &Args) -> Result<()> {
     let name = args.file.display();
     let object = read(&args.file).with_context(|| format!("cannot read {name}"))?;

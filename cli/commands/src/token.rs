@@ -8,7 +8,6 @@ use spoor_client::{output, units};
 use spoor_model::InstanceId;
 use spoor_runtime::{Claims, Secret, now_ms};
 
-/// The subcommands of `spoor token`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Print a token signed with SPOOR_AUTH_SECRET. Its id goes to standard error

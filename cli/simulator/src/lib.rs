@@ -23,7 +23,6 @@ use self::{
     play::{play_live, play_past},
 };
 
-/// The flags of `spoor simulate`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -41,7 +40,6 @@ pub struct Args {
     server: Server,
 }
 
-/// Runs the command.
 pub async fn run(args: Args) -> Result<()> {
     let stop = signals::stop_token()?;
     let cluster = args.cluster;

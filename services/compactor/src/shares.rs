@@ -7,7 +7,6 @@ use spoor_bus::{Member, Signal};
 /// A compactor that is not heard for this long has lost its leases.
 const SILENCE: Duration = Duration::from_secs(5);
 
-/// What to do about one partition.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Duty {
     /// Work on it: the lease is ours.

@@ -4,7 +4,6 @@ use clap::Command;
 use clap_complete::Shell;
 use spoor_client::output;
 
-/// Prints the script for `cli`.
 pub fn run(shell: Shell, cli: &Command) {
     // The generator would offer hidden commands too.
     let shown = cli.get_subcommands().filter(|command| !command.is_hide_set()).cloned();

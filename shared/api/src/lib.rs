@@ -2,6 +2,8 @@
 //!
 //! Routes are described here and not beside their handlers, because query serves the description of all services.
 
+#![warn(missing_docs)]
+
 pub mod access;
 pub mod coverage;
 pub mod csv;

@@ -11,7 +11,6 @@ use crate::{
     transfer::{OnDamage, Transfer, Transferred},
 };
 
-/// What a backup did.
 #[derive(Debug)]
 pub struct BackedUp {
     /// What it holds now.

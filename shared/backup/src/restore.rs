@@ -44,7 +44,6 @@ struct Part {
     highest: u64,
 }
 
-/// What a restore did.
 #[derive(Debug)]
 pub struct Restored {
     /// What the store lists now.

@@ -23,7 +23,6 @@ pub trait Dataset: Sync {
     fn example(&self, other: &str) -> serde_json::Value;
 }
 
-/// What a dataset has read from an event.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Parsed {
     /// See [`DatasetRecord::other`](crate::DatasetRecord::other).

@@ -17,7 +17,6 @@ const MAX_PLAIN_BYTES: usize = 256 << 20;
 
 /// Records of one dataset, instance and surface, in the order in which they were accepted.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[expect(missing_docs, reason = "the types say it all")]
 pub struct Records {
     pub dataset: DatasetId,
     pub instance: InstanceId,
@@ -69,7 +68,6 @@ impl Records {
         Ok(out)
     }
 
-    /// Checks and reads an object.
     pub fn decode(object: &[u8]) -> Result<Self, DecodeError> {
         let mut head = unseal(object, Self::MAGIC, VERSION)?;
         let (dataset, instance, surface) = (DatasetId::named(head.str()?)?, head.name()?, head.name()?);

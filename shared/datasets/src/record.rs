@@ -6,7 +6,6 @@ use spoor_privacy::Erasure;
 /// One event of a dataset. Its instance and surface are those of whatever holds it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct DatasetRecord {
-    /// When it happened.
     pub time_ms: i64,
     /// Whose it is. It is hidden and erased with them.
     pub player: Option<PlayerId>,
@@ -17,7 +16,6 @@ pub struct DatasetRecord {
 }
 
 impl DatasetRecord {
-    /// The longest payload.
     pub const MAX_PAYLOAD_BYTES: usize = 4096;
 
     /// What is left of it without some players.

@@ -17,7 +17,6 @@ const ALL: &[&dyn Dataset] = &[
 pub struct DatasetId(&'static str);
 
 impl DatasetId {
-    /// Every one.
     pub fn all() -> impl Iterator<Item = Self> {
         ALL.iter().map(|dataset| Self(dataset.name()))
     }

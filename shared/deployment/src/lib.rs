@@ -50,10 +50,8 @@ pub enum Role {
     Reader,
 }
 
-/// How a service joins.
 #[derive(Debug, Clone, Copy)]
 pub struct Terms {
-    /// What it does.
     pub role: Role,
     /// The count that it is set to.
     pub partitions: u16,
@@ -162,7 +160,6 @@ impl Deployment {
         async move { drop(restored_ms.changed().await) }
     }
 
-    /// The admins' directives.
     pub fn directives(&self) -> &DirectiveBook {
         &self.directives
     }

@@ -11,9 +11,7 @@ use spoor_store::{LogId, StoreError};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Code(pub(crate) u64);
 
-/// A failure to join a deployment, or to stay in it.
 #[derive(Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "the messages say it all")]
 pub enum Error {
     #[error(
         "the store {store} is empty, but this NATS belongs to one that was begun before. \

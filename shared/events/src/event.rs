@@ -25,7 +25,6 @@ pub struct Checked<'a> {
 
 /// What is particular to each [`EventType`].
 #[derive(Debug, Clone, PartialEq)]
-#[expect(missing_docs, reason = "the API's types describe the same fields")]
 pub enum What<'a> {
     Position { player: Cow<'a, str>, surface: Cow<'a, str>, kind: Kind, x: f64, y: f64 },
     SessionEnd { player: Cow<'a, str>, kind: Kind },
@@ -37,7 +36,6 @@ pub enum What<'a> {
 
 /// An event of a registered dataset.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[expect(missing_docs, reason = "spoor_datasets::DatasetRecord describes the same fields")]
 pub struct Recorded<'a> {
     pub dataset: DatasetId,
     pub surface: Cow<'a, str>,

@@ -12,7 +12,6 @@ use super::fields::Field;
 
 /// What is wrong with an event.
 #[derive(Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "each one's message describes it")]
 pub enum Fault {
     #[error("the body is not valid {encoding}: {error}")]
     Compression { encoding: &'static str, error: std::io::Error },

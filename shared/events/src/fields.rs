@@ -14,7 +14,6 @@ use super::Fault;
 /// A field of an event, under any of its spellings. It is displayed in the API's own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::IntoStaticStr)]
 #[strum(serialize_all = "camelCase")]
-#[expect(missing_docs, reason = "the API's types describe the same fields")]
 pub enum Field {
     Type,
     #[strum(serialize = "playerId")]

@@ -8,7 +8,6 @@ use crate::SessionInfo;
 
 /// Narrows history down. Whatever is `None` does not narrow it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[expect(missing_docs, reason = "the types say it all")]
 pub struct Filter {
     pub instance: Option<InstanceId>,
     pub surface: Option<Surface>,

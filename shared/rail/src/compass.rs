@@ -25,7 +25,6 @@ impl Direction {
         self.0
     }
 
-    /// Half a turn away.
     pub fn opposite(self) -> Self {
         Self::new(self.0 + 8)
     }

@@ -38,7 +38,6 @@ impl Mode {
 /// No rail can end there.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum BadEnd {
-    /// It is too far out, or no number.
     #[error("an end must be within ±{EDGE} tiles, the edge of the game's map")]
     OffTheMap,
     /// The geometry lacks the direction.
@@ -86,12 +85,10 @@ impl Ends {
         Ok(ahead.map_or(loose, |RailEnd { x, y, .. }| Self { goal: [x, y], ..exact }))
     }
 
-    /// Whose grid they are on.
     pub fn geometry(&self) -> &'static Geometry {
         self.geometry
     }
 
-    /// Where the line starts.
     pub fn start(&self) -> RailEnd {
         self.start
     }
@@ -107,7 +104,6 @@ impl Ends {
         [[x, y], [x + 1, y], [x, y + 1], [x + 1, y + 1]].into_iter().take(if self.is_loose { 4 } else { 1 })
     }
 
-    /// How it arrives.
     pub fn mode(&self) -> Mode {
         self.mode
     }

@@ -24,9 +24,7 @@ pub struct Geometry {
 pub struct Piece {
     /// Where it starts. Both coordinates are 0 or 1.
     pub from: RailEnd,
-    /// Where it ends.
     pub to: RailEnd,
-    /// The way it bends.
     pub turn: Move,
     /// In tiles, along the rail.
     pub length: f64,
@@ -101,7 +99,6 @@ impl Geometry {
         self.table.name
     }
 
-    /// All that it has.
     pub fn pieces(&self) -> impl Iterator<Item = &Piece> {
         self.pieces.iter().flatten()
     }

@@ -12,9 +12,7 @@ pub type Patch = [u64; SIDE as usize];
 /// A patch's coordinates. Its top left tile is at these times [`Self::SIDE`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct PatchId {
-    /// Its column.
     pub x: i32,
-    /// Its row.
     pub y: i32,
 }
 

@@ -11,17 +11,14 @@ pub struct Line {
 }
 
 impl Line {
-    /// Whose rails it is made of.
     pub fn geometry(&self) -> &'static Geometry {
         self.geometry
     }
 
-    /// Where it starts.
     pub fn start(&self) -> RailEnd {
         self.start
     }
 
-    /// Where it ends.
     pub fn end(&self) -> RailEnd {
         self.pieces().last().map_or(self.start, |(from, piece)| piece.end(from))
     }
@@ -44,7 +41,6 @@ impl Line {
         self.pieces().fold(0.0, |length, (_, piece)| length + piece.length)
     }
 
-    /// How many rail items it takes to build.
     pub fn rail_items(&self) -> u32 {
         self.pieces().map(|(_, piece)| piece.items).sum()
     }

@@ -37,7 +37,6 @@ pub struct Work {
     pub collision_tests: u64,
 }
 
-/// The result of a step.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Progress {
     /// It takes more steps.
@@ -48,7 +47,6 @@ pub enum Progress {
     Done(Result<Line, NoLine>),
 }
 
-/// Why there is no line.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum NoLine {
     /// No piece fits at the start.
@@ -136,7 +134,6 @@ impl Planner {
         self.attempt.outcome.clone().map_or(Progress::Searching, Progress::Done)
     }
 
-    /// The totals so far.
     pub fn work(&self) -> Work {
         Work { nodes: self.nodes, collision_tests: self.collisions.tests }
     }

@@ -24,7 +24,6 @@ pub struct Shape {
     pub grid: [i32; 2],
     pub ends: [RailEnd; 2],
     pub length: f64,
-    /// How many of the one rail item it takes.
     pub items: u32,
     pub hitboxes: &'static [Hitbox],
 }

@@ -45,7 +45,6 @@ pub struct Check {
 }
 
 impl Check {
-    /// The condition holds.
     pub fn pass(&self) {
         *self.state.lock() = Ok(());
     }

@@ -26,7 +26,6 @@ pub struct Runtime {
 pub struct Failure(String);
 
 impl Runtime {
-    /// A runtime without tasks or checks.
     pub fn new() -> Self {
         Self::default()
     }

@@ -11,7 +11,6 @@ use tracing_subscriber::EnvFilter;
 /// These libraries report every reconnection and retry. Spoor's own logs tell what came of them.
 const DEFAULT_FILTER: &str = "info,async_nats=off,object_store=error";
 
-/// How a log line is written.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum LogFormat {
     /// For people.

@@ -14,7 +14,6 @@ impl Pace {
     /// The least speed: 64 kbit/s, at which the largest body takes 17 minutes.
     pub const BYTES_PER_SECOND: u32 = 8 << 10;
 
-    /// For a body that begins now.
     pub fn new(now: Instant) -> Self {
         Self { behind_since: now }
     }

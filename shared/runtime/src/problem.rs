@@ -33,7 +33,6 @@ impl Problem {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, detail)
     }
 
-    /// The status of the answer.
     pub fn status(&self) -> StatusCode {
         self.status
     }

@@ -58,7 +58,6 @@ impl Catalog {
         }
     }
 
-    /// Whose state it is.
     pub fn partition(&self) -> Partition {
         self.partition
     }

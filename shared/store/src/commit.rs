@@ -16,12 +16,9 @@ use crate::{Link, LogEntry, LogId, MergeGroup, Segment};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Commit {
-    /// Whose state it changes.
     pub partition: Partition,
-    /// Its place in the log.
     #[serde(flatten)]
     pub link: Link,
-    /// When it was made.
     pub time_ms: i64,
     /// Segments that exist from now on, in the order in which their pieces were cut.
     pub added: Vec<Arc<Segment>>,
@@ -59,7 +56,6 @@ pub struct Commit {
 /// History that was stored, and of which a repair found no sound copy.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[expect(missing_docs, reason = "the other fields' names say it all")]
 pub struct Loss {
     /// See [`Segment::dataset`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -80,7 +76,6 @@ impl Loss {
         Self { dataset, instance, surface, window, commits: None, sought_in: Vec::new() }
     }
 
-    /// All of a segment.
     pub fn of(segment: &Segment) -> Self {
         Self { commits: Some((segment.rank(), segment.written_for())), ..Self::during(segment.group(), segment.window) }
     }
@@ -106,7 +101,6 @@ impl Loss {
 /// Play that a repair has found in segments whose commits are lost, and that the stream may bring a second time.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[expect(missing_docs, reason = "the other fields' names say it all")]
 pub struct Covered {
     /// See [`Segment::dataset`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -122,9 +116,7 @@ pub struct Covered {
 /// An erasure that the partition's owner has taken up.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Erasing {
-    /// The directive.
     pub erasure: Erasure,
-    /// How far it has got.
     pub stage: Stage,
 }
 
@@ -194,7 +186,6 @@ pub struct LeftStream {
     /// The first and the last of its messages that have been stored from a copy of it since.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub copied: Option<(u64, u64)>,
-    /// When it was left.
     pub left_ms: i64,
     /// The sessions with samples that were in no segment and in nobody's memory.
     pub open: Vec<OpenSession>,
@@ -203,9 +194,7 @@ pub struct LeftStream {
 /// A session that replay must refill.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[expect(missing_docs, reason = "the other fields' names say it all")]
 pub struct OpenSession {
-    /// Its id, player and start.
     pub session: SessionInfo,
     pub instance: InstanceId,
     pub surface: Surface,
@@ -223,7 +212,6 @@ pub struct OpenSession {
 /// One event in a stream. Places compare in stream order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct StreamPlace {
-    /// Its message.
     pub sequence: u64,
     /// Its index in the request, counted on through the requests that share the message.
     pub index: u32,
@@ -255,7 +243,6 @@ pub struct Hole {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Gap {
-    /// When the loss was noticed.
     pub noticed_ms: i64,
     /// The life of the stream that they belonged to.
     pub epoch: u64,

@@ -3,9 +3,7 @@
 use object_store::path::Path;
 use spoor_model::wire::DecodeError;
 
-/// A failure to use the store. It names the object.
 #[derive(Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "the messages describe the fields")]
 pub enum StoreError {
     /// A request failed. Trying again may help.
     #[error("cannot {action} {object} in the store: {cause}")]
@@ -42,7 +40,6 @@ impl StoreError {
         Self::Misconfigured("it has no spoor.json, so it is not a store; that of spoor serve is DATA_DIR/store".into())
     }
 
-    /// An object that cannot be decoded.
     pub fn unreadable(object: &Path, cause: DecodeError) -> Self {
         metrics::counter!(crate::meters::UNREADABLE).increment(1);
         Self::Unreadable { object: object.to_string(), cause }

@@ -4,18 +4,15 @@ use serde::Serialize;
 
 use crate::{Store, StoreError, names};
 
-/// One thing that is wrong.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, thiserror::Error)]
 #[error("{object}: {problem}")]
 pub struct Fault {
     /// Its name in the store.
     pub object: String,
-    /// What is wrong with it.
     pub problem: String,
 }
 
 impl Fault {
-    /// A problem with an object.
     pub fn new(object: impl ToString, problem: impl ToString) -> Self {
         Self { object: object.to_string(), problem: problem.to_string() }
     }

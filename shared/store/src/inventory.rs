@@ -57,11 +57,9 @@ pub trait Inventory: State {
 
 /// One object that a log lists.
 pub struct Object<I: Inventory> {
-    /// What it belongs to.
     pub item: Arc<I::Item>,
     /// Which of that item's objects it is.
     pub nth: usize,
-    /// Where it lies.
     pub path: Path,
 }
 

@@ -38,7 +38,6 @@ pub struct Manifest {
 /// The NATS whose compactors write to a store.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Holder {
-    /// Its id.
     pub nats: u64,
     /// Random, and new after each attempt to take the store over. It names the objects of the next attempt.
     pub turn: u64,
@@ -167,7 +166,6 @@ impl Store {
         self.replace_manifest(&manifest.clone().restored_over(Some(manifest), now_ms)).await
     }
 
-    /// Writes `spoor.json`, over any that is there.
     pub async fn replace_manifest(&self, manifest: &Manifest) -> Result<(), StoreError> {
         self.replace(&names::manifest(), manifest.encode()).await
     }

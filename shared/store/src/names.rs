@@ -1,7 +1,5 @@
 //! Where each object lies. Stored data depends on these names, so they never change.
 
-#![expect(missing_docs, reason = "the names say it all")]
-
 use std::fmt::Write;
 
 use object_store::path::Path;
@@ -99,7 +97,6 @@ pub fn is_commit(path: &Path) -> bool {
     path.parts().nth(2).is_some_and(|folder| folder.as_ref() == "commits")
 }
 
-/// The number of an entry or a snapshot.
 pub fn number(path: &Path) -> Option<u64> {
     path.filename()?.split_once('.')?.0.parse().ok()
 }
@@ -124,7 +121,6 @@ pub fn origin(segment: &str) -> Option<(usize, u64)> {
     Some((parts.next()?.strip_prefix('p')?.parse().ok()?, parts.next()?.strip_prefix('c')?.parse().ok()?))
 }
 
-/// The segment that an object belongs to.
 pub fn segment_of(path: &Path) -> Option<&str> {
     let (segment, extension) = path.filename()?.rsplit_once('.')?;
     matches!(extension, "track" | "positions" | "records").then_some(segment)

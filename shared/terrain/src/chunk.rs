@@ -46,7 +46,6 @@ impl Layer {
 
 /// Why a layer cannot be used. It reads as the rest of a sentence that starts with the field.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[expect(missing_docs, reason = "the messages say it all")]
 pub enum LayerError {
     #[error("must be at most {MAX_TEXT_BYTES} characters long")]
     Text,

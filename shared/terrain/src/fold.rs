@@ -18,7 +18,6 @@ pub struct Plan {
 /// The visit to one tile.
 #[derive(Debug)]
 pub struct Step {
-    /// Which one.
     pub id: TileId,
     chunks: Vec<Chunk>,
     /// The pyramid is growing taller, so the parent needs this tile even if it stays the same.

@@ -15,7 +15,6 @@ const CHUNK_BITS: u8 = 3;
 
 /// A tile of the pyramid. Its top left pixel is at (`x`, `y`) × 256 × 2^`level`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[expect(missing_docs, reason = "the type's description covers them")]
 pub struct TileId {
     pub level: u8,
     pub x: i32,
@@ -48,7 +47,6 @@ impl TileId {
 
 /// The smallest rectangle around some chunks, in chunk coordinates. It includes all four of its edges.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[expect(missing_docs, reason = "the type's description covers them")]
 pub struct Bounds {
     pub left: i32,
     pub top: i32,

@@ -38,7 +38,6 @@ impl Tile {
         zstd::bulk::compress(&self.0, ZSTD_LEVEL)
     }
 
-    /// Reads the stored form.
     pub fn decode(stored: &[u8]) -> Result<Self, DecodeError> {
         match zstd::bulk::decompress(stored, BYTES).map_err(DecodeError::damaged)? {
             bytes if bytes.len() == BYTES => Ok(Self(bytes)),

@@ -61,7 +61,6 @@ pub struct Plan<'a> {
 }
 
 /// The running deployment. Every process comes back on the port that it had.
-#[expect(missing_docs, reason = "each field is the processes that it names")]
 pub struct Cluster {
     pub ingests: [Service; 2],
     pub fanouts: [Service; 2],

@@ -17,14 +17,12 @@ use spoor_rail::{Budget, Direction, Ends, Geometry, Ground, Limits, Mode, Planne
 /// The node limit comes first, unless it is raised a long way.
 const MAX_BYTES: usize = 1 << 30;
 
-/// The subcommands of `spoor rail`.
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Find the shortest line between two ends, and print its blueprint
     Plan(Args),
 }
 
-/// The arguments of `spoor rail plan`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Where the line starts, and the way a train moves there: n, nne, ne and so on

@@ -10,7 +10,6 @@ use spoor_runtime::now_ms;
 
 use super::{location::Location, wording};
 
-/// The arguments of `spoor backup`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The store: a folder, a file:// URL, or s3://BUCKET/PREFIX with the usual AWS_* variables

@@ -12,7 +12,6 @@ use spoor_store::names;
 
 use super::location::Location;
 
-/// The arguments of `spoor repair`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The store: a folder, a file:// URL, or s3://BUCKET/PREFIX with the usual AWS_* variables

@@ -7,7 +7,6 @@ use spoor_runtime::now_ms;
 
 use super::{backup::DamageFlag, location::Location, wording};
 
-/// The arguments of `spoor restore`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The backup: a folder, a file:// URL, or s3://BUCKET/PREFIX with the usual AWS_* variables

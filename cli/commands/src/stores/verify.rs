@@ -9,7 +9,6 @@ use spoor_client::output::{self, count};
 
 use super::{location::Location, wording};
 
-/// The arguments of `spoor verify`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The store or backup: a folder, a file:// URL, or s3://BUCKET/PREFIX with the usual AWS_* variables

@@ -167,7 +167,6 @@ impl Owner {
         &self.state
     }
 
-    /// The draft that is being written.
     pub fn writing(&self) -> Option<&Draft> {
         self.writing.as_deref()
     }

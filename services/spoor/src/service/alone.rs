@@ -61,7 +61,6 @@ pub enum Service {
 }
 
 impl Service {
-    /// Runs the service until it is stopped.
     pub async fn run(&self) -> Result<()> {
         let (title, listen) = match self {
             Self::Ingest { listen, .. } => ("Spoor ingest", listen),

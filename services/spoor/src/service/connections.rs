@@ -91,7 +91,6 @@ impl Streams {
     }
 }
 
-/// The NATS of a service that runs alone.
 #[derive(Debug, clap::Args)]
 pub struct Nats {
     /// The NATS server, or several with commas between them
@@ -102,13 +101,11 @@ pub struct Nats {
 }
 
 impl Nats {
-    /// See [`Streams::connect`].
     pub async fn connect(&self, runtime: &Runtime) -> Result<Bus> {
         self.streams.connect(&self.nats_url, runtime).await
     }
 }
 
-/// The store of a service that runs alone.
 #[derive(Debug, clap::Args)]
 pub struct StoreLocation {
     /// A folder, a file:// URL, or s3://BUCKET/PREFIX with the usual AWS_* variables

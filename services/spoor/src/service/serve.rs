@@ -27,7 +27,6 @@ use crate::nats::{CERTIFICATE, LocalNats};
 /// Long enough for a process that has just been killed to let go of the data folder.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
-/// The flags of `spoor serve`.
 #[derive(clap::Args)]
 #[group(id = "serve")]
 pub struct Args {

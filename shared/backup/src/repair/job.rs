@@ -9,9 +9,7 @@ pub const ATTEMPTS: usize = 5;
 /// What a repair may use and do.
 #[derive(Debug, Clone, Copy)]
 pub struct Repair<'a> {
-    /// What is mended.
     pub store: &'a Store,
-    /// A backup of it.
     pub backup: Option<&'a Store>,
     /// Only plan.
     pub is_dry_run: bool,
@@ -21,7 +19,6 @@ pub struct Repair<'a> {
     pub unhides: bool,
     /// The count that the services are set to. It is needed only where no `spoor.json` is left.
     pub partitions: u16,
-    /// The time.
     pub now_ms: i64,
 }
 

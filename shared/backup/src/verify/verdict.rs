@@ -8,7 +8,6 @@ use spoor_store::{Fault, Gap, Log, Segment, Store, StoreError};
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Verdict {
-    /// How many partitions were checked.
     pub partitions: u16,
     /// The commits and snapshots that were sound.
     pub commits: u64,
@@ -39,7 +38,6 @@ pub struct Verdict {
 /// Some segments.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct Amount {
-    /// How many.
     pub count: u64,
     /// The size of all their objects.
     pub bytes: u64,
@@ -55,9 +53,7 @@ impl Amount {
 /// A gap, and whose it is.
 #[derive(Debug, Serialize)]
 pub struct RecordedGap {
-    /// The stream that lost messages.
     pub partition: Partition,
-    /// Which ones.
     #[serde(flatten)]
     pub gap: Gap,
 }
@@ -67,7 +63,6 @@ pub struct RecordedGap {
 pub struct TerrainAmount {
     /// Each world's surfaces count apart.
     pub surfaces: u64,
-    /// How many chunks are charted.
     pub chunks: u64,
     /// The size of the packs.
     pub bytes: u64,

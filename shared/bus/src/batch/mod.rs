@@ -104,7 +104,6 @@ impl Batch {
 
 /// A player or their camera, on one surface of one instance.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[expect(missing_docs, reason = "the types say it all")]
 pub struct Mover {
     pub instance: InstanceId,
     pub player: PlayerId,
@@ -205,7 +204,6 @@ pub enum Event {
 
 /// A dataset's record, and where it belongs.
 #[derive(Debug, Clone, PartialEq)]
-#[expect(missing_docs, reason = "the types say it all")]
 pub struct DatasetEvent {
     pub dataset: DatasetId,
     pub instance: InstanceId,
@@ -215,7 +213,6 @@ pub struct DatasetEvent {
 
 /// See [`Indexed::subject`]. A position has no dataset.
 #[derive(Debug, Clone, Copy)]
-#[expect(missing_docs, reason = "the types say it all")]
 pub struct Subject<'a> {
     pub dataset: Option<DatasetId>,
     pub instance: &'a InstanceId,

@@ -81,7 +81,6 @@ impl Access {
 }
 
 impl Grant {
-    /// Whether the caller has a scope.
     pub fn allows(&self, scope: Scope) -> bool {
         let scopes = self.token.iter().flat_map(|token| &token.scopes);
         scopes.chain(&self.anonymous).any(|held| held.includes(scope))
@@ -93,7 +92,6 @@ impl Grant {
         Some(token.instances.as_slice()).filter(|instances| !instances.is_empty())
     }
 
-    /// The id of the caller's token.
     pub fn token_id(&self) -> Option<&str> {
         self.token.as_ref().map(|token| token.id.as_str())
     }

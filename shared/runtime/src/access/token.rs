@@ -25,13 +25,11 @@ pub struct Secret(hmac::Key);
 #[error("must be at least {} characters long; make one with `openssl rand -hex 32`", Secret::MIN_BYTES)]
 pub struct WeakSecret;
 
-/// What a token says.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Claims {
     /// Its id, by which it is revoked and named in logs.
     #[serde(rename = "jti")]
     pub id: String,
-    /// What it allows.
     pub scopes: Vec<Scope>,
     /// The instances that it may post events for, or none for all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -57,7 +55,6 @@ impl Secret {
         if bytes.len() < Self::MIN_BYTES { Err(WeakSecret) } else { Ok(Self(hmac::Key::new(hmac::HMAC_SHA256, bytes))) }
     }
 
-    /// Makes a token.
     pub fn sign(&self, claims: Claims) -> String {
         let payload = serde_json::json!(Payload { aud: AUDIENCE.into(), claims }).to_string();
         let signed = format!("{}.{}", URL_SAFE_NO_PAD.encode(HEADER), URL_SAFE_NO_PAD.encode(payload));

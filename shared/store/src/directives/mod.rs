@@ -18,7 +18,6 @@ const APPEND_ATTEMPTS: usize = 4;
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct DirectiveLog {
     link: Link,
-    /// All of them.
     pub list: DirectiveList,
 }
 
@@ -26,7 +25,6 @@ pub struct DirectiveLog {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct DirectiveEntry {
-    /// Its place in the log.
     #[serde(flatten)]
     pub link: Link,
     /// How many directives come before these.

@@ -74,7 +74,6 @@ impl Link {
         entry.previous.is_none_or(|previous| previous == self.writer)
     }
 
-    /// Where it is now.
     pub fn milestone(&self) -> Milestone {
         Milestone { number: self.number, branch: self.branch }
     }

@@ -24,7 +24,6 @@ pub use self::{
 };
 use crate::{Catalog, DirectiveLog, Inventory, Store, StoreError, error::unless_damaged, names, terrain::Atlas};
 
-/// One log in a store.
 #[derive(Debug, Clone)]
 pub struct Log<S = Catalog> {
     pub(crate) store: Store,
@@ -32,7 +31,6 @@ pub struct Log<S = Catalog> {
     pub(crate) empty: S,
 }
 
-/// How an attempt to add an entry ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[must_use]
 pub enum Appended {
@@ -77,21 +75,18 @@ impl Log {
 }
 
 impl Log<Atlas> {
-    /// A partition's atlases.
     pub fn atlases(store: Store, partition: Partition) -> Self {
         Self::of(store, partition)
     }
 }
 
 impl Log<DirectiveLog> {
-    /// The store's directives.
     pub fn directives(store: Store) -> Self {
         Self { store, id: LogId::Directives, empty: DirectiveLog::default() }
     }
 }
 
 impl<S: State> Log<S> {
-    /// Which log it is.
     pub fn id(&self) -> LogId {
         self.id
     }

@@ -8,7 +8,6 @@ use spoor_model::{Partition, wire::DecodeError};
 use super::Link;
 use crate::sealed_json;
 
-/// Which of a store's logs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum LogId {
     /// A partition's segments, and its place in the stream of events.
@@ -27,7 +26,6 @@ pub trait LogEntry: Serialize + DeserializeOwned + Clone + Send + Sync {
     /// The log that it says it belongs to.
     fn log(&self) -> LogId;
 
-    /// Its place there.
     fn link(&self) -> &Link;
 
     /// The object: magic, version, JSON under zstd, checksum.
@@ -35,7 +33,6 @@ pub trait LogEntry: Serialize + DeserializeOwned + Clone + Send + Sync {
         sealed_json::encode(Self::MAGIC, self)
     }
 
-    /// Checks and reads an object.
     fn decode(object: &[u8]) -> Result<Self, DecodeError> {
         sealed_json::decode(Self::MAGIC, object)
     }
@@ -46,10 +43,8 @@ pub trait State: Clone + Send + Sync {
     /// What changes it.
     type Entry: LogEntry;
 
-    /// Whose state it is.
     fn log(&self) -> LogId;
 
-    /// Its place in the log.
     fn link(&self) -> &Link;
 
     /// Moves on by one entry, or from empty to a snapshot.

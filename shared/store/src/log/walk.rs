@@ -18,7 +18,6 @@ pub struct Walk<S> {
 }
 
 impl<S: State> Walk<S> {
-    /// Reads a log.
     pub async fn of(log: &Log<S>) -> Result<Self, StoreError> {
         loop {
             let listing = log.list().await?;

@@ -34,7 +34,6 @@ pub type Encoded = (Segment, Vec<Bytes>);
 /// A segment that has been read.
 #[derive(Debug)]
 pub struct Source {
-    /// Its entry in the catalog.
     pub segment: Arc<Segment>,
     /// Its objects. The main one is enough, and the others are then made anew from it.
     pub objects: Vec<Bytes>,
@@ -53,7 +52,6 @@ pub struct Cut<'a> {
 /// How much of a piece or a record is kept.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Kept {
-    /// All, as it is.
     All,
     /// These stretches of a piece, if any, each as a session of its own.
     Apart(Vec<Window>),
@@ -61,7 +59,6 @@ pub enum Kept {
 
 /// A piece of a session or a record, in a form by which it is recognised in another segment.
 #[derive(Debug, Clone)]
-#[expect(missing_docs, reason = "the other fields' names say it all")]
 pub struct Span {
     /// A record counts as a session of one point, whose id is a hash of what it says.
     pub session: SessionId,
@@ -98,7 +95,6 @@ impl Span {
 pub struct RewriteError {
     /// The name of the source.
     pub segment: String,
-    /// What went wrong with it.
     pub cause: StoreError,
 }
 

@@ -23,7 +23,6 @@ pub enum Contents<'a> {
 /// A segment that is encoded and not yet stored.
 #[derive(Debug, Clone)]
 pub struct NewSegment {
-    /// Its entry in the commit.
     pub segment: Arc<Segment>,
     /// In the order of [`Segment::paths`].
     pub objects: Vec<Bytes>,

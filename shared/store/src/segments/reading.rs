@@ -72,14 +72,12 @@ impl Store {
         blocks.iter().map(checked).collect()
     }
 
-    /// Reads a segment's `.positions` object.
     pub async fn read_positions(&self, segment: &Segment) -> Result<Bytes, StoreError> {
         let path = segment.positions_path();
         let bytes = self.require(&path).await?;
         paths::check_positions(segment, &bytes).map(|()| bytes).map_err(|cause| StoreError::unreadable(&path, cause))
     }
 
-    /// Reads a segment of records.
     pub async fn read_records(&self, segment: &Segment) -> Result<Records, StoreError> {
         let path = segment.path();
         records::decode(segment, &self.require(&path).await?).map_err(|cause| StoreError::unreadable(&path, cause))

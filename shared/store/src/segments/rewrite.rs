@@ -33,7 +33,6 @@ pub struct Fetched {
 }
 
 impl Rewrite {
-    /// Reads the objects of each source.
     pub async fn fetch(mut self, store: &Store) -> Result<Fetched, RewriteError> {
         if let (Some(erasure), [segment]) = (&self.erasure, &self.sources[..]) {
             let (head, format) =

@@ -98,13 +98,11 @@ impl Segment {
         if checksum == self.head_checksum { Ok(()) } else { Err(swapped()) }
     }
 
-    /// Where its main object lies.
     pub fn path(&self) -> Path {
         let extension = if self.dataset.is_some() { "records" } else { "track" };
         names::segment_object(&self.instance, &self.surface, &self.name, extension)
     }
 
-    /// Where the `.positions` object of a segment of paths lies.
     pub fn positions_path(&self) -> Path {
         names::segment_object(&self.instance, &self.surface, &self.name, "positions")
     }

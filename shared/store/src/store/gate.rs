@@ -42,7 +42,6 @@ pub(crate) enum Access {
 }
 
 impl Gate {
-    /// A gate with this permit.
     pub fn new(permit: Permit) -> Self {
         Self { permit: watch::Sender::new(permit), doubted: Arc::default() }
     }

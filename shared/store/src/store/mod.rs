@@ -94,7 +94,6 @@ impl Store {
         found(path, self.fetch(path, None).await)
     }
 
-    /// Whether an object exists.
     pub async fn exists(&self, path: &Path) -> Result<bool, StoreError> {
         Ok(self.unless_swapped(found(path, self.patience.wait(0, self.objects.head(path)).await)?).await?.is_some())
     }

@@ -18,9 +18,7 @@ use crate::{Inventory, Link, LogEntry, LogId, ProducerMark, State, names};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Atlas {
-    /// Whose it is.
     pub partition: Partition,
-    /// Its place in the log.
     #[serde(flatten)]
     pub link: Link,
     /// When the partition's first chunk was accepted. Another time means that its terrain was lost and begun again.
@@ -39,7 +37,6 @@ pub struct Atlas {
     pub sheets: Vec<Arc<Sheet>>,
 }
 
-/// A place in a stream of terrain.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StreamRead {
     /// Which life of the stream it is.
@@ -50,7 +47,6 @@ pub struct StreamRead {
 
 /// What has a sheet of its own.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[expect(missing_docs, reason = "the other fields' names say it all")]
 pub struct SheetId {
     pub instance: InstanceId,
     pub surface: Surface,
@@ -62,14 +58,12 @@ pub struct SheetId {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Sheet {
-    /// Where it is.
     #[serde(flatten)]
     pub place: SheetId,
     /// The time of its earliest chunk.
     pub since_ms: i64,
     /// The time of its latest chunk.
     pub updated_ms: i64,
-    /// How many chunks are charted.
     pub chunks: u64,
     /// Where they are.
     pub bounds: Bounds,
@@ -84,7 +78,6 @@ pub struct Sheet {
 pub struct Pack {
     /// It is unique in the store, and holds the number of the atlas that it was written for.
     pub name: String,
-    /// The object's length.
     pub bytes: u64,
     /// Its CRC-32.
     pub checksum: u32,

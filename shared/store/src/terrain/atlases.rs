@@ -25,7 +25,6 @@ impl Atlases {
         Self { store, partition }
     }
 
-    /// The log of its atlases.
     pub fn log(&self) -> Log<Atlas> {
         Log::atlases(self.store.clone(), self.partition)
     }

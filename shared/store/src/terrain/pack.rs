@@ -46,7 +46,6 @@ impl Packer {
         Self { atlas, writer, old_packs: packs.len(), packs, index, filling: head() }
     }
 
-    /// Whether any tile has been added.
     pub fn has_changed(&self) -> bool {
         self.packs.len() > self.old_packs || self.filling != head()
     }
