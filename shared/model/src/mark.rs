@@ -39,7 +39,6 @@ pub struct Fingerprint {
 /// The latest wall time and the latest tick that a sender has given, or 0.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[expect(missing_docs, reason = "the names say it all")]
 pub struct Reach {
     pub time_ms: i64,
     pub tick: u64,

@@ -17,14 +17,12 @@ use spoor_rail::{Budget, Direction, Ends, Geometry, Ground, Limits, Mode, Planne
 /// The node limit comes first, unless it is raised a long way.
 const MAX_BYTES: usize = 1 << 30;
 
-/// The subcommands of `spoor rail`.
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Find the shortest line between two ends, and print its blueprint
     Plan(Args),
 }
 
-/// The arguments of `spoor rail plan`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Where the line starts, and the way a train moves there: n, nne, ne and so on
@@ -46,7 +44,7 @@ pub struct Args {
     #[arg(long, requires = "obstacles", value_parser = BoolishValueParser::new())]
     stay_inside: bool,
     /// Give up after expanding this many nodes
-    #[arg(long, value_name = "N", default_value = "10000000", value_parser = units::count)]
+    #[arg(long, value_name = "N", default_value = "10000000", value_parser = units::count::<u32>)]
     max_nodes: u32,
     /// Print JSON
     #[arg(long, value_parser = BoolishValueParser::new())]
@@ -67,7 +65,7 @@ impl FromStr for Spot {
         let mut parts = text.splitn(3, ',');
         let mut coordinate = || parts.next()?.trim().parse().ok();
         let place = coordinate().zip(coordinate()).ok_or("it must be two numbers and a direction, as in 1,-20,ne")?;
-        let direction = parts.next().map(Direction::from_str).transpose().map_err(|error| error.to_string())?;
+        let direction = parts.next().map(Direction::from_str).transpose()?;
         Ok(Self { place: place.into(), direction })
     }
 }

@@ -245,7 +245,7 @@ impl Rivalry {
             outline,
         };
         let mut surfaces = BTreeMap::<_, Vec<_>>::new();
-        for (surface, piece) in reconcile(self.sessions.into_iter().map(rival).collect(), rules) {
+        for (surface, piece) in reconcile(self.sessions.into_iter().map(rival).collect(), &self.rules) {
             for part in piece.outside(&self.between) {
                 surfaces.entry(surface.clone()).or_default().push(part);
             }
