@@ -18,6 +18,7 @@ mod deployment;
 mod draftsman;
 mod events;
 mod exports;
+mod files;
 mod history;
 mod import_export;
 mod live;

@@ -34,6 +34,8 @@ enum Command {
     Send(send::Args),
     /// Bring in the history that Clusterio's minimap plugin recorded
     Import(import::Args),
+    /// List the files that were sent or imported, or undo one
+    Files(ask::files::Args),
     /// Write history as .positions, CSV, NDJSON or GeoJSON
     Export(export::Args),
     /// Show where players are, or where they were
@@ -83,6 +85,7 @@ impl Command {
             Self::Export(args) => export::run(args).await?,
             Self::Where(args) => ask::whereabouts::run(args).await?,
             Self::Near(args) => ask::near::run(args).await?,
+            Self::Files(args) => ask::files::run(args).await?,
             Self::Erase(args) => ask::erase::run(args, matches).await?,
             Self::Privacy(args) => ask::privacy::run(args).await?,
             Self::Completions { shell } => completions::run(shell, &with_variables(Cli::command())),

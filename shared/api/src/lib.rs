@@ -3,6 +3,7 @@
 //! Routes are described here and not beside their handlers, because query serves the description of all services.
 
 pub mod access;
+pub mod backfills;
 pub mod coverage;
 pub mod csv;
 mod description;

@@ -4,11 +4,14 @@ use spoor_model::{InstanceId, Partition};
 use spoor_privacy::{Directive, Directives, Erasure, Mode};
 use spoor_store::{Log, Store, StoreError, unless_damaged};
 
-/// The directives to add to `own`, so that all whom `theirs` conceal stay so, and all that they erase stays erased.
+/// The directives to add to `own`, so that all whom `theirs` conceal stay so, and all that they erase or undo stays so.
 pub fn carried_over(own: &Directives, theirs: &Directives) -> Vec<Directive> {
     let stricter =
         theirs.modes.iter().filter(|(player, mode)| ![**mode, Mode::Untracked].contains(&own.mode(**player)));
     let mut directives: Vec<_> = stricter.map(|(&player, &mode)| Directive::Privacy { player, mode }).collect();
+    let undone =
+        theirs.undone.values().filter(|it| own.undone.get(&it.backfill).is_none_or(|own| own.sent_ms < it.sent_ms));
+    directives.extend(undone.cloned().map(Directive::Undo));
     // The streams may still hold their erasures under their numbers, which no later directive may take.
     let used = theirs.erasures.last().map_or(0, |erasure| erasure.number).saturating_sub(own.count);
     directives.resize(directives.len().max(used as usize), Directive::nothing());

@@ -1,5 +1,5 @@
-//! What admins have ordered: erasures, and who is hidden or untracked. A directive names a player by a hash alone, so
-//! that the directive to forget a name does not keep it.
+//! What admins have ordered: erasures, who is hidden or untracked, and which backfills are undone. A directive names a
+//! player by a hash alone, so that the directive to forget a name does not keep it.
 
 mod erasure;
 mod list;
@@ -14,7 +14,7 @@ pub use name_hash::NameHash;
 pub use screen::{Screen, Withheld};
 use serde::{Deserialize, Serialize};
 
-use spoor_model::PlayerId;
+use spoor_model::{Backfill, BackfillKey, InstanceId, PlayerId};
 
 /// Who may see a player. The strictest is the greatest.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -42,6 +42,27 @@ pub enum Directive {
         /// To what.
         mode: Mode,
     },
+    /// Stop counting a backfill, until it is sent again.
+    Undo(Undoing),
+}
+
+/// The undoing of one backfill of one instance.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Undoing {
+    /// Which.
+    pub backfill: BackfillKey,
+    /// Of which instance.
+    pub instance: InstanceId,
+    /// A request of it that is accepted later than this brings it back.
+    pub sent_ms: i64,
+}
+
+impl Undoing {
+    /// Whether it still holds, by what is `known` of its backfill.
+    pub fn holds(&self, known: Option<&Backfill>) -> bool {
+        known.is_none_or(|known| known.sent.to_ms <= self.sent_ms)
+    }
 }
 
 impl Directive {
@@ -63,6 +84,9 @@ pub struct Directives {
     /// Those who were made visible while some modes were of one spelling. Any of those may be theirs, and does not count.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub lifted: BTreeSet<NameHash>,
+    /// The latest undoing of each backfill.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub undone: BTreeMap<BackfillKey, Undoing>,
 }
 
 impl Directives {
@@ -71,6 +95,7 @@ impl Directives {
         self.count += 1;
         match directive {
             Directive::Erase(erasure) => self.erasures.push(erasure),
+            Directive::Undo(undoing) => _ = self.undone.insert(undoing.backfill, undoing),
             Directive::Privacy { player, mode: Mode::Visible } => {
                 self.modes.remove(&player);
                 if !self.has_modes_of_one_spelling() {

@@ -1,6 +1,7 @@
-//! The commands that ask a server about players: `where`, `near`, `erase` and `privacy`.
+//! The commands that ask a server: `where`, `near`, `files`, `erase` and `privacy`.
 
 pub mod erase;
+pub mod files;
 mod link;
 pub mod near;
 mod place;

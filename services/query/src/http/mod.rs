@@ -2,6 +2,7 @@
 
 mod accept;
 mod activity;
+mod backfills;
 mod csv;
 mod delivery;
 mod download;
@@ -59,6 +60,8 @@ pub fn router(service: Arc<Service>, cut_off: Counter) -> Router {
         .route("/v1/instances/{instance}", delete(privacy::erase))
         .route("/v1/instances/{instance}/surfaces/{surface}", delete(privacy::erase))
         .route("/v1/erasures/{id}", get(privacy::status))
+        .route(spoor_api::backfills::PATH, get(backfills::list))
+        .route(spoor_api::backfills::UNDO_ROUTE, delete(backfills::undo))
         .merge(records::routes())
         .route("/openapi.json", get(async || ([(header::CONTENT_TYPE, "application/json")], OPENAPI.as_str())))
         // It compresses a few kilobytes at a time, as the client takes them, so it never holds a thread for long.

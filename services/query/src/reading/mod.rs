@@ -8,6 +8,7 @@
 //! nothing that is exported below may give out a store, a catalog, a segment, a tail or a whole index.
 
 mod atlases;
+mod backfills;
 mod cache;
 mod catalogs;
 mod erased;

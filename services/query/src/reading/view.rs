@@ -183,10 +183,6 @@ impl View {
         self
     }
 
-    fn find_withdrawn(&self) -> BTreeSet<BackfillKey> {
-        self.logs().values().flat_map(InstanceLog::replaced_backfills).collect()
-    }
-
     /// The same question at a later moment, reaching over `window`.
     pub(super) async fn again(&self, detail: Detail, window: Window) -> Result<Self, Problem> {
         self.reader

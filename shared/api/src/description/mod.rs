@@ -32,6 +32,7 @@ use crate::{ProblemBody, access, events, history, live, privacy, questions, rail
         events::InstanceStop,
         events::Heartbeat,
         events::Chunk,
+        crate::backfills::Backfills,
         history::Instances,
         history::Paths,
         history::Activity,

@@ -14,6 +14,7 @@ pub fn schema(route: &str, parameter: &str) -> Value {
         "player" => name(PlayerId::MAX_BYTES, "ada"),
         "world" => name(WorldId::MAX_BYTES, "latest"),
         "backfill" => name(BackfillId::MAX_BYTES, "last-week"),
+        "key" => json!({"type": "string", "pattern": "^[0-9a-f]{16}$", "examples": ["5f0c3a9be1d24478"]}),
         "Spoor-Producer" => name(ProducerId::MAX_BYTES, "host-1"),
         "Spoor-Sequence" | "Spoor-Clock" | "id" => whole(0, u64::MAX),
         "Content-Encoding" => one_of(&["gzip", "x-gzip", "zstd", "identity", ""]),

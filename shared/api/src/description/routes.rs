@@ -7,7 +7,7 @@ use super::operation::{
     Parameter::{self, Header, InPath, Optional, Required},
     reference, schema,
 };
-use crate::{access, csv, events, history, live, packed_paths, privacy, questions, rail, terrain};
+use crate::{access, backfills, csv, events, history, live, packed_paths, privacy, questions, rail, terrain};
 
 const OF_PLAYER: Parameter = InPath("player", "In any case. For `.` or `..`, put `-` here and add `?player=..`.");
 const OF_SURFACE: [Parameter; 2] = [InPath("instance", ""), InPath("surface", "")];
@@ -28,13 +28,14 @@ const HIDDEN: Parameter =
 const LIMIT: Parameter = Optional("limit", "The most items in a page: 1 to 10,000, and 1,000 by default.");
 const CURSOR: Parameter = Optional("cursor", "The previous page's `next`.");
 
-pub fn by_tag() -> [(&'static str, Vec<Operation>); 9] {
+pub fn by_tag() -> [(&'static str, Vec<Operation>); 10] {
     let access = get(access::PATH, "access", "Find out what the caller may do")
         .gives::<access::Permissions>(200, "Its scopes.")
         .header("Cache-Control", "`no-store`.");
     [
         ("access", vec![access]),
         ("events", vec![send_events()]),
+        ("events", backfills()),
         ("live", vec![live()]),
         ("history", history()),
         ("history", questions()),
@@ -90,6 +91,19 @@ fn send_events() -> Operation {
         .answers(415, "The content encoding is not supported.")
         .answers(429, "Too much is in flight.")
         .answers(503, "NATS cannot be reached, or is full.")
+}
+
+fn backfills() -> Vec<Operation> {
+    vec![
+        get(backfills::PATH, "backfills", "List the files and other backfills that have been sent")
+            .takes(&[INSTANCE])
+            .gives::<backfills::Backfills>(200, "Up to 4,096 of each instance."),
+        Operation::new("delete", backfills::UNDO_ROUTE, "undoBackfill", "Undo a backfill")
+            .details("Its paths leave every answer until it is sent again, and what it had replaced counts again.")
+            .takes(&[InPath("key", "")])
+            .gives::<backfills::Backfill>(200, "The directive is durable.")
+            .answers(404, "There is no such backfill."),
+    ]
 }
 
 fn live() -> Operation {

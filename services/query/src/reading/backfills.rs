@@ -1,0 +1,51 @@
+//! What a view tells of backfills: which there are, and which of them count.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use spoor_api::backfills::{Backfill, BackfillState};
+use spoor_model::{BackfillKey, InstanceId, InstanceLog, SentFile};
+
+use super::view::View;
+
+impl View {
+    /// Those of the filter's instances, in the order in which they were last sent. Their names and dates may tell of
+    /// hidden players, so only an admin gets any.
+    pub fn backfills(&self) -> Vec<Backfill> {
+        let mut listed = Vec::new();
+        for (instance, log) in self.logs().into_iter().filter(|_| self.shown.privacy.audience.is_admin()) {
+            let states = self.not_counting(&instance, log.clone());
+            listed.extend(log.backfills.into_iter().map(|(key, backfill)| {
+                let imported = || Some(backfill.id.as_str().strip_prefix("import-")?.split_once(' ')?.1);
+                Backfill {
+                    key,
+                    instance_id: instance.clone(),
+                    file_name: SentFile::of(&backfill.id).map(|file| file.name).or_else(imported).map(String::from),
+                    backfill_id: backfill.id,
+                    sent_ms: backfill.sent.to_ms,
+                    from_ms: backfill.window.from_ms,
+                    to_ms: backfill.window.to_ms,
+                    state: states.get(&key).copied().unwrap_or(BackfillState::Counts),
+                }
+            }));
+        }
+        listed.sort_by_key(|backfill| backfill.sent_ms);
+        listed
+    }
+
+    pub(super) fn find_withdrawn(&self) -> BTreeSet<BackfillKey> {
+        self.logs().into_iter().flat_map(|(instance, log)| self.not_counting(&instance, log).into_keys()).collect()
+    }
+
+    /// One that is undone replaces nothing, and stays undone when the log has forgotten it.
+    fn not_counting(&self, instance: &InstanceId, mut log: InstanceLog) -> BTreeMap<BackfillKey, BackfillState> {
+        let mut states = BTreeMap::new();
+        for (key, undoing) in &self.shown.privacy.directives.undone {
+            if undoing.instance == *instance && undoing.holds(log.backfills.get(key)) {
+                log.backfills.remove(key);
+                states.insert(*key, BackfillState::Undone);
+            }
+        }
+        states.extend(log.replaced_backfills().into_iter().map(|key| (key, BackfillState::Replaced)));
+        states
+    }
+}
