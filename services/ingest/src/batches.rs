@@ -54,7 +54,7 @@ impl Batches {
         use_ids(&mut parsed, &head.ids);
 
         let mut header = head.header.clone();
-        header.retry.iter_mut().for_each(|retry| retry.fingerprint = Some(fingerprint(&text, head, &parsed.events)));
+        header.retry.iter_mut().for_each(|retry| retry.fingerprint = Some(fingerprint(&text, head, &parsed)));
         let skews = clocks.correct(head, &parsed.instances, &mut parsed.events);
         let mut parsed = parsed.dated(head.header.accepted_ms);
 
@@ -86,13 +86,20 @@ impl Batches {
 }
 
 /// It must be taken of the events as they were sent, since what is withheld or corrected may differ between attempts.
-fn fingerprint(text: &[u8], head: &Head, events: &[Checked<'_>]) -> Fingerprint {
+fn fingerprint(text: &[u8], head: &Head, Parsed { instances, events, .. }: &Parsed<'_>) -> Fingerprint {
     let mut digest = crc32fast::Hasher::new();
     for name in [head.instance.as_ref().map(|it| it.as_str()), head.header.backfill.as_ref().map(|it| it.as_str())] {
         digest.update(name.unwrap_or_default().as_bytes());
         digest.update(b"\n");
     }
-    digest.update(text);
+    // A sender may date its ends as it sends them. The same ends under the same number must not close later sessions.
+    let ends = events.iter().map(|event| match &event.what {
+        What::SessionEnd { player, kind } => {
+            Some(format!("{}\n{player}\n{}\n", instances[event.instance], *kind as u8))
+        }
+        _ => None,
+    });
+    digest.update(ends.collect::<Option<String>>().as_ref().map_or(text, String::as_bytes));
     let reach = events.iter().map(|event| Reach {
         time_ms: if event.dated { event.time_ms } else { 0 },
         tick: event.game_time.earliest(0).get(),

@@ -82,9 +82,8 @@ pub struct Taken {
     exact_from: u64,
     /// Of them all.
     reach: Reach,
-    /// The sequence, digest and last index of the count's `first` requests, and then of the latest of any count.
+    /// The sequence, digest and last index of the count's first requests, and of its latest.
     requests: Vec<(u64, u32, u32)>,
-    first: usize,
 }
 
 /// A batch of a request that may have been sent before.
@@ -159,13 +158,16 @@ impl Attempt {
             None => (self.last, Taken::default()),
         };
         if novelty == Novelty::Restart {
-            (mark, taken) = (self.last, Taken { requests: taken.requests, ..Taken::default() });
+            (mark, taken) = (self.last, Taken::default());
         }
         if let Some(place) = taken.place_of(self) {
             taken.requests[place].2 = index;
         } else if self.fingerprint.is_some() || novelty == Novelty::Late {
             // The others need no entry, since the mark itself has the index of the highest.
-            taken.remember((sequence, self.fingerprint.unwrap_or_default().digest, index));
+            taken.requests.push((sequence, self.fingerprint.unwrap_or_default().digest, index));
+            if taken.requests.len() > MAX_DIGESTS {
+                taken.requests.remove(FIRST_DIGESTS);
+            }
         }
         taken.include(sequence);
         taken.reach = taken.reach.union(self.fingerprint.map_or(Reach::unknown(self.accepted_ms), |it| it.reach));
@@ -185,18 +187,6 @@ impl Taken {
         self.requests.iter().position(|(sequence, digest, _)| {
             *sequence == attempt.last.sequence && attempt.fingerprint.is_none_or(|it| it.digest == *digest)
         })
-    }
-
-    fn remember(&mut self, request: (u64, u32, u32)) {
-        if self.requests.len() >= MAX_DIGESTS {
-            self.requests.remove(self.first);
-        }
-        if self.first < FIRST_DIGESTS {
-            self.requests.insert(self.first, request);
-            self.first += 1;
-        } else {
-            self.requests.push(request);
-        }
     }
 
     fn include(&mut self, sequence: u64) {
@@ -277,9 +267,9 @@ mod tests {
     }
 
     #[test]
-    fn senders_that_share_an_id_keep_their_retries_apart() {
-        let requests = [(1, 0), (2, 0), (1, 7), (2, 0), (1, 0), (2, 7), (1, 7)].map(|(n, digest)| undated(n, digest));
-        assert_eq!(send(&mut None, requests), [New, New, Restart, Repeats(9), Repeats(9), New, Repeats(9)]);
+    fn a_new_count_may_hold_the_same_requests_as_the_last() {
+        let requests = [(1, 0), (2, 9), (1, 7), (2, 9), (2, 9), (1, 0)].map(|(n, digest)| undated(n, digest));
+        assert_eq!(send(&mut None, requests), [New, New, Restart, New, Repeats(9), Restart]);
     }
 
     #[test]

@@ -25,12 +25,13 @@ async fn send(spoor: &Serve, content: &str) {
 
 /// Waits until all that was sent for instance 7 has been read, and counts its sessions and their points.
 async fn settled(spoor: &Serve) -> (usize, usize) {
-    let (api, query) = (&spoor.api, "instance=7&player=marker");
-    let before = api.paths(query).await.len();
-    play(api, &mut Walker::new("marker", "7")).await;
-    until("the marker", async || api.paths(query).await.iter().filter(|it| it.end_ms.is_some()).count() > before).await;
+    // The same player at the same time would count once.
+    let (api, marker) = (&spoor.api, format!("marker{}", rand::random::<u64>()));
+    play(api, &mut Walker::new(&marker, "7")).await;
+    let query = format!("instance=7&player={marker}");
+    until("the marker", async || api.paths(&query).await.iter().any(|it| it.end_ms.is_some())).await;
     let mut sessions = api.paths("instance=7").await;
-    sessions.retain(|session| session.player_id != "marker");
+    sessions.retain(|session| !session.player_id.starts_with("marker"));
     (sessions.len(), sessions.iter().map(|session| session.legs.concat().len()).sum())
 }
 
