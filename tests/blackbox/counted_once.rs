@@ -51,11 +51,14 @@ enum Delivery {
 }
 
 /// Live posts, some missing or repeated, and files that overlap them and each other, in any order.
-fn deliveries(count: usize, random: &mut StdRng) -> Vec<Delivery> {
+fn deliveries(events: &[Value], random: &mut StdRng) -> Vec<Delivery> {
+    let count = events.len();
     let (mut all, mut start) = (Vec::new(), 0);
     let missing = [0.0, 0.2, 1.0][random.random_range(0..3)];
     while start < count {
-        let batch = start..count.min(start + random.random_range(8..60));
+        let end = count.min(start + random.random_range(8..60));
+        // An end that comes out of order and without a sample of its session is not kept.
+        let batch = start..end + usize::from(events.get(end).is_some_and(|next| next["type"] == "sessionEnd"));
         start = batch.end;
         if random.random_bool(missing) {
             let [before, after] = [(); 2].map(|()| random.random_range(0..3) * random.random_range(0..40));
@@ -154,7 +157,7 @@ async fn any_mix_of_posts_files_repeats_and_orders_tells_one_story() {
     for seed in first.parse().unwrap()..beyond.parse().unwrap() {
         let random = &mut StdRng::seed_from_u64(seed);
         let play = Play::new(&format!("seed{seed}"), random);
-        let deliveries = deliveries(play.events.len(), random);
+        let deliveries = deliveries(&play.events, random);
         spoor.api.send(&play.on("plain", 0..play.events.len())).await;
         for (number, delivery) in deliveries.iter().enumerate() {
             deliver(&spoor, &play, delivery.clone(), format!("{seed}-{number}.ndjson"), seed < 3).await;

@@ -91,6 +91,11 @@ impl Session {
         // The time-out comes first, because a compactor that saw the silence as it happened would have said so.
         if sample.time_ms - last.time_ms > rules.timeout_ms {
             Some(EndReason::Timeout)
+        } else if late.is_some_and(|late| late.tick < last.tick && sample.game_time != GameTime::Unknown)
+            && !rules.keep_all
+        {
+            // Both clocks agree that the sample is old, which says nothing of how this session ended.
+            Some(EndReason::Timeout)
         } else if rewound {
             Some(EndReason::Rewind)
         } else if !same_surface {

@@ -21,7 +21,10 @@ type Taken = BTreeMap<i64, (i64, usize)>;
 
 /// `rivals` are in the order of precedence. The stretches are in the order of time.
 pub(super) fn stretches(rivals: &mut [Rival], reported: &[Option<End>], rules: &Rules) -> Vec<Stretch> {
-    for (winner, loser) in overlapping(rivals) {
+    // Parts of one source show each other's holes, whichever has precedence.
+    let pairs = overlapping(rivals);
+    let reversed = pairs.iter().filter(|(a, b)| rivals[*a].outline.has_source_of(&rivals[*b].outline));
+    for (winner, loser) in [reversed.map(|(a, b)| (*b, *a)).collect(), pairs.clone()].concat() {
         let end_ms = reported[loser].map(|end| end.time_ms);
         let Ok([winner, loser]) = rivals.get_disjoint_mut([winner, loser]) else { continue };
         let is_replaced = winner.outline.sent_ms.is_some() && !winner.outline.has_source_of(&loser.outline);

@@ -44,6 +44,9 @@ impl Lane {
                     let ended = open.divide(time_ms).and_then(|ended| ended.finish(EndReason::Left, &rules));
                     self.ended.extend(ended.map(|piece| (*surface, piece)));
                 }
+                (Event::Left(time_ms), Some((_, open))) if time_ms - open.window().to_ms > rules.timeout_ms => {
+                    self.end(EndReason::Timeout);
+                }
                 (Event::Left(_), _) => self.end(EndReason::Left),
             }
         }

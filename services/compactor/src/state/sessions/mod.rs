@@ -410,9 +410,13 @@ impl Output {
         time_ms: i64,
         accepted_ms: i64,
     ) -> Option<Open> {
+        let (last_ms, is_past) = (open.session.window().to_ms, accepted_ms - time_ms > self.rules.clock_step_ms);
+        // Live, such a report is of a later session, and this one is a late part of the play before it.
+        let is_of_later_play =
+            is_past && open.session.info().backfill.is_none() && time_ms - last_ms > self.rules.timeout_ms;
         // An undated report has the time of its arrival, and samples may be dated ahead of that.
-        if open.session.window().to_ms.min(accepted_ms) - time_ms <= self.rules.clock_step_ms {
-            self.end(instance, open, reason);
+        if !is_past || last_ms - time_ms <= self.rules.clock_step_ms {
+            self.end(instance, open, if is_of_later_play { EndReason::Timeout } else { reason });
             return None;
         }
         let bytes = open.session.heap_bytes();
