@@ -96,6 +96,13 @@ async fn gaps_tell_of_holes_drops_and_erasures_but_not_of_a_hidden_player() {
 }
 
 #[tokio::test]
+async fn a_time_beyond_retention_is_a_gap() {
+    let server = Serve::start(&["--retention", "1d"]).await;
+    server.api.send(&beats("7", |_| 0)).await;
+    until_gaps(&server.api, "7", json!([[0, 600, ["expired"]]])).await;
+}
+
+#[tokio::test]
 async fn an_erasure_keeps_to_its_instance_world_and_day_and_says_when_it_matches_nothing() {
     let server = Serve::start(&[]).await;
     let (api, erase) = (&server.api, ["erase", "--yes", "--player", "ada", "--instance", "7"]);

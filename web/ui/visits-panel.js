@@ -15,7 +15,13 @@ import { byId, find, make, setText, show } from "./dom.js";
 const GAPS_SHOWN = 3;
 const NAMES_SHOWN = 6;
 /** @type {Record<string, string>} */
-const REASONS = { silent: "Not reporting", hole: "Hole in a path", dropped: "Events dropped", erased: "Erased" };
+const REASONS = {
+  silent: "Not reporting",
+  hole: "Hole in a path",
+  dropped: "Events dropped",
+  erased: "Erased",
+  expired: "No longer kept",
+};
 
 /**
  * @param {MapModel} model

@@ -78,6 +78,8 @@ pub enum GapReason {
     Dropped,
     /// That time of the instance or the surface was erased.
     Erased,
+    /// It is older than history is kept.
+    Expired,
 }
 
 /// The answer of `GET /v1/at`.

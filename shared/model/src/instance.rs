@@ -50,6 +50,9 @@ pub struct InstanceLog {
     /// The heartbeats of each backfill. They are kept apart, since they count only while their backfill does.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub backfilled_beats: BTreeMap<BackfillKey, InstanceLog>,
+    /// How long its paths are kept. Only a tail has it: the time of an actual expiry would tell when someone had been on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retention_ms: Option<i64>,
 }
 
 /// A time in which an instance's samples were dated later than they were accepted.
@@ -124,6 +127,7 @@ impl InstanceLog {
         other.leads.iter().for_each(|lead| self.led(*lead));
         other.backfills.iter().for_each(|(key, backfill)| self.backfilled(*key, backfill));
         self.drops.absorb(&other.drops);
+        self.retention_ms = self.retention_ms.or(other.retention_ms);
         other.backfilled_beats.iter().for_each(|(key, beats)| self.beats_of(Some(*key)).absorb(beats));
     }
 

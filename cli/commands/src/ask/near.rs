@@ -175,6 +175,7 @@ fn print_gaps(instance: &Instance, gaps: &[On<'_, Gap>]) {
             GapReason::Hole => "a hole in a player's path",
             GapReason::Dropped => "the server dropped events",
             GapReason::Erased => "erased",
+            GapReason::Expired => "older than history is kept",
         });
         let (from, to, length) = (wording::time(*from_ms), wording::time(*to_ms), wording::duration(to_ms - from_ms));
         output::result(format_args!("  {from} to {to} ({length}): {}", why.format(", ")));

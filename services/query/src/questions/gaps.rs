@@ -27,7 +27,7 @@ pub async fn find(
     let view = reader.view(whole, Detail::Outline).await?;
     let runs = view.runs_of(asked)?;
     let window = runs.iter().copied().fold(Window::NEVER, Window::union);
-    let Watch { mut reporting, dropped, erased } = view.watch(instance, surface);
+    let Watch { mut reporting, dropped, erased, expired } = view.watch(instance, surface, now_ms);
 
     // From 1970, or a window with no start would begin at the first heartbeat.
     let silences = reporting.silences(Window { from_ms: window.from_ms.max(0), ..window }, now_ms);
@@ -46,6 +46,7 @@ pub async fn find(
     let dropped = dropped.into_iter().flat_map(|window| window.outside(&always)).map(|it| (it, GapReason::Dropped));
     let silent = runs.iter().flat_map(|run| reporting.silences(*run, now_ms)).map(|it| (it, GapReason::Silent));
     let others = dropped.chain(erased.into_iter().map(|it| (it, GapReason::Erased)));
+    let others = others.chain(expired.map(|it| (it, GapReason::Expired)));
     let times = silent.chain(others.flat_map(|time| within(&runs, time))).collect();
     Ok(Unwatched { runs, times })
 }

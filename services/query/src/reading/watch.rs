@@ -1,4 +1,4 @@
-//! What a view tells of how well an instance was watched: when it reported, and what was dropped or erased since.
+//! What a view tells of how well an instance was watched: when it reported, and what was dropped or removed since.
 
 use spoor_model::{BackfillKey, InstanceId, InstanceLog, Reporting, Surface, Window, spelling};
 use spoor_privacy::Erasure;
@@ -14,10 +14,12 @@ pub struct Watch {
     pub dropped: Vec<Window>,
     /// What was erased of everyone. A player's own erasure leaves no trace.
     pub erased: Vec<Window>,
+    /// What retention may have removed, of the time in which it is known to have reported.
+    pub expired: Option<Window>,
 }
 
 impl View {
-    pub fn watch(&self, instance: &InstanceId, surface: &Surface) -> Watch {
+    pub fn watch(&self, instance: &InstanceId, surface: &Surface, now_ms: i64) -> Watch {
         let log = self.logs().remove(instance).unwrap_or_default();
         // A backfill with heartbeats is the game's own log, so it makes up for what was missing before it was sent.
         let filled_since = |since_ms: i64| {
@@ -40,7 +42,11 @@ impl View {
             let window = erasure.by_dates([(instance, &log)].into_iter()).window;
             Window { from_ms: window.from_ms.max(0), ..window }.outside(&filled_since(erasure.ordered_ms))
         });
-        Watch { reporting: self.reporting(&log), dropped, erased: erased.collect() }
+        let reporting = self.reporting(&log);
+        let expired = reporting.stretches.first().zip(log.retention_ms);
+        let expired =
+            expired.map(|(first, retention_ms)| Window { from_ms: first.from_ms, to_ms: now_ms - retention_ms });
+        Watch { reporting, dropped, erased: erased.collect(), expired }
     }
 
     /// When an instance was reporting, live or by the heartbeats of a backfill.
