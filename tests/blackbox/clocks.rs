@@ -31,13 +31,13 @@ async fn live_play_is_right_whatever_the_senders_clock_says() {
     let mut spoor = Serve::start(&[]).await;
     let (api, began_ms) = (spoor.api.clone(), now_ms());
     let hosts = [("fast", 10 * MINUTE), ("late", -90_000), ("slow", -10 * MINUTE)];
-    let step = async |x: i64| api.send(&hosts.map(|(name, skew)| at(name, name, x, now_ms() + skew))).await;
+    let step = async |api: &Api, x: i64| api.send(&hosts.map(|(name, skew)| at(name, name, x, now_ms() + skew))).await;
     let mut viewer = api.watch("").await;
     api.send(&[at("stray", "right", 900, now_ms() + 20 * MINUTE)]).await;
     let mut pace = tokio::time::interval(Duration::from_millis(250));
     for x in 0..9 {
         pace.tick().await;
-        step(x).await;
+        step(&api, x).await;
     }
     api.send(&[at("stray", "right", 8, now_ms())]).await;
 
@@ -58,7 +58,8 @@ async fn live_play_is_right_whatever_the_senders_clock_says() {
 
     // The corrections outlast a restart, so each player's one session goes on.
     spoor.restart().await;
-    step(9).await;
+    let api = spoor.api.clone();
+    step(&api, 9).await;
     let sessions = json!([["fast", 9.0, 1], ["late", 9.0, 1], ["slow", 9.0, 1], ["stray", 8.0, 2]]);
     until_rows(&api, "/v1/players", "players", &["playerId", "x", "sessions"], sessions).await;
 

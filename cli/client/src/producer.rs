@@ -114,6 +114,7 @@ impl Producer {
             match self.request(Some(self.sequence + end as u64), batch.body(start..end)).await? {
                 Some(part) => {
                     answer.accepted += part.accepted;
+                    answer.erased += part.erased;
                     answer.more_rejected += part.more_rejected;
                     let in_batch = |it: Rejection| Rejection { index: start.saturating_add(it.index), ..it };
                     answer.rejected.extend(part.rejected.into_iter().map(in_batch));

@@ -77,8 +77,9 @@ pub(crate) async fn post_events(
     })?;
 
     ingest.meters.answered(accepted, untracked, &rejections);
-    let none_was_good = accepted == 0 && !rejections.listed.is_empty() && rejections.count(Cause::Erased) == 0;
-    let answer = Answer { accepted, more_rejected: rejections.unlisted(), rejected: rejections.listed };
+    let erased = rejections.count(Cause::Erased);
+    let answer = Answer { accepted, erased, more_rejected: rejections.unlisted(), rejected: rejections.listed };
+    let none_was_good = accepted + erased == 0 && !answer.rejected.is_empty();
     Ok((if none_was_good { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK }, Json(answer)))
 }
 

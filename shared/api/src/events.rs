@@ -22,6 +22,10 @@ pub const MAX_AHEAD_MS: i64 = 3_600_000;
 /// The most rejections that an answer lists.
 pub const MAX_LISTED_REJECTIONS: usize = 10_000;
 
+/// The reason for each event that an answer counts as `erased`.
+pub const ERASED_REASON: &str = "its player's history has been erased for the time that it is dated, so it is not \
+                                 stored; if it is new play, the sender's clock is slow";
+
 /// What became of a request's events.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -34,6 +38,19 @@ pub struct Answer {
     /// How many more were refused. Left out when 0.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub more_rejected: usize,
+    /// How many of all that were refused are sound, but of a player and a time that have been erased. Left out when 0.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub erased: usize,
+}
+
+impl Answer {
+    /// Takes the events that an erasure kept out from among the rejected, since they are no fault of a file's.
+    /// Returns the indexes of those that were listed.
+    pub fn take_erased(&mut self) -> Vec<usize> {
+        let listed = Vec::from_iter(self.rejected.extract_if(.., |it| it.reason == ERASED_REASON).map(|it| it.index));
+        self.more_rejected = self.more_rejected.saturating_sub(self.erased.saturating_sub(listed.len()));
+        listed
+    }
 }
 
 fn is_zero(count: &usize) -> bool {

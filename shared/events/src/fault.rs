@@ -1,7 +1,7 @@
 //! Why an event is rejected. No reason repeats the event's own text, so every reason is short.
 
 use spoor_api::{
-    events::{MAX_LISTED_REJECTIONS, Rejection},
+    events::{ERASED_REASON, MAX_LISTED_REJECTIONS, Rejection},
     time::NotMillis,
 };
 use spoor_model::NameError;
@@ -44,10 +44,7 @@ pub enum Fault {
          map, and Unix time belongs in timeMs"
     )]
     DatedBack,
-    #[error(
-        "its player's history has been erased for the time that it is dated, so it is not stored; if it is new play, \
-         the sender's clock is slow"
-    )]
+    #[error("{ERASED_REASON}")]
     Erased,
     #[error("{0} of a chunk must be an integer from -262144 to 262143")]
     ChunkCoordinate(Field),

@@ -228,7 +228,8 @@ async fn a_spool_that_drains_late_and_a_repeated_import_bring_nothing_back() {
     api.deliver("spool", 1, &spool).await;
     api.deliver("spool", 2, &Walker::leave_all(&walkers)).await;
     let backfill = api.events().query(&[("backfill", "file")]).body(ndjson(&Walker::new(NAME, "4").walk(9)));
-    assert_eq!(Answer::to(backfill).await.json(200)["accepted"], 9);
+    let answer = Answer::to(backfill).await.json(200);
+    assert_eq!([&answer["accepted"], &answer["erased"]], [0, 9]);
     // Under a new name it is a new import, which no mark can stop.
     fs::write(folder.path().join("10_nauvis.positions"), &file).unwrap();
     import(&spoor, folder.path()).await.success();

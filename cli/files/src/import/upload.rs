@@ -27,6 +27,7 @@ pub struct Report {
     pub damage: Damage,
     first_reason: Option<String>,
     unnamed: u64,
+    erased: u64,
 }
 
 pub struct Uploader<'a> {
@@ -78,7 +79,11 @@ impl Uploader<'_> {
 }
 
 impl Report {
-    fn add(&mut self, answer: Answer, mut is_position: Vec<bool>) {
+    fn add(&mut self, mut answer: Answer, mut is_position: Vec<bool>) {
+        self.erased += answer.erased as u64;
+        for index in answer.take_erased() {
+            is_position.get_mut(index).into_iter().for_each(|counts| *counts = false);
+        }
         self.rejected += (answer.rejected.len() + answer.more_rejected) as u64;
         for rejection in answer.rejected {
             is_position.get_mut(rejection.index).into_iter().for_each(|counts| *counts = false);
@@ -100,6 +105,9 @@ impl Report {
         if self.unnamed > 0 {
             let positions = count(self.unnamed, "position");
             remarks.push(format!("the file gives no name for {positions}; look for \"unknown player\""));
+        }
+        if self.erased > 0 {
+            remarks.push(format!("{} not stored, because a player's erasure covers them", count(self.erased, "event")));
         }
         if let Some(reason) = &self.first_reason {
             remarks.push(format!("{} rejected, the first because {reason}", count(self.rejected, "event")));

@@ -20,6 +20,8 @@ pub struct Courier {
     name: String,
     accepted: u64,
     rejected: u64,
+    /// Rows that a player's erasure keeps out, as it is meant to.
+    erased: u64,
     /// Whether rows without an instance are still worth a remark.
     mention_instance: bool,
     mention_clocks: bool,
@@ -32,6 +34,7 @@ impl Courier {
             name,
             accepted: 0,
             rejected: 0,
+            erased: 0,
             mention_instance: !instance_given,
             mention_clocks: true,
             last_progress: Instant::now(),
@@ -40,7 +43,10 @@ impl Courier {
 
     /// Returns once every row is durable or has been reported.
     pub async fn deliver(&mut self, producer: &mut Producer, parcel: &Parcel) -> Result<()> {
-        let answer = producer.deliver(&parcel.batch).await?;
+        let mut answer = producer.deliver(&parcel.batch).await?;
+        let added = answer.take_erased().into_iter().filter(|index| parcel.batch.line(*index).is_none()).count();
+        let erased = answer.erased.saturating_sub(added);
+        self.erased += erased as u64;
         self.remark_on(parcel);
 
         // The session ends that were added to the input have no line, and are not the user's concern.
@@ -49,7 +55,7 @@ impl Courier {
         rejections.sort();
         let rows =
             (0..parcel.batch.len()).filter_map(|index| parcel.batch.line(index)).count() + parcel.unreadable.len();
-        self.accepted += rows.saturating_sub(rejections.len() + answer.more_rejected) as u64;
+        self.accepted += rows.saturating_sub(rejections.len() + answer.more_rejected + erased) as u64;
         for (line, reason) in rejections {
             self.reject(line, reason);
         }
@@ -114,6 +120,10 @@ impl Courier {
                 "The accepted rows are stored, and sending a corrected copy of the file would store them again. \
                  Send only the corrected rows. Next time, --check finds bad rows before anything is sent.",
             );
+        }
+        if self.erased > 0 {
+            let rows = output::count(self.erased, "row");
+            output::result(format_args!("{rows} not stored, because a player's erasure covers them."));
         }
         if rejected == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
     }
