@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use serde_json::{Value, json};
 use spoor_paths::positions::{self, Record};
-use spoor_tests::{Process, Sample, Serve, now_ms, oracle, run, spoor};
+use spoor_tests::{Process, Sample, Serve, eventually, now_ms, oracle, run, spoor};
 
 use crate::import_export::{Folder, exports, import};
 
@@ -72,6 +72,34 @@ async fn real_tracks_show_live_with_speed() {
             assert!(rows.iter().any(|row| (&row.player_id, row.x, row.y) == (&shown.player_id, shown.x, shown.y)));
         }
     }
+}
+
+#[tokio::test]
+async fn files_as_people_have_them_give_their_known_answers() {
+    let server = Serve::start(&[]).await;
+    let file = |name: &str| reference(&format!("data/send/{name}")).to_str().unwrap().to_owned();
+    let live = fs::read_to_string(file("overlap-live.ndjson")).unwrap();
+    server.api.send(&Vec::from_iter(live.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()))).await;
+    // The live play ends twice, and the log fills the hole between.
+    for (name, flags, filter, most, seconds, tiles) in [
+        ("whole-second-times.csv", "--instance seconds", "instance=seconds", 1, 59.75, 526.0),
+        ("clocks-go-back.csv", "--instance clocks --zone Europe/Berlin", "instance=clocks", 1, 10_770.0, 0.0),
+        ("overlap-log.ndjson", "", "player=sable", 2, 60.0, 120.0),
+        ("own-export.csv", "", "player=dov", 1, 300.0, 180.0),
+    ] {
+        let mut command = spoor(&["send", &file(name), "--url", &server.api.ingest]);
+        Process::spawn(command.args(flags.split_whitespace())).finish().await.success();
+        eventually(name, async || {
+            let answer = server.api.get(&format!("/v1/sessions?{filter}")).await.json(200);
+            let sessions = answer["sessions"].as_array().unwrap();
+            let sum = |key: &str| sessions.iter().map(|it| it[key].as_f64().unwrap()).sum::<f64>();
+            let adds_up = (sum("playedMs") - seconds * 1000.0).abs() <= 1.0 && (sum("distance") - tiles).abs() < 0.5;
+            if adds_up && (1..=most).contains(&sessions.len()) { Ok(()) } else { Err(answer.to_string()) }
+        })
+        .await;
+    }
+    let near = server.api.get("/v1/near?instance=1&surface=nauvis&x=10&y=0&radius=2&player=sable").await.json(200);
+    assert_eq!(near["visits"].as_array().unwrap().len(), 1, "{near}");
 }
 
 /// A record as Clusterio's own parser gives it.

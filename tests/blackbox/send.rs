@@ -5,7 +5,7 @@ use std::io::Write;
 use std::process::Command;
 
 use serde_json::json;
-use spoor_tests::{Process, Sample, Serve, Walker, ndjson, spoor};
+use spoor_tests::{Answer, Process, Sample, Serve, Walker, ndjson, spoor, until};
 
 /// `spoor send` of a file that is put in the server's temporary folder.
 fn send(server: &Serve, name: &str, content: &str) -> Command {
@@ -57,9 +57,9 @@ async fn rows_get_their_instance_and_wall_time_from_the_flags() {
 }
 
 #[tokio::test]
-async fn a_checked_or_unsorted_file_stores_nothing_and_a_partly_stored_one_says_so() {
+async fn a_checked_file_stores_nothing_and_a_corrected_one_in_any_order_counts_once() {
     let server = Serve::start(&[]).await;
-    let mut unsent = Walker::new("bo", "7").walk(20);
+    let unsent = Walker::new("bo", "7").walk(20);
     let bad = ndjson(&[Sample { x: 1e9, ..unsent[0].clone() }]);
     let run = async |content: String, flags: &[&str]| {
         Process::spawn(send(&server, "walk.ndjson", &content).args(flags)).finish().await
@@ -67,14 +67,49 @@ async fn a_checked_or_unsorted_file_stores_nothing_and_a_partly_stored_one_says_
     run(ndjson(&unsent), &["--check"]).await.success();
     let checked = run(ndjson(&unsent) + &bad, &["--check"]).await;
     assert!(checked.stdout.contains("20 events would be sent, 1 rejected"), "{}", checked.stdout);
+    assert!(checked.stdout.contains("Read 1 player (bo) on 1 instance (7), from 20"), "{}", checked.stdout);
     assert!(checked.failure().contains("line 21"));
-    unsent.reverse();
-    assert!(run(ndjson(&unsent), &[]).await.failure().contains("line 2 is earlier than line 1; sort by time"));
 
     let good = Walker::new("ada", "7").walk(20);
-    let sent = run(ndjson(&good) + &bad, &[]).await;
-    assert!(sent.stdout.contains("Send only the corrected rows"), "{}", sent.stdout);
+    let newest_first = Vec::from_iter(good.iter().rev());
+    let sent = run(ndjson(&newest_first) + &bad, &[]).await;
+    assert!(sent.stdout.contains("(ada)") && sent.stdout.contains("New: 20 positions"), "{}", sent.stdout);
     assert_eq!(server.api.verify_ended(&good).await.len(), 1);
+    let again = run(ndjson(&good), &[]).await.success();
+    assert!(again.contains("New: 0 positions") && again.contains("already: 20"), "{again}");
+    assert_eq!(server.api.verify_ended(&good).await.len(), 1);
+}
+
+#[tokio::test]
+async fn an_erased_player_does_not_come_back_from_a_log_without_wall_times() {
+    let server = Serve::start(&[]).await;
+    let row = |player, tick| json!({"playerId": player, "surface": "nauvis", "x": 0, "y": 0, "tick": tick});
+    // At a single tick, the rows are dated just when the file is written, which is after the erasure.
+    let log = |other| ndjson(&[row("ada", 60), row(other, 60)]);
+    let players = async || Vec::from_iter(server.api.paths("").await.into_iter().map(|session| session.player_id));
+    let until_seen = async |name: &str| until(name, async || players().await.iter().any(|it| it == name)).await;
+    Process::spawn(&mut send(&server, "log", &log("bo"))).finish().await.success();
+    until_seen("ada").await;
+    let erasure = server.api.http.delete(format!("{}/v1/players/ada", server.api.query));
+    assert_eq!(Answer::to(erasure).await.status, 202);
+
+    for (other, flags) in [("bo", &[][..]), ("cy", &[]), ("di", &["--start=-0s"])] {
+        let sent = Process::spawn(send(&server, "log", &log(other)).args(flags)).finish().await;
+        assert!(sent.stderr.contains("erased") && sent.stderr.contains("--start"), "{}", sent.stderr);
+        let report = sent.success();
+        assert!(report.contains("1 event accepted") && report.contains("1 row not stored"), "{report}");
+    }
+    let mut follower = Process::spawn(send(&server, "log", &log("eve")).arg("--follow"));
+    until_seen("eve").await;
+    let mut stored = players().await;
+    stored.sort();
+    assert_eq!(stored, ["bo", "cy", "di", "eve"]);
+
+    // What is seen being written is new play.
+    let mut file = OpenOptions::new().append(true).open(server.data_dir().join("log")).unwrap();
+    file.write_all(ndjson(&[row("ada", 120)]).as_bytes()).unwrap();
+    until_seen("ada").await;
+    follower.kill();
 }
 
 #[tokio::test]

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use spoor_tests::{Outcome, Process, Sample, Serve, Walker, spoor};
+use spoor_tests::{Outcome, Process, Sample, Serve, Session, Walker, spoor};
 
 /// Sends `content` from a place that is two hours ahead of UTC.
 async fn send(server: &Serve, content: impl AsRef<[u8]>, flags: &[&str]) -> Outcome {
@@ -53,6 +53,23 @@ async fn an_ambiguous_file_sends_nothing_until_a_flag_settles_it() {
 }
 
 #[tokio::test]
+async fn a_foreign_file_loads_with_the_flags_that_it_is_told_and_the_right_zone_replaces_the_wrong_one() {
+    let server = Serve::start(&[]).await;
+    let sent = walk("ada");
+    let row = |Sample { x, y, tick, .. }: &Sample| format!("3,ada,{x},{y},{tick},2026-02-01 00:00:{:02}\n", tick / 60);
+    let text = format!("player_id,name,east,north,tick,created_at\n{}", String::from_iter(sent.iter().rev().map(row)));
+    let flags = "--surface nauvis --column x=east --column y=north --column time=created_at";
+    let report = send(&server, &text, &[]).await.failure();
+    assert!(report.contains(flags), "{report}");
+
+    let flags = Vec::from_iter(flags.split(' '));
+    send(&server, &text, &[&flags[..], &["--zone", "UTC"]].concat()).await.success();
+    server.until_stored(1).await;
+    send(&server, &text, &flags).await.success();
+    assert_eq!(server.api.verify_ended(&sent).await.len(), 1);
+}
+
+#[tokio::test]
 async fn the_minimap_plugins_lines_are_picked_out_of_the_games_output() {
     let server = Serve::start(&[]).await;
     let sent = walk("ada");
@@ -69,9 +86,17 @@ async fn the_minimap_plugins_lines_are_picked_out_of_the_games_output() {
 }
 
 #[tokio::test]
-async fn an_exported_table_is_read_back_with_its_names_unchanged() {
+async fn an_exported_table_is_read_back_with_its_names_sessions_and_legs_unchanged() {
     let (first, second) = (Serve::start(&[]).await, Serve::start(&[]).await);
-    let sent = ["=1+1", " @ada ", "a;\"b\",c", "#1", "-5"].map(walk).concat();
+    let mut sent = ["=1+1", " @ada ", "a;\"b\",c", "#1", "-5"].map(walk).concat();
+    // A straight walk, a jump and a long stop leave minutes between two points.
+    let first_step = walk("dov").remove(0);
+    sent.extend((0..300).map(|sec| Sample {
+        x: if sec < 90 { 2.0 * sec as f64 } else { 5000.0 },
+        tick: sec * 60,
+        time_ms: first_step.time_ms + sec as i64 * 1000,
+        ..first_step.clone()
+    }));
     send(&first, spoor_tests::ndjson(&sent), &[]).await.success();
     let stored = first.api.verify_ended(&sent).await;
 
@@ -79,5 +104,11 @@ async fn an_exported_table_is_read_back_with_its_names_unchanged() {
     let flags = ["export", "--format", "csv", "--out", table.to_str().unwrap(), "--url", &first.api.query];
     spoor_tests::run(&flags).await.success();
     send(&second, fs::read(table).unwrap(), &[]).await.success();
-    assert_eq!(second.api.verify_ended(&sent).await.len(), stored.len());
+    let outline = |sessions: Vec<Session>| {
+        let mut outline =
+            Vec::from_iter(sessions.into_iter().map(|it| (it.player_id, it.start_ms, it.end_ms, it.legs.len())));
+        outline.sort();
+        outline
+    };
+    assert_eq!(outline(second.api.verify_ended(&sent).await), outline(stored));
 }

@@ -46,6 +46,8 @@ pub struct Producer {
     client: Client,
     server: Server,
     endpoint: Url,
+    /// Whether the events that are delivered next may be older than they are dated.
+    pub estimated: bool,
     id: String,
     /// The events answered so far. A request's sequence number is that of its last event, which leaves a number
     /// free for each part of a batch that has to be split.
@@ -70,6 +72,7 @@ impl Producer {
             client,
             server: server.clone(),
             endpoint,
+            estimated: false,
             id,
             sequence: 0,
             patience: Duration::MAX,
@@ -172,7 +175,11 @@ impl Producer {
 
     /// One try. A failure comes with the time for which the server asks to be left alone.
     async fn attempt(&self, sequence: Option<u64>, body: Bytes) -> Result<Option<Answer>, (Failure, Duration)> {
-        let mut request = (self.server.authorize(self.client.post(self.endpoint.clone())))
+        let mut endpoint = self.endpoint.clone();
+        if self.estimated {
+            endpoint.query_pairs_mut().append_pair("estimated", "true");
+        }
+        let mut request = (self.server.authorize(self.client.post(endpoint)))
             .timeout(REQUEST_TIMEOUT)
             .header(header::CONTENT_TYPE, "application/x-ndjson");
         if let Some(sequence) = sequence {

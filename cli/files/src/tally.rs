@@ -58,7 +58,8 @@ impl Tally {
         self.instances.values().flat_map(BTreeMap::values).flatten()
     }
 
-    fn describe(&self, zone: &TimeZone) -> Option<String> {
+    /// The line that tells who, where and when, unless no position was read.
+    pub fn describe(&self, zone: &TimeZone) -> Option<String> {
         let Window { from_ms, to_ms } = span(self.beats())?;
         let [from, to] = [from_ms, to_ms].map(|time_ms| match Timestamp::from_millisecond(time_ms) {
             Ok(time) => time.to_zoned_datetime(zone.clone()).strftime("%F %T %Z").to_string(),

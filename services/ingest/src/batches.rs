@@ -58,7 +58,7 @@ impl Batches {
         let skews = clocks.correct(head, &parsed.instances, &mut parsed.events);
         let mut parsed = parsed.dated(head.header.accepted_ms);
 
-        let untracked = withhold(&mut parsed, directives);
+        let untracked = withhold(&mut parsed, directives, head.estimated);
         let accepted = parsed.events.len() + untracked as usize;
         let Parsed { instances, mut events, rejections } = parsed;
         let partitions: Vec<_> = instances.iter().map(|id| Partition::of(id.as_str(), partition_count)).collect();
@@ -159,7 +159,15 @@ mod tests {
             retry: None,
             skews: Vec::new(),
         };
-        let head = Head { instance: None, ids: BTreeMap::new(), allowed: None, encoding, header, clock_ahead_ms: None };
+        let head = Head {
+            instance: None,
+            ids: BTreeMap::new(),
+            allowed: None,
+            encoding,
+            header,
+            clock_ahead_ms: None,
+            estimated: false,
+        };
         Batches::build(body.as_bytes(), &head, &Clocks::default(), &Directives::default(), 8).unwrap()
     }
 

@@ -20,6 +20,8 @@ pub(crate) struct Head {
     pub ids: BTreeMap<InstanceId, InstanceId>,
     /// The only instances that its token may post for.
     pub allowed: Option<Vec<InstanceId>>,
+    /// Whether the events may be older than they are dated.
+    pub estimated: bool,
     pub encoding: Encoding,
     pub header: BatchHeader,
     /// How far the sender says that its clock is ahead.
@@ -32,6 +34,7 @@ impl Head {
         let mut params = Params::parse(request.uri.query().unwrap_or_default())?;
         let (instance, backfill) = (params.take("instance")?, params.take("backfill")?);
         let verbatim = params.take("verbatim")?.unwrap_or(false);
+        let estimated = params.take("estimated")?.unwrap_or(false);
         params.finish()?;
         if verbatim && Option::is_none(&backfill) {
             return Err(Problem::bad_request(
@@ -47,6 +50,7 @@ impl Head {
         };
         let clock_ahead_ms = clock(&request.headers)?.map(|ms| ms - began_ms).filter(|ms| *ms <= MAX_AHEAD_MS);
         Ok(Self {
+            estimated,
             instance,
             ids: BTreeMap::new(),
             allowed: None,
@@ -119,6 +123,7 @@ mod tests {
         let header =
             BatchHeader { accepted_ms: 5, backfill: "old".parse().ok(), verbatim: true, retry, skews: Vec::new() };
         let expected = Head {
+            estimated: false,
             instance: "7".parse().ok(),
             ids: BTreeMap::new(),
             allowed: None,

@@ -6,8 +6,8 @@ use spoor_privacy::{Directives, Screen, Withheld};
 
 /// Removes the events that must not be recorded. The others keep their indexes. What is erased is rejected, so that
 /// its sender knows. Returns the number of untracked players' events, which count as accepted so as to give nobody away.
-pub(crate) fn withhold(parsed: &mut Parsed<'_>, directives: &Directives) -> u64 {
-    let (mut screen, mut untracked) = (Screen::new(directives), 0);
+pub(crate) fn withhold(parsed: &mut Parsed<'_>, directives: &Directives, estimated: bool) -> u64 {
+    let (mut screen, mut untracked) = (Screen::new(directives).estimated(estimated), 0);
     parsed.events.retain_mut(|event| {
         // A record stays without the name of a second player, since it is not theirs.
         if let What::Record(record) = &mut event.what {
@@ -57,8 +57,12 @@ mod tests {
             {"playerId":"cy","instanceId":1,"surface":"nauvis","x":0,"y":0,"timeMs":1790000004001}
             {"type":"instanceStop","instanceId":1}"#;
         let mut parsed = parse(body, None, 1_790_000_005_000, false);
-        assert_eq!(withhold(&mut parsed, &directives), 1);
+        assert_eq!(withhold(&mut parsed, &directives, false), 1);
         assert_eq!(parsed.rejections.listed.iter().map(|rejection| rejection.index).collect::<Vec<_>>(), [3, 4]);
         assert_eq!(parsed.events.iter().map(|event| event.index).collect::<Vec<_>>(), [1, 2, 5, 6]);
+
+        // An estimate may be too late, but never too early.
+        withhold(&mut parsed, &directives, true);
+        assert_eq!(parsed.events.iter().map(|event| event.index).collect::<Vec<_>>(), [1, 2, 6]);
     }
 }

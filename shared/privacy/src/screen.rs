@@ -20,12 +20,19 @@ pub enum Withheld {
 pub struct Screen<'d> {
     directives: &'d Directives,
     standings: HashMap<String, Standing<'d>>,
+    estimated: bool,
 }
 
 impl<'d> Screen<'d> {
     /// A screen that has met nobody.
     pub fn new(directives: &'d Directives) -> Self {
-        Self { directives, standings: HashMap::default() }
+        Self { directives, standings: HashMap::default(), estimated: false }
+    }
+
+    /// Says whether the events may be of any time before the one that they are dated.
+    #[must_use]
+    pub fn estimated(self, estimated: bool) -> Self {
+        Self { estimated, ..self }
     }
 
     /// Why the event must be dropped, if it must. One player's directive is enough, whoever else the event names.
@@ -35,13 +42,14 @@ impl<'d> Screen<'d> {
             return None;
         }
         envelope.players.iter().map(AsRef::as_ref).find_map(|player| match self.standings.get(player) {
-            Some(standing) => standing.withholds(envelope.instance, envelope.time_ms),
+            Some(standing) => standing.withholds(envelope.instance, envelope.time_ms, self.estimated),
             None => {
                 let standing = Standing::of(player, self.directives);
-                self.standings
-                    .entry(player.to_owned())
-                    .or_insert(standing)
-                    .withholds(envelope.instance, envelope.time_ms)
+                self.standings.entry(player.to_owned()).or_insert(standing).withholds(
+                    envelope.instance,
+                    envelope.time_ms,
+                    self.estimated,
+                )
             }
         })
     }
@@ -63,11 +71,15 @@ impl<'d> Standing<'d> {
         Self { untracked: directives.mode_of(player) == Mode::Untracked, erasures }
     }
 
-    fn withholds(&self, instance: &InstanceId, time_ms: i64) -> Option<Withheld> {
+    fn withholds(&self, instance: &InstanceId, time_ms: i64, estimated: bool) -> Option<Withheld> {
         if self.untracked {
             return Some(Withheld::Untracked);
         }
-        self.erasures.iter().any(|erasure| erasure.covers_late(instance, time_ms)).then_some(Withheld::Erased)
+        let covers = |erasure: &&Erasure| {
+            let latest_ms = if estimated { erasure.ordered_ms.min(erasure.window.to_ms) } else { time_ms };
+            erasure.covers_late(instance, time_ms.min(latest_ms))
+        };
+        self.erasures.iter().any(covers).then_some(Withheld::Erased)
     }
 }
 

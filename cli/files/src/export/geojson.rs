@@ -7,7 +7,7 @@ use spoor_api::history::SessionPath;
 use spoor_model::{InstanceId, Kind, PlayerId, Surface};
 use spoor_paths::SessionId;
 
-use super::fill::points;
+use crate::fill::points;
 
 pub const HEAD: &str = r#"{"type":"FeatureCollection","features":["#;
 pub const TAIL: &str = "\n]}\n";

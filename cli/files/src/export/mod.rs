@@ -1,7 +1,6 @@
 //! `spoor export`: writes history to files, a page at a time.
 
 mod draft;
-mod fill;
 mod geojson;
 mod ndjson;
 mod positions;

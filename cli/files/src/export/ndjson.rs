@@ -10,7 +10,7 @@ use spoor_api::{
 use spoor_model::Kind;
 use spoor_paths::Rules;
 
-use super::fill;
+use crate::fill;
 
 #[derive(Serialize)]
 struct Row<'a> {

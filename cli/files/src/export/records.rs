@@ -6,7 +6,7 @@ use spoor_api::history::SessionPath;
 use spoor_model::{Point, Tick};
 use spoor_paths::{Rules, leg, positions::Record};
 
-use super::fill;
+use crate::fill;
 use crate::seconds::{Clocks, SAMPLES_PER_SECOND};
 
 #[derive(Clone, Copy)]

@@ -31,7 +31,7 @@ pub struct Args {
     /// Send live, wait for the file to grow, and resume where the last run stopped
     #[arg(long, value_parser = clap::builder::BoolishValueParser::new())]
     pub(super) follow: bool,
-    /// Read the whole file, report the rows that would be rejected, and send nothing
+    /// Report what the file is read as and the rows that would be rejected, and send nothing
     #[arg(long, value_parser = clap::builder::BoolishValueParser::new())]
     pub(super) check: bool,
     /// Where --follow keeps its place [default: a file in ~/.local/state/spoor]
@@ -49,8 +49,8 @@ pub struct Args {
 #[derive(Debug, Clone)]
 pub(super) struct Start {
     pub(super) time_ms: i64,
-    /// What tells this start from another. It is the same each time that the same command is run.
-    pub(super) identity: String,
+    /// Whether it is later each time that the same command is run.
+    pub(super) is_relative: bool,
 }
 
 impl Start {
@@ -61,7 +61,7 @@ impl Start {
         if !(SENSIBLE_MS.start..=now_ms() + MAX_AHEAD_MS).contains(&time_ms) {
             return Err("must be from the year 2000 to an hour from now".into());
         }
-        Ok(Self { time_ms, identity: read(0)?.to_string() })
+        Ok(Self { time_ms, is_relative: read(0) != Ok(time_ms) })
     }
 }
 
@@ -80,9 +80,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_start_is_the_same_in_any_spelling_and_at_any_time() {
-        let identity = |text| Start::parse(text).unwrap().identity;
-        assert_eq!(identity("2020-01-01T01:00:00+01:00"), identity("1577836800000"));
-        assert_eq!(identity("-1h"), "-3600000");
+    fn a_start_knows_whether_it_moves_with_the_clock() {
+        let is_relative = |text| Start::parse(text).unwrap().is_relative;
+        assert_eq!(["2020-01-01T01:00:00+01:00", "1577836800000", "-1h"].map(is_relative), [false, false, true]);
     }
 }

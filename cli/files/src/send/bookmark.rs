@@ -14,9 +14,9 @@ use spoor_runtime::now_ms;
 
 use super::{
     parcel::Parcel,
-    read::{Habits, Memory, Options, Reader, RowStart},
+    read::{Memory, Options, Reader, RowStart},
     source::{Excerpt, hex},
-    survey::{self, Stretch},
+    stretch::{self, Stretch},
     timeline::Timeline,
 };
 
@@ -62,6 +62,9 @@ pub struct Bookmark {
     /// The latest time that a row has been given. Later rows were written after it, whatever their ticks say.
     #[serde(default)]
     dated_to_ms: i64,
+    /// How much the file held when it was first seen. Nobody saw those rows being written, so they may be old.
+    #[serde(default)]
+    backlog: u64,
 }
 
 impl Bookmark {
@@ -69,6 +72,11 @@ impl Bookmark {
     pub fn new(timeline: Option<Timeline>) -> Self {
         let dating = timeline.map(|timeline| Dating { timeline, until: u64::MAX });
         Self { producer: Producer::fresh_id("follow"), dating, ..Self::default() }
+    }
+
+    /// The same for a file that may hold rows already.
+    pub fn with_backlog(self, file: &File) -> io::Result<Self> {
+        Ok(Self { backlog: file.metadata()?.len(), ..self })
     }
 
     /// Whether `file` still holds what has been read from it.
@@ -80,9 +88,10 @@ impl Bookmark {
     }
 
     /// The start of the file that took this one's place. A timeline from `--start` goes on.
-    pub fn restart(&mut self) {
+    pub fn restart(&mut self, file: &File) -> io::Result<()> {
         let timeline = self.dating.take().filter(|dating| dating.until == u64::MAX).map(|dating| dating.timeline);
-        *self = Self { dated_to_ms: self.dated_to_ms, ..Self::new(timeline) };
+        *self = Self { dated_to_ms: self.dated_to_ms, ..Self::new(timeline).with_backlog(file)? };
+        Ok(())
     }
 
     /// The next complete rows, and the bookmark that holds once they are delivered. Save `self` before sending them.
@@ -95,15 +104,16 @@ impl Bookmark {
         }
         let unread = Stretch { file, options, from, to: length };
         if self.sent.is_none() && self.in_flight.is_none() {
-            self.memory = unread.judge(Habits::default())?.0.into();
+            self.memory = unread.scan(Memory::default(), |_| Ok(true))?.into();
         }
         let mut dating = match self.dating.clone() {
             Some(dating) => dating,
             None => {
                 // Each addition ends when it was written, so neither a pause nor a slow game makes the clock drift.
-                let written_ms = survey::written_ms(&metadata)?.max(self.dated_to_ms);
+                let written_ms = stretch::written_ms(&metadata)?.max(self.dated_to_ms);
                 let span_ms = unread.span_ms(self.memory.clone(), Timeline::new(0, instance.clone()).in_order())?;
-                let timeline = Timeline::new(written_ms - span_ms, instance).in_order();
+                let timeline =
+                    Timeline::new(written_ms - span_ms, instance).in_order().estimated(from.offset < self.backlog);
                 Dating { timeline: timeline.within(self.dated_to_ms, written_ms), until: length }
             }
         };
@@ -140,6 +150,7 @@ impl Bookmark {
             sent: Some(checkpoint),
             in_flight: None,
             memory,
+            backlog: self.backlog,
             dated_to_ms: dating.timeline.window.map_or(self.dated_to_ms, |(_, to_ms)| to_ms),
             dating: dating_goes_on.then_some(dating),
         };

@@ -1,8 +1,8 @@
 //! An event from the input, with the verdict of the validation that the server uses too.
 //!
-//! An invalid event is still sent, byte for byte, and the server has the last word. Requests are numbered by their
-//! events and cut by their size, so leaving one out would make a file that was sent before look partly new.
+//! An invalid event is still sent, byte for byte, and the server has the last word.
 
+use serde::Deserialize;
 use serde_json::{Map, Value};
 use spoor_events::{Fault, Field, Valid, Validator, What};
 use spoor_model::{EventType, GameTime, InstanceId, Kind, PlayerId, Tick};
@@ -13,10 +13,40 @@ const WRAPPERS: [Field; 2] = [Field::PlayerData, Field::SessionData];
 /// A JSON object that is meant as an event.
 #[derive(Debug)]
 pub struct Candidate {
-    /// The line that it starts on, from 1.
-    pub line: u64,
-    json: String,
+    /// The line that it starts on, from 1. An event that the command has added has none.
+    pub line: Option<u64>,
+    pub json: String,
     pub facts: Result<Facts, Fault>,
+}
+
+/// The positions of one player's body, or of their camera, on one instance.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Track {
+    pub instance: Option<InstanceId>,
+    pub player: PlayerId,
+    pub camera: bool,
+}
+
+/// Where a row of `spoor export`'s CSV belongs.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Leg {
+    pub session_id: String,
+    leg: Value,
+    pub surface: String,
+}
+
+impl Leg {
+    /// Whether it is the same leg. A number that cannot be read does not break one.
+    pub fn continues(&self, other: &Self) -> bool {
+        let number = |it: &Self| it.leg.as_u64().or_else(|| it.leg.as_str()?.parse().ok());
+        self.session_id == other.session_id && number(self).zip(number(other)).is_none_or(|(a, b)| a == b)
+    }
+}
+
+/// Between two places, in tiles.
+pub fn distance(a: [f64; 2], b: [f64; 2]) -> f64 {
+    (a[0] - b[0]).hypot(a[1] - b[1])
 }
 
 /// What it takes to date a valid event and to follow its session.
@@ -31,12 +61,15 @@ pub struct Facts {
     /// Whether it is of a player's body, and its game time is only a whole second.
     pub coarse: bool,
     pub time_ms: Option<i64>,
+    /// Only a position has one.
+    pub place: Option<[f64; 2]>,
+    pub leg: Option<Box<Leg>>,
     /// Whether it has a key that the API does not know.
     pub has_other_keys: bool,
 }
 
 impl Facts {
-    fn of(Valid { event, instance, has_other_keys }: Valid) -> Self {
+    fn of(Valid { event, instance, has_other_keys }: Valid, json: &str) -> Self {
         let camera = matches!(
             event.what,
             What::Position { kind: Kind::Camera, .. } | What::SessionEnd { kind: Kind::Camera, .. }
@@ -48,7 +81,10 @@ impl Facts {
         };
         let player = event.what.players().first().and_then(|name| PlayerId::new(name).ok());
         let time_ms = event.dated.then_some(event.time_ms);
-        Self { event_type: event.what.event_type(), camera, instance, player, tick, coarse, time_ms, has_other_keys }
+        let place = if let What::Position { x, y, .. } = event.what { Some([x, y]) } else { None };
+        let leg = (has_other_keys && json.contains("\"leg\"")).then(|| serde_json::from_str(json).ok()).flatten();
+        let event_type = event.what.event_type();
+        Self { event_type, camera, instance, player, tick, coarse, time_ms, place, leg, has_other_keys }
     }
 
     pub fn is_position(&self) -> bool {
@@ -57,9 +93,35 @@ impl Facts {
 }
 
 impl Candidate {
-    pub fn new(line: u64, json: String, validator: &mut Validator) -> Self {
+    pub fn new(line: Option<u64>, json: String, validator: &mut Validator) -> Self {
         let json = super::planets::respelled(json);
-        Self { line, facts: validator.check(&json).map(Facts::of), json }
+        Self { line, facts: validator.check(&json).map(|valid| Facts::of(valid, &json)), json }
+    }
+
+    /// Its wall time, if it is valid and has one.
+    pub fn time_ms(&self) -> Option<i64> {
+        self.facts.as_ref().ok()?.time_ms
+    }
+
+    /// Its place, if it is a valid position.
+    pub fn place(&self) -> Option<[f64; 2]> {
+        self.facts.as_ref().ok()?.place
+    }
+
+    /// The track that it belongs to or ends, if it is valid and names a player.
+    pub fn track(&self) -> Option<Track> {
+        let Facts { instance, player, camera, .. } = self.facts.as_ref().ok()?;
+        Some(Track { instance: instance.clone(), player: player.clone()?, camera: *camera })
+    }
+
+    /// Corrects the wall time of a valid event.
+    pub fn move_to(&mut self, time_ms: i64) {
+        if self.time_ms().is_some_and(|own_ms| own_ms != time_ms)
+            && let Some(event) = self.stamped(time_ms, None)
+            && let Ok(facts) = &mut self.facts
+        {
+            (self.json, facts.time_ms) = (Value::Object(event).to_string(), Some(time_ms));
+        }
     }
 
     /// Whether it has a wall time, be it good or bad.
@@ -84,10 +146,16 @@ impl Candidate {
             write_on_one_line(&self.json[..self.json.len() - 1], out);
             return out.extend_from_slice(format!(",\"timeMs\":{time_ms}}}").as_bytes());
         }
-        let event = serde_json::from_str(&self.json).ok().filter(|_| self.facts.is_ok() || !self.is_dated());
-        let Some(mut event) = event else { return self.write(out) };
         let tickless = self.facts.as_ref().ok().filter(|facts| facts.is_position() && facts.tick.is_none());
         let tick = tickless.and_then(|facts| facts.time_ms).map(Tick::from_wall_time);
+        match self.stamped(time_ms, tick).filter(|_| self.facts.is_ok() || !self.is_dated()) {
+            Some(event) => serde_json::to_writer(out, &event).expect("a Vec takes any write"),
+            None => self.write(out),
+        }
+    }
+
+    fn stamped(&self, time_ms: i64, tick: Option<Tick>) -> Option<Map<String, Value>> {
+        let mut event = serde_json::from_str(&self.json).ok()?;
         let stamp = |fields: &mut Map<String, Value>| {
             fields.insert(Field::TimeMs.name().into(), time_ms.into());
             fields.extend(tick.map(|tick| (Field::Tick.name().into(), tick.get().into())));
@@ -98,7 +166,7 @@ impl Candidate {
                 stamp(fields);
             }
         }
-        serde_json::to_writer(out, &event).expect("a Vec takes any write");
+        Some(event)
     }
 }
 
@@ -114,7 +182,7 @@ mod tests {
     use super::*;
 
     fn entry(json: &str) -> Candidate {
-        Candidate::new(1, json.into(), &mut Validator::new(1_790_000_000_000))
+        Candidate::new(Some(1), json.into(), &mut Validator::new(1_790_000_000_000))
     }
 
     fn stamped(json: &str) -> Value {

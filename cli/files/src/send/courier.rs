@@ -6,9 +6,11 @@ use std::{
 };
 
 use anyhow::Result;
+use jiff::tz::TimeZone;
 use spoor_client::{output, producer::Producer};
+use spoor_model::InstanceId;
 
-use super::{args::DEFAULT_INSTANCE, parcel::Parcel, source::Rows};
+use super::{args::DEFAULT_INSTANCE, parcel::Parcel, reading::Reading, source::Rows, timeline::Timeline};
 
 /// Further rejections are only counted.
 const LISTED_REJECTIONS: u64 = 100;
@@ -20,12 +22,14 @@ pub struct Courier {
     name: String,
     accepted: u64,
     rejected: u64,
-    /// Rows that a player's erasure keeps out, as it is meant to.
+    /// Rows that a player's erasure keeps out. They are no fault of the file's.
     erased: u64,
     /// Whether rows without an instance are still worth a remark.
     mention_instance: bool,
     mention_clocks: bool,
     last_progress: Instant,
+    /// What was read and how much of it was new, for the summary.
+    pub report: Vec<String>,
 }
 
 impl Courier {
@@ -38,18 +42,29 @@ impl Courier {
             mention_instance: !instance_given,
             mention_clocks: true,
             last_progress: Instant::now(),
+            report: Vec::new(),
         }
     }
 
     /// Returns once every row is durable or has been reported.
     pub async fn deliver(&mut self, producer: &mut Producer, parcel: &Parcel) -> Result<()> {
+        producer.estimated = parcel.is_estimated;
         let mut answer = producer.deliver(&parcel.batch).await?;
+        self.remark_on(parcel);
         let added = answer.take_erased().into_iter().filter(|index| parcel.batch.line(*index).is_none()).count();
         let erased = answer.erased.saturating_sub(added);
+        if erased > 0 && self.erased == 0 {
+            let advice = match parcel.is_estimated {
+                true => {
+                    "Rows without a wall time may be from before that. If they are later play, date them with --start"
+                }
+                false => "If their rows are later play, the clock that dated them is slow",
+            };
+            output::note(format_args!("{}: a player has been erased, and is not stored again. {advice}.", self.name));
+        }
         self.erased += erased as u64;
-        self.remark_on(parcel);
 
-        // The session ends that were added to the input have no line, and are not the user's concern.
+        // The events that were added to the input have no line, and are not the user's concern.
         let mut rejections = Vec::from_iter(parcel.unreadable.iter().map(|(line, reason)| (*line, reason)));
         rejections.extend(answer.rejected.iter().filter_map(|it| Some((parcel.batch.line(it.index)?, &it.reason))));
         rejections.sort();
@@ -69,14 +84,17 @@ impl Courier {
     }
 
     /// `--check`: reads as sending would, validates as the server would, and prints a summary of its own.
-    pub async fn check(mut self, mut input: Rows) -> Result<ExitCode> {
+    pub async fn check(mut self, mut input: Rows, mut timeline: Timeline, instance: InstanceId) -> Result<ExitCode> {
+        let mut reading = Reading::new(instance);
         while let Some(rows) = input.recv().await {
             let mut parcel = Parcel::default();
             for row in rows? {
                 let Some(entry) = parcel.read(row) else { continue };
+                reading.add(&entry, timeline.date(&entry));
+                let Some(line) = entry.line else { continue };
                 match entry.facts {
                     Ok(_) => self.accepted += 1,
-                    Err(fault) => parcel.unreadable.push((entry.line, fault.to_string())),
+                    Err(fault) => parcel.unreadable.push((line, fault.to_string())),
                 }
             }
             self.remark_on(&parcel);
@@ -85,6 +103,7 @@ impl Courier {
         let Self { name, accepted, rejected, .. } = self;
         let sound = output::count(accepted, "event");
         output::result(format_args!("{name}: {sound} would be sent, {rejected} rejected. Nothing was sent"));
+        reading.tally.describe(&TimeZone::system()).into_iter().for_each(output::result);
         Ok(if rejected == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
@@ -113,16 +132,11 @@ impl Courier {
 
     /// Prints the summary. Any rejected row makes the command fail.
     pub fn finish(self) -> ExitCode {
-        let Self { name, accepted, rejected, .. } = self;
+        let Self { name, accepted, rejected, erased, report, .. } = self;
         output::result(format_args!("{name}: {} accepted, {rejected} rejected", output::count(accepted, "event")));
-        if accepted > 0 && rejected > 0 {
-            output::result(
-                "The accepted rows are stored, and sending a corrected copy of the file would store them again. \
-                 Send only the corrected rows. Next time, --check finds bad rows before anything is sent.",
-            );
-        }
-        if self.erased > 0 {
-            let rows = output::count(self.erased, "row");
+        report.iter().for_each(output::result);
+        if erased > 0 {
+            let rows = output::count(erased, "row");
             output::result(format_args!("{rows} not stored, because a player's erasure covers them."));
         }
         if rejected == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }

@@ -26,7 +26,7 @@ pub async fn follow(args: &Args, mut file: File, courier: &mut Courier) -> Resul
     let _lock =
         disk::lock(&path.with_extension("lock"), LOCK_PATIENCE).await?.context("it is already being followed")?;
     let timeline = args.start.as_ref().map(|start| Timeline::new(start.time_ms, args.instance()).in_order());
-    let mut bookmark = disk::load(&path)?.unwrap_or_else(|| Bookmark::new(timeline));
+    let mut bookmark = disk::load(&path)?.map_or_else(|| Bookmark::new(timeline).with_backlog(&file), Ok)?;
     let connect = |from: &Bookmark| anyhow::Ok(args.producer(from.producer.clone())?.resuming(from.sequence));
     let mut producer = connect(&bookmark)?;
     output::note(format_args!("Following {}. The place is kept in {}.", args.file.display(), path.display()));
@@ -34,7 +34,7 @@ pub async fn follow(args: &Args, mut file: File, courier: &mut Courier) -> Resul
     while !stop.is_cancelled() {
         if !bookmark.fits(&file)? {
             output::note(format_args!("{} was truncated or replaced; reading it from the start.", args.file.display()));
-            bookmark.restart();
+            bookmark.restart(&file)?;
             producer = connect(&bookmark)?;
         }
         // Looked for first, so that the old file is read to its very end before it is left.

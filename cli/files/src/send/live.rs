@@ -6,22 +6,32 @@ use anyhow::{Context, Result};
 use spoor_api::events::{Posted, SessionEnd};
 use spoor_client::{producer::Producer, signals};
 use spoor_runtime::now_ms;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{args::Args, courier::Courier, parcel::Parcel, source::Rows, timeline::Timeline};
+use super::{args::Args, courier::Courier, parcel::Parcel, shaping::Shaper, source::Rows, timeline::Timeline};
 
 /// Rows that fall due within this of each other share a request.
 const PLAYBACK_GRAIN: Duration = Duration::from_millis(20);
+
+/// Rows that share a coarse time wait for the rest of it, but only while more keep coming.
+const LULL: Duration = Duration::from_millis(100);
 
 /// Sends each row as soon as it is complete. Sessions stay open at the end, since another run may continue them.
 pub async fn relay(args: &Args, mut input: Rows, courier: &mut Courier) -> Result<()> {
     let stop = signals::stop_token()?;
     let mut producer = args.producer(Producer::fresh_id("send"))?.relaying();
     let mut timeline = args.start.as_ref().map(|start| Timeline::new(start.time_ms, args.instance()));
-    while let Some(Some(rows)) = stop.run_until_cancelled(input.recv()).await {
+    let (mut shaper, mut has_ended) = (Shaper::new(true), false);
+    while !has_ended {
+        let (mut ready, next) = (Vec::new(), stop.run_until_cancelled(timeout(LULL, input.recv())).await);
+        has_ended = matches!(next, None | Some(Ok(None)));
+        match next {
+            Some(Ok(Some(rows))) => rows?.into_iter().for_each(|row| shaper.add(row, &mut ready)),
+            _ => shaper.flush(&mut ready),
+        }
         let mut parcel = Parcel::default();
-        for row in rows? {
+        for row in ready {
             parcel.add(row, timeline.as_mut());
         }
         deliver(courier, &mut producer, &parcel, &stop).await?;
@@ -49,7 +59,7 @@ pub async fn play(args: &Args, mut input: Rows, speed: f64, courier: &mut Courie
                     break 'playback;
                 }
             }
-            parcel.batch.push_with(Some(entry.line), |body| entry.write_at(due_ms, body));
+            parcel.batch.push_with(entry.line, |body| entry.write_at(due_ms, body));
         }
         deliver(courier, &mut producer, &std::mem::take(&mut parcel), &stop).await?;
     }

@@ -2,6 +2,7 @@
 
 use spoor_api::events::MAX_LISTED_REJECTIONS;
 use spoor_client::batch::Batch;
+use spoor_model::EventType;
 
 use super::{candidate::Candidate, read::Row, timeline::Timeline};
 
@@ -15,6 +16,8 @@ pub struct Parcel {
     pub lacks_instance: bool,
     /// Whether some position that had to be dated has no game time either.
     pub lacks_clocks: bool,
+    /// Whether some player's events may be older than the times that they were given.
+    pub is_estimated: bool,
     /// What was assumed in reading the rows.
     pub remarks: Vec<String>,
 }
@@ -27,13 +30,14 @@ impl Parcel {
 
     /// The row's event. If it has none, what there is to say of it is kept.
     pub fn read(&mut self, row: Row) -> Option<Candidate> {
-        match row {
+        match row.guessed() {
             Row::Candidate(entry) => {
                 self.lacks_instance |= entry.facts.as_ref().is_ok_and(|facts| facts.instance.is_none());
                 return Some(entry);
             }
             Row::Unreadable(line, problem) => self.unreadable.push((line, problem.to_string())),
-            Row::Remark(remark) => self.remarks.push(remark),
+            Row::Remark(remark) | Row::Undated(remark) => self.remarks.push(remark),
+            Row::Repeated(_) => unreachable!("it has been settled"),
         }
         None
     }
@@ -41,12 +45,14 @@ impl Parcel {
     /// Adds a row. If it has no wall time, the timeline gives it one; without a timeline, the server does.
     pub fn add(&mut self, row: Row, timeline: Option<&mut Timeline>) {
         let Some(entry) = self.read(row) else { return };
-        match timeline.map(|timeline| timeline.date(&entry)).filter(|_| !entry.is_dated()) {
-            Some(time_ms) => {
+        match timeline.map(|timeline| (timeline.date(&entry), timeline.is_estimate())).filter(|_| !entry.is_dated()) {
+            Some((time_ms, is_estimate)) => {
+                let is_end = entry.facts.as_ref().is_ok_and(|it| it.event_type == Some(EventType::SessionEnd));
+                self.is_estimated |= is_estimate && !is_end && entry.facts.as_ref().is_ok_and(|it| it.player.is_some());
                 self.lacks_clocks |= entry.facts.as_ref().is_ok_and(|it| it.is_position() && it.tick.is_none());
-                self.batch.push_with(Some(entry.line), |body| entry.write_at(time_ms, body));
+                self.batch.push_with(entry.line, |body| entry.write_at(time_ms, body));
             }
-            None => self.batch.push_with(Some(entry.line), |body| entry.write(body)),
+            None => self.batch.push_with(entry.line, |body| entry.write(body)),
         }
     }
 }

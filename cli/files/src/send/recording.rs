@@ -1,46 +1,43 @@
-//! Sends a finished file as a backfill. Its id, its batches and their numbers depend only on the file and the flags,
-//! so a second run repeats the first one's requests, and the server keeps each of them once. Each run names
-//! itself, so that the server can tell it from a retry, and stores again what has been erased since the last.
+//! Sends a finished file as a backfill. Its id depends on the file's bytes and on the events that they were read as.
+//! So a second run either repeats the first one's requests, of which the server keeps each once, or is another reading,
+//! which replaces the first. Each run names itself, so that the server can tell it from a retry, and stores again what
+//! has been erased since the last.
 
-use std::{fs::File, thread};
+use std::thread;
 
 use anyhow::{Result, bail, ensure};
 use ring::digest;
 use spoor_api::{events::Posted, time};
-use spoor_model::BackfillId;
+use spoor_model::{BackfillId, SentFile};
 use tokio::sync::mpsc;
 
 use super::{
     args::Args,
     courier::Courier,
     parcel::Parcel,
-    read::{Memory, RowStart},
+    read::Row,
+    reading::Reading,
     source::{Excerpt, hex},
-    survey::{self, Stretch},
+    stretch,
+    survey::Survey,
     timeline::Timeline,
 };
 
-/// Sends the file as far as it has been written now.
-pub async fn send(args: &Args, file: File, courier: &mut Courier) -> Result<()> {
-    let written_ms = survey::written_ms(&file.metadata()?)?;
-    let whole = Stretch::whole(&file, &args.reading)?;
-    let (length, memory) = (whole.to, whole.survey()?);
-    let id = backfill_id(args, Excerpt::new(&file, 0..length))?;
-    let start_ms = match &args.start {
-        Some(start) => start.time_ms,
-        None => start_before(written_ms, whole.span_ms(memory.clone(), Timeline::new(0, args.instance()))?)?,
+/// Sends the file.
+pub async fn send(args: &Args, mut survey: Survey, courier: &mut Courier) -> Result<()> {
+    let timeline = timeline(args, &survey)?;
+    let reading = match survey.take_reading() {
+        Some(reading) => reading,
+        None => rehearse(args, &survey, timeline.clone())?,
     };
-    let timeline = Timeline::new(start_ms, args.instance());
+    let id = backfill_id(args, &survey, &reading)?;
+    courier.report = reading.tally.compare(&args.server).await;
     let producer = args.producer(id.producer_for(rand::random()))?.with_parameter("backfill", id.as_str());
     let mut producer = producer.with_patience(args.give_up_after);
 
     // The next parcel is packed while the server works on this one.
     let (packed, mut parcels) = mpsc::channel(1);
-    let options = args.reading.clone();
-    let packer = thread::spawn(move || {
-        let whole = Stretch { file: &file, options: &options, from: RowStart::default(), to: length };
-        pack(whole, memory, timeline, &packed)
-    });
+    let packer = thread::spawn(move || pack(&survey, timeline, &packed));
     while let Some(parcel) = parcels.recv().await {
         match courier.deliver(&mut producer, &parcel).await {
             Err(error) if producer.sequence() > 0 => {
@@ -52,8 +49,21 @@ pub async fn send(args: &Args, file: File, courier: &mut Courier) -> Result<()> 
     packer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-/// The start of a recording whose rows without a wall time take `span_ms`, and end when the file was written.
-fn start_before(written_ms: i64, span_ms: i64) -> Result<i64> {
+/// What dates the rows that have no wall time. Without `--start`, they end when the file was written.
+pub fn timeline(args: &Args, survey: &Survey) -> Result<Timeline> {
+    if let Some(start) = &args.start {
+        return Ok(Timeline::new(start.time_ms, args.instance()).estimated(start.is_relative));
+    }
+    let mut trial = Timeline::new(0, args.instance());
+    if survey.lacks_times() {
+        survey.rows(|row| {
+            if let Row::Candidate(entry) = row {
+                trial.date(&entry);
+            }
+            Ok(())
+        })?;
+    }
+    let (written_ms, span_ms) = (stretch::written_ms(&survey.file.metadata()?)?, trial.span_ms);
     let start_ms = written_ms - span_ms;
     ensure!(
         span_ms == 0 || time::millis(start_ms as f64).is_ok(),
@@ -61,28 +71,38 @@ fn start_before(written_ms: i64, span_ms: i64) -> Result<i64> {
         time::spell(written_ms),
         span_ms / 1000
     );
-    Ok(start_ms)
+    Ok(Timeline::new(start_ms, args.instance()).estimated(true))
 }
 
-fn backfill_id(args: &Args, mut content: Excerpt) -> Result<BackfillId> {
-    let mut digest = digest::Context::new(&digest::SHA256);
-    let start = args.start.as_ref().map_or("", |start| &start.identity);
-    digest.update(format!("{}\n{start}{}\n", args.instance(), args.reading.identity()).as_bytes());
+fn rehearse(args: &Args, survey: &Survey, mut timeline: Timeline) -> Result<Reading> {
+    let mut reading = Reading::new(args.instance());
+    survey.rows(|row| {
+        if let Row::Candidate(entry) = row {
+            let time_ms = timeline.date(&entry);
+            reading.add(&entry, if entry.facts.is_ok() { time_ms } else { 0 });
+        }
+        Ok(())
+    })?;
+    Ok(reading)
+}
+
+fn backfill_id(args: &Args, survey: &Survey, reading: &Reading) -> Result<BackfillId> {
+    let (mut digest, mut content) =
+        (digest::Context::new(&digest::SHA256), Excerpt::new(&survey.file, 0..survey.length));
     while let chunk @ [_, ..] = content.chunk()? {
         digest.update(chunk);
     }
-    Ok(BackfillId::new(&format!("file-{}", hex(digest.finish())))?)
+    let name = args.file.file_name().unwrap_or_default().to_string_lossy();
+    let file = SentFile { contents: &hex(digest.finish()), reading: &reading.hash(), name: &name };
+    Ok(BackfillId::new(&file.to_string())?)
 }
 
-fn pack(whole: Stretch, memory: Memory, mut timeline: Timeline, packed: &mpsc::Sender<Parcel>) -> Result<()> {
+fn pack(survey: &Survey, mut timeline: Timeline, packed: &mpsc::Sender<Parcel>) -> Result<()> {
     let hand_over = |parcel: &mut Parcel| Ok(packed.blocking_send(std::mem::take(parcel))?);
     let mut parcel = Parcel::default();
-    whole.scan(memory, |row| {
+    survey.rows(|row| {
         parcel.add(row, Some(&mut timeline));
-        if parcel.is_full() {
-            hand_over(&mut parcel)?;
-        }
-        Ok(true)
+        if parcel.is_full() { hand_over(&mut parcel) } else { Ok(()) }
     })?;
     for end in timeline.session_ends() {
         parcel.batch.push(&Posted::SessionEnd(end));

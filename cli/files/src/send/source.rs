@@ -42,9 +42,9 @@ impl<'a> Excerpt<'a> {
 pub type Rows = mpsc::Receiver<Result<Vec<Row>>>;
 
 /// Reads `input` to its end on a thread of its own.
-pub fn stream(mut input: File, options: &Options, memory: Memory) -> Rows {
+pub fn stream(mut input: File, options: &Options) -> Rows {
     let (sender, receiver) = mpsc::channel(1);
-    let mut reader = Reader::new(options, memory, RowStart::default());
+    let mut reader = Reader::new(options, Memory::default(), RowStart::default());
     thread::spawn(move || {
         let mut buffer = vec![0; CHUNK_BYTES];
         loop {

@@ -1,96 +1,157 @@
-//! Looks through a file before any of it is sent, for what only later rows can tell.
+//! Looks through a file before any of it is sent, for what only later rows can tell, and then gives its rows in order.
 
-use std::{
-    fs::{File, Metadata},
-    io,
-    time::UNIX_EPOCH,
-};
+use std::{fs::File, thread};
 
 use anyhow::{Result, bail};
+use spoor_model::InstanceId;
 use spoor_runtime::now_ms;
+use tokio::sync::mpsc;
 
 use super::{
-    read::{Habits, Memory, Options, Problem, Reader, Row, RowStart},
-    sorting::SortCheck,
-    source::Excerpt,
-    timeline::Timeline,
+    disorder::Disorder,
+    read::{Habits, Options, Problem, Row, RowStart},
+    reading::Reading,
+    repeats::Repeats,
+    shaping::Shaper,
+    sorting::Sorter,
+    source::Rows,
+    stretch::Stretch,
 };
 
-/// When a file was last written. For a new file that is now, and unlike now it is the same on every run.
-pub fn written_ms(file: &Metadata) -> io::Result<i64> {
-    Ok(file.modified()?.duration_since(UNIX_EPOCH).map_or(0, |age| age.as_millis() as i64).min(now_ms()))
+const ROWS_AT_ONCE: usize = 2000;
+
+/// A file as far as it had been written when it was surveyed.
+pub struct Survey {
+    pub file: File,
+    pub length: u64,
+    options: Options,
+    habits: Habits,
+    repeats: Repeats,
+    found: Findings,
 }
 
-/// A stretch of a file, and what it takes to read it.
-#[derive(Clone, Copy)]
-pub struct Stretch<'a> {
-    pub file: &'a File,
-    pub options: &'a Options,
-    pub from: RowStart,
-    pub to: u64,
+/// What one look through the file shows.
+#[derive(Default)]
+struct Findings {
+    disorder: Disorder,
+    /// The first row that has two readings.
+    doubt: Option<String>,
+    /// Why the file may have wall times that were not found.
+    undated: Option<String>,
+    has_repeats: bool,
+    has_legs: bool,
+    lacks_times: bool,
+    reading: Option<Reading>,
 }
 
-impl<'a> Stretch<'a> {
-    /// The file as far as it has been written now.
-    pub fn whole(file: &'a File, options: &'a Options) -> Result<Self> {
-        Ok(Self { file, options, from: RowStart::default(), to: file.metadata()?.len() })
-    }
-
-    /// How the file writes dates and numbers. It fails for a file that is ambiguous or not sorted by time: to send
-    /// some of its rows now, and a corrected copy later, would store them twice.
-    pub fn survey(self) -> Result<Memory> {
-        let (habits, mut objection) = self.judge(Habits::default())?;
+impl Survey {
+    /// It fails for a file that is ambiguous, or that may have wall times under another name, unless it `has_start`.
+    pub fn of(file: File, options: &Options, instance: &InstanceId, has_start: bool) -> Result<Self> {
+        let (length, options) = (file.metadata()?.len(), options.clone());
+        let (habits, repeats, found) = Default::default();
+        let mut survey = Self { file, length, options, habits, repeats, found };
+        survey.look(instance)?;
+        if survey.found.has_repeats {
+            let mut repeats = Repeats::default();
+            survey.stretch().scan(survey.habits.into(), |row| {
+                repeats.learn(&row);
+                Ok(true)
+            })?;
+            survey.repeats = repeats;
+        }
         // Later rows may have settled, or unsettled, how earlier ones are read.
-        if objection.is_some() || habits.has_conflict() {
-            objection = self.judge(habits)?.1;
+        if survey.found.doubt.is_some() || survey.habits.has_conflict() {
+            survey.look(instance)?;
         }
-        match objection {
-            Some(objection) => bail!("{objection}. Nothing was sent"),
-            None => Ok(habits.into()),
+        let Findings { doubt, undated, disorder, .. } = &survey.found;
+        if let Some(objection) = doubt.as_ref().or(undated.as_ref().filter(|_| !has_start && !disorder.is_dated)) {
+            bail!("{objection}. Nothing was sent");
         }
+        Ok(survey)
     }
 
-    /// The file's habits, and the first reason not to send it.
-    pub fn judge(self, known: Habits) -> Result<(Habits, Option<String>)> {
-        let (mut doubt, mut sorting) = (None, SortCheck::default());
-        let habits = self.scan(known.into(), |row| {
-            match row {
-                Row::Candidate(entry) => sorting.add(&entry),
-                Row::Unreadable(line, Problem::Ambiguous(why)) if doubt.is_none() => {
-                    doubt = Some(format!("line {line}: {why}"))
+    fn stretch(&self) -> Stretch<'_> {
+        Stretch { file: &self.file, options: &self.options, from: RowStart::default(), to: self.length }
+    }
+
+    fn look(&mut self, instance: &InstanceId) -> Result<()> {
+        let (mut found, mut reading, mut repeated) = (Findings::default(), Reading::new(instance.clone()), 0);
+        self.habits = self.stretch().scan(self.habits.into(), |row| {
+            match self.settled(row, &mut repeated) {
+                Row::Candidate(entry) => {
+                    found.disorder.add(&entry);
+                    found.has_legs |= entry.facts.as_ref().is_ok_and(|facts| facts.leg.is_some());
+                    found.lacks_times |= entry.facts.as_ref().is_ok_and(|facts| facts.time_ms.is_none());
+                    reading.add(&entry, entry.time_ms().unwrap_or_default());
                 }
-                Row::Unreadable(..) | Row::Remark(_) => {}
+                Row::Unreadable(line, Problem::Ambiguous(why)) if found.doubt.is_none() => {
+                    found.doubt = Some(format!("line {line}: {why}"));
+                }
+                Row::Undated(advice) => found.undated = Some(advice),
+                Row::Unreadable(..) | Row::Remark(_) | Row::Repeated(_) => {}
             }
             Ok(true)
         })?;
-        Ok((habits, doubt.or_else(|| sorting.finish().err().map(|unsorted| unsorted.to_string()))))
+        self.found = Findings { has_repeats: repeated > 0, reading: Some(reading), ..found };
+        Ok(())
     }
 
-    /// How long the rows that have no wall time last on `timeline`.
-    pub fn span_ms(self, memory: Memory, mut timeline: Timeline) -> Result<i64> {
-        self.scan(memory, |row| {
-            if let Row::Candidate(entry) = row {
-                timeline.date(&entry);
+    /// `repeated` counts the rows so far that have two times.
+    fn settled(&self, row: Row, repeated: &mut u64) -> Row {
+        let Row::Repeated(row) = row else { return row };
+        *repeated += 1;
+        let is_later = self.repeats.is_later(&row.earlier, *repeated);
+        row.settle(is_later)
+    }
+
+    /// Whether some event has no wall time.
+    pub fn lacks_times(&self) -> bool {
+        self.found.lacks_times
+    }
+
+    /// What will be sent, if that is just what was read, so that the file need not be gone through again to know it.
+    pub fn take_reading(&mut self) -> Option<Reading> {
+        let Findings { disorder, has_legs, lacks_times, reading, .. } = &mut self.found;
+        reading.take().filter(|_| disorder.sort_by().is_none() && !(disorder.has_ties || *has_legs || *lacks_times))
+    }
+
+    /// Visits the rows as they are to be sent.
+    pub fn rows(&self, mut visit: impl FnMut(Row) -> Result<()>) -> Result<()> {
+        let mut sorter = self.found.disorder.sort_by().map(Sorter::new);
+        let mut shaper = Shaper::new(self.found.disorder.has_ties || sorter.is_some());
+        let (mut ready, mut repeated) = (Vec::new(), 0);
+        let mut shape = |row| {
+            shaper.add(row, &mut ready);
+            ready.drain(..).try_for_each(&mut visit)
+        };
+        self.stretch().scan(self.habits.into(), |row| {
+            match (self.settled(row, &mut repeated), &mut sorter) {
+                (Row::Candidate(entry), Some(sorter)) => sorter.add(entry)?,
+                (row, _) => shape(row)?,
             }
-            Ok(!timeline.pinned)
+            Ok(true)
         })?;
-        Ok(timeline.span_ms)
+        if let Some(sorter) = sorter {
+            sorter.finish(now_ms(), |entry| shape(Row::Candidate(entry)))?;
+        }
+        shaper.flush(&mut ready);
+        ready.into_iter().try_for_each(visit)
     }
 
-    /// Visits rows for as long as `visit` says to go on, and tells what they have shown.
-    pub fn scan(self, memory: Memory, mut visit: impl FnMut(Row) -> Result<bool>) -> Result<Habits> {
-        let mut reader = Reader::new(self.options, memory, self.from);
-        let mut content = Excerpt::new(self.file, self.from.offset..self.to);
-        loop {
-            let chunk = content.chunk()?;
-            for row in reader.read(chunk, now_ms())? {
-                if !visit(row)? {
-                    return Ok(reader.habits());
+    /// The same from a thread of its own.
+    pub fn stream(self) -> Rows {
+        let (sender, receiver) = mpsc::channel(1);
+        thread::spawn(move || {
+            let mut rows = Vec::new();
+            let outcome = self.rows(|row| {
+                rows.push(row);
+                if rows.len() >= ROWS_AT_ONCE && sender.blocking_send(Ok(std::mem::take(&mut rows))).is_err() {
+                    bail!("nobody wants the rest");
                 }
-            }
-            if chunk.is_empty() {
-                return Ok(reader.habits());
-            }
-        }
+                Ok(())
+            });
+            let _unwanted = sender.blocking_send(outcome.map(|()| rows));
+        });
+        receiver
     }
 }

@@ -64,6 +64,9 @@ pub struct Timeline {
     /// The times between which the rows are known to have been written.
     #[serde(default)]
     pub window: Option<(i64, i64)>,
+    /// Whether the start is only the latest that is possible, as the date of a file that may have been copied is.
+    #[serde(default)]
+    is_estimated: bool,
 }
 
 impl Timeline {
@@ -78,6 +81,7 @@ impl Timeline {
             pinned: false,
             in_order: false,
             window: None,
+            is_estimated: false,
         }
     }
 
@@ -90,6 +94,16 @@ impl Timeline {
     /// game was sped up or a later save was loaded, they are squeezed to fit.
     pub fn within(self, from_ms: i64, to_ms: i64) -> Self {
         Self { window: Some((from_ms, to_ms)), ..self }
+    }
+
+    /// Says whether the rows may be older than the start makes them.
+    pub fn estimated(self, is_estimated: bool) -> Self {
+        Self { is_estimated, ..self }
+    }
+
+    /// Whether the last event may be older than the time that it was given.
+    pub fn is_estimate(&self) -> bool {
+        self.is_estimated && !self.pinned
     }
 
     fn fitted(&self, time_ms: i64) -> i64 {
@@ -207,7 +221,7 @@ mod tests {
         let mut timeline = Timeline::new(100_000, InstanceId::new("7").unwrap());
         let times = rows
             .iter()
-            .map(|row| timeline.date(&Candidate::new(1, row.clone(), &mut Validator::new(1 << 40))))
+            .map(|row| timeline.date(&Candidate::new(Some(1), row.clone(), &mut Validator::new(1 << 40))))
             .collect();
         (times, timeline)
     }

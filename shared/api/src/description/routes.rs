@@ -77,6 +77,7 @@ fn send_events() -> Operation {
             Optional("instance", "The instance of events that name none: an id or a display name."),
             Optional("backfill", "Puts the events in this backfill's own lane."),
             Optional("verbatim", verbatim),
+            Optional("estimated", "The events may be older than they are dated, so a player's erasure covers them."),
             Header("Content-Encoding", "`gzip` or `zstd`."),
             Header("Spoor-Producer", producer),
             Header("Spoor-Sequence", sequence),

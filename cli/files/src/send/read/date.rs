@@ -4,7 +4,7 @@ use jiff::{
     Timestamp,
     civil::{Date, Time},
     fmt::{strtime::BrokenDownTime, temporal::DateTimeParser},
-    tz::{AmbiguousOffset, TimeZone},
+    tz::{AmbiguousOffset, Offset, TimeZone},
 };
 
 use super::{
@@ -15,11 +15,14 @@ use super::{
 /// Words that say nothing of the date, besides the weekdays that jiff knows.
 const FILLERS: [&str; 11] = ["", "t", "at", "of", "st", "nd", "rd", "th", "tues", "thur", "thurs"];
 
-/// The Unix milliseconds of `text`, in its own zone, or else in `zone`, or else in that of the notation.
+/// Unix milliseconds. A local time that happens twice has a later reading too, and the rest of a sentence to say so.
+pub type Moment = (i64, Option<(i64, String)>);
+
+/// The moment of `text`, in its own zone, or else in `zone`, or else in that of the notation.
 /// A problem reads as the rest of a sentence that starts with the value.
-pub fn read(text: &str, zone: Option<&TimeZone>, notation: &mut Notation) -> Result<i64, Problem> {
+pub fn read(text: &str, zone: Option<&TimeZone>, notation: &mut Notation) -> Result<Moment, Problem> {
     if let Ok(moment) = text.parse::<Timestamp>() {
-        return Ok(moment.as_millisecond());
+        return Ok((moment.as_millisecond(), None));
     }
     let text = text.to_lowercase();
     let Some(colon) = text.find(':') else {
@@ -28,20 +31,20 @@ pub fn read(text: &str, zone: Option<&TimeZone>, notation: &mut Notation) -> Res
     let (date, rest) = text.split_at(text[..colon].trim_end_matches(|letter: char| letter.is_ascii_digit()).len());
     let (time, own_zone) = time_of_day(rest)?;
     let local = calendar_date(date, notation)?.to_datetime(time);
-    let offset = match own_zone.as_ref().or(zone).unwrap_or(&notation.zone).to_ambiguous_timestamp(local).offset() {
-        AmbiguousOffset::Unambiguous { offset } => offset,
+    let at = |offset: Offset| offset.to_timestamp(local).map(Timestamp::as_millisecond).map_err(|_| unreadable());
+    match own_zone.as_ref().or(zone).unwrap_or(&notation.zone).to_ambiguous_timestamp(local).offset() {
+        AmbiguousOffset::Unambiguous { offset } => Ok((at(offset)?, None)),
         AmbiguousOffset::Fold { before, after } => {
-            return Err(Problem::Ambiguous(format!(
-                "happens twice, as the clocks go back; write its offset after it, or add --zone {before} or --zone {after}"
-            )));
+            let doubt = format!(
+                "happens twice, as the clocks go back, and the rows' order does not tell which is meant; write its \
+                 offset after it, or, if all rows have the same offset, add --zone {before} or --zone {after}"
+            );
+            Ok((at(before)?, Some((at(after)?, doubt))))
         }
-        AmbiguousOffset::Gap { .. } => {
-            return Err(Problem::Ambiguous(
-                "is skipped as the clocks go forward; name the file's zone with --zone".into(),
-            ));
-        }
-    };
-    offset.to_timestamp(local).map(Timestamp::as_millisecond).map_err(|_| unreadable())
+        AmbiguousOffset::Gap { .. } => Err(Problem::Ambiguous(
+            "is skipped as the clocks go forward; name the file's zone with --zone, such as --zone UTC".into(),
+        )),
+    }
 }
 
 /// Whether `text` is a time of day without a date.
@@ -110,7 +113,11 @@ fn calendar_date(text: &str, notation: &mut Notation) -> Result<Date, Problem> {
     let is_year_first = notation.options.date_order == Some(DateOrder::Ymd);
     let numbers = Vec::from_iter(text.split(|letter: char| !letter.is_ascii_digit()).filter(|it| !it.is_empty()));
     let date = match (month.as_deref(), &numbers[..]) {
-        (None, []) => return Err(Problem::Bad("has no date; put one before it, or in a column named date".into())),
+        (None, []) => {
+            return Err(Problem::Bad(
+                "has no date; put one before it, or name its column with --column date=HEADER".into(),
+            ));
+        }
         (Some(month), &[year, day]) | (None, &[year, month, day]) if year.len() == 4 => date(year, month, day),
         (Some(month), &[year, day]) if day.len() < 4 && is_year_first => date(year, month, day),
         (Some(month), &[day, year]) => date(year, month, day),

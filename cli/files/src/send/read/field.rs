@@ -26,6 +26,10 @@ pub enum Field {
     Date,
     InstanceName,
     World,
+    /// Game time in milliseconds. Only `--column` names it.
+    Ms,
+    /// Wall time in microseconds or nanoseconds. Only `--column` names it.
+    TimeFine,
 }
 
 impl Field {
@@ -89,9 +93,9 @@ impl Field {
             Self::Surface => "surface",
             Self::X => "x",
             Self::Y => "y",
-            Self::Tick => "tick",
+            Self::Tick | Self::Ms => "tick",
             Self::Sec => "sec",
-            Self::TimeMs | Self::Time | Self::TimeUtc | Self::Date => "timeMs",
+            Self::TimeMs | Self::Time | Self::TimeUtc | Self::TimeFine | Self::Date => "timeMs",
             Self::InstanceName => "instanceName",
             Self::World => "worldId",
         }
@@ -104,7 +108,7 @@ impl Field {
 
     /// Whether it holds game time.
     pub fn is_game_time(self) -> bool {
-        matches!(self, Self::Tick | Self::Sec)
+        matches!(self, Self::Tick | Self::Sec | Self::Ms)
     }
 
     /// Whether it holds free text.
@@ -116,6 +120,16 @@ impl Field {
 /// The API's key for the layer of a chunk that goes by `name`. In any other event, the name means nothing.
 pub fn layer_named(name: &str) -> Option<&'static str> {
     ["colors", "blocked"].into_iter().find(|key| key.eq_ignore_ascii_case(name.trim()))
+}
+
+/// The key for a column that says where a row of an export belongs.
+pub fn leg_key(name: &str) -> Option<&'static str> {
+    ["sessionId", "leg"].into_iter().find(|key| key.eq_ignore_ascii_case(&plain(name)))
+}
+
+/// A name without its letter case, spacing and punctuation.
+pub fn plain(name: &str) -> String {
+    name.chars().filter(|letter| letter.is_alphanumeric()).map(|letter| letter.to_ascii_lowercase()).collect()
 }
 
 /// `Time (local)` as `Time ` and `local`.

@@ -3,8 +3,9 @@
 use encoding_rs::{Encoding, WINDOWS_1252};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
+use spoor_model::{PlayerId, Surface};
 
-use super::problem::Problem;
+use super::{column::Column, field::Field, problem::Problem};
 
 /// The order of a date that is all numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
@@ -21,10 +22,20 @@ pub enum Decimal {
     Comma,
 }
 
-/// The flags that settle an ambiguous file.
+/// The flags that supply what a file lacks, and settle what is ambiguous in it.
 #[derive(Debug, Clone, Default, clap::Args)]
 #[group(id = "reading")]
 pub struct Options {
+    /// The player of rows that name none
+    #[arg(long, value_name = "NAME")]
+    pub player: Option<PlayerId>,
+    /// The surface of rows that name none
+    #[arg(long, value_name = "NAME")]
+    pub surface: Option<Surface>,
+    /// The column or key that holds a field, such as time=created_at or x=lon. Give it once for each field. With
+    /// nothing after the =, no column holds the field
+    #[arg(long = "column", value_name = "FIELD=HEADER", value_parser = Column::parse)]
+    pub columns: Vec<Column>,
     /// How to read a date such as 01/02/2026 [default: as other rows show]
     #[arg(long, value_name = "ORDER")]
     pub date_order: Option<DateOrder>,
@@ -57,16 +68,19 @@ impl Options {
         self.encoding.or(self.western.then_some(WINDOWS_1252))
     }
 
-    /// What tells these options from others. It is empty if none is given.
-    pub fn identity(&self) -> String {
-        let zone = self.zone.as_ref().map(|zone| {
-            zone.iana_name().map_or_else(|| zone.to_offset(jiff::Timestamp::UNIX_EPOCH).to_string(), str::to_owned)
-        });
-        let order = self.date_order.map(|order| format!("{order:?}"));
-        let decimal = self.decimal.map(|mark| format!("{mark:?}"));
-        // Not `western`: version 0.1.0 read such files without a flag, and stores know them by that identity.
-        let encoding = self.encoding.map(|it| it.name().to_owned());
-        [order, decimal, zone, encoding].into_iter().flatten().collect()
+    /// The field that the user says a column or key holds.
+    pub fn mapped(&self, name: &str) -> Option<Field> {
+        self.columns.iter().find(|column| column.is_named(name)).map(|column| column.field)
+    }
+
+    /// Whether the user has said where a field is, or that it is nowhere.
+    pub fn maps(&self, field: Field) -> bool {
+        self.columns.iter().any(|column| column.displaces(field))
+    }
+
+    /// The field that a column or key holds.
+    pub fn field(&self, name: &str) -> Option<Field> {
+        self.mapped(name).or_else(|| Field::named(name).filter(|field| !self.maps(*field)))
     }
 
     /// The problem of a row that is not in `encoding`. Until the user has named one, all of the file is in doubt.

@@ -11,9 +11,14 @@ use spoor_model::EventType;
 
 use super::{
     field::{Field, layer_named},
+    habits::Options,
+    player,
     problem::Problem,
     respell::Respeller,
 };
+
+/// The keys of objects whose members count as the event's own.
+const WRAPPERS: [&str; 3] = ["player_data", "session_data", "position"];
 
 /// An object's members in their order, with any that share a key.
 struct Members<'a>(Vec<(String, &'a RawValue)>);
@@ -49,22 +54,45 @@ pub fn has_alias(json: &str) -> bool {
     outer.iter().any(is_alias) || wrappers.flat_map(|(_, inner)| members(inner.get())).any(|it| it.iter().any(is_alias))
 }
 
+/// The keys of an object, with their values as text. Those of an object within it read as `outer.inner`.
+pub fn values(json: &str) -> Vec<(String, String)> {
+    let text = |value: &RawValue| serde_json::from_str(value.get()).unwrap_or_else(|_| value.get().to_owned());
+    let flat = |(key, value): (String, &RawValue)| match members(value.get()) {
+        Ok(inner) if WRAPPERS.contains(&key.as_str()) => inner.into_iter().map(|(key, it)| (key, text(it))).collect(),
+        Ok(inner) => inner.into_iter().map(|(name, it)| (format!("{key}.{name}"), text(it))).collect(),
+        Err(_) => vec![(key, text(value))],
+    };
+    members(json).unwrap_or_default().into_iter().flat_map(flat).collect()
+}
+
+/// The members that the user has named as `key.member`.
+fn mapped_within<'a>(key: &str, value: &'a RawValue, options: &Options) -> Vec<(String, &'a RawValue)> {
+    let inner = if options.columns.is_empty() { Vec::new() } else { members(value.get()).unwrap_or_default() };
+    let inner = inner.into_iter().map(|(name, value)| (format!("{key}.{name}"), value));
+    inner.filter(|(name, _)| options.mapped(name).is_some()).collect()
+}
+
 /// Gives the members of `json` to `respeller`, with those that Clusterio wraps or Factorio puts in `position`. The
 /// API's own keys win: another name counts only for a field that they leave out.
 pub fn read(json: &str, respeller: &mut Respeller) -> Result<(), Problem> {
-    let (mut own, mut others) = (Vec::new(), Vec::new());
+    let (mut own, mut others, mut is_named) = (Vec::new(), Vec::new(), false);
     for (key, value) in members(json)? {
-        let inner = match key.as_str() {
-            "player_data" | "session_data" | "position" if value.get().starts_with('{') => members(value.get())?,
-            _ => vec![(key.clone(), value)],
-        };
+        let is_wrapper = WRAPPERS.contains(&key.as_str()) && value.get().starts_with('{');
+        let mut inner = if is_wrapper { members(value.get())? } else { vec![(key.clone(), value)] };
+        inner.extend(mapped_within(&key, value, &respeller.notation.options));
         if key == "session_data" && value.get().starts_with('{') {
             respeller.set_type(EventType::SessionEnd)?;
         }
         for (name, value) in inner {
-            match Field::of_api_key(&name).filter(|_| key != "position" && value.get() != "null") {
+            let options = &respeller.notation.options;
+            if Field::named(&name).is_some() && options.field(&name).is_none() {
+                continue;
+            }
+            let by_api = Field::of_api_key(&name).filter(|_| key != "position");
+            match options.mapped(&name).or(by_api).filter(|_| value.get() != "null") {
                 Some(field) => {
                     own.push(field);
+                    is_named |= field == Field::Player && value.get().starts_with('"');
                     member(&name, value, respeller)?;
                 }
                 None => others.push((name, value)),
@@ -75,11 +103,17 @@ pub fn read(json: &str, respeller: &mut Respeller) -> Result<(), Problem> {
     let has_game_time = own.iter().any(|field| field.is_game_time());
     let is_given =
         |field: Field| own.iter().any(|it| it.key() == field.key()) || (field.is_game_time() && has_game_time);
+    let is_half_mapped = respeller.notation.options.columns.iter().any(|column| column.field.is_wall_time());
     let is_complete = [Field::Player, Field::Surface, Field::X, Field::Y].into_iter().all(is_given)
         || (own.contains(&Field::Type) && !own.contains(&Field::X))
         || respeller.is_chunk();
     for (key, value) in others {
+        if !is_named && player::is_name_column(&key) {
+            respeller.nickname = serde_json::from_str(value.get()).ok().map(|text| (key.clone(), text));
+        }
         match Field::named(&key) {
+            // The user has named one half of a date and its time of day.
+            Some(field) if field.is_wall_time() && is_half_mapped => member(&key, value, respeller)?,
             Some(field) if is_given(field) => {}
             Some(field) if field.is_wall_time() && is_complete => pass_over(member(&key, value, respeller), respeller)?,
             _ => member(&key, value, respeller)?,
@@ -111,7 +145,7 @@ fn invalid_json(error: serde_json::Error) -> Problem {
 
 fn member(key: &str, value: &RawValue, respeller: &mut Respeller) -> Result<(), Problem> {
     let json = value.get();
-    match (Field::named(key), json.as_bytes()) {
+    match (respeller.notation.options.field(key), json.as_bytes()) {
         (Some(_), b"null") => Ok(()),
         (Some(field), [b'"', ..]) => {
             let text: String = serde_json::from_str(json).map_err(invalid_json)?;

@@ -5,14 +5,15 @@ use std::fmt::Write;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 use spoor_api::time;
-use spoor_model::EventType;
+use spoor_model::{EventType, Tick};
 
 use super::{
-    date,
-    field::{Field, layer_named, split_note},
+    advice::{self, flag},
+    date::{self, Moment},
+    field::{Field, layer_named, leg_key, split_note},
     format::Cell,
     habits::Notation,
-    number,
+    number, player,
     problem::Problem,
 };
 
@@ -26,26 +27,38 @@ const QUOTED_LETTERS: usize = 60;
 
 /// One event in the making: set its fields, and [`finish`](Self::finish).
 pub struct Respeller<'a> {
-    notation: &'a mut Notation,
+    pub notation: &'a mut Notation,
     point_is_usual: bool,
     fields: Vec<(Field, Value)>,
     /// Wall times, with their names. They are read last, because a date and its time of day may come apart.
     times: Vec<(Field, String, String)>,
+    /// What the columns for the player hold, after their names. They are read last, because an id gives way to a name.
+    players: Vec<(String, String)>,
+    /// The same for a column such as `name`, which is the player's only beside an id.
+    pub nickname: Option<(String, String)>,
     json: String,
+    /// The later reading of a wall time that happens twice, and the problem if nothing settles it.
+    pub repeat: Option<(i64, Problem)>,
     /// What was assumed, after its topic.
     pub remarks: Vec<(&'static str, String)>,
 }
 
 impl<'a> Respeller<'a> {
     pub fn new(notation: &'a mut Notation) -> Self {
-        Self { notation, point_is_usual: true, fields: vec![], times: vec![], json: String::new(), remarks: vec![] }
+        let (fields, times, players, nickname, json, repeat, remarks) = Default::default();
+        Self { notation, point_is_usual: true, fields, times, players, nickname, json, repeat, remarks }
     }
 
     /// Sets the fields of a table's row.
     pub fn set_cells(&mut self, cells: &[Cell], point_is_usual: bool) -> Result<(), Problem> {
         self.point_is_usual = point_is_usual;
-        for cell in cells {
-            cell.field.map_or(Ok(()), |field| self.set_text(field, cell.name, cell.text))?;
+        for Cell { name, field, text } in cells {
+            match (field, field.map_or_else(|| leg_key(name), |_| None)) {
+                (Some(field), _) => self.set_text(*field, name, text)?,
+                (None, Some(key)) => self.keep(key, &Value::from(*text).to_string()),
+                (None, None) if player::is_name_column(name) => self.nickname = Some(((*name).into(), (*text).into())),
+                (None, None) => {}
+            }
         }
         if self.is_chunk() {
             for (key, text) in cells.iter().filter_map(|cell| Some((layer_named(cell.name)?, cell.text))) {
@@ -63,10 +76,15 @@ impl<'a> Respeller<'a> {
     pub fn set_text(&mut self, field: Field, name: &str, text: &str) -> Result<(), Problem> {
         let value = match field {
             Field::Instance if text.contains("E+") && number::is_shortened(text, usize::MAX) => Err(shortened()),
+            Field::Player => {
+                self.players.push((name.into(), text.into()));
+                return Ok(());
+            }
             _ if field.is_name() => Ok(text.into()),
             _ if text.is_empty() => return Ok(()),
             Field::Type if is_foreign_type(name, text) => return Ok(()),
             Field::Type | Field::Kind => Ok(keyword(text).into()),
+            Field::Ms => self.number(text, false).map(ticks),
             Field::X | Field::Y | Field::Sec | Field::Tick => self.number(text, field == Field::Tick).map(Value::from),
             _ => {
                 self.times.push((field, name.into(), text.into()));
@@ -85,10 +103,11 @@ impl<'a> Respeller<'a> {
             Field::Instance | Field::World if json.contains(['.', 'e', 'E']) && number.fract() == 0.0 => {
                 number.to_string().into()
             }
-            _ if field.is_name() && !json.contains(['.', 'e', 'E']) => json.into(),
-            Field::TimeMs | Field::Time | Field::TimeUtc | Field::Date => {
-                unix_ms(field, number).map_err(|problem| about(name, json, problem))?.into()
+            _ if field.is_name() && !json.contains(['.', 'e', 'E']) => return self.set_text(field, name, json),
+            _ if field.is_wall_time() => {
+                unix_ms(field, name, number).map_err(|problem| about(name, json, problem))?.into()
             }
+            Field::Ms => ticks(number),
             _ => number.into(),
         };
         self.set(field, name, value)
@@ -107,6 +126,7 @@ impl<'a> Respeller<'a> {
     /// The event as JSON.
     pub fn finish(&mut self) -> Result<String, Problem> {
         self.read_times()?;
+        self.read_names()?;
         for (field, value) in &self.fields {
             let _infallible = write!(self.json, ",\"{}\":{value}", field.key());
         }
@@ -115,13 +135,48 @@ impl<'a> Respeller<'a> {
         Ok(std::mem::take(&mut self.json))
     }
 
+    /// Chooses the player, and supplies the names that the user has given for rows without them.
+    fn read_names(&mut self) -> Result<(), Problem> {
+        let (ids, mut names): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut self.players).into_iter().partition(|(column, text)| player::is_id(column, text));
+        if let Some((id, _)) = ids.first().filter(|_| !self.notation.options.maps(Field::Player)) {
+            names.extend(self.nickname.take().filter(|(_, text)| names.is_empty() && !text.is_empty()));
+            if let Some((name, _)) = names.first() {
+                self.remarks.push(("player", format!("the player is {name:?}; {} takes the id", flag("player", id))));
+            }
+        }
+        for (column, text) in if names.is_empty() { ids } else { names } {
+            self.set(Field::Player, &column, text.into())?;
+        }
+        self.fields.sort_by_key(|(field, _)| *field != Field::Player);
+
+        let value = |wanted| self.fields.iter().find(|(field, _)| *field == wanted).map(|(_, value)| value);
+        let event_type = value(Field::Type).map_or(Some(EventType::Position), |it| EventType::from_name(it.as_str()?));
+        let options = &self.notation.options;
+        let supplied = [
+            (Field::Player, options.player.as_ref().map(|it| it.as_str()), EventType::SessionEnd),
+            (Field::Surface, options.surface.as_ref().map(|it| it.as_str()), EventType::Chunk),
+        ]
+        .map(|(field, name, other_type)| {
+            let is_needed = [Some(EventType::Position), Some(other_type)].contains(&event_type);
+            name.filter(|_| is_needed && value(field).is_none()).map(|name| (field, name.into()))
+        });
+        self.fields.extend(supplied.into_iter().flatten());
+        if options.columns.iter().any(|column| column.field == Field::Y && advice::is_degrees(&column.header)) {
+            let remark = "degrees are taken as tiles, and a path is kept only to 0.15 tile, so project them to metres";
+            self.remarks.push(("degrees", remark.into()));
+        }
+        Ok(())
+    }
+
     /// Two columns for one field are fine as long as they agree.
     fn set(&mut self, field: Field, name: &str, value: Value) -> Result<(), Problem> {
         match self.fields.iter().find(|(earlier, _)| earlier.key() == field.key()) {
             Some((_, earlier)) if *earlier != value => Err(Problem::Ambiguous(format!(
                 "{} is given twice, as {earlier:.QUOTED_LETTERS$} and in {name:?} as {value:.QUOTED_LETTERS$}; \
-                 rename or remove the column or key that is not meant",
+                 add {} if that is the one",
                 field.key(),
+                flag(if field.is_wall_time() { "time" } else { field.key() }, name),
                 earlier = earlier.to_string(),
                 value = value.to_string(),
             ))),
@@ -153,19 +208,33 @@ impl<'a> Respeller<'a> {
         if times.iter().any(|(.., text)| !number::is_shortened(text, TIME_DIGITS)) {
             times.retain(|(.., text)| !number::is_shortened(text, TIME_DIGITS));
         }
+        let mut moments = Vec::new();
         for (field, name, text) in &times {
-            let time_ms = self.time(*field, name, text, zone.as_ref()).map_err(|problem| about(name, text, problem))?;
-            self.set(*field, name, time_ms.into())?;
+            let moment = self.time(*field, name, text, zone.as_ref()).map_err(|problem| about(name, text, problem))?;
+            moments.push((moment, *field, name, text));
+        }
+        // A time that is sure settles one that happens twice.
+        moments.sort_by_key(|((_, later), ..)| later.is_some());
+        for ((time_ms, later), field, name, text) in moments {
+            let known = self.fields.iter().find(|(field, _)| field.is_wall_time()).map(|(_, value)| value);
+            match (later, known) {
+                (Some((later_ms, _)), Some(known)) if *known == later_ms => continue,
+                (Some((later_ms, doubt)), None) => {
+                    self.repeat = Some((later_ms, about(name, text, Problem::Ambiguous(doubt))));
+                }
+                _ => {}
+            }
+            self.set(field, name, time_ms.into())?;
         }
         Ok(())
     }
 
-    fn time(&mut self, field: Field, name: &str, text: &str, noted: Option<&TimeZone>) -> Result<i64, Problem> {
+    fn time(&mut self, field: Field, name: &str, text: &str, noted: Option<&TimeZone>) -> Result<Moment, Problem> {
         if number::is_shortened(text, TIME_DIGITS) {
             return Err(shortened());
         }
         match self.number(text, false) {
-            Ok(number) => unix_ms(field, number),
+            Ok(number) => Ok((unix_ms(field, name, number)?, None)),
             Err(Problem::Bad(_)) => {
                 let is_unclear = split_note(name).is_some_and(|(_, note)| !note.eq_ignore_ascii_case("local"));
                 if is_unclear && noted.is_none() && self.notation.options.zone.is_none() {
@@ -180,20 +249,26 @@ impl<'a> Respeller<'a> {
 }
 
 /// A number is in milliseconds, or else in seconds unless its name says milliseconds.
-fn unix_ms(field: Field, number: f64) -> Result<i64, Problem> {
-    time::millis(number).or_else(|refusal| {
+fn unix_ms(field: Field, name: &str, number: f64) -> Result<i64, Problem> {
+    let fine = [1e3, 1e6].into_iter().find_map(|per_ms| time::millis(number / per_ms).ok());
+    fine.filter(|_| field == Field::TimeFine).map_or_else(|| time::millis(number), Ok).or_else(|refusal| {
         let advice = match refusal.as_seconds() {
             Some(time_ms) if field != Field::TimeMs => return Ok(time_ms),
-            Some(_) => ", or name it time, which takes seconds too",
+            Some(_) => format!(", or add {}, which takes seconds too", flag("time", name)),
             // It can only be meant as wall time, so it must not be passed over. The event is rejected for it.
             None if number >= GAME_TIME_END => return Ok(number as i64),
-            None => {
-                "; if it is game time, name it sec or tick, and if it is a spreadsheet's day number, format it as a \
-                 date and time"
-            }
+            None => format!(
+                "; if it is game time or counts from the start, add {} or its like with sec, ms or tick, and if it is a \
+                 spreadsheet's day number, format it as a date and time",
+                flag(if field == Field::TimeMs { "ms" } else { "sec" }, name)
+            ),
         };
         Err(Problem::Bad(format!("{refusal}{advice}")))
     })
+}
+
+fn ticks(ms: f64) -> Value {
+    (ms * Tick::PER_SECOND as f64 / 1000.0).round().into()
 }
 
 /// The API's spelling of a type or a kind. An unknown one is left for the server to explain.

@@ -23,14 +23,14 @@ fn pass(input: &[u8], size: usize, options: &Options, memory: Memory) -> (Outcom
     let mut found = Vec::new();
     for piece in input.chunks(size).chain([&[][..]]) {
         for row in reader.read(piece, TIME_MS).unwrap() {
-            match row {
+            match row.guessed() {
                 Row::Candidate(entry) => {
                     let mut json = Vec::new();
                     entry.write(&mut json);
                     found.push(Ok(serde_json::from_slice(&json).unwrap()));
                 }
                 Row::Unreadable(line, problem) => found.push(Err(format!("{line}: {problem}"))),
-                Row::Remark(_) => {}
+                Row::Remark(_) | Row::Undated(_) | Row::Repeated(_) => {}
             }
         }
     }
@@ -136,8 +136,17 @@ fn a_time_that_cannot_be_known_says_what_to_do() {
         assert_refused(&first(Field::Time, &[text], &options()), "2: Time", advice);
     }
     let berlin = Options { zone: TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").ok(), ..options() };
-    assert_refused(&first(Field::Time, &["2025-10-26 02:30"], &berlin), "2:", "--zone +02");
+    assert_refused(&read_with("player,surface,x,y,time\na,n,0,0,2025-10-26 02:30", &berlin)[0], "2:", "--zone +02");
     assert_refused(&first(Field::Time, &["2026-03-29 02:30"], &berlin), "2:", "skipped");
+}
+
+#[test]
+fn without_looking_ahead_a_time_in_the_repeated_hour_goes_on_from_the_row_before() {
+    let berlin = Options { zone: TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").ok(), ..options() };
+    let rows = ["1:50", "2:10", "2:30", "2:50", "2:10", "2:30"].map(|time| format!("a,n,0,0,2025-10-26 {time}\n"));
+    let events = read_with(format!("player,surface,x,y,time\n{}", rows.concat()), &berlin);
+    let times = Vec::from_iter(events.into_iter().map(|event| event.unwrap()["timeMs"].as_i64().unwrap()));
+    assert_eq!(times, Vec::from_iter((0..6).map(|n| 1_761_436_200_000 + n * 1_200_000)));
 }
 
 #[test]
@@ -199,14 +208,6 @@ fn what_is_no_text_is_refused_whole() {
         let refusal = Reader::new(&options(), Memory::default(), RowStart::default()).read(bytes, 0).unwrap_err();
         assert!(refusal.to_string().contains("workbook") && refusal.to_string().contains("--encoding utf-16le"));
     }
-}
-
-#[test]
-fn a_file_in_windows_1252_is_the_recording_that_it_was_with_and_without_its_encoding() {
-    let named = Options { encoding: Some(encoding_rs::WINDOWS_1252), ..Options::default() };
-    let western = Options { western: true, ..Options::default() };
-    assert_eq!([named.identity(), western.identity()], ["windows-1252", ""]);
-    assert_eq!(named.named_encoding(), western.named_encoding());
 }
 
 #[test]
@@ -286,7 +287,7 @@ fn no_time_lands_in_1970() {
     assert_refused(&read(r#"{"playerId":"a","surface":"n","x":1,"y":2,"timeMs":46286.59}"#)[0], "1:", "day number");
     for (column, text, words) in [
         (Field::TimeMs, "46286", "1970"),
-        (Field::TimeMs, "1790000000", "write 1790000000000, or name it time"),
+        (Field::TimeMs, "1790000000", "write 1790000000000, or add --column time=TimeMs"),
         (Field::Time, "20261229", "a date"),
     ] {
         assert_refused(&first(column, &[text], &options()), "2:", words);

@@ -14,6 +14,8 @@ pub enum Found<'a> {
     Object(&'a str, Option<EventType>),
     /// The cells of a row. `point_is_usual` tells whether `1.234` has a decimal point unless another row disagrees.
     Cells { cells: Vec<Cell<'a>>, point_is_usual: bool },
+    /// A row whose header lacks a column, with the name and the value of each that it has.
+    Lacking(Vec<(String, String)>),
     /// Something that was assumed, for the user to check, after its topic.
     Remark(&'static str, String),
 }
@@ -21,7 +23,7 @@ pub enum Found<'a> {
 /// A value under its column's name.
 pub struct Cell<'a> {
     pub name: &'a str,
-    /// `None` for a layer of a chunk.
+    /// `None` for a layer of a chunk, and for a column that is no field.
     pub field: Option<Field>,
     pub text: &'a str,
 }
@@ -32,12 +34,12 @@ pub fn is_comment(line: &str) -> bool {
 }
 
 impl Found<'_> {
-    /// Whether one of its values has this letter.
+    /// Whether a value that may be a field has this letter.
     pub fn contains(&self, letter: char) -> bool {
         match self {
             Self::Object(json, _) => json.contains(letter),
-            Self::Cells { cells, .. } => cells.iter().any(|cell| cell.text.contains(letter)),
-            Self::Remark(..) => false,
+            Self::Cells { cells, .. } => cells.iter().any(|cell| cell.field.is_some() && cell.text.contains(letter)),
+            Self::Lacking(_) | Self::Remark(..) => false,
         }
     }
 }

@@ -12,9 +12,9 @@ pub use self::found::{Cell, Found};
 use self::{
     found::{Emit, is_comment},
     json::Json,
-    table::{Header, Table},
+    table::{Header, SEPARATORS, Table},
 };
-use super::{problem::Problem, text::Text};
+use super::{habits::Options, problem::Problem, text::Text};
 
 /// The format of an input, as a bookmark keeps it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -29,28 +29,54 @@ pub enum Saved {
 
 /// The format that reads an input.
 pub enum Chosen {
-    /// None so far. It has the first line of what would be a title.
-    Unknown(Option<u64>),
+    /// None so far.
+    Unknown(Title),
     Ndjson,
     Json(Json),
     GameOutput,
     Table(Box<Table>),
 }
 
+/// The lines that no format has claimed.
+#[derive(Default)]
+pub struct Title {
+    first: Option<u64>,
+    /// The line that is most like a header, with the names in it and the values below them.
+    header: Option<(u64, Vec<(String, String)>)>,
+}
+
+impl Title {
+    fn add(&mut self, line: u64, text: &str) {
+        self.first.get_or_insert(line);
+        let split = |separator| Vec::from_iter(text.split(char::from(separator)).map(|it| it.trim_matches([' ', '"'])));
+        let cells = SEPARATORS.into_iter().map(split).max_by_key(Vec::len).unwrap_or_default();
+        let are_names = cells.iter().all(|cell| !cell.starts_with(|it: char| it.is_ascii_digit() || it == '-'));
+        match &mut self.header {
+            Some((above, values)) if *above + 1 == line && !are_names => {
+                values.iter_mut().zip(cells).for_each(|((_, value), cell)| *value = cell.into());
+            }
+            header if are_names && cells.len() > header.as_ref().map_or(1, |(_, values)| values.len()) => {
+                *header = Some((line, cells.into_iter().map(|name| (name.into(), String::new())).collect()));
+            }
+            _ => {}
+        }
+    }
+}
+
 impl Chosen {
     /// The format that begins with a line.
-    fn by(line: &str) -> Option<Self> {
+    fn by(line: &str, options: &Options) -> Option<Self> {
         match line.trim() {
             trimmed if json::begins(trimmed) => Some(Self::Json(Json::default())),
             trimmed if trimmed.starts_with('{') => Some(Self::Ndjson),
             trimmed if game::begins(trimmed) => Some(Self::GameOutput),
-            _ => Header::find(line).map(|header| Self::resume(Saved::Table(header))),
+            _ => Header::find(line, options).map(|header| Self::resume(Saved::Table(header))),
         }
     }
 
     pub fn resume(saved: Saved) -> Self {
         match saved {
-            Saved::Unknown => Self::Unknown(None),
+            Saved::Unknown => Self::Unknown(Title::default()),
             Saved::Ndjson => Self::Ndjson,
             Saved::GameOutput => Self::GameOutput,
             Saved::Table(header) => Self::Table(Table::new(header).into()),
@@ -69,32 +95,32 @@ impl Chosen {
     }
 
     /// Takes every complete row from `text`. It fails for input that is no text at all.
-    pub fn read(&mut self, text: &mut Text, emit: Emit) -> Result<(), Problem> {
+    pub fn read(&mut self, text: &mut Text, options: &Options, emit: Emit) -> Result<(), Problem> {
         match self {
             Self::Unknown(title) => {
-                let Some(format) = choose(text, title, emit)? else { return Ok(()) };
+                let Some(format) = choose(text, title, options, emit)? else { return Ok(()) };
                 *self = format;
-                return self.read(text, emit);
+                return self.read(text, options, emit);
             }
             Self::Ndjson => ndjson::read(text, emit),
             Self::Json(json) => json.read(text, emit),
             Self::GameOutput => game::read(text, emit),
-            Self::Table(table) => table.read(text, emit),
+            Self::Table(table) => table.read(text, options, emit),
         }
         Ok(())
     }
 }
 
 /// Passes over a title, up to the line that begins a format.
-fn choose(text: &mut Text, title: &mut Option<u64>, emit: Emit) -> Result<Option<Chosen>, Problem> {
+fn choose(text: &mut Text, title: &mut Title, options: &Options, emit: Emit) -> Result<Option<Chosen>, Problem> {
     while let Some(line) = text.peek_line() {
         if line.contains('\0') {
             let advice = "save a workbook as CSV, unpack an archive, or add --encoding utf-16le or utf-16be";
             return Err(Problem::Bad(format!("it is not {} text; {advice}", text.encoding().name())));
         }
-        if let Some(format) = Chosen::by(line) {
+        if let Some(format) = Chosen::by(line, options) {
             let line = text.line_number();
-            let remark = match (&format, title) {
+            let remark = match (&format, title.first) {
                 (Chosen::Table(table), _) => text.line().and(table.header.remark()),
                 (Chosen::Ndjson, Some(first)) => {
                     Some(Found::Remark("title", format!("the text from line {first} up to here is taken as a title")))
@@ -107,12 +133,14 @@ fn choose(text: &mut Text, title: &mut Option<u64>, emit: Emit) -> Result<Option
         let Some((line, row)) = text.line() else { break };
         match row.map(str::trim) {
             Ok(row) if row.is_empty() || is_comment(row) => {}
-            Ok(row) if !(row.contains("\":") && row.ends_with('}')) => _ = title.get_or_insert(line),
+            Ok(row) if !(row.contains("\":") && row.ends_with('}')) => title.add(line, row),
             // An event that has lost its beginning is no title.
             row => emit(line, row.map(|row| Found::Object(row, None))),
         }
     }
-    if let Some(line) = title.filter(|_| text.has_ended) {
+    if let Some((line, values)) = title.header.take_if(|_| text.has_ended) {
+        emit(line, Ok(Found::Lacking(values)));
+    } else if let Some(line) = title.first.filter(|_| text.has_ended) {
         let reason = "this is not JSON or game output, and no line is a CSV header such as player,surface,x,y,time";
         emit(line, Err(Problem::Bad(reason.into())));
     }
@@ -126,14 +154,14 @@ mod tests {
     use crate::send::read::text::{MAX_ROW_BYTES, RowStart};
 
     fn split_in_pieces(input: &[u8], size: usize) -> Vec<String> {
-        let (mut text, mut format) = (Text::new(None, RowStart::default()), Chosen::Unknown(None));
+        let (mut text, mut format) = (Text::new(None, RowStart::default()), Chosen::Unknown(Title::default()));
         let mut found = Vec::new();
         for piece in input.chunks(size).chain([&[][..]]) {
             text.push(piece);
             let mut emit = |line, record: Result<Found, Problem>| {
                 found.push(format!("{line} {}", if let Ok(Found::Object(json, _)) = record { json } else { "!" }));
             };
-            format.read(&mut text, &mut emit).unwrap();
+            format.read(&mut text, &Options::default(), &mut emit).unwrap();
             assert!(text.rest().len() <= MAX_ROW_BYTES);
         }
         found

@@ -1,6 +1,9 @@
 //! CSV, with any of the usual separators.
 
-use std::io::{Cursor, SeekFrom};
+use std::{
+    io::{Cursor, SeekFrom},
+    iter,
+};
 
 use csv::{Position, ReaderBuilder, StringRecord};
 use serde::{Deserialize, Serialize};
@@ -8,12 +11,15 @@ use spoor_model::EventType;
 
 use super::found::{Cell, Emit, Found, is_comment};
 use crate::send::read::{
-    field::{Field, layer_named},
+    column::Column,
+    field::{Field, layer_named, leg_key},
+    habits::Options,
+    player,
     problem::Problem,
     text::Text,
 };
 
-const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
+pub const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// A quote that stays open for longer is taken to be a mistake.
 const MAX_RECORD_BYTES: usize = 64 << 10;
 /// What makes a spreadsheet run a cell, unless an apostrophe comes first.
@@ -29,12 +35,12 @@ pub struct Header {
 impl Header {
     /// The header that `line` is, if it names both coordinates. Its separator is the one that makes it do so, which
     /// leaves a `sep=` line with nothing to add.
-    pub fn find(line: &str) -> Option<Self> {
+    pub fn find(line: &str, options: &Options) -> Option<Self> {
         SEPARATORS.into_iter().find_map(|separator| {
             // Building a parser takes far longer than this look.
-            line.split(char::from(separator)).find(|name| Field::named(name) == Some(Field::X))?;
+            line.split(char::from(separator)).find(|name| options.field(name) == Some(Field::X))?;
             let names = Parser::new(separator).parse(line)?;
-            let columns = names.iter().map(|name| (name.to_owned(), Field::named(name))).collect();
+            let columns = names.iter().map(|name| (name.to_owned(), options.field(name))).collect();
             Some(Self { separator, columns }).filter(|header| header.has(Field::X) && header.has(Field::Y))
         })
     }
@@ -53,27 +59,34 @@ impl Header {
     pub fn remark(&self) -> Option<Found<'static>> {
         let ignored = self.columns.iter().filter(|(name, field)| field.is_none() && !name.is_empty());
         let ignored = ignored.filter(|(name, _)| !self.has_chunks() || layer_named(name).is_none());
+        let has_legs = self.columns.iter().filter(|(name, _)| leg_key(name).is_some()).count() == 2;
+        let ignored = ignored.filter(|(name, _)| !(has_legs && leg_key(name).is_some()));
+        let ignored = ignored.filter(|(name, _)| !(self.has(Field::Player) && player::is_name_column(name)));
         let names = Vec::from_iter(ignored.map(|(name, _)| format!("{name:?}")));
         (!names.is_empty())
             .then(|| Found::Remark("columns", format!("these columns are ignored: {}", names.join(", "))))
     }
 
-    fn record<'a>(&'a self, row: &'a StringRecord) -> Result<Found<'a>, Problem> {
-        for (field, name) in [(Field::Player, "player"), (Field::Surface, "surface")] {
-            if !(self.has(field) || (field == Field::Player && self.has_chunks())) {
-                return Err(Problem::Ambiguous(format!("the header has no column named {name}; add or rename one")));
-            }
+    fn record<'a>(&'a self, row: &'a StringRecord, options: &Options) -> Result<Found<'a>, Problem> {
+        let is_there = |column: &Column| self.columns.iter().any(|(name, _)| column.is_named(name));
+        if !(self.has(Field::Player) || options.player.is_some() || self.has_chunks())
+            || !(self.has(Field::Surface) || options.surface.is_some())
+            || !options.columns.iter().all(|column| column.header.is_empty() || is_there(column))
+        {
+            let texts = row.iter().chain(iter::repeat("")).map(|text| text.trim().to_owned());
+            return Ok(Found::Lacking(self.columns.iter().map(|(name, _)| name.clone()).zip(texts).collect()));
         }
         self.check_width(row)?;
-        let cells = self.columns.iter().zip(row).filter(|(_, text)| !text.is_empty());
+        let cells =
+            self.columns.iter().zip(row).filter(|((name, _), text)| !text.is_empty() || leg_key(name) == Some("leg"));
         let cells = cells.map(|((name, field), text)| Cell {
             name,
             field: *field,
             text: unguarded(if field.is_some_and(Field::is_name) { text } else { text.trim() }),
         });
-        let mut cells = Vec::from_iter(cells.filter(|cell| cell.field.is_some() || layer_named(cell.name).is_some()));
+        let mut cells = Vec::from_iter(cells);
         // In a table with colors and no players, every row is a chunk.
-        if !self.has(Field::Player) && !self.has(Field::Type) {
+        if !self.has(Field::Player) && !self.has(Field::Type) && self.has_chunks() {
             cells.push(Cell { name: Field::Type.key(), field: Some(Field::Type), text: EventType::Chunk.name() });
         }
         // Semicolons come from places where `1.234` may be over a thousand.
@@ -103,8 +116,9 @@ impl Header {
         let mut coordinates =
             self.columns.iter().zip(row).filter(|((_, it), _)| matches!(it, Some(Field::X | Field::Y)));
         !self.lacks_cells(row)
-            && coordinates
-                .all(|(_, cell)| cell.is_empty() || (cell.contains(char::is_numeric) && Field::named(cell).is_none()))
+            && coordinates.all(|((name, _), cell)| {
+                cell.is_empty() || (cell.contains(char::is_numeric) && Field::named(cell).is_none() && cell != name)
+            })
     }
 
     /// Whether a trimmed line is blank or a comment. A name may start like a comment, so a whole row is worth a remark.
@@ -173,10 +187,10 @@ impl Table {
         Self { parser: Parser::new(header.separator), header, open: None }
     }
 
-    pub fn read(&mut self, text: &mut Text, emit: Emit) {
+    pub fn read(&mut self, text: &mut Text, options: &Options, emit: Emit) {
         while let Some((line, row)) = text.line() {
             match row {
-                Ok(row) => self.read_line(line, row, emit),
+                Ok(row) => self.read_line(line, row, options, emit),
                 Err(problem) => emit(line, Err(problem)),
             }
         }
@@ -185,33 +199,33 @@ impl Table {
         }
     }
 
-    fn read_line(&mut self, line: u64, text: &str, emit: Emit) {
+    fn read_line(&mut self, line: u64, text: &str, options: &Options, emit: Emit) {
         if let Some((first, above)) = self.open.take() {
             // A line that is a row by itself shows the quote above it to be a stray one. With an odd quote of its own
             // it may be the true end of the cell.
             let alone = self.parser.parse(text).filter(|_| text.matches('"').count().is_multiple_of(2));
             if !alone.is_some_and(|row| self.header.has_coordinates(&row)) {
-                return self.read_row(first, &format!("{above}\n{text}"), emit);
+                return self.read_row(first, &format!("{above}\n{text}"), options, emit);
             }
             emit(first, Err(Problem::Bad(format!("a quote is not closed before the next row, on line {line}"))));
         }
         if !self.header.is_filler(line, text.trim(), emit) {
-            self.read_row(line, text, emit);
+            self.read_row(line, text, options, emit);
         }
     }
 
-    fn read_row(&mut self, line: u64, text: &str, emit: Emit) {
+    fn read_row(&mut self, line: u64, text: &str, options: &Options, emit: Emit) {
         match self.parser.parse(text) {
             None if text.len() <= MAX_RECORD_BYTES => self.open = Some((line, text.to_owned())),
             None => emit(line, Err(Problem::Bad("a quote is not closed within 64 KiB".into()))),
             Some(row) if row.iter().all(str::is_empty) => {}
             // Files that were joined together have a header each.
-            Some(row) => match (!self.header.has_coordinates(&row)).then(|| Header::find(text)).flatten() {
+            Some(row) => match (!self.header.has_coordinates(&row)).then(|| Header::find(text, options)).flatten() {
                 Some(header) => {
                     header.remark().into_iter().for_each(|remark| emit(line, Ok(remark)));
                     *self = Self::new(header);
                 }
-                None => emit(line, self.header.record(&row)),
+                None => emit(line, self.header.record(&row, options)),
             },
         }
     }
