@@ -89,7 +89,12 @@ async fn each_format_gives_an_empty_server_the_same_sessions_time_and_distance()
         })
         .await;
     };
-    tokio::join!(round_trip("ndjson", "send", "all", 0.15), round_trip("positions", "import", "player", 1.0),);
+    tokio::join!(
+        round_trip("csv", "send", "all", 0.15),
+        round_trip("map.csv", "send", "all", 0.15),
+        round_trip("ndjson", "send", "all", 0.15),
+        round_trip("positions", "import", "player", 1.0),
+    );
 }
 
 #[tokio::test]
