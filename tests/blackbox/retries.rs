@@ -89,8 +89,8 @@ async fn a_late_request_and_a_count_that_starts_again_are_stored_and_a_replay_wi
     until("the last request", async || !api.paths("player=last").await.is_empty()).await;
     let sessions = api.paths("instance=7").await;
     assert_eq!((sessions.len(), HashSet::<_>::from_iter(sessions.iter().map(|it| &it.player_id)).len()), (45, 45));
-    let dropped = spoor.compactor.metric(r#"spoor_compactor_events_dropped_total{reason="retry"}"#).await;
-    assert!(dropped >= 80.0, "{dropped}");
+    let dropped = r#"spoor_compactor_events_dropped_total{reason="retry"}"#;
+    until("the replay to be counted", async || spoor.compactor.metric(dropped).await >= 80.0).await;
 }
 
 #[tokio::test]
