@@ -81,11 +81,11 @@ async fn files_as_people_have_them_give_their_known_answers() {
     let live = fs::read_to_string(file("overlap-live.ndjson")).unwrap();
     server.api.send(&Vec::from_iter(live.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()))).await;
     // The live play ends twice, and the log fills the hole between.
-    for (name, flags, filter, most, seconds, tiles) in [
-        ("whole-second-times.csv", "--instance seconds", "instance=seconds", 1, 59.75, 526.0),
-        ("clocks-go-back.csv", "--instance clocks --zone Europe/Berlin", "instance=clocks", 1, 10_770.0, 0.0),
-        ("overlap-log.ndjson", "", "player=sable", 2, 60.0, 120.0),
-        ("own-export.csv", "", "player=dov", 1, 300.0, 180.0),
+    for (name, flags, filter, seconds, tiles) in [
+        ("whole-second-times.csv", "--instance seconds", "instance=seconds", 59.75, 526.0),
+        ("clocks-go-back.csv", "--instance clocks --zone Europe/Berlin", "instance=clocks", 10_770.0, 0.0),
+        ("overlap-log.ndjson", "", "player=sable", 60.0, 120.0),
+        ("own-export.csv", "", "player=dov", 300.0, 180.0),
     ] {
         let mut command = spoor(&["send", &file(name), "--url", &server.api.ingest]);
         Process::spawn(command.args(flags.split_whitespace())).finish().await.success();
@@ -93,8 +93,8 @@ async fn files_as_people_have_them_give_their_known_answers() {
             let answer = server.api.get(&format!("/v1/sessions?{filter}")).await.json(200);
             let sessions = answer["sessions"].as_array().unwrap();
             let sum = |key: &str| sessions.iter().map(|it| it[key].as_f64().unwrap()).sum::<f64>();
-            let adds_up = (sum("playedMs") - seconds * 1000.0).abs() <= 1.0 && (sum("distance") - tiles).abs() < 0.5;
-            if adds_up && (1..=most).contains(&sessions.len()) { Ok(()) } else { Err(answer.to_string()) }
+            let adds_up = sum("playedMs") == seconds * 1000.0 && (sum("distance") - tiles).abs() < 0.5;
+            if adds_up && sessions.len() == 1 { Ok(()) } else { Err(answer.to_string()) }
         })
         .await;
     }

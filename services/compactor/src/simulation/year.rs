@@ -58,7 +58,9 @@ async fn play(months: i64, retention_ms: Option<i64>) -> (Vec<Month>, Vec<Piece>
             let mut events: Vec<_> = (0..180).map(|minute| heartbeat(from_ms + minute * 60_000)).collect();
             for (who, mover) in movers.iter().enumerate() {
                 events.extend(
-                    (0..POINTS_A_SESSION).map(|step| zigzag(who, from_ms, step)).chain([leave(mover, from_ms)]),
+                    (0..POINTS_A_SESSION)
+                        .map(|step| zigzag(who, from_ms, step))
+                        .chain([leave(mover, from_ms + POINTS_A_SESSION as i64 * 250)]),
                 );
             }
             state.apply(round as u64 + 1, &[batch(now_ms, &movers, events)], now_ms);
