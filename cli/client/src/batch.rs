@@ -33,12 +33,10 @@ impl Batch {
         self.push_with(None, |body| serde_json::to_writer(body, event).expect("events have only text keys"));
     }
 
-    /// The number of events.
     pub fn len(&self) -> usize {
         self.ends.len()
     }
 
-    /// Whether it has no events.
     pub fn is_empty(&self) -> bool {
         self.ends.is_empty()
     }

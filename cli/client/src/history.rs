@@ -26,7 +26,6 @@ const RETRIES: ConstantBuilder = ConstantBuilder::new().with_delay(Duration::fro
 const RECENT: &str = "some recent data could not be reached. \
     Check that the compactors are running and have caught up, and try again";
 
-/// A request's parameters.
 type Query<'a> = &'a [(&'static str, String)];
 
 /// A failure that may be over in a moment.

@@ -32,13 +32,11 @@ impl Journal {
         self.published + 1
     }
 
-    /// Notes that a position is broadcast.
     pub fn moved(&mut self, subject: &Subject) {
         let version = self.draft();
         self.groups.for_each_watching(subject, |group| group.changed(version));
     }
 
-    /// Notes that someone has gone.
     pub fn left(&mut self, subject: Subject) {
         let version = self.draft();
         self.groups.for_each_watching(&subject, |group| {

@@ -13,7 +13,6 @@ const SPOOL_AGE: &str = "spoor_instance_spool_age_seconds";
 const DROPPED: &str = "spoor_instance_dropped_events_total";
 const UNWATCHED: &str = "spoor_fanout_unwatched_events_total";
 
-/// Why a viewer is gone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Disconnect {
     /// It said goodbye.

@@ -14,7 +14,6 @@ use crate::{
     presence::{Presence, Verdict},
 };
 
-/// A live position.
 #[derive(Debug, Clone, Copy)]
 pub struct Report<'a> {
     pub instance: &'a InstanceId,

@@ -22,7 +22,6 @@ use crate::{
 pub(crate) struct Batches {
     pub parts: Vec<(Partition, Parts)>,
     pub terrain: Vec<(Partition, Vec<Bytes>)>,
-    /// Every instance that the request names.
     pub instances: Vec<InstanceId>,
     pub accepted: usize,
     /// Those of the accepted events that are in no part.

@@ -39,7 +39,6 @@ impl Budget {
         Arc::new(Self { bytes, held: AtomicUsize::new(0), shed_for_memory, shed_terrain, shed_stalled })
     }
 
-    /// An empty one.
     pub fn share(self: &Arc<Self>) -> Share {
         Share { budget: Arc::clone(self), bytes: 0 }
     }

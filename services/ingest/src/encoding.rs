@@ -5,7 +5,6 @@ use std::{borrow::Cow, io::Read};
 use spoor_api::events::MAX_BODY_BYTES;
 use spoor_events::Fault;
 
-/// How a body is compressed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Encoding {
     Identity,
@@ -13,7 +12,6 @@ pub(crate) enum Encoding {
     Zstd,
 }
 
-/// Why a body gave no text.
 #[derive(Debug)]
 pub(crate) enum DecodeError {
     TooLarge,

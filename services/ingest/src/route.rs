@@ -32,7 +32,6 @@ use crate::{
 const DIRECTIVES_WAIT: Duration = Duration::from_secs(5);
 pub(crate) const NO_DIRECTIVES: &str = "waiting for the privacy directives";
 
-/// What all requests share.
 pub(crate) struct Ingest {
     pub bus: Bus,
     pub publisher: Publisher,

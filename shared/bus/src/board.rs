@@ -19,7 +19,6 @@ use crate::{
     subjects::{self, Key, Topic},
 };
 
-/// An entry as it was read.
 #[derive(Debug, Clone)]
 pub struct Revised<T> {
     /// `None` if it was never written, or NATS has lost it.
@@ -58,7 +57,6 @@ pub type ProbeDone = futures_util::future::BoxFuture<'static, ()>;
 /// The bucket, and the compactors behind it.
 #[async_trait]
 pub trait Board: Send + Sync {
-    /// An entry's bytes.
     async fn get(&self, key: Key) -> Result<Revised<Bytes>, BusError>;
 
     /// Writes an entry if its revision is still this. Servers report a lost race in more than one way, so any error
@@ -80,7 +78,6 @@ pub trait Board: Send + Sync {
 }
 
 impl dyn Board + '_ {
-    /// Reads an entry.
     pub async fn read<T: DeserializeOwned>(&self, key: Key) -> Result<Revised<T>, BusError> {
         let Revised { value, revision } = self.get(key).await?;
         let value = value.map(|bytes| serde_json::from_slice(&bytes)).transpose();
@@ -94,7 +91,6 @@ impl dyn Board + '_ {
 }
 
 impl Bus {
-    /// This connection as a [`Board`].
     pub fn board(&self) -> Arc<dyn Board> {
         Arc::new(self.clone())
     }

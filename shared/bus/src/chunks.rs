@@ -19,7 +19,6 @@ const MESSAGE_BYTES: usize = 256 << 10;
 /// Some chunks of one request.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ChunkBatch {
-    /// When ingest accepted the request.
     pub accepted_ms: i64,
     /// Present if the request may be sent more than once.
     pub retry: Option<Retry>,
@@ -27,18 +26,14 @@ pub struct ChunkBatch {
     pub records: Vec<ChunkRecord>,
 }
 
-/// A chunk, and where it belongs.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ChunkRecord {
     /// Its place among all of the request's events.
     pub index: u32,
-    /// The game.
     pub instance: InstanceId,
     /// Its world, if the sender named it. Otherwise that is the one which ran at the chunk's time.
     pub world: Option<WorldId>,
-    /// The surface.
     pub surface: Surface,
-    /// What was charted.
     pub chunk: Chunk,
 }
 

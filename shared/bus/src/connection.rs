@@ -94,12 +94,10 @@ impl Bus {
         Ok(bus)
     }
 
-    /// How many partitions there are.
     pub fn partition_count(&self) -> u16 {
         self.config.partitions
     }
 
-    /// Every partition.
     pub fn partitions(&self) -> impl Iterator<Item = Partition> + Clone + use<> {
         Partition::all(self.config.partitions)
     }

@@ -24,12 +24,10 @@ const STRAGGLERS: Duration = Duration::from_millis(200);
 /// Even with the longest names, this many fit a message several times over.
 const PAGE: u64 = 256;
 
-/// What the copy holds.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DirectivesHead {
     /// The deployment of the store whose directives they are.
     pub deployment: String,
-    /// How many there are.
     pub count: u64,
     /// See [`DirectiveList::digest`].
     pub digest: u64,

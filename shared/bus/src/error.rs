@@ -4,7 +4,6 @@ use std::fmt::{Debug, Display};
 
 use spoor_model::Partition;
 
-/// A failure to use NATS.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum BusError {
     /// NATS is away or busy. Trying again may help.

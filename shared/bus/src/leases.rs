@@ -17,7 +17,6 @@ pub struct Member(pub u64);
 pub enum Signal {
     /// It has started, or given up a lease. The others answer, and look at the leases at once.
     Changed(Member),
-    /// It is still there.
     Alive(Member),
     /// It is still there, but cannot reach the store. Others that can should do its share.
     Unfit(Member),

@@ -27,7 +27,6 @@ const PULL_BYTES: usize = 4 << 20;
 const PULL_EXPIRES: Duration = Duration::from_secs(1);
 const SILENCE: Duration = Duration::from_secs(3);
 
-/// What a reader has to tell.
 #[derive(Debug)]
 pub enum Read {
     /// It has begun, or begun again after trouble.
@@ -38,7 +37,6 @@ pub enum Read {
         /// those that were seen. Reading goes on here at the latest.
         restarted_at: Option<u64>,
     },
-    /// The next message.
     Message {
         /// Its place in the stream.
         sequence: u64,

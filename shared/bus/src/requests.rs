@@ -12,7 +12,6 @@ pub type Questions<T> = BoxStream<'static, (T, Request)>;
 /// A question, and the way back to whoever asked.
 #[derive(Debug)]
 pub struct Request {
-    /// What was asked.
     pub body: Bytes,
     client: Client,
     reply: Subject,
@@ -24,7 +23,6 @@ impl Request {
         self.client.max_payload()
     }
 
-    /// Sends one message back.
     pub async fn reply(&self, body: Bytes) -> Result<(), BusError> {
         Ok(self.client.publish(self.reply.clone(), body).await?)
     }

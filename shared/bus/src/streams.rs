@@ -19,7 +19,6 @@ const MIN_TERRAIN_BYTES: u64 = 16 << 20;
 /// A copy of a copy has messages from both. Those of earlier ones have long been purged.
 const MAX_SHARED: usize = 2;
 
-/// A stream as it is now.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct StreamState {
     /// Differs when the stream has been created again, and its sequence has started over.

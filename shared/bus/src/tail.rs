@@ -28,13 +28,11 @@ const PATIENCE: Duration = Duration::from_secs(3);
 const MORE: u8 = 1;
 const LAST: u8 = 0;
 
-/// What query wants to know.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TailQuestion {
     /// A session that begins before the window's end is always in the answer, with at least one point, so that
     /// query learns whether it has ended.
     pub filter: Filter,
-    /// In what form.
     pub detail: Detail,
 }
 
@@ -69,9 +67,7 @@ pub struct Tail {
 /// The uncommitted sessions of one instance and surface.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TailObject {
-    /// Where they are.
     pub instance: InstanceId,
-    /// Where they are.
     pub surface: Surface,
     /// In the format that [`Detail`] asked for.
     #[serde(skip)]
@@ -79,7 +75,6 @@ pub struct TailObject {
 }
 
 impl Bus {
-    /// Asks a partition's owner.
     pub async fn ask_tail(&self, partition: Partition, question: &TailQuestion) -> Result<Tail, BusError> {
         self.check_connected()?;
         let body = serde_json::to_vec(question).map_err(BusError::unavailable)?;
@@ -103,7 +98,6 @@ impl Bus {
 }
 
 impl Tail {
-    /// Sends it to whoever asked.
     pub async fn send(&self, request: &Request) -> Result<(), BusError> {
         let answer = self.encode().map_err(BusError::unavailable)?;
         let mut chunks = answer.chunks(CHUNK_BYTES).peekable();

@@ -19,7 +19,6 @@ pub struct Checked<'a> {
     pub dated: bool,
     /// The game's own clock.
     pub game_time: GameTime,
-    /// The payload.
     pub what: What<'a>,
 }
 
@@ -34,7 +33,6 @@ pub enum What<'a> {
     Record(Box<Recorded<'a>>),
 }
 
-/// An event of a registered dataset.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Recorded<'a> {
     pub dataset: DatasetId,
@@ -44,14 +42,11 @@ pub struct Recorded<'a> {
     pub payload: Vec<u8>,
 }
 
-/// A chunk, and where it lies.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Charted {
     /// Its world, if the producer named it.
     pub world: Option<WorldId>,
-    /// The surface.
     pub surface: Surface,
-    /// What was charted.
     pub chunk: Chunk,
 }
 

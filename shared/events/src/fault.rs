@@ -10,7 +10,6 @@ use strum::VariantArray;
 
 use super::fields::Field;
 
-/// What is wrong with an event.
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
     #[error("the body is not valid {encoding}: {error}")]
@@ -122,7 +121,6 @@ impl Rejections {
         }
     }
 
-    /// How many had this cause.
     pub fn count(&self, cause: Cause) -> usize {
         self.counts[cause as usize]
     }

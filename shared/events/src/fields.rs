@@ -102,7 +102,6 @@ impl Field {
     }
 }
 
-/// What a field holds.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) enum Value<'a> {
     /// Left out, or `null`.
@@ -115,7 +114,6 @@ pub(crate) enum Value<'a> {
     Other,
 }
 
-/// The known fields of one object.
 #[derive(Debug, Default)]
 pub(crate) struct Fields<'a> {
     values: [Value<'a>; Field::WITH_VALUES],

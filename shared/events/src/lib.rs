@@ -22,14 +22,11 @@ use spoor_api::time::SENSIBLE_MS;
 use spoor_model::InstanceId;
 pub use validator::{Valid, Validator};
 
-/// What a body holds.
 #[derive(Debug)]
 pub struct Parsed<'a> {
-    /// Every instance that the body names.
     pub instances: Vec<InstanceId>,
     /// The valid events, in order.
     pub events: Vec<Checked<'a>>,
-    /// What is wrong with the others.
     pub rejections: Rejections,
 }
 

@@ -18,7 +18,6 @@ pub struct Validator(Checker<'static>);
 pub struct Valid<'a> {
     /// Unless it is dated, its time is the validator's.
     pub event: Checked<'a>,
-    /// Its instance, if it names one.
     pub instance: Option<InstanceId>,
     /// Whether it has a key that a server would ignore.
     pub has_other_keys: bool,

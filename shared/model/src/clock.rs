@@ -36,7 +36,6 @@ impl Tick {
         Self::saturating((time_ms.clamp(0, MAX_TIME_MS) as u64 * 3 + 25) / 50)
     }
 
-    /// The number of ticks.
     pub fn get(self) -> u64 {
         self.0
     }
@@ -93,18 +92,14 @@ pub struct Window {
 }
 
 impl Window {
-    /// All time.
     pub const ALL: Self = Self { from_ms: i64::MIN, to_ms: i64::MAX };
 
-    /// No time at all.
     pub const NEVER: Self = Self { from_ms: i64::MAX, to_ms: i64::MIN };
 
-    /// A single millisecond.
     pub fn at(time_ms: i64) -> Self {
         Self { from_ms: time_ms, to_ms: time_ms }
     }
 
-    /// Whether the two share a millisecond.
     pub fn overlaps(self, other: Self) -> bool {
         self.from_ms <= other.to_ms && other.from_ms <= self.to_ms
     }

@@ -10,18 +10,14 @@ pub enum EventType {
     /// A player was somewhere. An event without a `type` is one.
     #[default]
     Position,
-    /// A player left.
     SessionEnd,
-    /// A server stopped.
     InstanceStop,
-    /// A server is running.
     Heartbeat,
     /// A piece of the world was charted.
     Chunk,
 }
 
 impl EventType {
-    /// Every type.
     pub const ALL: [Self; 5] = [Self::Position, Self::SessionEnd, Self::InstanceStop, Self::Heartbeat, Self::Chunk];
 
     /// How JSON spells it.
@@ -52,7 +48,6 @@ impl Serialize for EventType {
 /// type of event without having to know it.
 #[derive(Debug)]
 pub struct Envelope<'a, Name> {
-    /// The game.
     pub instance: &'a InstanceId,
     /// Wall time.
     pub time_ms: i64,
@@ -63,15 +58,12 @@ pub struct Envelope<'a, Name> {
 /// An instance's sign of life, with whatever it says about itself.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Heartbeat {
-    /// The game.
     pub instance: InstanceId,
-    /// When.
     pub time_ms: i64,
     /// What people call it.
     pub name: Option<InstanceName>,
     /// Changes when the map is reset.
     pub world: Option<WorldId>,
-    /// Players connected.
     pub online: Option<u64>,
     /// Age of the oldest event that the sender has yet to deliver.
     pub spool_age_ms: Option<u64>,

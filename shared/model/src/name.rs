@@ -12,7 +12,6 @@ pub enum NameError {
     Length {
         /// The most bytes that this kind of name may have.
         limit: usize,
-        /// The bytes that it had.
         length: usize,
     },
     /// Holds a line break, a NUL or the like.
@@ -52,7 +51,6 @@ macro_rules! name {
                 Self::check(text).map(|()| Self(text.into()))
             }
 
-            /// The name as it was given.
             pub fn as_str(&self) -> &str {
                 &self.0
             }

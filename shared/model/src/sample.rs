@@ -16,7 +16,6 @@ pub const STORED_COORDINATES: RangeInclusive<f64> = -MAX_COORDINATE - 1.0..=MAX_
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Kind {
-    /// The player's body.
     #[default]
     Player,
     /// Where the player is looking in remote view.
@@ -42,7 +41,6 @@ pub struct Sample {
 pub struct Point {
     /// Wall time.
     pub time_ms: i64,
-    /// Game time.
     pub tick: Tick,
     /// Tiles east.
     pub x: f64,

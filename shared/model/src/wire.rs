@@ -1,6 +1,5 @@
 //! The varints, strings and errors that all of Spoor's own binary formats are made of.
 
-/// Why bytes could not be decoded.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum DecodeError {
     /// The bytes are not what any version of Spoor wrote.
@@ -18,7 +17,6 @@ impl DecodeError {
         Self::Newer(format!("it has format version {found}, and this Spoor reads up to {supported}"))
     }
 
-    /// Damage, described by what is wrong.
     #[cold]
     pub fn damaged(what: impl ToString) -> Self {
         Self::Damaged(what.to_string())
@@ -76,12 +74,10 @@ pub fn unseal<'a>(bytes: &'a [u8], magic: &[u8; 4], supported: u8) -> Result<Cur
 pub struct Cursor<'a>(&'a [u8]);
 
 impl<'a> Cursor<'a> {
-    /// Starts at the first byte.
     pub fn new(bytes: &'a [u8]) -> Self {
         Self(bytes)
     }
 
-    /// What has not been read.
     pub fn rest(&self) -> &'a [u8] {
         self.0
     }
@@ -98,13 +94,11 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// The next `length` bytes.
     #[inline]
     pub fn take(&mut self, length: usize) -> Result<&'a [u8], DecodeError> {
         self.0.split_off(..length).ok_or_else(cut_short)
     }
 
-    /// The next `N` bytes.
     #[inline]
     pub fn array<const N: usize>(&mut self) -> Result<[u8; N], DecodeError> {
         let (head, rest) = self.0.split_first_chunk().ok_or_else(cut_short)?;
@@ -112,7 +106,6 @@ impl<'a> Cursor<'a> {
         Ok(*head)
     }
 
-    /// The next byte.
     #[inline]
     pub fn byte(&mut self) -> Result<u8, DecodeError> {
         self.array().map(|[byte]| byte)

@@ -16,9 +16,7 @@ pub struct Circle {
 /// One unbroken stay in a circle.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Passage {
-    /// When it began.
     pub enter_ms: i64,
-    /// When it ended.
     pub exit_ms: i64,
     /// When it was first at its nearest to the centre.
     pub closest_ms: i64,
@@ -37,7 +35,6 @@ impl Passage {
 }
 
 impl Circle {
-    /// Whether a point is inside.
     pub fn contains(self, point: &Point) -> bool {
         (point.x - self.x).powi(2) + (point.y - self.y).powi(2) <= self.radius.powi(2)
     }

@@ -41,7 +41,6 @@ impl From<SessionId> for String {
     }
 }
 
-/// Why a session ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum EndReason {
@@ -49,7 +48,6 @@ pub enum EndReason {
     Left,
     /// The next sample was on another surface.
     SurfaceChange,
-    /// The game stopped.
     InstanceStop,
     /// The game tick ran backwards: a save was reloaded.
     Rewind,
@@ -76,12 +74,10 @@ impl EndReason {
     }
 }
 
-/// When and why a session ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct End {
     /// The wall time of its last sample.
     pub time_ms: i64,
-    /// Why there were no more.
     pub reason: EndReason,
 }
 
@@ -89,11 +85,8 @@ pub struct End {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionInfo {
-    /// Its stable id.
     pub id: SessionId,
-    /// Whose it is.
     pub player: PlayerId,
-    /// Body or camera.
     pub kind: Kind,
     /// The wall time of its first sample.
     pub start_ms: i64,
@@ -102,7 +95,6 @@ pub struct SessionInfo {
 /// A stretch of a session's path. Each piece begins with the point that the one before it ended on.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Piece {
-    /// The session that it belongs to.
     pub session: SessionInfo,
     /// How many of the session's points come before this piece's first.
     pub offset: u64,
@@ -120,7 +112,6 @@ impl Piece {
         self.legs.iter().flatten()
     }
 
-    /// How many points it has.
     pub fn point_count(&self) -> usize {
         self.legs.iter().map(Vec::len).sum()
     }

@@ -37,7 +37,6 @@ impl Session {
         Self { info, progress, points: progress.map(|progress| progress.boundary).into_iter().collect(), unsettled: 0 }
     }
 
-    /// Who and when.
     pub fn info(&self) -> &SessionInfo {
         &self.info
     }
@@ -57,7 +56,6 @@ impl Session {
         self.unsettled
     }
 
-    /// The memory that its samples take.
     pub fn heap_bytes(&self) -> usize {
         self.points.capacity() * size_of::<Point>()
     }

@@ -11,7 +11,6 @@ use spoor_model::{InstanceId, InstanceLog, Surface, Window};
 pub struct Erasure {
     /// Its place among the directives.
     pub number: u64,
-    /// When it was ordered.
     pub ordered_ms: i64,
     /// Only this player.
     pub player: Option<NameHash>,

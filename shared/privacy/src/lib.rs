@@ -58,13 +58,9 @@ pub enum Mode {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Directive {
-    /// Remove some history.
     Erase(Erasure),
-    /// Change a player's mode.
     Privacy {
-        /// Whose.
         player: NameHash,
-        /// To what.
         mode: Mode,
     },
 }
@@ -88,7 +84,6 @@ pub struct Directives {
 }
 
 impl Directives {
-    /// Adds the next directive.
     pub fn apply(&mut self, directive: Directive) {
         self.count += 1;
         match directive {

@@ -12,7 +12,6 @@ pub struct DirectiveList {
 }
 
 impl DirectiveList {
-    /// How many there are.
     pub fn count(&self) -> u64 {
         self.directives.len() as u64
     }
@@ -43,7 +42,6 @@ impl DirectiveList {
         Ok(())
     }
 
-    /// Keeps the first `count`.
     pub fn truncate(&mut self, count: u64) {
         self.directives.truncate(count as usize);
         self.digests.truncate(count as usize);

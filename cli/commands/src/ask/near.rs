@@ -28,7 +28,6 @@ use super::{
 
 const HOUR_MS: i64 = 3_600_000;
 
-/// The arguments of `spoor near`.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "--to defaults to now, and --from to an hour before --to, or to the start of --world.")]
 pub struct Args {

@@ -18,7 +18,6 @@ use super::{
     wording,
 };
 
-/// The arguments of `spoor privacy`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The player's exact name. They need not have played yet

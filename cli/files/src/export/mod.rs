@@ -21,7 +21,6 @@ use spoor_client::{
     server::Server,
 };
 
-/// The arguments of `spoor export`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// What to write

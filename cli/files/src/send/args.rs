@@ -13,7 +13,6 @@ use super::read;
 
 pub const DEFAULT_INSTANCE: &str = "default";
 
-/// The flags of `spoor send`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Events as NDJSON, a JSON array, CSV or Factorio's output. `-` or a pipe is sent live, as it arrives

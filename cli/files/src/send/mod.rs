@@ -21,7 +21,6 @@ use anyhow::{Context, Result};
 pub use self::args::Args;
 use self::{courier::Courier, read::Memory, survey::Stretch};
 
-/// Runs the command.
 pub async fn run(args: Args) -> Result<ExitCode> {
     let is_stdin = args.file == Path::new("-");
     let name = if is_stdin { "standard input".to_owned() } else { args.file.display().to_string() };

@@ -52,7 +52,6 @@ impl Page {
         Ok(page)
     }
 
-    /// How many points its pieces have.
     pub fn points(&self) -> usize {
         self.sessions.values().map(|found| found.points).sum()
     }

@@ -3,7 +3,6 @@
 use spoor_api::rail::{self, Answer, Code, Geometries, Reason, Request, Spot};
 use spoor_rail::{Direction, Ends, Geometry, Line, Mode, NoLine};
 
-/// A request that has been checked.
 #[derive(Debug, Clone, Copy)]
 pub struct PlanRequest {
     pub id: u32,

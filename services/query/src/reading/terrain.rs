@@ -25,7 +25,6 @@ pub struct WantedTerrain {
     pub world: Option<WorldId>,
 }
 
-/// What there is of it.
 pub struct FoundTerrain {
     /// As the audience knows it.
     pub world: Option<WorldId>,

@@ -23,7 +23,6 @@ pub struct Parts {
 }
 
 impl Parts {
-    /// The encoded batches.
     pub fn messages(&self) -> &[Bytes] {
         &self.messages
     }
@@ -61,7 +60,6 @@ struct Last {
 }
 
 impl BatchWriter {
-    /// Starts with no events.
     pub fn new(header: &BatchHeader) -> Self {
         let mut preamble = MAGIC.to_vec();
         preamble.push(VERSION);
@@ -88,7 +86,6 @@ impl BatchWriter {
         }
     }
 
-    /// Adds a position.
     pub fn position(&mut self, index: u32, instance: &str, player: &str, surface: &str, kind: Kind, sample: &Sample) {
         self.make_room();
         let names = [instance, player, surface];
@@ -140,14 +137,12 @@ impl BatchWriter {
         put_str(&mut self.out, player);
     }
 
-    /// Adds an instance stop.
     pub fn instance_stop(&mut self, index: u32, instance: &str, time_ms: i64) {
         self.make_room();
         self.last.start(&mut self.out, tag::INSTANCE_STOP, index, time_ms);
         put_str(&mut self.out, instance);
     }
 
-    /// Adds a heartbeat.
     pub fn heartbeat(&mut self, index: u32, heartbeat: &Heartbeat) {
         self.make_room();
         let Heartbeat { instance, time_ms, name, world, online, spool_age_ms, dropped } = heartbeat;

@@ -57,7 +57,6 @@ mod tag {
 /// What holds for every event of a request.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct BatchHeader {
-    /// When ingest accepted the request.
     pub accepted_ms: i64,
     /// The backfill whose lane the events run in, or `None` for those who are playing now.
     pub backfill: Option<BackfillId>,
@@ -76,7 +75,6 @@ pub struct Retry {
     pub sequence: u64,
 }
 
-/// One decoded batch.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Batch {
     /// What holds for all of its events.
@@ -116,7 +114,6 @@ pub struct Mover {
 pub struct Indexed {
     /// Counts the request's rejected events and those of other partitions too, so it is the same in a retry.
     pub index: u32,
-    /// What happened.
     pub event: Event,
 }
 
@@ -154,7 +151,6 @@ impl Indexed {
         }
     }
 
-    /// When it happened.
     pub fn time_ms(&self) -> i64 {
         match &self.event {
             Event::Position { sample, .. } => sample.time_ms,
@@ -169,36 +165,27 @@ impl Indexed {
 /// An accepted event.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Event {
-    /// Someone was somewhere.
     Position {
         /// A valid index into [`Batch::movers`].
         mover: usize,
-        /// Where and when.
         sample: Sample,
     },
     /// A player left, or closed remote view.
     SessionEnd {
-        /// Where they played.
         instance: InstanceId,
-        /// Who it was.
         player: PlayerId,
         /// [`Kind::Camera`] ends the camera alone; [`Kind::Player`] ends both.
         kind: Kind,
-        /// When.
         time_ms: i64,
     },
     /// A game stopped, which ends all of its sessions.
     InstanceStop {
-        /// The game.
         instance: InstanceId,
-        /// When.
         time_ms: i64,
     },
-    /// A game is running.
     Heartbeat(Box<Heartbeat>),
     /// An admin has ordered an erasure, which covers what comes before this in the stream. It is alone in its batch.
     Erase(Box<Erasure>),
-    /// An event of a registered dataset.
     Dataset(Box<DatasetEvent>),
 }
 

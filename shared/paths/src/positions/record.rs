@@ -45,9 +45,7 @@ pub enum Record<'a> {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("the record at byte {offset} is damaged: {cause}")]
 pub struct RecordError {
-    /// Where it starts.
     pub offset: usize,
-    /// What is wrong with it.
     pub cause: DecodeError,
 }
 
@@ -76,7 +74,6 @@ impl<'a> Record<'a> {
         self
     }
 
-    /// Appends its bytes.
     pub fn write(&self, out: &mut Vec<u8>) {
         match *self {
             Self::Position { t_sec, sec, x, y, player_id } => {
@@ -104,7 +101,6 @@ impl<'a> Record<'a> {
         }
     }
 
-    /// Reads one record.
     pub fn read(input: &mut Cursor<'a>) -> Result<Self, DecodeError> {
         let i24 = |[a, b, c]: [u8; 3]| i32::from_be_bytes([a, b, c, 0]) >> 8;
         Ok(match input.byte()? {
@@ -155,12 +151,10 @@ impl<'a> Iterator for Records<'a> {
     }
 }
 
-/// Reads a whole file.
 pub fn decode(file: &[u8]) -> Records<'_> {
     Records { length: file.len(), input: Cursor::new(file) }
 }
 
-/// Writes a whole file.
 pub fn encode<'a>(records: impl IntoIterator<Item = Record<'a>>) -> Vec<u8> {
     let mut out = Vec::new();
     records.into_iter().for_each(|record| record.write(&mut out));

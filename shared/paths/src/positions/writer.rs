@@ -13,7 +13,6 @@ use super::{Record, RecordError, decode};
 /// Clusterio's reader keeps one 16-bit id per name for a whole file, and ids start at 1.
 pub const MAX_NAMES: usize = u16::MAX as usize;
 
-/// One file cannot hold them all.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("a .positions file holds at most 65,535 player names")]
 pub struct TooManyNames;
@@ -21,13 +20,11 @@ pub struct TooManyNames;
 /// Why an object could not be joined.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum JoinError {
-    /// The object is damaged.
     #[error(transparent)]
     Record(#[from] RecordError),
     /// The object is sound, but was not written by [`encode_pieces`].
     #[error("a record comes before its session's start")]
     NoStart,
-    /// The file is full.
     #[error(transparent)]
     TooManyNames(#[from] TooManyNames),
 }

@@ -44,14 +44,11 @@ pub struct Block {
     /// Its place in the object.
     pub range: Range<u64>,
     pub(super) checksum: u32,
-    /// Its pieces.
     pub entries: Vec<Entry>,
 }
 
-/// A piece without its points.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Entry {
-    /// The session that it belongs to.
     pub session: SessionInfo,
     /// See [`Piece::offset`].
     pub offset: u64,
@@ -61,7 +58,6 @@ pub struct Entry {
     pub grid: Grid,
     /// From its first point to its last.
     pub window: Window,
-    /// How many points it has.
     pub points: usize,
     /// The tiles that it stays within.
     pub bounds: Bounds,
@@ -107,19 +103,16 @@ impl Index {
         Ok(Self { instance, surface, head_bytes, checksum, blocks })
     }
 
-    /// The length of the whole object.
     pub fn object_bytes(&self) -> u64 {
         self.blocks.last().map_or(self.head_bytes.into(), |block| block.range.end)
     }
 
-    /// The entries of all blocks.
     pub fn entries(&self) -> impl Iterator<Item = &Entry> + Clone {
         self.blocks.iter().flat_map(|block| &block.entries)
     }
 }
 
 impl Block {
-    /// How many points it holds.
     pub fn points(&self) -> usize {
         self.entries.iter().map(|entry| entry.points).sum()
     }
@@ -156,7 +149,6 @@ pub(super) fn encode(instance: &InstanceId, surface: &Surface, blocks: &[Block])
 }
 
 impl Entry {
-    /// A piece's entry.
     pub fn of(piece: &Piece) -> Self {
         let mut bounds = Bounds { min: [i32::MAX; 2], max: [i32::MIN; 2] };
         for (axis, value) in piece.points().flat_map(|point| [(0, point.x), (1, point.y)]) {

@@ -20,9 +20,7 @@ const BLOCK_POINTS: usize = 4096;
 /// A whole object, and the index that a reader will find in it.
 #[derive(Debug, Clone)]
 pub struct Encoded {
-    /// The object.
     pub bytes: Vec<u8>,
-    /// What it holds, and where.
     pub index: Index,
 }
 

@@ -97,12 +97,10 @@ impl Field {
         }
     }
 
-    /// Whether it holds wall time.
     pub fn is_wall_time(self) -> bool {
         self.key() == Self::TimeMs.key()
     }
 
-    /// Whether it holds game time.
     pub fn is_game_time(self) -> bool {
         matches!(self, Self::Tick | Self::Sec)
     }

@@ -2,7 +2,6 @@
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Problem {
-    /// The row is wrong.
     #[error("{0}")]
     Bad(String),
     /// The row has more than one reading. The text says how to settle it.
