@@ -1,11 +1,12 @@
 //! Keeps this compactor working on its share of the partitions, as others come and go.
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::Duration,
 };
 
 use futures_util::{StreamExt, future::try_join_all, stream::BoxStream};
+use parking_lot::Mutex;
 use spoor_bus::{Bus, BusError, Member, Revised, Signal};
 use spoor_runtime::{Check, Runtime};
 use tokio::{
@@ -94,9 +95,9 @@ impl Coordinator {
                 Some(signal) = signals.next() => {
                     let own = [Signal::Alive(self.me), Signal::Unfit(self.me)].contains(&signal);
                     if own && std::mem::replace(&mut echoed, Instant::now()).elapsed() > 2 * ROUND {
-                        self.shares().forgive(self.started.elapsed());
+                        self.shares.lock().forgive(self.started.elapsed());
                     }
-                    self.shares().hear(signal, self.started.elapsed());
+                    self.shares.lock().hear(signal, self.started.elapsed());
                     match signal {
                         Signal::Changed(member) | Signal::Gone(member) if member != self.me => self.nudge.notify_one(),
                         _ => continue,
@@ -104,7 +105,7 @@ impl Coordinator {
                 }
             }
             if echoed.elapsed() > 2 * ROUND {
-                self.shares().forgive(self.started.elapsed());
+                self.shares.lock().forgive(self.started.elapsed());
             }
             let mut failing = contexts.iter().filter_map(|context| *context.failing_since.borrow());
             if failing.any(|since| since.elapsed() >= UNFIT_AFTER) {
@@ -179,7 +180,7 @@ impl Coordinator {
 
     fn duties(&self, leases: &[Lease], slots: &[Slot]) -> Vec<Duty> {
         let view: Vec<_> = leases.iter().zip(slots).map(|(lease, slot)| (lease.value, slot.owner.is_some())).collect();
-        self.shares().duties(&view, self.started.elapsed())
+        self.shares.lock().duties(&view, self.started.elapsed())
     }
 
     fn own(&self, slot: &mut Slot) {
@@ -195,9 +196,5 @@ impl Coordinator {
             drop(done);
             nudge.notify_one();
         });
-    }
-
-    fn shares(&self) -> MutexGuard<'_, Shares> {
-        self.shares.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -53,7 +53,7 @@ pub(crate) async fn receive(body: Body, budget: &Arc<Budget>) -> Result<(Vec<u8>
             }
             Err(_) => {}
         }
-        if budget.is_crowded() && pace.behind_since().elapsed() > CROWDED_LAG {
+        if budget.is_crowded() && pace.behind_since.elapsed() > CROWDED_LAG {
             return received.and_then(|_| Err(budget.give_up()));
         }
     }
@@ -72,7 +72,7 @@ mod tests {
     use crate::budget::tests::fill;
 
     async fn spaces(bytes: usize, budget: &Arc<Budget>) -> Result<(Vec<u8>, Share), StatusCode> {
-        receive(vec![b' '; bytes].into(), budget).await.map_err(|problem| problem.status())
+        receive(vec![b' '; bytes].into(), budget).await.map_err(|problem| problem.status)
     }
 
     #[tokio::test]
@@ -107,7 +107,7 @@ mod tests {
         let broken = Body::from_stream(start().chain(stream::iter([Err(io::ErrorKind::ConnectionReset.into())])));
         for (body, status) in [(stalled, StatusCode::REQUEST_TIMEOUT), (broken, StatusCode::BAD_REQUEST)] {
             let problem = receive(body, &budget).await.err().unwrap();
-            assert_eq!(problem.status(), status);
+            assert_eq!(problem.status, status);
         }
     }
 }

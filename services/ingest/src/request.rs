@@ -106,7 +106,7 @@ mod tests {
             ("", &[("Content-Encoding", "br")], 415, "gzip or zstd"),
         ] {
             let problem = read(query, headers).unwrap_err();
-            assert!(problem.status() == status && problem.to_string().contains(words), "{problem:?}");
+            assert!(problem.status == status && problem.to_string().contains(words), "{problem:?}");
         }
     }
 }

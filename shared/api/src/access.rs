@@ -1,6 +1,6 @@
 //! Who may do what: the scopes, the one table of which route needs which, and `GET /v1/access`.
 
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use spoor_datasets::DatasetId;
@@ -21,8 +21,9 @@ pub const SUBPROTOCOL: &str = "spoor.v1";
 pub const BEARER_SUBPROTOCOL: &str = "spoor.bearer.";
 
 /// Something that a token allows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase")]
 pub enum Scope {
     /// Post events.
     Ingest,
@@ -38,25 +39,9 @@ impl Scope {
     /// Every scope.
     pub const ALL: [Self; 4] = [Self::Ingest, Self::Live, Self::History, Self::Admin];
 
-    /// Its name in tokens, flags and JSON.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Ingest => "ingest",
-            Self::Live => "live",
-            Self::History => "history",
-            Self::Admin => "admin",
-        }
-    }
-
     /// Whether having this is enough for `other`.
     pub fn includes(self, other: Self) -> bool {
         self == other || self == Self::Admin && other != Self::Ingest
-    }
-}
-
-impl fmt::Display for Scope {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.as_str())
     }
 }
 
@@ -66,7 +51,7 @@ impl FromStr for Scope {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         Self::ALL
             .into_iter()
-            .find(|scope| scope.as_str() == text.trim())
+            .find(|scope| scope.to_string() == text.trim())
             .ok_or("must be ingest, live, history or admin")
     }
 }

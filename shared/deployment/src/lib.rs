@@ -16,11 +16,12 @@ mod probe;
 mod refusal;
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::Duration,
 };
 
 use serde::{Deserialize, Serialize};
+use parking_lot::Mutex;
 use spoor_bus::{Board, Key, Revised};
 use spoor_store::{Gate, Manifest, Permit, Store};
 use tokio::{
@@ -128,7 +129,7 @@ impl Deployment {
         let (seen, permit) = self.examine().await?;
         let restored_ms = seen.manifest.as_ref().map_or(0, |manifest| manifest.restored_ms);
         let nats = seen.binding.as_ref().map(|binding| binding.nats);
-        let before = std::mem::replace(&mut *self.seen(), seen).binding;
+        let before = std::mem::replace(&mut *self.seen.lock(), seen).binding;
         let is_renamed = before.is_some_and(|before| Some(before.nats) != nats);
         self.restored_ms.send_if_modified(|known| std::mem::replace(known, restored_ms) != restored_ms || is_renamed);
         self.gate.set(permit);
@@ -172,7 +173,7 @@ impl Deployment {
     /// A secret that every service of the deployment shares, and that survives a restore. Until a query has noticed
     /// that the store has been begun, it is just random.
     pub fn secret(&self) -> String {
-        self.seen().manifest.clone().unwrap_or_else(|| Manifest::new(self.terms.partitions)).deployment
+        self.seen.lock().manifest.clone().unwrap_or_else(|| Manifest::new(self.terms.partitions)).deployment
     }
 
     async fn watch(&self) {
@@ -200,7 +201,7 @@ impl Deployment {
 
     /// Whether both identities are as they were. A writer also answers a newcomer here.
     async fn glance(&self) -> Result<bool, Error> {
-        let seen = self.seen().clone();
+        let seen = self.seen.lock().clone();
         if let Some((manifest, binding)) = seen.manifest.as_ref().zip(seen.binding.as_ref())
             && self.defend(manifest, binding.nats).await?
         {
@@ -212,7 +213,7 @@ impl Deployment {
     /// What NATS records. A service that was running when NATS lost its data tells it again, and one whose NATS is
     /// away goes by what it knew.
     async fn binding(&self) -> Result<Revised<Binding>, Error> {
-        let remembered = self.seen().binding.clone();
+        let remembered = self.seen.lock().binding.clone();
         let read = timeout(POLL, self.board.read(Key::Deployment)).await;
         match (read.unwrap_or_else(|_| Err(spoor_bus::BusError::Unavailable("it does not answer".into()))), remembered)
         {
@@ -238,9 +239,5 @@ impl Deployment {
         if self.gate.set(Permit::Refused(error.to_string())) {
             tracing::error!(%error, "refusing the store; events wait in NATS");
         }
-    }
-
-    fn seen(&self) -> MutexGuard<'_, Seen> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -44,7 +44,7 @@ impl<'r> Checker<'r> {
         let given_ms = self.wall_time(fields)?;
         let time_ms = given_ms.unwrap_or(self.arrival_ms);
         let type_name = text(fields, Field::Type)?;
-        let what = match type_name.as_deref().map_or(Some(EventType::default()), EventType::from_name) {
+        let what = match type_name.as_deref().map_or(Some(EventType::default()), |name| name.parse().ok()) {
             None => What::Record(record(type_name.as_deref(), fields)?.into()),
             Some(EventType::Position) => What::Position {
                 player: name(fields, Field::Player, PlayerId::check)?,

@@ -1,11 +1,14 @@
 //! The types of event, and what every event has whatever its type.
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
+use strum::{EnumString, IntoStaticStr};
 
 use crate::{InstanceId, InstanceName, WorldId};
 
 /// What the `type` of a posted event may be. This is the only place that spells the names.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, EnumString, IntoStaticStr)]
+#[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase")]
 pub enum EventType {
     /// A player was somewhere. An event without a `type` is one.
     #[default]
@@ -21,26 +24,8 @@ impl EventType {
     pub const ALL: [Self; 5] = [Self::Position, Self::SessionEnd, Self::InstanceStop, Self::Heartbeat, Self::Chunk];
 
     /// How JSON spells it.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Position => "position",
-            Self::SessionEnd => "sessionEnd",
-            Self::InstanceStop => "instanceStop",
-            Self::Heartbeat => "heartbeat",
-            Self::Chunk => "chunk",
-        }
-    }
-
-    /// The type that is spelled exactly so.
-    #[inline]
-    pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|known| known.name() == name)
-    }
-}
-
-impl Serialize for EventType {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
+    pub fn name(self) -> &'static str {
+        self.into()
     }
 }
 

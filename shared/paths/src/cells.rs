@@ -5,7 +5,8 @@ use spoor_model::Point;
 /// A rectangle of cells. Cell `[0, 0]` has its north-west corner at the origin, and owns its north and west edges.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Cells {
-    side: u32,
+    /// A cell's side, in tiles.
+    pub side: u32,
     first: [i32; 2],
     last: [i32; 2],
 }
@@ -15,11 +16,6 @@ impl Cells {
     pub fn covering(side: u32, min: [f64; 2], max: [f64; 2]) -> Self {
         let number = |tiles: f64| (tiles / f64::from(side)).floor() as i32;
         Self { side, first: min.map(number), last: max.map(number) }
-    }
-
-    /// A cell's side, in tiles.
-    pub fn side(self) -> u32 {
-        self.side
     }
 
     /// Whether any of them touches the box between two corners.

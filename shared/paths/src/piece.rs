@@ -41,8 +41,9 @@ impl From<SessionId> for String {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase")]
 pub enum EndReason {
     /// The player left, or closed remote view.
     Left,
@@ -62,15 +63,7 @@ pub enum EndReason {
 impl EndReason {
     /// Its name in JSON and in metrics.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Left => "left",
-            Self::SurfaceChange => "surfaceChange",
-            Self::InstanceStop => "instanceStop",
-            Self::Rewind => "rewind",
-            Self::ClockStep => "clockStep",
-            Self::Timeout => "timeout",
-            Self::Erased => "erased",
-        }
+        self.into()
     }
 }
 

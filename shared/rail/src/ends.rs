@@ -51,13 +51,15 @@ pub enum BadEnd {
 /// A start and a goal that are on a geometry's grid.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Ends {
-    geometry: &'static Geometry,
+    pub(crate) geometry: &'static Geometry,
     start: RailEnd,
-    goal: [i32; 2],
+    /// Where it leads: the first of [`Self::goals`].
+    pub(crate) goal: [i32; 2],
     /// The line may end at any corner of the tile whose top left is `goal`.
     is_loose: bool,
-    mode: Mode,
-    were_snapped: bool,
+    pub(crate) mode: Mode,
+    /// Whether either had to be moved.
+    pub were_snapped: bool,
 }
 
 impl Ends {
@@ -85,32 +87,14 @@ impl Ends {
         Ok(ahead.map_or(loose, |RailEnd { x, y, .. }| Self { goal: [x, y], ..exact }))
     }
 
-    pub fn geometry(&self) -> &'static Geometry {
-        self.geometry
-    }
-
     pub fn start(&self) -> RailEnd {
         self.start
-    }
-
-    /// Where it leads: the first of [`Self::goals`].
-    pub fn goal(&self) -> [i32; 2] {
-        self.goal
     }
 
     /// The one place where it may end, or the four corners of a tile.
     pub fn goals(&self) -> impl Iterator<Item = [i32; 2]> + use<> {
         let [x, y] = self.goal;
         [[x, y], [x + 1, y], [x, y + 1], [x + 1, y + 1]].into_iter().take(if self.is_loose { 4 } else { 1 })
-    }
-
-    pub fn mode(&self) -> Mode {
-        self.mode
-    }
-
-    /// Whether either had to be moved.
-    pub fn were_snapped(&self) -> bool {
-        self.were_snapped
     }
 
     /// Whether they ask for the same line.

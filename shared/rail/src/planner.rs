@@ -107,10 +107,10 @@ impl Planner {
         if ends.are_like(self.ends) {
             return;
         }
-        if ends.geometry() != self.ends.geometry() {
+        if ends.geometry != self.ends.geometry {
             self.collisions.forget();
         }
-        if (ends.geometry(), ends.start()) == (self.ends.geometry(), self.ends.start()) {
+        if (ends.geometry, ends.start()) == (self.ends.geometry, self.ends.start()) {
             self.search.move_goal(ends);
         } else {
             self.search = Search::new(ends, None);
@@ -201,7 +201,7 @@ impl Planner {
 
     fn can_leave(&mut self, any_of: impl Iterator<Item = RailEnd>) -> Result<bool, PatchId> {
         for from in any_of {
-            for piece in self.ends.geometry().pieces_from(from) {
+            for piece in self.ends.geometry.pieces_from(from) {
                 if self.collisions.is_free(piece, from)? {
                     return Ok(true);
                 }
@@ -222,7 +222,7 @@ impl Planner {
         }
         match self.attempt.detours.found(self.ends, line) {
             Next::Best(mut line) => {
-                if self.ends.mode() == Mode::Manual {
+                if self.ends.mode == Mode::Manual {
                     line.moves.truncate(Mode::MANUAL_PIECES);
                 }
                 Some(Ok(line))

@@ -3,7 +3,6 @@
 use std::{
     env,
     io::{self, IsTerminal},
-    str::FromStr,
 };
 
 use tracing_subscriber::EnvFilter;
@@ -11,7 +10,8 @@ use tracing_subscriber::EnvFilter;
 /// These libraries report every reconnection and retry. Spoor's own logs tell what came of them.
 const DEFAULT_FILTER: &str = "info,async_nats=off,object_store=error";
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "lowercase", parse_err_ty = String, parse_err_fn = unknown_format)]
 pub enum LogFormat {
     /// For people.
     #[default]
@@ -20,16 +20,8 @@ pub enum LogFormat {
     Json,
 }
 
-impl FromStr for LogFormat {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text {
-            "text" => Ok(Self::Text),
-            "json" => Ok(Self::Json),
-            _ => Err("must be text or json"),
-        }
-    }
+fn unknown_format(_: &str) -> String {
+    "must be text or json".into()
 }
 
 /// Starts logging. Only the first call has an effect.

@@ -7,7 +7,8 @@ use tokio::time::Instant;
 /// How far a body lags behind the least speed. Being ahead earns nothing, so a stall counts from its start.
 #[derive(Debug, Clone, Copy)]
 pub struct Pace {
-    behind_since: Instant,
+    /// The body lags by the time since then.
+    pub behind_since: Instant,
 }
 
 impl Pace {
@@ -24,10 +25,6 @@ impl Pace {
         self.behind_since = now.min(self.behind_since + earned);
     }
 
-    /// The body lags by the time since then.
-    pub fn behind_since(&self) -> Instant {
-        self.behind_since
-    }
 }
 
 #[cfg(test)]
@@ -42,7 +39,7 @@ mod tests {
             now += Duration::from_secs(1);
             pace.advance(bytes, now);
         }
-        (now - pace.behind_since()).as_secs()
+        (now - pace.behind_since).as_secs()
     }
 
     #[test]

@@ -13,7 +13,7 @@ use spoor_api::{PROBLEM_JSON, ProblemBody};
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{detail}")]
 pub struct Problem {
-    status: StatusCode,
+    pub status: StatusCode,
     detail: String,
 }
 
@@ -33,9 +33,6 @@ impl Problem {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, detail)
     }
 
-    pub fn status(&self) -> StatusCode {
-        self.status
-    }
 }
 
 impl IntoResponse for Problem {

@@ -97,7 +97,7 @@ pub fn run(Command::Plan(args): Command) -> Result<()> {
             break line?;
         }
     };
-    let plan = Plan { line: Line::from(&line), snapped: ends.were_snapped() };
+    let plan = Plan { line: Line::from(&line), snapped: ends.were_snapped };
     if args.json {
         output::result(serde_json::to_string(&plan)?);
     } else {

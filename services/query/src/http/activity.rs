@@ -36,7 +36,7 @@ async fn answer(reader: &Reader, filter: Filter, step_ms: Option<i64>) -> Result
             histogram.add(&entry.session.player, entry.window);
         }
     }
-    Ok(Activity { step_ms, buckets: histogram.into_buckets(), coverage: view.coverage() })
+    Ok(Activity { step_ms, buckets: histogram.buckets, coverage: view.coverage() })
 }
 
 /// An edge that was not given is that of what is recorded.

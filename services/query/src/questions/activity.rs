@@ -14,7 +14,7 @@ const DAY_MS: i64 = 86_400_000;
 pub struct Histogram {
     window: Window,
     step_ms: i64,
-    buckets: Vec<ActivityBucket>,
+    pub buckets: Vec<ActivityBucket>,
     /// A bit for each bucket in which the player has been counted.
     counted: HashMap<PlayerId, Vec<u64>>,
 }
@@ -61,9 +61,6 @@ impl Histogram {
         }
     }
 
-    pub fn into_buckets(self) -> Vec<ActivityBucket> {
-        self.buckets
-    }
 }
 
 #[cfg(test)]
@@ -82,7 +79,7 @@ mod tests {
         {
             histogram.add(&player.parse().unwrap(), on);
         }
-        let buckets: Vec<_> = histogram.into_buckets().iter().map(|b| (b.from_ms, b.players, b.player_ms)).collect();
+        let buckets: Vec<_> = histogram.buckets.iter().map(|b| (b.from_ms, b.players, b.player_ms)).collect();
         assert_eq!(buckets, [(1000, 1, 500), (2000, 2, 400), (3000, 0, 0), (4000, 0, 0)]);
     }
 

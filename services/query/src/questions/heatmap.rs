@@ -23,10 +23,10 @@ impl Heat {
     }
 
     pub fn into_map(self, coverage: Coverage) -> Heatmap {
-        let corner = |number: i32| i64::from(number) * i64::from(self.cells.side());
+        let corner = |number: i32| i64::from(number) * i64::from(self.cells.side);
         let mut cells: Vec<_> = self.spent_ms.iter().map(|([x, y], ms)| (corner(*x), corner(*y), *ms)).collect();
         cells.sort_unstable_by_key(|(x, y, _)| (*y, *x));
-        Heatmap { cell: self.cells.side(), cells, total_ms: self.spent_ms.values().sum(), coverage }
+        Heatmap { cell: self.cells.side, cells, total_ms: self.spent_ms.values().sum(), coverage }
     }
 }
 

@@ -44,7 +44,7 @@ impl<'a> PlanSession<'a> {
     pub async fn work(&mut self) -> Option<Answer> {
         let (request, budget) = (self.request?, &self.planners.budget);
         let answer = budget.in_time(self.turn(request)).await.unwrap_or_else(|problem| {
-            let reason = if problem.status().is_client_error() { Reason::Invalid } else { Reason::Unavailable };
+            let reason = if problem.status.is_client_error() { Reason::Invalid } else { Reason::Unavailable };
             Some(Answer::NoPlan { id: Some(request.id), reason, detail: problem.to_string() })
         });
         answer.inspect(|_| self.request = None)

@@ -33,7 +33,7 @@ pub fn answer(&PlanRequest { id, ends, .. }: &PlanRequest, outcome: Result<Line,
         NoLine::TooManyNodes | NoLine::TooMuchMemory => Reason::Limit,
     };
     match outcome {
-        Ok(line) => Answer::Plan { id, code: Code::from(&line), snapped: ends.were_snapped(), nodes },
+        Ok(line) => Answer::Plan { id, code: Code::from(&line), snapped: ends.were_snapped, nodes },
         Err(why) => Answer::NoPlan { id: Some(id), reason: reason(why), detail: why.to_string() },
     }
 }

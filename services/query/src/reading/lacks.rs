@@ -2,9 +2,10 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
 };
 
+use parking_lot::Mutex;
 use spoor_api::coverage::{Coverage, Lack, LackReason};
 use spoor_model::Partition;
 use spoor_store::Segment;
@@ -27,29 +28,29 @@ struct Noted {
 
 impl Lacks {
     pub fn recent_data_of(&self, partition: Partition) {
-        self.noted().partitions.push((partition, None));
+        self.0.lock().partitions.push((partition, None));
     }
 
     pub fn all_of_partition(&self, partition: Partition, object: String) {
-        self.noted().partitions.push((partition, Some(object)));
+        self.0.lock().partitions.push((partition, Some(object)));
     }
 
     pub fn part_of(&self, segment: &Arc<Segment>) {
-        self.noted().segments.insert(segment.name.clone(), segment.clone());
+        self.0.lock().segments.insert(segment.name.clone(), segment.clone());
     }
 
     pub fn all_of(&self, segment: &Arc<Segment>) {
         self.part_of(segment);
-        self.noted().left_out.insert(segment.name.clone());
+        self.0.lock().left_out.insert(segment.name.clone());
     }
 
     pub fn is_left_out(&self, segment: &Segment) -> bool {
-        self.noted().left_out.contains(&segment.name)
+        self.0.lock().left_out.contains(&segment.name)
     }
 
     /// A segment's place and time may be those of a hidden player alone, so only an admin learns them.
     pub fn told_to(&self, is_admin: bool) -> Coverage {
-        let (noted, mut coverage) = (self.noted(), Coverage::default());
+        let (noted, mut coverage) = (self.0.lock(), Coverage::default());
         for (partition, object) in &noted.partitions {
             coverage.add(Lack {
                 reason: if object.is_some() { LackReason::Unreadable } else { LackReason::Recent },
@@ -71,9 +72,5 @@ impl Lacks {
             });
         }
         coverage
-    }
-
-    fn noted(&self) -> MutexGuard<'_, Noted> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

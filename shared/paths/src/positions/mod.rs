@@ -6,6 +6,6 @@ mod salvage;
 mod writer;
 
 pub use merge::merge;
-pub use record::{Record, RecordError, Records, decode, encode};
+pub use record::{Record, RecordError, decode, encode};
 pub use salvage::{Salvager, Step};
 pub use writer::{JoinError, Joiner, MAX_NAMES, TooManyNames, encode_pieces};

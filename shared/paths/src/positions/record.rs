@@ -131,28 +131,16 @@ impl<'a> Record<'a> {
 }
 
 /// The records of a file, up to and including the first error.
-#[derive(Debug, Clone)]
-pub struct Records<'a> {
-    length: usize,
-    input: Cursor<'a>,
-}
-
-impl<'a> Iterator for Records<'a> {
-    type Item = Result<Record<'a>, RecordError>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let offset = self.length - self.input.rest().len();
-        (offset < self.length).then(|| {
-            Record::read(&mut self.input).map_err(|cause| {
-                self.input = Cursor::new(&[]);
-                RecordError { offset, cause }
-            })
-        })
-    }
-}
-
-pub fn decode(file: &[u8]) -> Records<'_> {
-    Records { length: file.len(), input: Cursor::new(file) }
+pub fn decode(file: &[u8]) -> impl Iterator<Item = Result<Record<'_>, RecordError>> + Clone {
+    let mut input = Cursor::new(file);
+    std::iter::from_fn(move || {
+        let offset = file.len() - input.rest().len();
+        let record = (offset < file.len()).then(|| Record::read(&mut input))?;
+        Some(record.map_err(|cause| {
+            input = Cursor::new(&[]);
+            RecordError { offset, cause }
+        }))
+    })
 }
 
 pub fn encode<'a>(records: impl IntoIterator<Item = Record<'a>>) -> Vec<u8> {

@@ -49,7 +49,7 @@ pub struct Search {
 
 impl Search {
     pub fn new(ends: Ends, avoid: Option<Stretch>) -> Self {
-        let mut search = Self { ends, avoid, trees: Default::default(), counted_for: ends.goal(), best: None };
+        let mut search = Self { ends, avoid, trees: Default::default(), counted_for: ends.goal, best: None };
         search.reach(Side::Start, ends.start(), Cost::default(), None);
         search.move_goal(ends);
         search
@@ -57,12 +57,12 @@ impl Search {
 
     /// Keeps the start's tree, so `ends` must have the same start.
     pub fn move_goal(&mut self, ends: Ends) {
-        debug_assert_eq!((ends.geometry(), ends.start()), (self.ends.geometry(), self.ends.start()));
+        debug_assert_eq!((ends.geometry, ends.start()), (self.ends.geometry, self.ends.start()));
         (self.ends, self.best, self.trees[Side::Goal as usize]) = (ends, None, Tree::default());
         self.trees[Side::Start as usize].reorder(|end, cost| priority(&ends, Side::Start, end, cost));
         // Otherwise the start's tree would rest on work that led elsewhere, and leave the whole way to the goal's.
-        if self.counted_for.iter().zip(ends.goal()).any(|(before, now)| before.abs_diff(now) > NEARBY) {
-            (self.counted_for, self.trees[Side::Start as usize].expanded) = (ends.goal(), 0);
+        if self.counted_for.iter().zip(ends.goal).any(|(before, now)| before.abs_diff(now) > NEARBY) {
+            (self.counted_for, self.trees[Side::Start as usize].expanded) = (ends.goal, 0);
         }
         for arrival in ends.arrivals() {
             self.reach(Side::Goal, arrival.reversed(), Cost::default(), None);
@@ -84,7 +84,7 @@ impl Search {
         let Some((from, cost)) = self.trees[side as usize].next() else { return Ok(Advance::Finished(self.line())) };
         // Nothing changes until all of its pieces have been tested.
         let mut onward = [None; Move::ALL.len()];
-        for piece in self.ends.geometry().pieces_from(from) {
+        for piece in self.ends.geometry.pieces_from(from) {
             let (to, cost) = (piece.end(from), cost + piece.cost);
             let driven = match side {
                 Side::Start => [from, to],
@@ -117,7 +117,7 @@ impl Search {
     }
 
     fn line(&self) -> Option<Line> {
-        let (geometry, (_, meeting)) = (self.ends.geometry(), self.best?);
+        let (geometry, (_, meeting)) = (self.ends.geometry, self.best?);
         let mut moves = Vec::from_iter(self.trees[Side::Start as usize].moves_back(geometry, meeting));
         moves.reverse();
         moves.extend(self.trees[Side::Goal as usize].moves_back(geometry, meeting.reversed()).map(Move::reversed));
@@ -128,7 +128,7 @@ impl Search {
 /// Twice A*'s priority. Its estimate is half of the way ahead less half of the way behind, so that at any one place
 /// the two trees' estimates cancel. That is what lets the search stop as soon as they have met well.
 fn priority(ends: &Ends, side: Side, end: RailEnd, cost: Cost) -> i64 {
-    let estimate = |to| ends.geometry().estimate.between([end.x, end.y], to).0;
-    let lean = estimate(ends.goal()) - estimate([ends.start().x, ends.start().y]);
+    let estimate = |to| ends.geometry.estimate.between([end.x, end.y], to).0;
+    let lean = estimate(ends.goal) - estimate([ends.start().x, ends.start().y]);
     2 * cost.0 + [lean, -lean][side as usize]
 }

@@ -9,7 +9,7 @@ use crate::{cost::Cost, *};
 
 /// `is_blocked` must shut the start in, or the goal must be within reach.
 pub fn shortest(ends: Ends, is_blocked: impl Fn([i32; 2]) -> bool) -> Option<Line> {
-    let (geometry, arrivals) = (ends.geometry(), Vec::from_iter(ends.arrivals()));
+    let (geometry, arrivals) = (ends.geometry, Vec::from_iter(ends.arrivals()));
     let mut came_by: HashMap<RailEnd, Option<(RailEnd, Move)>> = HashMap::new();
     let mut open = BinaryHeap::from([Reverse((Cost::default(), ends.start(), None))]);
     while let Some(Reverse((cost, at, by))) = open.pop() {

@@ -59,7 +59,7 @@ proptest! {
         if let Ok(line) = &planned {
             let (mut at, mut rails) = (ends.start(), HashSet::new());
             for &turn in line.moves() {
-                let piece = ends.geometry().piece(at, turn).unwrap();
+                let piece = ends.geometry.piece(at, turn).unwrap();
                 prop_assert!(!piece.tiles(at).any(&is_blocked), "the piece at {} collides", at);
                 prop_assert!(rails.insert((piece.entity, piece.facing, piece.position(at))), "{} is laid twice", at);
                 at = piece.end(at);
@@ -127,7 +127,7 @@ proptest! {
 
     #[test]
     fn the_path_code_changes_no_line(journeys in journeys(), choices in prop::collection::vec(0..6_usize, 0..200)) {
-        let (geometry, start) = (journeys[0].geometry(), journeys[0].start());
+        let (geometry, start) = (journeys[0].geometry, journeys[0].start());
         let mut line = Line { geometry, start, moves: Vec::new() };
         for choice in choices {
             let pieces = Vec::from_iter(geometry.pieces_from(line.end()));
@@ -138,7 +138,7 @@ proptest! {
 
     #[test]
     fn no_path_code_panics(journeys in journeys(), pieces: usize, code in "[A-Za-z0-9+/=]{0,12}") {
-        let read = Line::from_code(journeys[0].geometry(), journeys[0].start(), pieces >> (pieces % 64), &code);
+        let read = Line::from_code(journeys[0].geometry, journeys[0].start(), pieces >> (pieces % 64), &code);
         prop_assert!(read.is_err() || read.is_ok_and(|line| line.code() == code));
     }
 }

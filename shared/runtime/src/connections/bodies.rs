@@ -48,7 +48,7 @@ impl HttpBody for Upload {
             state.reading = None;
             return Poll::Ready(Some(Err(io::Error::from(io::ErrorKind::TimedOut).into())));
         }
-        state.reading = frame.is_pending().then(|| (Wait::Body, self.pace.behind_since()));
+        state.reading = frame.is_pending().then(|| (Wait::Body, self.pace.behind_since));
         frame.map_err(Into::into)
     }
 

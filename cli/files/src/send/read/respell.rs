@@ -205,7 +205,7 @@ fn keyword(text: &str) -> &str {
 
 /// Whether a column or key such as `event` holds some other program's word, and not one of the API's types.
 fn is_foreign_type(name: &str, text: &str) -> bool {
-    !name.trim().eq_ignore_ascii_case(Field::Type.key()) && EventType::from_name(keyword(text)).is_none()
+    !name.trim().eq_ignore_ascii_case(Field::Type.key()) && keyword(text).parse::<EventType>().is_err()
 }
 
 fn shortened() -> Problem {
