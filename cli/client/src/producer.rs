@@ -19,7 +19,6 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Why a request has to be repeated.
 #[derive(Debug, PartialEq)]
 enum Failure {
     /// The server is there, but cannot take events at the moment.

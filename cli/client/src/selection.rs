@@ -6,7 +6,6 @@ use spoor_model::{InstanceId, PlayerId, Surface, Window, WorldId};
 
 use crate::units;
 
-/// The part of history that a command is about.
 #[derive(Debug, Clone, Default, clap::Args)]
 #[command(mut_arg("world", |world| world.requires("instance")))]
 pub struct Selection {
@@ -24,7 +23,6 @@ pub struct Selection {
     pub period: Period,
 }
 
-/// The times that a command is about.
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct Period {
     /// Only from this time: RFC 3339, local time, Unix milliseconds, or relative, such as -2h
@@ -46,7 +44,6 @@ impl Period {
         Ok(window)
     }
 
-    /// Whether none of the flags is given.
     pub fn is_all_time(&self) -> bool {
         self.from.is_none() && self.to.is_none() && self.world.is_none()
     }

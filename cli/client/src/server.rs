@@ -45,7 +45,6 @@ impl Server {
         endpoint
     }
 
-    /// Adds the token, if there is one.
     pub fn authorize(&self, request: RequestBuilder) -> RequestBuilder {
         match &self.token {
             Some(token) => request.bearer_auth(token.trim()),

@@ -102,7 +102,6 @@ impl Bus {
         Partition::all(self.config.partitions)
     }
 
-    /// The partition that carries an instance's events.
     pub fn partition_of(&self, instance: &str) -> Partition {
         Partition::of(instance, self.config.partitions)
     }

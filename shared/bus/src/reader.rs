@@ -64,7 +64,6 @@ struct Reader {
     seen: Seen,
     decoder: BatchDecoder,
     consumer: Option<Consumer>,
-    /// How many reads in a row have failed.
     failures: usize,
 }
 

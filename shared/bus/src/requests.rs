@@ -18,7 +18,6 @@ pub struct Request {
 }
 
 impl Request {
-    /// The longest reply that fits in a message.
     pub fn max_reply_bytes(&self) -> usize {
         self.client.max_payload()
     }

@@ -36,7 +36,6 @@ pub struct TailQuestion {
     pub detail: Detail,
 }
 
-/// How much of each session an answer holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Detail {

@@ -7,7 +7,6 @@ use spoor_model::Partition;
 
 use crate::{Bus, BusError, StreamState, subjects::Topic};
 
-/// A message as the stream holds it.
 #[derive(Debug, Clone)]
 pub struct Stored {
     /// When NATS stored it, by its own clock.

@@ -64,7 +64,6 @@ fn without_position(error: &serde_json::Error) -> String {
 pub enum Cause {
     /// It cannot be read as a JSON object.
     Malformed,
-    /// A field that it needs is left out.
     MissingField,
     /// A field is of the wrong type, or beyond its limits.
     InvalidField,
@@ -110,7 +109,6 @@ pub struct Rejections {
 }
 
 impl Rejections {
-    /// Notes that the event at `index` is rejected.
     pub fn add(&mut self, index: u32, fault: &Fault) {
         self.counts[fault.cause() as usize] += 1;
         // Dating rejects events after all have been checked, and the list keeps to the order of the request.
@@ -125,7 +123,6 @@ impl Rejections {
         self.counts[cause as usize]
     }
 
-    /// How many are counted but not listed.
     pub fn unlisted(&self) -> usize {
         self.counts.iter().sum::<usize>() - self.listed.len()
     }

@@ -13,7 +13,6 @@ use crate::{
 /// Judges an event as a request with the parameter `instance` would have it judged.
 pub struct Validator(Checker<'static>);
 
-/// An event that a server would accept.
 #[derive(Debug)]
 pub struct Valid<'a> {
     /// Unless it is dated, its time is the validator's.

@@ -11,7 +11,6 @@ pub const MAX_TIME_MS: i64 = u32::MAX as i64 * 1000 + 999;
 pub struct Tick(u64);
 
 impl Tick {
-    /// Ticks in a second of game time.
     pub const PER_SECOND: u64 = 60;
     /// The last tick of second 2³² − 1.
     pub const MAX: Self = Self(u32::MAX as u64 * Self::PER_SECOND + 59);

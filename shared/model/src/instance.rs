@@ -78,7 +78,6 @@ impl InstanceLog {
         begun.map(|lead| lead.accepted.to_ms.min(accepted_ms) + lead.ahead_ms).fold(accepted_ms, i64::max)
     }
 
-    /// Notes the name that it had at `time_ms`.
     pub fn named(&mut self, name: &InstanceName, time_ms: i64) {
         if self.name.as_ref().is_none_or(|(_, since)| *since <= time_ms) {
             self.name = Some((name.clone(), time_ms));
@@ -106,7 +105,6 @@ impl InstanceLog {
         other.leads.iter().for_each(|lead| self.led(*lead));
     }
 
-    /// Notes that it was reporting throughout a stretch.
     pub fn reported(&mut self, stretch: Window) {
         note(&mut self.reporting, stretch);
     }

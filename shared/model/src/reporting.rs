@@ -20,7 +20,6 @@ impl Reporting {
         Window { from_ms: window.from_ms.saturating_sub(GAP_MS), to_ms: window.to_ms.saturating_add(GAP_MS) }
     }
 
-    /// Notes that it was reporting throughout a stretch.
     pub fn add(&mut self, stretch: Window) {
         join(&mut self.stretches, stretch);
     }

@@ -55,7 +55,6 @@ impl Point {
         (dx * dx + dy * dy).sqrt()
     }
 
-    /// Whether the two are at exactly one place.
     pub fn same_place(&self, other: &Self) -> bool {
         self.x == other.x && self.y == other.y
     }

@@ -24,13 +24,11 @@ impl Filter {
     pub const ALL: Self =
         Self { instance: None, surface: None, player: None, kind: None, window: Window::ALL, world: None };
 
-    /// Whether it lets an instance's surface through.
     pub fn has_place(&self, instance: &InstanceId, surface: &Surface) -> bool {
         self.instance.as_ref().is_none_or(|wanted| wanted == instance)
             && self.surface.as_ref().is_none_or(|wanted| wanted == surface)
     }
 
-    /// Whether it lets a session's player and kind through.
     pub fn has_mover(&self, session: &SessionInfo) -> bool {
         self.player.as_ref().is_none_or(|wanted| *wanted == session.player)
             && self.kind.is_none_or(|wanted| wanted == session.kind)

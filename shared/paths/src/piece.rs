@@ -47,7 +47,6 @@ impl From<SessionId> for String {
 pub enum EndReason {
     /// The player left, or closed remote view.
     Left,
-    /// The next sample was on another surface.
     SurfaceChange,
     InstanceStop,
     /// The game tick ran backwards: a save was reloaded.
@@ -100,7 +99,6 @@ pub struct Piece {
 }
 
 impl Piece {
-    /// The points of all legs, in order.
     pub fn points(&self) -> impl DoubleEndedIterator<Item = &Point> + Clone {
         self.legs.iter().flatten()
     }

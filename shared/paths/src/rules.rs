@@ -66,7 +66,6 @@ impl Grid {
         (halvings <= Self::FINEST.0).then_some(Self(halvings))
     }
 
-    /// How many times a tile is halved.
     pub fn halvings(self) -> u8 {
         self.0
     }

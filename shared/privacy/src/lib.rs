@@ -54,7 +54,6 @@ pub enum Mode {
     Untracked,
 }
 
-/// One thing that an admin has ordered.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Directive {

@@ -5,7 +5,6 @@ use spoor_model::Envelope;
 
 use crate::{Directives, Erasure, Mode, NameHash};
 
-/// Why an event must not be recorded.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Withheld {
     /// It names an untracked player.

@@ -77,7 +77,6 @@ pub struct Retry {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Batch {
-    /// What holds for all of its events.
     pub header: BatchHeader,
     /// Everyone who has a position in it, so that a reader looks each up once.
     pub movers: Vec<Mover>,
@@ -109,7 +108,6 @@ pub struct Mover {
     pub kind: Kind,
 }
 
-/// An event and its place in the request.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Indexed {
     /// Counts the request's rejected events and those of other partitions too, so it is the same in a retry.
@@ -189,7 +187,6 @@ pub enum Event {
     Dataset(Box<DatasetEvent>),
 }
 
-/// A dataset's record, and where it belongs.
 #[derive(Debug, Clone, PartialEq)]
 pub struct DatasetEvent {
     pub dataset: DatasetId,

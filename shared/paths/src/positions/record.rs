@@ -41,7 +41,6 @@ pub enum Record<'a> {
     },
 }
 
-/// A record that could not be read.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("the record at byte {offset} is damaged: {cause}")]
 pub struct RecordError {
@@ -56,7 +55,6 @@ impl<'a> Record<'a> {
         Self::Position { t_sec: (point.time_ms / 1000) as u32, sec: point.tick.second(), x, y, player_id }
     }
 
-    /// The number of the player that it is about.
     pub fn player_id(&self) -> u16 {
         let (Self::Position { player_id, .. }
         | Self::SessionStart { player_id, .. }

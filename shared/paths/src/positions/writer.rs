@@ -17,7 +17,6 @@ pub const MAX_NAMES: usize = u16::MAX as usize;
 #[error("a .positions file holds at most 65,535 player names")]
 pub struct TooManyNames;
 
-/// Why an object could not be joined.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum JoinError {
     #[error(transparent)]

@@ -10,7 +10,6 @@ use spoor_model::{InstanceId, Surface, wire::DecodeError};
 
 use crate::Piece;
 
-/// The first bytes of every `.track` object.
 pub const MAGIC: &[u8; 4] = b"SPTK";
 const VERSION: u8 = 1;
 
