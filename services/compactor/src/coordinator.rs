@@ -1,9 +1,6 @@
 //! Keeps this compactor working on its share of the partitions, as others come and go.
 
-use std::{
-    sync::Arc,
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, future::try_join_all, stream::BoxStream};
 use parking_lot::Mutex;

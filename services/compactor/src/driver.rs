@@ -146,7 +146,7 @@ impl Driver<'_> {
         instruments::show(&self.owner, now_ms(), |name| self.context.gauge(name));
         if self.context.reported.receiver_count() > 0 && !self.owner.state().replaying() {
             let worlds = self.owner.state().worlds(self.owner.writing());
-            self.context.reported.send_replace(Reported { as_of_ms: self.owner.listening().fresh_ms(), worlds });
+            self.context.reported.send_replace(Reported { as_of_ms: self.owner.listening.fresh_ms, worlds });
         }
         Ok(())
     }

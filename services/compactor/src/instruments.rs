@@ -75,8 +75,8 @@ pub fn show(owner: &Owner, now_ms: i64, gauge: impl Fn(&'static str) -> Gauge) {
     gauge("spoor_compactor_open_sessions").set(state.open_sessions() as f64);
     gauge("spoor_compactor_buffered_bytes").set(state.memory_bytes() as f64);
     gauge("spoor_compactor_uncommitted_batches").set(uncommitted as f64);
-    gauge(LAG).set(owner.listening().lag_ms(now_ms) as f64 / 1000.0);
-    gauge("spoor_compactor_halted").set(u8::from(owner.is_halted()));
+    gauge(LAG).set(owner.listening.lag_ms(now_ms) as f64 / 1000.0);
+    gauge("spoor_compactor_halted").set(u8::from(owner.is_halted));
 }
 
 pub fn count_tally(tally: &Tally) {

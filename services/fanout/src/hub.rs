@@ -70,7 +70,7 @@ impl Hub {
 
     /// The frame that brings a viewer up to date, unless there is nothing to tell.
     pub fn next_frame(&mut self, subscription: &mut Subscription, now: Instant, now_ms: i64) -> Option<Encoded> {
-        let published = self.journal.published();
+        let published = self.journal.published;
         let group = self.journal.groups.get_mut(&subscription.interest)?;
         let Some(seen) = subscription.seen.filter(|seen| *seen >= group.forgotten) else {
             subscription.seen = Some(published);

@@ -11,7 +11,8 @@ use crate::groups::{Groups, Interest, Subject, Version};
 #[derive(Debug)]
 pub struct Journal {
     pub groups: Groups,
-    published: Version,
+    /// The newest version that viewers may see.
+    pub published: Version,
     /// Oldest first. A position is replaced by the next one, but a departure has to be kept.
     departures: VecDeque<(Version, Subject)>,
     max_departures: usize,
@@ -20,11 +21,6 @@ pub struct Journal {
 impl Journal {
     pub fn new(max_departures: usize) -> Self {
         Self { groups: Groups::default(), published: 0, departures: VecDeque::new(), max_departures }
-    }
-
-    /// The newest version that viewers may see.
-    pub fn published(&self) -> Version {
-        self.published
     }
 
     /// The version that is being written.

@@ -83,7 +83,7 @@ impl Complete {
     /// Whether it may have some of a loss that no repair has taken from it, given its catalog of that partition.
     pub fn may_have(&self, held: &Catalog, loss: &Loss) -> bool {
         !loss.sought_in.contains(&self.time_ms)
-            && !held.losses().iter().any(|own| own.is_same_as(loss))
+            && !held.losses.iter().any(|own| own.is_same_as(loss))
             && held.items().any(|segment| loss.was_made_of(segment))
     }
 

@@ -66,7 +66,7 @@ impl Restore {
             let (catalog, log) = (complete.catalog(backup, partition).await?, Log::new(store.clone(), partition));
             let head = log.head().await?;
             let written =
-                objects.iter().filter_map(|it| Some((&it.location, log.id().entry_for::<Catalog>(&it.location)?)));
+                objects.iter().filter_map(|it| Some((&it.location, log.id.entry_for::<Catalog>(&it.location)?)));
             let latest_segment = written.clone().map(|(_, commit)| commit).max().unwrap_or_default();
             let mut paths: Vec<_> = match unless_damaged(log.load().await)? {
                 Some(own) if own.number() + 1 >= latest_segment && own.number() > 0 => {

@@ -86,7 +86,7 @@ async fn a_store_that_was_taken_back_and_went_on_does_not_empty_its_newer_backup
         if is_restored {
             store.restore(&older).await.unwrap();
         } else {
-            fs::remove_file(store.file(names::entry(store.log().id(), 2))).unwrap();
+            fs::remove_file(store.file(names::entry(store.log().id, 2))).unwrap();
         }
         store.add(&[piece(3, 0, 3)]).await;
         store.add(&[piece(4, 0, 3)]).await;

@@ -31,11 +31,11 @@ impl Deployment {
     /// The latest state of a log that this service is going to add to. If the log has shrunk, the store is refused.
     pub async fn load<S: State>(&self, log: &Log<S>) -> Result<S, Error> {
         let (manifest, code) = self.identities().await?;
-        let head = self.head(log.id(), &manifest, code).await?;
+        let head = self.head(log.id, &manifest, code).await?;
         let state = log.load().await?;
         match head {
             Some(head) if head.restored_ms > manifest.restored_ms || !state.link().has_passed(head.milestone) => {
-                Err(self.shrunk(log.id(), head.milestone, code)).inspect_err(|error| self.refuse(error))
+                Err(self.shrunk(log.id, head.milestone, code)).inspect_err(|error| self.refuse(error))
             }
             _ => Ok(state),
         }
@@ -62,15 +62,15 @@ impl Deployment {
             checked?;
             self.heads_checked.send_replace(Some(began));
         }
-        let posted = self.board.read::<Head>(key(log.id())).await?;
+        let posted = self.board.read::<Head>(key(log.id)).await?;
         if !log.has_passed(milestone).await? {
-            return Err(self.shrunk(log.id(), milestone, code));
+            return Err(self.shrunk(log.id, milestone, code));
         }
         let is_known = |head: Head| {
             head.nats == nats && (head.restored_ms, head.milestone.number) >= (restored_ms, milestone.number)
         };
         if !posted.value.is_some_and(is_known) {
-            self.board.write(key(log.id()), posted.revision, &Head { nats, restored_ms, milestone }).await?;
+            self.board.write(key(log.id), posted.revision, &Head { nats, restored_ms, milestone }).await?;
         }
         Ok(())
     }
@@ -86,10 +86,10 @@ impl Deployment {
     }
 
     async fn check_log<S: State>(&self, log: &Log<S>, manifest: &Manifest, code: Code) -> Result<(), Error> {
-        let Some(head) = self.head(log.id(), manifest, code).await? else { return Ok(()) };
+        let Some(head) = self.head(log.id, manifest, code).await? else { return Ok(()) };
         match log.has_passed(head.milestone).await {
             Ok(true) if head.restored_ms == manifest.restored_ms => Ok(()),
-            Ok(_) => Err(self.shrunk(log.id(), head.milestone, code)),
+            Ok(_) => Err(self.shrunk(log.id, head.milestone, code)),
             Err(StoreError::Unreadable { .. }) => Ok(()),
             Err(error) => Err(error.into()),
         }

@@ -15,13 +15,10 @@ mod heads;
 mod probe;
 mod refusal;
 
-use std::{
-    sync::Arc,
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
-use serde::{Deserialize, Serialize};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use spoor_bus::{Board, Key, Revised};
 use spoor_store::{Gate, Manifest, Permit, Store};
 use tokio::{

@@ -58,10 +58,7 @@ pub enum Mode {
 #[serde(rename_all = "camelCase")]
 pub enum Directive {
     Erase(Erasure),
-    Privacy {
-        player: NameHash,
-        mode: Mode,
-    },
+    Privacy { player: NameHash, mode: Mode },
 }
 
 impl Directive {

@@ -24,7 +24,6 @@ impl Pace {
         let earned = Duration::from_secs(bytes as u64) / Self::BYTES_PER_SECOND;
         self.behind_since = now.min(self.behind_since + earned);
     }
-
 }
 
 #[cfg(test)]

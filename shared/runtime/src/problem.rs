@@ -32,7 +32,6 @@ impl Problem {
     pub fn unavailable(detail: impl Display) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, detail)
     }
-
 }
 
 impl IntoResponse for Problem {

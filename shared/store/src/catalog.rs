@@ -31,10 +31,13 @@ pub struct Catalog {
     marks: Arc<BTreeMap<ProducerId, ProducerMark>>,
     recordings: Arc<BTreeMap<ProducerId, Recording>>,
     instances: BTreeMap<InstanceId, Arc<InstanceLog>>,
-    gaps: Vec<Gap>,
-    losses: Vec<Loss>,
+    /// The latest losses from the stream.
+    pub gaps: Vec<Gap>,
+    /// What repairs have given up.
+    pub losses: Vec<Loss>,
     garbage: Arc<Vec<Garbage>>,
-    born_ms: Option<i64>,
+    /// See [`Commit::born_ms`].
+    pub born_ms: Option<i64>,
     erasures: Arc<BTreeMap<u64, Erasing>>,
 }
 
@@ -82,16 +85,6 @@ impl Catalog {
         self.instances.iter().map(|(instance, log)| (instance, &**log))
     }
 
-    /// What repairs have given up.
-    pub fn losses(&self) -> &[Loss] {
-        &self.losses
-    }
-
-    /// The latest losses from the stream.
-    pub fn gaps(&self) -> &[Gap] {
-        &self.gaps
-    }
-
     /// The segments of paths at the filter's instances and surfaces, whatever their time, each surface's in written order.
     pub fn segments<'a>(&'a self, filter: &'a Filter) -> impl Iterator<Item = &'a Arc<Segment>> {
         self.segments_of(None, filter)
@@ -126,11 +119,6 @@ impl Catalog {
     /// The erasures that its owner has taken up, by their numbers.
     pub fn erasures(&self) -> &BTreeMap<u64, Erasing> {
         &self.erasures
-    }
-
-    /// See [`Commit::born_ms`].
-    pub fn born_ms(&self) -> Option<i64> {
-        self.born_ms
     }
 
     fn update_garbage(&mut self, commit: &Commit) {

@@ -155,7 +155,7 @@ async fn a_snapshot_stands_for_the_commits_before_it_unless_it_is_damaged() {
     }
     assert_eq!(catalog.segments(&Filter::ALL).count(), 3);
     let (snapshot, second) =
-        (folder.file(names::snapshot(folder.log.id(), 3)), folder.file(names::entry(folder.log.id(), 2)));
+        (folder.file(names::snapshot(folder.log.id, 3)), folder.file(names::entry(folder.log.id, 2)));
     let sound = fs::read(&snapshot).unwrap();
     fs::write(&snapshot, b"SPCM").unwrap();
     assert_eq!(folder.log.load().await.unwrap(), catalog);
@@ -181,7 +181,7 @@ async fn a_commit_that_a_sleeper_creates_in_a_trimmed_place_fools_nobody() {
         }
     }
     let count = |prefix| fs::read_dir(folder.file(prefix)).unwrap().count();
-    assert_eq!((count(names::log(folder.log.id()).join("commits")), count(names::snapshots(folder.log.id()))), (3, 2));
+    assert_eq!((count(names::log(folder.log.id).join("commits")), count(names::snapshots(folder.log.id))), (3, 2));
 
     assert_eq!(folder.log.append(&commit(2, 7).0).await.unwrap(), Appended::Lost);
     assert_eq!(folder.log.advance_to(early.clone().unwrap(), 2).await.unwrap(), None);
@@ -198,7 +198,7 @@ async fn a_hole_or_a_fork_is_never_taken_for_the_end_and_nothing_is_added_beyond
         catalog.apply(&commit);
         states.push(catalog.clone());
     }
-    let file = |number| folder.file(names::entry(folder.log.id(), number));
+    let file = |number| folder.file(names::entry(folder.log.id, number));
     fs::remove_file(file(3)).unwrap();
     let error = async || folder.log.refresh(states[0].clone()).await.unwrap_err().to_string();
     assert!(error().await.contains("3.commit: it is missing"));

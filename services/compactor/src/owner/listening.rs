@@ -8,7 +8,8 @@ const BEHIND_MS: i64 = 2000;
 pub struct Listening {
     /// How long a session may be silent.
     timeout_ms: i64,
-    fresh_ms: i64,
+    /// Everything that was accepted before this has been read. It is 0 until the stream has said anything.
+    pub fresh_ms: i64,
     is_caught_up: bool,
     /// Since when the stream has been read without a break.
     since_ms: Option<i64>,
@@ -17,11 +18,6 @@ pub struct Listening {
 impl Listening {
     pub fn new(timeout_ms: i64) -> Self {
         Self { timeout_ms, fresh_ms: 0, is_caught_up: false, since_ms: None }
-    }
-
-    /// Everything that was accepted before this has been read. It is 0 until the stream has said anything.
-    pub fn fresh_ms(&self) -> i64 {
-        self.fresh_ms
     }
 
     pub fn lag_ms(&self, now_ms: i64) -> i64 {

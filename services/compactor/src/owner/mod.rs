@@ -82,8 +82,8 @@ pub struct Owner {
     /// A message that waits for the draft of an erasure that was ordered before it.
     held: Option<Read>,
     /// It has met a message from a newer Spoor, which it must neither skip nor guess at.
-    is_halted: bool,
-    listening: Listening,
+    pub is_halted: bool,
+    pub listening: Listening,
     fill: Fill,
     purging: Purging,
     /// The commit that the running rinse follows.
@@ -171,14 +171,6 @@ impl Owner {
         self.writing.as_deref()
     }
 
-    pub fn listening(&self) -> &Listening {
-        &self.listening
-    }
-
-    pub fn is_halted(&self) -> bool {
-        self.is_halted
-    }
-
     /// Whether an answer may lack events that were accepted more than a moment ago.
     pub fn is_behind(&self, now_ms: i64) -> bool {
         self.state.replaying() || self.is_halted || self.listening.is_behind(now_ms)
@@ -244,7 +236,7 @@ impl Owner {
 
     fn tick(&mut self, stream: Option<&StreamState>, now: Now) {
         if let Some(since_ms) = self.listening.unbroken_since(now.unix_ms) {
-            self.state.time_out(since_ms, self.listening.fresh_ms());
+            self.state.time_out(since_ms, self.listening.fresh_ms);
         }
         // A full stream refuses events, so one that is half full is emptied as soon as can be.
         let is_crowded = stream.is_some_and(|stream| self.fill.measured(stream, self.state.position(), now.unix_ms));

@@ -164,12 +164,12 @@ async fn check(
     pieces.extend(state.uncommitted(None, &Filter::ALL, spoor_bus::Detail::Track).0.pieces().cloned());
     let mut sent = sent.to_vec();
     sent.sort();
-    if times(&pieces) != sent || !catalog.gaps().is_empty() {
+    if times(&pieces) != sent || !catalog.gaps.is_empty() {
         return Err(format!(
             "{} samples were sent, {} are seen; gaps: {:?}",
             sent.len(),
             times(&pieces).len(),
-            catalog.gaps()
+            catalog.gaps
         )
         .into());
     }

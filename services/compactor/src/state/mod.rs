@@ -323,7 +323,7 @@ impl PartitionState {
             deleted: Vec::new(),
             garbage: Vec::new(),
             // A gap may mean that the log has lost its end, and then its unlisted segments are the only copies.
-            born_ms: (self.catalog.born_ms().is_none() || !self.gaps.is_empty()).then_some(now_ms),
+            born_ms: (self.catalog.born_ms.is_none() || !self.gaps.is_empty()).then_some(now_ms),
             checkpoint: Checkpoint {
                 epoch: self.epoch,
                 applied: self.position,

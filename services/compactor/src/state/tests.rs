@@ -154,7 +154,7 @@ proptest! {
             troubled.publish(request);
             prop_assert_eq!(troubled.sessions(), calm.sessions());
         }
-        prop_assert!(troubled.catalog.gaps().is_empty());
+        prop_assert!(troubled.catalog.gaps.is_empty());
     }
 }
 
@@ -236,7 +236,7 @@ fn a_gap_is_recorded_once_and_passed() {
         bench.restart();
         bench.commit(false);
     }
-    assert_eq!(bench.catalog.gaps().iter().map(|gap| (gap.first, gap.last)).collect::<Vec<_>>(), [(1, Some(2))]);
+    assert_eq!(bench.catalog.gaps.iter().map(|gap| (gap.first, gap.last)).collect::<Vec<_>>(), [(1, Some(2))]);
     assert_eq!(bench.sessions().into_values().collect::<Vec<_>>(), [(vec![], vec![(30, 0.0)])]);
 }
 
@@ -260,7 +260,7 @@ fn a_stream_that_starts_over_or_loses_its_end_is_read_from_there() {
             bench.sessions().into_values().map(|(ends, points)| (ends.len(), points.len())).collect();
         lengths.sort_unstable();
         assert_eq!(lengths, [(0, 3), (1, 2 + surviving / 2)]);
-        assert_eq!(bench.catalog.gaps().len(), 1);
+        assert_eq!(bench.catalog.gaps.len(), 1);
     }
 }
 

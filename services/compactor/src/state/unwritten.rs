@@ -14,7 +14,7 @@ use spoor_store::{Contents, NewSegment};
 pub struct Unwritten {
     pieces: BTreeMap<(InstanceId, Surface), Vec<Piece>>,
     records: BTreeMap<(DatasetId, InstanceId, Surface), Vec<Records>>,
-    bytes: usize,
+    pub bytes: usize,
 }
 
 impl Unwritten {
@@ -71,9 +71,5 @@ impl Unwritten {
 
     pub fn is_empty(&self) -> bool {
         self.pieces.is_empty() && self.records.is_empty()
-    }
-
-    pub fn memory_bytes(&self) -> usize {
-        self.bytes
     }
 }

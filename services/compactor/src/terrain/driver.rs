@@ -98,13 +98,13 @@ async fn round(schedule: &mut Schedule, atlases: &Atlases, context: &Context) ->
     let started = Instant::now();
     schedule.begin_round(started);
     let (stream, began_ms) = (bus.terrain_state(*partition).await.map_err(io::Error::other)?, now_ms());
-    let backlog = Backlog::read(bus, *partition, stream, schedule.atlas().read).await;
+    let backlog = Backlog::read(bus, *partition, stream, schedule.atlas.read).await;
     let Backlog { batches, seen, lost, is_partial } = backlog.map_err(io::Error::other)?;
     let directives = deployment.directives().refresh().await.map_err(io::Error::other)?;
     let reported = worlds_as_of(began_ms, context).await?;
 
     let keep_from_ms = config.retention.map_or(i64::MIN, |age| began_ms.saturating_sub(age.as_millis() as i64));
-    let mut round = Round::after(schedule.atlas(), schedule.next_link(), &directives, &reported, keep_from_ms);
+    let mut round = Round::after(&schedule.atlas, schedule.next_link(), &directives, &reported, keep_from_ms);
     batches.into_iter().for_each(|batch| round.take(batch));
     redraw(&mut round, atlases).await?;
     round.trim();

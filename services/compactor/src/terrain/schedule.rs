@@ -43,7 +43,7 @@ pub struct Schedule {
     config: Config,
     partitions: u16,
     new_id: fn() -> u64,
-    atlas: Atlas,
+    pub atlas: Atlas,
     /// See [`Link::branch`].
     branch: u64,
     last_round: Option<Instant>,
@@ -57,10 +57,6 @@ impl Schedule {
     pub fn new(atlas: Atlas, config: &Config, partitions: u16, new_id: fn() -> u64) -> Self {
         let config = config.clone();
         Self { config, partitions, new_id, atlas, branch: new_id(), last_round: None, settling: None, swept: 0 }
-    }
-
-    pub fn atlas(&self) -> &Atlas {
-        &self.atlas
     }
 
     pub fn next_link(&self) -> Link {

@@ -21,7 +21,7 @@ pub async fn count(reader: &Reader, target: Filter, erasure: &Erasure) -> Result
     // The directive itself needs no atlas, so a damaged one must not stand in its way.
     let chunks = reader.chunks_under(erasure).await.unwrap_or_else(|error| {
         tracing::warn!(%error, "cannot count terrain for a dry run");
-        let is_damaged = error.status() == StatusCode::INTERNAL_SERVER_ERROR;
+        let is_damaged = error.status == StatusCode::INTERNAL_SERVER_ERROR;
         let reason = if is_damaged { LackReason::Unreadable } else { LackReason::Recent };
         counts.coverage.add(Lack { reason, instance_id: erasure.instance.clone(), ..Lack::default() });
         0

@@ -203,7 +203,7 @@ mod tests {
             waiting.push(next);
         }
         let refused = turn().afford_points(101, "").now_or_never().unwrap().unwrap_err();
-        assert_eq!(refused.status(), StatusCode::SERVICE_UNAVAILABLE);
+        assert_eq!(refused.status, StatusCode::SERVICE_UNAVAILABLE);
         assert_eq!(turn().afford_points(100, "").now_or_never(), Some(Ok(())));
 
         drop(first);

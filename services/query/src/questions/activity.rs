@@ -60,7 +60,6 @@ impl Histogram {
             *word |= bit;
         }
     }
-
 }
 
 #[cfg(test)]

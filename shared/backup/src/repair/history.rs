@@ -112,7 +112,7 @@ impl Mending<'_> {
         let listed: HashSet<_> = self.snapshot.added.iter().map(|segment| segment.name.clone()).collect();
         is_changed |= listed.len() != self.catalog.items().count()
             || self.catalog.items().any(|segment| !listed.contains(&segment.name))
-            || self.snapshot.losses != self.catalog.losses();
+            || self.snapshot.losses != self.catalog.losses;
         self.snapshot.garbage.retain(|garbage| !listed.contains(&garbage.segment.name));
         let now_ms = self.repair.now_ms;
         (self.snapshot.time_ms, self.snapshot.born_ms) = (now_ms, Some(now_ms.max(last_written_ms)));

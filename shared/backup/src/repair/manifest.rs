@@ -55,7 +55,7 @@ impl Repair<'_> {
             let has_grown = state.link().has_passed(held.link().milestone());
             fits &= has_grown || !whole;
             // A damaged log cannot show that, but its snapshots still say when it was last restored.
-            has_had_its_restore |= has_grown || state.born_ms() >= held.born_ms();
+            has_had_its_restore |= has_grown || state.born_ms >= held.born_ms;
         }
         match backup {
             _ if fits && has_had_its_restore => Ok(()),

@@ -27,7 +27,7 @@ impl Repair<'_> {
             let (last_pack, lost) = lost_end(&log, &packs).await?.unzip();
             faults.extend(lost);
             if atlas.number() == 0 && held.number() > 0 {
-                faults.push(Fault::new(names::log(log.id()), ""));
+                faults.push(Fault::new(names::log(log.id), ""));
                 atlas = held.clone();
             }
             let mut is_changed = !faults.is_empty();

@@ -222,7 +222,7 @@ async fn what_the_loser_of_a_race_wrote_of_a_session_that_is_still_open_is_left_
     let store = Folder::with(&[piece(2, 0, 3)]).await;
     leave_orphan(&store, piece(1, 0, 9)).await;
     commit_open_session(&store).await;
-    store.damage(names::entry(store.log().id(), 1));
+    store.damage(names::entry(store.log().id, 1));
     store.repair(None, false).await;
     assert_eq!(store.amount().await, (1, 4));
 }
@@ -282,7 +282,7 @@ async fn a_restore_that_stops_halfway_closes_the_store_until_it_is_run_again() {
     // A folder where its snapshot has to be makes it fail after it has begun.
     let target = Folder::empty();
     let restore = Restore::plan(&backup.store, &target.store).await.unwrap();
-    let snapshots = target.file(names::snapshot(store.log().id(), 2000));
+    let snapshots = target.file(names::snapshot(store.log().id, 2000));
     fs::create_dir_all(&snapshots).unwrap();
     assert!(restore.run(OnDamage::Refuse, NOW).await.is_err());
     fs::remove_dir(snapshots).unwrap();
@@ -366,7 +366,7 @@ async fn without_its_manifest_a_store_is_repaired_from_a_restored_copys_backup_o
         for folder in [&store, &drill] {
             fs::remove_file(folder.file(names::manifest())).unwrap();
             if is_log_damaged {
-                folder.damage(names::entry(folder.log().id(), folder.log().head().await.unwrap()));
+                folder.damage(names::entry(folder.log().id, folder.log().head().await.unwrap()));
             }
         }
 

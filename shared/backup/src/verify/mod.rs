@@ -39,11 +39,10 @@ pub async fn verify(store: &Store) -> Result<Verdict, StoreError> {
 /// An object is written for the next entry, and never for one beyond it. So `objects`, which were listed before this
 /// call, show a log that has lost its end.
 pub async fn lost_end<I: Inventory>(log: &Log<I>, objects: &[ObjectMeta]) -> Result<Option<(u64, Fault)>, StoreError> {
-    let latest =
-        objects.iter().filter_map(|object| log.id().entry_for::<I>(&object.location)).max().unwrap_or_default();
+    let latest = objects.iter().filter_map(|object| log.id.entry_for::<I>(&object.location)).max().unwrap_or_default();
     let (next, problem) =
         (log.head().await? + 1, format!("it is missing, although objects were written for number {latest}"));
-    Ok((latest > next).then(|| (latest, Fault::new(names::entry(log.id(), next), problem))))
+    Ok((latest > next).then(|| (latest, Fault::new(names::entry(log.id, next), problem))))
 }
 
 /// Unlisted objects that hold what a finished erasure has taken, as after an old copy was laid over the store.
@@ -146,7 +145,7 @@ impl Check<'_> {
         for segments in catalog.places() {
             let sound = segments.iter().filter(|segment| survey.is_sound(segment));
             let pieces = sound.clone().flat_map(|segment| survey.of(segment)).flatten().flatten();
-            let joined = continuity::join(pieces.cloned().collect(), catalog.losses());
+            let joined = continuity::join(pieces.cloned().collect(), &catalog.losses);
             self.verdict.sessions += joined.sessions;
             self.verdict.points += joined.points;
             // What follows from a fault that has been named is not another.
@@ -164,7 +163,7 @@ impl Check<'_> {
         self.verdict.commits += walk.sound;
         catalog.items().for_each(|segment| self.verdict.segments.add(segment));
         catalog.garbage().iter().for_each(|garbage| self.verdict.garbage.add(&garbage.segment));
-        self.verdict.gaps.extend(catalog.gaps().iter().map(|gap| RecordedGap { partition, gap: gap.clone() }));
+        self.verdict.gaps.extend(catalog.gaps.iter().map(|gap| RecordedGap { partition, gap: gap.clone() }));
         Ok(survey.state)
     }
 

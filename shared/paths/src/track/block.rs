@@ -29,10 +29,6 @@ struct Columns<T> {
     ys: T,
 }
 
-pub(super) fn compressor() -> io::Result<Compressor<'static>> {
-    Compressor::new(1)
-}
-
 pub(super) fn encode(pieces: &[Piece], compressor: &mut Compressor, out: &mut Vec<u8>) -> io::Result<()> {
     let mut columns = Columns::<Vec<u8>>::default();
     for piece in pieces {

@@ -33,7 +33,7 @@ pub fn encode(instance: &InstanceId, surface: &Surface, pieces: &[Piece]) -> std
     // Neighbours in time share a block, so that a short window touches few.
     parts.sort_by_key(|part| part.window().from_ms);
 
-    let mut compressor = block::compressor()?;
+    let mut compressor = zstd::bulk::Compressor::new(1)?;
     let (mut data, mut blocks) = (Vec::new(), Vec::new());
     let mut rest = parts.as_slice();
     while !rest.is_empty() {

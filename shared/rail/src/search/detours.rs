@@ -34,8 +34,7 @@ pub struct Detours {
 impl Detours {
     /// Takes the result of the first search, or of the last one that it asked for.
     pub fn found(&mut self, ends: Ends, line: Option<Line>) -> Next {
-        let whole =
-            |moves: [&[Move]; 2]| Line { geometry: ends.geometry, start: ends.start(), moves: moves.concat() };
+        let whole = |moves: [&[Move]; 2]| Line { geometry: ends.geometry, start: ends.start(), moves: moves.concat() };
         match (line, self.kept.take()) {
             (Some(line), None) => self.candidates.extend([(line.clone(), Keep::Head), (line, Keep::Tail)]),
             (Some(line), Some((head, Keep::Head))) => self.candidates.push((whole([&head, &line.moves]), Keep::Head)),

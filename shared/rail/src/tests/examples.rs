@@ -40,8 +40,7 @@ fn a_wrong_path_code_is_named() {
 
 #[test]
 fn ends_are_snapped_to_the_nearest_place_for_their_direction() {
-    let snapped =
-        |from, to| Some(ends(modern(), from, to)).map(|ends| (ends.start().to_string(), ends.goal)).unwrap();
+    let snapped = |from, to| Some(ends(modern(), from, to)).map(|ends| (ends.start().to_string(), ends.goal)).unwrap();
     assert_eq!(snapped("0,0,e", "-200,0,e"), ("0,1,e".into(), [-200, 1]));
     assert_eq!(snapped("0.9,-2.2,n", "6.2,6.7,ne"), ("1,-2,n".into(), [7, 7]));
     assert_eq!(snapped("2,3,nnw", "5,8"), ("2,3,nnw".into(), [5, 8]));

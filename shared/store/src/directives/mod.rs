@@ -101,7 +101,7 @@ impl Store {
             if log.head().await? == 0 {
                 let list: DirectiveList = plain?.into_iter().collect();
                 if had_some && list.count() == 0 {
-                    return Err(StoreError::missing(&names::entry(log.id(), 1)));
+                    return Err(StoreError::missing(&names::entry(log.id, 1)));
                 }
                 return Ok(DirectiveLog { list, ..directives });
             }

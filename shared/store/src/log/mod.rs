@@ -27,7 +27,7 @@ use crate::{Catalog, DirectiveLog, Inventory, Store, StoreError, error::unless_d
 #[derive(Debug, Clone)]
 pub struct Log<S = Catalog> {
     pub(crate) store: Store,
-    pub(crate) id: LogId,
+    pub id: LogId,
     pub(crate) empty: S,
 }
 
@@ -87,10 +87,6 @@ impl Log<DirectiveLog> {
 }
 
 impl<S: State> Log<S> {
-    pub fn id(&self) -> LogId {
-        self.id
-    }
-
     /// The latest state, from the latest sound snapshot and the entries since.
     pub async fn load(&self) -> Result<S, StoreError> {
         loop {

@@ -207,7 +207,7 @@ impl Service {
         let (directives, reported) = (deployment.directives().refresh().await?, Reported::default());
         if schedule.is_due(waiting.as_ref(), Some(&directives), Instant::now()) {
             schedule.begin_round(Instant::now());
-            let mut round = Round::after(schedule.atlas(), schedule.next_link(), &directives, &reported, i64::MIN);
+            let mut round = Round::after(&schedule.atlas, schedule.next_link(), &directives, &reported, i64::MIN);
             draw(&mut round, batches, &atlases).await?;
             let seen = waiting.map(|stream| Seen { epoch: stream.epoch, last: stream.last, stored_ns: 0 });
             take(schedule.end_round(round.atlas, seen, false, &directives), &atlases, deployment, purge).await?;

@@ -297,7 +297,7 @@ impl Sessions {
     }
 
     pub fn memory_bytes(&self) -> usize {
-        self.output.buffered_bytes + self.output.unwritten.memory_bytes() + self.lanes.len() * size_of::<Lane>()
+        self.output.buffered_bytes + self.output.unwritten.bytes + self.lanes.len() * size_of::<Lane>()
     }
 
     fn all(&self) -> impl Iterator<Item = (&LaneKey, &Open)> {
