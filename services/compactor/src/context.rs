@@ -48,7 +48,6 @@ impl Context {
         Arc::new(context)
     }
 
-    /// The partition's commits.
     pub fn log(&self) -> Log {
         Log::new(self.store.clone(), self.partition)
     }

@@ -14,7 +14,6 @@ pub enum OnDamage {
     LeaveOut,
 }
 
-/// What became of the segments.
 #[derive(Debug, Default)]
 pub struct Transferred {
     /// Those that the target lacked, or had damaged.

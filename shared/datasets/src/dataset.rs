@@ -2,7 +2,6 @@
 
 use spoor_model::{PlayerId, wire::DecodeError};
 
-/// The members of a JSON object.
 pub type Fields = serde_json::Map<String, serde_json::Value>;
 
 /// One kind of record. The envelope of its events (`instanceId`, `surface`, `timeMs` and `playerId`) is not its concern.

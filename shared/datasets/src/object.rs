@@ -25,7 +25,6 @@ pub struct Records {
 }
 
 impl Records {
-    /// The first bytes of every object.
     pub const MAGIC: &[u8; 4] = b"SPRC";
 
     /// One of them as the event that was posted, less what privacy has taken.

@@ -35,7 +35,6 @@ impl DatasetRecord {
         }
     }
 
-    /// Roughly the memory that it takes.
     pub fn memory_bytes(&self) -> usize {
         size_of::<Self>() + self.payload.capacity()
     }

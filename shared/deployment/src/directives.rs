@@ -51,7 +51,6 @@ impl DirectiveBook {
         Ok(self.current.borrow().clone())
     }
 
-    /// The directives as the store has them now.
     pub async fn refresh(&self) -> Result<Arc<Directives>, Error> {
         self.sync().await.map(drop)?;
         self.current()

@@ -5,7 +5,6 @@ use std::{fmt, str::FromStr};
 const NAMES: [&str; 16] =
     ["n", "nne", "ne", "ene", "e", "ese", "se", "sse", "s", "ssw", "sw", "wsw", "w", "wnw", "nw", "nnw"];
 
-/// One of the sixteen compass points.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Direction(u8);
 
@@ -57,7 +56,6 @@ pub enum Move {
 }
 
 impl Move {
-    /// All three.
     pub const ALL: [Self; 3] = [Self::Straight, Self::Left, Self::Right];
 
     /// `S`, `L` or `R`.

@@ -1,6 +1,5 @@
 //! The tiles under a piece, worked out once from its collision boxes so that a test is a few ANDs.
 
-/// A collision box.
 #[derive(Debug)]
 pub struct Hitbox {
     pub centre: [f64; 2],

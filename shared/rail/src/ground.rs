@@ -21,7 +21,6 @@ impl PatchId {
     pub const SIDE: i32 = 64;
 }
 
-/// The obstacles on an endless plane.
 #[derive(Debug, Clone)]
 pub struct Ground {
     patches: HashMap<PatchId, Box<Patch>>,

@@ -123,7 +123,6 @@ impl Planner {
         self.collisions.ground.learn(id, patch);
     }
 
-    /// Searches on.
     pub fn step(&mut self, budget: Budget) -> Progress {
         if self.attempt.outcome.is_none() {
             match self.work_for(budget) {

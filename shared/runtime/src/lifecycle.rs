@@ -60,7 +60,6 @@ impl Runtime {
         self.shutdown.cancel();
     }
 
-    /// Waits for every task.
     pub async fn join(&self) -> Result<(), Failure> {
         self.tasks.close();
         self.tasks.wait().await;

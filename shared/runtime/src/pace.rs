@@ -19,7 +19,6 @@ impl Pace {
         Self { behind_since: now }
     }
 
-    /// Notes bytes that have arrived.
     pub fn advance(&mut self, bytes: usize, now: Instant) {
         let earned = Duration::from_secs(bytes as u64) / Self::BYTES_PER_SECOND;
         self.behind_since = now.min(self.behind_since + earned);

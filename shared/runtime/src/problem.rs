@@ -9,7 +9,6 @@ use axum::{
 };
 use spoor_api::{PROBLEM_JSON, ProblemBody};
 
-/// A request that failed, and why.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{detail}")]
 pub struct Problem {

@@ -20,7 +20,6 @@ pub fn start(text: &str) -> Result<i64, TimeError> {
     time(text).or_else(TimeError::or_beginning)
 }
 
-/// A duration that may be zero.
 pub fn duration_or_zero(text: &str) -> Result<Duration, String> {
     if text.contains('M') && !text.to_ascii_lowercase().ends_with("ms") {
         return Err("M could be minutes or months: write 6min for minutes, or 180d for six months".into());
@@ -52,7 +51,6 @@ pub fn retention(text: &str) -> Result<Duration, String> {
     duration(text)
 }
 
-/// A number of bytes.
 pub fn size(text: &str) -> Result<usize, String> {
     // `256M` is binary to some programs and decimal to others, so a unit has to be written out.
     match text.parse().ok().filter(|_| text.trim_end().ends_with(|c| matches!(c, '0'..='9' | 'b' | 'B'))) {
@@ -68,7 +66,6 @@ pub fn count<T: TryFrom<u32>>(text: &str) -> Result<T, String> {
     count.and_then(|count| count.try_into().ok()).ok_or("must be from 1 to 100000000".into())
 }
 
-/// A finite number above zero.
 pub fn positive(text: &str) -> Result<f64, String> {
     text.parse()
         .ok()

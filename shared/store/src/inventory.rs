@@ -27,10 +27,8 @@ pub trait Inventory: State {
     /// an orphan can be told from an object whose entry is still on its way.
     fn origin(object: &Path) -> Option<(usize, u64)>;
 
-    /// All that counts.
     fn items(&self) -> impl Iterator<Item = &Arc<Self::Item>>;
 
-    /// Where an item's objects lie.
     fn paths(&self, item: &Self::Item) -> Vec<Path>;
 
     /// Holds the `nth` of them against what the log says of it.
@@ -48,7 +46,6 @@ pub trait Inventory: State {
     /// Whether an object that it does not need may be the last copy of something, and so is never swept.
     fn spares(&self, object: &ObjectMeta) -> bool;
 
-    /// An item's objects.
     fn objects_of(&self, item: &Arc<Self::Item>) -> Vec<Object<Self>> {
         let paths = self.paths(item).into_iter().enumerate();
         paths.map(|(nth, path)| Object { item: item.clone(), nth, path }).collect()

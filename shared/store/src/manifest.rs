@@ -127,7 +127,6 @@ impl Store {
         bytes.map(|bytes| decode_json(&path, &bytes, |it: &Manifest| it.version, VERSION)).transpose()
     }
 
-    /// Whether `spoor backup` has written here.
     pub async fn is_backup(&self) -> Result<bool, StoreError> {
         self.exists(&names::backup_label()).await
     }

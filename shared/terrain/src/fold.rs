@@ -64,7 +64,6 @@ impl Plan {
     }
 }
 
-/// Carries out a [`Plan`].
 #[derive(Default)]
 pub struct Fold {
     /// Chunks in places that had none.

@@ -31,7 +31,6 @@ impl Worlds {
         }
     }
 
-    /// Whether it has heard of a world.
     pub fn contains(&self, world: &WorldId) -> bool {
         self.all().any(|known| known == world)
     }

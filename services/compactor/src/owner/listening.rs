@@ -43,7 +43,6 @@ impl Listening {
         ends_break
     }
 
-    /// The stream is not being read.
     pub fn interrupt(&mut self) {
         self.since_ms = None;
     }

@@ -56,7 +56,6 @@ impl Unwritten {
         }
     }
 
-    /// What goes in each segment.
     pub fn segments(&self) -> impl Iterator<Item = Contents<'_>> {
         let paths = self.pieces.iter().flat_map(|((instance, surface), pieces)| {
             pieces.chunks(NewSegment::MAX_PIECES).map(move |pieces| Contents::Paths(instance, surface, pieces))

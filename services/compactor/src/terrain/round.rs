@@ -25,7 +25,6 @@ pub struct Reported {
     pub worlds: BTreeMap<InstanceId, Vec<(WorldId, i64)>>,
 }
 
-/// What became of the chunks.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
 pub struct Tally {
     pub folded: u64,

@@ -63,7 +63,6 @@ impl Schedule {
         self.atlas.link.next((self.new_id)(), self.branch)
     }
 
-    /// The sweep that is due, if any is.
     pub fn sweep(&mut self, now: Instant) -> Option<Step> {
         let grace = self.config.deletion_grace.min(MAX_GRACE);
         let settled = self.settling.take_if(|(_, since)| now - *since >= grace).map(|(settled, _)| settled);

@@ -11,7 +11,6 @@ pub const FULL: u64 = 4 << 20;
 const MOST_WEIGHT: u64 = 3 * FULL;
 pub const MOST_SOURCES: usize = 128;
 
-/// Why segments are rewritten.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Job {
     Erasure,

@@ -22,7 +22,6 @@ pub struct Repair<'a> {
     pub now_ms: i64,
 }
 
-/// What a repair has done, or would do.
 #[derive(Debug, Default)]
 pub struct Repaired {
     /// Each object, and how it was made whole.

@@ -15,7 +15,6 @@ pub struct Verdict {
     pub segments: Amount,
     /// The sessions in the sound ones.
     pub sessions: u64,
-    /// Their points.
     pub points: u64,
     /// Removed segments that are waiting to be deleted.
     pub garbage: Amount,
@@ -35,7 +34,6 @@ pub struct Verdict {
     pub terrain: TerrainAmount,
 }
 
-/// Some segments.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct Amount {
     pub count: u64,
@@ -50,7 +48,6 @@ impl Amount {
     }
 }
 
-/// A gap, and whose it is.
 #[derive(Debug, Serialize)]
 pub struct RecordedGap {
     pub partition: Partition,
@@ -58,7 +55,6 @@ pub struct RecordedGap {
     pub gap: Gap,
 }
 
-/// The terrain that a store holds.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct TerrainAmount {
     /// Each world's surfaces count apart.

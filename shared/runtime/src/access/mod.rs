@@ -28,7 +28,6 @@ use crate::now_ms;
 /// How long the body of a refused request is read and thrown away.
 const DISCARD_FOR: Duration = Duration::from_secs(1);
 
-/// Who may use a service.
 #[derive(Debug, Clone, Default)]
 pub struct Access {
     /// The current secret, and during a rotation the one before. With none, everything is open, on loopback only.

@@ -20,7 +20,6 @@ const LOOK_AGAIN: Duration = Duration::from_millis(20);
 /// A newcomer that has waited this long is up against clients that are all busy. They then take turns with it.
 const TURN: Duration = Duration::from_secs(2);
 
-/// The connections of one process.
 pub struct Connections {
     pub(super) timeouts: Timeouts,
     pub(super) meters: Meters,

@@ -21,7 +21,6 @@ pub struct DirectiveLog {
     pub list: DirectiveList,
 }
 
-/// Some directives, usually one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct DirectiveEntry {

@@ -8,14 +8,12 @@ use crate::{Appended, DirectiveEntry, Fault, Link, Log, Store, StoreError, Walk,
 pub struct Salvage {
     /// The highest number in their log.
     pub head: u64,
-    /// The directives, in order.
     pub list: DirectiveList,
     /// How many directives at least are in no copy. In `list` they have the place of one that does nothing.
     pub lost: u64,
 }
 
 impl Store {
-    /// What is wrong with the directives.
     pub async fn directive_faults(&self) -> Result<Vec<Fault>, StoreError> {
         let witnessed = self.witnessed_directives().await?.count;
         let faults = Walk::of(&Log::directives(self.clone())).await?.faults;

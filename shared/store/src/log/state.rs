@@ -12,7 +12,6 @@ use crate::sealed_json;
 pub enum LogId {
     /// A partition's segments, and its place in the stream of events.
     Commits(Partition),
-    /// A partition's terrain.
     Atlases(Partition),
     /// What admins have ordered.
     Directives,

@@ -15,7 +15,6 @@ pub trait SegmentFormat: Sync {
     /// The catalog's entry for a main object, as far as that tells.
     fn describe(&self, name: &str, head: &[u8]) -> Result<Segment, DecodeError>;
 
-    /// What is in it.
     fn spans(&self, segment: &Arc<Segment>, head: &[u8]) -> Result<Vec<Span>, DecodeError>;
 
     /// Whether an erasure would change it, given that the erasure concerns its place.

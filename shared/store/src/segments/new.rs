@@ -11,7 +11,6 @@ use spoor_paths::{Piece, positions};
 use super::{format::Encoded, paths, records, segment::Segment};
 use crate::{Commit, Store, StoreError, names};
 
-/// What goes in one segment.
 #[derive(Debug, Clone, Copy)]
 pub enum Contents<'a> {
     /// From one to [`NewSegment::MAX_PIECES`] pieces of sessions.
@@ -35,7 +34,6 @@ impl NewSegment {
     /// The most records in a new segment, so that even with the longest payloads it is cheap to read.
     pub const MAX_RECORDS: usize = 4096;
 
-    /// Encodes a segment, and adds it to `commit`.
     pub fn add_to(commit: &mut Commit, contents: Contents<'_>) -> io::Result<Self> {
         let encoded = match contents {
             Contents::Paths(instance, surface, pieces) => paths::encode(instance, surface, pieces)?,

@@ -14,7 +14,6 @@ use crate::{Commit, Store};
 
 const CONCURRENT_READS: usize = 8;
 
-/// A plan to replace some segments by one.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Rewrite {
     /// Neighbours among the segments of one dataset, instance and surface, in order.

@@ -79,7 +79,6 @@ impl Store {
         counted("write", path, written).map(drop)
     }
 
-    /// A whole object, if it exists.
     pub async fn get(&self, path: &Path) -> Result<Option<Bytes>, StoreError> {
         self.unless_swapped(self.get_ungated(path).await?).await
     }

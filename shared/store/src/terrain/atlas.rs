@@ -73,7 +73,6 @@ pub struct Sheet {
     pub index_bytes: u64,
 }
 
-/// An object of tiles.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pack {
     /// It is unique in the store, and holds the number of the atlas that it was written for.
@@ -97,7 +96,6 @@ impl Atlas {
         Self { partition, link, born_ms, read, applied_directives, scrubbed_directives, marks, sheets }
     }
 
-    /// The sheet of exactly this place.
     pub fn sheet(&self, place: &SheetId) -> Option<&Arc<Sheet>> {
         self.sheets.binary_search_by(|sheet| sheet.place.cmp(place)).ok().map(|found| &self.sheets[found])
     }
@@ -118,7 +116,6 @@ impl Atlas {
         }
     }
 
-    /// An instance's sheets.
     pub fn sheets_of(&self, instance: &InstanceId) -> &[Arc<Sheet>] {
         let later = &self.sheets[self.sheets.partition_point(|sheet| sheet.place.instance < *instance)..];
         &later[..later.partition_point(|sheet| sheet.place.instance == *instance)]

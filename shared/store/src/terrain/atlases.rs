@@ -49,14 +49,12 @@ impl Atlases {
         self.store.create(&names::pack(self.partition, &pack.name), pack.bytes).await.map(|_| size)
     }
 
-    /// A whole pack, checked.
     pub async fn read_pack(&self, pack: &Pack) -> Result<Option<Bytes>, StoreError> {
         let bytes = self.store.get(&self.path(pack)).await?;
         let checked = bytes.iter().try_for_each(|bytes| pack.check(bytes));
         checked.map(|()| bytes).map_err(|cause| StoreError::unreadable(&self.path(pack), cause))
     }
 
-    /// A sheet's index.
     pub async fn read_index(&self, sheet: &Sheet) -> Result<Option<TileIndex>, StoreError> {
         let Some(last) = sheet.packs.last() else { return Ok(Some(TileIndex::default())) };
         let bytes = self.read_range(last, last.bytes.saturating_sub(sheet.index_bytes)..last.bytes).await?;

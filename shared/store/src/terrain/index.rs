@@ -12,7 +12,6 @@ const VERSION: u8 = 1;
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct TileIndex(pub BTreeMap<TileId, TileRef>);
 
-/// Where a tile lies.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct TileRef {
     /// See [`Tile::fingerprint`].
