@@ -14,7 +14,8 @@ impl Deployment {
     /// other, and everyone brings the directives in step.
     pub(crate) async fn examine(&self) -> Result<(Seen, Permit), Error> {
         // In the opposite order to that in which a rival that starts at the same moment writes them.
-        let mut traces = if self.seen().binding.is_some() { Traces::default() } else { self.board.traces().await? };
+        let mut traces =
+            if self.seen.lock().binding.is_some() { Traces::default() } else { self.board.traces().await? };
         let mut posted = self.binding().await?;
         // The sum that version 0.1 has left is out of date once this version has bound NATS.
         traces.directives.take_if(|_| posted.value.is_some());
@@ -98,7 +99,7 @@ impl Deployment {
         let (deployment, summed) = (&*manifest.deployment, traces.directives.as_ref());
         let opening = Opening { deployment, code, standing, was_holder, summed };
         self.directives.open(&candidate, opening).await?;
-        let (mut stamped, mut least_stamp) = (self.seen().stamped, 0);
+        let (mut stamped, mut least_stamp) = (self.seen.lock().stamped, 0);
         if is_writer {
             if is_changing || posted.value.is_none() {
                 (own, stamped) = (Binding::new(nats, &manifest.deployment), None);

@@ -39,7 +39,7 @@ impl Deployment {
             self.folder.is_some_and(|own| own.shares_store && binding.folder.is_some_and(|id| id != own.id));
         // A service that has seen the stamp in NATS has watched this very NATS being taken back.
         let has_seen = |seen: &Binding| seen.nats == binding.nats && seen.knows_stamp(manifest);
-        has_moved || !(binding.knows_stamp(manifest) || self.seen().binding.as_ref().is_some_and(has_seen))
+        has_moved || !(binding.knows_stamp(manifest) || self.seen.lock().binding.as_ref().is_some_and(has_seen))
     }
 
     /// Gives a copy its new id. This fails if the binding has changed since it was read, as when the unknown stamp is

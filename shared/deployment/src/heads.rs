@@ -107,7 +107,7 @@ impl Deployment {
 
     async fn identities(&self) -> Result<(Manifest, Code), Error> {
         self.check()?;
-        let binding = self.seen().binding.clone();
+        let binding = self.seen.lock().binding.clone();
         let manifest = self.place.manifest().await?;
         let restored_ms = *self.restored_ms.borrow();
         let found = manifest.zip(binding).filter(|(manifest, binding)| {

@@ -74,7 +74,8 @@ impl Eraser<'_> {
                     if self.detail == Detail::Positions {
                         return Err(not_yet());
                     }
-                    object.bytes = without(&object.bytes, &erasures)?;
+                    let (index, pieces) = track::decode(&object.bytes).map_err(Problem::unavailable)?;
+                    object.bytes = left_of(&index, pieces, &erasures)?;
                 }
             }
             tail.objects.retain(|object| self.detail == Detail::Positions || !object.bytes.is_empty());
@@ -116,12 +117,7 @@ impl Eraser<'_> {
     }
 }
 
-/// A `.track` object after some erasures, or no bytes if nothing is left.
-fn without(object: &[u8], erasures: &[&Erasure]) -> Result<Bytes, Problem> {
-    let (index, pieces) = track::decode(object).map_err(Problem::unavailable)?;
-    left_of(&index, pieces, erasures)
-}
-
+/// The `.track` object after some erasures, or no bytes if nothing is left.
 fn left_of(index: &track::Index, mut pieces: Vec<Piece>, erasures: &[&Erasure]) -> Result<Bytes, Problem> {
     for erasure in erasures {
         pieces = pieces.into_iter().flat_map(|piece| piece.without(erasure)).collect();

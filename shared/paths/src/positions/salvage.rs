@@ -158,7 +158,7 @@ impl Salvager {
             }
             Record::SessionStart { name, .. } => {
                 let in_turn = known.is_some() || id <= self.highest_id.saturating_add(1);
-                let printable = is_printable(name);
+                let printable = !name.contains(char::is_control);
                 (printable && !name.is_empty() && (on_time || in_turn), printable && (!name.is_empty() || in_turn))
             }
             Record::SessionEnd { .. } => {
@@ -199,10 +199,6 @@ fn read(bytes: &[u8]) -> Option<(Record<'_>, &[u8])> {
 
 fn is_type(byte: u8) -> bool {
     byte <= 2
-}
-
-fn is_printable(name: &str) -> bool {
-    !name.contains(char::is_control)
 }
 
 fn is_near(a_ms: u32, b_ms: u32) -> bool {
