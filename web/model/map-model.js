@@ -104,7 +104,6 @@ export class MapModel {
     return this.scene.players.find(({ playerId }) => playerId === this.following) ?? null;
   }
 
-  /** Asks for a new frame. */
   redraw() {
     this.dirty = true;
   }

@@ -58,7 +58,13 @@ pub enum Mode {
 #[serde(rename_all = "camelCase")]
 pub enum Directive {
     Erase(Erasure),
-    Privacy { player: NameHash, mode: Mode },
+    /// Change a player's mode.
+    Privacy {
+        /// Whose.
+        player: NameHash,
+        /// To what.
+        mode: Mode,
+    },
 }
 
 impl Directive {

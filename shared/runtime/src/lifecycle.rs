@@ -26,10 +26,6 @@ pub struct Runtime {
 pub struct Failure(String);
 
 impl Runtime {
-    pub fn new() -> Self {
-        Self::default()
-    }
-
     /// Cancelled when the process is to stop.
     pub fn shutdown(&self) -> &CancellationToken {
         &self.shutdown
@@ -99,7 +95,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_panic_stops_the_other_tasks_and_is_reported() {
-        let runtime = Runtime::new();
+        let runtime = Runtime::default();
         runtime.spawn("bystander", runtime.shutdown().clone().cancelled_owned());
         runtime.spawn("culprit", async { panic!("out of iron") });
         let failure = runtime.join().await.unwrap_err().to_string();
@@ -108,7 +104,7 @@ mod tests {
 
     #[tokio::test]
     async fn join_waits_for_the_work_that_follows_a_shutdown() {
-        let runtime = Runtime::new();
+        let runtime = Runtime::default();
         let (shutdown, flushed) = (runtime.shutdown().clone(), runtime.health().check("flushed"));
         runtime.spawn("writer", async move {
             shutdown.cancelled().await;

@@ -115,7 +115,7 @@ mod tests {
 
     #[tokio::test]
     async fn readiness_follows_the_checks_and_the_shutdown() {
-        let runtime = Runtime::new();
+        let runtime = Runtime::default();
         let store = runtime.health().check("store");
         let address = start(&runtime).await;
         assert!(ask(address, "GET /healthz").await.contains("200 OK"));
@@ -131,7 +131,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_wrong_path_or_method_is_a_problem() {
-        let address = start(&Runtime::new()).await;
+        let address = start(&Runtime::default()).await;
         for (request, expected) in [("GET /nowhere", r#""status":404"#), ("PUT /players/ada", "allow: GET")] {
             let answer = ask(address, request).await;
             assert!(answer.contains("content-type: application/problem+json") && answer.contains(expected), "{answer}");
@@ -141,7 +141,7 @@ mod tests {
     #[tokio::test]
     async fn requests_are_counted_by_pattern_and_not_by_path() {
         crate::install_metrics();
-        let address = start(&Runtime::new()).await;
+        let address = start(&Runtime::default()).await;
         ask(address, "GET /players/grace").await;
         let metrics = ask(address, "GET /metrics").await;
         assert!(
@@ -153,7 +153,7 @@ mod tests {
 
     #[tokio::test]
     async fn an_address_that_is_taken_or_not_loopback_is_named() {
-        let taken = start(&Runtime::new()).await;
+        let taken = start(&Runtime::default()).await;
         assert!(bind(taken, &Access::default()).await.unwrap_err().to_string().contains(&taken.to_string()));
         let refusal = bind(([0, 0, 0, 0], 0).into(), &Access::default()).await.unwrap_err().to_string();
         assert!(refusal.contains("0.0.0.0:0") && refusal.contains("loopback"), "{refusal}");

@@ -52,6 +52,7 @@ pub struct SortCheck {
 }
 
 impl SortCheck {
+    /// Takes the next row.
     pub fn add(&mut self, entry: &Candidate) {
         let Ok(facts @ Facts { player: Some(player), time_ms: Some(time_ms), .. }) = &entry.facts else { return };
         if facts.is_position() {

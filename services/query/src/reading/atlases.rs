@@ -92,7 +92,6 @@ impl TerrainCache {
         self.indexes.get_or_insert_async(sheet.version(), read).await
     }
 
-    /// A tile from the sheet's index.
     pub async fn read(&self, sheet: &Arc<Sheet>, tile: TileRef) -> Result<StoredTile, Problem> {
         let cache = self.partition_of(&sheet.place.instance);
         match cache.atlases.read_tile(sheet, tile).await.map_err(store_problem)? {

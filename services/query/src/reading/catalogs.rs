@@ -97,13 +97,13 @@ pub async fn readable(
         match read {
             Ok((catalog, tail)) => {
                 if lacks_recent_data(tail.as_ref()) {
-                    lacks.recent_data_of(partition);
+                    lacks.of_partition(partition, None);
                 }
                 partitions.push((catalog, tail));
             }
             Err(StoreError::Unreadable { object, cause }) if is_any_left => {
                 tracing::error!(%partition, object, %cause, "answering without a partition; run spoor repair");
-                lacks.all_of_partition(partition, object);
+                lacks.of_partition(partition, Some(object));
             }
             Err(error) => return Err(store_problem(error)),
         }

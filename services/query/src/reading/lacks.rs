@@ -18,7 +18,6 @@ pub struct Lacks(Mutex<Noted>);
 
 #[derive(Default)]
 struct Noted {
-    /// Each with the object that stands in the way, or `None` if it lacks only recent data.
     partitions: Vec<(Partition, Option<String>)>,
     /// By name, those of which any part is lacking.
     segments: BTreeMap<String, Arc<Segment>>,
@@ -27,12 +26,9 @@ struct Noted {
 }
 
 impl Lacks {
-    pub fn recent_data_of(&self, partition: Partition) {
-        self.0.lock().partitions.push((partition, None));
-    }
-
-    pub fn all_of_partition(&self, partition: Partition, object: String) {
-        self.0.lock().partitions.push((partition, Some(object)));
+    /// All of a partition if an `object` stands in the way, and otherwise its recent data.
+    pub fn of_partition(&self, partition: Partition, object: Option<String>) {
+        self.0.lock().partitions.push((partition, object));
     }
 
     pub fn part_of(&self, segment: &Arc<Segment>) {

@@ -45,7 +45,7 @@ impl Host {
     /// Takes the port before anything else is started, so that a clash is found early.
     pub async fn bind(flags: &Listen) -> Result<Self> {
         spoor_runtime::install_metrics();
-        let runtime = Runtime::new();
+        let runtime = Runtime::default();
         runtime.stop_on_signal();
         let access = flags.access.access()?;
         let listener = spoor_runtime::bind(flags.listen, &access).await?.into_std()?;
@@ -86,7 +86,7 @@ impl Host {
 
     /// Answers while the services start: the process is healthy, but not ready.
     fn serve_placeholder(&self) -> Result<Runtime> {
-        let placeholder = Runtime::new();
+        let placeholder = Runtime::default();
         let health = self.runtime.health().clone();
         let reason =
             move || Some(health.failures().join("; ")).filter(|it| !it.is_empty()).unwrap_or("services".into());
