@@ -10,7 +10,6 @@ use crate::{
     units,
 };
 
-/// The part of history that a command is about.
 #[derive(Debug, Clone, Default, clap::Args)]
 #[command(mut_arg("world", |world| world.requires("instance")))]
 pub struct Selection {
@@ -28,7 +27,6 @@ pub struct Selection {
     pub period: Period,
 }
 
-/// The times that a command is about.
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct Period {
     /// Only from this time: -2h, 18:00, yesterday, '29.12.2026 18:00', RFC 3339, <t:…> or Unix milliseconds
@@ -50,7 +48,6 @@ impl Period {
         Ok(window)
     }
 
-    /// Whether none of the flags is given.
     pub fn is_all_time(&self) -> bool {
         self.from.is_none() && self.to.is_none() && self.world.is_none()
     }

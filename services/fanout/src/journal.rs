@@ -11,7 +11,8 @@ use crate::groups::{Groups, Interest, Subject, Version};
 #[derive(Debug)]
 pub struct Journal {
     pub groups: Groups,
-    published: Version,
+    /// The newest version that viewers may see.
+    pub published: Version,
     /// Oldest first. A position is replaced by the next one, but a departure has to be kept.
     departures: VecDeque<(Version, Subject)>,
     max_departures: usize,
@@ -22,23 +23,16 @@ impl Journal {
         Self { groups: Groups::default(), published: 0, departures: VecDeque::new(), max_departures }
     }
 
-    /// The newest version that viewers may see.
-    pub fn published(&self) -> Version {
-        self.published
-    }
-
     /// The version that is being written.
     pub fn draft(&self) -> Version {
         self.published + 1
     }
 
-    /// Notes that a position is broadcast.
     pub fn moved(&mut self, subject: &Subject) {
         let version = self.draft();
         self.groups.for_each_watching(subject, |group| group.changed(version));
     }
 
-    /// Notes that someone has gone.
     pub fn left(&mut self, subject: Subject) {
         let version = self.draft();
         self.groups.for_each_watching(&subject, |group| {

@@ -14,7 +14,6 @@ const SKEW: &str = "spoor_instance_clock_skew_seconds";
 const DROPPED: &str = "spoor_instance_dropped_events_total";
 const UNWATCHED: &str = "spoor_fanout_unwatched_events_total";
 
-/// Why a viewer is gone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Disconnect {
     /// It said goodbye.

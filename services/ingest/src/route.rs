@@ -36,7 +36,6 @@ const DIRECTIVES_WAIT: Duration = Duration::from_secs(5);
 const MAX_NAMES: usize = 64;
 pub(crate) const NO_DIRECTIVES: &str = "waiting for the privacy directives";
 
-/// What all requests share.
 pub(crate) struct Ingest {
     pub bus: Bus,
     pub publisher: Publisher,

@@ -94,17 +94,14 @@ impl Bus {
         Ok(bus)
     }
 
-    /// How many partitions there are.
     pub fn partition_count(&self) -> u16 {
         self.config.partitions
     }
 
-    /// Every partition.
     pub fn partitions(&self) -> impl Iterator<Item = Partition> + Clone + use<> {
         Partition::all(self.config.partitions)
     }
 
-    /// The partition that carries an instance's events.
     pub fn partition_of(&self, instance: &str) -> Partition {
         Partition::of(instance, self.config.partitions)
     }

@@ -12,19 +12,16 @@ pub type Questions<T> = BoxStream<'static, (T, Request)>;
 /// A question, and the way back to whoever asked.
 #[derive(Debug)]
 pub struct Request {
-    /// What was asked.
     pub body: Bytes,
     client: Client,
     reply: Subject,
 }
 
 impl Request {
-    /// The longest reply that fits in a message.
     pub fn max_reply_bytes(&self) -> usize {
         self.client.max_payload()
     }
 
-    /// Sends one message back.
     pub async fn reply(&self, body: Bytes) -> Result<(), BusError> {
         Ok(self.client.publish(self.reply.clone(), body).await?)
     }

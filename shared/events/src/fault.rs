@@ -10,7 +10,6 @@ use strum::VariantArray;
 
 use super::fields::Field;
 
-/// What is wrong with an event.
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
     #[error("the body is not valid {encoding}: {error}")]
@@ -67,7 +66,6 @@ fn without_position(error: &serde_json::Error) -> String {
 pub enum Cause {
     /// It cannot be read as a JSON object.
     Malformed,
-    /// A field that it needs is left out.
     MissingField,
     /// A field is of the wrong type, or beyond its limits.
     InvalidField,
@@ -116,7 +114,6 @@ pub struct Rejections {
 }
 
 impl Rejections {
-    /// Notes that the event at `index` is rejected.
     pub fn add(&mut self, index: u32, fault: &Fault) {
         self.counts[fault.cause() as usize] += 1;
         // Dating rejects events after all have been checked, and the list keeps to the order of the request.
@@ -127,12 +124,10 @@ impl Rejections {
         }
     }
 
-    /// How many had this cause.
     pub fn count(&self, cause: Cause) -> usize {
         self.counts[cause as usize]
     }
 
-    /// How many are counted but not listed.
     pub fn unlisted(&self) -> usize {
         self.counts.iter().sum::<usize>() - self.listed.len()
     }

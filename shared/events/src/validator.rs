@@ -13,12 +13,10 @@ use crate::{
 /// Judges an event as a request with the parameter `instance` would have it judged.
 pub struct Validator(Checker<'static>);
 
-/// An event that a server would accept.
 #[derive(Debug)]
 pub struct Valid<'a> {
     /// Unless it is dated, its time is the validator's.
     pub event: Checked<'a>,
-    /// Its instance, if it names one.
     pub instance: Option<InstanceId>,
     /// Whether it has a key that a server would ignore.
     pub has_other_keys: bool,

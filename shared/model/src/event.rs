@@ -1,50 +1,31 @@
 //! The types of event, and what every event has whatever its type.
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
+use strum::{EnumString, IntoStaticStr};
 
 use crate::{InstanceId, InstanceName, WorldId};
 
 /// What the `type` of a posted event may be. This is the only place that spells the names.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, EnumString, IntoStaticStr)]
+#[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase")]
 pub enum EventType {
     /// A player was somewhere. An event without a `type` is one.
     #[default]
     Position,
-    /// A player left.
     SessionEnd,
-    /// A server stopped.
     InstanceStop,
-    /// A server is running.
     Heartbeat,
     /// A piece of the world was charted.
     Chunk,
 }
 
 impl EventType {
-    /// Every type.
     pub const ALL: [Self; 5] = [Self::Position, Self::SessionEnd, Self::InstanceStop, Self::Heartbeat, Self::Chunk];
 
     /// How JSON spells it.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Position => "position",
-            Self::SessionEnd => "sessionEnd",
-            Self::InstanceStop => "instanceStop",
-            Self::Heartbeat => "heartbeat",
-            Self::Chunk => "chunk",
-        }
-    }
-
-    /// The type that is spelled exactly so.
-    #[inline]
-    pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|known| known.name() == name)
-    }
-}
-
-impl Serialize for EventType {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
+    pub fn name(self) -> &'static str {
+        self.into()
     }
 }
 
@@ -52,7 +33,6 @@ impl Serialize for EventType {
 /// type of event without having to know it.
 #[derive(Debug)]
 pub struct Envelope<'a, Name> {
-    /// The game.
     pub instance: &'a InstanceId,
     /// Wall time.
     pub time_ms: i64,
@@ -63,15 +43,12 @@ pub struct Envelope<'a, Name> {
 /// An instance's sign of life, with whatever it says about itself.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Heartbeat {
-    /// The game.
     pub instance: InstanceId,
-    /// When.
     pub time_ms: i64,
     /// What people call it.
     pub name: Option<InstanceName>,
     /// Changes when the map is reset.
     pub world: Option<WorldId>,
-    /// Players connected.
     pub online: Option<u64>,
     /// Age of the oldest event that the sender has yet to deliver.
     pub spool_age_ms: Option<u64>,

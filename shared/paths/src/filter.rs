@@ -34,13 +34,11 @@ impl Filter {
         world: None,
     };
 
-    /// Whether it lets an instance's surface through.
     pub fn has_place(&self, instance: &InstanceId, surface: &Surface) -> bool {
         let is_meant = |wanted: &Surface| wanted == surface || !self.is_surface_exact && wanted.matches(surface);
         self.instance.as_ref().is_none_or(|wanted| wanted == instance) && self.surface.as_ref().is_none_or(is_meant)
     }
 
-    /// Whether it lets a session's player and kind through.
     pub fn has_mover(&self, session: &SessionInfo) -> bool {
         self.player.as_ref().is_none_or(|wanted| *wanted == session.player)
             && self.kind.is_none_or(|wanted| wanted == session.kind)

@@ -41,15 +41,13 @@ impl From<SessionId> for String {
     }
 }
 
-/// Why a session ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase")]
 pub enum EndReason {
     /// The player left, or closed remote view.
     Left,
-    /// The next sample was on another surface.
     SurfaceChange,
-    /// The game stopped.
     InstanceStop,
     /// The game tick ran backwards: a save was reloaded.
     Rewind,
@@ -64,24 +62,14 @@ pub enum EndReason {
 impl EndReason {
     /// Its name in JSON and in metrics.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Left => "left",
-            Self::SurfaceChange => "surfaceChange",
-            Self::InstanceStop => "instanceStop",
-            Self::Rewind => "rewind",
-            Self::ClockStep => "clockStep",
-            Self::Timeout => "timeout",
-            Self::Erased => "erased",
-        }
+        self.into()
     }
 }
 
-/// When and why a session ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct End {
     /// The wall time of its last sample.
     pub time_ms: i64,
-    /// Why there were no more.
     pub reason: EndReason,
 }
 
@@ -89,11 +77,8 @@ pub struct End {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionInfo {
-    /// Its stable id.
     pub id: SessionId,
-    /// Whose it is.
     pub player: PlayerId,
-    /// Body or camera.
     pub kind: Kind,
     /// The wall time of its first sample.
     pub start_ms: i64,
@@ -105,7 +90,6 @@ pub struct SessionInfo {
 /// A stretch of a session's path. Each piece begins with the point that the one before it ended on.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Piece {
-    /// The session that it belongs to.
     pub session: SessionInfo,
     /// How many of the session's points come before this piece's first.
     pub offset: u64,
@@ -118,12 +102,10 @@ pub struct Piece {
 }
 
 impl Piece {
-    /// The points of all legs, in order.
     pub fn points(&self) -> impl DoubleEndedIterator<Item = &Point> + Clone {
         self.legs.iter().flatten()
     }
 
-    /// How many points it has.
     pub fn point_count(&self) -> usize {
         self.legs.iter().map(Vec::len).sum()
     }

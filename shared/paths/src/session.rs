@@ -40,7 +40,6 @@ impl Session {
         Self { info, progress, points, unsettled: 0, late: Vec::new() }
     }
 
-    /// Who and when.
     pub fn info(&self) -> &SessionInfo {
         &self.info
     }
@@ -60,7 +59,6 @@ impl Session {
         self.unsettled
     }
 
-    /// The memory that its samples take.
     pub fn heap_bytes(&self) -> usize {
         (self.points.capacity() + self.late.capacity()) * size_of::<Point>()
     }

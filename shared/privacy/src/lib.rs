@@ -29,11 +29,9 @@ pub enum Mode {
     Untracked,
 }
 
-/// One thing that an admin has ordered.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Directive {
-    /// Remove some history.
     Erase(Erasure),
     /// Change a player's mode.
     Privacy {
@@ -90,7 +88,6 @@ pub struct Directives {
 }
 
 impl Directives {
-    /// Adds the next directive.
     pub fn apply(&mut self, directive: Directive) {
         self.count += 1;
         match directive {

@@ -7,7 +7,8 @@ use tokio::time::Instant;
 /// How far a body lags behind the least speed. Being ahead earns nothing, so a stall counts from its start.
 #[derive(Debug, Clone, Copy)]
 pub struct Pace {
-    behind_since: Instant,
+    /// The body lags by the time since then.
+    pub behind_since: Instant,
 }
 
 impl Pace {
@@ -18,15 +19,9 @@ impl Pace {
         Self { behind_since: now }
     }
 
-    /// Notes bytes that have arrived.
     pub fn advance(&mut self, bytes: usize, now: Instant) {
         let earned = Duration::from_secs(bytes as u64) / Self::BYTES_PER_SECOND;
         self.behind_since = now.min(self.behind_since + earned);
-    }
-
-    /// The body lags by the time since then.
-    pub fn behind_since(&self) -> Instant {
-        self.behind_since
     }
 }
 
@@ -42,7 +37,7 @@ mod tests {
             now += Duration::from_secs(1);
             pace.advance(bytes, now);
         }
-        (now - pace.behind_since()).as_secs()
+        (now - pace.behind_since).as_secs()
     }
 
     #[test]

@@ -9,11 +9,10 @@ use axum::{
 };
 use spoor_api::{PROBLEM_JSON, ProblemBody};
 
-/// A request that failed, and why.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{detail}")]
 pub struct Problem {
-    status: StatusCode,
+    pub status: StatusCode,
     detail: String,
 }
 
@@ -31,10 +30,6 @@ impl Problem {
     /// 503: the same request may work in a moment.
     pub fn unavailable(detail: impl Display) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, detail)
-    }
-
-    pub fn status(&self) -> StatusCode {
-        self.status
     }
 }
 

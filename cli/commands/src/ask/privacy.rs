@@ -14,7 +14,6 @@ use spoor_model::PlayerId;
 
 use super::{names, table::safe, wording};
 
-/// The arguments of `spoor privacy`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The player's name, in any case. They need not have played yet

@@ -33,7 +33,6 @@ use spoor_runtime::now_ms;
 pub use self::args::Args;
 use self::{courier::Courier, survey::Survey, timeline::Timeline};
 
-/// Runs the command.
 pub async fn run(args: Args) -> Result<ExitCode> {
     let is_stdin = args.file == Path::new("-");
     let name = if is_stdin { "standard input".to_owned() } else { args.file.display().to_string() };

@@ -14,7 +14,7 @@ use spoor_store::{Contents, NewSegment};
 pub struct Unwritten {
     pieces: BTreeMap<(InstanceId, Surface), Vec<Piece>>,
     records: BTreeMap<(DatasetId, InstanceId, Surface), Vec<Records>>,
-    bytes: usize,
+    pub bytes: usize,
 }
 
 impl Unwritten {
@@ -56,7 +56,6 @@ impl Unwritten {
         }
     }
 
-    /// What goes in each segment.
     pub fn segments(&self) -> impl Iterator<Item = Contents<'_>> {
         let paths = self.pieces.iter().flat_map(|((instance, surface), pieces)| {
             pieces.chunks(NewSegment::MAX_PIECES).map(move |pieces| Contents::Paths(instance, surface, pieces))
@@ -71,9 +70,5 @@ impl Unwritten {
 
     pub fn is_empty(&self) -> bool {
         self.pieces.is_empty() && self.records.is_empty()
-    }
-
-    pub fn memory_bytes(&self) -> usize {
-        self.bytes
     }
 }

@@ -43,7 +43,7 @@ pub struct Schedule {
     config: Config,
     partitions: u16,
     new_id: fn() -> u64,
-    atlas: Atlas,
+    pub atlas: Atlas,
     /// See [`Link::branch`].
     branch: u64,
     last_round: Option<Instant>,
@@ -59,15 +59,10 @@ impl Schedule {
         Self { config, partitions, new_id, atlas, branch: new_id(), last_round: None, settling: None, swept: 0 }
     }
 
-    pub fn atlas(&self) -> &Atlas {
-        &self.atlas
-    }
-
     pub fn next_link(&self) -> Link {
         self.atlas.link.next((self.new_id)(), self.branch)
     }
 
-    /// The sweep that is due, if any is.
     pub fn sweep(&mut self, now: Instant) -> Option<Step> {
         let grace = self.config.deletion_grace.min(MAX_GRACE);
         let settled = self.settling.take_if(|(_, since)| now - *since >= grace).map(|(settled, _)| settled);

@@ -77,7 +77,6 @@ impl Page {
         }
     }
 
-    /// How many points its pieces have.
     pub fn points(&self) -> usize {
         self.sessions.values().map(|found| found.points).sum()
     }

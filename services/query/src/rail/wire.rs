@@ -3,7 +3,6 @@
 use spoor_api::rail::{self, Answer, Code, Geometries, Reason, Request, Spot};
 use spoor_rail::{Direction, Ends, Geometry, Line, Mode, NoLine};
 
-/// A request that has been checked.
 #[derive(Debug, Clone, Copy)]
 pub struct PlanRequest {
     pub id: u32,
@@ -34,7 +33,7 @@ pub fn answer(&PlanRequest { id, ends, .. }: &PlanRequest, outcome: Result<Line,
         NoLine::TooManyNodes | NoLine::TooMuchMemory => Reason::Limit,
     };
     match outcome {
-        Ok(line) => Answer::Plan { id, code: Code::from(&line), snapped: ends.were_snapped(), nodes },
+        Ok(line) => Answer::Plan { id, code: Code::from(&line), snapped: ends.were_snapped, nodes },
         Err(why) => Answer::NoPlan { id: Some(id), reason: reason(why), detail: why.to_string() },
     }
 }

@@ -60,7 +60,6 @@ mod tag {
 /// What holds for every event of a request.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct BatchHeader {
-    /// When ingest accepted the request.
     pub accepted_ms: i64,
     /// The backfill whose lane the events run in, or `None` for those who are playing now.
     pub backfill: Option<BackfillId>,
@@ -90,10 +89,8 @@ pub struct Retry {
     pub fingerprint: Option<Fingerprint>,
 }
 
-/// One decoded batch.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Batch {
-    /// What holds for all of its events.
     pub header: BatchHeader,
     /// Everyone who has a position in it, so that a reader looks each up once.
     pub movers: Vec<Mover>,
@@ -125,12 +122,10 @@ pub struct Mover {
     pub kind: Kind,
 }
 
-/// An event and its place in the request.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Indexed {
     /// Counts the request's rejected events and those of other partitions too, so it is the same in a retry.
     pub index: u32,
-    /// What happened.
     pub event: Event,
 }
 
@@ -168,7 +163,6 @@ impl Indexed {
         }
     }
 
-    /// When it happened.
     pub fn time_ms(&self) -> i64 {
         match &self.event {
             Event::Position { sample, .. } => sample.time_ms,
@@ -183,40 +177,30 @@ impl Indexed {
 /// An accepted event.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Event {
-    /// Someone was somewhere.
     Position {
         /// A valid index into [`Batch::movers`].
         mover: usize,
-        /// Where and when.
         sample: Sample,
     },
     /// A player left, or closed remote view.
     SessionEnd {
-        /// Where they played.
         instance: InstanceId,
-        /// Who it was.
         player: PlayerId,
         /// [`Kind::Camera`] ends the camera alone; [`Kind::Player`] ends both.
         kind: Kind,
-        /// When.
         time_ms: i64,
     },
     /// A game stopped, which ends all of its sessions.
     InstanceStop {
-        /// The game.
         instance: InstanceId,
-        /// When.
         time_ms: i64,
     },
-    /// A game is running.
     Heartbeat(Box<Heartbeat>),
     /// An admin has ordered an erasure, which covers what comes before this in the stream. It is alone in its batch.
     Erase(Box<Erasure>),
-    /// An event of a registered dataset.
     Dataset(Box<DatasetEvent>),
 }
 
-/// A dataset's record, and where it belongs.
 #[derive(Debug, Clone, PartialEq)]
 pub struct DatasetEvent {
     pub dataset: DatasetId,

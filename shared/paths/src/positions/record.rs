@@ -41,13 +41,10 @@ pub enum Record<'a> {
     },
 }
 
-/// A record that could not be read.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("the record at byte {offset} is damaged: {cause}")]
 pub struct RecordError {
-    /// Where it starts.
     pub offset: usize,
-    /// What is wrong with it.
     pub cause: DecodeError,
 }
 
@@ -58,7 +55,6 @@ impl<'a> Record<'a> {
         Self::Position { t_sec: (point.time_ms / 1000) as u32, sec: point.tick.second(), x, y, player_id }
     }
 
-    /// The number of the player that it is about.
     pub fn player_id(&self) -> u16 {
         let (Self::Position { player_id, .. }
         | Self::SessionStart { player_id, .. }
@@ -76,7 +72,6 @@ impl<'a> Record<'a> {
         self
     }
 
-    /// Appends its bytes.
     pub fn write(&self, out: &mut Vec<u8>) {
         match *self {
             Self::Position { t_sec, sec, x, y, player_id } => {
@@ -104,7 +99,6 @@ impl<'a> Record<'a> {
         }
     }
 
-    /// Reads one record.
     pub fn read(input: &mut Cursor<'a>) -> Result<Self, DecodeError> {
         let i24 = |[a, b, c]: [u8; 3]| i32::from_be_bytes([a, b, c, 0]) >> 8;
         Ok(match input.byte()? {
@@ -135,32 +129,18 @@ impl<'a> Record<'a> {
 }
 
 /// The records of a file, up to and including the first error.
-#[derive(Debug, Clone)]
-pub struct Records<'a> {
-    length: usize,
-    input: Cursor<'a>,
+pub fn decode(file: &[u8]) -> impl Iterator<Item = Result<Record<'_>, RecordError>> + Clone {
+    let mut input = Cursor::new(file);
+    std::iter::from_fn(move || {
+        let offset = file.len() - input.rest().len();
+        let record = (offset < file.len()).then(|| Record::read(&mut input))?;
+        Some(record.map_err(|cause| {
+            input = Cursor::new(&[]);
+            RecordError { offset, cause }
+        }))
+    })
 }
 
-impl<'a> Iterator for Records<'a> {
-    type Item = Result<Record<'a>, RecordError>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let offset = self.length - self.input.rest().len();
-        (offset < self.length).then(|| {
-            Record::read(&mut self.input).map_err(|cause| {
-                self.input = Cursor::new(&[]);
-                RecordError { offset, cause }
-            })
-        })
-    }
-}
-
-/// Reads a whole file.
-pub fn decode(file: &[u8]) -> Records<'_> {
-    Records { length: file.len(), input: Cursor::new(file) }
-}
-
-/// Writes a whole file.
 pub fn encode<'a>(records: impl IntoIterator<Item = Record<'a>>) -> Vec<u8> {
     let mut out = Vec::new();
     records.into_iter().for_each(|record| record.write(&mut out));

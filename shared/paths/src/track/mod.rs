@@ -10,7 +10,6 @@ use spoor_model::{InstanceId, Surface, wire::DecodeError};
 
 use crate::Piece;
 
-/// The first bytes of every `.track` object.
 pub const MAGIC: &[u8; 4] = b"SPTK";
 /// Version 2 adds the backfill of each entry, and whether it has a hole.
 const VERSION: u8 = 2;
@@ -21,9 +20,7 @@ const BLOCK_POINTS: usize = 4096;
 /// A whole object, and the index that a reader will find in it.
 #[derive(Debug, Clone)]
 pub struct Encoded {
-    /// The object.
     pub bytes: Vec<u8>,
-    /// What it holds, and where.
     pub index: Index,
 }
 
@@ -37,7 +34,7 @@ pub fn encode(instance: &InstanceId, surface: &Surface, pieces: &[Piece]) -> std
     // Neighbours in time share a block, so that a short window touches few.
     parts.sort_by_key(|part| part.window().from_ms);
 
-    let mut compressor = block::compressor()?;
+    let mut compressor = zstd::bulk::Compressor::new(1)?;
     let (mut data, mut blocks) = (Vec::new(), Vec::new());
     let mut rest = parts.as_slice();
     while !rest.is_empty() {

@@ -151,7 +151,8 @@ impl<'a> Respeller<'a> {
         self.fields.sort_by_key(|(field, _)| *field != Field::Player);
 
         let value = |wanted| self.fields.iter().find(|(field, _)| *field == wanted).map(|(_, value)| value);
-        let event_type = value(Field::Type).map_or(Some(EventType::Position), |it| EventType::from_name(it.as_str()?));
+        let event_type =
+            value(Field::Type).map_or(Some(EventType::Position), |it| it.as_str()?.parse::<EventType>().ok());
         let options = &self.notation.options;
         let supplied = [
             (Field::Player, options.player.as_ref().map(|it| it.as_str()), EventType::SessionEnd),
@@ -280,7 +281,7 @@ fn keyword(text: &str) -> &str {
 
 /// Whether a column or key such as `event` holds some other program's word, and not one of the API's types.
 fn is_foreign_type(name: &str, text: &str) -> bool {
-    !name.trim().eq_ignore_ascii_case(Field::Type.key()) && EventType::from_name(keyword(text)).is_none()
+    !name.trim().eq_ignore_ascii_case(Field::Type.key()) && keyword(text).parse::<EventType>().is_err()
 }
 
 fn shortened() -> Problem {
