@@ -106,8 +106,9 @@ async fn names_stay_text_and_choose_no_path() {
     let places =
         [("../..", "../../x"), ("a.b *>", "/tmp"), ("1_a", "b"), ("1", "a_b"), ("1", "A_B"), ("%2F", long.as_str())];
     let mut sent = Vec::new();
-    for (instance, surface) in places {
+    for (minutes, (instance, surface)) in (0..).zip(places) {
         let mut walker = Walker::new("<b>\"Åsa\" 🚂,\\", instance);
+        walker.at.time_ms += minutes * 60_000;
         walker.at.surface = surface.into();
         let walk = walker.walk(10);
         spoor.api.send(&walk).await;

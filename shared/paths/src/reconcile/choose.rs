@@ -130,16 +130,37 @@ fn part(points: &[Point], free: &Free, rival: &Rival, rivals: &[Rival]) -> Vec<P
         from_ms: if skips_start { first_ms } else { from_ms },
         to_ms: if skips_end { last_ms } else { to_ms },
     };
-    let mut part = (window.from_ms <= window.to_ms).then(|| leg::part(points, window)).flatten().unwrap_or_default();
-    // A path is exact by tick and only roughly by wall time, so it takes over on the tick next to the holder's.
-    let next_to = |holder: &Rival, edge: &mut Point, step: i64| {
-        let held = holder.legs.iter().find_map(|points| leg::at_time(points, edge.time_ms - step))?;
-        leg::at_tick(points, held.tick).filter(|own| own.distance(&held) <= AGREEMENT)?;
-        let tick = Tick::saturating(held.tick.get().saturating_add_signed(step));
-        leg::at_tick(points, tick).map(|own| *edge = Point { time_ms: edge.time_ms, ..own })
+    let Some(mut part) = (window.from_ms <= window.to_ms).then(|| leg::part(points, window)).flatten() else {
+        return Vec::new();
     };
-    let is_made_up = |point: &&mut Point| ![first_ms, last_ms].contains(&point.time_ms) || own.is_empty();
-    before.zip(part.first_mut().filter(is_made_up)).and_then(|(holder, edge)| next_to(holder, edge, 1));
-    after.zip(part.last_mut().filter(is_made_up)).and_then(|(holder, edge)| next_to(holder, edge, -1));
+
+    // Where the two agree, it takes over at the sample next to the holder's. A path is exact only by tick, so that is
+    // found by tick.
+    let held = |holder: Option<&Rival>, time_ms: i64| {
+        let held = holder?.legs.iter().find_map(|points| leg::at_time(points, time_ms))?;
+        leg::at_tick(points, held.tick).filter(|own| own.distance(&held) <= AGREEMENT).map(|_| held.tick.get())
+    };
+    let (since, until) = (held(before, from_ms - 1), held(after, to_ms + 1));
+    let step = part_step(own, [since, until], points[0].tick.get());
+    let at = |tick: u64| {
+        let point = leg::at_tick(points, Tick::saturating(tick))?;
+        Some(Point { time_ms: point.time_ms.clamp(window.from_ms, window.to_ms), ..point })
+    };
+    if let Some(since) = since.filter(|_| part[0].time_ms < first_ms.min(window.to_ms + 1)) {
+        part.remove(0);
+        let next = if own.is_empty() { until } else { None }.or(part.first().map(|next| next.tick.get()));
+        part.splice(..0, at(since + step).filter(|point| next.is_some_and(|next| point.tick.get() < next)));
+    }
+    if let Some(until) = until.filter(|_| part.last().is_some_and(|last| last.time_ms > last_ms)) {
+        part.pop();
+        let previous = part.last().map(|previous| previous.tick.get()).or(since);
+        part.extend(at(until.saturating_sub(step)).filter(|point| previous.is_some_and(|it| it < point.tick.get())));
+    }
     part
+}
+
+/// The ticks between samples: the game's usual 15, or as much of that as all of these ticks keep to.
+fn part_step(own: &[Point], held: [Option<u64>; 2], first: u64) -> u64 {
+    let ticks = own.iter().map(|point| point.tick.get()).chain(held.into_iter().flatten());
+    [15, 5, 3].into_iter().find(|step| ticks.clone().all(|tick| tick % step == first % step)).unwrap_or(1)
 }

@@ -234,6 +234,9 @@ proptest! {
         let ((sessions, tiles), (true_sessions, true_tiles)) = (story(&told), story(&self::told(&[(false, &play)])));
         prop_assert_eq!(sessions, true_sessions);
         prop_assert!((tiles - true_tiles).abs() <= 1.0 + true_tiles / 200.0, "{tiles} tiles, not {true_tiles}");
+        let ticks = told.iter().flat_map(|(_, piece)| piece.points()).map(|point| point.tick.get());
+        prop_assert!(ticks.clone().all(|tick| tick % 15 == 1000 % 15), "a point is no sample");
+        prop_assert!(ticks.is_sorted_by(|a, b| a < b), "a point is there twice");
         for event in &play {
             let Event::At(_, Sample { game_time: GameTime::Tick(tick), x, y, .. }) = *event else { continue };
             let at = told.iter().flat_map(|(_, piece)| &piece.legs).find_map(|points| leg::at_tick(points, tick));
