@@ -95,4 +95,8 @@ async fn a_second_serve_on_one_data_folder_is_refused_and_the_first_carries_on()
     let sent = Walker::new("ada", "7").walk(5);
     first.api.send(&sent).await;
     first.api.verify(&sent).await;
+
+    let inside =
+        Process::spawn(spoor(&["serve", "--listen", "127.0.0.1:0"]).current_dir(first.data_dir())).finish().await;
+    assert!(inside.failure().contains("this is a data folder") && !first.data_dir().join("data").exists());
 }

@@ -11,11 +11,27 @@ use spoor_model::{InstanceId, PlayerId, Surface, spelling};
 use crate::{
     history::{History, why_partial},
     output::{self, safe},
+    selection::Selection,
 };
 
 const SUGGESTIONS: usize = 5;
 /// The Jaro-Winkler similarity from which a name passes for a slip of the hand.
 const ALIKE: f64 = 0.8;
+
+/// Fails, with suggestions, if a selection names what is not on record.
+pub async fn check(history: &History, selection: &Selection) -> Result<()> {
+    if selection.instance.is_some() || selection.surface.is_some() {
+        let mut known = instances(history).await?;
+        if let Some(wanted) = &selection.instance {
+            known = vec![instance(&known, wanted.as_str(), Spelling::AsFilter)?.clone()];
+        }
+        selection.surface.iter().try_for_each(|surface| check_surface(&known, surface))?;
+    }
+    if let Some(wanted) = &selection.player {
+        player(history, wanted).await??;
+    }
+    Ok(())
+}
 
 /// How closely a name must be spelt.
 #[derive(Clone, Copy, PartialEq)]

@@ -4,11 +4,7 @@ use anyhow::{Result, ensure};
 use spoor_api::time::spell;
 use spoor_model::{InstanceId, PlayerId, Surface, Window, WorldId};
 
-use crate::{
-    history::History,
-    names::{self, Spelling},
-    units,
-};
+use crate::units;
 
 #[derive(Debug, Clone, Default, clap::Args)]
 #[command(mut_arg("world", |world| world.requires("instance")))]
@@ -54,21 +50,6 @@ impl Period {
 }
 
 impl Selection {
-    /// Fails, with suggestions, if it names what is not on record.
-    pub async fn check_names(&self, history: &History) -> Result<()> {
-        if self.instance.is_some() || self.surface.is_some() {
-            let mut instances = names::instances(history).await?;
-            if let Some(wanted) = &self.instance {
-                instances = vec![names::instance(&instances, wanted.as_str(), Spelling::AsFilter)?.clone()];
-            }
-            self.surface.iter().try_for_each(|surface| names::check_surface(&instances, surface))?;
-        }
-        if let Some(player) = &self.player {
-            names::player(history, player).await??;
-        }
-        Ok(())
-    }
-
     /// Its parameters, and then `more`. Times are spelled out, since the server would refuse a day in 1970 as a number.
     pub fn query(&self, more: &[(&'static str, &dyn ToString)]) -> Vec<(&'static str, String)> {
         let own = [

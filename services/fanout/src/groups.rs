@@ -49,13 +49,13 @@ pub struct Group {
     pub last_departure: Version,
     /// The version of the last matching departure that the journal no longer has.
     pub forgotten: Version,
-    pub round: Option<Round>,
+    pub lockstep: Option<Lockstep>,
 }
 
 /// For one frame interval, every viewer of a group is brought to the same version. That keeps them in step, so
-/// that they all need the same frame in the next round too.
+/// that they all need the same frame in the next interval too.
 #[derive(Debug)]
-pub struct Round {
+pub struct Lockstep {
     pub version: Version,
     pub started: Instant,
     /// The frames made so far, by the version that they start from.
@@ -136,7 +136,7 @@ impl Groups {
     pub fn start_over(&mut self, version: Version) {
         for group in self.by_field.iter_mut().flat_map(HashMap::values_mut).flatten() {
             group.changed(version);
-            (group.forgotten, group.round) = (version, None);
+            (group.forgotten, group.lockstep) = (version, None);
         }
     }
 }

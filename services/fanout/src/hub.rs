@@ -9,13 +9,13 @@ use tokio::sync::watch;
 use crate::{
     config::Config,
     frame::{Encoded, FrameWriter},
-    groups::{Interest, Round, Version},
+    groups::{Interest, Lockstep, Version},
     journal::Journal,
     online::Online,
 };
 
-/// The frames that a group keeps in one round: one for the viewers in step, and a few for those who are behind.
-const FRAMES_PER_ROUND: usize = 4;
+/// The frames that a group keeps in one lockstep: one for the viewers in step, and a few for those who are behind.
+const FRAMES_PER_LOCKSTEP: usize = 4;
 
 /// All that is kept for one viewer.
 #[derive(Debug)]
@@ -85,30 +85,32 @@ impl Hub {
             return None;
         }
 
-        let round =
-            group.round.as_ref().filter(|round| round.version > seen && now < round.started + self.frame_interval);
-        if let Some(round) = round
-            && let Some((_, shared)) = round.updates.iter().find(|(from, _)| *from == seen)
+        let lockstep = group
+            .lockstep
+            .as_ref()
+            .filter(|lockstep| lockstep.version > seen && now < lockstep.started + self.frame_interval);
+        if let Some(lockstep) = lockstep
+            && let Some((_, shared)) = lockstep.updates.iter().find(|(from, _)| *from == seen)
         {
-            subscription.seen = Some(round.version);
+            subscription.seen = Some(lockstep.version);
             return Some(shared.clone());
         }
 
-        // A new frame holds the present, which may be ahead of the round. The next frame then repeats a position,
+        // A new frame holds the present, which may be ahead of the lockstep. The next frame then repeats a position,
         // which does no harm, but it must not repeat a departure.
         let last_departure = group.last_departure;
-        let joins_round = round.is_some_and(|round| round.version >= last_departure);
-        let mut round = match group.round.take() {
-            Some(round) if joins_round => round,
-            _ => Round { version: published, started: now, updates: Vec::new() },
+        let joins_lockstep = lockstep.is_some_and(|lockstep| lockstep.version >= last_departure);
+        let mut lockstep = match group.lockstep.take() {
+            Some(lockstep) if joins_lockstep => lockstep,
+            _ => Lockstep { version: published, started: now, updates: Vec::new() },
         };
         let update = self.update(&subscription.interest, seen, last_departure, now_ms);
-        subscription.seen = Some(round.version);
-        if round.updates.len() == FRAMES_PER_ROUND {
-            round.updates.remove(0);
+        subscription.seen = Some(lockstep.version);
+        if lockstep.updates.len() == FRAMES_PER_LOCKSTEP {
+            lockstep.updates.remove(0);
         }
-        round.updates.push((seen, update.clone()));
-        self.journal.groups.get_mut(&subscription.interest)?.round = Some(round);
+        lockstep.updates.push((seen, update.clone()));
+        self.journal.groups.get_mut(&subscription.interest)?.lockstep = Some(lockstep);
         Some(update)
     }
 

@@ -93,7 +93,7 @@ async fn export(args @ Args { what, format, out, selection, kind, .. }: &Args) -
     let key = args.pseudonym_key.as_deref();
     let pseudonyms = (args.pseudonyms || key.is_some()).then(|| Pseudonyms::new(key)).transpose()?;
     let source = Source { history: History::new(&args.server)?, kind, include_hidden: args.include_hidden, pseudonyms };
-    selection.check_names(&source.history).await?;
+    spoor_client::names::check(&source.history, &selection).await?;
     let to_stdout = out == Path::new("-");
     if *format == Format::Positions {
         ensure!(!to_stdout, "--format positions writes a file for each surface, so --out must be a folder");

@@ -20,7 +20,7 @@ struct Group {
 }
 
 #[derive(Default)]
-struct Lane {
+struct Spread {
     /// The first of the units that all its times so far are multiples of.
     unit: usize,
     /// The time and the size of the group that was last given up, and the time that its last position got.
@@ -34,30 +34,30 @@ struct Lane {
 /// Holds back up to two seconds or minutes of each track, until [`flush`](Self::flush).
 #[derive(Default)]
 pub struct Spreader {
-    lanes: BTreeMap<Track, Lane>,
+    spreads: BTreeMap<Track, Spread>,
 }
 
 impl Spreader {
     pub fn add(&mut self, mut entry: Candidate, out: &mut Vec<Candidate>) {
         let Ok(facts) = &entry.facts else { return out.push(entry) };
         if let (Some(track), Some(time_ms), true) = (entry.track(), facts.time_ms, facts.is_position()) {
-            return self.lanes.entry(track).or_default().add(time_ms, entry, out);
+            return self.spreads.entry(track).or_default().add(time_ms, entry, out);
         }
         // What ends or continues a track has to stay behind it.
         let concerned: Vec<_> = match (facts.event_type, entry.track()) {
             (Some(EventType::InstanceStop), _) => {
-                let lanes = self.lanes.iter_mut().filter(|(track, _)| track.instance == facts.instance);
-                lanes.map(|(_, lane)| lane).collect()
+                let spreads = self.spreads.iter_mut().filter(|(track, _)| track.instance == facts.instance);
+                spreads.map(|(_, spread)| spread).collect()
             }
             (Some(EventType::SessionEnd | EventType::Position), Some(track)) => {
                 let both = track.clone()..=Track { camera: true, ..track };
-                self.lanes.range_mut(both).map(|(_, lane)| lane).collect()
+                self.spreads.range_mut(both).map(|(_, spread)| spread).collect()
             }
             _ => Vec::new(),
         };
-        for lane in concerned {
-            lane.flush(out);
-            if let Some(latest_ms) = entry.time_ms().and_then(|time_ms| lane.taken_of(time_ms)) {
+        for spread in concerned {
+            spread.flush(out);
+            if let Some(latest_ms) = entry.time_ms().and_then(|time_ms| spread.taken_of(time_ms)) {
                 entry.move_to(latest_ms);
             }
         }
@@ -65,11 +65,11 @@ impl Spreader {
     }
 
     pub fn flush(&mut self, out: &mut Vec<Candidate>) {
-        self.lanes.values_mut().for_each(|lane| lane.flush(out));
+        self.spreads.values_mut().for_each(|spread| spread.flush(out));
     }
 }
 
-impl Lane {
+impl Spread {
     fn add(&mut self, time_ms: i64, entry: Candidate, out: &mut Vec<Candidate>) {
         while time_ms % UNITS_MS[self.unit] != 0 {
             self.unit += 1;

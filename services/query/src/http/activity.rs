@@ -7,7 +7,7 @@ use spoor_model::{MAX_TIME_MS, Window};
 use spoor_paths::Filter;
 use spoor_runtime::{Params, Problem};
 
-use super::{filters, service::Caller};
+use super::{caller::Caller, filters};
 use crate::{
     limits::Turn,
     questions::activity::{Histogram, MAX_BUCKETS},

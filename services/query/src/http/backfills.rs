@@ -9,8 +9,8 @@ use spoor_privacy::{Directive, Undoing};
 use spoor_runtime::{Params, Problem, now_ms};
 
 use super::{
+    caller::Caller,
     path_names::{Names, names},
-    service::Caller,
 };
 
 pub async fn list(caller: Caller, mut params: Params) -> Result<Json<Backfills>, Problem> {

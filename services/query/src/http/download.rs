@@ -13,8 +13,8 @@ use spoor_runtime::{Params, Problem};
 use tokio::time::Instant;
 
 use super::{
+    caller::Caller,
     delivery::{self, LONGEST},
-    service::Caller,
 };
 use crate::{limits::Turn, reading::PositionsFile};
 

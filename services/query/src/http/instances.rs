@@ -7,7 +7,7 @@ use spoor_model::{Reporting, Window};
 use spoor_paths::Filter;
 use spoor_runtime::{Params, Problem, now_ms};
 
-use super::{filters, service::Caller};
+use super::{caller::Caller, filters};
 use crate::reading::{InstanceFacts, Reader};
 
 pub async fn list(caller: Caller, mut params: Params) -> Result<Json<Instances>, Problem> {

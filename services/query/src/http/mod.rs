@@ -3,6 +3,7 @@
 mod accept;
 mod activity;
 mod backfills;
+mod caller;
 mod csv;
 mod delivery;
 mod download;

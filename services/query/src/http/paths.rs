@@ -14,7 +14,7 @@ use spoor_model::{Point, Window};
 use spoor_paths::{Grid, Piece, Rules, leg, simplify};
 use spoor_runtime::{Params, Problem};
 
-use super::{accept, csv, delivery, filters, service::Caller};
+use super::{accept, caller::Caller, csv, delivery, filters};
 use crate::{
     limits::{Turn, compute},
     questions::{

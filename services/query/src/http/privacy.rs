@@ -17,9 +17,9 @@ use spoor_privacy::{Directive, Erasure, NameHash};
 use spoor_runtime::{Params, Problem, now_ms};
 
 use super::{
+    caller::Caller,
     filters,
     path_names::{InPath, Names, names},
-    service::Caller,
 };
 use crate::admin::dry_run;
 

@@ -14,7 +14,7 @@ use spoor_model::{InstanceId, Surface, Window};
 use spoor_paths::{Cells, Circle, Filter};
 use spoor_runtime::{Params, Problem, now_ms};
 
-use super::{accept, csv, delivery, filters, service::Caller};
+use super::{accept, caller::Caller, csv, delivery, filters};
 use crate::{
     limits::compute,
     questions::{

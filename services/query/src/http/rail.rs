@@ -13,7 +13,7 @@ use spoor_api::{
 use spoor_rail::{Geometry, Line, RailEnd};
 use spoor_runtime::{Params, Problem};
 
-use super::{service::Caller, terrain::wanted};
+use super::{caller::Caller, terrain::wanted};
 use crate::rail::{THREAD, serve, wire};
 
 const MAX_REQUEST_BYTES: usize = 1 << 10;

@@ -9,10 +9,7 @@ use spoor_datasets::{DatasetId, Fields};
 use spoor_paths::Filter;
 use spoor_runtime::{Params, Problem};
 
-use super::{
-    filters,
-    service::{Caller, Service},
-};
+use super::{caller::Caller, filters, service::Service};
 
 #[derive(Serialize)]
 struct RecordPage {

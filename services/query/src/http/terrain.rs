@@ -10,9 +10,9 @@ use spoor_runtime::{Params, Problem};
 use spoor_terrain::{Bounds, MAX_LEVEL, TileId};
 
 use super::{
+    caller::Caller,
     etag,
     path_names::{Names, names},
-    service::Caller,
 };
 use crate::{
     reading::{FoundTerrain, WantedTerrain},

@@ -72,6 +72,12 @@ pub async fn run(mut args: Args) -> Result<()> {
         "{} is a store or a backup, and not a data folder: give --data-dir the folder that holds `nats` and `store`",
         args.data_dir.display()
     );
+    ensure!(
+        args.data_dir != Path::new("./data")
+            || args.data_dir.exists()
+            || !["lock", "nats", "store/spoor.json"].iter().all(|name| Path::new(name).exists()),
+        "this is a data folder, and ./data in it would begin an empty history: start from the folder above, or add --data-dir ."
+    );
     let folder = if args.demo { args.data_dir.join("demo") } else { args.data_dir.clone() };
     let mut lock = None;
     if args.store.is_none() || args.nats_url.is_none() {

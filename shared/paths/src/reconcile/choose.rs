@@ -146,15 +146,18 @@ fn part(points: &[Point], free: &Free, rival: &Rival, rivals: &[Rival]) -> Vec<P
         let point = leg::at_tick(points, Tick::saturating(tick))?;
         Some(Point { time_ms: point.time_ms.clamp(window.from_ms, window.to_ms), ..point })
     };
+    let moves = |from: u64, to: Option<u64>| !at(from).zip(to.and_then(at)).is_some_and(|(a, b)| a.same_place(&b));
     if let Some(since) = since.filter(|_| part[0].time_ms < first_ms.min(window.to_ms + 1)) {
         part.remove(0);
         let next = if own.is_empty() { until } else { None }.or(part.first().map(|next| next.tick.get()));
-        part.splice(..0, at(since + step).filter(|point| next.is_some_and(|next| point.tick.get() < next)));
+        let is_needed = |point: &Point| next.is_some_and(|next| point.tick.get() < next) && moves(since, next);
+        part.splice(..0, at(since + step).filter(is_needed));
     }
     if let Some(until) = until.filter(|_| part.last().is_some_and(|last| last.time_ms > last_ms)) {
         part.pop();
         let previous = part.last().map(|previous| previous.tick.get()).or(since);
-        part.extend(at(until.saturating_sub(step)).filter(|point| previous.is_some_and(|it| it < point.tick.get())));
+        let is_needed = |point: &Point| previous.is_some_and(|it| it < point.tick.get()) && moves(until, previous);
+        part.extend(at(until.saturating_sub(step)).filter(is_needed));
     }
     part
 }
