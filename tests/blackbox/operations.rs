@@ -5,7 +5,7 @@ mod connections;
 use std::net::TcpListener;
 
 use serde_json::Value;
-use spoor_tests::{Process, Serve, Walker, run, spoor};
+use spoor_tests::{Process, Serve, Walker, command, run, spoor};
 
 #[tokio::test]
 async fn health_and_metrics_tell_of_the_work_and_never_of_a_player() {
@@ -96,7 +96,8 @@ async fn a_second_serve_on_one_data_folder_is_refused_and_the_first_carries_on()
     first.api.send(&sent).await;
     first.api.verify(&sent).await;
 
-    let inside =
-        Process::spawn(spoor(&["serve", "--listen", "127.0.0.1:0"]).current_dir(first.data_dir())).finish().await;
+    let mut inside = command("sh");
+    inside.args(["-c", r#"cd "$1" && exec "$0" serve --listen 127.0.0.1:0"#]).arg(spoor(&[]).get_program()).arg(data);
+    let inside = Process::spawn(&mut inside).finish().await;
     assert!(inside.failure().contains("this is a data folder") && !first.data_dir().join("data").exists());
 }

@@ -1,7 +1,8 @@
 //! Gives wall time to events that have none: an instance's last event takes the arrival time, and earlier ones are
 //! dated back by game time.
 //!
-//! No such time is negative or after the arrival, and those of one player never run backwards, even across a rewind.
+//! No such time is negative or after the arrival, and those of one player never run backwards, even across a rewind,
+//! unless the whole request is newest first.
 
 use foldhash::HashMap;
 use spoor_model::{GameTime, Tick};
@@ -43,6 +44,11 @@ pub(crate) fn date(events: &mut [Checked<'_>], instance_count: usize, arrival_ms
         return;
     }
     let (movers, mover_count) = number_movers(events);
+    if is_newest_first(events, &movers, mover_count) {
+        events.reverse();
+        date(events, instance_count, arrival_ms);
+        return events.reverse();
+    }
     let ticks = spread_ticks(events, &movers, mover_count);
     let mut instance_clocks = vec![InstanceClock { anchor: None, following_ms: arrival_ms }; instance_count];
     let mut mover_clocks = vec![None; mover_count];
@@ -72,6 +78,21 @@ pub(crate) fn date(events: &mut [Checked<'_>], instance_count: usize, arrival_ms
         }
     }
     keep_ends_after_what_they_end(events, instance_count, arrival_ms);
+}
+
+/// Whether nobody's tick ever rises, and someone's falls more than once. One fall is a reloaded save.
+fn is_newest_first(events: &[Checked<'_>], movers: &[Option<usize>], mover_count: usize) -> bool {
+    let (mut latest, mut has_falls) = (vec![(Tick::MAX, 0); mover_count], false);
+    for (event, mover) in events.iter().zip(movers) {
+        let Some(mover) = mover.filter(|_| event.game_time != GameTime::Unknown) else { continue };
+        let (tick, (before, steps)) = (event.game_time.earliest(0), latest[mover]);
+        if tick > before || event.dated {
+            return false;
+        }
+        latest[mover] = (tick, steps + usize::from(tick < before));
+        has_falls |= latest[mover].1 > 2;
+    }
+    has_falls
 }
 
 impl InstanceClock {
@@ -183,6 +204,14 @@ mod tests {
     }
 
     #[test]
+    fn a_request_that_is_newest_first_keeps_its_length() {
+        assert_eq!(
+            ages(&[120, 60, 0].map(|at| [tick("a", at), tick("b", at)]).concat()),
+            [0, 0, 1000, 1000, 2000, 2000]
+        );
+    }
+
+    #[test]
     fn players_listed_one_by_one_are_not_a_rewind() {
         assert_eq!(
             ages(&[tick("a", 0), tick("a", 60), END.into(), tick("b", 0), tick("b", 120)]),
@@ -219,8 +248,14 @@ mod tests {
                 .iter()
                 .map(|(player, clock, value)| at(&player.to_string(), &format!(r#""{clock}":{}"#, value * 20)))
                 .collect();
+            let mut dated: Vec<_> = samples.iter().zip(ages(&lines)).collect();
+            let ticks = |who| samples.iter().filter(move |it| it.0 == who).map(|it| it.2 * if it.1 == "sec" { 60 } else { 1 });
+            let falls = |who| ticks(who).zip(ticks(who).skip(1)).filter(|(a, b)| a > b).count();
+            if (0..3).all(|who| ticks(who).is_sorted_by(|a, b| a >= b)) && (0..3).any(|who| falls(who) > 1) {
+                dated.reverse();
+            }
             let mut last_ages = [ARRIVAL; 3];
-            for ((player, ..), age) in samples.iter().zip(ages(&lines)) {
+            for ((player, ..), age) in dated {
                 prop_assert!((0..=last_ages[*player]).contains(&age));
                 last_ages[*player] = age;
             }

@@ -75,10 +75,8 @@ pub struct ProducerMark {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Taken {
-    /// Their numbers since the count began, in order.
+    /// Their numbers since the count began, in order. The first range may also hold numbers that never came.
     ranges: Vec<(u64, u64)>,
-    /// Below this, ranges were joined to save room, so they also hold numbers that never came.
-    exact_from: u64,
     /// Of them all.
     reach: Reach,
     /// The sequence, digest and last index of the count's first requests, and of its latest.
@@ -109,7 +107,7 @@ pub enum Novelty {
     Restart,
     /// Its events up to this index were taken before.
     Repeats(u32),
-    /// It is late or a retry, and too old to tell which. It is dated, so what is counted once on reading can be kept.
+    /// It is too old to tell whether it is a retry. It is dated, so what is counted once on reading can be kept.
     Doubtful,
 }
 
@@ -133,7 +131,9 @@ impl Attempt {
         }
         match self.fingerprint {
             Some(_) if is_ahead || taken.requests.iter().any(|request| request.0 == sequence) => Novelty::Restart,
-            Some(Fingerprint { is_dated: true, .. }) if sequence < taken.exact_from => Novelty::Doubtful,
+            Some(Fingerprint { is_dated: true, .. }) if known.taken.is_some() && sequence < known.mark.sequence => {
+                Novelty::Doubtful
+            }
             _ if sequence == known.mark.sequence => Novelty::Repeats(known.mark.index),
             _ => Novelty::Repeats(u32::MAX),
         }
@@ -196,8 +196,7 @@ impl Taken {
             touches
         });
         if self.ranges.len() > MAX_RANGES {
-            let (from, to) = self.ranges.remove(1);
-            (self.ranges[0].1, self.exact_from) = (to, self.exact_from.max(from));
+            self.ranges[0].1 = self.ranges.remove(1).1;
         }
     }
 }
@@ -275,7 +274,7 @@ mod tests {
     fn where_digests_are_forgotten_the_senders_clocks_decide() {
         let known = &mut None;
         send(known, (1..500).map(|n| dated(n, n as i64)));
-        assert_eq!(send(known, [dated(50, 50), dated(50, 600), dated(51, 51)]), [ALL, Restart, New]);
+        assert_eq!(send(known, [dated(50, 50), dated(50, 600), dated(51, 51)]), [Doubtful, Restart, New]);
 
         let known = &mut None;
         send(known, (1..500).map(|n| dated(n * 10, n as i64)));
