@@ -126,4 +126,30 @@ async fn a_window_cuts_paths_and_totals_and_hidden_players_have_to_be_asked_for(
         let players: std::collections::BTreeSet<_> = masked.lines().map(player).collect();
         assert!(players.len() == 3 && players.iter().all(|name| name.starts_with("player-")), "{players:?}");
     }
+
+    // Nothing good is replaced by an empty export, and nothing old passes for a part of a new one.
+    let folder = TempDir::new().unwrap();
+    let refusal = async |format, out: &Path, flags: &[&str]| {
+        let command = ["export", "--format", format, "--out", out.to_str().unwrap(), "--url", &server.api.query];
+        run(&[&command, flags].concat()).await.failure()
+    };
+    let good = folder.path().join("good.csv");
+    std::fs::write(&good, "good").unwrap();
+    for what in ["paths", "sessions"] {
+        let flags = ["--what", what, "--player", "bo", "--surface", "vulcanus"];
+        assert!(refusal("csv", &good, &flags).await.contains("nothing to export"));
+    }
+    assert_eq!(std::fs::read_to_string(&good).unwrap(), "good");
+    export(&server, "positions", folder.path(), &[]).await;
+    assert!(refusal("positions", folder.path(), &["--player", "bo"]).await.contains("7_vulcanus.positions"));
+    std::fs::write(folder.path().join("8_nauvis.positions"), "").unwrap();
+    export(&server, "positions", folder.path(), &["--instance", "=Hub", "--surface", "Nauvis"]).await;
+
+    // A file that fills the hole in ada's path is new, but not what it has of an untracked player.
+    let untrack = server.api.http.put(format!("{}/v1/players/shy/privacy", server.api.query));
+    Answer::to(untrack.header("content-type", "application/json").body(r#"{"mode":"untracked"}"#)).await.json(200);
+    let rows = ["ada", "shy"].map(|player| play(player, "nauvis", 1211, 1410, |_| [280.0, 0.0])).concat();
+    std::fs::write(&good, json!(rows).to_string()).unwrap();
+    let report = run(&["send", good.to_str().unwrap(), "--url", &server.api.ingest]).await.success();
+    assert!(report.contains("New: 179 positions") && report.contains("200 positions of 1 untracked"), "{report}");
 }

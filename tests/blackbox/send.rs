@@ -98,12 +98,26 @@ async fn an_erased_player_does_not_come_back_from_a_log_without_wall_times() {
         assert!(sent.stderr.contains("erased") && sent.stderr.contains("--start"), "{}", sent.stderr);
         let report = sent.success();
         assert!(report.contains("1 event accepted") && report.contains("1 row not stored"), "{report}");
+        assert!(other == "bo" || report.contains("New: 1 position."), "{report}");
     }
+    let mut played = send(&server, "log", &log("bo"));
+    let mut piped = Process::spawn(&mut spoor(&["send", "-", "--url", &server.api.ingest]));
+    piped.write(&(log("bo") + &ndjson(&[row("ada", 6000)])));
+    let mut redirected = Command::new("sh");
+    redirected.args(["-c", r#""$0" send - --url "$1" < "$2""#]).arg(played.get_program()).arg(&server.api.ingest);
+    let redirected = Process::spawn(redirected.arg(server.data_dir().join("log")));
+    for mut sender in [Process::spawn(played.args(["--speed", "9"])), piped, redirected] {
+        assert!(sender.finish().await.success().contains("not stored"));
+    }
+    let mut dated = Process::spawn(send(&server, "dated", &log("fay")).args(["--follow", "--start=-0s"]));
+    until_seen("fay").await;
+    dated.kill();
     let mut follower = Process::spawn(send(&server, "log", &log("eve")).arg("--follow"));
     until_seen("eve").await;
     let mut stored = players().await;
     stored.sort();
-    assert_eq!(stored, ["bo", "cy", "di", "eve"]);
+    stored.dedup();
+    assert_eq!(stored, ["bo", "cy", "di", "eve", "fay"]);
 
     // What is seen being written is new play.
     let mut file = OpenOptions::new().append(true).open(server.data_dir().join("log")).unwrap();

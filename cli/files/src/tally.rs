@@ -1,25 +1,41 @@
 //! What `send` and `import` have read, and how much of it the server had already.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use jiff::{Timestamp, tz::TimeZone};
-use spoor_api::questions::Sessions;
+use reqwest::Method;
+use spoor_api::{history::Paths, privacy::Privacy};
 use spoor_client::{
-    history::History,
+    history::{History, segment},
     output::count,
     selection::{Period, Selection},
     server::Server,
 };
 use spoor_model::{InstanceId, PlayerId, Window};
+use spoor_privacy::Mode;
 
 const LISTED_NAMES: usize = 5;
+/// Only the ends of legs are wanted, so their points may be as few as can be.
+const TOLERANCE: u32 = 1000;
 
-/// Feed it every position with [`add`](Self::add), call [`compare`](Self::compare) before any is sent, and print what
-/// that gives once they are.
+/// Feed it every position with [`add`](Self::add), call [`compare`](Self::compare) before any is sent, and print its
+/// [report](Comparison::report) once they are.
 #[derive(Debug, Default)]
 pub struct Tally {
     instances: BTreeMap<InstanceId, BTreeMap<PlayerId, Vec<Beat>>>,
+}
+
+/// When the server had a path of a player on an instance.
+type Had = BTreeMap<(InstanceId, PlayerId), Vec<Window>>;
+
+/// What was read, beside what the server had before it was sent.
+pub struct Comparison {
+    read: Tally,
+    /// Or else why that is not known.
+    had: Result<Had, &'static str>,
+    /// `None` if the token may not know.
+    untracked: Option<BTreeSet<PlayerId>>,
 }
 
 /// The times of positions that follow each other evenly, as most do.
@@ -40,18 +56,18 @@ impl Tally {
         }
     }
 
-    /// Asks the server what it has, and gives the lines of a report. There are none if no position was read.
-    pub async fn compare(self, server: &Server) -> Vec<String> {
-        let Some(read) = self.describe(&TimeZone::system()) else { return Vec::new() };
-        let total: u64 = self.beats().map(|beat| u64::from(beat.count)).sum();
-        let news = match self.known(server).await {
-            Ok(Some(known)) => {
-                format!("New: {}. In times that the server had already: {known}.", count(total - known, "position"))
-            }
-            Ok(None) => "Cannot tell how much of it was new, since the server's answer was partial.".into(),
-            Err(_) => "Cannot tell how much of it was new: that takes a server and a token that give history.".into(),
+    /// Asks the server what it has.
+    pub async fn compare(self, server: &Server) -> Comparison {
+        let had = match self.had(server).await {
+            Ok(had) => had.ok_or("the server's answer was partial"),
+            Err(_) => Err("that takes a server and a token that give history"),
         };
-        vec![read, news]
+        let untracked = if had.is_ok() { self.untracked(server).await.ok() } else { None };
+        Comparison { read: self, had, untracked }
+    }
+
+    fn players(&self) -> BTreeSet<&PlayerId> {
+        self.instances.values().flat_map(BTreeMap::keys).collect()
     }
 
     fn beats(&self) -> impl Iterator<Item = &Beat> {
@@ -65,34 +81,81 @@ impl Tally {
             Ok(time) => time.to_zoned_datetime(zone.clone()).strftime("%F %T %Z").to_string(),
             Err(_) => time_ms.to_string(),
         });
-        let mut players: Vec<_> = self.instances.values().flat_map(BTreeMap::keys).collect();
-        players.sort();
-        players.dedup();
-        let players = listed("player", players.into_iter().map(PlayerId::as_str));
+        let players = listed("player", self.players().into_iter().map(PlayerId::as_str));
         let instances = listed("instance", self.instances.keys().map(InstanceId::as_str));
         Some(format!("Read {players} on {instances}, from {from} to {to}."))
     }
 
-    /// How many positions lie within a session of their player on their instance, unless an answer is partial.
-    async fn known(&self, server: &Server) -> Result<Option<u64>> {
-        let (history, mut known) = (History::new(server)?, 0);
+    /// The times of the server's legs, unless an answer is partial. A session would also span its holes.
+    async fn had(&self, server: &Server) -> Result<Option<Had>> {
+        let (history, mut had) = (History::new(server)?, Had::new());
         for (instance, players) in &self.instances {
             let Some(window) = span(players.values().flatten()) else { continue };
             let period = Period { from: Some(window.from_ms), to: Some(window.to_ms), world: None };
             let selection = Selection { instance: Some(instance.clone()), period, ..Selection::default() };
-            let query = selection.query(&[("kind", &"all"), ("limit", &10_000)]);
-            let answer: Sessions = history.whole("/v1/sessions", &query).await?;
+            let query = selection.query(&[("kind", &"all"), ("limit", &10_000), ("tolerance", &TOLERANCE)]);
+            let answer: Paths = history.whole("/v1/paths", &query).await?;
             if answer.coverage.partial {
                 return Ok(None);
             }
-            let mut had = BTreeMap::<_, Vec<_>>::new();
             for session in answer.sessions {
-                let seen = Window { from_ms: session.first_seen_ms, to_ms: session.last_seen_ms };
-                had.entry(session.player_id).or_default().push(seen);
+                let legs = session.legs.iter().filter_map(|leg| leg.first().zip(leg.last()));
+                let legs = legs.map(|(first, last)| Window { from_ms: first.0, to_ms: last.0 });
+                had.entry((instance.clone(), session.player_id)).or_default().extend(legs);
             }
-            known += had.into_iter().filter_map(|(player, had)| Some(within(players.get(&player)?, had))).sum::<u64>();
         }
-        Ok(Some(known))
+        Ok(Some(had))
+    }
+
+    /// The server takes their events and stores none. It tells only an admin who they are.
+    async fn untracked(&self, server: &Server) -> Result<BTreeSet<PlayerId>> {
+        let (history, mut untracked) = (History::new(server)?, BTreeSet::new());
+        for player in self.players() {
+            let path = format!("/v1/players/{}/privacy", segment(player.as_str()));
+            let Privacy { mode } = history.call(Method::GET, &path, &[], None).await?;
+            untracked.extend((mode == Mode::Untracked).then(|| player.clone()));
+        }
+        Ok(untracked)
+    }
+
+    /// How many positions of the players that are `wanted` there are, and how many of them at times that the server had.
+    fn count(&self, had: &Had, wanted: impl Fn(&PlayerId) -> bool) -> (u64, u64) {
+        let (mut total, mut known) = (0, 0);
+        for (instance, players) in &self.instances {
+            for (player, beats) in players.iter().filter(|(player, _)| wanted(player)) {
+                total += beats.iter().map(|beat| u64::from(beat.count)).sum::<u64>();
+                known += had.get(&(instance.clone(), player.clone())).map_or(0, |had| within(beats, had.clone()));
+            }
+        }
+        (total, known)
+    }
+}
+
+impl Comparison {
+    /// The lines of a report, given the positions that an erasure has `kept_out`. There are none if none was read.
+    pub fn report(&self, kept_out: &Tally) -> Vec<String> {
+        let Some(read) = self.read.describe(&TimeZone::system()) else { return Vec::new() };
+        let had = match &self.had {
+            Ok(had) => had,
+            Err(why) => return vec![read, format!("Cannot tell how much of it was new: {why}.")],
+        };
+        let is_untracked = |player: &PlayerId| self.untracked.as_ref().is_some_and(|them| them.contains(player));
+        let [all, out] = [&self.read, kept_out].map(|tally| tally.count(had, |player| !is_untracked(player)));
+        let (stored, known) = (all.0.saturating_sub(out.0), all.1.saturating_sub(out.1));
+        let new = count(stored.saturating_sub(known), "position");
+        let mut lines = vec![read, format!("New: {new}. In times that the server had already: {known}.")];
+        match &self.untracked {
+            None if stored > known => {
+                lines.push("A hidden or untracked player would count as new, since only an admin may know.".into());
+            }
+            Some(them) if !them.is_empty() => {
+                let positions = count(self.read.count(had, is_untracked).0, "position");
+                let them = listed("untracked player", them.iter().map(PlayerId::as_str));
+                lines.push(format!("Not stored: {positions} of {them}."));
+            }
+            _ => {}
+        }
+        lines
     }
 }
 
@@ -147,6 +210,28 @@ mod tests {
             tally.describe(&TimeZone::UTC).unwrap(),
             "Read 2 players (ada, bo) on 2 instances (7, 8), from 1970-01-01 00:00:01 UTC to 1970-01-01 00:01:01 UTC."
         );
+    }
+
+    #[test]
+    fn only_what_is_stored_can_be_new() {
+        let tally = |players: &[&str]| {
+            let mut tally = Tally::default();
+            players.iter().for_each(|player| (0..10).for_each(|time_ms| tally.add("7", player, time_ms)));
+            tally
+        };
+        let had = ["ada", "erased"]
+            .map(|player| (("7".parse().unwrap(), player.parse().unwrap()), vec![Window { from_ms: 0, to_ms: 2 }]));
+        let report = |untracked| {
+            let comparison =
+                Comparison { read: tally(&["ada", "erased", "shy"]), had: Ok(had.clone().into()), untracked };
+            comparison.report(&tally(&["erased"]))[1..].join(" ")
+        };
+        assert_eq!(
+            report(Some(["Shy".parse().unwrap()].into())),
+            "New: 7 positions. In times that the server had already: 3. \
+             Not stored: 10 positions of 1 untracked player (Shy)."
+        );
+        assert!(report(None).starts_with("New: 17 positions") && !report(None).contains("shy"));
     }
 
     #[test]

@@ -93,7 +93,7 @@ async fn export(args @ Args { what, format, out, selection, kind, .. }: &Args) -
     let key = args.pseudonym_key.as_deref();
     let pseudonyms = (args.pseudonyms || key.is_some()).then(|| Pseudonyms::new(key)).transpose()?;
     let source = Source { history: History::new(&args.server)?, kind, include_hidden: args.include_hidden, pseudonyms };
-    spoor_client::names::check(&source.history, &selection).await?;
+    spoor_client::names::check(&source.history, selection).await?;
     let to_stdout = out == Path::new("-");
     if *format == Format::Positions {
         ensure!(!to_stdout, "--format positions writes a file for each surface, so --out must be a folder");
@@ -108,11 +108,13 @@ async fn export(args @ Args { what, format, out, selection, kind, .. }: &Args) -
         What::Paths => write_paths(args, &source, &mut draft.out).await,
         What::Sessions => write_totals(args, &source, &mut draft.out).await,
     };
-    let written = match written {
+    let (written, is_empty) = match written {
         Ok(written) => written,
         Err(error) if to_stdout && output::is_broken_pipe(&error) => return Ok(()),
         Err(error) => return Err(error.context(format!("cannot export to {}", out.display()))),
     };
+    let holds_something = !to_stdout && out.metadata().is_ok_and(|it| it.is_file() && it.len() > 0);
+    ensure!(!(is_empty && holds_something), "there is nothing to export, so {} is left as it was", out.display());
     if draft.close()?.publish()? {
         output::result(format_args!("Exported {written} to {}", out.display()));
     } else {
@@ -121,12 +123,12 @@ async fn export(args @ Args { what, format, out, selection, kind, .. }: &Args) -
     Ok(())
 }
 
-/// Writes a format that is one stream of text, and returns how much it wrote, in words.
+/// Writes a format that is one stream of text, and returns how much it wrote, in words, and whether that is nothing.
 async fn write_paths(
     Args { format, selection, .. }: &Args,
     source: &Source<'_>,
     out: &mut dyn Write,
-) -> Result<String> {
+) -> Result<(String, bool)> {
     let (mut head, tail) = match format {
         Format::Csv => (csv::EXPORT_COLUMNS, ""),
         Format::Geojson => (geojson::HEAD, geojson::TAIL),
@@ -149,14 +151,14 @@ async fn write_paths(
     source.paths(selection, write_session).await?;
     write!(out, "{head}{tail}")?;
     out.flush().context("cannot write")?;
-    Ok(format!("{} of {}", count(points, "point"), count(sessions, "session")))
+    Ok((format!("{} of {}", count(points, "point"), count(sessions, "session")), points == 0))
 }
 
 async fn write_totals(
     Args { format, selection, .. }: &Args,
     source: &Source<'_>,
     out: &mut dyn Write,
-) -> Result<String> {
+) -> Result<(String, bool)> {
     let instances = source.instances(selection).await?;
     let instances: HashMap<_, _> = instances.iter().map(|instance| (&instance.instance_id, instance)).collect();
     let (mut head, mut sessions) = (if *format == Format::Csv { csv::SESSIONS_COLUMNS } else { "" }, 0);
@@ -169,5 +171,5 @@ async fn write_totals(
     };
     source.totals(selection, write_row).await?;
     out.write_all(head.as_bytes()).and_then(|()| out.flush()).context("cannot write")?;
-    Ok(count(sessions, "session"))
+    Ok((count(sessions, "session"), sessions == 0))
 }

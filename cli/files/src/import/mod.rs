@@ -49,12 +49,18 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         // Sending it reports what is wrong with it.
         let _ = Source::open(path, *bytes, &ProgressBar::hidden()).and_then(|source| source.add_to(&mut tally));
     }
-    let read = tally.compare(&args.server).await;
+    let comparison = tally.compare(&args.server).await;
 
     // It draws only on a terminal.
     let bar = ProgressBar::new(files.iter().map(|(_, bytes)| bytes).sum());
     bar.set_style(ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}, {eta} left")?);
-    let mut uploader = Uploader { server: &args.server, patience: args.give_up_after, bar: &bar, reached: false };
+    let mut uploader = Uploader {
+        server: &args.server,
+        patience: args.give_up_after,
+        bar: &bar,
+        reached: false,
+        kept_out: Tally::default(),
+    };
     let (mut imported, mut positions, mut skipped, mut rejected) = (0, 0, 0, 0);
     for (path, bytes) in &files {
         let done = bar.position() + bytes;
@@ -88,6 +94,6 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         summary += &format!("; {} {fate}", count(number, noun));
     }
     output::result(summary + ".");
-    read.into_iter().for_each(output::result);
+    comparison.report(&uploader.kept_out).into_iter().for_each(output::result);
     Ok(if failed + rejected == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

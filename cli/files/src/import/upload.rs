@@ -8,6 +8,7 @@ use spoor_api::events::Answer;
 use spoor_client::{batch::Batch, output::count, producer::Producer, server::Server};
 
 use super::{parts::Part, ranges::Damage, source::Source};
+use crate::tally::Tally;
 
 /// Even with the longest names, so many stay within the limit of a body. Changing this would store every file again
 /// in part.
@@ -36,6 +37,8 @@ pub struct Uploader<'a> {
     pub bar: &'a ProgressBar,
     /// Whether the server has answered for any file, so that a refusal is an outage and not a wrong address.
     pub reached: bool,
+    /// The positions that an erasure has kept out.
+    pub kept_out: Tally,
 }
 
 impl Uploader<'_> {
@@ -63,15 +66,19 @@ impl Uploader<'_> {
         let mut producer = if self.reached { producer.resuming(0) } else { producer };
         let mut steps = part.steps();
         for sequence in 0.. {
-            let (mut batch, mut is_position) = (Batch::default(), Vec::new());
+            let (mut batch, mut positions) = (Batch::default(), Vec::new());
             for (name, step) in steps.by_ref().take(EVENTS_PER_REQUEST) {
                 batch.push(&step.event(name, surface));
-                is_position.push(step.place.is_some());
+                positions.push(step.place.is_some().then_some((name, step.time_ms)));
             }
             if batch.is_empty() {
                 break;
             }
-            report.add(producer.deliver_whole(Some(sequence), &batch).await?, is_position);
+            let mut answer = producer.deliver_whole(Some(sequence), &batch).await?;
+            for (name, time_ms) in answer.take_erased().into_iter().filter_map(|it| positions.get_mut(it)?.take()) {
+                self.kept_out.add(instance.as_str(), name, time_ms);
+            }
+            report.add(answer, positions.iter().map(Option::is_some).collect());
             self.reached = true;
         }
         Ok(())
@@ -79,11 +86,8 @@ impl Uploader<'_> {
 }
 
 impl Report {
-    fn add(&mut self, mut answer: Answer, mut is_position: Vec<bool>) {
+    fn add(&mut self, answer: Answer, mut is_position: Vec<bool>) {
         self.erased += answer.erased as u64;
-        for index in answer.take_erased() {
-            is_position.get_mut(index).into_iter().for_each(|counts| *counts = false);
-        }
         self.rejected += (answer.rejected.len() + answer.more_rejected) as u64;
         for rejection in answer.rejected {
             is_position.get_mut(rejection.index).into_iter().for_each(|counts| *counts = false);

@@ -9,7 +9,7 @@ use spoor_client::{producer::Producer, server::Server, units};
 use spoor_model::InstanceId;
 use spoor_runtime::now_ms;
 
-use super::read;
+use super::{read, timeline::Timeline};
 
 pub const DEFAULT_INSTANCE: &str = "default";
 
@@ -67,6 +67,11 @@ impl Start {
 impl Args {
     pub(super) fn instance(&self) -> InstanceId {
         self.instance.clone().unwrap_or_else(|| InstanceId::new(DEFAULT_INSTANCE).expect("it is a valid id"))
+    }
+
+    /// What dates rows from `--start`, if that is given.
+    pub(super) fn timeline(&self) -> Option<Timeline> {
+        self.start.as_ref().map(|start| Timeline::new(start.time_ms, self.instance()).estimated(start.is_relative))
     }
 
     pub(super) fn producer(&self, id: String) -> Result<Producer> {

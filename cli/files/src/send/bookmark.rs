@@ -142,6 +142,7 @@ impl Bookmark {
             self.dating.take_if(|_| !dating_goes_on);
             return Ok(None);
         }
+        parcel.is_estimated &= from.offset < self.backlog;
         let checkpoint = Checkpoint { place: to, fingerprint: fingerprint(file, to.offset)? };
         (self.in_flight, self.dating) = (Some(checkpoint.clone()), Some(dating_before));
         let after = Self {

@@ -8,9 +8,13 @@ use std::{
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use spoor_client::{output, producer::Producer};
+use spoor_events::Validator;
 use spoor_model::InstanceId;
+use spoor_runtime::now_ms;
 
-use super::{args::DEFAULT_INSTANCE, parcel::Parcel, reading::Reading, source::Rows, timeline::Timeline};
+use super::{
+    args::DEFAULT_INSTANCE, candidate::Candidate, parcel::Parcel, reading::Reading, source::Rows, timeline::Timeline,
+};
 
 /// Further rejections are only counted.
 const LISTED_REJECTIONS: u64 = 100;
@@ -30,6 +34,8 @@ pub struct Courier {
     last_progress: Instant,
     /// What was read and how much of it was new, for the summary.
     pub report: Vec<String>,
+    /// Collects the events that an erasure keeps out, if it is there.
+    pub kept_out: Option<Reading>,
 }
 
 impl Courier {
@@ -43,6 +49,7 @@ impl Courier {
             mention_clocks: true,
             last_progress: Instant::now(),
             report: Vec::new(),
+            kept_out: None,
         }
     }
 
@@ -51,13 +58,20 @@ impl Courier {
         producer.estimated = parcel.is_estimated;
         let mut answer = producer.deliver(&parcel.batch).await?;
         self.remark_on(parcel);
-        let added = answer.take_erased().into_iter().filter(|index| parcel.batch.line(*index).is_none()).count();
+        let indexes = answer.take_erased();
+        if let Some(kept_out) = &mut self.kept_out {
+            let mut validator = Validator::new(now_ms());
+            for &index in indexes.iter().filter(|index| **index < parcel.batch.len()) {
+                let json = String::from_utf8_lossy(&parcel.batch.body(index..index + 1)).trim_end().into();
+                let entry = Candidate::new(parcel.batch.line(index), json, &mut validator);
+                kept_out.add(&entry, entry.time_ms().unwrap_or_default());
+            }
+        }
+        let added = indexes.into_iter().filter(|index| parcel.batch.line(*index).is_none()).count();
         let erased = answer.erased.saturating_sub(added);
         if erased > 0 && self.erased == 0 {
             let advice = match parcel.is_estimated {
-                true => {
-                    "Rows without a wall time may be from before that. If they are later play, date them with --start"
-                }
+                true => "These rows may be from before that. If they are later play, give their date with --start",
                 false => "If their rows are later play, the clock that dated them is slow",
             };
             output::note(format_args!("{}: a player has been erased, and is not stored again. {advice}.", self.name));

@@ -25,7 +25,7 @@ pub async fn follow(args: &Args, mut file: File, courier: &mut Courier) -> Resul
     let path = bookmark_path(args)?;
     let _lock =
         disk::lock(&path.with_extension("lock"), LOCK_PATIENCE).await?.context("it is already being followed")?;
-    let timeline = args.start.as_ref().map(|start| Timeline::new(start.time_ms, args.instance()).in_order());
+    let timeline = args.timeline().map(Timeline::in_order);
     let mut bookmark = disk::load(&path)?.map_or_else(|| Bookmark::new(timeline).with_backlog(&file), Ok)?;
     let connect = |from: &Bookmark| anyhow::Ok(args.producer(from.producer.clone())?.resuming(from.sequence));
     let mut producer = connect(&bookmark)?;

@@ -1,6 +1,9 @@
 //! Sends a stream as live events: as it arrives, or played back at a chosen speed.
 
-use std::time::Duration;
+use std::{
+    fs::File,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result};
 use spoor_api::events::{Posted, SessionEnd};
@@ -9,7 +12,16 @@ use spoor_runtime::now_ms;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{args::Args, courier::Courier, parcel::Parcel, shaping::Shaper, source::Rows, timeline::Timeline};
+use super::{
+    args::Args,
+    backlog::Backlog,
+    courier::Courier,
+    parcel::Parcel,
+    read::Row,
+    shaping::Shaper,
+    source::{self, Rows},
+    timeline::Timeline,
+};
 
 /// Rows that fall due within this of each other share a request.
 const PLAYBACK_GRAIN: Duration = Duration::from_millis(20);
@@ -18,22 +30,38 @@ const PLAYBACK_GRAIN: Duration = Duration::from_millis(20);
 const LULL: Duration = Duration::from_millis(100);
 
 /// Sends each row as soon as it is complete. Sessions stay open at the end, since another run may continue them.
-pub async fn relay(args: &Args, mut input: Rows, courier: &mut Courier) -> Result<()> {
+pub async fn relay(args: &Args, file: File, courier: &mut Courier) -> Result<()> {
     let stop = signals::stop_token()?;
     let mut producer = args.producer(Producer::fresh_id("send"))?.relaying();
-    let mut timeline = args.start.as_ref().map(|start| Timeline::new(start.time_ms, args.instance()));
+    let (is_saved, mut input) = (file.metadata()?.is_file(), source::stream(file, &args.reading));
+    let mut timeline = args.timeline();
     let (mut shaper, mut has_ended) = (Shaper::new(true), false);
+    let (mut backlog, mut game) = (Backlog::default(), Timeline::new(0, args.instance()).in_order());
+    let (mut may_be_old, mut waited) = (true, Duration::ZERO);
     while !has_ended {
+        let began = Instant::now();
         let (mut ready, next) = (Vec::new(), stop.run_until_cancelled(timeout(LULL, input.recv())).await);
+        waited += began.elapsed();
         has_ended = matches!(next, None | Some(Ok(None)));
         match next {
-            Some(Ok(Some(rows))) => rows?.into_iter().for_each(|row| shaper.add(row, &mut ready)),
+            Some(Ok(Some(rows))) => {
+                let rows = rows?;
+                let game_times = rows.iter().filter_map(|row| match row {
+                    Row::Candidate(entry) => Some(game.date(entry)),
+                    _ => None,
+                });
+                if let Some(game_ms) = game_times.max().filter(|_| !is_saved) {
+                    may_be_old = backlog.holds(game_ms, std::mem::take(&mut waited).as_millis() as i64, now_ms());
+                }
+                rows.into_iter().for_each(|row| shaper.add(row, &mut ready));
+            }
             _ => shaper.flush(&mut ready),
         }
         let mut parcel = Parcel::default();
         for row in ready {
             parcel.add(row, timeline.as_mut());
         }
+        parcel.is_estimated &= may_be_old;
         deliver(courier, &mut producer, &parcel, &stop).await?;
     }
     Ok(())
@@ -59,6 +87,7 @@ pub async fn play(args: &Args, mut input: Rows, speed: f64, courier: &mut Courie
                     break 'playback;
                 }
             }
+            parcel.is_estimated = true;
             parcel.batch.push_with(entry.line, |body| entry.write_at(due_ms, body));
         }
         deliver(courier, &mut producer, &std::mem::take(&mut parcel), &stop).await?;

@@ -1,6 +1,7 @@
 //! `spoor send`: events from a file or a pipe to a server.
 
 mod args;
+mod backlog;
 mod bookmark;
 mod candidate;
 mod courier;
@@ -58,7 +59,7 @@ async fn send(args: &Args, file: File, is_stream: bool, mut courier: Courier) ->
         }
         Some(speed) if is_stream => live::play(args, source::stream(file, &args.reading), speed, &mut courier).await?,
         Some(speed) => live::play(args, survey(file)?.stream(), speed, &mut courier).await?,
-        None if is_stream => live::relay(args, source::stream(file, &args.reading), &mut courier).await?,
+        None if is_stream => live::relay(args, file, &mut courier).await?,
         None if args.follow => follow::follow(args, file, &mut courier).await?,
         None => recording::send(args, survey(file)?, &mut courier).await?,
     }

@@ -45,10 +45,12 @@ impl Parcel {
     /// Adds a row. If it has no wall time, the timeline gives it one; without a timeline, the server does.
     pub fn add(&mut self, row: Row, timeline: Option<&mut Timeline>) {
         let Some(entry) = self.read(row) else { return };
-        match timeline.map(|timeline| (timeline.date(&entry), timeline.is_estimate())).filter(|_| !entry.is_dated()) {
-            Some((time_ms, is_estimate)) => {
-                let is_end = entry.facts.as_ref().is_ok_and(|it| it.event_type == Some(EventType::SessionEnd));
-                self.is_estimated |= is_estimate && !is_end && entry.facts.as_ref().is_ok_and(|it| it.player.is_some());
+        let (time_ms, is_estimate) = timeline.map_or((None, true), |it| (Some(it.date(&entry)), it.is_estimate()));
+        if let Some(facts) = entry.facts.as_ref().ok().filter(|_| is_estimate && !entry.is_dated()) {
+            self.is_estimated |= facts.player.is_some() && facts.event_type != Some(EventType::SessionEnd);
+        }
+        match time_ms.filter(|_| !entry.is_dated()) {
+            Some(time_ms) => {
                 self.lacks_clocks |= entry.facts.as_ref().is_ok_and(|it| it.is_position() && it.tick.is_none());
                 self.batch.push_with(entry.line, |body| entry.write_at(time_ms, body));
             }

@@ -7,7 +7,10 @@ use std::thread;
 
 use anyhow::{Result, bail, ensure};
 use ring::digest;
-use spoor_api::{events::Posted, time};
+use spoor_api::{
+    events::{MAX_LISTED_REJECTIONS, Posted},
+    time,
+};
 use spoor_model::{BackfillId, SentFile};
 use tokio::sync::mpsc;
 
@@ -31,7 +34,8 @@ pub async fn send(args: &Args, mut survey: Survey, courier: &mut Courier) -> Res
         None => rehearse(args, &survey, timeline.clone())?,
     };
     let id = backfill_id(args, &survey, &reading)?;
-    courier.report = reading.tally.compare(&args.server).await;
+    let comparison = reading.tally.compare(&args.server).await;
+    courier.kept_out = Some(Reading::new(args.instance()));
     let producer = args.producer(id.producer_for(rand::random()))?.with_parameter("backfill", id.as_str());
     let mut producer = producer.with_patience(args.give_up_after);
 
@@ -46,13 +50,14 @@ pub async fn send(args: &Args, mut survey: Survey, courier: &mut Courier) -> Res
             delivery => delivery?,
         }
     }
+    courier.report = comparison.report(&courier.kept_out.take().map(|it| it.tally).unwrap_or_default());
     packer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// What dates the rows that have no wall time. Without `--start`, they end when the file was written.
 pub fn timeline(args: &Args, survey: &Survey) -> Result<Timeline> {
-    if let Some(start) = &args.start {
-        return Ok(Timeline::new(start.time_ms, args.instance()).estimated(start.is_relative));
+    if let Some(timeline) = args.timeline() {
+        return Ok(timeline);
     }
     let mut trial = Timeline::new(0, args.instance());
     if survey.lacks_times() {
@@ -102,7 +107,9 @@ fn pack(survey: &Survey, mut timeline: Timeline, packed: &mpsc::Sender<Parcel>) 
     let mut parcel = Parcel::default();
     survey.rows(|row| {
         parcel.add(row, Some(&mut timeline));
-        if parcel.is_full() { hand_over(&mut parcel) } else { Ok(()) }
+        // An answer must be able to name every event that it keeps out.
+        let is_full = parcel.is_full() || parcel.batch.len() >= MAX_LISTED_REJECTIONS;
+        if is_full { hand_over(&mut parcel) } else { Ok(()) }
     })?;
     for end in timeline.session_ends() {
         parcel.batch.push(&Posted::SessionEnd(end));

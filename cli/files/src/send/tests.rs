@@ -151,6 +151,11 @@ fn each_refusal_shows_flags_that_work() {
         ("Tracks\nid,lon,lat,t\nNAME,1,2,2025-10-26T00:00:00Z", "--column player=id --surface nauvis --column x=lon"),
         ("name;map;x;y;Datum;Zeit\nNAME;nauvis;1;2;26.10.2025;00:00Z", "--column date=Datum --column time=Zeit"),
         ("player,surface,x,y,tick,created_at\nNAME,nauvis,1,2,0,1761436800", "--column time=created_at"),
+        ("player,surface,x,y,tick,t\nNAME,nauvis,1,2,0,45956.0625", "--column days=t"),
+        ("player,surface,x,y,tick,seen\nNAME,nauvis,1,2,0,Sun Oct 26 00:00:00 UTC 2025", "--column time=seen"),
+        ("player,surface,x,y,tick,t\nNAME,nauvis,1,2,0,Sun Oct 26 01:30:00 2025", "--column time=t"),
+        ("player,surface,x,y,Year,month,day,hour,minute,second\nNAME,nauvis,1,2,2025,10,26,1,30,0", "year=Year"),
+        (r#"{"playerId":"NAME","surface":"nauvis","x":1,"y":2,"tick":0,"time":45956.0625}"#, "--column days=time"),
         ("player,surface,x,y,seconds\nNAME,nauvis,1,2,1761436800", "--column time=seconds"),
         ("player,surface,x,y,time\nNAME,nauvis,1,2,1761436800000000", "--column timeUs=time"),
         ("player,surface,x,y,time,type\nNAME,nauvis,1,2,1761436800,car", "--column type="),
@@ -165,8 +170,25 @@ fn each_refusal_shows_flags_that_work() {
         let flags = Vec::from_iter(flags.map(|word| word.trim_end_matches([',', '.']))).join(" ");
         let event = events(text, &flags).unwrap_or_else(|refusal| panic!("{flags}: {refusal}")).remove(0);
         let read = ["playerId", "surface", "x", "y", "timeMs"].map(|key| event[key].clone());
-        assert_eq!(read, [Value::from("NAME"), "nauvis".into(), 1.0.into(), 2.0.into(), START_MS.into()], "{text}");
+        // The local times lie before the hour that repeats.
+        let time_ms = START_MS - if [".0625", ":30", ",30"].iter().any(|it| text.contains(it)) { 1_800_000 } else { 0 };
+        assert_eq!(read, [Value::from("NAME"), "nauvis".into(), 1.0.into(), 2.0.into(), time_ms.into()], "{text}");
     }
+}
+
+#[test]
+fn a_day_without_a_time_asks_for_the_start() {
+    let read = |names, cells| events(&format!("player,surface,x,y,tick,{names}\na,n,1,2,0,{cells}"), "");
+    for (names, cells) in [
+        ("created_at", "2025-10-26"),
+        ("played", "26.10.2025"),
+        ("t", "20251026"),
+        ("t", "45956"),
+        ("year,month,day", "2025,10,26"),
+    ] {
+        assert!(read(names, cells).unwrap_err().contains("add --start '2025-10-26 00:00'"), "{cells}");
+    }
+    assert!(read("version,score,t,ratio", "2.1.12,45956.5,12.5,1:2").is_ok());
 }
 
 #[test]

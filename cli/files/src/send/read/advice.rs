@@ -1,12 +1,13 @@
 //! Works out the flags with which an input could be read. Its guesses are only ever shown, and never acted on.
 
+use jiff::{Timestamp, civil::Date};
 use spoor_api::time;
 use spoor_events::{Fault, Field as Key};
 
 use super::{
     column::Column,
     date,
-    field::Field,
+    field::{Field, TIME_PARTS, plain},
     habits::{Habits, Notation, Options},
     problem::Problem,
 };
@@ -71,7 +72,8 @@ fn lacking(values: &[Value], options: &Options, now_ms: i64) -> Option<String> {
         });
     }
     if !has(&Field::is_wall_time) {
-        flags.extend(clock(values, has(&Field::is_game_time), options, now_ms));
+        let has_game_time = has(&Field::is_game_time);
+        flags.extend(calendar(values, options, now_ms).or_else(|| clock(values, has_game_time, options, now_ms)));
     }
     let (missing, flags) = (missing.join(" or "), flags.join(" "));
     (!missing.is_empty()).then(|| format!("there is no column named {missing} among {}; add {flags}", listed(values)))
@@ -80,7 +82,9 @@ fn lacking(values: &[Value], options: &Options, now_ms: i64) -> Option<String> {
 /// What to tell the user if a position that has no wall time has `values` that may hold its time.
 pub fn undated(values: &[Value], has_game_time: bool, options: &Options, now_ms: i64) -> Option<String> {
     let may_be_time = |(name, text): &Value| options.field(name).is_none() && text.contains(char::is_numeric);
-    let flags = clock(values, has_game_time, options, now_ms)
+    let flags = calendar(values, options, now_ms)
+        .or_else(|| clock(values, has_game_time, options, now_ms))
+        .or_else(|| start(values, options, now_ms))
         .or_else(|| (!has_game_time && values.iter().any(may_be_time)).then(|| "--column time=HEADER".into()))?;
     Some(format!(
         "no column is known to hold the wall time, among {}; add {flags}, or --column time= if there is none",
@@ -108,7 +112,6 @@ fn listed(values: &[Value]) -> String {
 fn clock(values: &[Value], has_game_time: bool, options: &Options, now_ms: i64) -> Option<String> {
     let is_free = |(name, _): &&Value| matches!(options.field(name), None | Some(Field::Sec));
     let mut free = Vec::from_iter(values.iter().filter(is_free));
-    let is_clock = |name: &str| words(name).iter().any(|word| hints(Field::Time).contains(&word.as_str()));
     free.sort_by_key(|(name, _)| !is_clock(name));
 
     let mut notation = Notation::new(options, Habits::default());
@@ -122,14 +125,92 @@ fn clock(values: &[Value], has_game_time: bool, options: &Options, now_ms: i64) 
         {
             return Some(format!("{} {}", flag("date", day), flag("time", name)));
         }
-        if is_date(text) || (is_clock(name) && text.contains([':', '/'])) {
+        let has_year = text.split(|letter: char| !letter.is_ascii_digit()).any(date::is_year);
+        let has_time = text.split(':').skip(1).any(|rest| rest.starts_with(|letter: char| letter.is_ascii_digit()));
+        if is_date(text) || (has_time && !date::is_time_of_day(text) && (is_clock(name) || has_year && is_prose(text)))
+        {
             return Some(flag("time", name));
         }
+    }
+    if start(values, options, now_ms).is_some() {
+        return None;
     }
     let (name, _) = free.first().filter(|(name, text)| !has_game_time && is_clock(name) && !text.is_empty())?;
     let says = |hints: &[&str]| words(name).iter().any(|word| hints.contains(&word.as_str()));
     let field = [("ms", &["ms", "millis"]), ("tick", &["frame", "step"])].into_iter().find(|(_, hints)| says(*hints));
     Some(flag(field.map_or("sec", |(field, _)| field), name))
+}
+
+/// Whether it is no list or object of JSON.
+fn is_prose(text: &str) -> bool {
+    !text.contains('"')
+}
+
+fn is_clock(name: &str) -> bool {
+    Field::named(name).is_some_and(Field::is_wall_time)
+        || words(name).iter().any(|word| hints(Field::Time).contains(&word.as_str()))
+}
+
+fn is_wall_clock(name: &str) -> bool {
+    let counts = |word: &String| ["elapsed", "seconds", "ms", "millis", "frame", "step"].contains(&word.as_str());
+    is_clock(name) && !words(name).iter().any(counts)
+}
+
+/// The values that may hold a wall time, where none was read.
+fn unread<'a>(values: &'a [Value], options: &'a Options) -> impl Iterator<Item = &'a Value> {
+    values.iter().filter(|(name, _)| options.field(name).is_none_or(Field::is_wall_time))
+}
+
+/// The columns for year, month and so on, as far as they are all there.
+fn parts(values: &[Value]) -> Vec<&Value> {
+    let find = |part: &str| {
+        let short = if matches!(part, "minute" | "second") { &part[..3] } else { part };
+        let fits = |text: &str| part != "second" || text.replace(',', ".").parse().is_ok_and(|it: f64| it < 60.0);
+        values.iter().find(|(name, text)| [part, short].contains(&plain(name).trim_end_matches('s')) && fits(text))
+    };
+    let has_year = find("year").is_some_and(|(_, year)| date::is_year(year));
+    TIME_PARTS.into_iter().filter(|_| has_year).map_while(find).collect()
+}
+
+/// The flags for a wall time that is spread over columns, or is a spreadsheet's day number.
+fn calendar(values: &[Value], options: &Options, now_ms: i64) -> Option<String> {
+    if let parts @ [_, _, _, _, _, ..] = &parts(values)[..] {
+        return Some(Vec::from_iter(TIME_PARTS.iter().zip(parts).map(|(part, (name, _))| flag(part, name))).join(" "));
+    }
+    let is_day_number = |(name, text): &&Value| {
+        let digits = text.split_once(['.', ',']).map_or(0, |(_, fraction)| fraction.len());
+        let time = text.replace(',', ".").parse().ok().and_then(date::of_day_number);
+        time.is_some_and(|time| is_past(time.date(), now_ms)) && digits >= if is_wall_clock(name) { 1 } else { 5 }
+    };
+    unread(values, options).find(is_day_number).map(|(name, _)| flag("days", name))
+}
+
+fn is_past(day: Date, now_ms: i64) -> bool {
+    day.year() >= 2000
+        && Timestamp::from_millisecond(now_ms)
+            .is_ok_and(|now| day.yesterday().is_ok_and(|eve| eve <= jiff::tz::Offset::UTC.to_datetime(now).date()))
+}
+
+/// The flag for values that tell only the day, or only the time of day.
+fn start(values: &[Value], options: &Options, now_ms: i64) -> Option<String> {
+    let mut notation = Notation::new(options, Habits::default());
+    let joined = parts(values).get(..3).map(|it| ("date".to_owned(), format!("{}-{}-{}", it[0].1, it[1].1, it[2].1)));
+    let day = joined.iter().chain(unread(values, options)).find_map(|(name, text)| {
+        // A version such as 2.1.12 reads as a date too.
+        if !is_clock(name) && !text.split(|letter: char| !letter.is_ascii_digit()).any(date::is_year) {
+            return None;
+        }
+        let day = match date::read(&format!("{text} 12:00"), None, &mut notation) {
+            Ok((time_ms, _)) => notation.zone.to_datetime(Timestamp::from_millisecond(time_ms).ok()?).date(),
+            Err(Problem::Ambiguous(_)) => return Some("YYYY-MM-DD".into()),
+            _ if is_clock(name) && text.contains([':', '/']) => return Some("YYYY-MM-DD".into()),
+            _ if !is_wall_clock(name) => return None,
+            _ => (text.get(..8).and_then(|digits| digits.parse().ok()))
+                .or_else(|| Some(date::of_day_number(text.parse().ok()?)?.date()))?,
+        };
+        is_past(day, now_ms).then(|| day.to_string())
+    })?;
+    Some(format!("--start '{day} 00:00' with the time of the first row"))
 }
 
 /// Words in the name of a column that may hold the field, the likeliest first.
@@ -139,7 +220,28 @@ fn hints(field: Field) -> &'static [&'static str] {
         Field::Surface => &["map", "level", "dimension"],
         Field::X => &["x", "easting", "east", "longitude", "lon", "lng", "long"],
         Field::Y => &["y", "northing", "north", "latitude", "lat"],
-        _ => &["t", "time", "timestamp", "date", "at", "when", "elapsed", "seconds", "ms", "millis", "frame", "step"],
+        _ => &[
+            "t",
+            "time",
+            "timestamp",
+            "date",
+            "at",
+            "when",
+            "elapsed",
+            "seconds",
+            "ms",
+            "millis",
+            "frame",
+            "step",
+            "created",
+            "logged",
+            "recorded",
+            "stamp",
+            "zeit",
+            "zeitpunkt",
+            "uhrzeit",
+            "datum",
+        ],
     }
 }
 

@@ -1,6 +1,6 @@
 //! `--column`: the user's word on which column or key holds a field.
 
-use super::field::Field;
+use super::field::{Field, TIME_PARTS};
 
 /// A field, and the name that it has in the input. An empty name says that the input lacks the field.
 #[derive(Debug, Clone)]
@@ -15,11 +15,12 @@ impl Column {
         let field = match field.trim().to_lowercase().as_str() {
             "ms" => Some(Field::Ms),
             "timeus" | "timens" => Some(Field::TimeFine),
-            other => Field::named(other),
+            "days" => Some(Field::Days),
+            other => TIME_PARTS.iter().position(|part| *part == other).map(Field::Part).or_else(|| Field::named(other)),
         };
         let field = field.ok_or(
-            "FIELD must be player, surface, x, y, instance, type or kind; time, date, utc, timeMs, timeUs or timeNs \
-             for wall time; or tick, sec or ms for game time",
+            "FIELD must be player, surface, x, y, instance, type or kind; time, date, utc, timeMs, timeUs, timeNs, \
+             days, or year to second for wall time; or tick, sec or ms for game time",
         )?;
         Ok(Self { field, header: header.trim().into() })
     }

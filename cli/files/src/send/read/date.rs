@@ -1,8 +1,8 @@
 //! Reads a date and a time of day in the common spellings.
 
 use jiff::{
-    Timestamp,
-    civil::{Date, Time},
+    SignedDuration, Timestamp,
+    civil::{self, Date, DateTime, Time},
     fmt::{strtime::BrokenDownTime, temporal::DateTimeParser},
     tz::{AmbiguousOffset, Offset, TimeZone},
 };
@@ -29,8 +29,11 @@ pub fn read(text: &str, zone: Option<&TimeZone>, notation: &mut Notation) -> Res
         return Err(Problem::Bad("is not a date with a time of day, such as 2026-09-21 14:13:20".into()));
     };
     let (date, rest) = text.split_at(text[..colon].trim_end_matches(|letter: char| letter.is_ascii_digit()).len());
+    // As C and `date` write it, the year comes last.
+    let lacks_year = date.split(|it: char| !it.is_ascii_digit()).filter(|it| !it.is_empty()).count() == 1;
+    let (rest, year) = rest.rsplit_once(' ').filter(|(_, year)| lacks_year && is_year(year)).unwrap_or((rest, ""));
     let (time, own_zone) = time_of_day(rest)?;
-    let local = calendar_date(date, notation)?.to_datetime(time);
+    let local = calendar_date(&format!("{date} {year}"), notation)?.to_datetime(time);
     let at = |offset: Offset| offset.to_timestamp(local).map(Timestamp::as_millisecond).map_err(|_| unreadable());
     match own_zone.as_ref().or(zone).unwrap_or(&notation.zone).to_ambiguous_timestamp(local).offset() {
         AmbiguousOffset::Unambiguous { offset } => Ok((at(offset)?, None)),
@@ -45,6 +48,16 @@ pub fn read(text: &str, zone: Option<&TimeZone>, notation: &mut Notation) -> Res
             "is skipped as the clocks go forward; name the file's zone with --zone, such as --zone UTC".into(),
         )),
     }
+}
+
+pub fn is_year(text: &str) -> bool {
+    text.len() == 4 && text.parse::<u16>().is_ok_and(|year| (2000..2100).contains(&year))
+}
+
+/// The local time that a spreadsheet keeps as this number, if that is in this century.
+pub fn of_day_number(days: f64) -> Option<DateTime> {
+    let since = SignedDuration::from_millis((days * 86_400_000.0).round() as i64);
+    civil::date(1899, 12, 30).at(0, 0, 0, 0).checked_add(since).ok().filter(|it| (2000..2100).contains(&it.year()))
 }
 
 /// Whether `text` is a time of day without a date.

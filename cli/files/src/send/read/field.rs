@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 /// No known name is longer.
 const MAX_NAME_BYTES: usize = 20;
 
+/// What a local time that is spread over columns is made of.
+pub const TIME_PARTS: [&str; 6] = ["year", "month", "day", "hour", "minute", "second"];
+
 /// What a column or a key holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Field {
@@ -30,6 +33,10 @@ pub enum Field {
     Ms,
     /// Wall time in microseconds or nanoseconds. Only `--column` names it.
     TimeFine,
+    /// Local time as a spreadsheet's day number. Only `--column` names it.
+    Days,
+    /// One of the [`TIME_PARTS`], by its place. Only `--column` names it.
+    Part(usize),
 }
 
 impl Field {
@@ -96,6 +103,7 @@ impl Field {
             Self::Tick | Self::Ms => "tick",
             Self::Sec => "sec",
             Self::TimeMs | Self::Time | Self::TimeUtc | Self::TimeFine | Self::Date => "timeMs",
+            Self::Days | Self::Part(_) => "timeMs",
             Self::InstanceName => "instanceName",
             Self::World => "worldId",
         }

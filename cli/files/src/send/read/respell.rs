@@ -10,7 +10,7 @@ use spoor_model::{EventType, Tick};
 use super::{
     advice::{self, flag},
     date::{self, Moment},
-    field::{Field, layer_named, leg_key, split_note},
+    field::{Field, TIME_PARTS, layer_named, leg_key, split_note},
     format::Cell,
     habits::Notation,
     number, player,
@@ -32,6 +32,8 @@ pub struct Respeller<'a> {
     fields: Vec<(Field, Value)>,
     /// Wall times, with their names. They are read last, because a date and its time of day may come apart.
     times: Vec<(Field, String, String)>,
+    /// The parts of a wall time that is spread over columns.
+    parts: [Option<String>; TIME_PARTS.len()],
     /// What the columns for the player hold, after their names. They are read last, because an id gives way to a name.
     players: Vec<(String, String)>,
     /// The same for a column such as `name`, which is the player's only beside an id.
@@ -45,8 +47,8 @@ pub struct Respeller<'a> {
 
 impl<'a> Respeller<'a> {
     pub fn new(notation: &'a mut Notation) -> Self {
-        let (fields, times, players, nickname, json, repeat, remarks) = Default::default();
-        Self { notation, point_is_usual: true, fields, times, players, nickname, json, repeat, remarks }
+        let (fields, times, parts, players, nickname, json, repeat, remarks) = Default::default();
+        Self { notation, point_is_usual: true, fields, times, parts, players, nickname, json, repeat, remarks }
     }
 
     /// Sets the fields of a table's row.
@@ -84,6 +86,14 @@ impl<'a> Respeller<'a> {
             _ if text.is_empty() => return Ok(()),
             Field::Type if is_foreign_type(name, text) => return Ok(()),
             Field::Type | Field::Kind => Ok(keyword(text).into()),
+            Field::Days => {
+                let days = self.number(text, false).map_err(|problem| about(name, text, problem))?;
+                return self.set_number(field, name, &days.to_string());
+            }
+            Field::Part(place) => {
+                self.parts[place] = Some(text.into());
+                return Ok(());
+            }
             Field::Ms => self.number(text, false).map(ticks),
             Field::X | Field::Y | Field::Sec | Field::Tick => self.number(text, field == Field::Tick).map(Value::from),
             _ => {
@@ -104,6 +114,11 @@ impl<'a> Respeller<'a> {
                 number.to_string().into()
             }
             _ if field.is_name() && !json.contains(['.', 'e', 'E']) => return self.set_text(field, name, json),
+            Field::Part(_) => return self.set_text(field, name, json),
+            Field::Days => {
+                let problem = || about(name, json, Problem::Bad("is not a spreadsheet's day number since 2000".into()));
+                return self.set_text(Field::Time, name, &date::of_day_number(number).ok_or_else(problem)?.to_string());
+            }
             _ if field.is_wall_time() => {
                 unix_ms(field, name, number).map_err(|problem| about(name, json, problem))?.into()
             }
@@ -196,6 +211,14 @@ impl<'a> Respeller<'a> {
     /// Reads the wall times that were set as text. [`finish`](Self::finish) does so too.
     pub fn read_times(&mut self) -> Result<(), Problem> {
         let mut times = std::mem::take(&mut self.times);
+        if self.parts.iter().any(Option::is_some) {
+            let [year, month, day, hour, minute, second] =
+                std::mem::take(&mut self.parts).map(Option::unwrap_or_default);
+            let padding = "0".repeat(2_usize.saturating_sub(second.find(['.', ',']).unwrap_or(second.len())));
+            let minute = if minute.len() == 1 { format!("0{minute}") } else { minute };
+            let text = format!("{year}-{month}-{day} {hour}:{minute}:{padding}{second}");
+            times.push((Field::Time, "the time".into(), text));
+        }
         let zone = times.iter().find_map(|(_, name, _)| date::noted_zone(split_note(name)?.1));
         let has_other = times.iter().any(|(field, ..)| *field != Field::Date)
             || self.fields.iter().any(|(field, _)| field.is_wall_time());
@@ -260,8 +283,9 @@ fn unix_ms(field: Field, name: &str, number: f64) -> Result<i64, Problem> {
             None if number >= GAME_TIME_END => return Ok(number as i64),
             None => format!(
                 "; if it is game time or counts from the start, add {} or its like with sec, ms or tick, and if it is a \
-                 spreadsheet's day number, format it as a date and time",
-                flag(if field == Field::TimeMs { "ms" } else { "sec" }, name)
+                 spreadsheet's day number, format it as a date and time or add {}",
+                flag(if field == Field::TimeMs { "ms" } else { "sec" }, name),
+                flag("days", name)
             ),
         };
         Err(Problem::Bad(format!("{refusal}{advice}")))
