@@ -1,7 +1,7 @@
 //! "Nobody" is said only of times that were watched, and an erasure takes what was meant.
 
 use serde_json::{Value, json};
-use spoor_tests::{Answer, Api, Outcome, Process, Serve, eventually, ndjson, spoor};
+use spoor_tests::{Answer, Api, Outcome, Process, Serve, eventually, ndjson, now_ms, spoor, until};
 
 use crate::access::token;
 
@@ -93,6 +93,66 @@ async fn gaps_tell_of_holes_drops_and_erasures_but_not_of_a_hidden_player() {
     for question in [&["near", "0,0", "--from", "+1h", "--to", "+2h"][..], &["where", "--time", "+1h"]] {
         assert!(ask(question).await.failure().contains("is in the future"));
     }
+}
+
+#[tokio::test]
+async fn near_looks_across_surfaces_namesakes_and_erased_places_but_not_ahead() {
+    let server = Serve::start(&[]).await;
+    let api = &server.api;
+    let ask = async |arguments: &[&str]| command(api, "none", arguments).await;
+    let near = async |place: &str, more: &[&str]| {
+        ask(&[&["near", place, "--from", "<t:1790000000>", "--to", "<t:1790000600>"], more].concat()).await.success()
+    };
+    let with = |field: &str, value: Value, mut events: Vec<Value>| {
+        events.iter_mut().for_each(|event| event[field] = value.clone());
+        events
+    };
+    let on = |surface: &str, events| with("surface", json!(surface), events);
+    let events = [
+        with("instanceName", json!("Server 40"), beats("40", |_| 0)),
+        walk("ada", "40", 0..=10),
+        on("vulcanus", walk("ada", "40", 55..=60)),
+        walk("ada", "40", 61..=70),
+        on("Floor", walk("ada", "40", 200..=210)),
+        on("FLOOR", walk("bo", "40", 0..=10)),
+        walk("early", "Server 40", 0..=10),
+        walk("gone", "B", 0..=10),
+        with("timeMs", json!(now_ms() + 1_200_000), walk("spike", "C", 5..=5)),
+    ];
+    api.send(&events.concat()).await;
+    until("every session", async || api.paths("").await.len() == 8).await;
+    until_gaps(api, "40", json!([[10, 55, ["hole"]], [70, 200, ["hole"]]])).await;
+    let there = near("[gps=0,0,vulcanus]", &["--instance", "40"]).await;
+    assert!(there.matches("a hole in").count() == 1 && there.contains("(45s)"), "{there}");
+
+    assert!(ask(&["near", "5,500"]).await.success().contains("Nobody"));
+    assert!(ask(&["where", "spike", "--journey"]).await.success().contains("was not recorded"));
+
+    let both = ["--instance", " Server 40 "];
+    for answer in [near("5,500", &both).await, ask(&[&["where", "--all"][..], &both].concat()).await.success()] {
+        assert!(answer.contains("\nada") && answer.contains("\nearly") && !answer.contains("gone"), "{answer}");
+    }
+    let export = ["export", "--format", "csv", "--out", "-"];
+    for one in [&["erase", "--yes"][..], &export] {
+        assert!(ask(&[one, &both].concat()).await.failure().contains("'id:40' or --instance 'id:Server 40'"));
+    }
+    let rows = ask(&[&export[..], &["--instance", "id:Server 40"]].concat()).await.success();
+    assert!(rows.contains("early") && !rows.contains("ada"), "{rows}");
+
+    let told = ask(&["erase", "--yes", "--instance", "40", "--surface", "Floor"]).await.stderr;
+    assert!(told.contains("Floor (also spelled FLOOR)") && told.contains("2 sessions of 2 players"), "{told}");
+    ask(&["erase", "--yes", "--instance", "B"]).await.success();
+    until("both erasures", async || api.paths("").await.len() == 5).await;
+    for (place, more) in [
+        ("5,500", &[][..]),
+        ("5,500", &["--instance", "B"]),
+        ("[gps=5,500,floor]", &[]),
+        ("[gps=5,500,floor]", &["--instance", "40"]),
+    ] {
+        let answer = near(place, more).await;
+        assert!(answer.contains("erased"), "{place} {more:?}: {answer}");
+    }
+    assert!(!api.get("/v1/instances?erased=true").await.text().contains("Floor"));
 }
 
 #[tokio::test]

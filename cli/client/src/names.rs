@@ -14,16 +14,19 @@ use crate::{
     selection::Selection,
 };
 
+/// Before an id, it says that no display name is meant.
+const ID: &str = "id:";
 const SUGGESTIONS: usize = 5;
 /// The Jaro-Winkler similarity from which a name passes for a slip of the hand.
 const ALIKE: f64 = 0.8;
 
-/// Fails, with suggestions, if a selection names what is not on record.
-pub async fn check(history: &History, selection: &Selection) -> Result<()> {
+/// Fails, with suggestions, if a selection names what is not on record. It leaves the instance's id there.
+pub async fn resolve(history: &History, selection: &mut Selection) -> Result<()> {
     if selection.instance.is_some() || selection.surface.is_some() {
         let mut known = instances(history).await?;
-        if let Some(wanted) = &selection.instance {
-            known = vec![instance(&known, wanted.as_str(), Spelling::AsFilter)?.clone()];
+        if let Some(wanted) = &mut selection.instance {
+            known = vec![instance(&known, wanted.as_str(), Spelling::AnyCase)?.clone()];
+            *wanted = known[0].instance_id.clone();
         }
         selection.surface.iter().try_for_each(|surface| check_surface(&known, surface))?;
     }
@@ -40,29 +43,55 @@ pub enum Spelling {
     Exact,
     /// In any case, if that leaves no doubt.
     AnyCase,
-    /// As the routes take an instance: its id to the byte, or its display name in any case.
-    AsFilter,
 }
 
 /// Every instance. Names help even while some recent data cannot be reached.
 pub async fn instances(history: &History) -> Result<Vec<Instance>> {
-    let Instances { instances, coverage } = history.whole("/v1/instances", &[]).await?;
+    let Instances { instances, coverage, .. } = history.whole("/v1/instances", &[]).await?;
     if coverage.unreadable().next().is_some() {
         output::note(format_args!("warning: the list of instances is partial: {}", why_partial(&coverage)));
     }
     Ok(instances)
 }
 
-/// The instance with this id, or else with this display name.
+/// Every instance that a text may mean, whatever spaces are around it. Play that was sent under a display name before
+/// any server had reported it has that name for an id, so neither wins over the other.
+pub fn candidates<'a>(instances: &'a [Instance], wanted: &str) -> Vec<&'a Instance> {
+    let text = wanted.trim();
+    let is_named = |it: &Instance| it.name.as_ref().is_some_and(|name| spelling::same(name.as_str().trim(), text));
+    let is_id = |it: &Instance| it.instance_id.as_str().trim() == text || is_marked_id(it, wanted);
+    let in_any_case = instances.iter().any(is_named) || !instances.iter().any(is_id);
+    let is_like_id = |it: &Instance| in_any_case && spelling::same(it.instance_id.as_str().trim(), text);
+    instances.iter().filter(|it| is_id(it) || is_named(it) || is_like_id(it)).collect()
+}
+
+fn is_marked_id(instance: &Instance, wanted: &str) -> bool {
+    wanted.strip_prefix(ID) == Some(instance.instance_id.as_str())
+}
+
+/// The candidates, of which there is at least one, for a question that can search them all.
+pub fn searched<'a>(instances: &'a [Instance], wanted: &str) -> Result<Vec<&'a Instance>> {
+    let all = candidates(instances, wanted);
+    if all.is_empty() { Ok(vec![instance(instances, wanted, Spelling::AnyCase)?]) } else { Ok(all) }
+}
+
+/// The one instance with this id or display name.
 pub fn instance<'a>(instances: &'a [Instance], wanted: &str, spelling: Spelling) -> Result<&'a Instance> {
-    if let Some(instance) = instances.iter().find(|instance| instance.instance_id.as_str() == wanted) {
-        return Ok(instance);
+    match candidates(instances, wanted)[..] {
+        [only] if is_marked_id(only, wanted) => Ok(only),
+        ref several @ [_, _, ..] => bail!(
+            "more than one instance is called \"{}\". Choose from {}, with {}",
+            safe(wanted),
+            several.iter().map(|it| label(it)).join(", "),
+            several.iter().map(|it| format!("--instance '{ID}{}'", safe(it.instance_id.as_str()))).join(" or "),
+        ),
+        _ => {
+            let known = instances
+                .iter()
+                .flat_map(|it| [it.instance_id.as_str(), display_name(it)].map(|name| (name.trim(), it)));
+            find("instance", wanted.trim(), &known.collect_vec(), spelling, label)
+        }
     }
-    let known = instances.iter().flat_map(|it| [(it.instance_id.as_str(), it), (display_name(it), it)]);
-    let known = known.dedup_by(|a, b| a.0 == b.0 && a.1.instance_id == b.1.instance_id).collect_vec();
-    let is_named = |it: &Instance| it.name.as_ref().is_some_and(|name| spelling::same(name.as_str(), wanted));
-    let is_any_case = spelling == Spelling::AnyCase || spelling == Spelling::AsFilter && instances.iter().any(is_named);
-    find("instance", wanted, &known, if is_any_case { Spelling::AnyCase } else { Spelling::Exact }, label)
 }
 
 /// The surface of this name on which anyone has been.
@@ -75,20 +104,13 @@ pub fn surface<'a>(instance: &'a Instance, wanted: &str, spelling: Spelling) -> 
 /// The one last visited comes first.
 pub fn tagged_surfaces<'a>(instance: &'a Instance, wanted: &str) -> Result<Vec<&'a Surface>> {
     let mut spans: Vec<_> =
-        instance.surfaces.iter().filter(|span| spelling::same(game_name(&span.surface), wanted)).collect();
+        instance.surfaces.iter().filter(|span| spelling::same(span.surface.game_name(), wanted)).collect();
     if spans.is_empty() {
         return Ok(vec![surface(instance, wanted, Spelling::AnyCase)?]);
     }
     spans.sort_by_key(|span| std::cmp::Reverse(span.to_ms));
     // A question about one of them covers its other spellings.
     Ok(spans.into_iter().map(|span| &span.surface).unique_by(|it| spelling::folded(it.as_str())).collect())
-}
-
-/// What the game calls a surface, which for the platform `Aurora (platform-3)` is `platform-3`.
-pub fn game_name(surface: &Surface) -> &str {
-    let is_platform = |name: &&str| name.strip_prefix("platform-").is_some_and(|index| index.parse::<u32>().is_ok());
-    let bracketed = surface.as_str().strip_suffix(')').and_then(|rest| rest.rsplit_once(" ("));
-    bracketed.map(|(_, name)| name).filter(is_platform).unwrap_or(surface.as_str())
 }
 
 /// Fails unless one of these instances has a surface that a filter with this name matches.
@@ -182,6 +204,7 @@ mod tests {
     fn found(wanted: &str, spelling: Spelling) -> String {
         let instances = [("7", "Server 12"), ("8", "7"), ("9", "Hub"), ("10", "Hub")].map(|(id, name)| Instance {
             clock_skew_ms: None,
+            clock_corrected: None,
             instance_id: id.parse().unwrap(),
             name: name.parse().ok(),
             last_heard_ms: 0,
@@ -192,9 +215,11 @@ mod tests {
     }
 
     #[test]
-    fn an_id_wins_over_a_display_name() {
-        assert_eq!(found("7", Spelling::Exact), "7");
-        assert_eq!(found("Server 12", Spelling::Exact), "7");
+    fn a_text_that_is_an_id_and_a_display_name_is_refused_with_a_way_to_say_each() {
+        assert!(found("7", Spelling::Exact).ends_with("with --instance 'id:7' or --instance 'id:8'"));
+        for wanted in ["id:7", "Server 12", " Server 12 "] {
+            assert_eq!(found(wanted, Spelling::Exact), "7");
+        }
     }
 
     #[test]
@@ -206,7 +231,7 @@ mod tests {
     #[test]
     fn a_slip_or_a_shared_name_is_never_a_match() {
         assert!(found("Sever 12", Spelling::AnyCase).ends_with("Did you mean Server 12 (id 7)?"));
-        assert!(found("Hub", Spelling::AnyCase).ends_with("Choose from Hub (id 9), Hub (id 10)"));
+        assert!(found("Hub", Spelling::AnyCase).contains("Choose from Hub (id 9), Hub (id 10)"));
         assert!(found("zzz", Spelling::AnyCase).contains("On record: Server 12 (id 7)"));
     }
 }

@@ -18,9 +18,28 @@ pub const NEXT_HEADER: &str = "spoor-next";
 pub struct Instances {
     /// In the order of their ids.
     pub instances: Vec<Instance>,
+    /// With `erased=true`, the erasures of whole instances and, if `surface` is given, of that surface.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub erased: Vec<ErasedPlace>,
     /// Whether it is whole.
     #[serde(flatten)]
     pub coverage: Coverage,
+}
+
+/// A place and a time of which everyone's play was erased. The place may be on no other list.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ErasedPlace {
+    /// The instance's id.
+    #[schema(value_type = String)]
+    pub instance_id: InstanceId,
+    /// Null for every surface.
+    #[schema(value_type = Option<String>)]
+    pub surface: Option<Surface>,
+    /// When the erased time begins.
+    pub from_ms: i64,
+    /// When it ends.
+    pub to_ms: i64,
 }
 
 /// A game server.
@@ -39,6 +58,9 @@ pub struct Instance {
     /// until it is known, and while a player is hidden from the asker.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub clock_skew_ms: Option<i64>,
+    /// Whether that was taken off the times of its live events. Left out with `clockSkewMs`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clock_corrected: Option<bool>,
     /// Its maps, oldest first.
     pub worlds: Vec<World>,
     /// Where anyone has been, in the order of their names.

@@ -215,6 +215,14 @@ name! {
 }
 
 impl Surface {
+    /// What the game calls it, which for the platform `Aurora (platform-3)` is `platform-3`.
+    pub fn game_name(&self) -> &str {
+        let is_platform =
+            |name: &&str| name.strip_prefix("platform-").is_some_and(|index| index.parse::<u32>().is_ok());
+        let bracketed = self.as_str().strip_suffix(')').and_then(|rest| rest.rsplit_once(" ("));
+        bracketed.map(|(_, name)| name).filter(is_platform).unwrap_or(self.as_str())
+    }
+
     /// Whether a filter with this name means `other`. Surfaces are stored apart by their exact names.
     pub fn matches(&self, other: &Self) -> bool {
         spelling::same(self.as_str(), other.as_str())

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::NameHash;
-use spoor_model::{InstanceId, InstanceLog, Surface, Window};
+use spoor_model::{InstanceId, InstanceLog, Surface, Window, spelling};
 
 /// A directive to remove a player's, an instance's or a surface's history. It covers what was accepted before it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,10 +56,11 @@ impl Erasure {
         Self { window: Window { to_ms, ..self.window }, ..self.clone() }
     }
 
-    /// Whether the two were ordered as one, as those for each run of a world are.
+    /// Whether the two were ordered as one, as those for each run of a world, or each spelling of a surface, are.
     pub fn goes_with(&self, other: &Self) -> bool {
-        (self.ordered_ms, self.player, &self.instance, &self.surface)
-            == (other.ordered_ms, other.player, &other.instance, &other.surface)
+        let surface = |it: &Self| it.surface.as_ref().map(|name| spelling::folded(name.as_str()).into_owned());
+        (self.ordered_ms, self.player, &self.instance) == (other.ordered_ms, other.player, &other.instance)
+            && surface(self) == surface(other)
     }
 
     /// Whether it leaves nothing of what lies within `span` at a place that it concerns, which then need not be read.

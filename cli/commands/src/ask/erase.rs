@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{ArgMatches, builder::BoolishValueParser, parser::ValueSource};
+use itertools::Itertools;
 use reqwest::Method;
 use spoor_api::privacy::{DryRun, ErasureState, ErasureStatus};
 use spoor_client::{
@@ -60,16 +61,29 @@ pub struct Args {
     server: Server,
 }
 
+/// What is to go.
+#[derive(Default)]
+struct Target {
+    /// Its route.
+    path: String,
+    /// What narrows a player's erasure.
+    instance: Option<InstanceId>,
+    /// Whether its surface is stored under several spellings, which questions show as one.
+    all_spellings: bool,
+    words: String,
+}
+
 /// Erases nothing unless the target is exact and the user has agreed. `matches` tells where each argument came from.
 pub async fn run(mut args: Args, matches: &ArgMatches) -> Result<()> {
     args.distrust_variables(matches)?;
     args.period.checked_window()?;
     let history = History::new(&args.server)?;
-    let (path, instance, words) = args.target(&history).await?;
+    let Target { path, instance, all_spellings, words } = args.target(&history).await?;
 
     // The count and the directive share their times, so `-1h` means the same in both.
     let extent = Selection { instance, period: args.period.clone(), ..Selection::default() };
-    let query = |dry_run: bool| extent.query(&[("dryRun", &dry_run)]);
+    let spellings = Vec::from_iter(all_spellings.then(|| ("allSpellings", true.to_string())));
+    let query = |dry_run: bool| [extent.query(&[("dryRun", &dry_run)]), spellings.clone()].concat();
 
     let dry_run: DryRun = history.call(Method::DELETE, &path, &query(true), None).await?;
     let DryRun { history: counts, chunks } = &dry_run;
@@ -157,23 +171,32 @@ impl Args {
         Ok(())
     }
 
-    /// The route of what is to go, the instance that narrows it, and the same in words.
-    async fn target(&self, history: &History) -> Result<(String, Option<InstanceId>, String)> {
+    async fn target(&self, history: &History) -> Result<Target> {
         match (&self.player, &self.instance) {
             (Some(player), wanted) => {
                 ensure!(self.surface.is_none(), "a player is erased on every surface; leave out --surface");
                 let (path, player) = (format!("/v1/players/{}", segment(player.as_str())), safe(player.as_str()));
                 let Some(wanted) = wanted else {
                     ensure!(self.period.world.is_none(), "each instance has worlds of its own, so add --instance");
-                    return Ok((path, None, format!("player {player} on every instance")));
+                    return Ok(Target {
+                        path,
+                        words: format!("player {player} on every instance"),
+                        ..Target::default()
+                    });
                 };
                 let instances = names::instances(history).await?;
                 let instance = names::instance(&instances, wanted, Spelling::Exact)?;
-                Ok((path, Some(instance.instance_id.clone()), format!("player {player} on {}", names::label(instance))))
+                let words = format!("player {player} on {}", names::label(instance));
+                Ok(Target { path, instance: Some(instance.instance_id.clone()), all_spellings: false, words })
             }
             (None, Some(wanted)) => {
                 let instances = names::instances(history).await?;
                 let instance = names::instance(&instances, wanted, Spelling::Exact);
+                let instance = if names::candidates(&instances, wanted).len() > 1 { Ok(instance?) } else { instance };
+                let spans = instance.iter().flat_map(|instance| &instance.surfaces);
+                let is_other = |it: &&Surface| self.surface.as_ref().is_some_and(|own| own != *it && own.matches(it));
+                let others = spans.map(|span| &span.surface).filter(is_other).map(|it| safe(it.as_str())).join(" and ");
+                let also = if others.is_empty() { others } else { format!(" (also spelled {others})") };
                 let id = instance.as_ref().map_or(wanted.as_str(), |instance| instance.instance_id.as_str());
                 let label = instance.as_ref().map_or_else(|_| format!("instance {}", safe(id)), |it| names::label(it));
                 let path = format!("/v1/instances/{}", segment(id));
@@ -181,13 +204,13 @@ impl Args {
                     None => (path, format!("every surface of {label}"), instance.map(drop)),
                     Some(surface) => (
                         format!("{path}/surfaces/{}", segment(surface)),
-                        format!("surface {} of {label}", safe(surface)),
+                        format!("surface {}{also} of {label}", safe(surface)),
                         instance.and_then(|instance| names::surface(instance, surface, Spelling::Exact).map(drop)),
                     ),
                 };
                 match listed {
                     Err(unknown) if !is_charted(history, &path).await => Err(unknown),
-                    _ => Ok((path, None, words)),
+                    _ => Ok(Target { path, instance: None, all_spellings: !also.is_empty(), words }),
                 }
             }
             (None, None) => bail!("name what to erase with --player, --instance or both"),

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 use spoor_api::{
     coverage::Coverage,
-    history::Instance,
+    history::{ErasedPlace, Instance, Instances},
     questions::{Gap, GapReason, Near, Visit},
 };
 use spoor_client::{
@@ -17,7 +17,7 @@ use spoor_client::{
     server::Server,
     units,
 };
-use spoor_model::{InstanceId, Kind, Surface};
+use spoor_model::{InstanceId, Kind, Surface, Window, spelling};
 
 use super::{
     link::{Linked, View},
@@ -68,16 +68,14 @@ pub async fn run(args: Args) -> Result<()> {
     if period.from.is_none() && period.world.is_none() {
         period.from = Some((period.to.unwrap_or_else(spoor_runtime::now_ms) - HOUR_MS).max(0));
     }
-    period.checked_window()?;
+    let window = period.checked_window()?;
 
-    let history = History::new(&server)?;
-    let instances = names::instances(&history).await?;
-    let searched = match &args.instance {
-        Some(wanted) => std::slice::from_ref(names::instance(&instances, wanted, Spelling::AnyCase)?),
-        None => &instances,
-    };
-    ensure!(period.world.is_none() || searched.len() < 2, "each instance has worlds of its own, so add --instance");
-    let places = places(searched, &surface.unwrap_or(args.surface))?;
+    let (history, surface) = (History::new(&server)?, surface.unwrap_or(args.surface));
+    let erasures = [("erased", true.to_string()), ("surface", surface.to_string())];
+    let Instances { erased, .. } = history.whole("/v1/instances", &erasures).await?;
+    let searched =
+        &searched(names::instances(&history).await?, &erased, args.instance.as_deref(), window, &period)?[..];
+    let places = places(searched, &erased, &surface, window)?;
     let tag = safe(&place::tag(x, y, &places[0].1));
     if tags > 1 {
         output::note(format_args!("The report has {tags} tags. This answer is about the first, {tag}."));
@@ -107,7 +105,7 @@ pub async fn run(args: Args) -> Result<()> {
         wording::json_with(&json!({"visits": visits, "gaps": gaps, "link": link}), &coverage)?;
     } else {
         let servers = match searched {
-            [only] => names::label(only),
+            named if named.len() == 1 || args.instance.is_some() => wording::servers(named),
             all => format!("any of {} servers", all.len()),
         };
         let question = format!("within {radius} tiles of {tag} on {servers}{}", wording::period(&period));
@@ -124,24 +122,88 @@ pub async fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
+/// The servers that `wanted` may mean, or else all. One that is no longer listed, because it was erased, counts if it is
+/// named or the window reaches into what was erased.
+fn searched(
+    mut all: Vec<Instance>,
+    erased: &[ErasedPlace],
+    wanted: Option<&str>,
+    window: Window,
+    period: &Period,
+) -> Result<Vec<Instance>> {
+    let listed = all.len();
+    for place @ ErasedPlace { instance_id, .. } in erased {
+        // The routes would take its id for the server that has it as a name.
+        let is_taken = |it: &Instance| {
+            let is_its_id = |name: &str| spelling::same(name.trim(), instance_id.as_str().trim());
+            it.instance_id == *instance_id || it.name.as_ref().is_some_and(|name| is_its_id(name.as_str()))
+        };
+        let matters = period.world.is_none() && is_reached(place, window);
+        if (wanted.is_some() || matters || listed == 0) && !all.iter().any(is_taken) {
+            all.push(Instance {
+                instance_id: instance_id.clone(),
+                name: None,
+                last_heard_ms: 0,
+                clock_skew_ms: None,
+                clock_corrected: None,
+                worlds: Vec::new(),
+                surfaces: Vec::new(),
+            });
+        }
+    }
+    let Some(wanted) = wanted else {
+        ensure!(period.world.is_none() || all.len() < 2, "each instance has worlds of its own, so add --instance");
+        return Ok(all);
+    };
+    if period.world.is_some() {
+        return Ok(vec![names::instance(&all, wanted, Spelling::AnyCase)?.clone()]);
+    }
+    match names::searched(&all, wanted) {
+        Err(unknown) if all.len() > listed => {
+            bail!("{unknown}\nAn erased server has only its id left: {}", wording::servers(&all[listed..]))
+        }
+        found => Ok(found?.into_iter().cloned().collect()),
+    }
+}
+
 /// What a tag's surface is on each server. Those on which nobody has been recorded there come last: they have no visits,
-/// but may have gaps. The surface must be known on at least one.
-fn places(instances: &[Instance], wanted: &Surface) -> Result<Vec<(InstanceId, Surface)>> {
+/// but may have gaps. The surface must be known on at least one, or may have been until an erasure.
+fn places(
+    instances: &[Instance],
+    erased: &[ErasedPlace],
+    wanted: &Surface,
+    window: Window,
+) -> Result<Vec<(InstanceId, Surface)>> {
     let (mut known, mut others, mut errors) = (Vec::new(), Vec::new(), Vec::new());
     for instance in instances {
-        match names::tagged_surfaces(instance, wanted.as_str()) {
-            Ok(surfaces) => known.extend(surfaces.into_iter().map(|it| (instance.instance_id.clone(), it.clone()))),
-            Err(error) => {
-                others.push((instance.instance_id.clone(), wanted.clone()));
-                errors.push(error);
-            }
+        let id = &instance.instance_id;
+        let mut surfaces = names::tagged_surfaces(instance, wanted.as_str()).unwrap_or_else(|error| {
+            errors.push(error);
+            Vec::new()
+        });
+        surfaces
+            .extend(erased.iter().filter(|place| place.instance_id == *id).filter_map(|place| place.surface.as_ref()));
+        if surfaces.is_empty() {
+            others.push((id.clone(), wanted.clone()));
         }
+        let surfaces = surfaces.into_iter().unique_by(|it| spelling::folded(it.as_str()));
+        known.extend(surfaces.map(|it| (id.clone(), it.clone())));
     }
     ensure!(!instances.is_empty(), "no instance has reported yet");
     if known.is_empty() {
-        bail!("{}", errors.iter().join("\n"));
+        let unknown = errors.iter().join("\n");
+        let is_erased = |it: &Instance| {
+            let mut here = erased.iter().filter(|place| place.instance_id == it.instance_id);
+            here.any(|place| it.surfaces.is_empty() || is_reached(place, window))
+        };
+        ensure!(instances.iter().any(is_erased), "{unknown}");
+        output::note(format_args!("warning: the surface may have been erased. In what is left:\n{unknown}"));
     }
     Ok([known, others].concat())
+}
+
+fn is_reached(place: &ErasedPlace, window: Window) -> bool {
+    window.overlaps(Window { from_ms: place.from_ms, to_ms: place.to_ms })
 }
 
 fn visits_table(instances: &[Instance], visits: &[On<'_, Linked<Visit>>]) -> String {

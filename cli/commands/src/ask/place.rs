@@ -2,7 +2,6 @@
 
 use std::str::FromStr;
 
-use spoor_client::names::game_name;
 use spoor_model::{MAX_COORDINATE, Surface};
 
 const EXPECTED: &str = "expected X,Y or a tag in quotes, such as 812,-344 or '[gps=812,-344,vulcanus]'";
@@ -48,7 +47,7 @@ impl FromStr for Place {
 
 /// The tag that shows a spot in the game's chat, and after it a space platform's name.
 pub fn tag(x: f64, y: f64, surface: &Surface) -> String {
-    let name = game_name(surface);
+    let name = surface.game_name();
     let tag = format!("[gps={},{},{name}]", tenths(x), tenths(y));
     match surface.as_str().strip_suffix(&format!(" ({name})")) {
         Some(title) => format!("{tag} ({title})"),

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use clap::builder::BoolishValueParser;
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 use spoor_api::{
     coverage::Coverage,
@@ -60,6 +60,7 @@ pub struct Args {
 struct Question {
     args: Args,
     history: History,
+    /// Those that are searched.
     instances: Vec<Instance>,
     selection: Selection,
     /// The filters in words, for an empty answer.
@@ -77,17 +78,19 @@ pub async fn run(args: Args) -> Result<()> {
     ensure!(!args.journey || args.player.is_some(), "--journey needs a player, as in `spoor where ada --journey`");
 
     let history = History::new(&args.server)?;
-    let instances = names::instances(&history).await?;
-    let instance = args.instance.as_ref().map(|name| names::instance(&instances, name, Spelling::AnyCase));
-    let instance = instance.transpose()?;
+    let all = names::instances(&history).await?;
+    let instances = match &args.instance {
+        Some(name) if args.period.world.is_some() => vec![names::instance(&all, name, Spelling::AnyCase)?.clone()],
+        Some(name) => names::searched(&all, name)?.into_iter().cloned().collect(),
+        None => all,
+    };
     let player = match &args.player {
         Some(wanted) => Some(names::player(&history, wanted).await??),
         None => None,
     };
-    let limits = instance.map(|it| format!(" on {}", names::label(it))).unwrap_or_default();
+    let limits = args.instance.as_ref().map(|_| format!(" on {}", wording::servers(&instances))).unwrap_or_default();
     let limits = limits + &wording::period(&args.period);
-    let instance = instance.map(|instance| instance.instance_id.clone());
-    let selection = Selection { instance, surface: None, player, period: args.period.clone() };
+    let selection = Selection { instance: None, surface: None, player, period: args.period.clone() };
 
     let question = Question { args, history, instances, selection, limits };
     match (question.args.time, &question.selection.player) {
@@ -97,9 +100,35 @@ pub async fn run(args: Args) -> Result<()> {
     }
 }
 
+/// The parameters of a selection, less the time to come, in which only a wrong clock has put anyone. The server works
+/// out when that begins, since this machine's clock may be wrong too.
+fn so_far(mut selection: Selection) -> Vec<(&'static str, String)> {
+    selection.period.to.take_if(|to_ms| *to_ms > spoor_runtime::now_ms() + CLOCK_SLACK_MS);
+    if selection.period.to.is_some() { selection.query(&[]) } else { selection.query(&[("to", &"+1m")]) }
+}
+
 impl Question {
+    /// The rows of a route, on each instance that is named or else on all at once.
+    async fn ask<A: DeserializeOwned, Row>(
+        &self,
+        path: &str,
+        query: &[(&'static str, String)],
+        open: fn(A) -> (Vec<Row>, Coverage),
+    ) -> Result<(Vec<Row>, Coverage)> {
+        let named = self.instances.iter().map(|it| vec![("instance", it.instance_id.to_string())]);
+        let filters = if self.args.instance.is_some() { named.collect() } else { vec![Vec::new()] };
+        let (mut rows, mut coverage) = (Vec::new(), Coverage::default());
+        for filter in filters {
+            let (more, lacking) = open(self.history.whole(path, &[&filter, query].concat()).await?);
+            rows.extend(more);
+            coverage.absorb(lacking);
+        }
+        Ok((rows, coverage))
+    }
+
     async fn last_seen(&self) -> Result<()> {
-        let Players { players, coverage, .. } = self.history.whole("/v1/players", &self.selection.query(&[])).await?;
+        let query = so_far(self.selection.clone());
+        let (players, coverage) = self.ask("/v1/players", &query, |it: Players| (it.players, it.coverage)).await?;
         let only_online = !self.args.all && self.selection.player.is_none() && self.args.period.is_all_time();
         let players = players.into_iter().filter(|player| player.online || !only_online).map(|row| {
             let (instance, surface, middle) = (&row.instance_id, &row.surface, Some((row.x, row.y)));
@@ -129,7 +158,7 @@ impl Question {
 
     async fn at(&self, time_ms: i64) -> Result<()> {
         let query = self.selection.query(&[("time", &spoor_api::time::spell(time_ms))]);
-        let Moment { positions, coverage } = self.history.whole("/v1/at", &query).await?;
+        let (positions, coverage) = self.ask("/v1/at", &query, |it: Moment| (it.positions, it.coverage)).await?;
         let positions = positions.into_iter().map(|row| {
             let (instance, surface, middle) = (&row.instance_id, &row.surface, Some((row.x, row.y)));
             let view = View { instance, surface, middle, time_ms: Some(time_ms), follow: None };
@@ -148,8 +177,9 @@ impl Question {
 
     async fn journey(&self, player: &PlayerId) -> Result<()> {
         let path = format!("/v1/players/{}/journey", history::segment(player.as_str()));
-        let selection = Selection { player: None, ..self.selection.clone() };
-        let Journey { sessions, coverage, .. } = self.history.whole(&path, &selection.query(&[])).await?;
+        let query = so_far(Selection { player: None, ..self.selection.clone() });
+        let (mut sessions, coverage) = self.ask(&path, &query, |it: Journey| (it.sessions, it.coverage)).await?;
+        sessions.sort_by_key(|session| session.start_ms);
         let sessions = sessions.into_iter().map(|row| {
             let (instance, surface) = (&row.instance_id, &row.surface);
             let follow = (row.kind == Kind::Player).then_some(player);
@@ -188,8 +218,7 @@ impl Question {
             output::result(tabulate(rows));
         }
         wording::warn_if_partial(coverage);
-        let is_asked = |it: &&Instance| self.selection.instance.as_ref().is_none_or(|id| *id == it.instance_id);
-        wording::warn_of_clocks(self.instances.iter().filter(is_asked));
+        wording::warn_of_clocks(&self.instances);
         Ok(())
     }
 

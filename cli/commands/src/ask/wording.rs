@@ -1,6 +1,7 @@
 //! Times, lengths and warnings as people read them.
 
 use anyhow::Result;
+use itertools::Itertools;
 use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
 use spoor_api::{coverage::Coverage, history::Instance};
@@ -37,6 +38,11 @@ pub fn period(period: &Period) -> String {
     world.unwrap_or_default() + &window
 }
 
+/// The servers that a question names.
+pub fn servers(instances: &[Instance]) -> String {
+    instances.iter().map(names::label).join(" or ")
+}
+
 /// A length of time in its two largest units.
 pub fn duration(millis: i64) -> String {
     match millis / 1000 {
@@ -61,12 +67,21 @@ pub fn warn_of_clocks<'a>(instances: impl IntoIterator<Item = &'a Instance>) {
 
     for instance in instances.into_iter().filter(|it| it.last_heard_ms > spoor_runtime::now_ms() - RECENT_MS) {
         if let Some(skew_ms) = instance.clock_skew_ms.filter(|ms| ms.abs() > HARMLESS_MS) {
-            let (name, by) = (names::label(instance), duration(skew_ms.abs()));
-            let way = if skew_ms < 0 { "slow" } else { "fast" };
-            output::note(format_args!(
-                "warning: the clock of {name} is {by} {way}. Spoor corrects its live play, but not its logs."
-            ));
+            let is_corrected = instance.clock_corrected == Some(true);
+            output::note(format_args!("warning: {}", wrong_clock(&names::label(instance), skew_ms, is_corrected)));
         }
+    }
+}
+
+/// Until Spoor is sure enough to correct a clock, its events may only be late.
+fn wrong_clock(name: &str, skew_ms: i64, is_corrected: bool) -> String {
+    let (by, way) = (duration(skew_ms.abs()), if skew_ms < 0 { "slow" } else { "fast" });
+    if is_corrected {
+        format!("the clock of {name} is {by} {way}. Spoor corrects its live play, but not its logs.")
+    } else {
+        format!(
+            "the clock of {name} seems {by} {way}. Spoor has not corrected it, so its times may be off by that much."
+        )
     }
 }
 
@@ -97,6 +112,12 @@ pub fn json(answer: &impl Serialize) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_corrected_clock_is_said_to_be() {
+        assert!(wrong_clock("7", -30_000, true).contains("is 30s slow. Spoor corrects"));
+        assert!(wrong_clock("7", -30_000, false).contains("seems 30s slow. Spoor has not corrected"));
+    }
 
     #[test]
     fn durations_keep_two_units() {

@@ -77,23 +77,26 @@ enum Format {
 }
 
 /// Writes everything or, if it fails or is stopped, leaves what was there.
-pub async fn run(args: Args) -> Result<()> {
+pub async fn run(mut args: Args) -> Result<()> {
     let stop = spoor_runtime::stop_signal()?;
     // Dropping the export removes its drafts.
     tokio::select! {
-        result = export(&args) => result,
+        result = export(&mut args) => result,
         signal = stop => bail!("the export was interrupted by {signal}"),
     }
 }
 
-async fn export(args @ Args { what, format, out, selection, kind, .. }: &Args) -> Result<()> {
+async fn export(args: &mut Args) -> Result<()> {
+    let Args { what, format, selection, .. } = &*args;
     selection.period.checked_window()?;
     let is_table = matches!(format, Format::Csv | Format::Ndjson);
     ensure!(*what == What::Paths || is_table, "--what sessions is a table, so --format must be csv or ndjson");
     let key = args.pseudonym_key.as_deref();
     let pseudonyms = (args.pseudonyms || key.is_some()).then(|| Pseudonyms::new(key)).transpose()?;
-    let source = Source { history: History::new(&args.server)?, kind, include_hidden: args.include_hidden, pseudonyms };
-    spoor_client::names::check(&source.history, selection).await?;
+    let history = History::new(&args.server)?;
+    spoor_client::names::resolve(&history, &mut args.selection).await?;
+    let args @ Args { what, format, out, selection, kind, .. } = &*args;
+    let source = Source { history, kind, include_hidden: args.include_hidden, pseudonyms };
     let to_stdout = out == Path::new("-");
     if *format == Format::Positions {
         ensure!(!to_stdout, "--format positions writes a file for each surface, so --out must be a folder");

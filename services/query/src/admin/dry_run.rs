@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use axum::http::StatusCode;
+use futures_util::future::try_join_all;
 use spoor_api::{
     coverage::{Lack, LackReason},
     privacy::{DryRun, ErasureCount},
@@ -19,13 +20,15 @@ use crate::reading::{Listed, Reader, View};
 pub async fn count(reader: &Reader, target: Filter, erasures: &[Erasure]) -> Result<DryRun, Problem> {
     let mut counts = count_play(reader, target.clone()).await?;
     // The directive itself needs no atlas, so a damaged one must not stand in its way.
-    let chunks = reader.chunks_under(erasures).await.unwrap_or_else(|error| {
-        tracing::warn!(%error, "cannot count terrain for a dry run");
-        let is_damaged = error.status == StatusCode::INTERNAL_SERVER_ERROR;
-        let reason = if is_damaged { LackReason::Unreadable } else { LackReason::Recent };
-        counts.coverage.add(Lack { reason, instance_id: target.instance.clone(), ..Lack::default() });
-        0
-    });
+    let of_each_spelling = erasures.chunk_by(|a, b| a.surface == b.surface).map(|some| reader.chunks_under(some));
+    let chunks =
+        try_join_all(Vec::from_iter(of_each_spelling)).await.map(|each| each.iter().sum()).unwrap_or_else(|error| {
+            tracing::warn!(%error, "cannot count terrain for a dry run");
+            let is_damaged = error.status == StatusCode::INTERNAL_SERVER_ERROR;
+            let reason = if is_damaged { LackReason::Unreadable } else { LackReason::Recent };
+            counts.coverage.add(Lack { reason, instance_id: target.instance.clone(), ..Lack::default() });
+            0
+        });
     Ok(DryRun { history: counts, chunks })
 }
 

@@ -11,7 +11,7 @@ use axum::{
 };
 use spoor_api::privacy::{ErasureState, ErasureStatus, Privacy};
 use spoor_bus::Detail;
-use spoor_model::Window;
+use spoor_model::{Surface, Window};
 use spoor_paths::Filter;
 use spoor_privacy::{Directive, Erasure, NameHash};
 use spoor_runtime::{Params, Problem, now_ms};
@@ -42,23 +42,20 @@ pub async fn erase(caller: Caller, mut params: Params, body: Body) -> Result<Res
     }
     let InPath { player, instance, surface } = caller.in_path.clone();
     let instance = if player.is_some() { params.take("instance")? } else { instance };
-    let target = Filter { player, instance, surface, is_surface_exact: true, ..Filter::ALL };
+    let all_spellings = surface.is_some() && params.take("allSpellings")?.unwrap_or(false);
+    let target = Filter { player, instance, surface, is_surface_exact: !all_spellings, ..Filter::ALL };
     let ordered_ms = now_ms();
     let target = filters::time_at(target, &mut params)?;
     let dry_run = params.take("dryRun")?.unwrap_or(false);
     params.finish()?;
     let windows = windows(&caller, &target).await?;
     let player = target.player.as_ref().map(|player| NameHash::of(player.as_str()));
-    let (instance, surface) = (target.instance.clone(), target.surface.clone());
-    let over = |window| Erasure {
-        number: 0,
-        ordered_ms,
-        player,
-        instance: instance.clone(),
-        surface: surface.clone(),
-        window,
-    };
-    let erasures = Vec::from_iter(windows.into_iter().map(over));
+    let mut erasures = Vec::new();
+    for surface in surfaces(&caller, &target).await? {
+        let whole =
+            Erasure { number: 0, ordered_ms, player, instance: target.instance.clone(), surface, window: Window::ALL };
+        erasures.extend(windows.iter().map(|&window| Erasure { window, ..whole.clone() }));
+    }
     let counts = service.budget.limited(dry_run::count(reader, target, &erasures));
     if dry_run {
         return Ok(Json(counts.await?).into_response());
@@ -84,6 +81,24 @@ pub async fn erase(caller: Caller, mut params: Params, body: Body) -> Result<Res
     let status = ErasureStatus { id, state: ErasureState::Pending, ordered_ms, partitions_left, matched };
     let _ = service.admin.share().await;
     Ok((StatusCode::ACCEPTED, [(header::LOCATION, format!("/v1/erasures/{id}"))], Json(status)).into_response())
+}
+
+/// A directive holds one spelling of a surface, so each that is meant gets its own.
+async fn surfaces(caller: &Caller, target: &Filter) -> Result<Vec<Option<Surface>>, Problem> {
+    let mut surfaces = vec![target.surface.clone()];
+    if !target.is_surface_exact {
+        let others = async {
+            let always = Filter { window: Window::ALL, world: None, ..target.clone() };
+            let view = caller.reader.view(always, Detail::Outline).await?.with_withdrawn();
+            if view.is_partial() {
+                return Err(Problem::unavailable("the instance's latest surfaces cannot be reached"));
+            }
+            view.surfaces(&[Window::ALL]).await
+        };
+        let spans = caller.service.budget.limited(others).await?.into_values().flatten();
+        surfaces.extend(spans.map(|span| Some(span.surface)).filter(|it| *it != target.surface));
+    }
+    Ok(surfaces)
 }
 
 /// A directive holds one window, so a world is turned into its runs now, and each gets a directive.

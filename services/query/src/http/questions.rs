@@ -40,8 +40,11 @@ const MAX_TILES: f64 = 1e9;
 /// An asker's "now" may be this far ahead of ours.
 const CLOCK_SLACK_MS: i64 = 2000;
 
+/// Play that is dated further ahead than this has not happened: its clock was wrong.
+const LONGEST_LEAD_MS: i64 = 60_000;
+
 pub async fn near(caller: Caller, headers: HeaderMap, mut params: Params) -> Result<Response, Problem> {
-    let filter = filters::movers(filters::place_and_time(&mut params)?, &mut params, Kinds::All)?;
+    let mut filter = filters::movers(filters::place_and_time(&mut params)?, &mut params, Kinds::All)?;
     let (x, y, radius) = (tiles(&mut params, "x")?, tiles(&mut params, "y")?, tiles(&mut params, "radius")?);
     let (limit, first) = (filters::limit(&mut params)?, params.take("cursor")?.unwrap_or(Cursor::FIRST));
     params.finish()?;
@@ -51,23 +54,32 @@ pub async fn near(caller: Caller, headers: HeaderMap, mut params: Params) -> Res
         return Err(Problem::bad_request("parameter `radius`: must be 0 or more"));
     }
 
-    let (asked, now_ms) = (filter.window, now_ms());
+    let now_ms = now_ms();
+    filter.window.to_ms = filter.window.to_ms.min(now_ms + LONGEST_LEAD_MS);
+    let asked = filter.window;
     if asked.from_ms > now_ms + CLOCK_SLACK_MS {
         let [from, now] = [asked.from_ms, now_ms].map(spoor_api::time::spell);
         return Err(Problem::bad_request(format_args!("`from` ({from}) is in the future: it is now {now}")));
     }
 
     let unwatched = caller.service.budget.limited(gaps::find(&caller.reader, &filter, &place, now_ms)).await?;
-    let question = |world: Window| Visits::new(circle, asked.intersection(world).unwrap_or(Window::NEVER), first);
-    answer(&caller, Filter { window: Visits::bearing_on(asked), ..filter }, question, move |mut visits, view| {
-        let gaps = unwatched.with(visits.take_holes());
-        let (visits, next) = visits.page(limit);
-        let near = Near { visits, gaps, coverage: view.coverage(), next: next.map(|next| next.to_string()) };
-        if accept::prefers(&headers, spoor_api::csv::MEDIA_TYPE) {
-            return csv::visits(near, &place, first).into_response();
-        }
-        ([(header::VARY, "accept")], Json(near)).into_response()
-    })
+    let surface = place.1.clone();
+    let question =
+        |world: Window| Visits::new(surface, circle, asked.intersection(world).unwrap_or(Window::NEVER), first);
+    answer(
+        &caller,
+        Filter { surface: None, window: Visits::bearing_on(asked), ..filter },
+        question,
+        move |mut visits, view| {
+            let gaps = unwatched.with(visits.take_holes());
+            let (visits, next) = visits.page(limit);
+            let near = Near { visits, gaps, coverage: view.coverage(), next: next.map(|next| next.to_string()) };
+            if accept::prefers(&headers, spoor_api::csv::MEDIA_TYPE) {
+                return csv::visits(near, &place, first).into_response();
+            }
+            ([(header::VARY, "accept")], Json(near)).into_response()
+        },
+    )
     .await
 }
 

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use spoor_model::{Kind, PlayerId, Point, Window};
-use spoor_paths::{EndReason, Piece, SessionId};
+use spoor_paths::{EndReason, Piece, Rules, SessionId};
 
 use crate::reading::{BlockId, Listed};
 
-/// A player whose session timed out, and who is back within this time, is taken not to have left.
+/// A player whose session timed out or changed surface, and who is back within this time, is taken not to have left.
 const LONGEST_MS: i64 = 600_000;
 
 /// A player who is back within this many tiles has stood still, as in a paused game.
@@ -16,15 +16,27 @@ const STILL_TILES: f64 = 0.5;
 /// The first or the last point of a session, and its time.
 type Edge = (SessionId, i64);
 
-/// Such points by their times, with the blocks that hold them.
-type Edges = BTreeMap<i64, (SessionId, BlockId)>;
+/// What is known of such a point without reading it.
+#[derive(Clone, Copy)]
+struct Site {
+    block: BlockId,
+    /// Whether it is on the surface that is asked about.
+    is_here: bool,
+}
+
+/// One player's sessions, on every surface.
+#[derive(Default)]
+struct Edges {
+    /// Where they broke off, each with the earliest time at which the next may begin.
+    ends: Vec<(Edge, Site, i64)>,
+    starts: BTreeMap<i64, Vec<(SessionId, Site)>>,
+}
 
 #[derive(Default)]
 pub struct Holes {
     blocks: Vec<BlockId>,
-    /// Where each player's sessions timed out, and then where they began.
-    edges: HashMap<PlayerId, [Edges; 2]>,
-    /// From a time-out to the next session.
+    edges: HashMap<PlayerId, Edges>,
+    /// From the end of a session to the next, where both are on the surface.
     breaks: Vec<[Edge; 2]>,
     points: HashMap<Edge, Option<Point>>,
     found: Vec<Window>,
@@ -37,31 +49,41 @@ impl Holes {
     }
 
     /// An index of version 1 does not say which pieces have holes. Those are found only in pieces that are read anyway.
-    pub fn note(&mut self, &Listed { entry, block, .. }: &Listed<'_>, window: Window) {
-        if entry.has_hole == Some(true) && entry.window.overlaps(window) {
+    pub fn note(&mut self, &Listed { entry, block, .. }: &Listed<'_>, is_here: bool, window: Window) {
+        if is_here && entry.has_hole == Some(true) && entry.window.overlaps(window) {
             self.blocks.push(block);
         }
         if entry.session.kind == Kind::Player {
-            let [timeouts, starts] = self.edges.entry(entry.session.player.clone()).or_default();
-            if entry.end.is_some_and(|end| end.reason == EndReason::Timeout) {
-                timeouts.insert(entry.window.to_ms, (entry.session.id, block));
+            let Edges { ends, starts } = self.edges.entry(entry.session.player.clone()).or_default();
+            let (site, last) = (Site { block, is_here }, (entry.session.id, entry.window.to_ms));
+            match entry.end.map(|end| end.reason) {
+                Some(EndReason::Timeout) => ends.push((last, site, entry.window.to_ms + 1)),
+                // The first sample on the next surface may be dated with the last on this one, or just before.
+                Some(EndReason::SurfaceChange) => ends.push((last, site, entry.session.start_ms)),
+                _ => {}
             }
             if entry.window.from_ms == entry.session.start_ms {
-                starts.insert(entry.window.from_ms, (entry.session.id, block));
+                starts.entry(entry.window.from_ms).or_default().push((entry.session.id, site));
             }
         }
     }
 
     pub fn wanted(&mut self, window: Window) -> Vec<BlockId> {
-        for [timeouts, starts] in std::mem::take(&mut self.edges).into_values() {
-            for (from_ms, (before, last_block)) in timeouts {
-                if let Some((&to_ms, &(after, first_block))) = starts.range(from_ms + 1..=from_ms + LONGEST_MS).next()
-                    && window.overlaps(Window { from_ms, to_ms })
-                {
+        for Edges { ends, starts } in std::mem::take(&mut self.edges).into_values() {
+            for ((before, from_ms), last, earliest_ms) in ends {
+                let mut later = starts.range(earliest_ms..).flat_map(|(ms, all)| all.iter().map(move |it| (*ms, *it)));
+                let Some((to_ms, (after, first))) = later.find(|(_, (id, _))| *id != before) else { continue };
+                let (hole, length_ms) = (Window { from_ms, to_ms }, to_ms - from_ms);
+                if length_ms <= Rules::default().gap_ms || length_ms > LONGEST_MS || !window.overlaps(hole) {
+                    continue;
+                }
+                if last.is_here && first.is_here {
                     let edges = [(before, from_ms), (after, to_ms)];
-                    self.blocks.extend([last_block, first_block]);
+                    self.blocks.extend([last.block, first.block]);
                     self.points.extend(edges.map(|edge| (edge, None)));
                     self.breaks.push(edges);
+                } else if last.is_here || first.is_here {
+                    self.found.push(hole);
                 }
             }
         }

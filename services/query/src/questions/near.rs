@@ -1,7 +1,7 @@
 //! Who was within a circle, and when.
 
 use spoor_api::questions::Visit;
-use spoor_model::Window;
+use spoor_model::{Surface, Window};
 use spoor_paths::{Circle, Passage, Piece, SessionInfo, leg};
 
 use super::{
@@ -15,7 +15,9 @@ use crate::reading::{BlockId, Listed, Place};
 /// The most parts of visits that are held in memory.
 const MAX_PARTS: usize = 250_000;
 
+/// It is told of every surface of the instance, since a hole may lie between two.
 pub struct Visits {
+    surface: Surface,
     circle: Circle,
     window: Window,
     first: Cursor,
@@ -36,8 +38,8 @@ struct Part {
 }
 
 impl Visits {
-    pub fn new(circle: Circle, window: Window, first: Cursor) -> Self {
-        Self { circle, window, first, blocks: Vec::new(), parts: Vec::new(), holes: Holes::default() }
+    pub fn new(surface: Surface, circle: Circle, window: Window, first: Cursor) -> Self {
+        Self { surface, circle, window, first, blocks: Vec::new(), parts: Vec::new(), holes: Holes::default() }
     }
 
     /// The time that has to be looked through for the visits and the holes in `window`.
@@ -80,10 +82,11 @@ impl Question for Visits {
         let Window { from_ms, to_ms } = listed.entry.window;
         // A visit that began in a piece before the cursor still seems to begin before it, in the next piece.
         let may_tell = to_ms >= self.first.start_ms || listed.entry.has_hole.is_none();
-        if self.circle.touches(min, max) && self.window.overlaps(Window { from_ms, to_ms }) && may_tell {
+        let is_here = self.surface.matches(listed.place.surface);
+        if is_here && self.circle.touches(min, max) && self.window.overlaps(Window { from_ms, to_ms }) && may_tell {
             self.blocks.push(listed.block);
         }
-        self.holes.note(listed, self.window);
+        self.holes.note(listed, is_here, self.window);
     }
 
     fn wanted(&mut self) -> Vec<BlockId> {

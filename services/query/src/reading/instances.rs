@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use spoor_api::history::{SurfaceSpan, World};
-use spoor_model::{InstanceId, InstanceLog, InstanceName, Reporting, Window};
+use spoor_model::{InstanceId, InstanceLog, InstanceName, Reporting, Skew, Window};
 use spoor_runtime::Problem;
 
 use super::{source::Source, view::View};
@@ -14,7 +14,7 @@ pub struct InstanceFacts {
     pub name: Option<InstanceName>,
     pub worlds: Vec<World>,
     /// It is measured by players' events too, so whoever may not see them all is not told.
-    pub clock_skew_ms: Option<i64>,
+    pub skew: Option<Skew>,
     /// It may leave out times of play, which the view's entries then tell.
     pub reporting: Reporting,
 }
@@ -24,7 +24,7 @@ impl View {
     pub fn instances(&self) -> BTreeMap<InstanceId, InstanceFacts> {
         let facts = |log: InstanceLog| InstanceFacts {
             worlds: self.naming.worlds(&log),
-            clock_skew_ms: log.skew.filter(|_| !self.shown.privacy.hides_someone()).map(|(_, skew)| skew.rounded_ms()),
+            skew: log.skew.filter(|_| !self.shown.privacy.hides_someone()).map(|(_, skew)| skew),
             reporting: self.reporting(&log),
             name: log.name.map(|(name, _)| name),
         };

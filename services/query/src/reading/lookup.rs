@@ -50,7 +50,7 @@ impl Reader {
 fn named(given: &str, names: &[(InstanceId, InstanceName)]) -> Option<Meaning> {
     let tests: [fn(&str, &str) -> bool; 2] = [|a, b| a == b, spelling::same];
     tests.into_iter().find_map(|is_match| {
-        let mut found = names.iter().filter(|(_, name)| is_match(name.as_str(), given));
+        let mut found = names.iter().filter(|(_, name)| is_match(name.as_str().trim(), given.trim()));
         let (id, _) = found.next()?;
         Some(if found.next().is_some() { Meaning::Ambiguous } else { Meaning::Instance(id.clone()) })
     })

@@ -1,6 +1,8 @@
 //! What a view tells of how well an instance was watched: when it reported, and what was dropped or removed since.
 
+use spoor_api::history::ErasedPlace;
 use spoor_model::{BackfillKey, InstanceId, InstanceLog, Reporting, Surface, Window, spelling};
+use spoor_paths::Filter;
 use spoor_privacy::Erasure;
 
 use super::view::View;
@@ -47,6 +49,26 @@ impl View {
         let expired =
             expired.map(|(first, retention_ms)| Window { from_ms: first.from_ms, to_ms: now_ms - retention_ms });
         Watch { reporting, dropped, erased: erased.collect(), expired }
+    }
+
+    /// What was erased of everyone. It names only a surface that is asked for, since a hidden player alone may have
+    /// been on one.
+    pub fn erased_places(&self, asked: &Filter) -> Vec<ErasedPlace> {
+        let logs = self.logs();
+        let is_asked = |own: &Surface| {
+            asked.surface.as_ref().is_some_and(|it| it.matches(own) || spelling::same(own.game_name(), it.as_str()))
+        };
+        let place = |erasure: &Erasure| {
+            let instance_id =
+                erasure.instance.clone().filter(|id| asked.instance.as_ref().is_none_or(|it| it == id))?;
+            let Window { from_ms, to_ms } = erasure.by_dates(logs.get_key_value(&instance_id).into_iter()).window;
+            let matches = erasure.player.is_none()
+                && erasure.surface.as_ref().is_none_or(is_asked)
+                && asked.window.overlaps(Window { from_ms, to_ms });
+            let surface = erasure.surface.clone();
+            matches.then_some(ErasedPlace { instance_id, surface, from_ms: from_ms.max(0), to_ms: to_ms.max(0) })
+        };
+        self.shown.privacy.directives.erasures.iter().filter_map(place).collect()
     }
 
     /// When an instance was reporting, live or by the heartbeats of a backfill.

@@ -37,7 +37,9 @@ pub fn schema(route: &str, parameter: &str) -> Value {
         "tolerance" => json!({"type": "number", "minimum": 0}),
         "z" => json!({"type": "integer", "format": "int32", "minimum": 0, "maximum": 16}),
         "pieces" => json!({"type": "integer", "format": "int32", "minimum": 0, "maximum": 20_000}),
-        "verbatim" | "estimated" | "dryRun" | "cut" | "hidden" => json!({"type": "boolean"}),
+        "verbatim" | "estimated" | "dryRun" | "allSpellings" | "erased" | "cut" | "hidden" => {
+            json!({"type": "boolean"})
+        }
         _ => json!({"type": "string"}),
     }
 }

@@ -123,6 +123,7 @@ fn live() -> Operation {
 fn history() -> Vec<Operation> {
     let instances = get("/v1/instances", "instances", "List instances, their worlds and their surfaces")
         .takes(&[INSTANCE, SURFACE, FROM, TO, WORLD])
+        .takes(&[Optional("erased", "Adds the list `erased`.")])
         .gives::<history::Instances>(200, "Every instance that matches.");
     let paths = get("/v1/paths", "paths", "Get the simplified paths in a window")
         .details(
@@ -265,6 +266,7 @@ fn privacy() -> Vec<Operation> {
         erase("/v1/instances/{instance}", &[InPath("instance", "")], "eraseInstance", "Erase an instance's history")
             .takes(&[Optional("world", world)]),
         erase("/v1/instances/{instance}/surfaces/{surface}", &OF_SURFACE, "eraseSurface", "Erase a surface's history")
+            .takes(&[Optional("allSpellings", "Also erase the spellings of its name that a filter matches.")])
             .takes(&[Optional("world", world)]),
         get("/v1/erasures/{id}", "status", "Find out whether an erasure has finished")
             .takes(&[InPath("id", "")])
