@@ -37,6 +37,7 @@ mod retries;
 mod s3;
 mod send;
 mod send_as_saved;
+mod send_dating;
 mod sessions;
 mod slips;
 mod terrain;

@@ -123,6 +123,11 @@ impl History {
         serde_json::from_value(whole.into()).with_context(|| self.not_spoor())
     }
 
+    /// One page of an answer, which may be partial.
+    pub async fn page<T: DeserializeOwned>(&self, path: &str, query: Query<'_>) -> Result<T> {
+        self.call(Method::GET, path, query, None).await
+    }
+
     /// One request and its answer. It is repeated while the server is busy, so it must be safe to repeat.
     pub async fn call<T: DeserializeOwned>(
         &self,

@@ -69,31 +69,96 @@ impl Backfill {
     }
 }
 
-/// A file as `spoor send` names it in a backfill's id: `file-<contents>-<reading> <name>`.
+/// A file as `spoor send` names it in a backfill's id: `file-<contents>-<reading>[-<likeness>] <name>`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct SentFile<'a> {
     /// 32 hexadecimal digits that depend only on its bytes.
     pub contents: &'a str,
     /// 8 more that depend on the flags that it was read with. A later reading replaces an earlier one.
     pub reading: &'a str,
+    /// What it has in common with its other versions, if it has positions.
+    pub likeness: Option<Likeness<'a>>,
     /// For people.
     pub name: &'a str,
+}
+
+/// `<beginning>-<opening>-<positions>[-<ticks>]`, all in hexadecimal digits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Likeness<'a> {
+    /// Depends on its first positions as they are written, but not on its format or zone.
+    pub beginning: &'a str,
+    /// Depends on the time that its first position was given.
+    pub opening: &'a str,
+    /// How many it has.
+    pub positions: u64,
+    /// For a log without wall times: depends on all of its players and ticks, but not on its places.
+    pub ticks: Option<&'a str>,
 }
 
 impl<'a> SentFile<'a> {
     /// The file that a backfill's id names, if it is of that form.
     pub fn of(id: &'a BackfillId) -> Option<Self> {
         let (hashes, name) = id.as_str().strip_prefix("file-")?.split_once(' ')?;
-        let (contents, reading) = hashes.split_once('-')?;
+        let mut parts = hashes.split('-');
+        let (contents, reading) = (parts.next()?, parts.next()?);
+        let likeness = match parts.next() {
+            Some(beginning) => {
+                let (opening, positions) = (parts.next()?, u64::from_str_radix(parts.next()?, 16).ok()?);
+                Some(Likeness { beginning, opening, positions, ticks: parts.next() })
+            }
+            None => None,
+        };
         let is_hash = |text: &str, digits| text.len() == digits && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-        (is_hash(contents, 32) && is_hash(reading, 8)).then_some(Self { contents, reading, name })
+        (is_hash(contents, 32) && is_hash(reading, 8)).then_some(Self { contents, reading, likeness, name })
+    }
+
+    /// Whether nothing of a file that was sent before it counts any more: it is the same file, or a version that is
+    /// dated differently and no shorter. Versions that are dated alike merely overlap.
+    pub fn replaces(&self, earlier: &Self) -> bool {
+        let is_redated_version = |(own, other): (Likeness, Likeness)| {
+            let is_correction = own.ticks.is_some() && own.ticks == other.ticks && self.name == earlier.name;
+            let is_copy = own.beginning == other.beginning && own.positions >= other.positions;
+            (is_copy || is_correction) && own.opening != other.opening
+        };
+        self.contents == earlier.contents || self.likeness.zip(earlier.likeness).is_some_and(is_redated_version)
     }
 }
 
 impl fmt::Display for SentFile<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "file-{}-{}", self.contents, self.reading)?;
+        if let Some(Likeness { beginning, opening, positions, ticks }) = self.likeness {
+            write!(f, "-{beginning}-{opening}-{positions:x}")?;
+            ticks.map_or(Ok(()), |ticks| write!(f, "-{ticks}"))?;
+        }
         // A producer's id is this and a run, and must fit in as many bytes.
-        let name = &self.name[..self.name.floor_char_boundary(160)];
-        write!(f, "file-{}-{} {}", self.contents, self.reading, name.replace(char::is_control, "?"))
+        let name = &self.name[..self.name.floor_char_boundary(112)];
+        write!(f, " {}", name.replace(char::is_control, "?"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_version_that_is_dated_differently_and_no_shorter_replaces_another_file() {
+        let id =
+            |contents: &str, rest| BackfillId::new(&format!("file-{}-00000000{rest}", contents.repeat(32))).unwrap();
+        let earlier = id("a", "-b1-01-10-c1 log");
+        for (rest, replaces) in [
+            ("-b1-02-10 copy", true),
+            ("-b1-02-20-c2 grown", true),
+            ("-b2-02-10-c1 log", true),
+            ("-b1-01-20-c2 log", false),
+            ("-b1-02-f-c2 log", false),
+            ("-b2-02-10-c1 other", false),
+            (" log", false),
+        ] {
+            let later = id("b", rest);
+            let file = SentFile::of(&later).unwrap();
+            assert_eq!(file.to_string(), later.as_str());
+            assert_eq!(file.replaces(&SentFile::of(&earlier).unwrap()), replaces, "{rest}");
+        }
     }
 }

@@ -1,6 +1,9 @@
 //! What is known of an instance besides its players: its name, its worlds, and when it was reporting.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -141,13 +144,23 @@ impl InstanceLog {
         }
     }
 
-    /// The files that have been sent again with other flags, such as the right zone. Nothing of them counts.
+    /// The files that have been sent again with other flags or dates, such as the right zone. Nothing of them counts.
     pub fn replaced_backfills(&self) -> BTreeSet<BackfillKey> {
-        let file = |(key, known): (&BackfillKey, &'_ Backfill)| {
-            SentFile::of(&known.id).map(|file| (file.contents.to_owned(), known.sent.to_ms, *key))
-        };
-        let files = Vec::from_iter(self.backfills.iter().filter_map(file).collect::<BTreeSet<_>>());
-        files.windows(2).filter(|pair| pair[0].0 == pair[1].0).map(|pair| pair[0].2).collect()
+        let files = self.backfills.iter().filter_map(|(key, it)| Some((it.sent.to_ms, *key, SentFile::of(&it.id)?)));
+        let mut files = Vec::from_iter(files);
+        files.sort_by_key(|(sent_ms, key, _)| Reverse((*sent_ms, *key)));
+        // Only files that share a hash are compared.
+        let (mut later, mut replaced) = (BTreeMap::<_, Vec<SentFile>>::new(), BTreeSet::new());
+        for (_, key, file) in files {
+            let hashes =
+                [Some(file.contents), file.likeness.map(|it| it.beginning), file.likeness.and_then(|it| it.ticks)];
+            for hash in hashes.into_iter().flatten() {
+                let kin = later.entry(hash).or_default();
+                replaced.extend(kin.iter().any(|other| other.replaces(&file)).then_some(key));
+                kin.push(file);
+            }
+        }
+        replaced
     }
 
     pub fn reported(&mut self, stretch: Window) {

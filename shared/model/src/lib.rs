@@ -15,7 +15,7 @@ pub mod spelling;
 pub mod wire;
 mod worlds;
 
-pub use backfill::{Backfill, BackfillKey, SentFile};
+pub use backfill::{Backfill, BackfillKey, Likeness, SentFile};
 pub use clock::{GameTime, MAX_TIME_MS, Tick, Window};
 pub use drops::Drops;
 pub use event::{Envelope, EventType, Heartbeat};

@@ -5,8 +5,10 @@ mod backlog;
 mod bookmark;
 mod candidate;
 mod courier;
+mod dating;
 mod disorder;
 mod follow;
+mod identity;
 mod legs;
 mod live;
 mod parcel;
@@ -16,6 +18,7 @@ mod reading;
 mod recording;
 mod repeats;
 mod shaping;
+mod shift;
 mod sorting;
 mod source;
 mod spreading;
@@ -25,6 +28,7 @@ mod survey;
 mod tests;
 mod ties;
 mod timeline;
+mod trail;
 
 use std::{fs::File, io, os::fd::AsFd, path::Path, process::ExitCode};
 

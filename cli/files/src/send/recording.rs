@@ -6,33 +6,43 @@
 use std::thread;
 
 use anyhow::{Result, bail, ensure};
-use ring::digest;
 use spoor_api::{
     events::{MAX_LISTED_REJECTIONS, Posted},
     time,
 };
-use spoor_model::{BackfillId, SentFile};
+use spoor_client::output;
 use tokio::sync::mpsc;
 
 use super::{
-    args::Args,
-    courier::Courier,
-    parcel::Parcel,
-    read::Row,
-    reading::Reading,
-    source::{Excerpt, hex},
-    stretch,
-    survey::Survey,
-    timeline::Timeline,
+    args::Args, courier::Courier, dating, identity::backfill_id, parcel::Parcel, read::Row, reading::Reading, stretch,
+    survey::Survey, timeline::Timeline,
 };
 
 /// Sends the file.
 pub async fn send(args: &Args, mut survey: Survey, courier: &mut Courier) -> Result<()> {
-    let timeline = timeline(args, &survey)?;
-    let reading = match survey.take_reading() {
-        Some(reading) => reading,
+    let mut timeline = timeline(args, &survey)?;
+    let (mut reading, is_guess) = match survey.take_reading() {
+        Some(reading) => (reading, false),
         None => rehearse(args, &survey, timeline.clone())?,
     };
+    if args.start.is_none() {
+        let shifts = dating::shifts(&args.server, &reading.trails, is_guess).await?;
+        for (instance, shift) in &shifts {
+            let by_ms = shift.most_ms().unwrap_or_default();
+            output::note(format_args!(
+                "Instance {} has some of this play already, at the same ticks and places. The file is dated by that, \
+                 {} s {} than by {}. --start prevents this.",
+                instance.as_str().escape_debug(),
+                (by_ms.abs() + 500) / 1000,
+                if by_ms < 0 { "earlier" } else { "later" },
+                if is_guess { "when it was written" } else { "its own times" }
+            ));
+        }
+        if !shifts.is_empty() {
+            timeline = timeline.shifted(shifts, is_guess);
+            (reading, _) = rehearse(args, &survey, timeline.clone())?;
+        }
+    }
     let id = backfill_id(args, &survey, &reading)?;
     let comparison = reading.tally.compare(&args.server).await;
     courier.kept_out = Some(Reading::new(args.instance()));
@@ -79,34 +89,24 @@ pub fn timeline(args: &Args, survey: &Survey) -> Result<Timeline> {
     Ok(Timeline::new(start_ms, args.instance()).estimated(true))
 }
 
-fn rehearse(args: &Args, survey: &Survey, mut timeline: Timeline) -> Result<Reading> {
+/// What will be sent, and whether all of its times are guessed.
+fn rehearse(args: &Args, survey: &Survey, mut timeline: Timeline) -> Result<(Reading, bool)> {
     let mut reading = Reading::new(args.instance());
     survey.rows(|row| {
-        if let Row::Candidate(entry) = row {
+        if let Row::Candidate(entry) = timeline.corrected(row) {
             let time_ms = timeline.date(&entry);
             reading.add(&entry, if entry.facts.is_ok() { time_ms } else { 0 });
         }
         Ok(())
     })?;
-    Ok(reading)
-}
-
-fn backfill_id(args: &Args, survey: &Survey, reading: &Reading) -> Result<BackfillId> {
-    let (mut digest, mut content) =
-        (digest::Context::new(&digest::SHA256), Excerpt::new(&survey.file, 0..survey.length));
-    while let chunk @ [_, ..] = content.chunk()? {
-        digest.update(chunk);
-    }
-    let name = args.file.file_name().unwrap_or_default().to_string_lossy();
-    let file = SentFile { contents: &hex(digest.finish()), reading: &reading.hash(), name: &name };
-    Ok(BackfillId::new(&file.to_string())?)
+    Ok((reading, !timeline.pinned))
 }
 
 fn pack(survey: &Survey, mut timeline: Timeline, packed: &mpsc::Sender<Parcel>) -> Result<()> {
     let hand_over = |parcel: &mut Parcel| Ok(packed.blocking_send(std::mem::take(parcel))?);
     let mut parcel = Parcel::default();
     survey.rows(|row| {
-        parcel.add(row, Some(&mut timeline));
+        parcel.add(timeline.corrected(row), Some(&mut timeline));
         // An answer must be able to name every event that it keeps out.
         let is_full = parcel.is_full() || parcel.batch.len() >= MAX_LISTED_REJECTIONS;
         if is_full { hand_over(&mut parcel) } else { Ok(()) }

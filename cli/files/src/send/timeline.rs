@@ -6,7 +6,11 @@ use serde::{Deserialize, Serialize};
 use spoor_api::events::SessionEnd;
 use spoor_model::{EventType, InstanceId, PlayerId, Tick};
 
-use super::candidate::{Candidate, Facts};
+use super::{
+    candidate::{Candidate, Facts},
+    read::Row,
+    shift::Shift,
+};
 
 /// The wall time that a reload is taken to last.
 const RELOAD_MS: i64 = 1000;
@@ -67,6 +71,12 @@ pub struct Timeline {
     /// Whether the start is only the latest that is possible, as the date of a file that may have been copied is.
     #[serde(default)]
     is_estimated: bool,
+    /// For the times that it gives to a file that has none.
+    #[serde(skip)]
+    shifts: BTreeMap<InstanceId, Shift>,
+    /// For a file's own times.
+    #[serde(skip)]
+    corrections: BTreeMap<InstanceId, Shift>,
 }
 
 impl Timeline {
@@ -82,6 +92,8 @@ impl Timeline {
             in_order: false,
             window: None,
             is_estimated: false,
+            shifts: BTreeMap::new(),
+            corrections: BTreeMap::new(),
         }
     }
 
@@ -99,6 +111,26 @@ impl Timeline {
     /// Says whether the rows may be older than the start makes them.
     pub fn estimated(self, is_estimated: bool) -> Self {
         Self { is_estimated, ..self }
+    }
+
+    /// Moves the times that it gives if they are all guessed, and otherwise those that [`Self::corrected`] is shown.
+    pub fn shifted(self, shifts: BTreeMap<InstanceId, Shift>, is_guess: bool) -> Self {
+        if is_guess { Self { shifts, ..self } } else { Self { corrections: shifts, ..self } }
+    }
+
+    /// The row as it is to be dated and sent.
+    pub fn corrected(&self, mut row: Row) -> Row {
+        if let Row::Candidate(entry) = &mut row
+            && let Ok(Facts { instance, time_ms: Some(time_ms), .. }) = &entry.facts
+            && let Some(shift) = self.corrections.get(instance.as_ref().unwrap_or(&self.default_instance))
+        {
+            entry.move_to(shift.moved(*time_ms));
+        }
+        row
+    }
+
+    fn moved(&self, instance: &InstanceId, time_ms: i64) -> i64 {
+        self.shifts.get(instance).map_or(time_ms, |shift| shift.moved(time_ms))
     }
 
     /// Whether the last event may be older than the time that it was given.
@@ -133,7 +165,7 @@ impl Timeline {
         if !self.pinned {
             self.span_ms = self.span_ms.max(time_ms - self.start_ms);
         }
-        self.fitted(time_ms)
+        self.moved(event.instance.as_ref().unwrap_or(&self.default_instance), self.fitted(time_ms))
     }
 
     /// An end for each open session, at the time of its last position.
@@ -142,7 +174,7 @@ impl Timeline {
             instance.players.iter().filter(|(_, player)| player.playing).map(|(player_id, player)| SessionEnd {
                 player_id: player_id.to_string(),
                 instance_id: Some(instance_id.to_string()),
-                time_ms: Some(player.time_ms),
+                time_ms: Some(self.moved(instance_id, player.time_ms)),
                 kind: None,
             })
         })
