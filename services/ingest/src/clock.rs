@@ -16,6 +16,10 @@ const DELAY_MS: i64 = 45_000;
 const BATCH_MS: i64 = 15_000;
 /// An offset is steady once it has lasted this long.
 const STEADY_MS: i64 = 1000;
+/// A clock is wrong from the start, or by a step. An offset that has crept to where it is belongs to a sender that runs
+/// fast or falls behind, and that may keep pace for a while by chance. So it counts only this long afterwards.
+const CREPT_MS: i64 = 60_000;
+
 /// Older events are taken for a replay: beyond summer time, or for a sender with an empty spool, beyond any zone.
 const SLOWEST_MS: i64 = 65 * 60_000;
 const SLOWEST_WITHOUT_SPOOL_MS: i64 = 15 * 3_600_000;
@@ -46,6 +50,8 @@ pub(crate) struct Clock {
     run: Option<Run>,
     /// Its last heartbeat told of a backlog.
     is_behind: bool,
+    /// When its offset last crept.
+    crept_ms: Option<i64>,
 }
 
 /// Requests in a row whose offsets are about the same.
@@ -196,12 +202,20 @@ impl Clock {
         self.run.take_if(|run| is_of_others || span.from_ms < run.last.sender_ms() - STEADY_MS);
 
         let has_empty_spool = evidence.spool_age_ms.is_some() && span.to_ms - span.from_ms <= BATCH_MS;
+        let before = self.run;
         let run = self.note(reading, evidence.player, has_empty_spool);
+        let is_no_step = |Run { last, .. }: Run| {
+            (reading.ahead_ms - last.ahead_ms).abs() < HARMLESS_MS || span.from_ms - last.sender_ms() < HARMLESS_MS
+        };
+        if run.count == 1 && before.is_some_and(is_no_step) {
+            self.crept_ms = Some(reading.arrival_ms);
+        }
+        let has_crept = !run.has_empty_spool && self.crept_ms.is_some_and(|ms| reading.arrival_ms - ms < CREPT_MS);
         if run.best_ms < -if run.has_empty_spool { SLOWEST_WITHOUT_SPOOL_MS } else { SLOWEST_MS } {
             return None;
         }
         // The first batch of an outage also says that the spool is empty, so one heartbeat proves only a fast clock.
-        if run.is_steady() || is_new && has_empty_spool && reading.ahead_ms > DELAY_MS {
+        if run.is_steady() && !has_crept || is_new && has_empty_spool && reading.ahead_ms > DELAY_MS {
             self.settle(evidence, run.best_ms, if run.has_empty_spool { HARMLESS_MS } else { DELAY_MS });
         }
         (has_empty_spool || run.keeps_pace(4)).then_some(run.best_ms)
@@ -296,11 +310,15 @@ mod tests {
     fn what_is_only_late_or_early_keeps_its_times() {
         let of = |player, request| Evidence { player: Some(player), has_followed: player == 0, ..request };
         let whole_track = |n| Evidence { span: Some(Window { from_ms: n, to_ms: n + 30_000 }), ..plain(n, 0) };
-        let cases: [(_, Vec<_>); 8] = [
+        let cases: [(_, Vec<_>); 9] = [
             ("a lag", steadily(0, -20_000).collect()),
             ("yesterday, replayed", steadily(0, -86_400_000).collect()),
             ("a backlog", (0..99).map(|n| plain(n * 50, n * 250 - TEN_MINUTES)).collect()),
             ("a spool", (0..9).map(|n| beating(n * 9900, n * 10_000 - TEN_MINUTES, n as u64 * 10_000)).collect()),
+            (
+                "a fast sender that slows down",
+                (0..40).map(|n| plain(n * 100 + (n - 20).max(0) * 650, n * 750)).collect(),
+            ),
             ("one stray sample", vec![plain(0, 0), plain(500, 2 * TEN_MINUTES), plain(1000, 1000)]),
             ("tracks into the future", (0..9).map(|n| whole_track(n * 1000)).collect()),
             ("recordings of an age", (0..9).map(|n| of(n as u64, plain(n * 1000, n * 1000 - TEN_MINUTES))).collect()),

@@ -14,7 +14,10 @@ pub struct BackfillKey(pub NonZeroU64);
 impl BackfillKey {
     /// The key of a backfill's share of an instance.
     pub fn of(backfill: &BackfillId, instance: &InstanceId) -> Self {
-        let hash = stable_hash(&[backfill.as_str().as_bytes(), instance.as_str().as_bytes()]);
+        Self::from_hash(stable_hash(&[backfill.as_str().as_bytes(), instance.as_str().as_bytes()]))
+    }
+
+    fn from_hash(hash: u64) -> Self {
         Self(NonZeroU64::new(hash).unwrap_or(NonZeroU64::MIN))
     }
 }
@@ -30,7 +33,7 @@ impl FromStr for BackfillKey {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let number = u64::from_str_radix(text, 16).ok().filter(|_| text.len() == 16);
-        number.and_then(NonZeroU64::new).map(Self).ok_or("must be 16 hexadecimal digits")
+        number.map(Self::from_hash).ok_or("must be 16 hexadecimal digits")
     }
 }
 

@@ -4,20 +4,25 @@ use spoor_tests::cluster::{Cluster, Load, PARTITIONS, Weather};
 use spoor_tests::{Walker, eventually, oracle, until};
 
 #[tokio::test]
-async fn a_producer_that_retries_without_its_mark_is_caught() {
+async fn a_producer_that_repeats_its_play_under_other_dates_is_caught() {
     let cluster = Cluster::start().await;
     let apis = cluster.apis();
     let sent = Walker::walk_all(&mut Walker::crowd(8, 8), 40);
     apis[0].deliver("game", 1, &sent).await;
     apis[1].verify(&sent).await;
 
+    // Under the same dates, it counts once.
     apis[1].send(&sent).await;
+    apis[1].verify(&sent).await;
+    let mut again = sent.clone();
+    again.iter_mut().for_each(|sample| sample.time_ms += 120_000);
+    apis[1].send(&again).await;
     for api in apis {
         let fault = eventually("the oracle to object", async || {
             oracle::check(&sent, &api.try_paths("").await?).err().ok_or_else(|| "it is content".to_owned())
         });
         let fault = fault.await;
-        assert!(fault.contains("is served twice"), "{fault}");
+        assert!(fault.contains("was never sent"), "{fault}");
     }
 }
 
