@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use spoor_model::{Point, Tick, Window};
 
 use super::{AGREEMENT, ROUNDING_MS, Rival, STEP_MS, overlapping};
-use crate::{End, EndReason, Rules, leg};
+use crate::{End, Rules, leg};
 
 /// What is chosen of one leg.
 #[derive(Debug)]
@@ -25,7 +25,8 @@ pub(super) fn stretches(rivals: &mut [Rival], reported: &[Option<End>], rules: &
     let pairs = overlapping(rivals);
     let reversed = pairs.iter().filter(|(a, b)| rivals[*a].outline.has_source_of(&rivals[*b].outline));
     for (winner, loser) in [reversed.map(|(a, b)| (*b, *a)).collect(), pairs.clone()].concat() {
-        let end_ms = reported[loser].map(|end| end.time_ms);
+        // Version 0.1 ended its files' sessions like live ones, so only a backfill's ends are surely the game's.
+        let end_ms = reported[loser].filter(|_| rivals[loser].outline.sent_ms.is_some()).map(|end| end.time_ms);
         let Ok([winner, loser]) = rivals.get_disjoint_mut([winner, loser]) else { continue };
         let is_replaced = winner.outline.sent_ms.is_some() && !winner.outline.has_source_of(&loser.outline);
         if !is_replaced && !loser.outline.verbatim && winner.competes_with(loser) {
@@ -119,12 +120,11 @@ fn part(points: &[Point], free: &Free, rival: &Rival, rivals: &[Rival]) -> Vec<P
     }
     // Beside a late part of its own source, a line is what bridged that part. It counts only if it goes on for long.
     let is_own = |holder: &&Rival| holder.outline.has_source_of(&rival.outline);
-    let has_left = |holder: &Rival| holder.outline.end.is_some_and(|end| end.reason == EndReason::Left);
     let own = &points[points.partition_point(|point| point.time_ms < from_ms)..];
     let own = &own[..own.partition_point(|point| point.time_ms <= to_ms)];
     let (first_ms, last_ms) =
         own.first().zip(own.last()).map_or((to_ms + 1, from_ms - 1), |(a, b)| (a.time_ms, b.time_ms));
-    let skips_start = before.filter(is_own).is_some_and(|holder| has_left(holder) || first_ms - from_ms <= STEP_MS);
+    let skips_start = before.filter(is_own).is_some() && first_ms - from_ms <= STEP_MS;
     let skips_end = after.filter(is_own).is_some() && to_ms - last_ms <= STEP_MS;
     let window = Window {
         from_ms: if skips_start { first_ms } else { from_ms },

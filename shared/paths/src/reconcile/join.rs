@@ -103,9 +103,11 @@ impl Joiner<'_> {
         let (last, first) = (joined.last(), next.points[0]);
         let (own, gap_ms) = (self.own_reason(joined), first.time_ms - last.time_ms);
         let slack_ms = if own == Some(EndReason::Rewind) { 0 } else { 2 * ROUNDING_MS };
+        // An end that another rival passes without a break was only the end of a file.
+        let goes_on = self.rivals[next.rival].legs[next.leg][0].time_ms < last.time_ms;
         let ends = |(end, rival): &(End, usize)| {
             let patience_ms = self.rivals[*rival].outline.patience_ms(Some(end.reason), after, self.rules);
-            end.time_ms < first.time_ms && *rival != next.rival && gap_ms > patience_ms.min(STEP_MS)
+            end.time_ms < first.time_ms && *rival != next.rival && !goes_on && gap_ms > patience_ms.min(STEP_MS)
         };
         if let Some((end, _)) = self.reported_since(last).filter(ends) {
             Some(end.reason)
@@ -118,8 +120,7 @@ impl Joiner<'_> {
         } else if before.surface != after.surface {
             Some(EndReason::SurfaceChange)
         } else {
-            let has_begun = self.rivals[next.rival].first().time_ms <= last.time_ms && gap_ms <= self.rules.gap_ms;
-            own.filter(|_| !has_begun && gap_ms > before.patience_ms(own, after, self.rules))
+            own.filter(|_| !goes_on && gap_ms > before.patience_ms(own, after, self.rules))
         }
     }
 

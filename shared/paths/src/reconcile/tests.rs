@@ -142,6 +142,26 @@ fn a_log_fills_what_live_play_missed_whichever_clocks_it_has() {
 }
 
 #[test]
+fn files_that_name_no_backfill_count_once_too() {
+    let standing = |_| (5.0, 5.0);
+    for (place, tiles) in [(east as fn(f64) -> (f64, f64), 120.0), (standing, 0.0)] {
+        let stored = |id, seconds: Range<i64>| {
+            let mut lane = Lane::default();
+            lane.take(&walk(seconds, place));
+            lane.end(EndReason::Left);
+            let Piece { session, end, legs, .. } = lane.ended.remove(0).1;
+            let (session, last_ms) = (SessionInfo { id: SessionId(id), ..session }, end.unwrap().time_ms);
+            let surface = "nauvis".parse().unwrap();
+            Rival { outline: Outline { session, surface, last_ms, end, sent_ms: None, verbatim: false }, legs }
+        };
+        for (one, other) in [(0..40, 0..60), (0..60, 0..40), (10..40, 0..60), (0..40, 20..60), (0..60, 0..60)] {
+            let (sessions, length) = story(&reconcile(vec![stored(1, one), stored(2, other)], &Rules::default()));
+            assert_eq!((sessions, length.round()), (vec!["nauvis 0..60000 left 1".to_owned()], tiles));
+        }
+    }
+}
+
+#[test]
 fn a_correction_replaces_the_earlier_file_but_not_live_play() {
     let right = walk(0..60, east);
     let spike = walk(0..60, |second| (2.0 * second, if second == 30.0 { 50.0 } else { 0.0 }));
