@@ -1,6 +1,6 @@
 //! However play is delivered, every route and export tells the story that one delivery in order tells.
 
-use std::ops::Range;
+use std::{fs, ops::Range};
 
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::SliceRandom};
 use serde_json::{Value, json};
@@ -86,7 +86,7 @@ async fn deliver(spoor: &Serve, play: &Play, delivery: Delivery, name: String, b
         Delivery::Live(range) => spoor.api.send(&play.on("mixed", range)).await,
         Delivery::File(range) if by_command => {
             let file = spoor.data_dir().join(name);
-            std::fs::write(&file, ndjson(&play.on("mixed", range))).unwrap();
+            fs::write(&file, ndjson(&play.on("mixed", range))).unwrap();
             run(&["send", file.to_str().unwrap(), "--url", &spoor.api.query]).await.success();
         }
         Delivery::File(range) => {
@@ -118,7 +118,12 @@ async fn story(spoor: &Serve, play: &Play, instance: &str) -> (Value, Vec<f64>) 
         (get("near", &format!("{circle}&radius=9000")).await, get("near", &format!("{circle}&radius=30")).await);
     let stays = each(&narrow["visits"], &["enterMs", "exitMs"]);
     let near_ms: i64 = stays.iter().map(|stay| stay[1].as_i64().unwrap() - stay[0].as_i64().unwrap()).sum();
+    let route = format!("/v1/players/{}/journey?instance={instance}", first.player_id);
+    let (journey, heat) =
+        (spoor.api.get(&route).await.json(200), get("heatmap", &format!("surface={}", middle.surface)).await);
     let exact = json!({
+        "journey": each(&journey["sessions"], &session),
+        "heatmap": heat["totalMs"],
         "paths": each(&paths["sessions"], &session),
         "sessions": each(&sessions["sessions"], &session),
         "players": [all["players"][0]["sessions"], all["players"][0]["playedMs"], later["players"][0]["playedMs"]],
@@ -164,7 +169,7 @@ async fn any_mix_of_posts_files_repeats_and_orders_tells_one_story() {
         }
         plays.push((play, deliveries));
     }
-    let last = Walker::new("last", "plain").walk(1);
+    let last = Walker::new("last", "other").walk(1);
     spoor.api.send(&last).await;
     until("the last event", async || !spoor.api.paths("player=last").await.is_empty()).await;
 
@@ -174,19 +179,54 @@ async fn any_mix_of_posts_files_repeats_and_orders_tells_one_story() {
 
     let samples: Vec<_> = plays.iter().flat_map(|(play, _)| play.samples.clone()).collect();
     oracle::check(&samples, &spoor.api.paths("instance=mixed").await).unwrap();
+    assert_eq!(exported(&spoor, "mixed").await, exported(&spoor, "plain").await);
+}
+
+/// Each session's player and first and last moment, as the download and every format of export tell them.
+async fn exported(spoor: &Serve, instance: &str) -> Vec<Vec<(String, i64, i64)>> {
+    let export = async |name: &str, flags: &[&str]| {
+        let out = spoor.data_dir().join(format!("{instance}.{name}"));
+        let command = ["export", "--instance", instance, "--out", out.to_str().unwrap(), "--url", &spoor.api.query];
+        run(&[&command[..], flags].concat()).await.success();
+        out
+    };
+    let text = async |name, flags| fs::read_to_string(export(name, flags).await).unwrap();
+    let span = |player: &Value, from: &Value, to: &Value| {
+        (player.as_str().unwrap().to_owned(), from.as_i64().unwrap(), to.as_i64().unwrap())
+    };
+    let lines = |text: String| Vec::from_iter(text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()));
+
+    let sessions = lines(text("sessions", &["--what", "sessions", "--format", "ndjson"]).await);
+    let sessions = sessions.iter().map(|it| span(&it["playerId"], &it["startMs"], &it["endMs"])).collect();
+    let events = lines(text("ndjson", &["--format", "ndjson"]).await);
+    let ends = events.iter().filter(|it| it["type"] == "sessionEnd");
+    let ends = ends.map(|it| span(&it["playerId"], &it["timeMs"], &it["timeMs"])).collect();
+    let csv = text("csv", &["--format", "csv"]).await;
+    let rows = Vec::from_iter(csv.lines().skip(1).map(|row| Vec::from_iter(row.split(','))));
+    let time = |row: &Vec<&str>| row[7].parse().unwrap();
+    let legs = rows.chunk_by(|a, b| a[4..6] == b[4..6]);
+    let legs = legs.map(|leg| (leg[0][0].to_owned(), time(&leg[0]), time(&leg[leg.len() - 1]))).collect();
+    let map: Value = serde_json::from_str(&text("geojson", &["--format", "geojson"]).await).unwrap();
+    let shapes = map["features"].as_array().unwrap().iter().map(|it| &it["properties"]);
+    let shapes =
+        shapes.map(|it| span(&it["playerId"], &it["timesMs"][0], it["timesMs"].as_array().unwrap().last().unwrap()));
+
+    let (mut all, folder) =
+        (vec![sessions, ends, legs, shapes.collect()], export("files", &["--format", "positions"]).await);
     for surface in ["nauvis", "gleba"] {
-        let file = async |instance| {
-            positions::read(
-                &spoor.api.get(&format!("/v1/instances/{instance}/surfaces/{surface}/positions")).await.body,
-            )
-        };
-        let (told, truth) = (file("mixed").await, file("plain").await);
-        for (player, told) in told {
-            assert_eq!(
-                (told.starts.len(), told.ends.len()),
-                (truth[&player].starts.len(), truth[&player].ends.len()),
-                "{player}"
-            );
+        let download = spoor.api.get(&format!("/v1/instances/{instance}/surfaces/{surface}/positions")).await.body;
+        for file in [download, fs::read(folder.join(format!("{instance}_{surface}.positions"))).unwrap()] {
+            let mut stays = Vec::new();
+            for (name, player) in positions::read(&file) {
+                assert_eq!(player.starts.len(), player.ends.len(), "{name}");
+                stays.extend(
+                    player.starts.iter().zip(player.ends).map(|(from, to)| (name.clone(), (*from).into(), to.into())),
+                );
+            }
+            all.push(stays);
         }
     }
+    all.iter_mut().for_each(|spans| spans.sort());
+    assert!(all.iter().all(|spans| !spans.is_empty()));
+    all
 }
