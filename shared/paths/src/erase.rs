@@ -1,9 +1,9 @@
 //! Cutting a path by time: what an erasure leaves of it, and what a repair takes of it.
 
-use spoor_model::{Window, stable_hash};
+use spoor_model::Window;
 use spoor_privacy::Erasure;
 
-use crate::{End, EndReason, Grid, Piece, SessionId, SessionInfo, leg};
+use crate::{End, EndReason, Grid, Piece, SessionInfo, leg};
 
 impl SessionInfo {
     /// Whether an erasure changes a piece of this session that reaches to `to_ms`, given that it concerns the place.
@@ -31,8 +31,7 @@ impl Piece {
             .map(|part| Piece { end: Some(End { time_ms: part.window().to_ms, reason: EndReason::Erased }), ..part });
         let after = part(after).map(|mut part| {
             part.offset += (self.point_count() - part.point_count()) as u64;
-            part.session.id =
-                SessionId(stable_hash(&[&self.session.id.0.to_le_bytes(), &erasure.number.to_le_bytes()]));
+            part.session.id = self.session.id.derived(erasure.number);
             part.session.start_ms = after.from_ms;
             part
         });
@@ -57,7 +56,7 @@ impl Piece {
     pub fn apart(&self, window: Window) -> Option<Self> {
         let legs: Vec<_> = self.legs.iter().filter_map(|points| leg::part(points, window)).collect();
         let (start_ms, time_ms) = (legs.first()?.first()?.time_ms, legs.last()?.last()?.time_ms);
-        let id = SessionId(stable_hash(&[&self.session.id.0.to_le_bytes(), &start_ms.to_le_bytes()]));
+        let id = self.session.id.derived(start_ms as u64);
         let end =
             self.end.filter(|_| time_ms == self.window().to_ms).unwrap_or(End { time_ms, reason: EndReason::Timeout });
         let session = SessionInfo { id, start_ms, ..self.session.clone() };
@@ -72,7 +71,7 @@ mod tests {
     use spoor_model::Point;
 
     use super::*;
-    use crate::Rules;
+    use crate::{Rules, SessionId};
     use spoor_model::{Kind, Tick};
 
     fn walk() -> Piece {

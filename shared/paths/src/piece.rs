@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use spoor_model::{BackfillKey, Kind, PlayerId, Point, Window};
+use spoor_model::{BackfillKey, Kind, PlayerId, Point, Window, stable_hash};
 
 use crate::{Grid, Rules};
 
@@ -12,6 +12,14 @@ use crate::{Grid, Rules};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct SessionId(pub u64);
+
+impl SessionId {
+    /// The id of a session that is made from this one. It is the same whenever the same `salt` is given.
+    #[must_use]
+    pub fn derived(self, salt: u64) -> Self {
+        Self(stable_hash(&[&self.0.to_le_bytes(), &salt.to_le_bytes()]))
+    }
+}
 
 impl fmt::Display for SessionId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use spoor_model::{GameTime, Point, Sample, Tick, Window, stable_hash};
+use spoor_model::{GameTime, Point, Sample, Tick, Window};
 
-use crate::{End, EndReason, Grid, Piece, Rules, SessionId, SessionInfo, leg, simplify};
+use crate::{End, EndReason, Grid, Piece, Rules, SessionInfo, leg, simplify};
 
 /// Samples of one whole second are held back until it is over. A paused game's second never is, so they are
 /// settled anyway once there are this many.
@@ -204,7 +204,7 @@ impl Session {
         let count = self.points.partition_point(|point| point.time_ms <= time_ms);
         let start_ms = self.points.get(count).filter(|_| count > 0)?.time_ms;
         self.settle(None);
-        let id = SessionId(stable_hash(&[&self.info.id.0.to_le_bytes(), &start_ms.to_le_bytes()]));
+        let id = self.info.id.derived(start_ms as u64);
         let next = Self::new(SessionInfo { id, start_ms, ..self.info.clone() }, None);
         let points = self.points.split_off(count);
         Some(std::mem::replace(self, Self { points, ..next }))

@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use spoor_model::{Window, stable_hash};
+use spoor_model::Window;
 use spoor_paths::{Filter, SessionId};
 use spoor_privacy::{Directives, Erasure};
 use spoor_store::{
@@ -273,7 +273,7 @@ impl Mending<'_> {
             let Some((first, last_ms)) = self.found.get(&open.session.id) else { return true };
             // A writer with a copy of the stream may have had fewer of its samples than the checkpoint's.
             let has_hole = *first > open.progress.map_or(0, |progress| progress.offset) || *last_ms < read_ms;
-            open.session.id = SessionId(stable_hash(&[&open.session.id.0.to_le_bytes(), &branch.to_le_bytes()]));
+            open.session.id = open.session.id.derived(branch);
             open.progress = None;
             has_hole && open.first_unwritten.is_some()
         });

@@ -24,7 +24,8 @@ pub(super) fn stretches(rivals: &mut [Rival], reported: &[Option<End>], rules: &
     // Parts of one source show each other's holes, whichever has precedence.
     let pairs = overlapping(rivals);
     let reversed = pairs.iter().filter(|(a, b)| rivals[*a].outline.has_source_of(&rivals[*b].outline));
-    for (winner, loser) in [reversed.map(|(a, b)| (*b, *a)).collect(), pairs.clone()].concat() {
+    let reversed: Vec<_> = reversed.map(|(a, b)| (*b, *a)).collect();
+    for (winner, loser) in reversed.into_iter().chain(pairs) {
         // Version 0.1 ended its files' sessions like live ones, so only a backfill's ends are surely the game's.
         let end_ms = reported[loser].filter(|_| rivals[loser].outline.sent_ms.is_some()).map(|end| end.time_ms);
         let Ok([winner, loser]) = rivals.get_disjoint_mut([winner, loser]) else { continue };

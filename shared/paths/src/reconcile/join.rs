@@ -1,7 +1,7 @@
 //! Makes sessions of the chosen stretches, by the rules that samples in order would have met.
 
 use foldhash::{HashMap, HashSet};
-use spoor_model::{Point, Surface, stable_hash};
+use spoor_model::{Point, Surface};
 
 use super::{AGREEMENT, ROUNDING_MS, Rival, STEP_MS, choose::Stretch};
 use crate::{End, EndReason, Grid, Piece, Rules, SessionId, SessionInfo};
@@ -143,7 +143,7 @@ impl Joiner<'_> {
 
         let Rival { outline, .. } = &self.rivals[joined.first];
         let is_start = self.rivals[joined.first].first().time_ms == first.time_ms;
-        let made = SessionId(stable_hash(&[&outline.session.id.0.to_le_bytes(), &first.time_ms.to_le_bytes()]));
+        let made = outline.session.id.derived(first.time_ms as u64);
         let id = self.ids.get(&first.time_ms).copied().filter(|id| self.used.insert(*id)).unwrap_or(made);
         let start_ms = if is_start { outline.session.start_ms } else { first.time_ms };
         let session = SessionInfo { id, start_ms, ..outline.session.clone() };
