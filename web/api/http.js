@@ -7,6 +7,7 @@
 /** Longer than the server lets a question run, so that its own explanation arrives first. */
 const TIMEOUT_MS = 40_000;
 export const NOT_MODIFIED = 304;
+export const UNREACHABLE = "The server cannot be reached.";
 
 /** A request that failed, with a message fit to show. */
 export class ApiError extends Error {
@@ -66,7 +67,7 @@ export class Http {
       });
     } catch (error) {
       if (signal?.aborted) throw error;
-      throw new ApiError(timeout.aborted ? "The server took too long to answer." : "The server cannot be reached.", 0);
+      throw new ApiError(timeout.aborted ? "The server took too long to answer." : UNREACHABLE, 0);
     }
     if (response.ok || response.status === NOT_MODIFIED) return response;
     const problem = await response.json().catch(() => null);

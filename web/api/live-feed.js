@@ -37,6 +37,11 @@ export class LiveFeed {
     this.#ports = ports;
   }
 
+  /** Whether the server is out of reach. */
+  get lost() {
+    return this.status === "stale";
+  }
+
   /** Does whatever is due. Call it a few times a second. */
   poll() {
     const now = this.#ports.now();

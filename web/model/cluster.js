@@ -1,5 +1,6 @@
 // What the page knows of the cluster now: its instances, who is online, and what time it is there.
 
+import { UNREACHABLE } from "../api/http.js";
 import { Latest } from "../api/latest.js";
 import { LiveFeed } from "../api/live-feed.js";
 import { fetchPaths } from "../api/pages.js";
@@ -66,6 +67,14 @@ export class Cluster {
   /** Whether `nowMs` is as good as it will get. */
   get timeKnown() {
     return !this.#can.live || this.feed.status !== "connecting";
+  }
+
+  /**
+   * Whether the connection to the server is lost. Every part of the page that says so goes by this. A viewer without
+   * the live scope has no socket to tell by, and the list of instances stands in.
+   */
+  get lost() {
+    return this.#can.live ? this.feed.lost : this.catalog.error === UNREACHABLE;
   }
 
   get instances() {
