@@ -98,7 +98,7 @@ export function sceneLoop(model, linkedView) {
       model.framing = false;
     }
     const followed = model.following !== null && players.find(({ playerId }) => playerId === model.following);
-    if (followed) model.view.moveTo({ x: followed.x, y: followed.y });
+    if (followed) model.view.centreOn(followed);
   }
 
   return { poll, advance };

@@ -72,3 +72,45 @@ test("the scale bar is a round distance that fits, at every zoom", () => {
     assert.ok(pixels > 47 && pixels <= 120, `${pixels} pixels at zoom ${zoom}`);
   }
 });
+
+/** The lower right of the canvas, without its centre. */
+const CORNER = { x: 500, y: 400, width: 200, height: 100 };
+const LINE = [
+  { x: -90, y: -60 },
+  { x: 90, y: 60 },
+];
+
+test("every way to aim the camera uses the visible part, also when that changes afterwards", () => {
+  for (const aim of [(view) => view.fit(LINE), (view) => view.centreOn({ x: 0, y: 0, radius: 95 })]) {
+    const [early, late] = [viewport({}), viewport({})];
+    early.resize(800, 600, CORNER);
+    [early, late].forEach(aim);
+    late.resize(800, 600, CORNER);
+    assertNear(late, { x: early.x, y: early.y, zoom: early.zoom });
+    assertNear(late.middle, { x: 0, y: 0 });
+    assert.ok(LINE.every((spot) => late.sees(spot)));
+  }
+});
+
+test("a banner moves neither a subject that is well clear of it nor a camera that was moved by hand", () => {
+  const view = viewport({});
+  view.centreOn({ x: 5, y: 6 });
+  view.resize(800, 600, { x: 0, y: 80, width: 800, height: 520 });
+  assertNear(view, { x: 5, y: 6 });
+  view.panBy(2, 2);
+  view.resize(800, 600, CORNER);
+  assertNear(view, { x: 4, y: 5 });
+});
+
+test("revealing moves the camera only if it must, and zooms out only if panning is not enough", () => {
+  const view = viewport({ zoom: 2 });
+  view.reveal(LINE);
+  assertNear(view, { x: 0, y: 0, zoom: 2 });
+  view.resize(800, 600, { x: 0, y: 250, width: 800, height: 350 });
+  view.reveal(LINE);
+  assertNear(view, { x: 0, zoom: 2 });
+  assert.ok(LINE.every((spot) => view.sees(spot)));
+  view.resize(800, 600, CORNER);
+  view.reveal(LINE);
+  assert.ok(LINE.every((spot) => view.sees(spot)));
+});
