@@ -75,7 +75,7 @@ export function startMap(api, access, commands) {
     stage.update,
     players.update,
     terrainControls.update,
-    bindHeader(model, addressBar.fragment, () => inquiry.askAgain()),
+    bindHeader(model, addressBar.fragment),
     bindTransport(model),
     bindPeriodFields(inquiry),
     bindVisitsPanel(model, inquiry),
@@ -98,8 +98,8 @@ export function startMap(api, access, commands) {
       if (areaTool.isArmed()) areaTool.disarm();
       else if (railPlan.shown) railTool.backOut();
       else if (model.pin) model.setPin(null);
-      else if (inquiry.player !== null) inquiry.closePlayer();
-      else if (inquiry.asked) inquiry.closeVisits();
+      else if (inquiry.journey.player !== null) inquiry.journey.close();
+      else if (inquiry.visits.asked) inquiry.visits.close();
       else model.follow(null);
     },
   });

@@ -2,6 +2,7 @@
 
 import { ApiError, Http, json, NOT_MODIFIED } from "./http.js";
 import { decodePaths, PACKED_PATHS } from "./packed-paths.js";
+import { Revisions } from "./revisions.js";
 
 /** @import { Query, Transport } from "./http.js" */
 /** @import { Access, Activity, Filter, Instance, NearQuery, PathsPage, PathsQuery, Place } from "./types.js" */
@@ -19,6 +20,8 @@ const DOWNLOAD_TIMEOUT_MS = 600_000;
 export class ApiClient {
   /** Called on any sign that the token may no longer be good. */
   onDoubt = () => {};
+  /** What every answer that is kept is checked against. */
+  revisions = new Revisions();
 
   /**
    * @param {string} base The page's address.

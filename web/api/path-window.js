@@ -1,7 +1,6 @@
 // The paths around the playhead. The window is bounded, and is fetched again before playback runs out of it.
 
-import { isDamaged } from "../logic/lacks.js";
-import { messageOf } from "../logic/wording.js";
+import { Held } from "./held.js";
 import { fetchPaths } from "./pages.js";
 
 /** @import { ApiClient } from "./client.js" */
@@ -16,7 +15,14 @@ import { fetchPaths } from "./pages.js";
  * @property {number} latestMs The newest time of which history is complete.
  */
 
-/** @typedef {{key: string, fromMs: number, toMs: number, tolerance: number}} Range */
+/** @typedef {{fromMs: number, toMs: number, tolerance: number}} Range */
+
+/**
+ * @typedef {object} Paths
+ * @property {Session[]} sessions
+ * @property {Range} range What `sessions` is complete for.
+ * @property {boolean} truncated There was more at the playhead than the page holds.
+ */
 
 /** A window reaches this much viewing time ahead, and the next is fetched when `LOW_WATER_MS` of it is left. */
 const AHEAD_MS = 8000;
@@ -27,39 +33,47 @@ const PRESENT_LOW_WATER_MS = 1500;
 const MARGIN_MS = 120_000;
 const REFETCH_GAP_MS = 1000;
 const SCRUB_GAP_MS = 150;
-const RETRY_MS = 3000;
-/** Damage lasts until someone repairs it. */
-export const DAMAGED_RETRY_MS = 60_000;
 
 export class PathWindow {
-  /** @type {Session[]} */
-  sessions = [];
-  /** @type {Range | null} What `sessions` is complete for. */
-  range = null;
-  /** The server could not reach or read some data. */
-  partial = false;
-  /** @type {Coverage["lacks"]} */
-  lacks;
-  /** There was more at the playhead than the page holds. */
-  truncated = false;
-  /** @type {string | null} */
-  error = null;
-
   #api;
-  #onChange;
-  /** @type {{range: Range, abort: AbortController} | null} */
-  #pending = null;
-  #askedMs = -Infinity;
-  /** Where history ended at the last request. */
-  #presentMs = Infinity;
+  /** @type {Held<Paths & Coverage>} */
+  #held;
+  #key = "";
+  /** @type {{range: Range, timeMs: number, latestMs: number, localMs: number} | null} The last window that was chosen. */
+  #chosen = null;
 
   /**
-   * @param {Pick<ApiClient, "paths">} api
+   * @param {Pick<ApiClient, "paths" | "revisions">} api
    * @param {() => void} onChange
    */
   constructor(api, onChange) {
     this.#api = api;
-    this.#onChange = onChange;
+    this.#held = new Held(api.revisions, onChange);
+  }
+
+  get sessions() {
+    return this.#held.value?.sessions ?? [];
+  }
+
+  get range() {
+    return this.#held.value?.range ?? null;
+  }
+
+  /** The server could not reach or read some data. */
+  get partial() {
+    return this.#held.value?.partial ?? false;
+  }
+
+  get lacks() {
+    return this.#held.value?.lacks;
+  }
+
+  get truncated() {
+    return this.#held.value?.truncated ?? false;
+  }
+
+  get error() {
+    return this.#held.error;
   }
 
   /**
@@ -68,67 +82,80 @@ export class PathWindow {
    * @param {number} timeMs
    */
   covers(filter, timeMs) {
-    return holds(this.range, keyOf(filter), timeMs, timeMs);
+    return keyOf(filter) === this.#key && holds(this.range, timeMs, timeMs);
   }
 
   /**
    * Fetches what is missing. Cheap enough to call on every frame.
    * @param {Need} need
-   * @param {number} nowMs A steady local clock.
+   * @param {number} localMs A steady local clock.
    */
-  async update(need, nowMs) {
-    const { filter, timeMs, trailMs, speed, latestMs } = need;
-    const key = keyOf(filter);
-    // From 100× on a player crosses tiles in every frame, and detail below one tile cannot be seen.
-    const tolerance = speed >= 100 ? 1 : 0;
-    const ahead = (/** @type {number} */ byMs) => Math.max(timeMs, Math.min(latestMs, timeMs + byMs));
-    const lowWaterMs = this.range?.toMs === this.#presentMs ? PRESENT_LOW_WATER_MS : LOW_WATER_MS;
-    const enough = holds(this.range, key, timeMs - trailMs, ahead(speed * lowWaterMs));
-    const exact = (this.range?.tolerance ?? 0) <= tolerance;
-    if (enough && exact && !this.partial) {
-      this.error = null;
-      return;
+  async update(need, localMs) {
+    const { filter } = need;
+    const about = keyOf(filter);
+    if (!this.#chosen || about !== this.#key || this.#mustMove(need, this.#chosen, localMs)) {
+      this.#held.cancel();
+      this.#key = about;
+      this.#chosen = { range: rangeFor(need), timeMs: need.timeMs, latestMs: need.latestMs, localMs };
     }
-    if (holds(this.#pending?.range ?? null, key, timeMs, timeMs)) return;
+    const { range, timeMs, localMs: detail } = this.#chosen;
+    const ask = (/** @type {AbortSignal} */ signal) => this.#fetch(filter, range, timeMs, signal);
+    await this.#held.keep({ about, detail, reads: { history: filter }, ask }, localMs);
+  }
 
-    let gapMs = this.covers(filter, timeMs) ? REFETCH_GAP_MS : SCRUB_GAP_MS;
-    if (this.error !== null || (enough && exact)) gapMs = RETRY_MS;
-    if (enough && exact && isDamaged(this)) gapMs = DAMAGED_RETRY_MS;
-    if (nowMs - this.#askedMs < gapMs) return;
-    this.#askedMs = nowMs;
-    this.#presentMs = latestMs;
-    const toMs = ahead(Math.max(MARGIN_MS, speed * AHEAD_MS));
-    await this.#load(filter, { key, fromMs: timeMs - trailMs - MARGIN_MS, toMs, tolerance }, timeMs);
+  /**
+   * @param {Need} need
+   * @param {{range: Range, latestMs: number, localMs: number}} chosen
+   * @param {number} localMs
+   */
+  #mustMove(need, chosen, localMs) {
+    const { filter, timeMs, trailMs, speed } = need;
+    const lowWaterMs = this.range?.toMs === chosen.latestMs ? PRESENT_LOW_WATER_MS : LOW_WATER_MS;
+    const enough = holds(this.range, timeMs - trailMs, ahead(need, speed * lowWaterMs));
+    const exact = (this.range?.tolerance ?? 0) <= toleranceAt(speed);
+    const coming = holds(chosen.range, timeMs, timeMs);
+    // A renewal of a window that the playhead has left would replace the one that it is in.
+    if (coming && ((enough && exact) || this.#held.busy)) return false;
+    return localMs - chosen.localMs >= (this.covers(filter, timeMs) ? REFETCH_GAP_MS : SCRUB_GAP_MS);
   }
 
   /**
    * @param {Filter} filter
    * @param {Range} range
    * @param {number} timeMs
+   * @param {AbortSignal} signal
    */
-  async #load(filter, range, timeMs) {
-    this.#pending?.abort.abort();
-    const abort = new AbortController();
-    this.#pending = { range, abort };
-    try {
-      const query = { ...filter, from: range.fromMs, to: range.toMs, tolerance: range.tolerance || undefined };
-      const { sessions, partial, lacks, more } = await fetchPaths(this.#api, query, abort.signal);
-      if (abort.signal.aborted) return;
-      // Sessions come in order of their start, so a cut answer is still complete up to the last start in it.
-      const completeToMs = more ? (sessions.at(-1)?.startMs ?? -Infinity) - 1 : Infinity;
-      this.truncated = completeToMs <= timeMs;
-      this.range = this.truncated ? range : { ...range, toMs: Math.min(range.toMs, completeToMs) };
-      this.sessions = sessions;
-      this.partial = partial;
-      this.lacks = lacks;
-      this.error = null;
-    } catch (error) {
-      if (abort.signal.aborted) return;
-      this.error = messageOf(error);
-    }
-    this.#pending = null;
-    this.#onChange();
+  async #fetch(filter, range, timeMs, signal) {
+    const query = { ...filter, from: range.fromMs, to: range.toMs, tolerance: range.tolerance || undefined };
+    const { more, ...answer } = await fetchPaths(this.#api, query, signal);
+    // Sessions come in order of their start, so a cut answer is still complete up to the last start in it.
+    const completeToMs = more ? (answer.sessions.at(-1)?.startMs ?? -Infinity) - 1 : Infinity;
+    const truncated = completeToMs <= timeMs;
+    return { ...answer, truncated, range: truncated ? range : { ...range, toMs: Math.min(range.toMs, completeToMs) } };
   }
+}
+
+/** @param {Need} need */
+function rangeFor(need) {
+  const { timeMs, trailMs, speed } = need;
+  const toMs = ahead(need, Math.max(MARGIN_MS, speed * AHEAD_MS));
+  return { fromMs: timeMs - trailMs - MARGIN_MS, toMs, tolerance: toleranceAt(speed) };
+}
+
+/**
+ * @param {Need} need
+ * @param {number} byMs
+ */
+function ahead({ timeMs, latestMs }, byMs) {
+  return Math.max(timeMs, Math.min(latestMs, timeMs + byMs));
+}
+
+/**
+ * From 100× on a player crosses tiles in every frame, and detail below one tile cannot be seen.
+ * @param {number} speed
+ */
+function toleranceAt(speed) {
+  return speed >= 100 ? 1 : 0;
 }
 
 /** @param {Filter} filter */
@@ -138,10 +165,9 @@ function keyOf(filter) {
 
 /**
  * @param {Range | null} range
- * @param {string} key
  * @param {number} fromMs
  * @param {number} toMs
  */
-function holds(range, key, fromMs, toMs) {
-  return range !== null && range.key === key && range.fromMs <= fromMs && toMs <= range.toMs;
+function holds(range, fromMs, toMs) {
+  return range !== null && range.fromMs <= fromMs && toMs <= range.toMs;
 }

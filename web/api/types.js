@@ -93,4 +93,6 @@
  * @property {number} nowMs The server's time to within a second, from the answer's `Date` header.
  */
 
+/** @typedef {{revision: string, directives: string, history?: Record<string, string>, terrain?: string}} RevisionsAnswer */
+
 export {};

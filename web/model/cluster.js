@@ -1,7 +1,7 @@
 // What the page knows of the cluster now: its instances, who is online, and what time it is there.
 
 import { UNREACHABLE } from "../api/http.js";
-import { Latest } from "../api/latest.js";
+import { Held } from "../api/held.js";
 import { LiveFeed } from "../api/live-feed.js";
 import { fetchPaths } from "../api/pages.js";
 import { LiveStore } from "../logic/live-store.js";
@@ -26,8 +26,6 @@ export class Cluster {
   #clock;
   #seeding;
   #snapshots = 0;
-  /** How often live trails were dropped, after which they have to be fetched again. */
-  #drops = 0;
   /** @type {string | null} The last world that was heard of before the catalog had it. */
   #newWorldId = null;
 
@@ -41,11 +39,11 @@ export class Cluster {
     this.#api = api;
     this.#can = can;
     this.#clock = new ServerClock(nowMs, performance.now());
-    /** @type {Latest<{instances: Instance[], partial: boolean}>} */
-    this.catalog = new Latest(onChange);
+    /** @type {Held<{instances: Instance[], partial: boolean}>} */
+    this.catalog = new Held(api.revisions, onChange);
     // Without history, the only places are those where someone is.
     if (!can.history) this.catalog.value = { instances: [], partial: false };
-    this.#seeding = new Latest(onChange);
+    this.#seeding = new Held(api.revisions, onChange);
     this.feed = new LiveFeed({
       open: () => api.openLive(),
       onDrop: () => api.onDoubt(),
@@ -86,8 +84,10 @@ export class Cluster {
     if (this.#can.live) this.feed.poll();
     if (!this.#can.history) return;
     const maxAgeMs = this.instances.length > 0 ? INSTANCES_MAX_AGE_MS : EMPTY_MAX_AGE_MS;
-    const key = JSON.stringify([this.#snapshots, this.#newWorldId]);
-    this.catalog.refresh(localMs, { key, maxAgeMs }, () => this.#api.instances());
+    const detail = [this.#snapshots, this.#newWorldId];
+    // The list names no player, and the whole page stands on it, so it is renewed and never dropped.
+    const ask = () => this.#api.instances();
+    this.catalog.keep({ about: null, detail, reads: "nothing", ask, maxAgeMs }, localMs);
   }
 
   /**
@@ -111,17 +111,18 @@ export class Cluster {
     const from = this.nowMs - trailMs * Math.min(1, FULL_TRAILS / Math.max(1, players));
     this.store.trim(place, from);
     if (this.feed.status !== "live" || !this.#can.history) return;
-    const key = JSON.stringify([place, trailMs, this.#snapshots, this.#drops]);
-    this.#seeding.refresh(localMs, { key }, async () => {
+    const filter = filterOf(place);
+    const ask = async (/** @type {AbortSignal} */ signal) => {
       if (trailMs === 0 || players === 0) return;
-      const { sessions } = await fetchPaths(this.#api, { ...filterOf(place), from });
-      this.store.seed(sessions);
-    });
+      const { sessions } = await fetchPaths(this.#api, { ...filter, from }, signal);
+      if (!signal.aborted) this.store.seed(sessions);
+    };
+    this.#seeding.keep({ about: [place, trailMs, this.#snapshots], reads: { history: filter }, ask }, localMs);
   }
 
   /** Frees the live trails while they are not on view. */
   dropTrails() {
     this.store.trim(null, Infinity);
-    this.#drops++;
+    this.#seeding.drop();
   }
 }

@@ -1,6 +1,6 @@
 // The rail planner: its draft and the way back through earlier ones, the server's part in it, and its part of a link.
 
-import { Latest } from "../api/latest.js";
+import { Held } from "../api/held.js";
 import { RailSocket } from "../api/rail-socket.js";
 import { samePlace } from "../logic/places.js";
 import { aimed, answered, blankDraft, draftOf, inWorld, openRequestOf } from "../logic/rail-draft.js";
@@ -28,8 +28,8 @@ export class RailPlan {
   line = null;
   /** @type {string | null} What is wrong with the link's railway. */
   damage = null;
-  /** @type {Latest<RailGeometry[]>} The default comes first. */
-  geometries = new Latest(() => this.#model.changed());
+  /** @type {Held<RailGeometry[]>} The default comes first. */
+  geometries;
   socket;
 
   #model;
@@ -50,6 +50,7 @@ export class RailPlan {
   constructor(model, api) {
     this.#model = model;
     this.#api = api;
+    this.geometries = new Held(api.revisions, () => model.changed());
     this.socket = new RailSocket({
       open: (place, world) => api.openRail(place, world),
       onAnswer: (request, answer) => this.draft && this.#set(answered(this.draft, request, answer, this.#world)),
@@ -118,9 +119,8 @@ export class RailPlan {
    */
   advance(localMs) {
     if (!this.shown) return;
-    this.geometries.refresh(localMs, { key: "" }, async () =>
-      (await this.#api.railGeometries()).geometries.map((table) => new RailGeometry(table)),
-    );
+    const ask = async () => (await this.#api.railGeometries()).geometries.map((table) => new RailGeometry(table));
+    this.geometries.keep({ about: null, reads: "nothing", ask }, localMs);
     const { place, world } = this.#model;
     const geometries = this.geometries.value;
     if (!geometries || !place) return;

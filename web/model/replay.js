@@ -1,9 +1,9 @@
 // History at the playhead: the paths of the place on view, those of the followed player, and who else was on.
 
-import { Latest } from "../api/latest.js";
+import { Held } from "../api/held.js";
 import { fetchPaths } from "../api/pages.js";
-import { DAMAGED_RETRY_MS, PathWindow } from "../api/path-window.js";
-import { coverageOf, isDamaged } from "../logic/lacks.js";
+import { PathWindow } from "../api/path-window.js";
+import { coverageOf } from "../logic/lacks.js";
 import { castAt, nextAppearance, OPEN_HOLD_MS } from "../logic/paths.js";
 import { filterOf, samePlace } from "../logic/places.js";
 
@@ -17,7 +17,7 @@ const ROSTER_GAP_MS = { paused: 500, playing: 3000 };
 const ENDS_ONLY_TILES = 1000;
 
 export class Replay {
-  /** @type {Latest<{players: Presence[], partial: boolean}>} Who was on anywhere in the cluster. It trails the playhead a little. */
+  /** @type {Held<{players: Presence[], partial: boolean}>} Who was on anywhere in the cluster. It trails the playhead a little. */
   roster;
 
   #api;
@@ -32,7 +32,7 @@ export class Replay {
     this.#api = api;
     this.#here = new PathWindow(api, onChange);
     this.#followed = new PathWindow(api, onChange);
-    this.roster = new Latest(onChange);
+    this.roster = new Held(api.revisions, onChange);
   }
 
   /**
@@ -45,18 +45,17 @@ export class Replay {
     const { timeMs } = focus;
     for (const { paths, filter } of this.#sources(focus)) paths.update({ filter, timeMs, ...playback }, localMs);
     const minGapMs = playback.speed > 0 ? ROSTER_GAP_MS.playing : ROSTER_GAP_MS.paused;
-    let maxAgeMs = this.roster.value?.partial ? ROSTER_GAP_MS.playing : Infinity;
-    if (isDamaged(this.roster.value)) maxAgeMs = DAMAGED_RETRY_MS;
-    this.roster.refresh(localMs, { key: String(timeMs), minGapMs, maxAgeMs }, async () => {
+    const ask = async (/** @type {AbortSignal} */ signal) => {
       // Near the present, the last sample of someone who stands in an open session may lie before the playhead.
       const query = {
         from: Math.min(timeMs, playback.latestMs - OPEN_HOLD_MS),
         to: timeMs,
         tolerance: ENDS_ONLY_TILES,
       };
-      const answer = await fetchPaths(this.#api, query);
+      const answer = await fetchPaths(this.#api, query, signal);
       return { players: castAt(answer.sessions, timeMs, 0).players, ...coverageOf([answer]) };
-    });
+    };
+    this.roster.keep({ about: null, detail: timeMs, reads: { history: {} }, ask, minGapMs }, localMs);
   }
 
   /**

@@ -1,7 +1,7 @@
 // The charted world under the players: whether the place on view has one, which world it is, and its tiles.
 
+import { Held } from "../api/held.js";
 import { ApiError } from "../api/http.js";
-import { Latest } from "../api/latest.js";
 import { TileCache } from "../api/tile-cache.js";
 import { levelFor, tilesToFetch } from "../logic/tiles.js";
 
@@ -25,19 +25,20 @@ export class Terrain {
 
   #model;
   #api;
-  /** @type {{key: string, summary: Latest<TerrainSummary | null>, abort: AbortController} | null} */
-  #watch = null;
+  /** @type {Held<Chart | null>} */
+  #summary;
   /** @type {TileCache | null} The tiles of `chart`. */
   #tiles = null;
   #lastBrightness = USUAL_BRIGHTNESS;
 
   /**
    * @param {MapModel} model
-   * @param {Pick<ApiClient, "terrain" | "tile">} api
+   * @param {Pick<ApiClient, "terrain" | "tile" | "revisions">} api
    */
   constructor(model, api) {
     this.#model = model;
     this.#api = api;
+    this.#summary = new Held(api.revisions, () => this.#show(this.#summary.value));
   }
 
   /** Whether every tile that the view needs is here and current. */
@@ -80,31 +81,27 @@ export class Terrain {
     const known = live || cluster.catalog.value !== null;
     // The server knows best which world is the latest, so only one that has ended is named.
     const worldId = world?.toMs ? world.worldId : undefined;
-    const key = JSON.stringify([place, worldId, known]);
-    if (this.#watch?.key !== key) {
-      this.#watch?.abort.abort();
-      /** @type {Latest<TerrainSummary | null>} */
-      const summary = new Latest(() => this.#watch?.summary === summary && this.#show(place, summary.value));
-      this.#watch = { key, summary, abort: new AbortController() };
-      this.#show(place, null);
-    }
-    if (!place || !known) return;
-    const { summary, abort } = this.#watch;
-    summary.refresh(localMs, { key, maxAgeMs: SUMMARY_MAX_AGE_MS }, () =>
-      this.#api.terrain(place, worldId, abort.signal).catch((error) => {
-        if (error instanceof ApiError && error.status === 404) return null;
-        throw error;
-      }),
-    );
+    if (!place || !known) return this.#summary.drop();
+    const ask = (/** @type {AbortSignal} */ signal) => this.#fetchChart(place, worldId, signal);
+    this.#summary.keep({ about: [place, worldId], reads: { terrain: place }, ask, maxAgeMs: SUMMARY_MAX_AGE_MS }, localMs);
   }
 
   /**
-   * @param {Place | null} place
-   * @param {TerrainSummary | null} summary
+   * @param {Place} place
+   * @param {string | undefined} worldId
+   * @param {AbortSignal} signal
    */
-  #show(place, summary) {
-    if (place && summary?.worldId) this.#model.cluster.hearOfWorld(place.instanceId, summary.worldId);
-    const chart = place && summary?.bounds ? { ...summary, place, bounds: summary.bounds } : null;
+  async #fetchChart(place, worldId, signal) {
+    const summary = await this.#api.terrain(place, worldId, signal).catch((error) => {
+      if (error instanceof ApiError && error.status === 404) return null;
+      throw error;
+    });
+    if (summary?.worldId) this.#model.cluster.hearOfWorld(place.instanceId, summary.worldId);
+    return summary?.bounds ? { ...summary, place, bounds: summary.bounds } : null;
+  }
+
+  /** @param {Chart | null} chart */
+  #show(chart) {
     if (chart?.version === this.chart?.version && chart?.worldId === this.chart?.worldId) return;
     if (chart?.worldId !== this.chart?.worldId) {
       this.#tiles?.clear();

@@ -3,7 +3,7 @@
 import { whyPartial } from "../logic/lacks.js";
 import { byId, make, setOutcome } from "./dom.js";
 
-/** @import { Question } from "../api/question.js" */
+/** @import { Held } from "../api/held.js" */
 /** @import { TimeFormat } from "../logic/time-format.js" */
 
 const ROWS_AT_ONCE = 100;
@@ -12,7 +12,7 @@ const ROWS_AT_ONCE = 100;
  * Fills a panel's summary, warnings and list.
  * @template T
  * @param {string} id The prefix of its elements' ids.
- * @param {Pick<Question<{partial: boolean, more: boolean}>, "value" | "error">} question
+ * @param {Pick<Held<{partial: boolean, more: boolean}>, "value" | "error">} question
  * @param {{summary: string, warnings?: string[], items: T[], rowOf: (item: T) => HTMLElement}} content
  */
 export function showAnswer(id, { value, error }, { summary, warnings = [], items, rowOf }) {

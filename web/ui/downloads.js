@@ -1,7 +1,7 @@
 // Downloads of the selection. They are fetched and not linked to, since a link cannot carry the token.
 
+import { Held } from "../api/held.js";
 import { fetchCsv } from "../api/pages.js";
-import { Question } from "../api/question.js";
 import { filterOf } from "../logic/places.js";
 import { inSentence } from "../logic/wording.js";
 import { caveatsOf } from "./answer-rows.js";
@@ -21,13 +21,15 @@ import { saveFile } from "./save-file.js";
  * @param {ApiClient} api
  */
 export function bindDownloads(model, inquiry, api) {
-  /** @type {Question<string>} */
-  const saving = new Question(() => model.changed());
+  /** @type {Held<string>} */
+  const saving = new Held(api.revisions, () => model.changed());
   /** @type {(id: string, download: Download) => void} */
   const bind = (id, download) =>
     byId(id).addEventListener("click", () => {
       const { place } = model;
-      if (place) saving.ask(async (signal) => ["Saved.", ...caveatsOf(await download(place, signal))].join(" "));
+      if (!place) return;
+      const reads = { history: filterOf(place) };
+      saving.once(reads, async (signal) => ["Saved.", ...caveatsOf(await download(place, signal))].join(" "));
     });
 
   bind("download-paths", async (place, signal) => {
@@ -43,21 +45,21 @@ export function bindDownloads(model, inquiry, api) {
     saveFile(file.blob, [place.instanceId, place.surface], "positions");
     return file;
   });
-  bind("download-visits", async (_, signal) => {
-    if (!inquiry.asked) throw new Error("Ask who was here first.");
-    const { place, ...circle } = inquiry.asked.area;
-    const file = await fetchCsv(api, "near", { ...filterOf(place), ...circle, ...inquiry.asked.span }, signal);
+  bind("download-visits", async (place, signal) => {
+    const { query } = inquiry.visits;
+    if (!query) throw new Error("Ask who was here first.");
+    const file = await fetchCsv(api, "near", query, signal);
     saveFile(file.blob, [place.instanceId, place.surface, "visits"], "csv");
     return file;
   });
-  byId("download").addEventListener("beforetoggle", () => saving.busy || saving.clear());
+  byId("download").addEventListener("beforetoggle", () => saving.busy || saving.drop());
 
   return () => {
     const { place, following } = model;
     const names = place ? [model.nameOf(place.instanceId), place.surface] : [];
     setText(byId("download-place"), names.map(inSentence).join(" · "));
     setText(byId("download-whose"), following === null ? "Everyone's paths" : `Paths of ${inSentence(following)}`);
-    show(byId("download-visits"), inquiry.visits.value !== null);
+    show(byId("download-visits"), inquiry.visits.answer.value !== null);
     setOutcome(byId("download-status"), saving.error, saving.busy ? "Fetching…" : (saving.value ?? ""));
   };
 }

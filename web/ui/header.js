@@ -14,9 +14,8 @@ import { bindPicker } from "./picker.js";
 /**
  * @param {MapModel} model
  * @param {() => string} fragment The link to the view as it is now.
- * @param {() => void} onWorld Called when the viewer has chosen another world.
  */
-export function bindHeader(model, fragment, onWorld) {
+export function bindHeader(model, fragment) {
   const idle = (/** @type {number} */ lastMs) => {
     if (lastMs === 0) return "No players yet";
     if (!model.live && model.replay.roster.value?.partial) return "History is partial";
@@ -52,7 +51,6 @@ export function bindHeader(model, fragment, onWorld) {
         const world = model.worlds.find(({ fromMs }) => String(fromMs) === id);
         if (!world || world.fromMs === model.world?.fromMs) return;
         model.showWorld(world);
-        onWorld();
       },
     }),
   ];

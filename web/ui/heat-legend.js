@@ -9,15 +9,15 @@ import { byId, setAttribute, setOutcome, setText, show } from "./dom.js";
 
 /** @param {Inquiry} inquiry */
 export function bindHeatLegend(inquiry) {
-  byId("heat").addEventListener("click", () => inquiry.toggleHeat());
+  byId("heat").addEventListener("click", () => inquiry.heat.toggle());
 
   return () => {
-    const { heatOn, heat, player } = inquiry;
-    setAttribute(byId("heat"), "aria-pressed", heatOn);
-    show(byId("legend"), heatOn);
-    if (!heatOn) return;
-    const { value, error } = heat;
-    const whose = player === null ? "Time" : "This player's time";
+    const { on, answer } = inquiry.heat;
+    setAttribute(byId("heat"), "aria-pressed", on);
+    show(byId("legend"), on);
+    if (!on) return;
+    const { value, error } = answer;
+    const whose = inquiry.journey.player === null ? "Time" : "This player's time";
     let text = "Loading…";
     if (value) text = `${whose} per ${value.grid.cell}×${value.grid.cell} tiles`;
     if (value?.cells.length === 0) text = "No time was spent in this view.";

@@ -18,10 +18,10 @@ import { byId, find, make, setText, show } from "./dom.js";
 export function bindJourneyPanel(model, inquiry, closeList) {
   const search = find("player-search", HTMLInputElement);
   const changed = watchChanges();
-  byId("journey-close").addEventListener("click", () => inquiry.closePlayer());
-  byId("following-journey").addEventListener("click", () => model.following && inquiry.openPlayer(model.following));
+  byId("journey-close").addEventListener("click", () => inquiry.journey.close());
+  byId("following-journey").addEventListener("click", () => model.following && inquiry.journey.open(model.following));
   byId("player-look-up").addEventListener("click", () => {
-    inquiry.openPlayer(search.value.trim());
+    inquiry.journey.open(search.value.trim());
     closeList();
   });
 
@@ -48,7 +48,7 @@ export function bindJourneyPanel(model, inquiry, closeList) {
       ...(endReason === "erased" ? ["the rest is erased"] : []),
     ];
     const title = make("bdi", "clipped", nameOf(stay));
-    return replayRow([title], detail.join(" · "), () => inquiry.replayStay(stay));
+    return replayRow([title], detail.join(" · "), () => inquiry.journey.replay(stay));
   }
 
   /** @param {Place} place */
@@ -57,7 +57,7 @@ export function bindJourneyPanel(model, inquiry, closeList) {
   }
 
   return () => {
-    const { player, journey } = inquiry;
+    const { player, answer: journey } = inquiry.journey;
     const { format, colours } = model;
     show(byId("player-look-up"), search.value.trim() !== "");
     show(byId("journey"), player !== null);

@@ -1,6 +1,6 @@
 // The rail planner's panel: what to do next, the line's figures, the choices, and the blueprint.
 
-import { Question } from "../api/question.js";
+import { Held } from "../api/held.js";
 import { blankDraft, openRequestOf, rotated, snappedEnds, turnableEnd, withGeometry, withManual } from "../logic/rail-draft.js";
 import { encodeLine, MAX_PIECES } from "../logic/rail-line.js";
 import { counted } from "../logic/wording.js";
@@ -23,8 +23,8 @@ const BLOCKED = ["startBlocked", "goalBlocked", "unreachable"];
  * @param {ApiClient} api
  */
 export function bindRailPanel(plan, api) {
-  /** @type {Question<{line: RailLine, text: string, copied: boolean}>} */
-  const blueprint = new Question(tellOfCopy);
+  /** @type {Held<{line: RailLine, text: string, copied: boolean}>} */
+  const blueprint = new Held(api.revisions, tellOfCopy);
   const uncharted = find("rail-uncharted", HTMLInputElement);
   const field = find("rail-blueprint", HTMLInputElement);
   /** @type {{outcome: unknown, localMs: number}} The last time that no answer was owed, or that one came. */
@@ -83,8 +83,7 @@ export function bindRailPanel(plan, api) {
   function copy() {
     const line = copyable();
     if (!line) return;
-    blueprint.clear();
-    blueprint.ask(async (signal) => {
+    blueprint.once("nothing", async (signal) => {
       const { blueprint: text } = await api.railLine(encodeLine(line), signal);
       return { line, text, copied: await tryToCopy(text) };
     });

@@ -54,10 +54,10 @@ export function bindRailTool(plan, inquiry, stage, disarmAreaTool) {
 
   function update() {
     // The questions about the past use the same taps, and the same corner for their panels.
-    if (holding && (stage.tool !== tool || inquiry.asked || inquiry.player !== null)) plan.show(false);
+    if (holding && (stage.tool !== tool || inquiry.visits.asked || inquiry.journey.player !== null)) plan.show(false);
     if (plan.shown && !holding) {
-      inquiry.closePlayer();
-      inquiry.closeVisits();
+      inquiry.journey.close();
+      inquiry.visits.close();
       disarmAreaTool();
       ordinary.hover(null);
       stage.tool = tool;

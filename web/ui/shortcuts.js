@@ -40,7 +40,7 @@ export function bindShortcuts(model, inquiry, plan, commands) {
     [["u"], () => model.useUtc(!model.utc)],
     [["c"], commands.copyTag],
     [["q"], commands.ask],
-    [["h"], () => inquiry.toggleHeat()],
+    [["h"], () => inquiry.heat.toggle()],
     [["t"], commands.toggleTerrain],
     [["p"], commands.toggleRail],
     [["r"], (event) => plan.edit((draft) => rotated(draft, event.shiftKey ? -1 : 1))],

@@ -1,6 +1,6 @@
 // The time axis: scrubbing, zooming and panning it, and fetching the bars for what it shows.
 
-import { Latest } from "../api/latest.js";
+import { Held } from "../api/held.js";
 import { SharpCanvas } from "../draw/canvas.js";
 import { drawTimeAxis, RULER_HEIGHT } from "../draw/time-axis.js";
 import { clamp } from "../logic/clamp.js";
@@ -36,8 +36,8 @@ export function bindTimeline(model, api) {
   let sized = false;
   /** What the canvas shows, to tell when it need not be drawn. */
   let drawn = "";
-  /** @type {Latest<Activity & {subject: string}>} */
-  const activity = new Latest(() => (drawn = ""));
+  /** @type {Held<Activity>} */
+  const activity = new Held(api.revisions, () => (drawn = ""));
   const canvas = new SharpCanvas(element, () => (drawn = ""));
   const scrub = (/** @type {number} */ x) => goTo(axis.timeAt(clamp(x / canvas.width, 0, 1)));
 
@@ -76,7 +76,7 @@ export function bindTimeline(model, api) {
     else if (tracking) axis.reveal(clock.timeMs, Math.max(nowMs, clock.timeMs));
 
     const pixels = [clock.timeMs, Math.min(nowMs, axis.toMs)].map((ms) => Math.round(axis.shareOf(ms) * width));
-    const picture = [...pixels, axis.toMs, axis.spanMs, live, format.zone, hoverX, subject()].join();
+    const picture = [...pixels, axis.toMs, axis.spanMs, live, format.zone, hoverX].join();
     if (picture === drawn) return;
     drawn = picture;
     const hoverMs = hoverX === null ? null : axis.timeAt(hoverX / width);
@@ -113,8 +113,7 @@ export function bindTimeline(model, api) {
     return following === null ? { instance: place?.instanceId, surface: place?.surface } : { player: following };
   }
 
-  const subject = () => JSON.stringify(filter());
-  const buckets = () => (activity.value?.subject === subject() ? activity.value.buckets : []);
+  const buckets = () => activity.value?.buckets ?? [];
 
   /** Sizes the axis, once, to the history that there is. */
   function fitHistory() {
@@ -132,13 +131,12 @@ export function bindTimeline(model, api) {
     const step = axis.stepFor(canvas.width / BAR_PIXELS);
     const from = Math.floor(axis.fromMs / (step * BLOCK)) * step * BLOCK;
     const to = Math.ceil(axis.toMs / (step * BLOCK)) * step * BLOCK;
-    const asked = subject();
+    const about = filter();
     // Only the newest bar still grows.
     const maxAgeMs = to > model.cluster.nowMs ? Math.max(3000, step / 4) : 60_000;
-    activity.refresh(localMs, { key: [asked, from, to, step].join(), maxAgeMs, minGapMs: 250 }, async () => ({
-      ...(await api.activity({ ...filter(), from, to, step })),
-      subject: asked,
-    }));
+    const detail = { from, to, step };
+    const ask = (/** @type {AbortSignal} */ signal) => api.activity({ ...about, ...detail }, signal);
+    activity.keep({ about, detail, reads: { history: about }, ask, maxAgeMs, minGapMs: 250 }, localMs);
   }
 
   /** @param {number | null} hoverMs */

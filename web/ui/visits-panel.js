@@ -4,7 +4,7 @@ import { watchChanges } from "../logic/changes.js";
 import { formatGps } from "../logic/gps.js";
 import { formatDuration } from "../logic/time-format.js";
 import { counted, inSentence } from "../logic/wording.js";
-import { RADIUS } from "../model/inquiry.js";
+import { RADIUS } from "../model/visits-question.js";
 import { formatSpan, replayRow, showAnswer } from "./answer-rows.js";
 import { byId, find, make, setText, show } from "./dom.js";
 
@@ -31,9 +31,9 @@ export function bindVisitsPanel(model, inquiry) {
   const radius = find("visits-radius", HTMLInputElement);
   const changed = watchChanges();
   [radius.min, radius.max] = [String(RADIUS.least), String(RADIUS.most)];
-  radius.addEventListener("change", () => inquiry.askAgain(radius.valueAsNumber || undefined));
-  byId("visits-again").addEventListener("click", () => inquiry.askAgain());
-  byId("visits-close").addEventListener("click", () => inquiry.closeVisits());
+  radius.addEventListener("change", () => inquiry.visits.askAgain(radius.valueAsNumber || undefined));
+  byId("visits-again").addEventListener("click", () => inquiry.visits.askAgain());
+  byId("visits-close").addEventListener("click", () => inquiry.visits.close());
 
   /** @param {Gap[]} gaps */
   function describe(gaps) {
@@ -57,17 +57,17 @@ export function bindVisitsPanel(model, inquiry) {
     if (kind === "camera") title.push(make("span", "badge", "Camera"));
     const nearest = `within ${counted(Math.ceil(distance), "tile")}`;
     const detail = [format.short(enterMs), formatDuration(exitMs - enterMs), nearest].join(" · ");
-    const row = replayRow(title, detail, () => inquiry.replayVisit(visit));
+    const row = replayRow(title, detail, () => inquiry.visits.replay(visit));
     const journey = make("button", "button", "Journey");
-    journey.addEventListener("click", () => inquiry.openPlayer(playerId));
+    journey.addEventListener("click", () => inquiry.journey.open(playerId));
     row.append(journey);
     return row;
   }
 
   return () => {
-    const { asked, player, visits: question } = inquiry;
+    const { asked, answer: question } = inquiry.visits;
     const { format } = model;
-    show(byId("visits"), asked !== null && player === null);
+    show(byId("visits"), asked !== null && inquiry.journey.player === null);
     if (!changed(asked, question.value, question.error, format) || !asked) return;
 
     const { area, span } = asked;

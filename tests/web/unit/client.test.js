@@ -4,7 +4,6 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { ApiClient } from "../../../web/api/client.js";
-import { Latest } from "../../../web/api/latest.js";
 
 const answering = (fetch) => new ApiClient("http://127.0.0.1/", { fetch });
 
@@ -45,31 +44,6 @@ test("each kind of failure says what happened", async () => {
     [() => Promise.reject(new TypeError("Failed to fetch")), /cannot be reached/],
   ];
   for (const [fetch, message] of cases) await assert.rejects(answering(fetch).instances(), message);
-});
-
-test("a question is asked again only when it changes or its answer is old", async () => {
-  const latest = new Latest(() => {});
-  const asked = [];
-  for (const [nowMs, key] of [
-    [0, "a"],
-    [10, "a"],
-    [20, "b"],
-    [500, "b"],
-    [1020, "b"],
-  ]) {
-    await latest.refresh(nowMs, { key, maxAgeMs: 1000 }, async () => asked.push(nowMs));
-  }
-  assert.deepEqual(asked, [0, 20, 1020]);
-});
-
-test("a failure keeps the last answer, and is tried again after a wait", async () => {
-  const latest = new Latest(() => {});
-  await latest.refresh(0, { key: "a" }, async () => 1);
-  await latest.refresh(1, { key: "b" }, () => Promise.reject(new Error("down")));
-  await latest.refresh(2, { key: "b" }, async () => 2);
-  assert.deepEqual([latest.value, latest.error], [1, "down"]);
-  await latest.refresh(10_000, { key: "b" }, async () => 3);
-  assert.deepEqual([latest.value, latest.error], [3, null]);
 });
 
 test("a tile is revalidated by its ETag, with the token in a header", async () => {

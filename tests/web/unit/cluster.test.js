@@ -4,12 +4,13 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setImmediate as settled } from "node:timers/promises";
 
+import { Revisions } from "../../../web/api/revisions.js";
 import { Cluster } from "../../../web/model/cluster.js";
 
 test("a world that the list lacks renews it at once, and only once", async () => {
   let asked = 0;
   const instances = [{ instanceId: "1", surfaces: [], worlds: [{ worldId: "spring", fromMs: 0, toMs: null }] }];
-  const api = { instances: async () => (asked++, { instances, partial: false }) };
+  const api = { instances: async () => (asked++, { instances, partial: false }), revisions: new Revisions() };
   const cluster = new Cluster(api, { history: true, live: false }, 0, { onChange() {}, onFrame() {} });
 
   const counts = [];

@@ -1,10 +1,9 @@
-// Questions about the past: what a sentence asks, periods and worlds, the heatmap's grid, and late answers.
+// Questions about the past: what a sentence asks, periods and worlds, and the heatmap's grid.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { allPages } from "../../../web/api/pages.js";
-import { Question } from "../../../web/api/question.js";
 import { instanceIn } from "../../../web/logic/gps.js";
 import { gridFor, heatColour } from "../../../web/logic/heat.js";
 import { periodIn, PERIODS, spanOf } from "../../../web/logic/periods.js";
@@ -91,18 +90,6 @@ test("the heatmap's grid covers the view with a bounded number of cells", () => 
 test("more time is a lighter colour", () => {
   const light = [1, 1000, 10_000, 100_000, HOUR].map((ms) => heatColour(ms, HOUR)).map(([r, g, b]) => r + g + b);
   assert.ok(light.every((value, index) => index === 0 || value > light[index - 1]));
-});
-
-test("a late answer to an earlier question is dropped, and a refusal replaces the answer", async () => {
-  const question = new Question(() => {});
-  let answerFirst;
-  const first = question.ask(() => new Promise((resolve) => (answerFirst = resolve)));
-  await question.ask(async () => "second");
-  answerFirst("first");
-  await first;
-  assert.equal(question.value, "second");
-  await question.ask(() => Promise.reject(new Error("Narrow it.")));
-  assert.deepEqual({ ...question }, { value: null, error: "Narrow it.", busy: false });
 });
 
 test("a cursor is followed to its end, and an endless one is cut and says so", async () => {

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { PathWindow } from "../../../web/api/path-window.js";
+import { Revisions } from "../../../web/api/revisions.js";
 
 const HOUR = 3_600_000;
 const filter = { instance: "1", surface: "nauvis" };
@@ -12,7 +13,8 @@ const page = (startMs, fields) => ({ sessions: [{ startMs, legs: [] }], partial:
 
 function windowOn(answer) {
   const queries = [];
-  const paths = new PathWindow({ paths: async (query) => answer(query, queries.push(query)) }, () => {});
+  const api = { paths: async (query) => answer(query, queries.push(query)), revisions: new Revisions() };
+  const paths = new PathWindow(api, () => {});
   return { paths, queries };
 }
 

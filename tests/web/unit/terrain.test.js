@@ -5,6 +5,7 @@ import { test } from "node:test";
 import { setImmediate as settled } from "node:timers/promises";
 
 import { ApiError } from "../../../web/api/http.js";
+import { Revisions } from "../../../web/api/revisions.js";
 import { Viewport } from "../../../web/logic/viewport.js";
 import { Terrain } from "../../../web/model/terrain.js";
 
@@ -19,6 +20,7 @@ function watched() {
   Object.assign(model, { changed() {}, redraw() {} });
   const server = { answer: async () => summary("spring"), summaries: [], tiles: [] };
   const terrain = new Terrain(model, {
+    revisions: new Revisions(),
     terrain: (place, world) => (server.summaries.push(world), server.answer()),
     async tile(place, world) {
       server.tiles.push(world);

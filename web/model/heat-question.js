@@ -1,0 +1,64 @@
+// Where time was spent: the heatmap of what is in view.
+
+import { Held } from "../api/held.js";
+import { gridFor } from "../logic/heat.js";
+import { coverageOf } from "../logic/lacks.js";
+import { filterOf } from "../logic/places.js";
+
+/** @import { ApiClient } from "../api/client.js" */
+/** @import { Heat } from "../logic/heat.js" */
+/** @import { Period, Span } from "../logic/periods.js" */
+/** @import { MapModel } from "./map-model.js" */
+
+const PACE = { minGapMs: 500, maxAgeMs: 30_000 };
+
+export class HeatQuestion {
+  on = false;
+  /** @type {Held<Heat & {partial: boolean}>} */
+  answer;
+
+  #model;
+  #api;
+  #when;
+
+  /**
+   * @param {MapModel} model
+   * @param {ApiClient} api
+   * @param {{period: Period, span: Span}} when
+   */
+  constructor(model, api, when) {
+    this.#model = model;
+    this.#api = api;
+    this.#when = when;
+    this.answer = new Held(api.revisions, () => {
+      model.overlay.heat = this.answer.value;
+      model.changed();
+    });
+  }
+
+  toggle() {
+    this.on = !this.on && this.#model.can.history;
+    this.answer.drop();
+    this.#model.changed();
+  }
+
+  /**
+   * @param {string | null} player Whose time it shows, or null for everyone's.
+   * @param {number} localMs
+   */
+  poll(player, localMs) {
+    const { place, view, world } = this.#model;
+    if (!this.on || !place) return;
+    const { period, span } = this.#when;
+    const filter = { ...filterOf(place), player: player ?? undefined };
+    const grid = gridFor(view);
+    const ask = async (/** @type {AbortSignal} */ signal) => {
+      const { cell, cells, ...coverage } = await this.#api.heatmap({ ...filter, ...grid, ...span }, signal);
+      const mostMs = cells.reduce((most, [, , ms]) => Math.max(most, ms), 1000);
+      return { grid: { ...grid, cell }, cells, mostMs, ...coverageOf([coverage]) };
+    };
+    const about = [filter, period.id, world?.fromMs];
+    const detail = [grid, ["playhead", "day"].includes(period.id) && Math.round(span.to / 60_000)];
+    this.answer.keep({ about, detail, reads: { history: filter }, ask, ...PACE }, localMs);
+  }
+}
