@@ -88,7 +88,7 @@ async fn a_line_goes_round_the_dark_pixels_of_any_kind_of_png() {
     let picture = format!("--obstacles {}", path.display());
     assert!(refusal(&format!("--from 101,40,n --to 1,0 {picture}")).await.contains("the start is blocked"));
     assert!(refusal(&format!("--from 1,0,n --to 101,40 {picture}")).await.contains("the end is blocked"));
-    assert!(refusal(&format!("--from 1,10,n --to 41,40 {picture} --stay-inside")).await.contains("unreachable"));
+    assert!(refusal(&format!("--from 1,10,n --to 41,40 {picture} --stay-inside")).await.contains("start is shut in"));
     let bytes = std::fs::read(&path).unwrap();
     std::fs::write(&path, &bytes[..bytes.len() / 2]).unwrap();
     assert!(refusal(&across).await.contains("wall.png: it is not a whole PNG"));

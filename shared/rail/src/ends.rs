@@ -125,7 +125,7 @@ impl Ends {
     }
 }
 
-fn nearest(geometry: &Geometry, place: [f64; 2], mode: Mode) -> Result<[i32; 2], BadEnd> {
+pub(crate) fn nearest(geometry: &Geometry, place: [f64; 2], mode: Mode) -> Result<[i32; 2], BadEnd> {
     if !place.iter().all(|coordinate| coordinate.abs() <= EDGE.into()) {
         return Err(BadEnd::OffTheMap);
     }

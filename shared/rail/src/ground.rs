@@ -52,8 +52,8 @@ impl Ground {
         Self { patches: ids.map(patch).collect(), elsewhere: Some(is_outside_blocked) }
     }
 
-    /// What is known stays as it is, because results that rest on it are kept.
-    pub(crate) fn learn(&mut self, id: PatchId, patch: &Patch) {
+    /// Adds to [`Self::unknown`]. What is known stays as it is, because results that rest on it are kept.
+    pub fn learn(&mut self, id: PatchId, patch: &Patch) {
         if self.elsewhere.is_none() {
             self.patches.entry(id).or_insert_with(|| Box::new(*patch));
         }

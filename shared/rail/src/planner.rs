@@ -1,8 +1,9 @@
 //! A search that goes a step at a time, within limits, and keeps what it can when the goal moves.
 
 use crate::{
-    Ends, Ground, Line, Mode, Patch, PatchId, RailEnd,
-    search::{Advance, Collisions, Detours, Flood, Next, Search},
+    Direction, Ends, Ground, Line, Mode, Patch, PatchId, RailEnd,
+    ends::nearest,
+    search::{Advance, Collisions, Detours, Exit, Flood, Next, Search, Stretch, exit},
 };
 
 /// A search that has taken this many nodes also checks that its ends are connected at all, at a patch for so many more.
@@ -52,10 +53,18 @@ pub enum NoLine {
     /// No piece fits at the start.
     #[error("the start is blocked: no rail can leave it in that direction")]
     StartBlocked,
+    /// Pieces fit at the start, but every line from it stops soon.
+    #[error(
+        "the start is shut in: a line that leaves it in that direction has no room to turn away from what is ahead"
+    )]
+    StartShutIn,
     /// No piece fits at the goal.
     #[error("the end is blocked: no rail can arrive there")]
     GoalBlocked,
-    /// The search tried all that it could reach.
+    /// Pieces fit at the goal, but no line can come to them from further off.
+    #[error("the end is shut in: there is no room for a line to come up to it")]
+    GoalShutIn,
+    /// Both ends have room, and the search tried all that it could reach.
     #[error("the end is unreachable: obstacles leave no way that a rail can follow")]
     Unreachable,
     /// Each line that was found overlaps itself.
@@ -76,6 +85,7 @@ pub struct Planner {
     ends: Ends,
     limits: Limits,
     collisions: Collisions,
+    laid: Vec<Stretch>,
     /// The first search, which outlives a goal.
     search: Search,
     nodes: u64,
@@ -98,8 +108,8 @@ struct Attempt {
 impl Planner {
     /// Nothing is searched before the first step.
     pub fn new(ends: Ends, ground: Ground, limits: Limits) -> Self {
-        let (collisions, search) = (Collisions::new(ground), Search::new(ends, None));
-        Self { ends, limits, collisions, search, nodes: 0, attempt: Attempt::default() }
+        let (collisions, search) = (Collisions::new(ground), Search::new(ends, Vec::new()));
+        Self { ends, limits, collisions, laid: Vec::new(), search, nodes: 0, attempt: Attempt::default() }
     }
 
     /// Turns to other ends, at any time. Collision results are kept, and so is the search from an unchanged start.
@@ -113,9 +123,41 @@ impl Planner {
         if (ends.geometry, ends.start()) == (self.ends.geometry, self.ends.start()) {
             self.search.move_goal(ends);
         } else {
-            self.search = Search::new(ends, None);
+            self.search = Search::new(ends, self.laid.clone());
         }
         (self.ends, self.attempt) = (ends, Attempt { inherits: true, nodes_before: self.nodes, ..Attempt::default() });
+    }
+
+    /// Sets the rails that are there already, which a line may join or cross but not run along.
+    ///
+    /// The search is kept if they are the same as before.
+    pub fn steer_round(&mut self, laid: &[Line]) {
+        let laid = Vec::from_iter(laid.iter().map(|line| Stretch::new(line, 0..line.moves.len())));
+        if laid != self.laid {
+            self.laid = laid;
+            self.start_afresh();
+            self.attempt.inherits = true;
+        }
+    }
+
+    /// The directions in which a start at `place`, once snapped, would be neither blocked nor shut in.
+    ///
+    /// The error is a patch to [`Self::learn`] before asking again.
+    pub fn open_headings(&mut self, place: [f64; 2]) -> Result<Vec<Direction>, PatchId> {
+        let mut open = Vec::new();
+        for direction in Direction::all() {
+            if let Ok([x, y]) = nearest(self.ends.geometry, place, Mode::Ghost(direction))
+                && self.exit_from(RailEnd { x, y, direction })? == Exit::Open
+            {
+                open.push(direction);
+            }
+        }
+        Ok(open)
+    }
+
+    /// What the planner has been told of it, as for [`Line::first_blocked`].
+    pub fn ground(&self) -> &Ground {
+        &self.collisions.ground
     }
 
     /// Adds to [`Ground::unknown`]. A patch that is known already stays as it is.
@@ -178,7 +220,7 @@ impl Planner {
 
     /// The nodes so far are not held against it, or it would fail where a new planner succeeds. It happens once at most.
     fn start_afresh(&mut self) {
-        self.search = Search::new(self.ends, None);
+        self.search = Search::new(self.ends, self.laid.clone());
         self.attempt = Attempt { nodes_before: self.nodes, ..Attempt::default() };
     }
 
@@ -188,25 +230,25 @@ impl Planner {
     }
 
     fn blocked_end(&mut self) -> Result<Option<NoLine>, PatchId> {
-        let ends = self.ends;
-        Ok(if !self.can_leave(std::iter::once(ends.start()))? {
-            Some(NoLine::StartBlocked)
-        } else if !self.can_leave(ends.arrivals().map(RailEnd::reversed))? {
-            Some(NoLine::GoalBlocked)
-        } else {
-            None
+        let (start, goals) = (self.ends.start(), Vec::from_iter(self.ends.arrivals().map(RailEnd::reversed)));
+        let from_start = self.exit_from(start)?;
+        let is_laid =
+            |[from, to]: [RailEnd; 2]| self.laid.iter().any(|rails| rails.is_under([to.reversed(), from.reversed()]));
+        let from_goal = exit(self.ends.geometry, &goals, &[start.reversed()], is_laid, &mut self.collisions)?;
+        Ok(match (from_start, from_goal) {
+            (Exit::Blocked, _) => Some(NoLine::StartBlocked),
+            (_, Exit::Blocked) => Some(NoLine::GoalBlocked),
+            // A line of no pieces needs no room.
+            _ if goals.contains(&start.reversed()) => None,
+            (Exit::ShutIn, _) => Some(NoLine::StartShutIn),
+            (_, Exit::ShutIn) => Some(NoLine::GoalShutIn),
+            (Exit::Open, Exit::Open) => None,
         })
     }
 
-    fn can_leave(&mut self, any_of: impl Iterator<Item = RailEnd>) -> Result<bool, PatchId> {
-        for from in any_of {
-            for piece in self.ends.geometry.pieces_from(from) {
-                if self.collisions.is_free(piece, from)? {
-                    return Ok(true);
-                }
-            }
-        }
-        Ok(false)
+    fn exit_from(&mut self, start: RailEnd) -> Result<Exit, PatchId> {
+        let is_laid = |piece| self.laid.iter().any(|rails| rails.is_under(piece));
+        exit(self.ends.geometry, &[start], &Vec::from_iter(self.ends.arrivals()), is_laid, &mut self.collisions)
     }
 
     /// Takes a search's result as the outcome, or starts another search.
@@ -219,7 +261,7 @@ impl Planner {
             self.start_afresh();
             return None;
         }
-        match self.attempt.detours.found(self.ends, line) {
+        match self.attempt.detours.found(self.ends, &self.laid, line) {
             Next::Best(mut line) => {
                 if self.ends.mode == Mode::Manual {
                     line.moves.truncate(Mode::MANUAL_PIECES);

@@ -27,8 +27,8 @@ fn ends(Request { geometry, from, to, manual, .. }: &Request) -> Result<Ends, Bo
 
 pub fn answer(&PlanRequest { id, ends, .. }: &PlanRequest, outcome: Result<Line, NoLine>, nodes: u64) -> Answer {
     let reason = |why| match why {
-        NoLine::StartBlocked => Reason::StartBlocked,
-        NoLine::GoalBlocked => Reason::GoalBlocked,
+        NoLine::StartBlocked | NoLine::StartShutIn => Reason::StartBlocked,
+        NoLine::GoalBlocked | NoLine::GoalShutIn => Reason::GoalBlocked,
         NoLine::Unreachable | NoLine::RunsOverItself => Reason::Unreachable,
         NoLine::TooManyNodes | NoLine::TooMuchMemory => Reason::Limit,
     };

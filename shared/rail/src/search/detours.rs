@@ -33,7 +33,7 @@ pub struct Detours {
 
 impl Detours {
     /// Takes the result of the first search, or of the last one that it asked for.
-    pub fn found(&mut self, ends: Ends, line: Option<Line>) -> Next {
+    pub fn found(&mut self, ends: Ends, laid: &[Stretch], line: Option<Line>) -> Next {
         let whole = |moves: [&[Move]; 2]| Line { geometry: ends.geometry, start: ends.start(), moves: moves.concat() };
         match (line, self.kept.take()) {
             (Some(line), None) => self.candidates.extend([(line.clone(), Keep::Head), (line, Keep::Tail)]),
@@ -56,6 +56,6 @@ impl Detours {
             Keep::Tail => ends.arriving_at(end_before(kept.start)),
         };
         self.kept = Some((line.moves[kept.clone()].to_vec(), keep));
-        Next::Search(Box::new(Search::new(rest, Some(Stretch::new(&line, kept)))))
+        Next::Search(Box::new(Search::new(rest, [laid, &[Stretch::new(&line, kept)]].concat())))
     }
 }

@@ -2,6 +2,7 @@
 //! they reach one place in opposite directions.
 
 mod collisions;
+mod dead_end;
 mod detours;
 mod flood;
 mod overlap;
@@ -9,9 +10,10 @@ mod pages;
 mod tree;
 
 pub use collisions::Collisions;
+pub use dead_end::{Exit, exit};
 pub use detours::{Detours, Next};
 pub use flood::Flood;
-use overlap::Stretch;
+pub use overlap::Stretch;
 use tree::Tree;
 
 use crate::{Ends, Line, Move, PatchId, Piece, RailEnd, cost::Cost};
@@ -38,7 +40,7 @@ pub enum Advance {
 pub struct Search {
     ends: Ends,
     /// Rails that it may cross, but not run over.
-    avoid: Option<Stretch>,
+    avoid: Vec<Stretch>,
     /// By [`Side`].
     trees: [Tree; 2],
     /// The goal for which the start's tree began to count what it expands.
@@ -48,7 +50,7 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn new(ends: Ends, avoid: Option<Stretch>) -> Self {
+    pub fn new(ends: Ends, avoid: Vec<Stretch>) -> Self {
         let mut search = Self { ends, avoid, trees: Default::default(), counted_for: ends.goal, best: None };
         search.reach(Side::Start, ends.start(), Cost::default(), None);
         search.move_goal(ends);
@@ -91,7 +93,7 @@ impl Search {
                 Side::Goal => [to.reversed(), from.reversed()],
             };
             let is_cheaper = self.trees[side as usize].cost(to).is_none_or(|known| cost < known);
-            let overlaps = || self.avoid.as_ref().is_some_and(|rails| rails.is_under(driven));
+            let overlaps = || self.avoid.iter().any(|rails| rails.is_under(driven));
             if is_cheaper && !overlaps() && collisions.is_free(piece, from)? {
                 onward[piece.turn as usize] = Some(piece);
             }

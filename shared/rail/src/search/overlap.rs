@@ -9,6 +9,7 @@ const CLEARANCE: f64 = 1.25;
 pub type Chord = [RailEnd; 2];
 
 /// Pieces that follow one another in a line.
+#[derive(Clone, PartialEq)]
 pub struct Stretch {
     chords: Vec<Chord>,
     /// Where the whole line starts.
@@ -62,7 +63,7 @@ impl Line {
     }
 }
 
-fn tiles_apart(a: RailEnd, b: RailEnd) -> u32 {
+pub fn tiles_apart(a: RailEnd, b: RailEnd) -> u32 {
     a.x.abs_diff(b.x).max(a.y.abs_diff(b.y))
 }
 

@@ -139,9 +139,8 @@ fn a_blocked_or_shut_in_end_is_told_quickly() {
     };
     assert_eq!(answer("121,100,n", "5001,0,n"), (NoLine::StartBlocked, 0));
     assert_eq!(answer("5001,0,n", "121,100"), (NoLine::GoalBlocked, 0));
-    for (why, nodes) in [answer("101,100,n", "5001,0,n"), answer("5001,0,n", "101,100")] {
-        assert!(why == NoLine::Unreachable && nodes < 10_000, "{why} after {nodes} nodes");
-    }
+    assert_eq!(answer("101,100,n", "5001,0,n"), (NoLine::StartShutIn, 0));
+    assert_eq!(answer("5001,0,n", "101,100"), (NoLine::GoalShutIn, 0));
 }
 
 #[test]

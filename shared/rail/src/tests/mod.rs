@@ -1,6 +1,7 @@
 //! The planner's promises, by example and on random maps.
 
 mod dijkstra;
+mod ends;
 mod examples;
 mod geometry;
 mod properties;

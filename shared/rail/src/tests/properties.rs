@@ -74,7 +74,7 @@ proptest! {
             (Ok(line), Some(shortest)) => prop_assert!(line.cost() >= shortest.cost()),
             (Err(why), Some(_)) => prop_assert_eq!(why, NoLine::RunsOverItself),
             (planned, None) => prop_assert!(
-                matches!(planned, Err(NoLine::StartBlocked | NoLine::GoalBlocked | NoLine::Unreachable)), "{:?}", planned
+                !matches!(planned, Ok(_) | Err(NoLine::RunsOverItself | NoLine::TooManyNodes | NoLine::TooMuchMemory)), "{:?}", planned
             ),
         }
     }
