@@ -3,8 +3,11 @@
 import { AccessWatch } from "./api/access-watch.js";
 import { abilitiesOf } from "./logic/access.js";
 import { Inquiry } from "./model/inquiry.js";
+import { linkQuestion } from "./model/linked-question.js";
 import { linkView } from "./model/linked-view.js";
 import { MapModel } from "./model/map-model.js";
+import { PastedReport } from "./model/pasted-report.js";
+import { playerFinder } from "./model/player-finder.js";
 import { RailPlan } from "./model/rail-plan.js";
 import { sceneLoop } from "./model/scene-loop.js";
 import { statusOf } from "./model/status.js";
@@ -25,9 +28,11 @@ import { bindProbe } from "./ui/probe.js";
 import { bindRailPanel } from "./ui/rail-panel.js";
 import { bindRailTool } from "./ui/rail-tool.js";
 import { bindRecorder } from "./ui/recorder.js";
+import { bindReportPanel } from "./ui/report-panel.js";
 import { bindShortcuts } from "./ui/shortcuts.js";
 import { bindTerrainControls } from "./ui/terrain-controls.js";
 import { bindTimeline } from "./ui/timeline.js";
+import { toast } from "./ui/toast.js";
 import { bindTransport } from "./ui/transport.js";
 import { bindVisitsPanel } from "./ui/visits-panel.js";
 import { fillWelcome } from "./ui/welcome.js";
@@ -53,14 +58,16 @@ export function startMap(api, access, commands) {
   const linkedView = linkView(model);
   const loop = sceneLoop(model, linkedView);
   const inquiry = new Inquiry(model, api);
+  const linkedQuestion = linkQuestion(model, inquiry, linkedView);
+  const report = new PastedReport(model, inquiry, api);
   const terrain = new Terrain(model, api);
   const railPlan = new RailPlan(model, api);
   const watch = new AccessWatch(api, access, commands.accessChanged);
   api.onDoubt = () => watch.doubt();
-  const addressBar = bindAddressBar(model, [linkedView, railPlan]);
+  const addressBar = bindAddressBar(model, [linkedView, linkedQuestion, railPlan]);
   const inspector = bindInspector(model);
   const stage = bindStage(model, inspector);
-  const players = bindPlayerList(model);
+  const players = bindPlayerList(model, playerFinder(model, inquiry, api, toast));
   const timeline = can.history ? bindTimeline(model, api) : null;
   const showStatus = bindNotices(model);
   const probe = bindProbe(model, terrain);
@@ -78,7 +85,8 @@ export function startMap(api, access, commands) {
     bindHeader(model, addressBar.fragment),
     bindTransport(model),
     bindPeriodFields(inquiry),
-    bindVisitsPanel(model, inquiry),
+    bindReportPanel(model, inquiry, report, players.close),
+    bindVisitsPanel(model, inquiry, report),
     bindJourneyPanel(model, inquiry, players.close),
     bindHeatLegend(inquiry),
     bindDownloads(model, inquiry, api),
@@ -92,7 +100,6 @@ export function startMap(api, access, commands) {
     ask: () => inquiry.askAround(model.pin ?? stage.spot()),
     toggleTerrain: terrainControls.toggle,
     toggleRail: railTool.toggle,
-    closeList: players.close,
     dismiss: () => {
       players.close();
       if (areaTool.isArmed()) areaTool.disarm();
@@ -114,6 +121,8 @@ export function startMap(api, access, commands) {
     const controlsDue = revision !== shownRevision || localMs - shownMs >= CONTROLS_GAP_MS;
     if (controlsDue) {
       loop.poll(localMs);
+      linkedQuestion.poll();
+      report.poll(localMs);
       inquiry.poll(localMs);
     }
 

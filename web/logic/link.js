@@ -1,13 +1,20 @@
 // The state that a link carries, in the URL's fragment. A value that makes no sense is left out, and the rest holds.
 
+import { WORLD_EDGE } from "./viewport.js";
+
 /**
  * @typedef {object} Link
- * @property {string} [instance]
+ * @property {string} [instance] An id or a display name.
  * @property {string} [surface]
  * @property {string} [world] Absent for the latest. A time decides the world by itself.
  * @property {number} [x]
  * @property {number} [y]
  * @property {number} [zoom]
+ * @property {number[]} [size] The width and height of the sender's map, which make an area of `zoom`.
+ * @property {number[]} [pin] The x and y of the pinned spot.
+ * @property {number[]} [near] The x, y and radius of "who was here".
+ * @property {number[]} [period] Its first and last millisecond.
+ * @property {string} [camera] The player whose remote view is on show, as one of its visits.
  * @property {number} [timeMs] Absent for live.
  * @property {string} [follow]
  * @property {boolean} [utc]
@@ -16,6 +23,13 @@
 
 /** Far enough for any recording, and well within what a `Date` can hold. */
 const LATEST_MS = Date.UTC(3000, 0);
+/** @type {[name: "size" | "pin" | "near" | "period", length: number, makesSense: (values: number[]) => boolean][]} */
+const LISTS = [
+  ["size", 2, (sides) => sides.every((side) => side >= 1)],
+  ["pin", 2, (spot) => spot.every((value) => Math.abs(value) <= WORLD_EDGE)],
+  ["near", 3, (circle) => circle.every((value) => Math.abs(value) <= WORLD_EDGE)],
+  ["period", 2, ([from, to]) => from >= 0 && from <= to && to <= LATEST_MS],
+];
 
 /**
  * @param {string} fragment With or without its "#".
@@ -25,13 +39,17 @@ export function parseLink(fragment) {
   const parameters = new URLSearchParams(fragment.replace(/^#/, ""));
   /** @type {Link} */
   const link = {};
-  for (const name of /** @type {const} */ (["instance", "surface", "world", "follow", "rail"])) {
+  for (const name of /** @type {const} */ (["instance", "surface", "world", "follow", "camera", "rail"])) {
     const text = parameters.get(name);
     if (text) link[name] = text;
   }
   for (const name of /** @type {const} */ (["x", "y", "zoom"])) {
     const value = Number(parameters.get(name)?.trim() || NaN);
     if (Number.isFinite(value) && (name !== "zoom" || value > 0)) link[name] = value;
+  }
+  for (const [name, length, makesSense] of LISTS) {
+    const values = (parameters.get(name) ?? "").split(",").map((text) => Number(text.trim() || NaN));
+    if (values.length === length && values.every(Number.isFinite) && makesSense(values)) link[name] = values;
   }
   const timeMs = parseTime(parameters.get("t") ?? "");
   if (Number.isSafeInteger(timeMs) && timeMs >= 0) link.timeMs = Math.min(timeMs, LATEST_MS);
@@ -43,7 +61,9 @@ export function parseLink(fragment) {
  * @param {Link} link
  * @returns {string} A fragment, with its "#".
  */
-export function formatLink({ instance, surface, world, x, y, zoom, timeMs, follow, utc, rail }) {
+export function formatLink(link) {
+  const { instance, surface, world, x, y, zoom, size, pin, near, period, camera, timeMs, follow, utc, rail } = link;
+  const list = (/** @type {number[] | undefined} */ some) => some?.map((value) => Number(value.toFixed(2))).join();
   const values = {
     instance,
     surface,
@@ -51,8 +71,13 @@ export function formatLink({ instance, surface, world, x, y, zoom, timeMs, follo
     x: x === undefined ? x : Number(x.toFixed(2)),
     y: y === undefined ? y : Number(y.toFixed(2)),
     zoom: zoom === undefined ? zoom : Number(zoom.toPrecision(4)),
+    size: list(size),
     t: timeMs === undefined ? timeMs : Math.round(timeMs),
     follow,
+    pin: list(pin),
+    near: list(near),
+    period: list(period),
+    camera,
     tz: utc ? "utc" : undefined,
     rail,
   };
@@ -60,7 +85,7 @@ export function formatLink({ instance, surface, world, x, y, zoom, timeMs, follo
   for (const [name, value] of Object.entries(values)) {
     if (value !== undefined) parameters.set(name, String(value));
   }
-  return `#${parameters}`;
+  return `#${String(parameters).replaceAll("%2C", ",")}`;
 }
 
 /**

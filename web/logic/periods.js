@@ -3,11 +3,9 @@
 /** @import { World } from "../api/types.js" */
 
 /** @typedef {{from: number, to: number}} Span */
-/** @typedef {{id: string, label: string, ms: number}} Period */
+/** @typedef {{id: string, label: string, ms: number, span?: Span}} Period */
 
 const HOUR_MS = 3_600_000;
-/** @type {Record<string, number>} */
-const UNITS_MS = { m: 60_000, h: HOUR_MS, d: 24 * HOUR_MS, w: 168 * HOUR_MS };
 
 /** @type {Period[]} */
 export const PERIODS = [
@@ -28,27 +26,18 @@ export const DEFAULT_PERIOD = PERIODS[1];
  * @param {Period} period
  * @param {{nowMs: number, timeMs: number, world: World | null, day: Span}} moment
  */
-export function spanOf({ id, ms }, { nowMs, timeMs, world, day }) {
+export function spanOf({ id, ms, span }, { nowMs, timeMs, world, day }) {
+  if (span) return { from: span.from, to: Math.max(span.from, Math.min(span.to, Math.ceil(nowMs))) };
   const endMs = world?.toMs ? world.toMs - 1 : nowMs;
   const to = Math.ceil(Math.min(endMs, { playhead: timeMs + ms / 2, day: day.to }[id] ?? endMs));
   return { from: Math.min(to, Math.max(world?.fromMs ?? 0, id === "day" ? day.from : to - ms)), to };
 }
 
 /**
- * The period that covers a moment or a day, once the playhead is there.
- * @param {Span} time
+ * A period that a report or a link gave.
+ * @param {Span} span If it has no end, it reaches the present.
+ * @returns {Period}
  */
-export function periodAround({ from, to }) {
-  return PERIODS.find(({ id }) => id === (from === to ? "playhead" : "day"));
-}
-
-/**
- * The shortest period that covers words such as "in the last 3 hours".
- * @param {string} text
- */
-export function periodIn(text) {
-  const match = /\b(?:last|past)\s+(\d+)?\s*(min(?:ute)?|h(?:our)?|day|week)s?\b/i.exec(text);
-  if (!match) return null;
-  const wantedMs = Number(match[1] ?? 1) * UNITS_MS[match[2][0].toLowerCase()];
-  return PERIODS.find(({ ms }) => ms >= wantedMs) ?? null;
+export function periodOver(span) {
+  return { id: `${span.from}-${span.to}`, label: "As given", ms: span.to - span.from, span };
 }

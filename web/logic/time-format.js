@@ -115,13 +115,17 @@ export class TimeFormat {
 }
 
 /**
- * A length of time in its largest unit: "45 s", "12 min", "3 h", "9 d".
+ * A length of time in its two largest units, so that lengths add up: "45 s", "2 min 30 s", "1 h 59 min", "9 d 3 h".
  * @param {number} ms
  */
 export function formatDuration(ms) {
   const seconds = Math.max(0, Math.round(ms / 1000));
+  const minutes = Math.round(seconds / 60);
+  /** @type {(count: number, per: number, large: string, small: string) => string} */
+  const both = (count, per, large, small) =>
+    `${Math.floor(count / per)} ${large}${count % per > 0 ? ` ${count % per} ${small}` : ""}`;
   if (seconds < 60) return `${seconds} s`;
-  if (seconds < 3600) return `${Math.floor(seconds / 60)} min`;
-  if (seconds < 2 * 86_400) return `${Math.floor(seconds / 3600)} h`;
-  return `${Math.floor(seconds / 86_400)} d`;
+  if (seconds < 3600) return both(seconds, 60, "min", "s");
+  if (minutes < 48 * 60) return both(minutes, 60, "h", "min");
+  return both(Math.round(minutes / 60), 24, "d", "h");
 }

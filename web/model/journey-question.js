@@ -43,7 +43,7 @@ export class JourneyQuestion {
   /** @param {Stay} stay */
   replay(stay) {
     this.#model.showPlace(stay);
-    this.#model.follow(this.player);
+    this.#model.follow(this.answer.value?.totals?.playerId ?? this.player);
     this.#model.playFrom(stay.startMs);
   }
 

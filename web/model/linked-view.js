@@ -1,7 +1,10 @@
 // The view as a link gives it. A link may leave the place, the world or the time open, and each of these is settled
 // once the server has said enough.
 
-import { busiestPlace } from "../logic/places.js";
+import { gameName } from "../logic/gps.js";
+import { named } from "../logic/names.js";
+import { busiestPlace, samePlace } from "../logic/places.js";
+import { MAX_ZOOM } from "../logic/viewport.js";
 
 /** @import { Place } from "../api/types.js" */
 /** @import { Link } from "../logic/link.js" */
@@ -13,18 +16,24 @@ export function linkView(model) {
   let linkedPlace = {};
   /** @type {string | undefined} The link's world, until the worlds are known. */
   let linkedWorld;
+  /** A link's time decides the world by itself. */
+  let timed = false;
   /** @type {number | null} The clock's count of seeks when a link left the time open, for a viewer without live. */
   let openSeeks = null;
+  /** @type {Pick<Link, "size" | "pin"> | null} The rest of the link, until its names have been looked up. */
+  let unsettled = null;
+  let wasEmpty = false;
 
   /** @returns {Link} */
   function toLink() {
-    const { view, place, world, framing, live, withheldMs, clock, following, utc } = model;
+    const { view, place, world, framing, live, withheldMs, clock, following, pin, utc } = model;
     const { instanceId, surface } = place ?? linkedPlace;
     return {
       instance: instanceId,
       surface,
       world: world?.toMs ? (world.publicId ?? world.worldId) : linkedWorld,
-      ...(framing ? {} : { x: view.x, y: view.y, zoom: view.zoom }),
+      ...(framing ? {} : { x: view.x, y: view.y, zoom: view.zoom, size: unsettled?.size ?? [view.width, view.height] }),
+      pin: pin ? [pin.x, pin.y] : unsettled?.pin,
       timeMs: live ? withheldMs : clock.timeMs,
       follow: following ?? undefined,
       utc,
@@ -32,9 +41,12 @@ export function linkView(model) {
   }
 
   /** @param {Link} link */
-  function open({ instance, surface, world, x, y, zoom, timeMs, follow, utc }) {
+  function open({ instance, surface, world, x, y, zoom, size, pin, timeMs, follow, utc }) {
     linkedPlace = { instanceId: instance, surface };
-    linkedWorld = timeMs === undefined ? world : undefined;
+    linkedWorld = world;
+    timed = timeMs !== undefined;
+    unsettled = { size: zoom === undefined ? undefined : size, pin };
+    model.unknownWorld = undefined;
     model.place = instance && surface ? { instanceId: instance, surface } : null;
     model.framing = x === undefined && y === undefined && zoom === undefined;
     model.view.moveTo({ x, y, zoom });
@@ -55,23 +67,78 @@ export function linkView(model) {
 
   /** Chooses a place if there is none, and then goes to the link's world, once. */
   function settlePlace() {
+    if (unsettled) respell();
     const first = model.place ? null : firstPlace();
     if (first) model.enter(first);
+    if (unsettled?.size && model.view.width > 1) showArea(unsettled.size);
+    if (unsettled && !unsettled.size && model.place && rosterKnown() && model.cluster.catalog.answered) {
+      if (unsettled.pin) model.setPin({ x: unsettled.pin[0], y: unsettled.pin[1] });
+      unsettled = null;
+    }
+    if (wasEmpty && !model.empty) greetFirst();
+    wasEmpty = model.empty;
     if (linkedWorld === undefined || !model.place || !model.cluster.catalog.value || !model.can.history) return;
     const world = model.worlds.findLast(({ worldId, publicId }) => [worldId, publicId].includes(linkedWorld));
+    const all = model.cluster.instances.find(({ instanceId }) => instanceId === model.place?.instanceId)?.worlds ?? [];
+    if (!all.some(({ worldId, publicId }) => [worldId, publicId].includes(linkedWorld))) model.unknownWorld = linkedWorld;
     linkedWorld = undefined;
-    if (world?.toMs) model.showWorld(world);
+    if (world?.toMs && !timed) model.showWorld(world);
+  }
+
+  /** A link may call an instance by its display name, and spell any name in another case. */
+  function respell() {
+    const { directory, roster, following, place } = model;
+    const only = (/** @type {string[]} */ names) => (names.length === 1 ? names[0] : undefined);
+    if (following !== null) model.following = named(roster, following, ({ playerId }) => playerId)[0]?.playerId ?? following;
+    const { instanceId: id = "", surface: name = "" } = linkedPlace;
+    const byId = named(directory, id, ({ instanceId }) => instanceId);
+    const entries = byId.length > 0 ? byId : named(directory, id, (entry) => entry.name);
+    const surfaces = [...new Set((id ? entries : directory).flatMap((entry) => entry.surfaces.map(({ surface }) => surface)))];
+    const instanceId = only(entries.map((entry) => entry.instanceId)) ?? linkedPlace.instanceId;
+    const surface = only(named(surfaces, name, String)) ?? only(named(surfaces, name, gameName)) ?? linkedPlace.surface;
+    const stayed = samePlace(place, { instanceId: id, surface: name });
+    linkedPlace = { instanceId, surface };
+    if (stayed && instanceId && surface) model.enter({ instanceId, surface });
+  }
+
+  /** @param {number[]} size Of the sender's map. On another screen, all that it showed is brought into view. */
+  function showArea([width, height]) {
+    const { view } = model;
+    const corner = (/** @type {number} */ side) => ({
+      x: view.x + (side * width) / 2 / view.zoom,
+      y: view.y + (side * height) / 2 / view.zoom,
+    });
+    const same = Math.abs(width - view.width) < 1 && Math.abs(height - view.height) < 1;
+    if (!same) view.fit([corner(-1), corner(1)], { share: 1, closest: MAX_ZOOM });
+    unsettled = { pin: unsettled?.pin };
+    model.redraw();
+  }
+
+  /** The view on an empty server may be left from another one, such as the demo, and must not hide its first player. */
+  function greetFirst() {
+    const { cluster, place, view, directory } = model;
+    const online = cluster.store.roster();
+    const inView = model.live && place && cluster.store.castAt(place, performance.now()).players.some((at) => view.shows(at));
+    const known = model.instance?.surfaces.some(({ surface }) => surface === place?.surface) || model.scene.terrain;
+    const first = online.at(0) ?? busiestPlace(directory);
+    if (!first || inView || (known && online.length === 0)) return;
+    if (online.length > 0) model.goLive();
+    model.showPlace(first);
+    model.frameEveryone();
+  }
+
+  function rosterKnown() {
+    return model.live ? model.cluster.feed.status !== "connecting" : model.replay.roster.answered;
   }
 
   /** Waits for the instances and the roster, so that the first view is the busiest place and not the first heard of. */
   function firstPlace() {
-    const { cluster, replay, live, directory } = model;
-    const rosterKnown = live ? cluster.feed.status !== "connecting" : replay.roster.answered;
-    if (!rosterKnown || !cluster.catalog.answered) return null;
-    const { instanceId } = linkedPlace;
-    const unheardOf = instanceId === undefined ? null : { instanceId, surface: "nauvis" };
-    return busiestPlace(directory, linkedPlace) ?? unheardOf ?? busiestPlace(directory);
+    const { cluster, directory } = model;
+    if (!rosterKnown() || !cluster.catalog.answered) return null;
+    // What the link names stays, even if it is unheard of, so that the page can say so.
+    const { instanceId = busiestPlace(directory)?.instanceId, surface = "nauvis" } = linkedPlace;
+    return busiestPlace(directory, linkedPlace) ?? (instanceId === undefined ? null : { instanceId, surface });
   }
 
-  return { toLink, open, settleTime, settlePlace };
+  return { toLink, open, settleTime, settlePlace, placeSettled: () => unsettled === null };
 }

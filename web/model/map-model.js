@@ -2,8 +2,7 @@
 // scene-loop.js moves it on in time, and linked-view.js reads it from a link and writes it to one.
 
 import { Colours } from "../logic/colours.js";
-import { gameName } from "../logic/gps.js";
-import { busiestPlace, latestActivity, samePlace } from "../logic/places.js";
+import { latestActivity, samePlace } from "../logic/places.js";
 import { PlaybackClock } from "../logic/playback-clock.js";
 import { camerasAt, composeScene, NOBODY } from "../logic/scene.js";
 import { TimeFormat } from "../logic/time-format.js";
@@ -15,7 +14,6 @@ import { Replay } from "./replay.js";
 /** @import { ApiClient } from "../api/client.js" */
 /** @import { Place, Presence, World } from "../api/types.js" */
 /** @import { Abilities } from "../logic/access.js" */
-/** @import { Gps } from "../logic/gps.js" */
 /** @import { InstanceEntry } from "../logic/places.js" */
 /** @import { Overlay, Pin } from "../logic/scene.js" */
 /** @import { Spot } from "../logic/viewport.js" */
@@ -53,6 +51,8 @@ export class MapModel {
   revision = 0;
   /** @type {number | undefined} The time of a link that needs history. It stays in the URL, for after a sign-in. */
   withheldMs;
+  /** @type {string | undefined} A link's world that the instance has never had, until the viewer has read so. */
+  unknownWorld;
   /** The camera has not been placed, and frames the first players that it sees. */
   framing = true;
   /** `scene` is out of date. */
@@ -78,6 +78,12 @@ export class MapModel {
 
   get focus() {
     return { place: this.place, following: this.following, timeMs: this.clock.timeMs };
+  }
+
+  /** Whether the server has nothing to show, whatever place a link or an earlier server has left on view. */
+  get empty() {
+    if (!this.can.history || !this.cluster.catalog.value || this.scene.terrain) return false;
+    return !this.directory.some(({ surfaces }) => surfaces.length > 0);
   }
 
   /** The entry of the instance on view. */
@@ -176,27 +182,6 @@ export class MapModel {
   }
 
   /**
-   * Goes to a tag's spot. Unless an instance is given it is this one, or else another that has the surface.
-   * @param {Gps} gps
-   * @param {string} [instanceId]
-   * @returns {boolean} False if no instance has it.
-   */
-  goTo({ x, y, surface }, instanceId) {
-    const tagged = this.directory.map((entry) => ({
-      ...entry,
-      surfaces: entry.surfaces.filter((known) => [known.surface, gameName(known.surface)].includes(surface)),
-    }));
-    const place =
-      busiestPlace(tagged, { instanceId: instanceId ?? this.place?.instanceId }) ??
-      busiestPlace(tagged, { instanceId });
-    if (!place) return false;
-    this.lookAt(place, { x, y });
-    this.view.moveTo({ zoom: Math.max(2, this.view.zoom) });
-    this.pin = { x, y };
-    return true;
-  }
-
-  /**
    * @param {Place} place
    * @param {Spot} spot
    */
@@ -281,6 +266,7 @@ export class MapModel {
   enter({ instanceId, surface }) {
     if (samePlace({ instanceId, surface }, this.place)) return;
     this.place = { instanceId, surface };
+    this.unknownWorld = undefined;
     this.setPin(null);
   }
 }

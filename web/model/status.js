@@ -3,6 +3,7 @@
 import { coverageOf, isDamaged, whyPartial } from "../logic/lacks.js";
 import { formatDuration } from "../logic/time-format.js";
 import { inSentence } from "../logic/wording.js";
+import { unknownOnView } from "./unknown-on-view.js";
 
 /** @import { Coverage } from "../api/types.js" */
 /** @import { MapModel } from "./map-model.js" */
@@ -35,10 +36,9 @@ export function statusOf(model, localMs) {
   if (!model.can.history) return liveOnlyStatus(model);
   if (catalog.value === null && catalog.error !== null) return failed("The list of instances", catalog.error);
   if (catalog.value === null && !model.place) return { kind: "loading", message: "Loading the cluster…" };
-  if (!model.place && !model.directory.some(({ surfaces }) => surfaces.length > 0)) {
-    return catalog.value?.partial ? partial(catalog.value) : { kind: "empty" };
-  }
-  return model.live ? liveStatus(model) : playbackStatus(model);
+  if (model.empty) return catalog.value?.partial ? partial(catalog.value) : { kind: "empty" };
+  const status = model.live ? liveStatus(model) : playbackStatus(model);
+  return { ...status, ...unknownOnView(model) };
 }
 
 /**
@@ -69,7 +69,6 @@ function liveStatus(model) {
   if (model.scene.players.length > 0 || model.cluster.catalog.value === null) return { kind };
   if (model.cluster.catalog.value.partial) return partial(model.cluster.catalog.value);
   const surface = model.instance?.surfaces.find((entry) => entry.surface === model.place?.surface);
-  if (!surface && !model.scene.terrain) return { kind, message: "Nothing has been recorded on this surface." };
   if (!surface?.lastMs) return { kind, message: "Nobody is here now." };
   const action = { label: "Replay the last visit", run: () => model.playFrom(surface.lastMs - LAST_VISIT_MS) };
   return { kind, message: "Nobody is here now.", action };

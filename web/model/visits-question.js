@@ -93,6 +93,14 @@ export class VisitsQuestion {
   }
 
   /**
+   * Shows a camera's visit, and leaves the view and the playhead where they are.
+   * @param {Visit} visit
+   */
+  watch(visit) {
+    this.#watched = { visit, started: true };
+  }
+
+  /**
    * A spot means nothing in another place, so the question ends there. In another world or period it is asked again.
    * @param {number} localMs
    */

@@ -6,7 +6,7 @@ import { clamp } from "../logic/clamp.js";
 
 /**
  * @typedef {object} GestureHandler
- * @property {(at: Spot, touch: boolean) => void} tap
+ * @property {(at: Spot, touch: boolean, second: boolean) => void} tap `second` for that of a double click or tap.
  * @property {(by: Spot, at: Spot, start: Spot) => void} drag
  * @property {(at: Spot, start: Spot) => void} [drop] The end of a drag.
  * @property {(factor: number, at: Spot) => void} zoom By wheel or pinch.
@@ -16,6 +16,8 @@ import { clamp } from "../logic/clamp.js";
 
 /** A press that moves less than this is a tap. */
 const SLOP = { mouse: 4, touch: 10 };
+/** A press this soon after a tap, and this near, is the second of two. The hand is less steady in it. */
+const DOUBLE = { ms: 400, pixels: 16 };
 const PIXELS_PER_LINE = 32;
 
 /**
@@ -28,6 +30,12 @@ export function watchGestures(element, handler) {
   let start = { x: 0, y: 0 };
   /** @type {"tap" | "drag" | "pinch"} */
   let gesture = "tap";
+  let second = false;
+  /** The last tap anywhere, since a double tap on a sheet that closes ends on what was under it. */
+  let last = { x: 0, y: 0, timeMs: -Infinity };
+  document.addEventListener("pointerup", ({ clientX: x, clientY: y, timeStamp, target }) => {
+    last = { x, y, timeMs: target === element && gesture !== "tap" ? -Infinity : timeStamp };
+  });
 
   const pointOf = (/** @type {MouseEvent} */ event) => {
     const { left, top } = element.getBoundingClientRect();
@@ -40,6 +48,7 @@ export function watchGestures(element, handler) {
     start = pointOf(event);
     pressed.set(event.pointerId, start);
     gesture = pressed.size === 1 ? "tap" : "pinch";
+    second = event.timeStamp - last.timeMs < DOUBLE.ms && distance({ x: event.clientX, y: event.clientY }, last) < DOUBLE.pixels;
   });
 
   element.addEventListener("pointermove", (event) => {
@@ -47,7 +56,7 @@ export function watchGestures(element, handler) {
     const before = pressed.get(event.pointerId);
     if (!before) return handler.hover(event.pointerType === "touch" ? null : at);
     if (gesture === "tap") {
-      if (distance(at, start) < (event.pointerType === "touch" ? SLOP.touch : SLOP.mouse)) return;
+      if (distance(at, start) < (event.pointerType === "touch" || second ? SLOP.touch : SLOP.mouse)) return;
       gesture = "drag";
       element.classList.add("dragging");
       handler.hover(null);
@@ -67,7 +76,7 @@ export function watchGestures(element, handler) {
   const release = (/** @type {PointerEvent} */ event) => {
     if (!pressed.delete(event.pointerId)) return;
     element.classList.remove("dragging");
-    if (gesture === "tap" && event.type === "pointerup") handler.tap(pointOf(event), event.pointerType === "touch");
+    if (gesture === "tap" && event.type === "pointerup") handler.tap(pointOf(event), event.pointerType === "touch", second);
     if (gesture === "drag" && event.type === "pointerup") handler.drop?.(pointOf(event), start);
   };
   element.addEventListener("pointerup", release);

@@ -28,12 +28,11 @@ export function bindJourneyPanel(model, inquiry, closeList) {
   /** @param {PlayerTotals} totals */
   function factsOf(totals) {
     const { format } = model;
-    const hours = totals.playedMs / 3_600_000;
     return {
       [totals.online ? "Online on" : "Last on"]: nameOf(totals),
       "Last seen": `${format.date(totals.lastSeenMs)}, ${format.clock(totals.lastSeenMs)}`,
       "First seen": format.date(totals.firstSeenMs),
-      Played: hours < 1 ? formatDuration(totals.playedMs) : `${hours.toFixed(1)} h`,
+      Played: formatDuration(totals.playedMs),
       Travelled: counted(Math.round(totals.distance), "tile"),
     };
   }
@@ -64,9 +63,9 @@ export function bindJourneyPanel(model, inquiry, closeList) {
     if (!changed(player, journey.value, journey.error, format) || player === null) return;
 
     const { totals = null, stays = [] } = journey.value ?? {};
-    setText(byId("journey-name"), player);
-    byId("journey-name").style.color = colours.of(player);
-    const summary = totals ? counted(totals.sessions, "session") : "Nothing is recorded under exactly this name.";
+    setText(byId("journey-name"), totals?.playerId ?? player);
+    byId("journey-name").style.color = colours.of(totals?.playerId ?? player);
+    const summary = totals ? counted(totals.sessions, "session") : "Nothing is recorded under this name.";
     const facts = totals ? Object.entries(factsOf(totals)) : [];
     byId("journey-totals").replaceChildren(...facts.flatMap(([term, text]) => [make("dt", "", term), make("dd", "", text)]));
     showAnswer("journey", journey, { summary, items: stays, rowOf });

@@ -43,7 +43,7 @@ export function bindStage(model, tool) {
   const stage = { tool, canvas, spot, draw, update };
 
   watchGestures(element, {
-    tap: (at, touch) => stage.tool.tap(tile(at), touch),
+    tap: (at, touch, second) => (!second || stage.tool.takesDoubleClicks) && stage.tool.tap(tile(at), touch),
     drag: (by, at, start) => (stage.tool.drag ? stage.tool.drag(tile(start), tile(at), false) : model.pan(by.x, by.y)),
     drop: (at, start) => stage.tool.drag?.(tile(start), tile(at), true),
     zoom: (factor, at) => model.zoom(factor, at),

@@ -14,7 +14,8 @@ export function bindNotices(model) {
   let shown = { kind: "connecting" };
   let sinceMs = 0;
   byId("notice-action").addEventListener("click", () => shown.action?.run());
-  byId("unfollow").addEventListener("click", () => model.follow(null));
+  // It may appear under the second click of a double click on a player.
+  byId("unfollow").addEventListener("click", ({ detail }) => detail < 2 && model.follow(null));
 
   /**
    * @param {Status} status

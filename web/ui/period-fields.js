@@ -8,13 +8,20 @@ import { find } from "./dom.js";
 /** @param {Inquiry} inquiry */
 export function bindPeriodFields(inquiry) {
   const fields = ["visits-period", "legend-period", "download-period"].map((id) => find(id, HTMLSelectElement));
-  for (const field of fields) {
-    field.append(...PERIODS.map(({ id, label }) => new Option(label, id)));
-    field.addEventListener("change", () => inquiry.choosePeriod(PERIODS[field.selectedIndex]));
-  }
+  /** The usual periods, and the last that a report or a link gave. */
+  let offered = PERIODS;
+  const offer = () => {
+    for (const field of fields) field.replaceChildren(...offered.map(({ id, label }) => new Option(label, id)));
+  };
+  offer();
+  for (const field of fields) field.addEventListener("change", () => inquiry.choosePeriod(offered[field.selectedIndex]));
 
   return () => {
-    const { id } = inquiry.period;
-    for (const field of fields) if (field.value !== id) field.value = id;
+    const { period } = inquiry;
+    if (!offered.includes(period)) {
+      offered = [period, ...PERIODS];
+      offer();
+    }
+    for (const field of fields) if (field.value !== period.id) field.value = period.id;
   };
 }

@@ -1,6 +1,7 @@
 // A button that opens a searchable list, each entry of which says who is there.
 
 import { clamp } from "../logic/clamp.js";
+import { FIT, fitOf, sameName } from "../logic/names.js";
 import { inSentence } from "../logic/wording.js";
 import { byId, find, make, setAttribute, setText, show } from "./dom.js";
 
@@ -49,20 +50,21 @@ export function bindPicker(prefix, source) {
   }
 
   function render() {
-    const query = search.value.trim().toLowerCase();
-    const matches = (/** @type {string} */ text) => text.toLowerCase().includes(query);
+    const query = search.value.trim();
     const rankOf = (/** @type {Choice} */ { id }) => ranks.get(id) ?? ranks.size;
     shown = source
       .choices()
-      .filter(({ id, name, players }) => matches(name) || id === query || players.some(matches))
-      .sort((a, b) => rankOf(a) - rankOf(b));
+      .map((choice) => ({ choice, fit: query ? fitOfChoice(choice, query) : 0 }))
+      .filter(({ fit }) => fit < FIT.none)
+      .sort((a, b) => a.fit - b.fit || rankOf(a.choice) - rankOf(b.choice))
+      .map(({ choice }) => choice);
     active = clamp(active, 0, shown.length - 1);
 
     while (list.children.length > shown.length) list.lastElementChild?.remove();
     shown.forEach(({ id, name, players, idle }, index) => {
       const option = list.children[index] ?? addOption(index);
       const [title, count, detail] = option.children;
-      const names = query ? [...players.filter(matches), ...players.filter((other) => !matches(other))] : players;
+      const names = query ? players.toSorted((a, b) => fitOf(a, query) - fitOf(b, query)) : players;
       setText(title, name);
       setText(count, players.length > 0 ? `${players.length} online` : "");
       const listed = names.slice(0, NAMES_SHOWN).map(inSentence).join(", ");
@@ -116,4 +118,17 @@ export function bindPicker(prefix, source) {
     setText(byId(`${prefix}-count`), choice?.players.length ? String(choice.players.length) : "");
     if (popover.matches(":popover-open")) render();
   };
+}
+
+/**
+ * Its own name comes before its id, and that before a player's name that fits as well.
+ * @param {Choice} choice
+ * @param {string} query
+ */
+function fitOfChoice({ id, name, players }, query) {
+  // "12" is how people say "Server 12", whichever instance has that id.
+  const byNumber = /^\d+$/.test(query) && name.split(/\D+/).includes(query) ? FIT.otherCase + 0.25 : FIT.none;
+  const byId = sameName(id, query) ? FIT.otherCase + 0.5 : FIT.none;
+  const byPlayer = players.reduce((best, player) => Math.min(best, fitOf(player, query)), FIT.none);
+  return Math.min(fitOf(name, query), byNumber, byId, Math.max(byPlayer, FIT.otherCase) + 0.75);
 }

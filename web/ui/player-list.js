@@ -1,6 +1,6 @@
 // The searchable list of who is on. Only the rows in sight are in the DOM, so thousands of players cost little.
 
-import { compareNames } from "../logic/places.js";
+import { bestFirst } from "../logic/names.js";
 import { byId, find, make, setAttribute, setText, show } from "./dom.js";
 
 /** @import { Presence } from "../api/types.js" */
@@ -15,8 +15,11 @@ const HERE = "On this surface";
 const NEARBY = "On other surfaces";
 const ELSEWHERE = "On other instances";
 
-/** @param {MapModel} model */
-export function bindPlayerList(model) {
+/**
+ * @param {MapModel} model
+ * @param {(name: string) => Promise<void>} findPlayer
+ */
+export function bindPlayerList(model, findPlayer) {
   const search = find("player-search", HTMLInputElement);
   const scroller = byId("player-scroller");
   const list = byId("player-list");
@@ -32,9 +35,16 @@ export function bindPlayerList(model) {
     scroller.scrollTop = 0;
     rebuild();
   });
-  search.addEventListener("keydown", ({ key }) => {
-    const first = rows.find((row) => "presence" in row);
-    if (key === "Enter" && first && search.value) follow(first.presence.playerId);
+  search.addEventListener("keydown", (event) => {
+    const name = search.value.trim();
+    if (event.isComposing || !(event.key === "Escape" || (event.key === "Enter" && name))) return;
+    // Esc in an empty field goes on to the page's keys.
+    if (name) event.preventDefault();
+    if (event.key === "Enter") findPlayer(name);
+    search.value = "";
+    rebuild();
+    open(false);
+    byId("map").focus();
   });
   scroller.addEventListener("scroll", render);
   new ResizeObserver(render).observe(scroller);
@@ -67,11 +77,9 @@ export function bindPlayerList(model) {
   function rebuild() {
     const { roster, directory, place, live } = model;
     listed = roster;
-    const query = search.value.trim().toLowerCase();
+    const query = search.value.trim();
     const names = new Map(directory.map(({ instanceId, name }) => [instanceId, name]));
-    const found = roster
-      .filter(({ playerId }) => playerId.toLowerCase().includes(query))
-      .sort((a, b) => compareNames(a.playerId, b.playerId));
+    const found = bestFirst(roster, query);
 
     /** @param {Presence} presence */
     const groupOf = ({ instanceId, surface }) => {
@@ -79,7 +87,9 @@ export function bindPlayerList(model) {
       return surface === place.surface ? { heading: HERE, where: "" } : { heading: NEARBY, where: surface };
     };
     const grouped = found.map((presence) => ({ presence, ...groupOf(presence) }));
-    rows = [HERE, NEARBY, ELSEWHERE].flatMap((heading) => {
+    // The group of the best fit comes first, so that the top row is the one that Enter follows.
+    const headings = new Set([...(query ? grouped.slice(0, 1).map(({ heading }) => heading) : []), HERE, NEARBY, ELSEWHERE]);
+    rows = [...headings].flatMap((heading) => {
       const members = grouped
         .filter((member) => member.heading === heading)
         .map(({ presence, where }) => ({ key: `${presence.instanceId}\n${presence.playerId}`, presence, where }));
@@ -139,7 +149,8 @@ export function bindPlayerList(model) {
     swatch.style.background = model.colours.of(playerId);
     const button = make("button", "player", swatch, make("bdi", "name", playerId), make("bdi", "where"));
     button.title = `Follow ${playerId}`;
-    button.addEventListener("click", () => follow(model.following === playerId ? null : playerId));
+    // The second click of a double click would undo the first, or land on a row that has moved there.
+    button.addEventListener("click", ({ detail }) => detail < 2 && follow(model.following === playerId ? null : playerId));
     button.addEventListener("pointerenter", () => model.highlight(playerId));
     button.addEventListener("pointerleave", () => model.highlight(null));
     return make("li", "row", button);

@@ -1,13 +1,8 @@
-// The page's keys, and pasting a [gps=…] tag. The help dialog in index.html lists them.
+// The page's keys. The help dialog in index.html lists them.
 
-import { formatGps, instanceIn, parseGps } from "../logic/gps.js";
-import { periodAround, periodIn } from "../logic/periods.js";
 import { rotated } from "../logic/rail-draft.js";
-import { timeIn } from "../logic/time-words.js";
-import { inSentence } from "../logic/wording.js";
 import { find } from "./dom.js";
 import { ZOOM_STEP } from "./map-stage.js";
-import { toast } from "./toast.js";
 
 /** @import { Inquiry } from "../model/inquiry.js" */
 /** @import { MapModel } from "../model/map-model.js" */
@@ -19,7 +14,7 @@ const PAN_PIXELS = 64;
  * @param {MapModel} model
  * @param {Inquiry} inquiry
  * @param {RailPlan} plan
- * @param {Record<"search" | "copyTag" | "ask" | "toggleTerrain" | "toggleRail" | "closeList" | "dismiss", () => void>} commands
+ * @param {Record<"search" | "copyTag" | "ask" | "toggleTerrain" | "toggleRail" | "dismiss", () => void>} commands
  */
 export function bindShortcuts(model, inquiry, plan, commands) {
   /** @type {[keys: string[], run: (event: KeyboardEvent) => void][]} */
@@ -50,49 +45,31 @@ export function bindShortcuts(model, inquiry, plan, commands) {
     [["escape"], commands.dismiss],
   ];
 
+  /** @type {Element | null} A button that has the focus only because it was clicked, and not by the viewer's choice. */
+  let clicked = null;
+  document.addEventListener("pointerdown", ({ target }) => (clicked = target instanceof Element ? target.closest("button") : null));
+
   document.addEventListener("keydown", (event) => {
+    if (event.key === "Tab") clicked = null;
     // Many layouts type brackets with AltGr, which reports itself as Ctrl and Alt.
     const modified = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
     if (event.defaultPrevented || modified || document.querySelector("dialog[open], :popover-open")) return;
-    const owner = event.key === " " ? "input, select, button" : "input:not([type=checkbox], [readonly]), select";
-    if (event.target instanceof Element && event.target.matches(owner)) return;
+    if (event.target instanceof Element && event.target !== clicked && keepsKey(event.target, event.key)) return;
     const binding = bindings.find(([keys]) => keys.includes(event.key.toLowerCase()));
     if (!binding) return;
     event.preventDefault();
     binding[1](event);
   });
+}
 
-  const goToTag = (/** @type {string} */ text) => {
-    const gps = parseGps(text);
-    if (!gps && text.includes("[gps=")) toast("That tag is not a place. One looks like [gps=12,-3,nauvis].");
-    if (!gps) return false;
-    const instanceId = instanceIn(text, model.directory);
-    const time = periodIn(text) ? null : timeIn(text, model.format, model.cluster.nowMs);
-    if (time && time.from > model.cluster.nowMs) {
-      toast(`${model.format.full(time.from)} is in the future.`);
-    } else if (model.goTo(gps, instanceId)) {
-      commands.closeList();
-      const tags = text.split(/\[gps=/i).length - 1;
-      if (tags > 1) toast(`That has ${tags} tags. This is ${formatGps({ ...gps, surface: inSentence(gps.surface) })}.`, 8000);
-      if (time) model.seek(time.from);
-      inquiry.period = (time ? periodAround(time) : periodIn(text)) ?? inquiry.period;
-      inquiry.askAround(gps);
-    } else {
-      const where = instanceId === undefined ? "" : ` on ${inSentence(model.nameOf(instanceId))}`;
-      toast(`Nothing has been recorded on a surface named ${inSentence(gps.surface)}${where}.`);
-    }
-    return true;
-  };
-  document.addEventListener("paste", (event) => {
-    if (goToTag(event.clipboardData?.getData("text/plain") ?? "")) event.preventDefault();
-  });
-  // A phone's keyboard may put text into a field without a paste event.
-  const search = find("player-search", HTMLInputElement);
-  search.addEventListener("input", () => {
-    if (!parseGps(search.value)) return;
-    goToTag(search.value);
-    search.value = "";
-  });
+/**
+ * Whether a control needs a key for itself. A row that replays something has Enter for that, so that Space can pause it.
+ * @param {Element} control
+ * @param {string} key
+ */
+function keepsKey(control, key) {
+  if (key === "Escape") return false;
+  return control.matches(key === " " ? "input, select, button:not(.replay)" : "input:not([type=checkbox], [readonly]), select");
 }
 
 /** @param {KeyboardEvent} event */

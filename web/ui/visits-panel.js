@@ -7,10 +7,12 @@ import { counted, inSentence } from "../logic/wording.js";
 import { RADIUS } from "../model/visits-question.js";
 import { formatSpan, replayRow, showAnswer } from "./answer-rows.js";
 import { byId, find, make, setText, show } from "./dom.js";
+import { nobodyOnThisServer } from "./report-panel.js";
 
 /** @import { Gap, Visit } from "../api/types.js" */
 /** @import { Inquiry } from "../model/inquiry.js" */
 /** @import { MapModel } from "../model/map-model.js" */
+/** @import { PastedReport } from "../model/pasted-report.js" */
 
 const GAPS_SHOWN = 3;
 const NAMES_SHOWN = 6;
@@ -26,8 +28,9 @@ const REASONS = {
 /**
  * @param {MapModel} model
  * @param {Inquiry} inquiry
+ * @param {PastedReport} report
  */
-export function bindVisitsPanel(model, inquiry) {
+export function bindVisitsPanel(model, inquiry, report) {
   const radius = find("visits-radius", HTMLInputElement);
   const changed = watchChanges();
   [radius.min, radius.max] = [String(RADIUS.least), String(RADIUS.most)];
@@ -68,7 +71,7 @@ export function bindVisitsPanel(model, inquiry) {
     const { asked, answer: question } = inquiry.visits;
     const { format } = model;
     show(byId("visits"), asked !== null && inquiry.journey.player === null);
-    if (!changed(asked, question.value, question.error, format) || !asked) return;
+    if (!changed(asked, question.value, question.error, format, nobodyOnThisServer(report)) || !asked) return;
 
     const { area, span } = asked;
     const { visits = [], gaps = [] } = question.value ?? {};
@@ -82,6 +85,7 @@ export function bindVisitsPanel(model, inquiry) {
     let summary = `${counted(visits.length, "visit")} by ${names.slice(0, NAMES_SHOWN).map(inSentence).join(", ")}${others}`;
     if (names.length === 0) summary = gaps.length > 0 ? "Nobody was recorded here." : "Nobody was here.";
     if (names.length === 0 && question.value?.partial) summary = "No visit was found, but the answer is partial.";
+    if (names.length === 0) summary = nobodyOnThisServer(report) ?? summary;
     showAnswer("visits", question, { summary, warnings: describe(gaps), items: visits, rowOf });
   };
 }

@@ -55,7 +55,7 @@ mapTest("one paste names who was there, and one click shows it", async ({ spoor,
   await map.says("#visits-warnings", /Not reporting/);
 
   await paste(map, `[gps=812,-344,vulcanus] or [gps=1,2] on Server 12 at <t:${Math.round(minutesAgo(120) / 1000)}:R>`);
-  await map.says("#toast", /2 tags.*812/);
+  await map.says("#report-notes", /2 tags.*812/);
   await listsVisitors(map, ["early"]);
   await paste(map, "[gps=812,-344,vulcanus] on Server 12 in the last hour");
   await listsVisitors(map, ["eve", VANDAL]);

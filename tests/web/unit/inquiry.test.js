@@ -4,37 +4,14 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { allPages } from "../../../web/api/pages.js";
-import { instanceIn } from "../../../web/logic/gps.js";
 import { gridFor, heatColour } from "../../../web/logic/heat.js";
-import { periodIn, PERIODS, spanOf } from "../../../web/logic/periods.js";
+import { PERIODS, spanOf } from "../../../web/logic/periods.js";
 import { TimeFormat } from "../../../web/logic/time-format.js";
 import { timeIn } from "../../../web/logic/time-words.js";
 import { Viewport } from "../../../web/logic/viewport.js";
 import { worldAt, worldsOf } from "../../../web/logic/worlds.js";
 
 const HOUR = 3_600_000;
-
-test("a sentence names an instance by whole words outside its tag, and the longest name wins", () => {
-  const names = { 1: "Server 1", 12: "Server 12", 2: "2", m: "Main", e: "[EU] Main", v: "Vulcanus" };
-  const instances = Object.entries(names).map(([instanceId, name]) => ({ instanceId, name }));
-  for (const [text, expected] of [
-    ["wrecked at [gps=812,-344,vulcanus] on server 12.", "12"],
-    ["Server 1: [gps=1,2]", "1"],
-    ["[gps=1,2] on EU main", "e"],
-    ["[gps=1,2] on instance 2", "2"],
-    ["the remains at [gps=1,2,vulcanus] on Server 123 in the last 2 hours", undefined],
-  ]) {
-    assert.equal(instanceIn(text, instances), expected, text);
-  }
-});
-
-test("a sentence's period is the shortest that covers it", () => {
-  const texts = ["in the last hour", "past 10 min", "Last 3 hours", "last 2 weeks", "at last, home"];
-  assert.deepEqual(
-    texts.map((text) => periodIn(text)?.id),
-    ["1h", "15m", "6h", "all", undefined],
-  );
-});
 
 test("a sentence's time is a moment or a whole day, in the page's zone", () => {
   const [format, nowMs] = [new TimeFormat("Europe/Berlin"), Date.parse("2026-12-30T08:00Z")];

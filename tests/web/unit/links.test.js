@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { formatGps, parseGps } from "../../../web/logic/gps.js";
+import { formatGps, tagsIn } from "../../../web/logic/gps.js";
 import { formatLink, parseLink } from "../../../web/logic/link.js";
 
 test("a link carries any name there and back", () => {
@@ -16,12 +16,17 @@ test("a link carries any name there and back", () => {
     timeMs: 0,
     follow: "<ü🚂>",
     utc: true,
+    size: [390, 512],
+    pin: [1.5, -2],
+    near: [812, -344, 32],
+    period: [0, 1_790_000_000_000],
+    camera: "e,ve",
   };
   assert.deepEqual(parseLink(new URL(formatLink(link), "http://127.0.0.1/").hash), link);
 });
 
 test("a value that makes no sense costs only itself", () => {
-  assert.deepEqual(parseLink("#x=NaN&y=&zoom=-1&t=1e99&tz=mars&follow=&surface=gleba&%"), { surface: "gleba" });
+  assert.deepEqual(parseLink("#x=NaN&y=&zoom=-1&t=1e99&tz=mars&follow=&size=0,5&pin=1&near=1,,3&period=9,2&surface=gleba&%"), { surface: "gleba" });
 });
 
 test("a written time needs its zone", () => {
@@ -30,17 +35,15 @@ test("a written time needs its zone", () => {
 });
 
 test("a gps tag is found in a line of chat, and is on Nauvis unless it says otherwise", () => {
-  assert.deepEqual(parseGps("bo: biters at [gps=-12.5,40,Nauvis Orbit]!"), {
-    x: -12.5,
-    y: 40,
-    surface: "Nauvis Orbit",
-  });
-  assert.deepEqual(parseGps("[gps=1, 2]"), { x: 1, y: 2, surface: "nauvis" });
+  assert.deepEqual(tagsIn("bo: biters at [gps=-12.5,40,Nauvis Orbit]!"), [
+    { x: -12.5, y: 40, surface: "Nauvis Orbit", surfaceGiven: true },
+  ]);
+  assert.deepEqual(tagsIn("[gps=1, 2]"), [{ x: 1, y: 2, surface: "nauvis", surfaceGiven: false }]);
 });
 
 test("a broken tag, or one beyond the world, is no tag", () => {
   for (const text of ["", "[gps=1]", "[gps=a,b]", "[gps=1,2", "[gps=9000000,0]"])
-    assert.equal(parseGps(text), null, text);
+    assert.deepEqual(tagsIn(text), [], text);
 });
 
 test("a spot is copied to a tenth of a tile", () => {

@@ -68,7 +68,9 @@ test("a typed time is read in that zone, in summer and in winter", () => {
   assert.equal(format.fromInput(""), null);
 });
 
-test("a duration is written in its largest unit", () => {
+test("a duration is written in its two largest units, and the smaller is rounded", () => {
+  const lengths = [150_000, HOUR - 400, 2 * HOUR - 60_000, 2 * HOUR - 20_000, 47.5 * HOUR, 71.9 * HOUR, 219 * HOUR];
+  assert.deepEqual(lengths.map(formatDuration), ["2 min 30 s", "1 h", "1 h 59 min", "2 h", "47 h 30 min", "3 d", "9 d 3 h"]);
   assert.deepEqual([-5, 45_000, 59_900, 3 * HOUR, 216 * HOUR].map(formatDuration), [
     "0 s",
     "45 s",

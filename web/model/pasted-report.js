@@ -1,0 +1,151 @@
+// A pasted report on its way to an answer: how it was read, what the viewer corrected, and, when it names no server,
+// who was at its spot on each of them.
+
+import { Held } from "../api/held.js";
+import { allPages } from "../api/pages.js";
+import { DEFAULT_PERIOD, periodOver } from "../logic/periods.js";
+import { filterOf, samePlace } from "../logic/places.js";
+import { readReport } from "../logic/report.js";
+import { RADIUS } from "./visits-question.js";
+
+/** @import { ApiClient } from "../api/client.js" */
+/** @import { NearQuery, Place } from "../api/types.js" */
+/** @import { Period } from "../logic/periods.js" */
+/** @import { Corrections, Reading } from "../logic/report.js" */
+/** @import { Inquiry } from "./inquiry.js" */
+/** @import { MapModel } from "./map-model.js" */
+
+/** @typedef {{place: Place, names: string[], lastMs: number}} Finding Who visited the spot on one server. */
+
+/** So many servers are asked at once, which leaves the browser connections for the map. */
+const AT_ONCE = 3;
+const LEAST_ZOOM = 2;
+
+export class PastedReport {
+  /** @type {Reading | null} Null again once the viewer has gone on to another question. */
+  reading = null;
+  /** @type {Corrections} */
+  corrections = {};
+  /** @type {Period | null} The period that was read, which the viewer may have changed since. */
+  period = null;
+  /** @type {Held<{findings: Finding[], partial: boolean}>} The latest visit first. */
+  survey;
+
+  #model;
+  #inquiry;
+  #api;
+  #text = "";
+  #unread = false;
+  /** Whether the map may still move to a server that has visits. */
+  #roaming = false;
+
+  /**
+   * @param {MapModel} model
+   * @param {Inquiry} inquiry
+   * @param {ApiClient} api
+   */
+  constructor(model, inquiry, api) {
+    this.#model = model;
+    this.#inquiry = inquiry;
+    this.#api = api;
+    this.survey = new Held(api.revisions, () => model.changed());
+  }
+
+  /** @param {string} text It has a tag. */
+  paste(text) {
+    this.#text = text;
+    this.correct({});
+  }
+
+  /** @param {Corrections} corrections */
+  correct(corrections) {
+    this.dismiss();
+    this.corrections = corrections;
+    this.#unread = true;
+  }
+
+  dismiss() {
+    this.reading = null;
+    this.survey.drop();
+    this.#model.changed();
+  }
+
+  /** @param {Place} place One of the reading's, on which the same question is asked. */
+  showOn(place) {
+    if (!this.reading) return;
+    const [model, { x, y }] = [this.#model, this.reading.tag];
+    this.#roaming = false;
+    model.view.moveTo({ zoom: Math.max(LEAST_ZOOM, model.view.zoom) });
+    model.lookAt(place, { x, y });
+    model.setPin({ x, y });
+    this.#inquiry.askAround({ x, y });
+  }
+
+  /** @param {number} localMs */
+  poll(localMs) {
+    const { cluster } = this.#model;
+    // Until the servers are known, every one would be unknown.
+    if (this.#unread && cluster.catalog.value !== null && cluster.timeKnown) this.#read();
+    const { reading } = this;
+    if (!reading || reading.question !== null) return;
+    const { asked } = this.#inquiry.visits;
+    const { x, y } = reading.tag;
+    if (!asked || Math.hypot(asked.area.x - x, asked.area.y - y) > 0.1) return this.dismiss();
+    if (reading.places.length === 1) return;
+
+    const query = { x: asked.area.x, y: asked.area.y, radius: asked.area.radius, ...asked.span };
+    const ask = (/** @type {AbortSignal} */ signal) => this.#search(reading.places, query, signal);
+    this.survey.keep({ about: query, reads: { history: {} }, ask }, localMs);
+    const findings = this.survey.value?.findings ?? [];
+    if (!this.#roaming || !this.survey.answered) return;
+    this.#roaming = false;
+    if (findings.length > 0 && !findings.some(({ place }) => samePlace(place, asked.area.place))) this.showOn(findings[0].place);
+  }
+
+  #read() {
+    const [model, inquiry] = [this.#model, this.#inquiry];
+    const nowMs = Math.floor(model.cluster.nowMs);
+    const setting = { instances: model.directory, nowMs, zone: model.format.zone };
+    const reading = (this.reading = readReport(this.#text, setting, this.corrections));
+    this.#unread = false;
+    // The last answer would pass for this report's.
+    inquiry.visits.close();
+    if (!reading || reading.question !== null) return;
+
+    const { places, span, momentMs, assumed } = reading;
+    // All of the places are searched, so the one on view is as good as any to begin with.
+    const place = places.find(({ instanceId }) => instanceId === model.place?.instanceId) ?? places[0];
+    const upToNow = momentMs === null && span.to === nowMs;
+    this.period = assumed.includes("period") ? DEFAULT_PERIOD : periodOver(upToNow ? { ...span, to: Infinity } : span);
+    inquiry.choosePeriod(this.period);
+    inquiry.visits.radius = RADIUS.usual;
+    model.enter(place);
+    model.goLive();
+    if (!upToNow) model.seek(momentMs ?? span.from);
+    this.showOn(place);
+    this.#roaming = true;
+  }
+
+  /**
+   * @param {Place[]} places
+   * @param {NearQuery} query
+   * @param {AbortSignal} signal
+   */
+  async #search(places, query, signal) {
+    /** @type {Finding[]} */
+    const findings = [];
+    let partial = false;
+    const waiting = places.values();
+    const work = async () => {
+      for (const place of waiting) {
+        const answer = await allPages((cursor) => this.#api.near({ ...query, ...filterOf(place), cursor }, signal));
+        const visits = answer.pages.flatMap((page) => page.visits).sort((a, b) => b.enterMs - a.enterMs);
+        const names = [...new Set(visits.map(({ playerId }) => playerId))];
+        partial ||= answer.partial;
+        if (visits.length > 0) findings.push({ place, names, lastMs: visits[0].enterMs });
+      }
+    };
+    await Promise.all(Array.from({ length: AT_ONCE }, work));
+    return { findings: findings.sort((a, b) => b.lastMs - a.lastMs), partial };
+  }
+}
