@@ -10,7 +10,7 @@ let browser;
 before(async () => (browser = await launchChromium()));
 after(() => browser?.close());
 
-/** `body` gets `{spoor, map, browser}`. `options` are those of Playwright's browser context. */
+/** `body` gets `{spoor, map, browser}` and the test, for subtests. `options` are those of Playwright's browser context. */
 export function mapTest(name, body, options) {
   declare(name, (...usual) => Spoor.start(...usual), body, options);
 }
@@ -20,22 +20,22 @@ export function guardedMapTest(name, flags, body) {
   declare(
     name,
     (...usual) => Spoor.startGuarded(...usual, ...flags),
-    (given) => {
+    (given, context) => {
       // The browser logs every 401.
       given.map.expectsNetworkErrors = true;
-      return body(given);
+      return body(given, context);
     },
   );
 }
 
 function declare(name, start, body, options) {
-  test(name, { timeout: 180_000 }, async () => {
+  test(name, { timeout: 180_000 }, async (context) => {
     // However slow the machine, a player who stands still stays online.
     const spoor = await start("--live-silence=10m", "--terrain-interval=200ms");
     try {
       const map = await MapPage.create(browser, options);
       try {
-        await body({ spoor, map, browser });
+        await body({ spoor, map, browser }, context);
       } finally {
         await map.close();
       }
