@@ -50,7 +50,7 @@ async fn pages_of_csv_join_into_one_file_with_a_row_for_each_point_or_visit() {
 
     for (path, columns, rows) in [
         ("/v1/paths?kind=player", "playerId,instanceId,surface,time,timeMs,tick,x,y,kind,sessionId,leg", points),
-        (&near, "playerId,kind,instanceId,surface,enter,exit,closest,distance", visits),
+        (&near, "playerId,kind,instanceId,surface,enter,exit,closest,distance,worldId", visits),
     ] {
         let whole = get(&spoor, path, "text/csv", "identity").await;
         assert_eq!(whole.header("content-type"), Some("text/csv; charset=utf-8"));

@@ -209,6 +209,7 @@ mod tests {
             name: name.parse().ok(),
             last_heard_ms: 0,
             worlds: Vec::new(),
+            charted: Vec::new(),
             surfaces: Vec::new(),
         });
         instance(&instances, wanted, spelling).map_or_else(|error| error.to_string(), |it| it.instance_id.to_string())

@@ -47,7 +47,7 @@ async fn reply(reader: Reader, budget: Arc<Budget>, request: Request) {
 
 async fn answer(reader: &Reader, request: &Request) -> Result<Value, Problem> {
     let (instance, surface) = parse(&request.body).map_err(Problem::bad_request)?;
-    let file = PositionsFile::find(reader, &instance, &surface).await?;
+    let file = PositionsFile::find(reader, &instance, &surface, None).await?;
     let Some(bytes) = file.up_to(request.max_reply_bytes().saturating_sub(ENVELOPE_BYTES) / 4 * 3).await? else {
         return Err(Problem::bad_request(format_args!(
             "the file does not fit in a NATS message: use GET /v1/instances/{}/surfaces/{}/positions",

@@ -23,7 +23,7 @@ pub const ROWS_HEADER: &str = "spoor-rows";
 pub const PATHS_COLUMNS: &str = "\u{feff}playerId,instanceId,surface,time,timeMs,tick,x,y,kind,sessionId,leg\r\n";
 
 /// The line before the rows of [`visits`].
-pub const VISITS_COLUMNS: &str = "\u{feff}playerId,kind,instanceId,surface,enter,exit,closest,distance\r\n";
+pub const VISITS_COLUMNS: &str = "\u{feff}playerId,kind,instanceId,surface,enter,exit,closest,distance,worldId\r\n";
 
 /// The line before the rows of [`export`].
 pub const EXPORT_COLUMNS: &str = "playerId,instanceId,surface,kind,sessionId,leg,utc,timeMs,tick,x,y\r\n";
@@ -76,11 +76,12 @@ pub fn paths(sessions: Vec<SessionPath>) -> impl Iterator<Item = io::Result<Vec<
 /// A row for each visit to a spot of one surface.
 pub fn visits(instance: &InstanceId, surface: &Surface, visits: &[Visit]) -> io::Result<Vec<u8>> {
     let mut text = Vec::new();
-    for Visit { player_id, kind, enter_ms, exit_ms, closest_ms, distance, .. } in visits {
-        let names = [player_id.as_str(), word(*kind), instance.as_str(), surface.as_str()].map(guarded);
+    for Visit { player_id, kind, world_id, enter_ms, exit_ms, closest_ms, distance, .. } in visits {
+        let world = world_id.as_ref().map_or("", WorldId::as_str);
+        let names = [player_id.as_str(), word(*kind), instance.as_str(), surface.as_str(), world].map(guarded);
         let passage = [utc(*enter_ms)?, utc(*exit_ms)?, utc(*closest_ms)?, distance.to_string()];
         let mut row = writer(&names);
-        row.write_record(names.iter().chain(&passage))?;
+        row.write_record(names[..4].iter().chain(&passage).chain(&names[4..]))?;
         text.extend(finish(row)?);
     }
     Ok(text)

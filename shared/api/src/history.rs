@@ -65,9 +65,13 @@ pub struct Instance {
     pub worlds: Vec<World>,
     /// Where anyone has been, in the order of their names.
     pub surfaces: Vec<SurfaceSpan>,
+    /// The surfaces that have terrain in its latest world, whether or not anyone has been there.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<String>)]
+    pub charted: Vec<Surface>,
 }
 
-/// One generation of an instance's map.
+/// One generation of an instance's map. A world that came back is listed once for each run.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct World {
@@ -82,6 +86,13 @@ pub struct World {
     pub from_ms: i64,
     /// The next world's first heartbeat, or null for the latest.
     pub to_ms: Option<i64>,
+    /// Where anyone was during this run, in the order of their names. The latest `toMs` is its last activity.
+    #[serde(default)]
+    pub surfaces: Vec<SurfaceSpan>,
+    /// The surfaces that have terrain in it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<String>)]
+    pub charted: Vec<Surface>,
 }
 
 /// The time for which a surface has history.

@@ -1,7 +1,7 @@
 //! The answers that are worked out of the paths: who was near, who was where, and where time was spent.
 
 use serde::{Deserialize, Serialize};
-use spoor_model::{InstanceId, Kind, PlayerId, Surface};
+use spoor_model::{InstanceId, Kind, PlayerId, Surface, WorldId};
 use spoor_paths::{EndReason, SessionId};
 use utoipa::ToSchema;
 
@@ -35,6 +35,10 @@ pub struct Visit {
     /// The session that it is part of.
     #[schema(value_type = String)]
     pub session_id: SessionId,
+    /// The world that it was in, as `/v1/instances` names it. Left out if the instance has reported none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub world_id: Option<WorldId>,
     /// When it began.
     pub enter_ms: i64,
     /// When it ended, or the latest sample if it goes on.

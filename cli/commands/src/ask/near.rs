@@ -148,6 +148,7 @@ fn searched(
                 clock_corrected: None,
                 worlds: Vec::new(),
                 surfaces: Vec::new(),
+                charted: Vec::new(),
             });
         }
     }
@@ -206,11 +207,14 @@ fn is_reached(place: &ErasedPlace, window: Window) -> bool {
     window.overlaps(Window { from_ms: place.from_ms, to_ms: place.to_ms })
 }
 
+/// A visit on a server that has had several worlds says which one it was in.
 fn visits_table(instances: &[Instance], visits: &[On<'_, Linked<Visit>>]) -> String {
+    let was_reset = |id: &InstanceId| instances.iter().any(|it| it.instance_id == *id && it.worlds.len() > 1);
     let rows = visits.iter().map(|On { instance_id, found: Linked { row, link } }| {
         [
             row.player_id.to_string(),
             names::short_label(instances, instance_id),
+            row.world_id.as_ref().map(ToString::to_string).unwrap_or_default(),
             if row.kind == Kind::Camera { "remote view" } else { "in person" }.to_owned(),
             wording::time(row.enter_ms),
             wording::duration(row.exit_ms - row.enter_ms),
@@ -218,7 +222,16 @@ fn visits_table(instances: &[Instance], visits: &[On<'_, Linked<Visit>>]) -> Str
             link.clone(),
         ]
     });
-    table(["PLAYER", "INSTANCE", "HOW", "ARRIVED", "STAYED", "CLOSEST", "WATCH"], &["STAYED", "CLOSEST"], rows)
+    let headings = ["PLAYER", "INSTANCE", "WORLD", "HOW", "ARRIVED", "STAYED", "CLOSEST", "WATCH"];
+    let numbers = ["STAYED", "CLOSEST"];
+    if visits.iter().any(|visit| was_reset(visit.instance_id)) {
+        return table(headings, &numbers, rows);
+    }
+    table(without_world(headings), &numbers, rows.map(without_world))
+}
+
+fn without_world<T>([player, instance, _, how, arrived, stayed, closest, watch]: [T; 8]) -> [T; 7] {
+    [player, instance, how, arrived, stayed, closest, watch]
 }
 
 /// They are part of the result: a list that is passed on without them would clear people wrongly.

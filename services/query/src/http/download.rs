@@ -8,7 +8,7 @@ use axum::{
 use futures_util::StreamExt;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use spoor_api::history::PARTIAL_HEADER;
-use spoor_model::{InstanceId, Surface};
+use spoor_model::{InstanceId, Surface, WorldId};
 use spoor_runtime::{Params, Problem};
 use tokio::time::Instant;
 
@@ -21,15 +21,16 @@ use crate::{limits::Turn, reading::PositionsFile};
 /// A longer file is read twice, to check it and then to send it, and never held.
 const HELD_BYTES: usize = 4 << 20;
 
-pub async fn positions(caller: Caller, params: Params) -> Result<Response, Problem> {
+pub async fn positions(caller: Caller, mut params: Params) -> Result<Response, Problem> {
+    let world = params.take("world")?;
     params.finish()?;
     let (instance, surface) = caller.in_path.place();
 
     // The deadline comes before a segment that was merged in the meantime leaves the store.
     let deadline = Instant::now() + LONGEST;
     let question = |turn| async {
-        let file = PositionsFile::find(&caller.reader, &instance, &surface).await?;
-        respond(file, &instance, &surface, turn, deadline).await
+        let file = PositionsFile::find(&caller.reader, &instance, &surface, world.clone()).await?;
+        respond(file, &instance, &surface, world.as_ref(), turn, deadline).await
     };
     caller.service.budget.budgeted_to(LONGEST / 3, question).await
 }
@@ -38,6 +39,7 @@ async fn respond(
     file: PositionsFile,
     instance: &InstanceId,
     surface: &Surface,
+    world: Option<&WorldId>,
     mut turn: Turn<'_>,
     deadline: Instant,
 ) -> Result<Response, Problem> {
@@ -55,7 +57,9 @@ async fn respond(
         }
     };
     if length == 0 && !file.partial {
-        let detail = format_args!("no player has been on surface {surface} of instance {instance}: see /v1/instances");
+        let when = world.map(|world| format!(" in world {world}")).unwrap_or_default();
+        let detail =
+            format_args!("no player has been on surface {surface} of instance {instance}{when}: see /v1/instances");
         return Err(Problem::new(StatusCode::NOT_FOUND, detail));
     }
     let headers = [

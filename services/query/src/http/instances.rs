@@ -1,4 +1,4 @@
-//! `GET /v1/instances`. It needs the catalog, and at most a few indexes.
+//! `GET /v1/instances`. It needs the catalog, the atlas, and the indexes of segments that span a reset.
 
 use axum::Json;
 use spoor_api::history::{Instance, Instances};
@@ -20,14 +20,19 @@ pub async fn list(caller: Caller, mut params: Params) -> Result<Json<Instances>,
 async fn answer(reader: &Reader, filter: Filter, with_erased: bool) -> Result<Instances, Problem> {
     let view = reader.view(Filter { window: Window::ALL, world: None, ..filter.clone() }, Detail::Outline).await?;
     let runs = view.runs_of(&filter)?;
-    let mut surfaces = view.surfaces(&runs).await?;
+    let mut known = view.instances();
+    view.add_surfaces(&runs, &mut known).await?;
+    view.add_charted(&mut known).await;
     let mut instances = Vec::new();
-    for (instance_id, InstanceFacts { name, worlds, skew, reporting }) in view.instances() {
-        let surfaces = surfaces.remove(&instance_id).unwrap_or_default();
+    for (instance_id, InstanceFacts { name, worlds, skew, reporting, surfaces, charted, last_charted_ms }) in known {
         let Reporting { stretches, last_heard_ms } = reporting;
         let reported =
             filter.surface.is_none() && stretches.iter().any(|stretch| runs.iter().any(|run| stretch.overlaps(*run)));
-        if reported || !surfaces.is_empty() {
+        // Terrain has no past, so it answers no question about a time.
+        let last_charted_ms = last_charted_ms.filter(|_| runs == [Window::ALL]);
+        let is_heard = reported || !surfaces.is_empty();
+        if is_heard || last_charted_ms.is_some() {
+            let last_heard_ms = last_charted_ms.filter(|_| !is_heard).map_or(last_heard_ms, |ms| ms.min(now_ms()));
             let last_heard_ms = surfaces.iter().map(|span| span.to_ms.min(now_ms())).fold(last_heard_ms, i64::max);
             let (clock_skew_ms, clock_corrected) = skew.map(|skew| (skew.rounded_ms(), skew.is_corrected)).unzip();
             instances.push(Instance {
@@ -38,6 +43,7 @@ async fn answer(reader: &Reader, filter: Filter, with_erased: bool) -> Result<In
                 clock_skew_ms,
                 clock_corrected,
                 surfaces,
+                charted,
             });
         }
     }

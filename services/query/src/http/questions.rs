@@ -63,9 +63,11 @@ pub async fn near(caller: Caller, headers: HeaderMap, mut params: Params) -> Res
     }
 
     let unwatched = caller.service.budget.limited(gaps::find(&caller.reader, &filter, &place, now_ms)).await?;
-    let surface = place.1.clone();
-    let question =
-        |world: Window| Visits::new(surface, circle, asked.intersection(world).unwrap_or(Window::NEVER), first);
+    let (instance, surface) = place.clone();
+    let question = |view: &View| {
+        let window = asked.intersection(view.window()).unwrap_or(Window::NEVER);
+        Visits::new(surface, circle, window, view.world_runs(&instance), first)
+    };
     answer(
         &caller,
         Filter { surface: None, window: Visits::bearing_on(asked), ..filter },
@@ -99,7 +101,7 @@ pub async fn players(caller: Caller, mut params: Params) -> Result<Response, Pro
     let (limit, first) = (filters::limit(&mut params)?, params.take("cursor")?);
     params.finish()?;
 
-    let question = |window| PlayerList::new(window, first, limit, now_ms());
+    let question = |view: &View| PlayerList::new(view.window(), first, limit, now_ms());
     answer(&caller, filter, question, |list, view| Json(list.page(view.coverage()))).await
 }
 
@@ -110,7 +112,7 @@ pub async fn journey(caller: Caller, mut params: Params) -> Result<Response, Pro
     let (limit, first) = (filters::limit(&mut params)?, params.take("cursor")?.unwrap_or(Cursor::FIRST));
     params.finish()?;
 
-    let question = |window| Stays::new(window, first, limit);
+    let question = |view: &View| Stays::new(view.window(), first, limit);
     answer(&caller, filter, question, |stays, view| Json(stays.journey(view.coverage()))).await
 }
 
@@ -120,7 +122,7 @@ pub async fn sessions(caller: Caller, mut params: Params) -> Result<Response, Pr
     let (limit, first) = (filters::limit(&mut params)?, params.take("cursor")?.unwrap_or(Cursor::FIRST));
     params.finish()?;
 
-    let question = |window| Stays::new(window, first, limit);
+    let question = |view: &View| Stays::new(view.window(), first, limit);
     answer(&caller, filter, question, |stays, view| Json(stays.page(view.coverage()))).await
 }
 
@@ -136,20 +138,20 @@ pub async fn heatmap(caller: Caller, mut params: Params) -> Result<Response, Pro
     }
 
     let cells = Cells::covering(side.unwrap_or(DEFAULT_CELL), min, max);
-    let question = |window| Heat::new(cells, window, caller.service.budget.config.max_cells);
+    let question = |view: &View| Heat::new(cells, view.window(), caller.service.budget.config.max_cells);
     answer(&caller, filter, question, |heat, view| Json(heat.into_map(view.coverage()))).await
 }
 
-/// Puts a question about the window, which is known once the world is, and shapes its answer.
+/// Puts a question about the view, whose window is known once the world is, and shapes its answer.
 async fn answer<Q: Question, A: IntoResponse>(
     caller: &Caller,
     filter: Filter,
-    question: impl FnOnce(Window) -> Q,
+    question: impl FnOnce(&View) -> Q,
     shape: impl FnOnce(Q, &View) -> A + Send + 'static,
 ) -> Result<Response, Problem> {
     let work = |mut turn| async move {
         let view = caller.reader.view(filter, Detail::Track).await?;
-        let question = question(view.window());
+        let question = question(&view);
         let (question, view, reservation) = scan::run(view, &mut turn, question).await?;
         compute(move || delivery::holding_whole(shape(question, &view).into_response(), reservation)).await
     };

@@ -1,7 +1,7 @@
 //! Who was within a circle, and when.
 
 use spoor_api::questions::Visit;
-use spoor_model::{Surface, Window};
+use spoor_model::{Surface, Window, WorldId};
 use spoor_paths::{Circle, Passage, Piece, SessionInfo, leg};
 
 use super::{
@@ -20,6 +20,8 @@ pub struct Visits {
     surface: Surface,
     circle: Circle,
     window: Window,
+    /// The parts of the window, each with the world that ran then. A reset ends every visit.
+    runs: Vec<(Option<WorldId>, Window)>,
     first: Cursor,
     blocks: Vec<BlockId>,
     parts: Vec<Part>,
@@ -30,6 +32,8 @@ pub struct Visits {
 struct Part {
     session: SessionInfo,
     passage: Passage,
+    /// Its place among the runs.
+    run: usize,
     /// The numbers, within the session, of the piece's first and last points.
     piece: (u64, u64),
     /// Whether it includes those points, which the neighbouring pieces share.
@@ -38,8 +42,16 @@ struct Part {
 }
 
 impl Visits {
-    pub fn new(surface: Surface, circle: Circle, window: Window, first: Cursor) -> Self {
-        Self { surface, circle, window, first, blocks: Vec::new(), parts: Vec::new(), holes: Holes::default() }
+    pub fn new(
+        surface: Surface,
+        circle: Circle,
+        window: Window,
+        worlds: Vec<(WorldId, Window)>,
+        first: Cursor,
+    ) -> Self {
+        let part = |(world, run)| Some((Some(world), window.intersection(run)?));
+        let runs = if worlds.is_empty() { vec![(None, window)] } else { worlds.into_iter().filter_map(part).collect() };
+        Self { surface, circle, window, runs, first, blocks: Vec::new(), parts: Vec::new(), holes: Holes::default() }
     }
 
     /// The time that has to be looked through for the visits and the holes in `window`.
@@ -61,10 +73,11 @@ impl Visits {
         let last = visits.get(limit - 1).map(cursor);
         let count = visits.partition_point(|visit| last.is_none_or(|last| cursor(visit) <= last));
         let next = visits.get(count).map(cursor);
-        let visits = visits.into_iter().take(count).map(|Part { session, passage, .. }| Visit {
+        let visits = visits.into_iter().take(count).map(|Part { session, passage, run, .. }| Visit {
             player_id: session.player,
             kind: session.kind,
             session_id: session.id,
+            world_id: self.runs[run].0.clone(),
             enter_ms: passage.enter_ms,
             exit_ms: passage.exit_ms,
             closest_ms: passage.closest_ms,
@@ -101,8 +114,10 @@ impl Question for Visits {
     fn add(&mut self, _: Place<'_>, piece: &Piece) -> Result<(), Overflow> {
         self.holes.add(piece);
         let numbers = (piece.offset, piece.offset + piece.point_count() as u64 - 1);
-        for (place, points) in piece.legs.iter().enumerate() {
-            let points = leg::cut(points, self.window);
+        let runs = self.runs.iter().enumerate().filter(|(_, (_, window))| window.overlaps(piece.window()));
+        let legs = runs.flat_map(|run| piece.legs.iter().enumerate().map(move |leg| (run, leg)));
+        for ((run, (_, window)), (place, points)) in legs {
+            let points = leg::cut(points, *window);
             let passages = self.circle.passages(&points);
             let has_first = place == 0 && points.first().is_some_and(|first| self.circle.contains(first));
             let has_last =
@@ -110,6 +125,7 @@ impl Question for Visits {
             self.parts.extend(passages.iter().enumerate().map(|(count, passage)| Part {
                 session: piece.session.clone(),
                 passage: *passage,
+                run,
                 piece: numbers,
                 has_first: has_first && count == 0,
                 has_last: has_last && count + 1 == passages.len(),
@@ -124,9 +140,9 @@ impl Question for Visits {
 
 /// Makes one of the parts that meet at the point which two pieces share.
 fn join(mut parts: Vec<Part>) -> Vec<Part> {
-    parts.sort_by_key(|part| (part.session.id, part.piece));
+    parts.sort_by_key(|part| (part.session.id, part.run, part.piece));
     parts.dedup_by(|next, visit| {
-        let meet = visit.session.id == next.session.id && visit.piece.1 == next.piece.0;
+        let meet = visit.session.id == next.session.id && visit.run == next.run && visit.piece.1 == next.piece.0;
         let joined = meet && visit.has_last && next.has_first;
         if joined {
             visit.passage.extend(next.passage);

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures_util::future::join_all;
 use quick_cache::sync::Cache;
 use spoor_bus::Bus;
 use spoor_model::{InstanceId, Partition, WorldId};
@@ -74,6 +75,14 @@ impl TerrainCache {
     /// The atlas of an instance's partition, no older than [`FRESH_FOR`].
     pub async fn recent_atlas(&self, instance: &InstanceId) -> Result<Arc<Atlas>, Problem> {
         self.partition_of(instance).atlas(FRESH_FOR).await
+    }
+
+    /// The recent atlas of an instance's partition, or those of all. One that cannot be read is left out, since damaged
+    /// terrain must not take the list of instances with it. The terrain's own routes report it.
+    pub async fn readable_atlases(&self, instance: Option<&InstanceId>) -> Vec<Arc<Atlas>> {
+        let caches =
+            instance.map_or(&self.partitions[..], |instance| std::slice::from_ref(self.partition_of(instance)));
+        join_all(caches.iter().map(|cache| cache.atlas(FRESH_FOR))).await.into_iter().flatten().collect()
     }
 
     /// The atlas of an instance's partition as the store has it now.

@@ -1,12 +1,17 @@
-//! What a view tells of instances: their names, their worlds, and the times of their play.
+//! What a view tells of instances: their names, their worlds, their surfaces, and the times of their play.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 
 use spoor_api::history::{SurfaceSpan, World};
-use spoor_model::{InstanceId, InstanceLog, InstanceName, Reporting, Skew, Window};
+use spoor_model::{InstanceId, InstanceLog, InstanceName, Reporting, Skew, Surface, Window, WorldId};
 use spoor_runtime::Problem;
+use spoor_store::terrain::Sheet;
 
-use super::{source::Source, view::View};
+use super::{
+    source::{Place, Source},
+    view::View,
+    worlds::with_times,
+};
 
 /// What the audience may know of an instance.
 #[derive(Default)]
@@ -17,6 +22,11 @@ pub struct InstanceFacts {
     pub skew: Option<Skew>,
     /// It may leave out times of play, which the view's entries then tell.
     pub reporting: Reporting,
+    /// From [`View::add_surfaces`].
+    pub surfaces: Vec<SurfaceSpan>,
+    /// From [`View::add_charted`]: the latest world's surfaces with terrain, and the time of any world's latest chunk.
+    pub charted: Vec<Surface>,
+    pub last_charted_ms: Option<i64>,
 }
 
 impl View {
@@ -27,18 +37,20 @@ impl View {
             skew: log.skew.filter(|_| !self.shown.privacy.hides_someone()).map(|(_, skew)| skew),
             reporting: self.reporting(&log),
             name: log.name.map(|(name, _)| name),
+            ..InstanceFacts::default()
         };
         self.logs().into_iter().map(|(instance, log)| (instance, facts(log))).collect()
     }
 
+    /// The runs of an instance's worlds, in order.
+    pub fn world_runs(&self, instance: &InstanceId) -> Vec<(WorldId, Window)> {
+        self.logs().get(instance).map(|log| with_times(&self.naming.worlds(log))).unwrap_or_default()
+    }
+
     /// The surfaces with a source whose play overlaps one of `windows`, each with the time of all its play in the view.
     pub async fn surfaces(&self, windows: &[Window]) -> Result<BTreeMap<InstanceId, Vec<SurfaceSpan>>, Problem> {
-        let mut places = BTreeMap::<_, Vec<&Source>>::new();
-        for source in self.sources() {
-            places.entry(source.place()).or_default().push(source);
-        }
         let mut surfaces = BTreeMap::<_, Vec<_>>::new();
-        for (place, sources) in places {
+        for (place, sources) in self.places() {
             if self.any_overlaps(&sources, windows).await?
                 && let Some(Window { from_ms, to_ms }) = self.span(&sources).await?
             {
@@ -49,21 +61,55 @@ impl View {
         Ok(surfaces)
     }
 
-    /// From the first to the last point in these sources, of any player whom the audience may see. Only the sources that
-    /// could widen it are looked at.
+    /// Gives each instance those surfaces, and each of its worlds its own part of their time.
+    pub async fn add_surfaces(
+        &self,
+        windows: &[Window],
+        instances: &mut BTreeMap<InstanceId, InstanceFacts>,
+    ) -> Result<(), Problem> {
+        let (mut surfaces, places) = (self.surfaces(windows).await?, self.places());
+        for (instance, facts) in instances {
+            facts.surfaces = surfaces.remove(instance).unwrap_or_default();
+            for ((_, run), world) in with_times(&facts.worlds).into_iter().zip(&mut facts.worlds) {
+                for SurfaceSpan { surface, .. } in &facts.surfaces {
+                    let sources = places.get(&Place { instance, surface }).map_or(&[][..], Vec::as_slice);
+                    if let Some(Window { from_ms, to_ms }) = self.span_within(sources, run).await? {
+                        world.surfaces.push(SurfaceSpan { surface: surface.clone(), from_ms, to_ms });
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn places(&self) -> BTreeMap<Place<'_>, Vec<&Source>> {
+        let mut places = BTreeMap::<_, Vec<_>>::new();
+        for source in self.sources() {
+            places.entry(source.place()).or_default().push(source);
+        }
+        places
+    }
+
+    /// From the first to the last point in these sources, of any player whom the audience may see.
     pub async fn span(&self, sources: &[&Source]) -> Result<Option<Window>, Problem> {
-        let (mut span, mut sources) = (None::<Window>, sources.to_vec());
+        self.span_within(sources, Window::ALL).await
+    }
+
+    /// Only the sources that could widen it are looked at.
+    async fn span_within(&self, sources: &[&Source], within: Window) -> Result<Option<Window>, Problem> {
+        let mut sources = Vec::from_iter(sources.iter().filter(|source| source.may_overlap(within)));
+        let mut span = None::<Window>;
         let widen = |span: Option<Window>, more: Option<Window>| span.into_iter().chain(more).reduce(Window::union);
         sources.sort_by_key(|source| source.segment.window.from_ms);
         for source in &sources {
             if span.is_none_or(|span| source.segment.window.from_ms < span.from_ms) {
-                span = widen(span, self.span_of(source).await?);
+                span = widen(span, self.span_of(source, within).await?);
             }
         }
         sources.sort_by_key(|source| Reverse(source.segment.window.to_ms));
         for source in &sources {
             if span.is_some_and(|span| source.segment.window.to_ms > span.to_ms) {
-                span = widen(span, self.span_of(source).await?);
+                span = widen(span, self.span_of(source, within).await?);
             }
         }
         Ok(span)
@@ -72,7 +118,7 @@ impl View {
     async fn any_overlaps(&self, sources: &[&Source], windows: &[Window]) -> Result<bool, Problem> {
         for source in sources {
             if windows.iter().any(|window| source.may_overlap(*window))
-                && let Some(span) = self.span_of(source).await?
+                && let Some(span) = self.span_of(source, Window::ALL).await?
                 && windows.iter().any(|window| span.overlaps(*window))
             {
                 return Ok(true);
@@ -81,12 +127,47 @@ impl View {
         Ok(false)
     }
 
-    /// The catalog knows each segment's span, but that counts what is left out too. Without that it takes the index.
-    async fn span_of(&self, source: &Source) -> Result<Option<Window>, Problem> {
-        if !self.shown.leaves_out_some() {
+    /// The catalog knows each segment's whole span, but that counts what is left out too. Otherwise it takes the index.
+    async fn span_of(&self, source: &Source, within: Window) -> Result<Option<Window>, Problem> {
+        if !self.shown.leaves_out_some() && within.covers(source.segment.window) {
             return Ok(Some(source.segment.window));
         }
         let index = self.index(source).await?;
-        Ok(index.entries().map(|listed| listed.entry.window).reduce(Window::union))
+        Ok(index.entries().filter_map(|listed| within.intersection(listed.entry.window)).reduce(Window::union))
+    }
+
+    /// Adds the surfaces that have terrain, and the instances that have nothing else.
+    pub async fn add_charted(&self, instances: &mut BTreeMap<InstanceId, InstanceFacts>) {
+        let (filter, logs) = (&self.shown.filter, self.logs());
+        for atlas in self.reader.history.terrain.readable_atlases(filter.instance.as_ref()).await {
+            for sheets in atlas.sheets.chunk_by(|a, b| a.place.instance == b.place.instance) {
+                let instance = &sheets[0].place.instance;
+                let reported = logs.get(instance).map(|log| log.worlds.timeline()).unwrap_or_default();
+                let worlds = atlas.worlds(instance, reported);
+                let is_shown = |sheet: &&Arc<Sheet>| {
+                    filter.has_place(instance, &sheet.place.surface)
+                        && !atlas.is_due_for_erasure(&sheet.place, &worlds, &self.shown.privacy.directives.erasures)
+                };
+                for sheet in sheets.iter().filter(is_shown) {
+                    // A sheet that was begun before any world had a name is the first one's.
+                    let world = sheet.place.world.as_ref().or(worlds.ids().next());
+                    let (shown, is_latest) = (world.map(|id| self.naming.shown(id)), world == worlds.ids().next_back());
+                    instances.entry(instance.clone()).or_default().chart(sheet, shown, is_latest);
+                }
+            }
+        }
+    }
+}
+
+impl InstanceFacts {
+    fn chart(&mut self, sheet: &Sheet, world: Option<WorldId>, is_latest: bool) {
+        let surface = sheet.place.surface.among(self.surfaces.iter().map(|span| &span.surface));
+        let runs = self.worlds.iter_mut().filter(|run| Some(&run.world_id) == world.as_ref());
+        for charted in runs.map(|run| &mut run.charted).chain(is_latest.then_some(&mut self.charted)) {
+            if !charted.contains(surface) {
+                charted.push(surface.clone());
+            }
+        }
+        self.last_charted_ms = self.last_charted_ms.max(Some(sheet.updated_ms));
     }
 }

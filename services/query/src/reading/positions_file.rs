@@ -6,9 +6,9 @@ use axum::http::StatusCode;
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use spoor_bus::Detail;
-use spoor_model::{InstanceId, Kind, Surface, Window};
+use spoor_model::{InstanceId, Kind, Surface, Window, WorldId};
 use spoor_paths::{
-    Filter,
+    End, EndReason, Filter, Piece, leg,
     positions::{self, JoinError, Joiner},
 };
 use spoor_runtime::Problem;
@@ -39,12 +39,17 @@ pub struct PositionsFile {
 enum Part {
     Stored(Arc<Segment>),
     Uncommitted(Bytes),
-    /// A source that has no object of its own, or one with sessions that do not count, and about how long it gets.
+    /// A source that has no object of its own, or one with play that does not count, and about how long it gets.
     Shown(Source, usize),
 }
 
 impl PositionsFile {
-    pub async fn find(reader: &Reader, instance: &InstanceId, surface: &Surface) -> Result<Self, Problem> {
+    pub async fn find(
+        reader: &Reader,
+        instance: &InstanceId,
+        surface: &Surface,
+        world: Option<WorldId>,
+    ) -> Result<Self, Problem> {
         let (instance, kind) = (Some(instance.clone()), Some(Kind::Player));
         let mut filter = Filter { instance, surface: Some(surface.clone()), kind, ..Filter::ALL };
         let mut view = reader.view(filter.clone(), Detail::Positions).await?;
@@ -55,9 +60,10 @@ impl PositionsFile {
             (filter.surface, filter.is_surface_exact) = (Some(surface.among(&spellings).clone()), true);
             view = reader.view(filter.clone(), Detail::Positions).await?;
         }
+        filter.world = world;
         let counted = reader.view(filter.clone(), Detail::Outline).await?.counted_once(Window::ALL, None).await?;
         let mut parts = Vec::new();
-        if counted.shown.replaced.is_empty() && counted.withdrawn().is_empty() {
+        if filter.world.is_none() && counted.shown.replaced.is_empty() && counted.withdrawn().is_empty() {
             parts.extend(view.segments().filter(|segment| segment.positions_bytes > 0).cloned().map(Part::Stored));
             parts.extend(view.tail_objects().map(|object| Part::Uncommitted(object.bytes.clone())));
         } else {
@@ -65,10 +71,11 @@ impl PositionsFile {
                 Detail::Track => counted,
                 _ => reader.view(filter, Detail::Track).await?.counted_once(Window::ALL, None).await?,
             };
-            for source in view.sources() {
+            for source in view.sources().iter().filter(|source| source.may_overlap(view.window())) {
                 let index = view.index(source).await?;
                 let players = index.index.entries().filter(|entry| entry.session.kind == Kind::Player).count();
-                if source.in_memory.is_some() || index.entries().count() < players {
+                let is_cut = !view.window().covers(source.segment.reach());
+                if source.in_memory.is_some() || is_cut || index.entries().count() < players {
                     let bytes = index.entries().map(|listed| (listed.entry.points + 2) * RECORD_BYTES).sum();
                     parts.push(Part::Shown(source.clone(), bytes));
                 } else if source.segment.positions_bytes > 0 {
@@ -146,11 +153,25 @@ async fn read(view: Arc<View>, part: Part) -> Result<Bytes, Problem> {
         read.push(view.blocks(run).await?);
     }
     refuse_damage(&view)?;
+    let window = view.window();
     let encode = move || {
         let pieces = read.iter().flat_map(ShownBlocks::decode).collect::<Result<Vec<_>, _>>()?.concat();
+        let pieces = Vec::from_iter(pieces.into_iter().filter_map(|piece| within(piece, window)));
         Ok(positions::encode_pieces(&pieces).map_err(|error| join_problem(error.into()))?.into())
     };
     compute(encode).await?
+}
+
+/// As much of a piece as lies in a world's time. A session that reaches over its edge begins or ends there.
+fn within(mut piece: Piece, window: Window) -> Option<Piece> {
+    piece.session.start_ms = piece.session.start_ms.max(window.from_ms);
+    let goes_on = piece.window().to_ms > window.to_ms;
+    piece.legs = piece.legs.iter().filter_map(|points| leg::part(points, window)).collect();
+    let time_ms = piece.legs.last()?.last()?.time_ms;
+    if goes_on {
+        piece.end = Some(End { time_ms, reason: EndReason::Timeout });
+    }
+    Some(piece)
 }
 
 /// The file cannot say that it lacks a part, and nothing has checked such a part against the erasures.

@@ -35,7 +35,7 @@ pub struct View {
     pub(super) detail: Detail,
     /// What its tails and erasures cover: more than the filter, since rivals may lie beside that or on another surface.
     pub(super) reach: Filter,
-    reader: Reader,
+    pub(super) reader: Reader,
     is_partial: bool,
     partitions: Vec<(Arc<Catalog>, Option<Tail>)>,
     stand_ins: StandIns,

@@ -40,13 +40,20 @@ impl Naming {
         self.public(world).filter(|_| !self.knows_seeds).unwrap_or_else(|| world.clone())
     }
 
-    /// An instance's worlds, as the asker is told of them.
+    /// An instance's worlds, as the asker is told of them. Their surfaces are left for others to fill in.
     pub fn worlds(&self, log: &InstanceLog) -> Vec<World> {
         let timeline = log.worlds.timeline();
         let ends = timeline.iter().skip(1).map(|(_, from_ms)| Some(*from_ms)).chain([None]);
         let world = |((id, from_ms), to_ms): (&(_, i64), _)| {
             let public_id = self.public(id).filter(|_| self.knows_seeds);
-            World { world_id: self.shown(id), public_id, from_ms: *from_ms, to_ms }
+            World {
+                world_id: self.shown(id),
+                public_id,
+                from_ms: *from_ms,
+                to_ms,
+                surfaces: Vec::new(),
+                charted: Vec::new(),
+            }
         };
         timeline.iter().zip(ends).map(world).collect()
     }
@@ -75,6 +82,15 @@ impl Naming {
             if is_named(world) { Some(self.find(instance, world, worlds.ids())?) } else { worlds.ids().next_back() };
         Ok(worlds.runs(meant).into_iter().filter_map(|run| filter.window.intersection(run)).collect())
     }
+}
+
+/// Each of an instance's worlds with the time of its run. The first also has all time before it.
+pub fn with_times(worlds: &[World]) -> Vec<(WorldId, Window)> {
+    let run = |(place, world): (usize, &World)| {
+        let from_ms = if place == 0 { i64::MIN } else { world.from_ms };
+        (world.world_id.clone(), Window { from_ms, to_ms: world.to_ms.map_or(i64::MAX, |next_ms| next_ms - 1) })
+    };
+    worlds.iter().enumerate().map(run).collect()
 }
 
 /// Whether it is an id, and not the word for the latest.

@@ -147,6 +147,7 @@ fn history() -> Vec<Operation> {
     let file = "/v1/instances/{instance}/surfaces/{surface}/positions";
     let positions = get(file, "positions", "Download a surface's history in Clusterio's format")
         .takes(&OF_SURFACE)
+        .takes(&[Optional("world", "Only the time of this world: its id, or `latest`.")])
         .answers(200, "The file `<instance>_<surface>.positions`.")
         .content("application/octet-stream", None)
         .header("Content-Disposition", "The file's name.")
