@@ -49,12 +49,12 @@ export class ApiClient {
   /** @type {Route<NearQuery, {visits: Visit[], gaps: Gap[], partial: boolean, next?: string}>} */
   near = (query, signal) => this.#json("v1/near", withWindow(query), signal);
 
-  /** @type {Route<Filter, {players: PlayerTotals[], partial: boolean}>} */
-  players = (query, signal) => this.#json("v1/players", query, signal);
+  /** @type {Route<Filter & {from?: number, to?: number}, {players: PlayerTotals[], partial: boolean}>} */
+  players = (query, signal) => this.#json("v1/players", withWindow(query), signal);
 
-  /** @type {Route<{player: string, cursor?: string}, {sessions: Stay[], partial: boolean, next?: string}>} */
-  journey = ({ player, cursor }, signal) =>
-    this.#json(`v1/players/${encodeURIComponent(player)}/journey`, { cursor }, signal);
+  /** @type {Route<PathsQuery & {player: string}, {sessions: Stay[], partial: boolean, next?: string}>} */
+  journey = ({ player, ...query }, signal) =>
+    this.#json(`v1/players/${encodeURIComponent(player)}/journey`, withWindow(query), signal);
 
   /** @type {Route<Filter & HeatGrid & {from: number, to: number}, Heatmap>} */
   heatmap = (query, signal) => this.#json("v1/heatmap", withWindow(query), signal);
@@ -82,9 +82,9 @@ export class ApiClient {
     return { blob: await response.blob(), partial: headers.has("spoor-partial"), rows, next };
   }
 
-  /** @type {Route<Place, {blob: Blob, partial: boolean}>} A surface's whole history in Clusterio's format. */
-  positions = async (place, signal) => {
-    const response = await this.#get(`${routeOf(place)}/positions`, {}, { signal, timeoutMs: DOWNLOAD_TIMEOUT_MS });
+  /** @type {Route<Place & {world?: string}, {blob: Blob, partial: boolean}>} A surface's history in Clusterio's format. */
+  positions = async ({ world, ...place }, signal) => {
+    const response = await this.#get(`${routeOf(place)}/positions`, { world }, { signal, timeoutMs: DOWNLOAD_TIMEOUT_MS });
     return { blob: await response.blob(), partial: response.headers.has("spoor-partial") };
   };
 
@@ -157,7 +157,7 @@ function withWindow(query) {
   return {
     ...query,
     from: query.from === undefined ? undefined : spell(Math.floor(query.from)),
-    to: query.to === undefined ? undefined : spell(Math.ceil(query.to)),
+    to: query.to === undefined || query.to === Infinity ? undefined : spell(Math.ceil(query.to)),
   };
 }
 

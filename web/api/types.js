@@ -16,7 +16,7 @@
 
 /** @typedef {Coverage & {sessions: Session[], next?: string}} PathsPage */
 
-/** @typedef {{instance?: string, surface?: string, player?: string}} Filter */
+/** @typedef {{instance?: string, surface?: string, world?: string, player?: string}} Filter */
 
 /** @typedef {Filter & {from?: number, to?: number, kind?: string, tolerance?: number, limit?: number, cursor?: string}} PathsQuery */
 
@@ -26,9 +26,19 @@
 
 /** @typedef {{stepMs: number, buckets: Bucket[], partial: boolean}} Activity */
 
-/** @typedef {{worldId: string, publicId?: string, fromMs: number, toMs: number | null}} World */
+/** @typedef {{surface: string, fromMs: number, toMs: number}} SurfaceSpan From the first play on a surface to the last. */
 
-/** @typedef {{playerId: string, kind: string, enterMs: number, exitMs: number, closestMs: number, distance: number}} Visit */
+/**
+ * @typedef {object} World
+ * @property {string} worldId
+ * @property {string} [publicId]
+ * @property {number} fromMs
+ * @property {number | null} toMs When the next began.
+ * @property {SurfaceSpan[]} [surfaces]
+ * @property {string[]} [charted] The surfaces with terrain.
+ */
+
+/** @typedef {{playerId: string, kind: string, worldId?: string, enterMs: number, exitMs: number, closestMs: number, distance: number}} Visit */
 
 /** @typedef {{fromMs: number, toMs: number, reasons?: string[]}} Gap A time when a visit may have gone unseen. */
 
@@ -81,7 +91,8 @@
  * @property {string} instanceId
  * @property {string | null} [name]
  * @property {World[]} [worlds]
- * @property {{surface: string, fromMs: number, toMs: number}[]} surfaces
+ * @property {SurfaceSpan[]} surfaces
+ * @property {string[]} [charted] The surfaces with terrain in its latest world.
  */
 
 /**

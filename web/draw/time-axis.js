@@ -1,8 +1,8 @@
-// The timeline's picture: bars for how many were on, ticks, and the playhead.
+// The timeline's picture: bars for how many were on, ticks, resets, and the playhead.
 
 import { fillRect, FONT } from "./canvas.js";
 
-/** @import { Bucket } from "../api/types.js" */
+/** @import { Bucket, World } from "../api/types.js" */
 /** @import { TimeAxis } from "../logic/time-axis.js" */
 /** @import { TimeFormat } from "../logic/time-format.js" */
 /** @import { SharpCanvas } from "./canvas.js" */
@@ -11,13 +11,28 @@ import { fillRect, FONT } from "./canvas.js";
 export const RULER_HEIGHT = 20;
 const TICK_PIXELS = 64;
 const TOP = 18;
+const RESET_COLOUR = "#7fb8ff";
+/** A world's name needs this much room. */
+const NAME_PIXELS = 40;
+
+/**
+ * @typedef {object} AxisState
+ * @property {Bucket[]} buckets
+ * @property {World[]} worlds
+ * @property {World | null} world The one on view.
+ * @property {TimeFormat} format
+ * @property {number} timeMs
+ * @property {number} nowMs
+ * @property {boolean} live
+ * @property {number | null} hoverMs
+ */
 
 /**
  * @param {SharpCanvas} canvas
  * @param {TimeAxis} axis
- * @param {{buckets: Bucket[], format: TimeFormat, timeMs: number, nowMs: number, live: boolean, hoverMs: number | null}} state
+ * @param {AxisState} state
  */
-export function drawTimeAxis(canvas, axis, { buckets, format, timeMs, nowMs, live, hoverMs }) {
+export function drawTimeAxis(canvas, axis, { buckets, worlds, world, format, timeMs, nowMs, live, hoverMs }) {
   const context = canvas.begin();
   const { width, height } = canvas;
   const floor = height - RULER_HEIGHT;
@@ -44,6 +59,24 @@ export function drawTimeAxis(canvas, axis, { buckets, format, timeMs, nowMs, liv
     const tall = canvas.snap(Math.max(3, (bucket.players / most) * (floor - TOP)));
     const colour = bucket.fromMs <= timeMs ? "#9c6a2e" : "#4a4741";
     fillRect(context, colour, left, floor - tall, Math.max(1, span >= 3 ? span - 1 : span), tall);
+  }
+
+  // Other worlds have no bars, and are veiled so that they do not look unplayed.
+  context.textAlign = "left";
+  for (const { worldId, fromMs, toMs } of worlds) {
+    const [start, right] = [xOf(fromMs), Math.min(width + 1, xOf(toMs ?? nowMs))];
+    const left = Math.max(0, start);
+    if (right < left) continue;
+    if (worldId !== world?.worldId) fillRect(context, "#7fb8ff1f", left, 0, right - left, floor);
+    if (fromMs > 0) fillRect(context, RESET_COLOUR, start - 1, 0, 2, floor + 4);
+    if (worldId === world?.worldId || right - left < NAME_PIXELS) continue;
+    context.save();
+    context.beginPath();
+    context.rect(left, 0, right - left - 4, floor);
+    context.clip();
+    context.fillStyle = RESET_COLOUR;
+    context.fillText(`World ${worldId}`, left + 6, floor - 5);
+    context.restore();
   }
 
   if (hoverMs !== null) fillRect(context, "#ffffff80", xOf(hoverMs), 0, 1, floor);

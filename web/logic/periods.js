@@ -1,4 +1,6 @@
-// The stretches of time that a question can be about. None reaches over a reset of the map.
+// The stretches of time that a question can be about. One may reach over a reset of the map.
+
+import { endOf } from "./worlds.js";
 
 /** @import { World } from "../api/types.js" */
 
@@ -22,15 +24,14 @@ export const PERIODS = [
 export const DEFAULT_PERIOD = PERIODS[1];
 
 /**
- * In a world that has ended, the last hour is that world's last.
+ * In a world that has ended, the last hour is the last in which it was played.
  * @param {Period} period
  * @param {{nowMs: number, timeMs: number, world: World | null, day: Span}} moment
  */
 export function spanOf({ id, ms, span }, { nowMs, timeMs, world, day }) {
   if (span) return { from: span.from, to: Math.max(span.from, Math.min(span.to, Math.ceil(nowMs))) };
-  const endMs = world?.toMs ? world.toMs - 1 : nowMs;
-  const to = Math.ceil(Math.min(endMs, { playhead: timeMs + ms / 2, day: day.to }[id] ?? endMs));
-  return { from: Math.min(to, Math.max(world?.fromMs ?? 0, id === "day" ? day.from : to - ms)), to };
+  const to = Math.ceil(Math.min(nowMs, { playhead: timeMs + ms / 2, day: day.to, all: nowMs }[id] ?? endOf(world)));
+  return { from: Math.min(to, Math.max(0, id === "day" ? day.from : to - ms)), to };
 }
 
 /**

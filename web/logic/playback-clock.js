@@ -1,6 +1,9 @@
 // The time on show: live, or a playhead that is paused or runs at some speed.
 
 import { clamp } from "./clamp.js";
+import { ALWAYS } from "./worlds.js";
+
+/** @import { Span } from "./periods.js" */
 
 export const SPEEDS = [1, 2, 5, 10, 30, 100, 300, 1000];
 
@@ -20,10 +23,15 @@ export class PlaybackClock {
   seeks = 0;
 
   #can;
+  #reach;
 
-  /** @param {import("./access.js").Abilities} [can] The clock never enters a mode that the viewer may not see. */
-  constructor(can = { live: true, history: true }) {
+  /**
+   * @param {import("./access.js").Abilities} [can] The clock never enters a mode that the viewer may not see.
+   * @param {() => Span} [reach] How far playing and stepping may take the playhead. Only a seek goes further.
+   */
+  constructor(can = { live: true, history: true }, reach = () => ALWAYS) {
     this.#can = can;
+    this.#reach = reach;
     if (!can.live) this.mode = "playback";
   }
 
@@ -33,7 +41,7 @@ export class PlaybackClock {
   }
 
   /**
-   * Moves on by one frame. Playback that catches up with the present goes live.
+   * Moves on by one frame. Playback that catches up with the present goes live, and at the end of its reach it pauses.
    * @param {number} elapsedMs
    * @param {number} nowMs The server's time, as everywhere in this class.
    * @param {number} [loadedToMs] The playhead waits here for more paths.
@@ -43,9 +51,12 @@ export class PlaybackClock {
       this.timeMs = nowMs;
     } else if (this.playing) {
       const wantedMs = this.timeMs + Math.min(elapsedMs, LONGEST_FRAME_MS) * this.speed;
+      const endMs = this.#reach().to;
       // At 1× the playhead keeps its distance, and only a faster one catches up.
-      if (this.speed > 1 && wantedMs >= nowMs - SETTLE_MS && loadedToMs >= nowMs - 3 * SETTLE_MS) this.goLive(nowMs);
-      else this.timeMs = Math.max(this.timeMs, Math.min(wantedMs, loadedToMs, nowMs - SETTLE_MS));
+      const catchesUp = this.speed > 1 && wantedMs >= nowMs - SETTLE_MS && loadedToMs >= nowMs - 3 * SETTLE_MS;
+      if (catchesUp && endMs === Infinity) return this.goLive(nowMs);
+      this.timeMs = Math.max(this.timeMs, Math.min(wantedMs, loadedToMs, nowMs - SETTLE_MS, endMs));
+      this.playing = this.timeMs < endMs;
     }
   }
 
@@ -67,8 +78,9 @@ export class PlaybackClock {
    */
   step(steps, nowMs) {
     if (this.mode === "live" && steps > 0) return;
+    const { from, to } = this.#reach();
     this.playing = false;
-    this.seek(this.timeMs + steps * this.speed * 1000, nowMs);
+    this.seek(clamp(this.timeMs + steps * this.speed * 1000, from, Math.max(to, this.timeMs)), nowMs);
   }
 
   /**

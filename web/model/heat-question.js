@@ -50,7 +50,7 @@ export class HeatQuestion {
     const { place, view, world } = this.#model;
     if (!this.on || !place) return;
     const { period, span } = this.#when;
-    const filter = { ...filterOf(place), player: player ?? undefined };
+    const filter = { ...filterOf(place, world), player: player ?? undefined };
     const grid = gridFor(view);
     const ask = async (/** @type {AbortSignal} */ signal) => {
       const { cell, cells, ...coverage } = await this.#api.heatmap({ ...filter, ...grid, ...span }, signal);

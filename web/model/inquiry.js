@@ -26,7 +26,7 @@ export class Inquiry {
     this.heat = new HeatQuestion(model, api, this);
   }
 
-  /** The chosen period as of now, in the world on view. */
+  /** The chosen period as of now, or of the end of the world on view. It may reach into other worlds. */
   get span() {
     const { cluster, clock, world, format } = this.#model;
     return spanOf(this.period, { nowMs: cluster.nowMs, timeMs: clock.timeMs, world, day: format.dayAt(clock.timeMs) });

@@ -1,4 +1,4 @@
-// Where a player went: their totals, and their sessions across the cluster.
+// Where a player went: their totals, and their sessions across the cluster, for the time in which the world on view ran.
 
 import { Held } from "../api/held.js";
 import { allPages } from "../api/pages.js";
@@ -6,12 +6,16 @@ import { coverageOf } from "../logic/lacks.js";
 
 /** @import { ApiClient } from "../api/client.js" */
 /** @import { PlayerTotals, Stay } from "../api/types.js" */
+/** @import { Span } from "../logic/periods.js" */
 /** @import { MapModel } from "./map-model.js" */
 
 export class JourneyQuestion {
   /** @type {string | null} Whom `answer` is about. */
   player = null;
-  /** @type {Held<{totals: PlayerTotals | null, stays: Stay[], partial: boolean, more: boolean}>} */
+  /**
+   * A player who has no totals in this world may have some `elsewhere`.
+   * @type {Held<{totals: PlayerTotals | null, elsewhere: PlayerTotals | null, stays: Stay[], partial: boolean, more: boolean}>}
+   */
   answer;
 
   #model;
@@ -47,23 +51,67 @@ export class JourneyQuestion {
     this.#model.playFrom(stay.startMs);
   }
 
+  /** @param {PlayerTotals} totals Pauses where the player was last seen, in whichever world. */
+  showLastSeen(totals) {
+    this.#model.showPlace(totals);
+    this.#model.follow(totals.playerId);
+    this.#model.clock.playing = false;
+    this.#model.seek(totals.lastSeenMs);
+  }
+
   /** @param {number} localMs */
   poll(localMs) {
     const { player } = this;
     if (player === null) return;
-    this.answer.keep({ about: player, reads: { history: { player } }, ask: (signal) => this.#fetch(player, signal) }, localMs);
+    const { runs, world } = this.#model;
+    const ask = async (/** @type {AbortSignal} */ signal) => {
+      const parts = await Promise.all(runs.map((run) => this.#fetch(player, run, signal)));
+      const totals = parts.flatMap((part) => part.totals).reduce(addedUp, null);
+      const ever = world && !totals ? await this.#api.players({ player }, signal) : null;
+      const stays = parts.flatMap((part) => part.stays).reverse();
+      const more = parts.some((part) => part.more);
+      return { totals, elsewhere: ever?.players.at(0) ?? null, stays, more, ...coverageOf([...parts, ever]) };
+    };
+    this.answer.keep({ about: [player, runs], reads: { history: { player } }, ask }, localMs);
   }
 
   /**
    * @param {string} player
+   * @param {Span} run
    * @param {AbortSignal} signal
    */
-  async #fetch(player, signal) {
+  async #fetch(player, run, signal) {
     const [{ players, ...coverage }, { pages, ...caveats }] = await Promise.all([
-      this.#api.players({ player }, signal),
-      allPages((cursor) => this.#api.journey({ player, cursor }, signal)),
+      this.#api.players({ player, ...run }, signal),
+      allPages((cursor) => this.#api.journey({ player, ...run, cursor }, signal)),
     ]);
     const stays = pages.flatMap(({ sessions }) => sessions).filter(({ kind }) => kind !== "camera");
-    return { totals: players.at(0) ?? null, stays: stays.reverse(), ...caveats, ...coverageOf([coverage, caveats]) };
+    return { totals: players, stays: stays.map((stay) => cutTo(stay, run)), ...caveats, ...coverageOf([coverage, caveats]) };
   }
+}
+
+/**
+ * @param {PlayerTotals | null} earlier
+ * @param {PlayerTotals} later
+ * @returns {PlayerTotals | null}
+ */
+function addedUp(earlier, later) {
+  if (!earlier) return later;
+  return {
+    ...later,
+    firstSeenMs: earlier.firstSeenMs,
+    playedMs: earlier.playedMs + later.playedMs,
+    distance: earlier.distance + later.distance,
+    sessions: earlier.sessions + later.sessions,
+  };
+}
+
+/**
+ * @param {Stay} stay
+ * @param {Span} run
+ * @returns {Stay}
+ */
+function cutTo(stay, { from, to }) {
+  const endMs = Math.min(stay.endMs ?? Infinity, to);
+  return { ...stay, startMs: Math.max(stay.startMs, from), endMs: endMs === Infinity ? null : endMs };
 }

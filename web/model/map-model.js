@@ -7,7 +7,7 @@ import { PlaybackClock } from "../logic/playback-clock.js";
 import { camerasAt, composeScene, NOBODY } from "../logic/scene.js";
 import { TimeFormat } from "../logic/time-format.js";
 import { Viewport } from "../logic/viewport.js";
-import { worldAt, worldsOf } from "../logic/worlds.js";
+import { endOf, firstPlayed, lastPlayed, runsOf, timeOf, worldAt, worldsOf } from "../logic/worlds.js";
 import { Cluster } from "./cluster.js";
 import { Replay } from "./replay.js";
 
@@ -17,9 +17,6 @@ import { Replay } from "./replay.js";
 /** @import { InstanceEntry } from "../logic/places.js" */
 /** @import { Overlay, Pin } from "../logic/scene.js" */
 /** @import { Spot } from "../logic/viewport.js" */
-
-/** A world that has ended opens this long before its end. */
-const LAST_OF_WORLD_MS = 60_000;
 
 export class MapModel {
   view = new Viewport();
@@ -65,7 +62,7 @@ export class MapModel {
    */
   constructor(api, can, nowMs) {
     this.can = can;
-    this.clock = new PlaybackClock(can);
+    this.clock = new PlaybackClock(can, () => this.reach);
     const onFrame = () => (this.dirty ||= this.live);
     this.cluster = new Cluster(api, can, nowMs, { onChange: () => this.changed(), onFrame });
     this.replay = new Replay(api, () => this.changed());
@@ -96,8 +93,30 @@ export class MapModel {
     return worldsOf(this.cluster.instances, this.place?.instanceId);
   }
 
+  /** The time that decides which world of an instance is on view. */
+  get worldTimeMs() {
+    return this.live ? Infinity : this.clock.timeMs;
+  }
+
+  /** The world on view. With `place`, it is where the viewer is. Null unless the instance has several. */
   get world() {
-    return worldAt(this.worlds, this.live ? Infinity : this.clock.timeMs);
+    return worldAt(this.worlds, this.worldTimeMs);
+  }
+
+  /** The times in which that world ran. */
+  get runs() {
+    return runsOf(this.worlds, this.world);
+  }
+
+  /** How far playback may go. A followed player may play on elsewhere after the last activity here, until the reset. */
+  get reach() {
+    const { world } = this;
+    return this.following === null ? { ...timeOf(world), to: endOf(world) } : timeOf(world);
+  }
+
+  /** Whether playback has stopped where nothing more happens in this world. */
+  get atWorldEnd() {
+    return !this.live && !this.clock.playing && this.clock.timeMs >= endOf(this.world);
   }
 
   /** @param {string} instanceId */
@@ -138,13 +157,40 @@ export class MapModel {
   }
 
   /**
-   * Goes to the present in the latest world, and otherwise pauses near the world's end.
+   * Goes live in the latest world, and otherwise pauses at the world's last activity. The surface stays if anyone was
+   * on it in that world.
    * @param {World} world
    */
-  showWorld({ fromMs, toMs }) {
-    if (toMs === null) return this.goLive();
+  showWorld(world) {
+    const played = lastPlayed(world, this.place?.surface);
+    this.#enterSurface(played?.surface);
+    if (world.toMs === null && (this.can.live || !played)) return this.goLive();
     this.clock.playing = false;
-    this.seek(Math.max(fromMs, toMs - LAST_OF_WORLD_MS));
+    this.seek(played?.toMs ?? endOf(world));
+  }
+
+  /** Plays the world after this one from its first activity. */
+  playNextWorld() {
+    const next = worldAt(this.worlds, this.world?.toMs ?? Infinity);
+    if (!next) return;
+    const played = firstPlayed(next);
+    this.leaveSpot();
+    if (!played) return this.showWorld(next);
+    this.#enterSurface(played.surface);
+    this.playFrom(played.fromMs);
+  }
+
+  /** Another world is another map, so the camera looks for its players, unless the spot is what is being asked about. */
+  leaveSpot() {
+    this.framing ||= !this.overlay.area && !this.overlay.rail;
+    this.setPin(null);
+  }
+
+  /** @param {string | undefined} surface One of the instance on view. */
+  #enterSurface(surface) {
+    if (!this.place || surface === undefined || surface === this.place.surface) return;
+    this.framing = true;
+    this.enter({ ...this.place, surface });
   }
 
   /** @param {string | null} playerId */
@@ -224,13 +270,16 @@ export class MapModel {
     this.changeClock((clock, nowMs) => clock.seek(timeMs, nowMs));
   }
 
-  /** @param {number} timeMs */
-  playFrom(timeMs) {
-    this.seek(timeMs);
+  /**
+   * @param {number} timeMs
+   * @param {number} [leadMs] It starts this much earlier, as far as the world of that time goes back.
+   */
+  playFrom(timeMs, leadMs = 0) {
+    this.seek(Math.max(timeMs - leadMs, timeOf(worldAt(this.worlds, timeMs)).from));
     this.clock.playing = true;
   }
 
-  /** Goes to the end of this idle stretch, or to live if it has none. */
+  /** Goes to the end of this idle stretch, or if it has none, to the world's end or to live. */
   async skipToActivity() {
     const { place, following } = this;
     const seeks = this.clock.seeks;
@@ -238,7 +287,11 @@ export class MapModel {
     const timeMs = await this.replay.nextActivity(this.focus).catch(() => 0);
     // The viewer may have gone elsewhere while the server was asked.
     if (this.live || seeks !== this.clock.seeks || place !== this.place || following !== this.following) return;
-    if (timeMs === null && !this.can.live) this.showLatest();
+    const { world } = this;
+    if (world?.toMs && (timeMs ?? Infinity) >= world.toMs) {
+      this.clock.playing = false;
+      this.seek(Math.max(this.clock.timeMs, endOf(world)));
+    } else if (timeMs === null && !this.can.live) this.showLatest();
     else if (timeMs === null) this.goLive();
     else if (timeMs > this.clock.timeMs) this.seek(timeMs);
   }

@@ -4,6 +4,7 @@ import { movesSince } from "../logic/paths.js";
 import { buildDirectory, samePlace } from "../logic/places.js";
 import { SETTLE_MS } from "../logic/playback-clock.js";
 import { composeScene, NOBODY } from "../logic/scene.js";
+import { worldAt } from "../logic/worlds.js";
 
 /** @import { Cast } from "../logic/paths.js" */
 /** @import { MapModel } from "./map-model.js" */
@@ -32,7 +33,7 @@ export function sceneLoop(model, linkedView) {
     linkedView.settleTime();
     slowTick = { localMs, revision: model.revision };
     model.roster = model.live ? cluster.store.roster() : model.replay.everyone(model.focus);
-    model.directory = buildDirectory(cluster.instances, model.roster);
+    model.directory = buildDirectory(cluster.instances, model.roster, model.worldTimeMs);
     for (const { players } of model.directory.flatMap(({ surfaces }) => surfaces)) model.colours.meet(players);
     linkedView.settlePlace();
     if (!model.place || !model.live) return cluster.dropTrails();
@@ -59,11 +60,16 @@ export function sceneLoop(model, linkedView) {
     const liveCast = model.live && model.place ? cluster.store.castAt(model.place, localMs) : null;
     const cast = liveCast ?? replay.cast(model.focus, model.trailMs);
     // The last picture stays while the next is on its way, or a scrub would flicker.
-    const holds = !cast && samePlace(scene.place, model.place) && replay.progress(model.focus).error === null;
+    const holds = !cast && isOnView(scene) && replay.progress(model.focus).error === null;
     if (cast) aim(cast);
     model.scene = holds ? composeScene(model, scene, scene.timeMs) : composeScene(model, cast ?? NOBODY, clock.timeMs);
     model.dirty = liveCast?.moving ?? false;
     return true;
+  }
+
+  /** @param {MapModel["scene"]} scene */
+  function isOnView({ place, timeMs }) {
+    return samePlace(place, model.place) && worldAt(model.worlds, timeMs)?.fromMs === model.world?.fromMs;
   }
 
   /** @param {number} localMs */

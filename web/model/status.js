@@ -3,9 +3,10 @@
 import { coverageOf, isDamaged, whyPartial } from "../logic/lacks.js";
 import { formatDuration } from "../logic/time-format.js";
 import { inSentence } from "../logic/wording.js";
+import { endOf, worldAt } from "../logic/worlds.js";
 import { unknownOnView } from "./unknown-on-view.js";
 
-/** @import { Coverage } from "../api/types.js" */
+/** @import { Coverage, World } from "../api/types.js" */
 /** @import { MapModel } from "./map-model.js" */
 
 /**
@@ -68,9 +69,9 @@ function liveStatus(model) {
   }
   if (model.scene.players.length > 0 || model.cluster.catalog.value === null) return { kind };
   if (model.cluster.catalog.value.partial) return partial(model.cluster.catalog.value);
-  const surface = model.instance?.surfaces.find((entry) => entry.surface === model.place?.surface);
+  const surface = model.instance?.surfaces.find((entry) => entry.inWorld && entry.surface === model.place?.surface);
   if (!surface?.lastMs) return { kind, message: "Nobody is here now." };
-  const action = { label: "Replay the last visit", run: () => model.playFrom(surface.lastMs - LAST_VISIT_MS) };
+  const action = { label: "Replay the last visit", run: () => model.playFrom(surface.lastMs, LAST_VISIT_MS) };
   return { kind, message: "Nobody is here now.", action };
 }
 
@@ -88,6 +89,7 @@ function playbackStatus(model) {
   const { roster } = model.replay;
   if (progress.partial || roster.value?.partial) return partial(coverageOf([progress, roster.value]));
   if (roster.error !== null) return failed("The list of who was elsewhere", roster.error);
+  if (model.world && model.atWorldEnd) return worldEndStatus(model, model.world);
   if (!model.idle) return { kind: "ready" };
   return {
     kind: "ready",
@@ -97,6 +99,19 @@ function playbackStatus(model) {
         : `${inSentence(model.following)} was offline at this time.`,
     action: { label: "Skip ahead", run: () => model.skipToActivity() },
   };
+}
+
+/**
+ * @param {MapModel} model
+ * @param {World} world
+ * @returns {Status}
+ */
+function worldEndStatus(model, world) {
+  const [name, next] = [world, worldAt(model.worlds, world.toMs ?? 0)].map((it) => inSentence(it?.worldId ?? ""));
+  const message = world.surfaces?.length
+    ? `This is the end of world ${name}, last played ${model.format.short(endOf(world))}. Then came ${next}.`
+    : `Nobody was recorded in world ${name}. Then came ${next}.`;
+  return { kind: "ready", message, action: { label: "Next world", run: () => model.playNextWorld() } };
 }
 
 /**

@@ -89,7 +89,7 @@ export class VisitsQuestion {
     this.#watched = visit.kind === "camera" ? { visit, started: false } : null;
     this.#camera.drop();
     this.#model.changed();
-    if (!this.#watched) this.#play(Math.max(this.asked.span.from, visit.enterMs - LEAD_MS));
+    if (!this.#watched) this.#play(visit.enterMs, Math.min(LEAD_MS, visit.enterMs - this.asked.span.from));
   }
 
   /**
@@ -148,11 +148,16 @@ export class VisitsQuestion {
     this.#play(this.#watched.visit.enterMs);
   }
 
-  /** @param {number} fromMs */
-  #play(fromMs) {
+  /**
+   * @param {number} fromMs
+   * @param {number} [leadMs]
+   */
+  #play(fromMs, leadMs) {
     const model = this.#model;
     if (this.asked) model.lookAt(this.asked.area.place, this.asked.area);
     model.clock.speed = Math.min(model.clock.speed, FASTEST_REPLAY);
-    model.playFrom(fromMs);
+    model.playFrom(fromMs, leadMs);
+    // The visit may be in another world, and the list that led there stays.
+    if (this.asked) this.asked.setting = this.#setting;
   }
 }

@@ -40,6 +40,16 @@ export function replayRow(title, detail, replay) {
 }
 
 /**
+ * Says in a row's title which world it is of.
+ * @param {string} worldId
+ */
+export function worldBadge(worldId) {
+  const badge = make("span", "badge world clipped", worldId);
+  badge.title = `In world ${worldId}`;
+  return badge;
+}
+
+/**
  * Appends the first rows, and a button for the next.
  * @template T
  * @param {HTMLElement} list

@@ -32,17 +32,25 @@ export function bindDownloads(model, inquiry, api) {
       saving.once(reads, async (signal) => ["Saved.", ...caveatsOf(await download(place, signal))].join(" "));
     });
 
+  /** @param {Place} place A file gets passed on, so its name has the world's public id, which holds no seed. */
+  function partsOfName({ instanceId, surface }) {
+    const { world } = model;
+    return [instanceId, surface, ...(world ? [world.publicId ?? world.worldId] : [])];
+  }
+
   bind("download-paths", async (place, signal) => {
-    const query = { ...filterOf(place), player: model.following ?? undefined, ...inquiry.span };
+    const query = { ...filterOf(place, model.world), player: model.following ?? undefined, ...inquiry.span };
+    const name = [...partsOfName(place), "paths"];
     const file = await fetchCsv(api, "paths", query, signal);
     if (file.more) throw new Error("That is too much for the page. Choose a shorter period, or use spoor export.");
     if (file.rows === 0) throw new Error("Nothing was recorded here in this period.");
-    saveFile(file.blob, [place.instanceId, place.surface, "paths"], "csv");
+    saveFile(file.blob, name, "csv");
     return file;
   });
   bind("download-positions", async (place, signal) => {
-    const file = await api.positions(place, signal);
-    saveFile(file.blob, [place.instanceId, place.surface], "positions");
+    const name = partsOfName(place);
+    const file = await api.positions({ ...place, world: model.world?.worldId }, signal);
+    saveFile(file.blob, name, "positions");
     return file;
   });
   bind("download-visits", async (place, signal) => {
@@ -55,8 +63,10 @@ export function bindDownloads(model, inquiry, api) {
   byId("download").addEventListener("beforetoggle", () => saving.busy || saving.drop());
 
   return () => {
-    const { place, following } = model;
+    const { place, following, world } = model;
     const names = place ? [model.nameOf(place.instanceId), place.surface] : [];
+    if (world) names.push(`world ${world.worldId}`);
+    setText(byId("download-extent"), world ? "The surface, in this world" : "The surface, for all time");
     setText(byId("download-place"), names.map(inSentence).join(" · "));
     setText(byId("download-whose"), following === null ? "Everyone's paths" : `Paths of ${inSentence(following)}`);
     show(byId("download-visits"), inquiry.visits.answer.value !== null);

@@ -2,11 +2,13 @@
 
 import { busiestPlace } from "../logic/places.js";
 import { formatDuration } from "../logic/time-format.js";
+import { endOf, firstPlayed } from "../logic/worlds.js";
 import { formatSpan } from "./answer-rows.js";
 import { copyText } from "./clipboard.js";
 import { byId, find, show } from "./dom.js";
 import { bindPicker } from "./picker.js";
 
+/** @import { World } from "../api/types.js" */
 /** @import { Attendance } from "../logic/places.js" */
 /** @import { MapModel } from "../model/map-model.js" */
 /** @import { Choice } from "./picker.js" */
@@ -23,6 +25,12 @@ export function bindHeader(model, fragment) {
   };
   /** @type {(id: string, name: string, entry: Attendance) => Choice} */
   const choiceOf = (id, name, { players, lastMs }) => ({ id, name, players, idle: idle(lastMs) });
+  const playedIn = (/** @type {World} */ world) => {
+    if (world.toMs === null) return `Since ${model.format.short(world.fromMs)}`;
+    const first = firstPlayed(world);
+    if (!first) return `No players, until ${model.format.short(world.toMs)}`;
+    return formatSpan(model.format, first.fromMs, endOf(world));
+  };
   const pickers = [
     bindPicker("instance", {
       choices: () => model.directory.map((entry) => choiceOf(entry.instanceId, entry.name, entry)),
@@ -33,23 +41,28 @@ export function bindHeader(model, fragment) {
       },
     }),
     bindPicker("surface", {
-      choices: () => (model.instance?.surfaces ?? []).map((entry) => choiceOf(entry.surface, entry.surface, entry)),
+      choices: () =>
+        (model.instance?.surfaces ?? [])
+          .filter(({ inWorld }) => inWorld)
+          .map((entry) => choiceOf(entry.surface, entry.surface, entry)),
       chosen: () => model.place?.surface,
       choose: (surface) => model.place && model.showPlace({ instanceId: model.place.instanceId, surface }),
     }),
     bindPicker("world", {
       // A save that is loaded again brings its id back, so a world is told by its start.
       choices: () =>
-        model.worlds.toReversed().map(({ worldId, fromMs, toMs }) => ({
-          id: String(fromMs),
-          name: toMs === null ? `${worldId} (latest)` : worldId,
+        model.worlds.toReversed().map((world) => ({
+          id: String(world.fromMs),
+          name: world.toMs === null ? `${world.worldId} (latest)` : world.worldId,
           players: [],
-          idle: toMs === null ? `Since ${model.format.short(fromMs)}` : formatSpan(model.format, fromMs, toMs),
+          idle: playedIn(world),
         })),
       chosen: () => String(model.world?.fromMs),
       choose: (id) => {
         const world = model.worlds.find(({ fromMs }) => String(fromMs) === id);
         if (!world || world.fromMs === model.world?.fromMs) return;
+        model.follow(null);
+        model.leaveSpot();
         model.showWorld(world);
       },
     }),

@@ -3,7 +3,8 @@
 import { watchChanges } from "../logic/changes.js";
 import { formatDuration } from "../logic/time-format.js";
 import { counted, inSentence } from "../logic/wording.js";
-import { replayRow, showAnswer } from "./answer-rows.js";
+import { worldAt, worldsOf } from "../logic/worlds.js";
+import { replayRow, showAnswer, worldBadge } from "./answer-rows.js";
 import { byId, find, make, setText, show } from "./dom.js";
 
 /** @import { Place, PlayerTotals, Stay } from "../api/types.js" */
@@ -46,8 +47,22 @@ export function bindJourneyPanel(model, inquiry, closeList) {
       counted(Math.round(distance), "tile"),
       ...(endReason === "erased" ? ["the rest is erased"] : []),
     ];
-    const title = make("bdi", "clipped", nameOf(stay));
-    return replayRow([title], detail.join(" · "), () => inquiry.journey.replay(stay));
+    return replayRow(titleOf(stay, startMs), detail.join(" · "), () => inquiry.journey.replay(stay));
+  }
+
+  /** @param {PlayerTotals} totals */
+  function lastSeenRow(totals) {
+    const detail = `Last seen ${model.format.short(totals.lastSeenMs)}`;
+    return replayRow(titleOf(totals, totals.lastSeenMs), detail, () => inquiry.journey.showLastSeen(totals));
+  }
+
+  /**
+   * @param {Place} place
+   * @param {number} timeMs
+   */
+  function titleOf(place, timeMs) {
+    const world = worldAt(worldsOf(model.cluster.instances, place.instanceId), timeMs);
+    return [make("bdi", "clipped", nameOf(place)), ...(world ? [worldBadge(world.worldId)] : [])];
   }
 
   /** @param {Place} place */
@@ -57,17 +72,20 @@ export function bindJourneyPanel(model, inquiry, closeList) {
 
   return () => {
     const { player, answer: journey } = inquiry.journey;
-    const { format, colours } = model;
+    const { format, colours, world } = model;
     show(byId("player-look-up"), search.value.trim() !== "");
     show(byId("journey"), player !== null);
     if (!changed(player, journey.value, journey.error, format) || player === null) return;
 
-    const { totals = null, stays = [] } = journey.value ?? {};
+    const { totals = null, elsewhere = null, stays = [] } = journey.value ?? {};
     setText(byId("journey-name"), totals?.playerId ?? player);
     byId("journey-name").style.color = colours.of(totals?.playerId ?? player);
-    const summary = totals ? counted(totals.sessions, "session") : "Nothing is recorded under this name.";
+    const during = world ? ` while world ${inSentence(world.worldId)} ran` : "";
+    let summary = elsewhere ? `No sessions${during}.` : "Nothing is recorded under this name.";
+    if (totals) summary = counted(totals.sessions, "session") + during;
     const facts = totals ? Object.entries(factsOf(totals)) : [];
     byId("journey-totals").replaceChildren(...facts.flatMap(([term, text]) => [make("dt", "", term), make("dd", "", text)]));
     showAnswer("journey", journey, { summary, items: stays, rowOf });
+    if (elsewhere) byId("journey-list").append(lastSeenRow(elsewhere));
   };
 }

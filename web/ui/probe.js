@@ -23,10 +23,11 @@ export function bindProbe(model, terrain) {
  * @param {Terrain} terrain
  * @param {Status["kind"]} status
  */
-function capture({ scene, view, clock }, { chart, level, brightness, complete }, status) {
+function capture({ scene, view, clock, world }, { chart, level, brightness, complete }, status) {
   return {
     status,
     scene,
+    world: world?.worldId ?? null,
     terrain: chart && { worldId: chart.worldId, chunks: chart.chunks, level, brightness, complete },
     view: { ...view },
     mode: clock.mode,
@@ -35,12 +36,13 @@ function capture({ scene, view, clock }, { chart, level, brightness, complete },
 }
 
 /** @param {ReturnType<typeof capture>} drawn */
-function stateOf({ status, scene, terrain, view, mode, timeMs }) {
+function stateOf({ status, scene, world, terrain, view, mode, timeMs }) {
   return {
     mode,
     timeMs,
     instance: scene.place?.instanceId ?? null,
     surface: scene.place?.surface ?? null,
+    world,
     view: { x: view.x, y: view.y, zoom: view.zoom },
     following: scene.following,
     players: scene.players.map(({ playerId, x, y }) => ({

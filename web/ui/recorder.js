@@ -16,7 +16,7 @@ const BITS_A_SECOND = 5_000_000;
 const LONGEST_SIDE = 1920;
 /** The film is held in memory until it is saved. */
 const MAX_BYTES = 256 * 2 ** 20;
-/** Started while live, a film covers the chosen period in at most this long, if any speed allows. */
+/** Started while live or at a world's end, a film covers the chosen period in at most this long, if any speed allows. */
 const FILM_MS = 60_000;
 const CAPTION_HEIGHT = 30;
 
@@ -36,8 +36,8 @@ export function bindRecorder(model, inquiry) {
     const mimeType = TYPES.find((type) => globalThis.MediaRecorder?.isTypeSupported(type));
     if (!mimeType) return toast("This browser cannot record WebM.");
     if (!model.place) return toast("There is nothing to record yet.");
-    if (model.live) {
-      const { from, to } = inquiry.span;
+    if (model.live || model.atWorldEnd) {
+      const [from, to] = [Math.max(inquiry.span.from, model.reach.from), Math.min(inquiry.span.to, model.reach.to)];
       model.clock.speed = SPEEDS.find((speed) => (to - from) / speed <= FILM_MS) ?? Math.max(...SPEEDS);
       model.playFrom(from);
     }

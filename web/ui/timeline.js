@@ -4,14 +4,17 @@ import { Held } from "../api/held.js";
 import { SharpCanvas } from "../draw/canvas.js";
 import { drawTimeAxis, RULER_HEIGHT } from "../draw/time-axis.js";
 import { clamp } from "../logic/clamp.js";
+import { coverageOf } from "../logic/lacks.js";
 import { SETTLE_MS } from "../logic/playback-clock.js";
 import { TimeAxis } from "../logic/time-axis.js";
 import { counted, inSentence } from "../logic/wording.js";
+import { partsWithin, worldAt } from "../logic/worlds.js";
 import { byId, find, setAttribute, setText, show } from "./dom.js";
 import { watchGestures } from "./gestures.js";
 
 /** @import { ApiClient } from "../api/client.js" */
 /** @import { Activity } from "../api/types.js" */
+/** @import { Span } from "../logic/periods.js" */
 /** @import { MapModel } from "../model/map-model.js" */
 
 const FIRST_SPAN_MS = { least: 10 * 60_000, most: 6 * 3_600_000 };
@@ -36,7 +39,7 @@ export function bindTimeline(model, api) {
   let sized = false;
   /** What the canvas shows, to tell when it need not be drawn. */
   let drawn = "";
-  /** @type {Held<Activity>} */
+  /** @type {Held<Omit<Activity, "stepMs">>} */
   const activity = new Held(api.revisions, () => (drawn = ""));
   const canvas = new SharpCanvas(element, () => (drawn = ""));
   const scrub = (/** @type {number} */ x) => goTo(axis.timeAt(clamp(x / canvas.width, 0, 1)));
@@ -67,7 +70,7 @@ export function bindTimeline(model, api) {
 
   /** Called on every frame, and draws only if a pixel would differ. */
   function draw() {
-    const { clock, cluster, format, live } = model;
+    const { clock, cluster, format, live, worlds, world } = model;
     const { nowMs } = cluster;
     const { width } = canvas;
     tracking ||= clock.seeks !== seeks || live !== wasLive;
@@ -76,22 +79,23 @@ export function bindTimeline(model, api) {
     else if (tracking) axis.reveal(clock.timeMs, Math.max(nowMs, clock.timeMs));
 
     const pixels = [clock.timeMs, Math.min(nowMs, axis.toMs)].map((ms) => Math.round(axis.shareOf(ms) * width));
-    const picture = [...pixels, axis.toMs, axis.spanMs, live, format.zone, hoverX].join();
+    const picture = [...pixels, axis.toMs, axis.spanMs, live, format.zone, hoverX, world?.fromMs, worlds.length].join();
     if (picture === drawn) return;
     drawn = picture;
     const hoverMs = hoverX === null ? null : axis.timeAt(hoverX / width);
-    drawTimeAxis(canvas, axis, { buckets: buckets(), format, timeMs: clock.timeMs, nowMs, live, hoverMs });
+    drawTimeAxis(canvas, axis, { buckets: buckets(), worlds, world, format, timeMs: clock.timeMs, nowMs, live, hoverMs });
     describe(hoverMs);
   }
 
   /** @param {number} localMs */
   function update(localMs) {
-    const { clock, format, following, place } = model;
+    const { clock, format, following, place, world } = model;
     fitHistory();
     if (place || following !== null) fetchBars(localMs);
 
     const { error, value } = activity;
     let caption = following === null ? "Players on this surface" : `When ${inSentence(following)} was on`;
+    if (world) caption += ` · world ${inSentence(world.worldId)}`;
     if (error !== null) caption = `Activity could not be loaded. ${error}`;
     else if (value?.partial) caption += " (partial)";
     setText(byId("axis-caption"), caption);
@@ -131,12 +135,24 @@ export function bindTimeline(model, api) {
     const step = axis.stepFor(canvas.width / BAR_PIXELS);
     const from = Math.floor(axis.fromMs / (step * BLOCK)) * step * BLOCK;
     const to = Math.ceil(axis.toMs / (step * BLOCK)) * step * BLOCK;
-    const about = filter();
+    const [whose, { runs }] = [filter(), model];
     // Only the newest bar still grows.
     const maxAgeMs = to > model.cluster.nowMs ? Math.max(3000, step / 4) : 60_000;
     const detail = { from, to, step };
-    const ask = (/** @type {AbortSignal} */ signal) => api.activity({ ...about, ...detail }, signal);
-    activity.keep({ about, detail, reads: { history: about }, ask, maxAgeMs, minGapMs: 250 }, localMs);
+    const ask = async (/** @type {AbortSignal} */ signal) => {
+      const barsOf = async (/** @type {Span} */ part) => {
+        const answer = await api.activity({ ...whose, ...part, step }, signal);
+        const buckets = answer.buckets.map((bucket) => ({
+          ...bucket,
+          fromMs: Math.max(bucket.fromMs, part.from),
+          toMs: Math.min(bucket.toMs, part.to + 1),
+        }));
+        return { ...answer, buckets };
+      };
+      const parts = await Promise.all(partsWithin(runs, detail).map(barsOf));
+      return { buckets: parts.flatMap(({ buckets }) => buckets), ...coverageOf(parts) };
+    };
+    activity.keep({ about: [whose, runs], detail, reads: { history: whose }, ask, maxAgeMs, minGapMs: 250 }, localMs);
   }
 
   /** @param {number | null} hoverMs */
@@ -145,7 +161,9 @@ export function bindTimeline(model, api) {
     show(tip, hoverMs !== null);
     if (hoverMs === null || hoverX === null) return;
     const bucket = buckets().find(({ fromMs, toMs }) => fromMs <= hoverMs && hoverMs < toMs);
-    setText(tip, model.format.full(hoverMs) + (bucket ? ` · ${counted(bucket.players, "player")}` : ""));
+    const world = worldAt(model.worlds, hoverMs);
+    const facts = [world && `world ${inSentence(world.worldId)}`, bucket && counted(bucket.players, "player")];
+    setText(tip, [model.format.full(hoverMs), ...facts].filter(Boolean).join(" · "));
     const left = clamp(hoverX - tip.offsetWidth / 2, 0, canvas.width - tip.offsetWidth);
     tip.style.transform = `translateX(${Math.round(left)}px)`;
   }

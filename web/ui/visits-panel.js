@@ -5,11 +5,11 @@ import { formatGps } from "../logic/gps.js";
 import { formatDuration } from "../logic/time-format.js";
 import { counted, inSentence } from "../logic/wording.js";
 import { RADIUS } from "../model/visits-question.js";
-import { formatSpan, replayRow, showAnswer } from "./answer-rows.js";
+import { formatSpan, replayRow, showAnswer, worldBadge } from "./answer-rows.js";
 import { byId, find, make, setText, show } from "./dom.js";
 import { nobodyOnThisServer } from "./report-panel.js";
 
-/** @import { Gap, Visit } from "../api/types.js" */
+/** @import { Gap, Visit, World } from "../api/types.js" */
 /** @import { Inquiry } from "../model/inquiry.js" */
 /** @import { MapModel } from "../model/map-model.js" */
 /** @import { PastedReport } from "../model/pasted-report.js" */
@@ -50,14 +50,22 @@ export function bindVisitsPanel(model, inquiry, report) {
     return gaps.length > GAPS_SHOWN ? [...lines, `And ${counted(gaps.length - GAPS_SHOWN, "shorter gap")}`] : lines;
   }
 
+  /** @param {World[]} begun The worlds that began within the period. */
+  function describeResets(begun) {
+    if (begun.length === 0) return [];
+    if (begun.length > 1) return [`The map was reset ${begun.length} times in this period. Each visit names its world.`];
+    return [`The map was reset at ${model.format.short(begun[0].fromMs)}, when world ${inSentence(begun[0].worldId)} began.`];
+  }
+
   /** @param {Visit} visit */
   function rowOf(visit) {
-    const { playerId, kind, enterMs, exitMs, distance } = visit;
+    const { playerId, kind, worldId, enterMs, exitMs, distance } = visit;
     const { colours, format } = model;
     const swatch = make("span", "swatch");
     swatch.style.background = colours.of(playerId);
     const title = [swatch, make("bdi", "clipped", playerId)];
     if (kind === "camera") title.push(make("span", "badge", "Camera"));
+    if (worldId !== undefined && model.worlds.length > 0) title.push(worldBadge(worldId));
     const nearest = `within ${counted(Math.ceil(distance), "tile")}`;
     const detail = [format.short(enterMs), formatDuration(exitMs - enterMs), nearest].join(" · ");
     const row = replayRow(title, detail, () => inquiry.visits.replay(visit));
@@ -69,9 +77,9 @@ export function bindVisitsPanel(model, inquiry, report) {
 
   return () => {
     const { asked, answer: question } = inquiry.visits;
-    const { format } = model;
+    const { format, worlds } = model;
     show(byId("visits"), asked !== null && inquiry.journey.player === null);
-    if (!changed(asked, question.value, question.error, format, nobodyOnThisServer(report)) || !asked) return;
+    if (!changed(asked, question.value, question.error, format, worlds.length, nobodyOnThisServer(report)) || !asked) return;
 
     const { area, span } = asked;
     const { visits = [], gaps = [] } = question.value ?? {};
@@ -86,6 +94,7 @@ export function bindVisitsPanel(model, inquiry, report) {
     if (names.length === 0) summary = gaps.length > 0 ? "Nobody was recorded here." : "Nobody was here.";
     if (names.length === 0 && question.value?.partial) summary = "No visit was found, but the answer is partial.";
     if (names.length === 0) summary = nobodyOnThisServer(report) ?? summary;
-    showAnswer("visits", question, { summary, warnings: describe(gaps), items: visits, rowOf });
+    const resets = describeResets(worlds.filter(({ fromMs }) => span.from < fromMs && fromMs <= span.to));
+    showAnswer("visits", question, { summary, warnings: [...resets, ...describe(gaps)], items: visits, rowOf });
   };
 }

@@ -32,9 +32,9 @@ test("a sentence's time is a moment or a whole day, in the page's zone", () => {
   }
 });
 
-test("a period stays inside the world at the playhead", () => {
+test("a period ends with the last play in the world at the playhead, and may cross a reset", () => {
   const known = [
-    { worldId: "old", fromMs: HOUR, toMs: 10 * HOUR },
+    { worldId: "old", fromMs: HOUR, toMs: 10 * HOUR, surfaces: [{ surface: "nauvis", fromMs: HOUR, toMs: 8 * HOUR }] },
     { worldId: "new", fromMs: 10 * HOUR, toMs: null },
   ];
   const worlds = worldsOf([{ instanceId: "1", worlds: known }], "1");
@@ -44,11 +44,11 @@ test("a period stays inside the world at the playhead", () => {
       { nowMs: 12 * HOUR, timeMs, world: worldAt(worlds, timeMs), day: new TimeFormat("UTC").dayAt(timeMs) },
     );
   assert.deepEqual(span("1h", 12 * HOUR), { from: 11 * HOUR, to: 12 * HOUR });
-  assert.deepEqual(span("24h", 12 * HOUR), { from: 10 * HOUR, to: 12 * HOUR });
-  assert.deepEqual(span("1h", 5 * HOUR), { from: 9 * HOUR - 1, to: 10 * HOUR - 1 });
-  assert.deepEqual(span("all", 0), { from: 0, to: 10 * HOUR - 1 });
+  assert.deepEqual(span("6h", 12 * HOUR), { from: 6 * HOUR, to: 12 * HOUR });
+  assert.deepEqual(span("1h", 5 * HOUR), { from: 7 * HOUR, to: 8 * HOUR });
+  assert.deepEqual(span("all", 0), { from: 0, to: 12 * HOUR });
   assert.deepEqual(span("playhead", 5 * HOUR), { from: 4.5 * HOUR, to: 5.5 * HOUR });
-  assert.deepEqual(span("day", 11 * HOUR), { from: 10 * HOUR, to: 12 * HOUR });
+  assert.deepEqual(span("day", 11 * HOUR), { from: 0, to: 12 * HOUR });
   assert.deepEqual(worldsOf([{ instanceId: "1", worlds: known.slice(1) }], "1"), []);
 });
 
