@@ -3,7 +3,7 @@
 use std::{io, pin::pin, sync::Arc, time::Duration};
 
 use futures_util::StreamExt;
-use spoor_bus::{BusError, Read, Request, StreamState, Tail, TailQuestion, Topic};
+use spoor_bus::{BusError, PartitionRevisions, Read, Request, StreamState, Tail, TailQuestion, Topic};
 use spoor_deployment::Error;
 use spoor_runtime::now_ms;
 use spoor_store::{State, random_id};
@@ -66,11 +66,12 @@ async fn own(context: &Arc<Context>, stop: &CancellationToken) -> io::Result<()>
     let checkpoint = catalog.checkpoint();
     let mut stream = bus.read_all(*partition, checkpoint.resume, seen(checkpoint, checkpoint.applied));
     let mut questions = bus.tail_questions(*partition).await.map_err(io::Error::other)?;
+    let mut doubts = bus.revision_questions(*partition).await.map_err(io::Error::other)?;
     let mut ticks = tokio::time::interval(TICK);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     context.store_works();
     let owner = Owner::new(catalog, config, bus.partition_count(), random_id, now());
-    let mut driver = Driver { context, owner, tasks: Tasks::default(), answers: JoinSet::new() };
+    let mut driver = Driver { context, id: random_id(), owner, tasks: Tasks::default(), answers: JoinSet::new() };
 
     loop {
         let (reading, answering) = (driver.owner.can_read(), driver.answers.len() < CONCURRENT_ANSWERS);
@@ -79,13 +80,14 @@ async fn own(context: &Arc<Context>, stop: &CancellationToken) -> io::Result<()>
             () = &mut rewritten => return Ok(()),
             Some(read) = stream.next(), if reading => driver.read(read).await?,
             Some((question, request)) = questions.next(), if answering => driver.answer(&question, request),
+            Some(((), request)) = doubts.next() => driver.tell_revisions(request),
             Some(_) = driver.answers.join_next() => {}
             ended = driver.tasks.next() => driver.handle(ended?)?,
             _ = ticks.tick() => driver.tick().await?,
         }
     }
     // Query must not wait for answers that will not come.
-    drop(questions);
+    drop((questions, doubts));
     timeout(LAST_COMMIT, driver.write_everything()).await.unwrap_or_else(|_| {
         tracing::warn!(%partition, "stopping without a last commit; the stream still has what it would have held");
         Ok(())
@@ -104,6 +106,8 @@ async fn measure_stream(context: &Context) -> Option<StreamState> {
 
 struct Driver<'a> {
     context: &'a Arc<Context>,
+    /// Tells this owner's revisions from those of the one before.
+    id: u64,
     owner: Owner,
     tasks: Tasks,
     answers: JoinSet<()>,
@@ -138,6 +142,13 @@ impl Driver<'_> {
         let timeout_ms = Some(state.rules().timeout_ms);
         let tail = Tail { commit: state.catalog().number(), behind, timeout_ms, instances, objects: Vec::new() };
         self.answers.spawn(answer::send(request, tail, pieces, question.detail));
+    }
+
+    fn tell_revisions(&self, request: Request) {
+        let revising = &self.owner.revising;
+        let revisions = PartitionRevisions { owner: self.id, all: revising.all.clone(), shown: revising.shown.clone() };
+        // Query asks again in a moment if this is lost.
+        tokio::spawn(async move { _ = revisions.send(&request).await });
     }
 
     async fn tick(&mut self) -> io::Result<()> {

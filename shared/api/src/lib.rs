@@ -17,6 +17,7 @@ pub mod privacy;
 mod problem;
 pub mod questions;
 pub mod rail;
+pub mod revisions;
 pub mod terrain;
 pub mod time;
 

@@ -63,6 +63,11 @@ pub fn tail(partition: Partition) -> String {
     format!("spoor.tail.{partition}")
 }
 
+/// Where it is asked whether the partition's past has changed.
+pub fn revisions(partition: Partition) -> String {
+    format!("spoor.revisions.{partition}")
+}
+
 /// Clusterio's GetPlayerPathRequest. This one is public.
 pub const PLAYER_PATH: &str = "spoor.query.path";
 

@@ -7,6 +7,7 @@ mod chores;
 mod fill;
 mod listening;
 mod purging;
+mod revising;
 #[cfg(test)]
 mod tests;
 
@@ -17,6 +18,7 @@ use fill::Fill;
 use listening::Listening;
 use purging::Purging;
 pub use purging::{Purge, seen};
+use revising::Revising;
 use spoor_bus::{Read, StreamState};
 use spoor_deployment::Error;
 use spoor_model::wire::DecodeError;
@@ -84,6 +86,7 @@ pub struct Owner {
     /// It has met a message from a newer Spoor, which it must neither skip nor guess at.
     pub is_halted: bool,
     pub listening: Listening,
+    pub revising: Revising,
     fill: Fill,
     purging: Purging,
     /// The commit that the running rinse follows.
@@ -101,8 +104,9 @@ impl Owner {
         if catalog.number() > 0 {
             purging.committed(&catalog, now.instant);
         }
+        let policy = config.policy(partitions);
         Self {
-            state: PartitionState::new(catalog, config.policy(partitions), now.unix_ms),
+            state: PartitionState::new(catalog, policy, now.unix_ms),
             partitions,
             new_id,
             actions: VecDeque::new(),
@@ -110,6 +114,7 @@ impl Owner {
             held: None,
             is_halted: false,
             listening: Listening::new(config.tracking.rules().timeout_ms),
+            revising: Revising::new(policy.upkeep.retention_ms),
             fill: Fill::default(),
             purging,
             rinsing: None,
@@ -121,6 +126,7 @@ impl Owner {
     /// Takes an input, with the directives if they are known. It fails if the store has lost commits of this owner,
     /// whose events a new owner then has to read again.
     pub fn handle(&mut self, input: Input, directives: Option<&Directives>, now: Now) -> Result<(), Error> {
+        self.revising.keep_up(directives, now.unix_ms);
         match input {
             Input::Read(read) => self.read(read, directives, now.unix_ms),
             Input::Tick(stream) => self.tick(stream.as_ref(), now),
@@ -204,6 +210,7 @@ impl Owner {
                 for batch in &batches {
                     self.listening.read(batch.header.accepted_ms);
                     self.fill.read(batch);
+                    self.revising.read(batch, directives, now_ms);
                 }
                 self.heard(caught_up, now_ms);
                 if self.state.pressed() {
@@ -257,7 +264,9 @@ impl Owner {
     }
 
     fn committed(&mut self, commit: &Commit, findings: Findings, now: Now) {
-        self.writing = None;
+        if self.writing.take().is_some_and(|draft| draft.upkeep.expires_history()) {
+            self.revising.removed();
+        }
         self.state.committed(commit, findings);
         self.purging.committed(self.state.catalog(), now.instant);
         if commit.erasures.values().any(|erasing| matches!(erasing.stage, Stage::Rewriting { .. })) {

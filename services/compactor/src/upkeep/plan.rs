@@ -57,6 +57,14 @@ impl Upkeep {
         !(self.rewrites.is_empty() && self.expired.is_empty() && self.advanced.is_empty())
     }
 
+    /// Whether retention may take something, as it also does in passing when segments are merged.
+    pub fn expires_history(&self) -> bool {
+        !self.expired.is_empty()
+            || self.rewrites.iter().any(|(_, rewrite)| {
+                rewrite.sources.iter().any(|source| source.window.from_ms < i64::from(rewrite.keep_from_s) * 1000)
+            })
+    }
+
     /// Adds a rewrite, if the commit has room for it. There is always room for the first.
     pub fn rewrite(&mut self, job: Job, rewrite: Rewrite) {
         let total = self.weight + rewrite.sources.iter().map(|segment| weight(segment)).sum::<u64>();

@@ -17,6 +17,7 @@ mod privacy;
 mod questions;
 mod rail;
 mod records;
+mod revisions;
 mod service;
 mod terrain;
 
@@ -45,6 +46,7 @@ pub fn router(service: Arc<Service>, cut_off: Counter) -> Router {
         .route("/v1/activity", get(activity::list))
         .route("/v1/instances", get(instances::list))
         .route("/v1/paths", get(paths::list))
+        .route(spoor_api::revisions::PATH, get(revisions::list))
         .route("/v1/near", get(questions::near))
         .route("/v1/at", get(questions::at))
         .route("/v1/players", get(questions::players))

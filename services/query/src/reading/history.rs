@@ -16,6 +16,7 @@ use super::{
     catalogs::PartitionCatalog,
     privacy::{Audience, PrivacyFilter},
     problems::store_problem,
+    revisions::RevisionCache,
     worlds::Naming,
 };
 use crate::meters::Meters;
@@ -26,6 +27,7 @@ pub struct History {
     pub(super) catalogs: Vec<PartitionCatalog>,
     pub(super) segments: Arc<SegmentCache>,
     pub(super) terrain: TerrainCache,
+    pub(super) revisions: RevisionCache,
     pub(super) meters: Meters,
     deployment: Deployment,
 }
@@ -45,6 +47,7 @@ impl History {
             catalogs: bus.partitions().map(catalog).collect(),
             terrain: TerrainCache::new(&bus, &store),
             segments: Arc::new(SegmentCache::new(store, cache_bytes)),
+            revisions: RevisionCache::default(),
             meters,
             bus,
             deployment,

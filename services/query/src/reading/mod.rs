@@ -21,6 +21,7 @@ mod positions_file;
 mod privacy;
 mod problems;
 mod records;
+mod revisions;
 mod rivals;
 mod shown;
 mod source;

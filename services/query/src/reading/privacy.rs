@@ -32,6 +32,10 @@ impl Audience {
         (self.sees_hidden || !sees_hidden).then_some(Self { sees_hidden, ..self })
     }
 
+    pub(super) fn sees_hidden(self) -> bool {
+        self.sees_hidden
+    }
+
     pub(super) fn is_admin(self) -> bool {
         self.is_admin
     }

@@ -33,6 +33,7 @@ use crate::{ProblemBody, access, events, history, live, privacy, questions, rail
         events::Heartbeat,
         events::Chunk,
         crate::backfills::Backfills,
+        crate::revisions::Revisions,
         history::Instances,
         history::Paths,
         history::Activity,

@@ -28,7 +28,7 @@ const HIDDEN: Parameter =
 const LIMIT: Parameter = Optional("limit", "The most items in a page: 1 to 10,000, and 1,000 by default.");
 const CURSOR: Parameter = Optional("cursor", "The previous page's `next`.");
 
-pub fn by_tag() -> [(&'static str, Vec<Operation>); 10] {
+pub fn by_tag() -> [(&'static str, Vec<Operation>); 11] {
     let access = get(access::PATH, "access", "Find out what the caller may do")
         .gives::<access::Permissions>(200, "Its scopes.")
         .header("Cache-Control", "`no-store`.");
@@ -39,6 +39,7 @@ pub fn by_tag() -> [(&'static str, Vec<Operation>); 10] {
         ("live", vec![live()]),
         ("history", history()),
         ("history", questions()),
+        ("history", vec![revisions()]),
         ("terrain", terrain()),
         ("rail", rail()),
         ("privacy", privacy()),
@@ -202,6 +203,13 @@ fn questions() -> Vec<Operation> {
         .gives::<questions::Heatmap>(200, "The cells.");
     let too_large = "The question is too large. The detail says how to narrow it.";
     [or_csv(near), at, players, journey, sessions, heatmap].map(|question| question.answers(422, too_large)).into()
+}
+
+fn revisions() -> Operation {
+    get(crate::revisions::PATH, "revisions", "Find out whether earlier answers still hold")
+        .details("Poll this, and ask a question again when a revision that it depends on changes. It reads no store.")
+        .gives::<crate::revisions::Revisions>(200, "The revisions as they are now.")
+        .header("Cache-Control", "`no-store`.")
 }
 
 fn terrain() -> Vec<Operation> {
