@@ -7,7 +7,7 @@ import { Revisions } from "./revisions.js";
 /** @import { Query, Transport } from "./http.js" */
 /** @import { Access, Activity, Filter, Instance, NearQuery, PathsPage, PathsQuery, Place } from "./types.js" */
 /** @import { Gap, HeatGrid, Heatmap, PlayerTotals, Stay, TerrainSummary, Tile, Visit } from "./types.js" */
-/** @import { RailCode, RailTable } from "./types.js" */
+/** @import { RailCode, RailTable, RevisionsAnswer } from "./types.js" */
 /** @import { Address } from "../logic/tiles.js" */
 
 /**
@@ -16,6 +16,8 @@ import { Revisions } from "./revisions.js";
  */
 
 const DOWNLOAD_TIMEOUT_MS = 600_000;
+/** A request on a connection that has died must not hold up the next. */
+const REVISIONS_TIMEOUT_MS = 3000;
 
 export class ApiClient {
   /** Called on any sign that the token may no longer be good. */
@@ -39,6 +41,9 @@ export class ApiClient {
     const response = await this.http.get(this.http.url("v1/access"));
     return { ...(await json(response)), nowMs: Date.parse(response.headers.get("date") ?? "") || Date.now() };
   }
+
+  /** @type {() => Promise<RevisionsAnswer>} */
+  latestRevisions = async () => json(await this.#get("v1/revisions", {}, { timeoutMs: REVISIONS_TIMEOUT_MS }));
 
   /** @type {() => Promise<{instances: Instance[], partial: boolean}>} */
   instances = () => this.#json("v1/instances");

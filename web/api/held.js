@@ -18,6 +18,7 @@ import { ApiError } from "./http.js";
  * @property {Reads} reads
  * @property {(signal: AbortSignal) => Promise<T>} ask
  * @property {unknown} [detail] The part of the subject that is wanted, such as what is in view. It is compared as JSON.
+ * @property {boolean} [namesNobody] It holds no player, so to it a directive is only a change of data.
  * @property {number} [minGapMs] The least time between requests for different details.
  * @property {number} [maxAgeMs] For an answer that reaches the present, which ordinary play goes on changing.
  */
@@ -26,8 +27,8 @@ const RETRY_MS = 3000;
 /** Damage lasts until someone repairs it, and a question that was too large is likely to stay so. */
 const SLOW_RETRY_MS = 60_000;
 const REFUSALS = [400, 422];
-/** A backfill changes the data many times in a row. */
-const RENEW_GAP_MS = 1000;
+/** A backfill changes the data many times in a row, so the wait between renewals doubles while that goes on. */
+const RENEW_GAP_MS = { least: 500, most: 4000 };
 
 /** @template T */
 export class Held {
@@ -45,6 +46,7 @@ export class Held {
   /** The revision of the data that `value` was made from. */
   #revision = "";
   #refused = false;
+  #renewGapMs = RENEW_GAP_MS.least;
 
   /**
    * @param {Revisions} revisions
@@ -72,7 +74,11 @@ export class Held {
    */
   async keep(question, localMs) {
     if (this.#asked?.about !== JSON.stringify([question.about])) this.drop();
-    if (this.#asked && (this.busy || localMs - this.#asked.localMs < this.#waitMs(question))) return;
+    if (this.#revisions.awaited && readsHistory(question)) return;
+    const sinceMs = localMs - (this.#asked?.localMs ?? -Infinity);
+    if (this.#asked && (this.busy || sinceMs < this.#waitMs(question))) return;
+    const goesOn = sinceMs < 2 * RENEW_GAP_MS.most && this.#revisions.of(question.reads) !== this.#revision;
+    this.#renewGapMs = goesOn ? Math.min(2 * this.#renewGapMs, RENEW_GAP_MS.most) : RENEW_GAP_MS.least;
     await this.#ask(question, localMs);
   }
 
@@ -105,7 +111,7 @@ export class Held {
   /** A request in flight may have been answered under the old directives, so it starts again. */
   #forgetPlayers() {
     const [asked, busy] = [this.#asked, this.busy];
-    if (!asked || asked.question.reads === "nothing" || "terrain" in asked.question.reads) return;
+    if (!asked || !readsHistory(asked.question) || asked.question.namesNobody) return;
     this.drop();
     if (busy) this.#ask(asked.question, asked.localMs);
   }
@@ -122,7 +128,7 @@ export class Held {
     return Math.min(
       maxAgeMs,
       moved ? minGapMs : Infinity,
-      outdated ? RENEW_GAP_MS : Infinity,
+      outdated ? this.#renewGapMs : Infinity,
       coverage?.partial ? (isDamaged(coverage) ? SLOW_RETRY_MS : RETRY_MS) : Infinity,
     );
   }
@@ -149,4 +155,9 @@ export class Held {
     this.#request = null;
     this.#onChange();
   }
+}
+
+/** @param {{reads: Reads}} question */
+function readsHistory({ reads }) {
+  return reads !== "nothing" && "history" in reads;
 }

@@ -100,7 +100,7 @@ export class PathWindow {
     }
     const { range, timeMs, localMs: detail } = this.#chosen;
     const ask = (/** @type {AbortSignal} */ signal) => this.#fetch(filter, range, timeMs, signal);
-    await this.#held.keep({ about, detail, reads: { history: filter }, ask }, localMs);
+    await this.#held.keep({ about, detail, reads: { history: { ...filter, to: range.toMs } }, ask }, localMs);
   }
 
   /**

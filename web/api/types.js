@@ -104,6 +104,10 @@
  * @property {number} nowMs The server's time to within a second, from the answer's `Date` header.
  */
 
-/** @typedef {{revision: string, directives: string, history?: Record<string, string>, terrain?: string}} RevisionsAnswer */
+/**
+ * @typedef {object} RevisionsAnswer
+ * @property {string} directives
+ * @property {{whole: string, older: Record<string, string>, recent: Record<string, string>, recentFromMs: number}} [history]
+ */
 
 export {};

@@ -26,6 +26,10 @@ export class LiveStore {
     }
   }
 
+  clear() {
+    this.#tweens.clear();
+  }
+
   roster() {
     return [...this.#tweens.values()];
   }

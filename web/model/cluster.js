@@ -85,9 +85,10 @@ export class Cluster {
     if (!this.#can.history) return;
     const maxAgeMs = this.instances.length > 0 ? INSTANCES_MAX_AGE_MS : EMPTY_MAX_AGE_MS;
     const detail = [this.#snapshots, this.#newWorldId];
-    // The list names no player, and the whole page stands on it, so it is renewed and never dropped.
+    // Its age sees to the present, so it goes only by the revisions of the older past.
+    const reads = { history: { to: 0 } };
     const ask = () => this.#api.instances();
-    this.catalog.keep({ about: null, detail, reads: "nothing", ask, maxAgeMs }, localMs);
+    this.catalog.keep({ about: null, detail, reads, namesNobody: true, ask, maxAgeMs }, localMs);
   }
 
   /**
@@ -117,7 +118,8 @@ export class Cluster {
       const { sessions } = await fetchPaths(this.#api, { ...filter, from }, signal);
       if (!signal.aborted) this.store.seed(sessions);
     };
-    this.#seeding.keep({ about: [place, trailMs, this.#snapshots], reads: { history: filter }, ask }, localMs);
+    const reads = { history: { ...filter, to: from } };
+    this.#seeding.keep({ about: [place, trailMs, this.#snapshots], reads, ask }, localMs);
   }
 
   /** Frees the live trails while they are not on view. */

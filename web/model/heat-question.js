@@ -59,6 +59,6 @@ export class HeatQuestion {
     };
     const about = [filter, period.id, world?.fromMs];
     const detail = [grid, ["playhead", "day"].includes(period.id) && Math.round(span.to / 60_000)];
-    this.answer.keep({ about, detail, reads: { history: filter }, ask, ...PACE }, localMs);
+    this.answer.keep({ about, detail, reads: { history: { ...filter, ...span } }, ask, ...PACE }, localMs);
   }
 }

@@ -18,6 +18,8 @@ export class JourneyQuestion {
    */
   answer;
 
+  /** The page has had something of this player. */
+  #wasRecorded = false;
   #model;
   #api;
 
@@ -31,6 +33,11 @@ export class JourneyQuestion {
     this.answer = new Held(api.revisions, () => model.changed());
   }
 
+  /** Whether the player may have been hidden or erased since the journey was opened, so that their name has to go. */
+  get withdrawn() {
+    return this.#wasRecorded && !this.answer.value?.totals && !this.answer.value?.elsewhere;
+  }
+
   /** @param {string} player */
   open(player) {
     if (!this.#model.can.history) return;
@@ -40,6 +47,7 @@ export class JourneyQuestion {
 
   close() {
     this.player = null;
+    this.#wasRecorded = false;
     this.answer.drop();
     this.#model.changed();
   }
@@ -63,6 +71,7 @@ export class JourneyQuestion {
   poll(localMs) {
     const { player } = this;
     if (player === null) return;
+    this.#wasRecorded ||= Boolean(this.answer.value?.totals ?? this.answer.value?.elsewhere);
     const { runs, world } = this.#model;
     const ask = async (/** @type {AbortSignal} */ signal) => {
       const parts = await Promise.all(runs.map((run) => this.#fetch(player, run, signal)));

@@ -55,7 +55,7 @@ export class Replay {
       const answer = await fetchPaths(this.#api, query, signal);
       return { players: castAt(answer.sessions, timeMs, 0).players, ...coverageOf([answer]) };
     };
-    this.roster.keep({ about: null, detail: timeMs, reads: { history: {} }, ask, minGapMs }, localMs);
+    this.roster.keep({ about: null, detail: timeMs, reads: { history: { to: timeMs } }, ask, minGapMs }, localMs);
   }
 
   /**

@@ -67,7 +67,8 @@ export class Terrain {
   advance(localMs, ratio) {
     this.#askSummary(localMs);
     if (!this.chart) return;
-    const { bounds, version } = this.chart;
+    const { place, bounds } = this.chart;
+    const version = this.#api.revisions.of({ terrain: place });
     const { view } = this.#model;
     if (this.brightness > 0) this.#frame(bounds);
     this.level = levelFor(view, ratio);
@@ -83,7 +84,8 @@ export class Terrain {
     const worldId = world?.toMs ? world.worldId : undefined;
     if (!place || !known) return this.#summary.drop();
     const ask = (/** @type {AbortSignal} */ signal) => this.#fetchChart(place, worldId, signal);
-    this.#summary.keep({ about: [place, worldId], reads: { terrain: place }, ask, maxAgeMs: SUMMARY_MAX_AGE_MS }, localMs);
+    // The summary is how the page learns of the revision, so it goes by its age.
+    this.#summary.keep({ about: [place, worldId], reads: "nothing", ask, maxAgeMs: SUMMARY_MAX_AGE_MS }, localMs);
   }
 
   /**
@@ -108,6 +110,7 @@ export class Terrain {
       this.#tiles = chart && this.#cacheFor(chart);
     }
     this.chart = chart;
+    this.#api.revisions.acceptTerrain(chart && { place: chart.place, version: `${chart.worldId} ${chart.version}` });
     this.#publish();
   }
 

@@ -18,8 +18,7 @@ const ROWS_AT_ONCE = 100;
 export function showAnswer(id, { value, error }, { summary, warnings = [], items, rowOf }) {
   setOutcome(byId(`${id}-summary`), error, value ? summary : "Looking…");
   byId(`${id}-warnings`).replaceChildren(...[...caveatsOf(value), ...warnings].map((text) => make("li", "", text)));
-  byId(`${id}-list`).replaceChildren();
-  appendRows(byId(`${id}-list`), items, rowOf);
+  showRows(byId(`${id}-list`), items, rowOf, rowsShownIn(byId(`${id}-list`)));
 }
 
 /**
@@ -50,22 +49,38 @@ export function worldBadge(worldId) {
 }
 
 /**
- * Appends the first rows, and a button for the next.
+ * As many as the viewer has unfolded.
+ * @param {HTMLElement} list
+ */
+function rowsShownIn(list) {
+  return Math.max(1, Math.ceil(list.querySelectorAll(".replay").length / ROWS_AT_ONCE)) * ROWS_AT_ONCE;
+}
+
+/**
+ * Shows the first rows, and a button for the next. A row that reads as before is left in place, with its focus and its
+ * mark, so that a renewed answer does not disturb the viewer.
  * @template T
  * @param {HTMLElement} list
  * @param {T[]} items
  * @param {(item: T) => HTMLElement} rowOf
+ * @param {number} count
  */
-function appendRows(list, items, rowOf) {
-  list.append(...items.slice(0, ROWS_AT_ONCE).map(rowOf));
-  const rest = items.slice(ROWS_AT_ONCE);
-  if (rest.length === 0) return;
-  const more = make("li", "", make("button", "button more", `Show earlier ones (${rest.length})`));
-  more.addEventListener("click", () => {
-    more.remove();
-    appendRows(list, rest, rowOf);
+function showRows(list, items, rowOf, count) {
+  const old = new Map([...list.children].map((row) => [row.textContent, row]));
+  const rows = items.slice(0, count).map((item) => {
+    const row = rowOf(item);
+    const same = old.get(row.textContent);
+    old.delete(row.textContent);
+    return same ?? row;
   });
-  list.append(more);
+  if (items.length > count) {
+    const more = make("li", "", make("button", "button more", `Show earlier ones (${items.length - count})`));
+    more.addEventListener("click", () => showRows(list, items, rowOf, count + ROWS_AT_ONCE));
+    rows.push(more);
+  }
+  const kept = new Set(rows);
+  for (const row of [...list.children]) if (!kept.has(row)) row.remove();
+  rows.forEach((row, index) => list.children[index] === row || list.insertBefore(row, list.children[index] ?? null));
 }
 
 /**

@@ -60,6 +60,7 @@ export function bindInspector(model) {
   /** Keeps the pin's card on its spot. */
   function update() {
     const { pin, view, format } = model;
+    if (model.highlighted === null) show(tooltip, false);
     show(card, pin !== null && view.shows(pin));
     if (!pin) return;
     name(byId("pin-name"), pin.playerId);

@@ -71,17 +71,18 @@ export function bindJourneyPanel(model, inquiry, closeList) {
   }
 
   return () => {
-    const { player, answer: journey } = inquiry.journey;
+    const { player, answer: journey, withdrawn } = inquiry.journey;
     const { format, colours, world } = model;
     show(byId("player-look-up"), search.value.trim() !== "");
     show(byId("journey"), player !== null);
     if (!changed(player, journey.value, journey.error, format) || player === null) return;
 
     const { totals = null, elsewhere = null, stays = [] } = journey.value ?? {};
-    setText(byId("journey-name"), totals?.playerId ?? player);
-    byId("journey-name").style.color = colours.of(totals?.playerId ?? player);
+    setText(byId("journey-name"), withdrawn ? "Journey" : (totals?.playerId ?? player));
+    byId("journey-name").style.color = withdrawn ? "" : colours.of(totals?.playerId ?? player);
     const during = world ? ` while world ${inSentence(world.worldId)} ran` : "";
     let summary = elsewhere ? `No sessions${during}.` : "Nothing is recorded under this name.";
+    if (withdrawn) summary = "Nothing is recorded of this player any more.";
     if (totals) summary = counted(totals.sessions, "session") + during;
     const facts = totals ? Object.entries(factsOf(totals)) : [];
     byId("journey-totals").replaceChildren(...facts.flatMap(([term, text]) => [make("dt", "", term), make("dd", "", text)]));

@@ -137,7 +137,7 @@ export function bindTimeline(model, api) {
     const to = Math.ceil(axis.toMs / (step * BLOCK)) * step * BLOCK;
     const [whose, { runs }] = [filter(), model];
     // Only the newest bar still grows.
-    const maxAgeMs = to > model.cluster.nowMs ? Math.max(3000, step / 4) : 60_000;
+    const maxAgeMs = to > model.cluster.nowMs ? Math.max(3000, step / 4) : Infinity;
     const detail = { from, to, step };
     const ask = async (/** @type {AbortSignal} */ signal) => {
       const barsOf = async (/** @type {Span} */ part) => {
@@ -152,7 +152,8 @@ export function bindTimeline(model, api) {
       const parts = await Promise.all(partsWithin(runs, detail).map(barsOf));
       return { buckets: parts.flatMap(({ buckets }) => buckets), ...coverageOf(parts) };
     };
-    activity.keep({ about: [whose, runs], detail, reads: { history: whose }, ask, maxAgeMs, minGapMs: 250 }, localMs);
+    const reads = { history: { ...whose, to } };
+    activity.keep({ about: [whose, runs], detail, reads, ask, maxAgeMs, minGapMs: 250 }, localMs);
   }
 
   /** @param {number | null} hoverMs */

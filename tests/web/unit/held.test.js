@@ -14,7 +14,8 @@ const never = () => new Promise(() => {});
 
 function holding() {
   const revisions = new Revisions();
-  const tell = (fields) => revisions.accept({ directives: "a", history: { 1: "a" }, ...fields });
+  const tell = ({ directives = "a", ...fields } = {}) =>
+    revisions.accept({ directives, history: { whole: "a", older: { 1: "a" }, recent: {}, recentFromMs: 0, ...fields } });
   tell();
   const held = new Held(revisions, () => {});
   return { held, tell, keep: (localMs, ask, fields) => held.keep({ about: "a", reads, ask, ...fields }, localMs) };
@@ -55,9 +56,9 @@ test("a late answer about another subject is dropped, and a refusal replaces the
 test("an answer whose data has changed stays until the next is here, and not if that fails", async () => {
   const { held, keep, tell } = holding();
   await keep(0, async () => 1);
-  tell({ history: { 1: "a", 2: "elsewhere" } });
+  tell({ older: { 1: "a", 2: "elsewhere" } });
   await keep(5000, async () => 2);
-  tell({ history: { 1: "b" } });
+  tell({ older: { 1: "b" } });
   const renewal = keep(10_000, down);
   assert.equal(held.value, 1);
   await renewal;
@@ -74,4 +75,14 @@ test("a directive drops an answer at once, and starts a request in flight again"
   tell({ directives: "c" });
   await settled();
   assert.equal(held.value, "nobody");
+});
+
+test("a sender that always lags outdates an answer only until its time is no longer recent", async () => {
+  const { keep, tell } = holding();
+  const asked = [];
+  for (let second = 0; second < 300; second++) {
+    tell({ recent: { 1: String(second) }, recentFromMs: (second - 30) * 1000 });
+    await keep(second * 1000, async () => asked.push(second), { reads: { history: { instance: "1", to: 0 } } });
+  }
+  assert.deepEqual(asked, [0, 1, 2, 4, 8, 12, 16, 20, 24, 28, 32]);
 });
