@@ -8,6 +8,7 @@ import { messageOf } from "./logic/wording.js";
 import { startMap } from "./map.js";
 import { Admission } from "./model/admission.js";
 import { byId, setText } from "./ui/dom.js";
+import { fitLongNames } from "./ui/long-names.js";
 import { bindSignIn } from "./ui/sign-in.js";
 
 const RETRY_MS = 2000;
@@ -18,6 +19,7 @@ const store = new TokenStore(document.baseURI, window);
 const admission = new Admission(connect, store);
 const askForToken = bindSignIn(admission);
 
+fitLongNames();
 const { token, access } = await admit();
 const stop = startMap(connect(token), access, { signIn, signOut, accessChanged });
 

@@ -105,7 +105,7 @@ export function paintSprite(width, height, ratio, paint) {
  * @param {HTMLCanvasElement} element
  * @param {CanvasRenderingContext2DSettings} settings
  */
-function contextOf(element, settings) {
+export function contextOf(element, settings) {
   const context = element.getContext("2d", settings);
   if (!context) throw new Error("This browser cannot draw on a canvas.");
   return context;

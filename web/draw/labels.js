@@ -1,5 +1,6 @@
 // Name labels. Each is painted once and then stamped, since laying out text is slow.
 
+import { watchChanges } from "../logic/changes.js";
 import { placeLabels } from "../logic/label-layout.js";
 import { shortened } from "../logic/wording.js";
 import { fill, FONT, paintSprite } from "./canvas.js";
@@ -10,7 +11,9 @@ import { fill, FONT, paintSprite } from "./canvas.js";
 const LABEL_FONT = `600 12px ${FONT}`;
 const HEIGHT = 20;
 const PADDING = 6;
-const LONGEST_NAME = 24;
+/** In letters. On a narrow map a label has to fit between the middle and the side. */
+const LONGEST_NAME = { wide: 24, narrow: 16 };
+const NARROW = 440;
 const MAX_LABELS = 60;
 /** In a crowd only so many players are tried, and labels may cover the others. */
 const MAX_TRIED = 120;
@@ -22,16 +25,16 @@ const MARKER = 10;
 export function labelLayer() {
   /** @type {Map<string, HTMLCanvasElement>} */
   const sprites = new Map();
-  let spriteRatio = 0;
+  const styleChanged = watchChanges();
   /** @type {Map<string, number>} */
   let sides = new Map();
 
   return (canvas, view, scene) => {
     const { context, ratio } = canvas;
-    if (spriteRatio !== ratio || sprites.size > MAX_SPRITES) sprites.clear();
-    spriteRatio = ratio;
+    const longest = view.width < NARROW ? LONGEST_NAME.narrow : LONGEST_NAME.wide;
+    if (styleChanged(ratio, longest) || sprites.size > MAX_SPRITES) sprites.clear();
     const spriteOf = (/** @type {string} */ playerId) => {
-      const sprite = sprites.get(playerId) ?? paintLabel(canvas, playerId, scene.colours.of(playerId));
+      const sprite = sprites.get(playerId) ?? paintLabel(canvas, shortened(playerId, longest), scene.colours.of(playerId));
       sprites.set(playerId, sprite);
       return sprite;
     };
@@ -40,7 +43,7 @@ export function labelLayer() {
     /** @type {Player[][]} */
     const [chosen, labelled, rest] = [[], [], []];
     for (const player of scene.players) {
-      if (!view.shows(player)) continue;
+      if (!view.sees(player)) continue;
       if (player.playerId === scene.following || player.playerId === scene.highlighted) chosen.push(player);
       else (sides.has(player.playerId) ? labelled : rest).push(player);
     }
@@ -60,8 +63,7 @@ export function labelLayer() {
       height: MARKER,
     }));
     const labels = placeLabels(requests, {
-      width: view.width,
-      height: view.height,
+      ...view.visible,
       limit: crowded ? CROWD_LABELS : MAX_LABELS,
       obstacles: crowded ? [] : markers,
       insist: chosen.length,
@@ -76,11 +78,10 @@ export function labelLayer() {
 
 /**
  * @param {SharpCanvas} canvas
- * @param {string} playerId
+ * @param {string} text
  * @param {string} colour
  */
-function paintLabel(canvas, playerId, colour) {
-  const text = shortened(playerId, LONGEST_NAME);
+function paintLabel(canvas, text, colour) {
   canvas.context.font = LABEL_FONT;
   const width = Math.ceil(canvas.context.measureText(text).width) + 2 * PADDING;
   return paintSprite(width, HEIGHT, canvas.ratio, (context) => {
@@ -88,6 +89,7 @@ function paintLabel(canvas, playerId, colour) {
     fill(context, "#0b0c0bd0");
     context.font = LABEL_FONT;
     context.fillStyle = colour;
-    context.fillText(text, PADDING, 14);
+    // The name's own direction, or the dots and digits at its ends would change sides.
+    context.fillText(`\u2068${text}\u2069`, PADDING, 14);
   });
 }

@@ -1,6 +1,6 @@
 // Places name labels beside their players so that none overlaps another. A label with no room is left out.
 
-/** @typedef {{x: number, y: number, width: number, height: number}} Box */
+/** @import { Box } from "./viewport.js" */
 
 /** @typedef {Box & {id: string}} Request The label's size, and its player's place on the screen. */
 
@@ -14,6 +14,8 @@ const SIDES = [0, 1, 2, 3];
 /**
  * @param {Request[]} requests The most important first.
  * @param {object} room
+ * @param {number} [room.x]
+ * @param {number} [room.y]
  * @param {number} room.width
  * @param {number} room.height
  * @param {number} [room.limit] The most labels.
@@ -21,7 +23,7 @@ const SIDES = [0, 1, 2, 3];
  * @param {number} [room.insist] So many of the first labels may cover obstacles.
  * @param {Map<string, number>} [room.sides] Where each label was last time. It stays there if it can, so it does not hop.
  */
-export function placeLabels(requests, { width, height, limit = Infinity, obstacles = [], insist = 0, sides }) {
+export function placeLabels(requests, { x = 0, y = 0, width, height, limit = Infinity, obstacles = [], insist = 0, sides }) {
   /** @type {Label[]} */
   const labels = [];
   for (const [rank, request] of requests.entries()) {
@@ -29,7 +31,7 @@ export function placeLabels(requests, { width, height, limit = Infinity, obstacl
     const before = sides?.get(request.id);
     for (const side of before === undefined ? SIDES : [before, ...SIDES]) {
       const label = beside(request, side);
-      if (label.x < 0 || label.y < 0 || label.x + label.width > width || label.y + label.height > height) continue;
+      if (label.x < x || label.y < y || label.x + label.width > x + width || label.y + label.height > y + height) continue;
       if (labels.some((box) => overlap(box, label))) continue;
       if (rank >= insist && obstacles.some((box) => overlap(box, label))) continue;
       labels.push(label);

@@ -89,6 +89,16 @@ export function camerasAt({ overlay, place, live }, timeMs) {
 }
 
 /**
+ * What the viewer is working on, which a banner or a panel must not take out of sight.
+ * @param {Scene} scene
+ * @returns {Spot[]}
+ */
+export function subjectOf({ rail, pin, area }) {
+  if (rail?.line) return [rail.line.from, ...rail.line.pieces.map(({ to }) => to)];
+  return pin ? [pin] : area ? [area] : [];
+}
+
+/**
  * Thins trails out in a crowd, where they would hide each other and cost frames: they get shorter, and on a
  * crowded surface only the players in or near the view have one.
  * @param {Cast} cast

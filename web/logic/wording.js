@@ -2,6 +2,8 @@
 
 /** Short enough that a notice leaves room for the map on a phone. */
 const LONGEST_NAME = 64;
+/** How much of a shortened name is its start. */
+const HEAD_SHARE = 0.45;
 
 /**
  * A name that can stand in a sentence: cut short, and without the characters that would reverse the words after it.
@@ -12,12 +14,17 @@ export function inSentence(name) {
 }
 
 /**
+ * Cuts the middle out of a long text, since names that start alike are told apart by their ends.
  * @param {string} text
  * @param {number} longest In letters.
  */
 export function shortened(text, longest) {
+  if (text.length <= longest) return text;
+  // By code points, since one letter with its accents can be of any length.
   const letters = [...text];
-  return letters.length > longest ? `${letters.slice(0, longest - 1).join("")}…` : text;
+  if (letters.length <= longest) return text;
+  const head = Math.floor((longest - 1) * HEAD_SHARE);
+  return `${letters.slice(0, head).join("")}…${letters.slice(letters.length - (longest - 1 - head)).join("")}`;
 }
 
 /**

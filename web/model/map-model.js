@@ -229,12 +229,12 @@ export class MapModel {
 
   /**
    * @param {Place} place
-   * @param {Spot} spot
+   * @param {Spot & {radius?: number}} spot
    */
-  lookAt(place, { x, y }) {
+  lookAt(place, spot) {
     this.enter(place);
     this.framing = false;
-    this.view.moveTo({ x, y });
+    this.view.centreOn(spot);
     this.follow(null);
   }
 

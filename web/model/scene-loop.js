@@ -1,9 +1,10 @@
 // Moves the model on in time: the playhead, the roster, the live trails, the camera, and the scene of each frame.
 
+import { watchChanges } from "../logic/changes.js";
 import { movesSince } from "../logic/paths.js";
 import { buildDirectory, samePlace } from "../logic/places.js";
 import { SETTLE_MS } from "../logic/playback-clock.js";
-import { composeScene, NOBODY } from "../logic/scene.js";
+import { composeScene, NOBODY, subjectOf } from "../logic/scene.js";
 import { worldAt } from "../logic/worlds.js";
 
 /** @import { Cast } from "../logic/paths.js" */
@@ -21,6 +22,7 @@ export function sceneLoop(model, linkedView) {
   let frameMs = 0;
   let slowTick = { localMs: -Infinity, revision: 0 };
   let skipAfterMs = 0;
+  const lineChanged = watchChanges();
 
   /**
    * Does the work that need not be done for every frame. It goes on while the tab is hidden.
@@ -63,6 +65,7 @@ export function sceneLoop(model, linkedView) {
     const holds = !cast && isOnView(scene) && replay.progress(model.focus).error === null;
     if (cast) aim(cast);
     model.scene = holds ? composeScene(model, scene, scene.timeMs) : composeScene(model, cast ?? NOBODY, clock.timeMs);
+    revealLine();
     model.dirty = liveCast?.moving ?? false;
     return true;
   }
@@ -105,6 +108,15 @@ export function sceneLoop(model, linkedView) {
     }
     const followed = model.following !== null && players.find(({ playerId }) => playerId === model.following);
     if (followed) model.view.centreOn(followed);
+  }
+
+  /** A line between two ends on the map may go a long way round. Once it is pinned and found, all of it is shown. */
+  function revealLine() {
+    const { scene, view, followed } = model;
+    const { line, end, searching } = scene.rail ?? {};
+    const found = line && end?.state === "fixed" && !searching ? line : null;
+    if (!lineChanged(found?.length, found?.to.x, found?.to.y) || !found || followed) return;
+    if (view.shows(found.from) && view.shows(found.to)) view.reveal(subjectOf(scene));
   }
 
   return { poll, advance };

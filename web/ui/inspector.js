@@ -80,16 +80,18 @@ export function bindInspector(model) {
   }
 
   /**
-   * Puts an element just above a spot, or below if there is no room, and never over the map's sides.
+   * Puts an element just above a spot, or below if there is no room or the followed player is there, within the visible part.
    * @param {HTMLElement} element
    * @param {Spot} spot
    */
   function float({ offsetWidth: width, offsetHeight: height, style }, spot) {
-    const { view } = model;
-    const x = clamp(view.screenX(spot.x) - width / 2, 8, view.width - width - 8);
+    const { view, followed } = model;
+    const { visible } = view;
+    const x = clamp(view.screenX(spot.x) - width / 2, visible.x + 8, visible.x + visible.width - width - 8);
     const above = view.screenY(spot.y) - height - 18;
-    const y = above < 8 ? view.screenY(spot.y) + 18 : above;
-    style.transform = `translate(${Math.round(x)}px, ${Math.round(y)}px)`;
+    const below = above < visible.y + 8 || (followed && followed.y < spot.y);
+    const y = clamp(below ? view.screenY(spot.y) + 18 : above, visible.y, visible.y + visible.height - height);
+    style.setProperty("--at", `${Math.round(x)}px ${Math.round(y)}px`);
   }
 
   return { tap, hover, update, copyTag };

@@ -2,8 +2,10 @@
 
 import { SharpCanvas } from "../draw/canvas.js";
 import { createRenderer } from "../draw/renderer.js";
+import { subjectOf } from "../logic/scene.js";
 import { counted } from "../logic/wording.js";
 import { byId, find, setText } from "./dom.js";
+import { bindEdgeHints } from "./edge-hints.js";
 import { watchGestures } from "./gestures.js";
 
 /** @import { Spot } from "../logic/viewport.js" */
@@ -31,15 +33,14 @@ export function bindStage(model, tool) {
   const { view } = model;
   const element = find("map", HTMLCanvasElement);
   const render = createRenderer();
-  const canvas = new SharpCanvas(element, () => {
-    view.resize(canvas.width, canvas.height);
-    model.redraw();
-  });
+  const showHints = bindEdgeHints(model);
+  const canvas = new SharpCanvas(element, measure);
+  new ResizeObserver(measure).observe(byId("visible-part"));
   /** @type {Spot | null} The pixel under the mouse. */
   let pointer = null;
   const tile = (/** @type {Spot} */ { x, y }) => view.toWorld(x, y);
   /** The tile under the mouse, or else the one in the middle. */
-  const spot = () => (pointer ? tile(pointer) : { x: view.x, y: view.y });
+  const spot = () => (pointer ? tile(pointer) : view.middle);
   const stage = { tool, canvas, spot, draw, update };
 
   watchGestures(element, {
@@ -54,7 +55,7 @@ export function bindStage(model, tool) {
     hover: (at) => {
       pointer = at;
       if (!at) stage.tool.hover(null);
-      update();
+      showReadouts();
     },
   });
   element.addEventListener("dblclick", ({ offsetX: x, offsetY: y }) => {
@@ -66,12 +67,27 @@ export function bindStage(model, tool) {
   byId("zoom-out").addEventListener("click", () => model.zoom(1 / ZOOM_STEP));
   byId("frame").addEventListener("click", () => model.frameEveryone());
 
+  /** The style sheet gives the visible part the cell of its grid that no banner, legend or button has. */
+  function measure() {
+    const [whole, { x, y, width, height }] = [element, byId("visible-part")].map((box) => box.getBoundingClientRect());
+    const subject = subjectOf(model.scene);
+    const wasOnCanvas = subject.every((spot) => view.shows(spot));
+    view.resize(whole.width, whole.height, { x: x - whole.x, y: y - whole.y, width, height });
+    if (wasOnCanvas) view.reveal(subject);
+    model.redraw();
+  }
+
   function draw() {
     canvas.begin();
     render(canvas, view, model.scene);
   }
 
   function update() {
+    showHints();
+    showReadouts();
+  }
+
+  function showReadouts() {
     const { tiles, pixels } = view.scaleBar(SCALE_PIXELS);
     setText(byId("scale"), counted(tiles, "tile"));
     byId("scale").style.width = `${Math.round(pixels)}px`;

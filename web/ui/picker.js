@@ -78,7 +78,7 @@ export function bindPicker(prefix, source) {
 
   /** @param {number} index */
   function addOption(index) {
-    const option = make("li", "option", make("bdi", "title"), make("span", "count"), make("span", "detail"));
+    const option = make("li", "option", make("bdi", "title"), make("span", "count"), make("span", "detail clipped"));
     option.id = `${prefix}-option-${index}`;
     option.role = "option";
     option.addEventListener("click", () => choose(index));

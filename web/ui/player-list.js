@@ -53,10 +53,9 @@ export function bindPlayerList(model, findPlayer) {
     open(false);
     toggle.focus();
   });
-  byId("map").addEventListener("pointerdown", () => open(false));
 
   /**
-   * On a small screen the list is a sheet over the map. On a large one it is always there.
+   * On a small screen the list is shown when it is asked for. On a large one it is always there.
    * @param {boolean} opened
    */
   function open(opened) {

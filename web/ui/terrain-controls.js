@@ -25,7 +25,7 @@ export function bindTerrainControls(model, terrain) {
   });
   byId("dimmer").addEventListener("beforetoggle", () => {
     const { left, bottom } = byId("camera").getBoundingClientRect();
-    byId("dimmer").style.inset = `auto ${innerWidth - left + PANEL_GAP}px ${innerHeight - bottom}px auto`;
+    byId("dimmer").style.setProperty("--inset", `auto ${innerWidth - left + PANEL_GAP}px ${innerHeight - bottom}px auto`);
   });
 
   function toggle() {

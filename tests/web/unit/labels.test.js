@@ -61,5 +61,5 @@ test("newcomers do not change anyone's colour", () => {
 
 test("a name can neither turn a sentence around nor bury it", () => {
   assert.equal(inSentence("\u202eada"), "ada");
-  assert.equal(inSentence("🚂".repeat(70)), `${"🚂".repeat(63)}…`);
+  assert.equal(inSentence(`${"🚂".repeat(70)}7`), `${"🚂".repeat(28)}…${"🚂".repeat(34)}7`);
 });

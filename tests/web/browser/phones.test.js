@@ -1,0 +1,224 @@
+// Small screens: nothing covers anything that matters, players out of view leave hints, and long names keep their ends.
+
+import assert from "node:assert/strict";
+
+import { minutesAgo, position, shore, walk } from "../harness/events.js";
+import { MapPage } from "../harness/map-page.js";
+import { guardedMapTest, mapTest } from "../harness/map-test.js";
+import { findObstructions } from "../harness/obstructions.js";
+import { eventually } from "../harness/wait.js";
+
+const SIZES = [
+  { width: 320, height: 568 },
+  { width: 375, height: 553 },
+  { width: 390, height: 664 },
+  { width: 844, height: 390 },
+];
+const PHONE = { viewport: SIZES[0], hasTouch: true, isMobile: true };
+const HERE = { instance: "1", surface: "nauvis" };
+const ADA = "ada_the_engineer_with_a_very_long_name_01";
+const SERVER = "The Great Big Community Cluster, Europe, Server 12";
+
+/** An island with a lake, on which Ada has walked and now stands, in the second world of a server with a long name. */
+async function populate(spoor) {
+  const start = minutesAgo(20);
+  const heartbeat = (worldId, timeMs) => ({ type: "heartbeat", instanceId: "1", instanceName: SERVER, worldId, timeMs });
+  await spoor.record([heartbeat("the-long-winter-marathon-2025", start), ...walk("old", start, 2, () => [0, 0])]);
+  await spoor.record([
+    heartbeat("the-long-winter-marathon-2026", start + 60_000),
+    ...[ADA, "bo", "cy"].flatMap((name) => walk(name, start + 120_000, 5, (second) => [4 * second, 30])),
+  ]);
+  await spoor.send([
+    ...Array.from({ length: 16 }, (_, n) => shore((n % 4) - 2, Math.floor(n / 4) - 2, (x, y) => Math.hypot(x, y) < 16)),
+    position(ADA, 0, 20),
+    ...Array.from({ length: 16 }, (_, n) => position(`far${n}`, 900 * Math.cos(n), 900 * Math.sin(n))),
+  ]);
+  await eventually(async () => assert.equal((await spoor.get("v1/instances/1/surfaces/nauvis/terrain")).chunks, 16));
+}
+
+/** Waits until the map has been drawn for the page's layout, which it hears of a frame later. */
+const settle = ({ page }) =>
+  page.evaluate(async () => {
+    for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
+  });
+
+guardedMapTest("on a phone, no control, followed player or planned line is covered, clipped or out of reach", [], async (given) => {
+  const { spoor, browser } = given;
+  const map = await MapPage.create(browser, PHONE);
+  const { page } = map;
+  const obstructions = [];
+  map.expectsNetworkErrors = true;
+
+  // Controls are pressed by script, so that one which is covered is reported with all the others.
+  const press = (selector) => page.locator(selector).first().dispatchEvent("click");
+  const appears = (selector) => page.locator(selector).first().waitFor();
+  async function check(state) {
+    for (const size of SIZES) {
+      await page.setViewportSize(size);
+      await settle(map);
+      const where = `${size.width}×${size.height}, ${state}`;
+      obstructions.push(...(await page.evaluate(findObstructions)).map((line) => `${where}: ${line}`));
+      if (process.env.SPOOR_SCREENSHOTS) await page.screenshot({ path: `${process.env.SPOOR_SCREENSHOTS}/${where}.png` });
+    }
+  }
+  async function checkPopover(id, state) {
+    await press(`[popovertarget=${id}]`);
+    await appears(`#${id}`);
+    await check(state);
+    await page.locator(`#${id}`).evaluate((popover) => popover.hidePopover());
+  }
+  async function follow() {
+    await press("#players-toggle");
+    await page.locator("#player-search").fill(ADA);
+    await page.locator("#player-search").press("Enter");
+    await map.shows({ following: ADA });
+  }
+  async function tap(x, y) {
+    await settle(map);
+    await page.touchscreen.tap(...(await map.pointAt(x, y)));
+  }
+  async function pin() {
+    await tap(-18, 20);
+    await appears("#pin");
+  }
+  /** Each panel in turn, over whatever else is on show. */
+  async function checkPanels(others) {
+    await check(others);
+    await checkPopover("download", `${others}, download`);
+    await press("#players-toggle");
+    await check(`${others}, players`);
+    await press("#players-close");
+    await pin();
+    await check(`${others}, pin`);
+    await press("#pin-ask");
+    await appears("#visits-list .replay");
+    await check(`${others}, visits`);
+    await pin();
+    await check(`${others}, visits, pin`);
+    await press("#pin-close");
+    await press("#visits-list .button");
+    await appears("#journey-list .replay");
+    await check(`${others}, journey`);
+    await press("#journey-close");
+    await press("#visits-close");
+    await press("#rail-button");
+    await appears("#rail-copy");
+    await check(`${others}, rail`);
+    await press("#rail-close");
+  }
+
+  let feed;
+  let cut = false;
+  await page.routeWebSocket(/v1\/live/, (socket) => (cut ? socket.close() : (feed = socket).connectToServer()));
+  try {
+    await map.open(spoor.url);
+    await appears("#sign-in");
+    await check("sign-in");
+    await page.locator("#token").fill(spoor.token("--scope=live", "--scope=history"));
+    await page.locator("#token").press("Enter");
+    await appears("#welcome");
+    await check("connect card");
+
+    await populate(spoor);
+    await map.open(spoor.url, { ...HERE, x: 0, y: 20, zoom: 2 });
+    await page.reload();
+    await appears("#world-button");
+    await appears("#dimmer-button");
+    const popovers = await page.locator("[popovertarget]:visible").evaluateAll((all) => all.map((one) => one.popoverTargetElement.id));
+    for (const id of popovers.filter((id) => id !== "download")) await checkPopover(id, id);
+    await press("#help-button");
+    await check("help");
+    await page.keyboard.press("Escape");
+    await checkPanels("live");
+
+    await follow();
+    await press("#heat");
+    await appears("#legend-scale");
+    cut = true;
+    await feed.close();
+    await appears("#notice-action");
+    await checkPanels("following, notice, legend");
+    cut = false;
+    await press("#notice-action");
+    await press("#unfollow");
+
+    await press("#rail-button");
+    await appears("#rail-copy");
+    await tap(-40, 11);
+    await tap(40, 11);
+    await map.until(({ rail }) => assert.ok(rail.line.length > 1 && !rail.searching));
+    await check("legend, planned line");
+    await press("#rail-copy");
+    await map.says("#toast", /Copied/);
+    await check("legend, planned line, toast");
+    await press("#rail-clear");
+    await press("#rail-close");
+
+    await follow();
+    await press("#following-journey");
+    await press("#journey-list li:last-child .replay");
+    await appears("#terrain-note");
+    await check("following, legend, journey, playback");
+    assert.deepEqual(obstructions, []);
+  } catch (error) {
+    // An obstruction may be why a step failed.
+    assert.deepEqual(obstructions, []);
+    throw error;
+  } finally {
+    await map.close();
+  }
+});
+
+mapTest(
+  "players out of view leave a few hints, and long names keep their ends",
+  async ({ spoor, map }) => {
+    const { page } = map;
+    const hints = page.getByRole("button", { name: /out of view/ });
+    const hebrew = `${"מהנדס הרכבות הגדול ".repeat(3)}שבע`;
+    await spoor.send([{ type: "heartbeat", instanceId: "1", instanceName: SERVER }, position(ADA, 0, 0), position(hebrew, 9, 9)]);
+    await page.addInitScript(() => {
+      const { fillText } = CanvasRenderingContext2D.prototype;
+      globalThis.painted = new Set();
+      CanvasRenderingContext2D.prototype.fillText = function (text, ...rest) {
+        globalThis.painted.add(text);
+        fillText.call(this, text, ...rest);
+      };
+    });
+    await map.open(spoor.url, { ...HERE, x: 0, y: 0, zoom: 4 });
+    await map.shows({ players: [ADA, hebrew] });
+
+    /** Waits until an element shows a name's two ends, with nothing cut off them. */
+    const keepsEnds = (selector, pattern) =>
+      eventually(async () => {
+        const { text, fits } = await page.locator(selector).evaluate((element) => {
+          const { content, width } = getComputedStyle(element, "::after");
+          return { text: content.split('"')[1] ?? element.textContent, fits: parseFloat(width) <= element.clientWidth + 1 };
+        });
+        assert.match(text, pattern);
+        assert.ok(fits, `${text} does not fit ${selector}`);
+      });
+    await eventually(async () => assert.match((await page.evaluate(() => [...globalThis.painted])).join("\n"), /ada_.*….*_01/));
+    await keepsEnds("#instance-name", /^Th.*….* 12$/);
+    await page.locator("#instance-button").tap();
+    await keepsEnds("#instance-list .title", /^The Great.*….*Server 12$/);
+    await page.keyboard.press("Escape");
+    await page.locator("#players-toggle").tap();
+    await keepsEnds("#player-list .name:dir(rtl)", /^מהנדס.*….*שבע$/);
+    await page.getByRole("button", { name: ADA, exact: true }).tap();
+    await keepsEnds("#following-name", /^ada.*….*_01$/);
+    assert.equal(await page.locator("#following-name").innerText(), ADA);
+    await page.locator("#unfollow").tap();
+
+    assert.equal(await hints.count(), 0);
+    await spoor.send([position(ADA, 300, 0)]);
+    await map.showsPlayer(ADA, 300, 0);
+    await eventually(async () => assert.ok((await hints.boundingBox()).x > SIZES[0].width / 2));
+    await hints.tap();
+    await map.shows({ following: ADA });
+
+    await spoor.send(Array.from({ length: 400 }, (_, n) => position(`far${n}`, 5000 * Math.cos(n), 5000 * Math.sin(n))));
+    await eventually(async () => assert.equal(await hints.count(), 8));
+    assert.deepEqual(await page.evaluate(findObstructions), []);
+  },
+  PHONE,
+);
