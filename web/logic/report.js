@@ -11,7 +11,7 @@ import { readTime } from "./time-words.js";
 /** @import { Gps } from "./gps.js" */
 /** @import { Span } from "./periods.js" */
 
-/** @typedef {{instanceId: string, name: string, surfaces: {surface: string, lastMs?: number}[]}} Known */
+/** @typedef {{instanceId: string, name: string, surfaces: {surface: string, lastMs?: number, players?: string[]}[]}} Known */
 
 /** @typedef {{tag?: number, instanceId?: string | null, time?: string}} Corrections A null instance is all of them. */
 
@@ -91,6 +91,7 @@ export function readReport(text, { instances, nowMs, zone }, corrections = {}) {
 function placeOn({ instanceId, surfaces }, name) {
   const spelled = surfaces.filter(({ surface }) => [surface, gameName(surface)].includes(name));
   const alike = surfaces.filter(({ surface }) => sameName(surface, name) || sameName(gameName(surface), name));
-  const latest = (spelled.length > 0 ? spelled : alike).toSorted((a, b) => (a.lastMs ?? 0) - (b.lastMs ?? 0)).at(-1);
+  const fitting = spelled.length > 0 ? spelled : alike;
+  const latest = fitting.find(({ players }) => players?.length) ?? fitting.toSorted((a, b) => (a.lastMs ?? 0) - (b.lastMs ?? 0)).at(-1);
   return latest ? [{ instanceId, surface: latest.surface }] : [];
 }

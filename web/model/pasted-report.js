@@ -4,7 +4,7 @@
 import { Held } from "../api/held.js";
 import { allPages } from "../api/pages.js";
 import { DEFAULT_PERIOD, periodOver } from "../logic/periods.js";
-import { filterOf, samePlace } from "../logic/places.js";
+import { buildDirectory, filterOf, samePlace } from "../logic/places.js";
 import { readReport } from "../logic/report.js";
 import { RADIUS } from "./visits-question.js";
 
@@ -76,7 +76,7 @@ export class PastedReport {
     const [model, { x, y }] = [this.#model, this.reading.tag];
     this.#roaming = false;
     model.view.moveTo({ zoom: Math.max(LEAST_ZOOM, model.view.zoom) });
-    model.lookAt(place, { x, y });
+    model.lookAt(place, { x, y, radius: model.can.history ? this.#inquiry.visits.radius : 0 });
     model.setPin({ x, y });
     this.#inquiry.askAround({ x, y });
   }
@@ -105,7 +105,7 @@ export class PastedReport {
   #read() {
     const [model, inquiry] = [this.#model, this.#inquiry];
     const nowMs = Math.floor(model.cluster.nowMs);
-    const setting = { instances: model.directory, nowMs, zone: model.format.zone };
+    const setting = { instances: buildDirectory(model.cluster.instances, model.cluster.store.roster()), nowMs, zone: model.format.zone };
     const reading = (this.reading = readReport(this.#text, setting, this.corrections));
     this.#unread = false;
     // The last answer would pass for this report's.
