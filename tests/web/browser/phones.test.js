@@ -47,13 +47,15 @@ guardedMapTest("on a phone, no control, followed player or planned line is cover
   const map = await MapPage.create(browser, PHONE);
   const { page } = map;
   const obstructions = [];
+  const sizes = SIZES.toReversed();
   map.expectsNetworkErrors = true;
 
   // Controls are pressed by script, so that one which is covered is reported with all the others.
   const press = (selector) => page.locator(selector).first().dispatchEvent("click");
   const appears = (selector) => page.locator(selector).first().waitFor();
   async function check(state) {
-    for (const size of SIZES) {
+    // Each state starts at the size where the last one ended.
+    for (const size of sizes.reverse()) {
       await page.setViewportSize(size);
       await settle(map);
       const where = `${size.width}×${size.height}, ${state}`;
@@ -77,8 +79,15 @@ guardedMapTest("on a phone, no control, followed player or planned line is cover
     await settle(map);
     await page.touchscreen.tap(...(await map.pointAt(x, y)));
   }
+  async function paste(text) {
+    await page.evaluate((text) => navigator.clipboard.writeText(text), text);
+    await page.keyboard.press("ControlOrMeta+v");
+  }
   async function pin() {
-    await tap(-18, 20);
+    // Beside the middle, and too far from a player there to follow them.
+    await settle(map);
+    const { view, players } = await map.state();
+    await tap(-26 / view.zoom, players.find(({ playerId }) => playerId === ADA).y);
     await appears("#pin");
   }
   /** Each panel in turn, over whatever else is on show. */
@@ -130,6 +139,15 @@ guardedMapTest("on a phone, no control, followed player or planned line is cover
     await check("help");
     await page.keyboard.press("Escape");
     await checkPanels("live");
+    await paste("[gps=0,30] on server 12, last 2 hrs");
+    await appears("#report-reading");
+    await check("report");
+    await press("#report-change");
+    await appears("#report");
+    await check("report's form");
+    await press("#report-cancel");
+    await press("#visits-close");
+    await map.open(spoor.url, { ...HERE, x: 0, y: 20, zoom: 2 });
 
     await follow();
     await press("#heat");
