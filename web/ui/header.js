@@ -26,7 +26,7 @@ export function bindHeader(model, fragment) {
   /** @type {(id: string, name: string, entry: Attendance) => Choice} */
   const choiceOf = (id, name, { players, lastMs }) => ({ id, name, players, idle: idle(lastMs) });
   const playedIn = (/** @type {World} */ world) => {
-    if (world.toMs === null) return `Since ${model.format.short(world.fromMs)}`;
+    if (world.toMs === null) return `The latest, since ${model.format.short(world.fromMs)}`;
     const first = firstPlayed(world);
     if (!first) return `No players, until ${model.format.short(world.toMs)}`;
     return formatSpan(model.format, first.fromMs, endOf(world));
@@ -53,7 +53,7 @@ export function bindHeader(model, fragment) {
       choices: () =>
         model.worlds.toReversed().map((world) => ({
           id: String(world.fromMs),
-          name: world.toMs === null ? `${world.worldId} (latest)` : world.worldId,
+          name: world.worldId,
           players: [],
           idle: playedIn(world),
         })),

@@ -18,14 +18,15 @@ const PHONE = { viewport: SIZES[0], hasTouch: true, isMobile: true };
 const HERE = { instance: "1", surface: "nauvis" };
 const ADA = "ada_the_engineer_with_a_very_long_name_01";
 const SERVER = "The Great Big Community Cluster, Europe, Server 12";
+const WORLDS = ["the-long-winter-marathon-2025", "the-long-winter-marathon-2026"];
+const heartbeat = (worldId, timeMs) => ({ type: "heartbeat", instanceId: "1", instanceName: SERVER, worldId, timeMs });
 
 /** An island with a lake, on which Ada has walked and now stands, in the second world of a server with a long name. */
 async function populate(spoor) {
   const start = minutesAgo(20);
-  const heartbeat = (worldId, timeMs) => ({ type: "heartbeat", instanceId: "1", instanceName: SERVER, worldId, timeMs });
-  await spoor.record([heartbeat("the-long-winter-marathon-2025", start), ...walk("old", start, 2, () => [0, 0])]);
+  await spoor.record([heartbeat(WORLDS[0], start), ...walk("old", start, 2, () => [0, 0])]);
   await spoor.record([
-    heartbeat("the-long-winter-marathon-2026", start + 60_000),
+    heartbeat(WORLDS[1], start + 60_000),
     ...[ADA, "bo", "cy"].flatMap((name) => walk(name, start + 120_000, 5, (second) => [4 * second, 30])),
   ]);
   await spoor.send([
@@ -193,7 +194,8 @@ mapTest(
     const { page } = map;
     const hints = page.getByRole("button", { name: /out of view/ });
     const hebrew = `${"מהנדס הרכבות הגדול ".repeat(3)}שבע`;
-    await spoor.send([{ type: "heartbeat", instanceId: "1", instanceName: SERVER }, position(ADA, 0, 0), position(hebrew, 9, 9)]);
+    await spoor.record([heartbeat(WORLDS[0], minutesAgo(9)), position("old", 0, 0, { timeMs: minutesAgo(9) })]);
+    await spoor.send([heartbeat(WORLDS[1], minutesAgo(1)), position(ADA, 0, 0), position(hebrew, 9, 9)]);
     await page.addInitScript(() => {
       const { fillText } = CanvasRenderingContext2D.prototype;
       globalThis.painted = new Set();
@@ -216,7 +218,8 @@ mapTest(
         assert.ok(fits, `${text} does not fit ${selector}`);
       });
     await eventually(async () => assert.match((await page.evaluate(() => [...globalThis.painted])).join("\n"), /ada_.*….*_01/));
-    await keepsEnds("#instance-name", /^Th.*….* 12$/);
+    await keepsEnds("#instance-name", /^T.*….*12$/);
+    await keepsEnds("#world-name", /^t.*….*26$/);
     await page.locator("#instance-button").tap();
     await keepsEnds("#instance-list .title", /^The Great.*….*Server 12$/);
     await page.keyboard.press("Escape");
