@@ -1,5 +1,7 @@
 // A canvas with one pixel for each of the screen's, drawn on in CSS pixels.
 
+import { shortened } from "../logic/wording.js";
+
 /** @import { Scene } from "../logic/scene.js" */
 /** @import { Viewport } from "../logic/viewport.js" */
 
@@ -82,6 +84,21 @@ export function stroke(context, colour, width, path) {
   context.lineWidth = width;
   if (path) context.stroke(path);
   else context.stroke();
+}
+
+/**
+ * A text without as much of its middle as it takes to fit some pixels, in the context's font.
+ * @type {(context: CanvasRenderingContext2D, text: string, room: number) => string}
+ */
+export function fitted(context, text, room) {
+  if (context.measureText(text).width <= room) return text;
+  let [fits, tooLong] = [1, text.length];
+  while (tooLong - fits > 1) {
+    const letters = Math.floor((fits + tooLong) / 2);
+    if (context.measureText(shortened(text, letters)).width <= room) fits = letters;
+    else tooLong = letters;
+  }
+  return shortened(text, fits);
 }
 
 /**

@@ -1,9 +1,9 @@
 // Name labels. Each is painted once and then stamped, since laying out text is slow.
 
 import { watchChanges } from "../logic/changes.js";
+import { clamp } from "../logic/clamp.js";
 import { placeLabels } from "../logic/label-layout.js";
-import { shortened } from "../logic/wording.js";
-import { fill, FONT, paintSprite } from "./canvas.js";
+import { fill, fitted, FONT, paintSprite } from "./canvas.js";
 
 /** @import { Player } from "../logic/paths.js" */
 /** @import { Layer, SharpCanvas } from "./canvas.js" */
@@ -11,9 +11,8 @@ import { fill, FONT, paintSprite } from "./canvas.js";
 const LABEL_FONT = `600 12px ${FONT}`;
 const HEIGHT = 20;
 const PADDING = 6;
-/** In letters. On a narrow map a label has to fit between the middle and the side. */
-const LONGEST_NAME = { wide: 24, narrow: 16 };
-const NARROW = 440;
+/** The width of a name. On a narrow map, it has to fit between the middle and a hint at the edge. */
+const NAME_PIXELS = { least: 88, most: 170, besides: 72 };
 const MAX_LABELS = 60;
 /** In a crowd only so many players are tried, and labels may cover the others. */
 const MAX_TRIED = 120;
@@ -31,10 +30,10 @@ export function labelLayer() {
 
   return (canvas, view, scene) => {
     const { context, ratio } = canvas;
-    const longest = view.width < NARROW ? LONGEST_NAME.narrow : LONGEST_NAME.wide;
+    const longest = clamp(Math.floor(view.width / 2) - NAME_PIXELS.besides, NAME_PIXELS.least, NAME_PIXELS.most);
     if (styleChanged(ratio, longest) || sprites.size > MAX_SPRITES) sprites.clear();
     const spriteOf = (/** @type {string} */ playerId) => {
-      const sprite = sprites.get(playerId) ?? paintLabel(canvas, shortened(playerId, longest), scene.colours.of(playerId));
+      const sprite = sprites.get(playerId) ?? paintLabel(canvas, playerId, scene.colours.of(playerId), longest);
       sprites.set(playerId, sprite);
       return sprite;
     };
@@ -78,11 +77,13 @@ export function labelLayer() {
 
 /**
  * @param {SharpCanvas} canvas
- * @param {string} text
+ * @param {string} playerId
  * @param {string} colour
+ * @param {number} longest In pixels.
  */
-function paintLabel(canvas, text, colour) {
+function paintLabel(canvas, playerId, colour, longest) {
   canvas.context.font = LABEL_FONT;
+  const text = fitted(canvas.context, playerId, longest);
   const width = Math.ceil(canvas.context.measureText(text).width) + 2 * PADDING;
   return paintSprite(width, HEIGHT, canvas.ratio, (context) => {
     context.roundRect(0, 0, width, HEIGHT, 4);

@@ -1,6 +1,6 @@
 // The timeline's picture: bars for how many were on, ticks, resets, and the playhead.
 
-import { fillRect, FONT } from "./canvas.js";
+import { fillRect, fitted, FONT } from "./canvas.js";
 
 /** @import { Bucket, World } from "../api/types.js" */
 /** @import { TimeAxis } from "../logic/time-axis.js" */
@@ -70,13 +70,8 @@ export function drawTimeAxis(canvas, axis, { buckets, worlds, world, format, tim
     if (worldId !== world?.worldId) fillRect(context, "#7fb8ff1f", left, 0, right - left, floor);
     if (fromMs > 0) fillRect(context, RESET_COLOUR, start - 1, 0, 2, floor + 4);
     if (worldId === world?.worldId || right - left < NAME_PIXELS) continue;
-    context.save();
-    context.beginPath();
-    context.rect(left, 0, right - left - 4, floor);
-    context.clip();
     context.fillStyle = RESET_COLOUR;
-    context.fillText(`World ${worldId}`, left + 6, floor - 5);
-    context.restore();
+    context.fillText(fitted(context, `World ${worldId}`, right - left - 10), left + 6, floor - 5);
   }
 
   if (hoverMs !== null) fillRect(context, "#ffffff80", xOf(hoverMs), 0, 1, floor);

@@ -1,8 +1,7 @@
 // Cuts the middle out of a name that does not fit, since names mostly differ at the end, which is what CSS would cut.
 // The element keeps its whole text, for its width and for screen readers, and the style sheet paints `data-short` over it.
 
-import { contextOf } from "../draw/canvas.js";
-import { shortened } from "../logic/wording.js";
+import { contextOf, fitted } from "../draw/canvas.js";
 
 const NAMES = "bdi, .clipped";
 
@@ -13,7 +12,6 @@ export function fitLongNames() {
 
   /** @param {Element} element */
   function fit(element) {
-    const text = element.textContent ?? "";
     if (element.childElementCount > 0 || element.clientWidth === 0) return element.removeAttribute("data-short");
     const whole = document.createRange();
     whole.selectNodeContents(element);
@@ -22,13 +20,7 @@ export function fitLongNames() {
     if (whole.getBoundingClientRect().width <= room + 0.1) return element.removeAttribute("data-short");
 
     ruler.font = `${fontWeight} ${fontSize} ${fontFamily}`;
-    let [fits, tooLong] = [1, text.length];
-    while (tooLong - fits > 1) {
-      const letters = Math.floor((fits + tooLong) / 2);
-      if (ruler.measureText(shortened(text, letters)).width <= room - 1) fits = letters;
-      else tooLong = letters;
-    }
-    element.setAttribute("data-short", shortened(text, fits));
+    element.setAttribute("data-short", fitted(ruler, element.textContent ?? "", room - 1));
   }
 
   /** @param {Node} node */

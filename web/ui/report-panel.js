@@ -4,7 +4,7 @@ import { watchChanges } from "../logic/changes.js";
 import { formatGps, tagsIn } from "../logic/gps.js";
 import { samePlace } from "../logic/places.js";
 import { timeIn } from "../logic/time-words.js";
-import { inSentence } from "../logic/wording.js";
+import { inSentence, shortened } from "../logic/wording.js";
 import { formatSpan } from "./answer-rows.js";
 import { byId, find, make, setText, show } from "./dom.js";
 import { toast } from "./toast.js";
@@ -89,7 +89,8 @@ export function bindReportPanel(model, inquiry, report, closeList) {
     const likely = (/** @type {{instanceId: string}} */ { instanceId }) => Number(candidates.includes(instanceId));
     const servers = model.directory.toSorted((a, b) => likely(b) - likely(a)).map(({ instanceId, name }) => {
       const shared = model.directory.some((other) => other.name === name && other.instanceId !== instanceId);
-      return new Option(shared ? `${nameOf(instanceId)} (id ${inSentence(instanceId)})` : nameOf(instanceId), `=${instanceId}`);
+      const name = shared ? `${nameOf(instanceId)} (id ${inSentence(instanceId)})` : nameOf(instanceId);
+      return new Option(shortened(name, LONGEST_OPTION), `=${instanceId}`);
     });
     const open = question === "unknownServer" || question === "ambiguousServer";
     server.replaceChildren(...(open ? [new Option("Choose…", UNCHOSEN)] : []), new Option("All servers", EVERY), ...servers);
