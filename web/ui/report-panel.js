@@ -15,6 +15,8 @@ import { toast } from "./toast.js";
 /** @import { MapModel } from "../model/map-model.js" */
 /** @import { Finding, PastedReport } from "../model/pasted-report.js" */
 
+/** The browser would cut the end off a longer name. */
+const LONGEST_OPTION = 26;
 /** The values of the server field that are no instance. An instance's value is its id after "=". */
 const [UNCHOSEN, EVERY] = ["", "all"];
 const NAMES_SHOWN = 3;
@@ -89,8 +91,8 @@ export function bindReportPanel(model, inquiry, report, closeList) {
     const likely = (/** @type {{instanceId: string}} */ { instanceId }) => Number(candidates.includes(instanceId));
     const servers = model.directory.toSorted((a, b) => likely(b) - likely(a)).map(({ instanceId, name }) => {
       const shared = model.directory.some((other) => other.name === name && other.instanceId !== instanceId);
-      const name = shared ? `${nameOf(instanceId)} (id ${inSentence(instanceId)})` : nameOf(instanceId);
-      return new Option(shortened(name, LONGEST_OPTION), `=${instanceId}`);
+      const label = shared ? `${nameOf(instanceId)} (id ${inSentence(instanceId)})` : nameOf(instanceId);
+      return new Option(shortened(label, LONGEST_OPTION), `=${instanceId}`);
     });
     const open = question === "unknownServer" || question === "ambiguousServer";
     server.replaceChildren(...(open ? [new Option("Choose…", UNCHOSEN)] : []), new Option("All servers", EVERY), ...servers);
