@@ -104,7 +104,7 @@ function stampIn(take) {
 function countedTimeIn(take, nowMs) {
   const last = take(String.raw`\b(?:last|past|previous) ?(${LENGTH}|hour|hr|minute|day|week|month)(?![a-z])(?! ago)`);
   if (last) return { from: Math.max(0, nowMs - lengthOf(last[1])), to: nowMs };
-  const range = take(String.raw`\b(${AMOUNT}) ?(?:-|–|to|or) ?(${AMOUNT}) ?(${UNIT}) ago\b`);
+  const range = take(String.raw`\b(${AMOUNT}) ?(?:-|–|to|or|and) ?(${AMOUNT}) ?(${UNIT}) ago\b`);
   if (range) {
     const [from, to] = [range[2], range[1]].map((amount) => nowMs - lengthOf(`${amount} ${range[3]}`));
     return from < to && from >= 0 ? { from, to } : null;
@@ -175,12 +175,12 @@ function dayIn(take, today) {
   if ((found = take(String.raw`\b(\d\d?)(?:st|nd|rd|th)?(?: of)? ${MONTH}\b(?:,? (\d{4})\b)?`))) {
     return date(found[3], monthOf(found[2]), found[1]);
   }
-  if ((found = take(String.raw`\b${MONTH} (\d\d?)(?:st|nd|rd|th)?\b(?!:)(?:,? (\d{4})\b)?`))) {
+  if ((found = take(String.raw`\b(?!(?<!on )may \d+\b)${MONTH} (\d\d?)(?:st|nd|rd|th)?\b(?!:)(?:,? (\d{4})\b)?`))) {
     return date(found[3], monthOf(found[1]), found[2]);
   }
   if ((found = take(String.raw`\b(day before )?(?:yesterday|yday)\b`))) return today - (found[1] ? 2 : 1) * DAY_MS;
   if (take(String.raw`\b(?:earlier )?today\b`)) return today;
-  if ((found = take(String.raw`(?<![\w.,–-]|to |or )(\d{1,3}|[a-z]+) ?(?:days?|d) ago\b(?<=(?:\d|${AMOUNT}) ?d\w* ago)`))) {
+  if ((found = take(String.raw`(?<![\w.,–-]|to |or |and )(\d{1,3}|[a-z]+) ?(?:days?|d) ago\b(?<=(?:\d|${AMOUNT}) ?d\w* ago)`))) {
     return today - lengthOf(`${found[1]} d`);
   }
   if (!weekday) return null;
