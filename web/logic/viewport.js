@@ -173,6 +173,18 @@ export class Viewport {
   }
 
   /**
+   * Shows what another camera showed: exactly while the canvas has the same size, and otherwise all of it.
+   * @param {Spot & {zoom: number, width: number, height: number}} other
+   */
+  match(other) {
+    const { x, y, zoom, width, height } = other;
+    const corners = [-0.5, 0.5].map((side) => ({ x: x + (side * width) / zoom, y: y + (side * height) / zoom }));
+    if (Math.abs(width - this.width) < 1 && Math.abs(height - this.height) < 1) this.moveTo(other);
+    else this.fit(corners, { share: 1, closest: MAX_ZOOM });
+    this.#aimAgain = (resized) => resized && this.match(other);
+  }
+
+  /**
    * Brings spots into the visible part, with the least movement. If they are all there, the camera stays.
    * @param {Spot[]} spots
    */

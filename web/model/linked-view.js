@@ -4,7 +4,6 @@
 import { gameName } from "../logic/gps.js";
 import { named } from "../logic/names.js";
 import { busiestPlace, samePlace } from "../logic/places.js";
-import { MAX_ZOOM } from "../logic/viewport.js";
 
 /** @import { Place } from "../api/types.js" */
 /** @import { Link } from "../logic/link.js" */
@@ -104,12 +103,7 @@ export function linkView(model) {
   /** @param {number[]} size Of the sender's map. On another screen, all that it showed is brought into view. */
   function showArea([width, height]) {
     const { view } = model;
-    const corner = (/** @type {number} */ side) => ({
-      x: view.x + (side * width) / 2 / view.zoom,
-      y: view.y + (side * height) / 2 / view.zoom,
-    });
-    const same = Math.abs(width - view.width) < 1 && Math.abs(height - view.height) < 1;
-    if (!same) view.fit([corner(-1), corner(1)], { share: 1, closest: MAX_ZOOM });
+    view.match({ x: view.x, y: view.y, zoom: view.zoom, width, height });
     unsettled = { pin: unsettled?.pin };
     model.redraw();
   }

@@ -5,6 +5,7 @@ import assert from "node:assert/strict";
 import { leave, minutesAgo, position, walk } from "../harness/events.js";
 import { MapPage } from "../harness/map-page.js";
 import { mapTest } from "../harness/map-test.js";
+import { assertNear } from "../harness/near.js";
 import { eventually } from "../harness/wait.js";
 
 const TAG = "[gps=812,-344,vulcanus]";
@@ -192,6 +193,7 @@ mapTest("a link opens what its sender saw, or says why not", async ({ spoor, map
     await page.locator("#play").click();
     await page.mouse.click(...(await map.pointAt(880, -310)));
     await map.says("#pin-tag", /gps/);
+    await eventually(() => assert.match(page.url(), /pin=/));
     await page.locator("#share").click();
     await eventually(async () => assert.match(await map.clipboard(), /^http/));
     const areaOn = async (tab) => {
@@ -200,9 +202,15 @@ mapTest("a link opens what its sender saw, or says why not", async ({ spoor, map
     };
     const [right, bottom, left, top] = await areaOn(map);
 
+    const link = new URL(await map.clipboard()).hash.slice(1);
+    const { view } = await map.state();
+    await page.reload();
+    await map.shows({ cameras });
+    await map.until((state) => assertNear(state.view, view, 0.01));
+
     const phone = await MapPage.create(browser, { viewport: { width: 390, height: 664 }, isMobile: true, hasTouch: true });
     try {
-      await phone.open(spoor.url, new URL(await map.clipboard()).hash.slice(1));
+      await phone.open(spoor.url, link);
       await phone.shows({ cameras, area: { x: 812, y: -344, radius: 32 } });
       await lists(phone, ["eve", "vandal"]);
       assert.equal(await phone.page.locator("#pin-tag").textContent(), await page.locator("#pin-tag").textContent());
