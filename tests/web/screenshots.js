@@ -2,22 +2,25 @@
 
 import assert from "node:assert/strict";
 import path from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
 import { launchChromium } from "./harness/chromium.js";
 import { MapPage } from "./harness/map-page.js";
 import { Spoor } from "./harness/spoor.js";
-import { eventually } from "./harness/wait.js";
 
 const FOLDER = process.argv[2] ?? fileURLToPath(new URL("../../docs", import.meta.url));
 const SCREEN = { viewport: { width: 1360, height: 820 }, deviceScaleFactor: 1.5, timezoneId: "Europe/Oslo" };
+const SERVER = "Main Bus";
+const FILL_GAP_MS = 10_000;
+const FILL_PATIENCE_MS = 600_000;
 /** Either side of the lake south of the demo's main base. */
 const LINE = { from: [-34, 191], to: [106, 225] };
 
 /** Opens a view of the demo's main base, takes a picture of what `prepare` returns, and closes the tab. */
 async function shoot(name, view, prepare) {
   const map = await MapPage.create(browser, SCREEN);
-  await map.open(spoor.url, { instance: "Main Bus", surface: "nauvis", ...view });
+  await map.open(spoor.url, { instance: SERVER, surface: "nauvis", ...view });
   await map.until(({ status, players, terrain }) => assert.ok(status === "live" && players.length > 0 && terrain.complete));
   const clip = await prepare(map);
   await map.until(({ terrain }) => assert.ok(terrain.complete));
@@ -28,23 +31,27 @@ async function shoot(name, view, prepare) {
   console.log(file);
 }
 
-/** The demo charts its terrain bit by bit, so this waits until the count of chunks has stopped growing. */
-async function charted() {
-  let last = { chunks: 0, sinceMs: performance.now() };
-  await eventually(async () => {
-    const { instances } = await spoor.get("v1/instances");
-    const { instanceId } = instances.find(({ name }) => name === "Main Bus");
-    const { chunks } = await spoor.get(`v1/instances/${instanceId}/surfaces/nauvis/terrain`);
-    if (chunks !== last.chunks) last = { chunks, sinceMs: performance.now() };
-    assert.ok(chunks > 0 && performance.now() - last.sinceMs > 2000, "the demo is still charting");
-  });
+/** The demo fills in its past, oldest first, and charts its terrain, over a minute or more. */
+async function filledIn(beganMs) {
+  const deadline = performance.now() + FILL_PATIENCE_MS;
+  for (let before = 0; performance.now() < deadline; ) {
+    await pause(FILL_GAP_MS);
+    const { instanceId } = (await spoor.get("v1/instances")).instances.find(({ name }) => name === SERVER) ?? {};
+    const { chunks = 0 } = await spoor.get(`v1/instances/${instanceId}/surfaces/nauvis/terrain`);
+    const { sessions = [] } = await spoor.get(`v1/paths?from=${beganMs - 60_000}&to=${beganMs - 30_000}&limit=1`);
+    // Players go on charting a little for good.
+    if (sessions.length > 0 && chunks < 1.01 * before) return;
+    before = chunks;
+  }
+  throw new Error("The demo has not filled in its past and its terrain.");
 }
 
+const beganMs = Date.now();
 const spoor = await Spoor.start("--demo", "--terrain-interval=200ms");
 let browser;
 try {
   browser = await launchChromium();
-  await charted();
+  await filledIn(beganMs);
 
   await shoot("map.png", { x: 0, y: -30, zoom: 0.67 }, async ({ page }) => {
     const trails = page.waitForResponse(/v1\/paths/);

@@ -317,7 +317,7 @@ mapTest(
         await page.setViewportSize({ width, height: 667 });
         await eventually(async () => assert.equal(await page.evaluate(() => document.documentElement.clientWidth), width));
         const [button, legend] = [await page.locator("#players-toggle").boundingBox(), await page.locator("#legend").boundingBox()];
-        assert.ok(button.x + button.width < legend.x, `they overlap at ${width} px, with the planner ${state}`);
+        assert.ok(legend.y + legend.height < button.y, `they overlap at ${width} px, with the planner ${state}`);
       }
     }
   },
