@@ -55,7 +55,8 @@ impl Feed {
         let (records, late) = (&*records, (batch.records.len() - records.len() - repeated) as u64);
         let mut skipped = Skipped { late, repeated: repeated as u64, ..Skipped::default() };
         let oldest_ms = batch.header.accepted_ms.saturating_sub(self.max_lateness_ms);
-        let heard_ms = batch.header.accepted_ms.saturating_sub(self.outages_ms);
+        let accepted_ms = batch.header.accepted_ms;
+        let heard_ms = accepted_ms.saturating_sub(self.outages_ms);
         skipped.unwatched = self.monitor.hear(records, &batch.movers, heard_ms);
         self.monitor.measure(&batch.header.skews);
         // A clock that is likely to be slow is shown before ingest is sure enough to correct it.
@@ -85,7 +86,7 @@ impl Feed {
                     (Event::Position { mover, sample }, Some(time_ms)) => {
                         let Mover { instance, player, surface, kind } = &batch.movers[*mover];
                         let sample = Sample { time_ms, ..*sample };
-                        let report = Report { instance, surface, player, kind: *kind, sample, heard_ms };
+                        let report = Report { instance, surface, player, kind: *kind, sample, accepted_ms, heard_ms };
                         skipped.no_room += u64::from(!online.report(report, now, journal));
                     }
                     (Event::SessionEnd { instance, player, kind, .. }, Some(time_ms)) => {

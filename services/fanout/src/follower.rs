@@ -22,7 +22,8 @@ pub async fn events(service: Arc<Service>, bus: Bus, partition: Partition, check
     let (mut started, mut in_outage) = (false, false);
     let (mut last_read, mut last_report) = (Instant::now(), Instant::now());
     // Whoever is online has been heard of within this time.
-    let reader = bus.read_live(partition, now_ms() - service.config.silence.as_millis() as i64);
+    let mut current_ms = now_ms() - service.config.silence.as_millis() as i64;
+    let reader = bus.read_live(partition, current_ms);
     let mut reader = std::pin::pin!(reader.take_until(service.shutdown.cancelled()));
     while let Some(read) = reader.next().await {
         let now = Instant::now();
@@ -46,6 +47,8 @@ pub async fn events(service: Arc<Service>, bus: Bus, partition: Partition, check
                 for batch in batches {
                     let skipped = feed.apply(&batch, now, &mut service.hub());
                     service.meters.skipped(skipped);
+                    // That is by ingest's clock, which may be slow.
+                    current_ms = current_ms.max(batch.header.accepted_ms).min(now_ms());
                     // The minute that is read again at the start was never on its way to a viewer.
                     if started {
                         service.meters.delivered(&batch, now_ms());
@@ -57,7 +60,7 @@ pub async fn events(service: Arc<Service>, bus: Bus, partition: Partition, check
                 tracing::error!("{reason}");
                 check.fail(reason);
                 service.meters.stopped_partitions.increment(1);
-                // The other partitions can still be watched.
+                // The other partitions can still be watched, and this one goes stale.
                 return finish_starting(&service, &mut started);
             }
             Read::Message { batch: Err(error), sequence, .. } => {
@@ -65,6 +68,10 @@ pub async fn events(service: Arc<Service>, bus: Bus, partition: Partition, check
                 service.meters.damaged_batches.increment(1);
             }
         }
+        if caught_up {
+            current_ms = now_ms();
+        }
+        service.read_until(partition, current_ms);
         if caught_up {
             finish_starting(&service, &mut started);
             check.pass();
@@ -92,6 +99,8 @@ pub async fn directives(service: Arc<Service>, bus: Bus, check: Check) {
 
 fn finish_starting(service: &Service, started: &mut bool) {
     if !replace(started, true) {
+        // The first viewers must not be told of a backlog that has just been read.
+        service.judge_freshness();
         service.starting.send_modify(|awaited| *awaited -= 1);
     }
 }

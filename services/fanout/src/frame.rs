@@ -20,8 +20,9 @@ pub struct FrameWriter {
 
 impl FrameWriter {
     /// Begins a `snapshot` or an `update`.
-    pub fn new(frame_type: &str, now_ms: i64) -> Self {
-        let json = format!(r#"{{"type":"{frame_type}","nowMs":{now_ms},"positions":["#).into_bytes();
+    pub fn new(frame_type: &str, now_ms: i64, stale_since_ms: Option<i64>) -> Self {
+        let stale = stale_since_ms.map(|since_ms| format!(r#""staleSinceMs":{since_ms},"#)).unwrap_or_default();
+        let json = format!(r#"{{"type":"{frame_type}","nowMs":{now_ms},{stale}"positions":["#).into_bytes();
         Self { json, positions: 0 }
     }
 

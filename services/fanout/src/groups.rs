@@ -132,6 +132,12 @@ impl Groups {
             .for_each(visit);
     }
 
+    /// Has the viewers whose filter is picked take an update.
+    pub fn wake(&mut self, version: Version, picks: impl Fn(&Filter) -> bool) {
+        let groups = self.by_field.iter_mut().flat_map(HashMap::values_mut).flatten();
+        groups.filter(|group| picks(&group.interest.filter)).for_each(|group| group.changed(version));
+    }
+
     /// Has every viewer take a new snapshot, and drops the frames that were made before.
     pub fn start_over(&mut self, version: Version) {
         for group in self.by_field.iter_mut().flat_map(HashMap::values_mut).flatten() {

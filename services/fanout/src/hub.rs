@@ -9,6 +9,7 @@ use tokio::sync::watch;
 use crate::{
     config::Config,
     frame::{Encoded, FrameWriter},
+    freshness::Staleness,
     groups::{Interest, Lockstep, Version},
     journal::Journal,
     online::Online,
@@ -44,6 +45,7 @@ impl Subscription {
 pub struct Hub {
     online: Online,
     journal: Journal,
+    staleness: Staleness,
     frame_interval: Duration,
 }
 
@@ -52,6 +54,7 @@ impl Hub {
         Self {
             online: Online::new(config),
             journal: Journal::new(config.max_departures),
+            staleness: Staleness::default(),
             frame_interval: config.frame_interval,
         }
     }
@@ -61,6 +64,16 @@ impl Hub {
         let result = change(&mut self.online, &mut self.journal);
         self.journal.publish();
         result
+    }
+
+    /// Says in every frame from now on what is stale. Viewers for whom that changes get a frame even if nobody moves.
+    pub fn set_staleness(&mut self, staleness: Staleness) {
+        if staleness != self.staleness {
+            let differs = |filter: &Filter| staleness.since_ms(filter) != self.staleness.since_ms(filter);
+            self.journal.groups.wake(self.journal.draft(), differs);
+            self.journal.publish();
+            self.staleness = staleness;
+        }
     }
 
     /// Adds a viewer, whose first frame is a snapshot.
@@ -115,13 +128,13 @@ impl Hub {
     }
 
     fn snapshot(&mut self, interest: &Interest, now_ms: i64) -> Encoded {
-        let mut frame = FrameWriter::new("snapshot", now_ms);
+        let mut frame = FrameWriter::new("snapshot", now_ms, self.staleness.since_ms(&interest.filter));
         self.online.for_each_matching(interest, |presence| frame.position(presence.json()));
         frame.finish([])
     }
 
     fn update(&mut self, interest: &Interest, seen: Version, last_departure: Version, now_ms: i64) -> Encoded {
-        let mut frame = FrameWriter::new("update", now_ms);
+        let mut frame = FrameWriter::new("update", now_ms, self.staleness.since_ms(&interest.filter));
         self.online.for_each_matching(interest, |presence| {
             if presence.version() > seen {
                 frame.position(presence.json());

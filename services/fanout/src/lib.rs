@@ -1,14 +1,15 @@
 //! The live service: reads the bus, keeps who is where, and serves `GET /v1/live`.
 //!
-//! The core has no I/O and no clock. `online` and `presence` decide what changes, `journal` and `groups` whom it
-//! concerns, and `hub` and `frame` what a viewer gets. `follower` feeds it from the bus, and `route` and `viewer`
-//! drain it.
+//! The core has no I/O and no clock. `online`, `whereabouts` and `presence` decide what changes, `journal` and `groups`
+//! whom it concerns, `freshness` whether it is current, and `hub` and `frame` what a viewer gets. `follower` feeds it
+//! from the bus, and `route` and `viewer` drain it.
 //! Nothing here outlives the process: a new one rebuilds the present from the last minute of the bus.
 
 mod config;
 mod feed;
 mod follower;
 mod frame;
+mod freshness;
 mod groups;
 mod hub;
 mod instances;
@@ -20,6 +21,7 @@ mod presence;
 mod route;
 mod service;
 mod viewer;
+mod whereabouts;
 
 use std::sync::Arc;
 

@@ -54,7 +54,7 @@ pub struct Meters {
 impl Meters {
     pub fn register() -> Self {
         describe_gauge!("spoor_fanout_viewers", "Open live sockets.");
-        describe_gauge!("spoor_fanout_players_online", "Players who are live, counted once for each instance.");
+        describe_gauge!("spoor_fanout_players_online", "Players who are live.");
         describe_counter!("spoor_fanout_refused_viewers_total", "Handshakes answered with 503, by reason.");
         describe_counter!("spoor_fanout_damaged_batches_total", "Batches on the bus that could not be decoded.");
         describe_gauge!("spoor_fanout_stopped_partitions", "Partitions stopped at a batch from a newer Spoor.");

@@ -12,6 +12,7 @@ use crate::{
     groups::{Interest, Subject},
     journal::Journal,
     presence::{Presence, Verdict},
+    whereabouts::Whereabouts,
 };
 
 #[derive(Debug, Clone, Copy)]
@@ -21,6 +22,7 @@ pub struct Report<'a> {
     pub player: &'a PlayerId,
     pub kind: Kind,
     pub sample: Sample,
+    pub accepted_ms: i64,
     /// When it was accepted, on the clock that [`Online::time_out`] is given.
     pub heard_ms: i64,
 }
@@ -35,16 +37,18 @@ pub struct Online {
     directives: Arc<Directives>,
     instances: HashMap<InstanceId, HashMap<PlayerId, Presences>>,
     players: usize,
+    whereabouts: Whereabouts,
     /// Those with a small change that is waiting for its time.
     held: HashSet<(InstanceId, PlayerId, Kind)>,
 }
 
 impl Online {
     pub fn new(config: Config) -> Self {
-        Self { config, directives: Arc::default(), instances: HashMap::default(), players: 0, held: HashSet::default() }
+        let (directives, instances, whereabouts, held) = Default::default();
+        Self { config, directives, instances, players: 0, whereabouts, held }
     }
 
-    /// How many are online. A player counts once for each instance.
+    /// How many are online. A player whom two instances report at once counts twice.
     pub fn players(&self) -> usize {
         self.players
     }
@@ -66,10 +70,25 @@ impl Online {
 
     /// Takes a position. Returns false if it is a newcomer's and there is no room.
     pub fn report(&mut self, report: Report<'_>, now: Instant, journal: &mut Journal) -> bool {
-        let Report { instance, surface, player, kind, sample, heard_ms } = report;
+        let Report { instance, surface, player, kind, sample, accepted_ms, heard_ms } = report;
+        let is_full = |online: &Self| online.players >= online.config.max_players;
+        if is_full(self) && !self.whereabouts.knows(player) {
+            return false;
+        }
+        // A clock that runs ahead must not keep the player from being seen on the next server.
+        let claims = self.whereabouts.claim(player, instance, kind, sample.time_ms.min(accepted_ms), heard_ms);
+        let ghosts = Vec::from_iter(claims.ghosts().map(|(instance, kind)| (instance.clone(), kind)));
+        for (instance, kind) in &ghosts {
+            self.remove_player(instance, player, |presence| presence.subject.who.kind == *kind, journal);
+        }
+        if ghosts.iter().any(|ghost| (&ghost.0, ghost.1) == (instance, kind)) {
+            return true;
+        }
+
+        let is_full = is_full(self);
         let presences = match self.instances.get_mut(instance).and_then(|players| players.get_mut(player)) {
             Some(presences) => presences,
-            None if self.players >= self.config.max_players => return false,
+            None if is_full => return false,
             None => {
                 self.players += 1;
                 self.instances.entry(instance.clone()).or_default().entry(player.clone()).or_default()
@@ -105,12 +124,34 @@ impl Online {
         until_ms: i64,
         journal: &mut Journal,
     ) {
-        let Some(players) = self.instances.get_mut(instance) else { return };
-        let Some(presences) = players.get_mut(player) else { return };
         let ends = |presence: &Presence| {
             (kind == Kind::Player || presence.subject.who.kind == kind) && presence.time_ms() <= until_ms
         };
-        if !remove_from(presences, journal, ends) {
+        let presences = self.instances.get(instance).and_then(|players| players.get(player));
+        for presence in presences.into_iter().flatten().flatten().filter(|presence| ends(presence)) {
+            self.whereabouts.end(player, instance, presence.subject.who.kind);
+        }
+        self.remove_player(instance, player, ends, journal);
+    }
+
+    /// Ends every session on an instance, but for those with a position after `until_ms`.
+    pub fn stop_instance(&mut self, instance: &InstanceId, until_ms: i64, journal: &mut Journal) {
+        for player in Vec::from_iter(self.instances.get(instance).into_iter().flat_map(HashMap::keys).cloned()) {
+            self.end_session(instance, &player, Kind::Player, until_ms, journal);
+        }
+    }
+
+    /// Removes a player's body and camera from an instance, as far as `goes` picks them.
+    fn remove_player(
+        &mut self,
+        instance: &InstanceId,
+        player: &PlayerId,
+        goes: impl Fn(&Presence) -> bool,
+        journal: &mut Journal,
+    ) {
+        let Some(players) = self.instances.get_mut(instance) else { return };
+        let Some(presences) = players.get_mut(player) else { return };
+        if !remove_from(presences, journal, goes) {
             players.remove(player);
             self.players -= 1;
             if players.is_empty() {
@@ -119,21 +160,11 @@ impl Online {
         }
     }
 
-    /// Ends every session on an instance, but for those with a position after `until_ms`.
-    pub fn stop_instance(&mut self, instance: &InstanceId, until_ms: i64, journal: &mut Journal) {
-        let Some(players) = self.instances.get_mut(instance) else { return };
-        self.players -= players.len();
-        players.retain(|_, presences| remove_from(presences, journal, |presence| presence.time_ms() <= until_ms));
-        self.players += players.len();
-        if players.is_empty() {
-            self.instances.remove(instance);
-        }
-    }
-
     /// Ends the sessions that have been silent for too long at `until_ms`, on the instances that `heard` picks:
     /// those whose events are all known up to that time.
     pub fn time_out(&mut self, until_ms: i64, heard: impl Fn(&InstanceId) -> bool, journal: &mut Journal) {
         let limit_ms = until_ms.saturating_sub(self.config.silence.as_millis() as i64);
+        self.whereabouts.forget(|_, instance, heard_ms| heard_ms <= limit_ms && heard(instance));
         self.remove(heard, |presence| presence.heard_ms <= limit_ms, journal);
     }
 
@@ -158,6 +189,7 @@ impl Online {
                 && erasure.window.overlaps(Window::at(presence.time_ms()))
                 && erasure.has_player(player_id.as_str())
         };
+        self.whereabouts.forget(|player, instance, _| on(instance) && erasure.has_player(player.as_str()));
         self.remove(on, covered, journal);
         journal.start_over();
     }

@@ -7,17 +7,20 @@ use std::{
 
 use spoor_api::live::Filter;
 use spoor_bus::{Bus, InstanceNames};
-use spoor_runtime::Problem;
+use spoor_model::Partition;
+use spoor_runtime::{Problem, now_ms};
 use tokio::{
     sync::{Notify, Semaphore, watch},
     time::sleep,
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{config::Config, hub::Hub, meters::Meters};
+use crate::{config::Config, freshness::Freshness, hub::Hub, meters::Meters};
 
 /// How much later than its time a held change may go out.
 const RELEASE_INTERVAL: Duration = Duration::from_millis(20);
+/// How often viewers can be told that positions have become stale, or are current again.
+const FRESHNESS_INTERVAL: Duration = Duration::from_millis(500);
 
 pub struct Service {
     pub config: Config,
@@ -28,6 +31,7 @@ pub struct Service {
     /// The partitions that have yet to catch up for the first time, and one more until the privacy directives are known.
     pub starting: watch::Sender<u32>,
     hub: Mutex<Hub>,
+    freshness: Mutex<Freshness>,
     names: InstanceNames,
     /// Wakes the task that releases held changes, which sleeps while there are none.
     holding: Notify,
@@ -42,6 +46,7 @@ impl Service {
             viewer_permits: Arc::new(Semaphore::new(config.max_viewers as usize)),
             starting: watch::Sender::new(u32::from(bus.partition_count()) + 1),
             hub: Mutex::new(Hub::new(config)),
+            freshness: Mutex::new(Freshness::new(bus.partition_count(), now_ms())),
             names: InstanceNames::new(bus.clone()),
             holding: Notify::new(),
         }
@@ -50,6 +55,20 @@ impl Service {
     /// It is locked once a batch and once a frame, and never while waiting.
     pub fn hub(&self) -> MutexGuard<'_, Hub> {
         self.hub.lock().expect("a panic left the live state half changed")
+    }
+
+    /// All that a partition accepted up to this time is in the hub.
+    pub fn read_until(&self, partition: Partition, time_ms: i64) {
+        self.freshness().read_until(partition, time_ms);
+    }
+
+    /// Tells viewers if what they see has become stale, or is current again.
+    pub fn judge_freshness(&self) {
+        self.hub().set_staleness(self.freshness().at(now_ms()));
+    }
+
+    fn freshness(&self) -> MutexGuard<'_, Freshness> {
+        self.freshness.lock().expect("nothing panics while it holds this")
     }
 
     /// The same filter, with an instance's id in place of its display name.
@@ -69,7 +88,7 @@ impl Service {
         }
     }
 
-    /// Releases held changes until the shutdown, and then waits for the viewers' close frames to go out.
+    /// Releases held changes and judges freshness until the shutdown, and then waits for the viewers' close frames.
     pub async fn run(self: Arc<Self>) {
         let releasing = async {
             loop {
@@ -80,7 +99,13 @@ impl Service {
                 }
             }
         };
-        self.shutdown.run_until_cancelled(releasing).await;
+        let judging = async {
+            loop {
+                sleep(FRESHNESS_INTERVAL).await;
+                self.judge_freshness();
+            }
+        };
+        self.shutdown.run_until_cancelled(futures_util::future::join(releasing, judging)).await;
         let _all_gone = self.viewer_permits.acquire_many(self.config.max_viewers).await;
     }
 }

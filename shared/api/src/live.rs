@@ -70,6 +70,10 @@ fn is_player(kind: &Kind) -> bool {
 pub struct Changes {
     /// The server's clock when it made the frame.
     pub now_ms: i64,
+    /// Present while the server cannot keep up with the games, as when NATS is away. What has happened since this time
+    /// may be missing. A frame comes when it changes, even if nobody has moved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stale_since_ms: Option<i64>,
     /// The newest position of each, in no order.
     pub positions: Vec<Position>,
     /// Who has gone since the previous frame. Empty in a snapshot.

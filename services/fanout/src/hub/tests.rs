@@ -5,17 +5,19 @@ use std::collections::BTreeMap;
 use futures_util::FutureExt;
 use proptest::{prelude::*, test_runner::RngSeed};
 use spoor_api::live::{Changes, Filter, Frame, Kinds};
-use spoor_model::{GameTime, Kind, Sample, Tick, Window};
+use spoor_model::{GameTime, Kind, Partition, Sample, Tick, Window};
 use spoor_privacy::{Directives, Erasure, Mode, NameHash};
 
 use super::*;
-use crate::online::Report;
+use crate::{freshness::Freshness, online::Report};
 
 /// A hub with a clock that the test moves.
 struct Scene {
     hub: Hub,
     start: Instant,
     now_ms: i64,
+    /// How long before the present the next positions are dated.
+    lateness_ms: i64,
 }
 
 /// An instance, a player and a kind.
@@ -23,6 +25,7 @@ type Who = (&'static str, &'static str, Kind);
 
 const ADA: Who = ("7", "ada", Kind::Player);
 const ADAS_CAMERA: Who = ("7", "ada", Kind::Camera);
+const ADA_ON_8: Who = ("8", "ADA", Kind::Player);
 const BO: Who = ("7", "bo", Kind::Player);
 const CY: Who = ("8", "cy", Kind::Player);
 
@@ -32,7 +35,7 @@ impl Scene {
     }
 
     fn with(config: Config) -> Self {
-        Self { hub: Hub::new(config), start: Instant::now(), now_ms: 0 }
+        Self { hub: Hub::new(config), start: Instant::now(), now_ms: 0, lateness_ms: 0 }
     }
 
     fn now(&self) -> Instant {
@@ -52,11 +55,12 @@ impl Scene {
     fn walk(&mut self, (instance, player, kind): Who, surface: &str, xs: &[f64]) -> bool {
         let (instance, surface, player) =
             (&instance.parse().unwrap(), &surface.parse().unwrap(), &player.parse().unwrap());
-        let (now, time_ms) = (self.now(), self.now_ms);
+        let (now, time_ms) = (self.now(), self.now_ms - self.lateness_ms);
         self.hub.change(|online, journal| {
             xs.iter().all(|&x| {
                 let sample = Sample { time_ms, game_time: GameTime::Tick(Tick::saturating(216_015)), x, y: -3.25 };
-                online.report(Report { instance, surface, player, kind, sample, heard_ms: time_ms }, now, journal)
+                let (accepted_ms, heard_ms) = (self.now_ms, self.now_ms);
+                online.report(Report { instance, surface, player, kind, sample, accepted_ms, heard_ms }, now, journal)
             })
         })
     }
@@ -270,6 +274,89 @@ fn a_session_end_closes_the_camera_too_but_not_the_other_way_round() {
 }
 
 #[test]
+fn a_player_who_turns_up_on_another_instance_leaves_the_first_with_their_camera() {
+    let mut scene = Scene::new();
+    [ADA, ADAS_CAMERA].into_iter().for_each(|who| scene.at(who, 0.0));
+    let filters: [&[_]; 3] = [&[("kind", "all")], &[("instance", "7")], &[("instance", "8")]];
+    let mut viewers = filters.map(|fields| scene.watch(fields));
+    let mut told = |scene: &mut Scene| viewers.each_mut().map(|viewer| scene.told(viewer));
+    scene.wait(1000);
+    scene.at(ADA_ON_8, 1.0);
+    assert_eq!(told(&mut scene), ["-ada -ada's camera ADA@1", "-ada", "ADA@1"]);
+
+    scene.wait(1000);
+    scene.at(ADA, 2.0);
+    assert_eq!(told(&mut scene), ["-ADA ada@2", "ada@2", "-ADA"]);
+    assert_eq!(scene.hub.online.players(), 1);
+}
+
+#[test]
+fn positions_from_before_a_move_bring_no_ghost_back_even_after_the_player_has_left() {
+    let mut scene = Scene::new();
+    scene.at(ADA_ON_8, 1.0);
+    let mut viewer = scene.watch(&[("kind", "all")]);
+    scene.lateness_ms = 3000;
+    [ADA, ADAS_CAMERA].into_iter().for_each(|who| scene.at(who, 0.0));
+    assert_eq!(scene.told(&mut viewer), "");
+    scene.end(ADA_ON_8);
+    scene.wait(1000);
+    scene.at(ADA, 0.0);
+    assert_eq!(scene.told(&mut viewer), "-ADA");
+}
+
+#[test]
+fn a_camera_on_another_instance_does_not_move_the_body() {
+    let mut scene = Scene::new();
+    scene.at(ADA, 0.0);
+    let mut viewer = scene.watch(&[("kind", "all")]);
+    scene.wait(1000);
+    scene.at(("8", "ada", Kind::Camera), 1.0);
+    scene.wait(1000);
+    scene.at(ADA, 2.0);
+    assert_eq!(scene.told(&mut viewer), "ada's camera@1 ada@2");
+}
+
+#[test]
+fn a_player_whom_two_instances_go_on_reporting_stays_on_both_until_one_falls_silent() {
+    for slow_ms in [0, 1700] {
+        let mut scene = Scene::new();
+        let mut viewer = scene.watch(&[]);
+        for step in 0..20 {
+            for (who, lateness_ms) in [(ADA, 0), (ADA_ON_8, slow_ms)] {
+                scene.wait(500);
+                scene.lateness_ms = lateness_ms;
+                scene.at(who, f64::from(step));
+                let told = scene.told(&mut viewer);
+                assert!(step < 5 || told == format!("{}@{step}", who.1), "{told} at step {step}");
+            }
+        }
+        for _ in 0..4 {
+            scene.wait(5000);
+            scene.at(ADA_ON_8, 20.0);
+        }
+        assert_eq!(scene.told(&mut viewer), "-ada ADA@20");
+    }
+}
+
+#[test]
+fn a_partition_that_is_not_being_read_is_stale_to_those_who_watch_it() {
+    let (mut scene, mut freshness) = (Scene::new(), Freshness::new(8, 1000));
+    let filters: [&[_]; 3] = [&[], &[("instance", "7")], &[("instance", "2")]];
+    let mut viewers = filters.map(|fields| scene.watch(fields));
+    let stale = |scene: &mut Scene, viewer: &mut _| scene.pull(viewer).map(|frame| decode(&frame).1.stale_since_ms);
+    let stuck = Partition::of("7", 8);
+    Partition::all(8).filter(|it| *it != stuck).for_each(|partition| freshness.read_until(partition, 9000));
+    scene.hub.set_staleness(freshness.at(9000));
+    assert_eq!(viewers.each_mut().map(|it| stale(&mut scene, it)), [Some(Some(1000)), Some(Some(1000)), None]);
+    let mut newcomer = scene.join(&[]);
+    assert_eq!(stale(&mut scene, &mut newcomer), Some(Some(1000)));
+
+    freshness.read_until(stuck, 9000);
+    scene.hub.set_staleness(freshness.at(9000));
+    assert_eq!(viewers.each_mut().map(|it| stale(&mut scene, it)), [Some(None), Some(None), None]);
+}
+
+#[test]
 fn an_instance_stop_ends_only_its_own_sessions() {
     let mut scene = Scene::new();
     [ADA, BO, CY].into_iter().for_each(|who| scene.at(who, 0.0));
@@ -400,13 +487,20 @@ proptest! {
     ) {
         let mut scene = Scene::with(Config { max_departures, ..Config::default() });
         let mut viewers = FILTERS.map(|fields| (scene.join(fields), Map::new()));
-        let mut truth = Map::new();
+        let (mut truth, mut adas_instances) = (Map::new(), std::collections::BTreeSet::new());
         for step in steps {
             match step {
                 Step::Report(who @ (instance, player, kind), surface, x) => {
                     scene.walk(who, surface, &[x]);
                     truth.retain(|key, _| (&*key.0, &*key.2, key.3) != who);
                     truth.insert((instance.into(), surface.into(), player.into(), kind), x);
+                    adas_instances.extend((player == "ada").then_some(instance));
+                    // Other tests say where one who changes instances is. Here, every viewer must come to agree on it.
+                    if adas_instances.len() > 1 {
+                        let (mut newcomer, mut shown) = (scene.join(&[("kind", "all")]), Map::new());
+                        apply(&mut shown, &scene.pull(&mut newcomer).unwrap());
+                        truth.retain(|key, _| key.2 != "ada" || shown.contains_key(key));
+                    }
                 }
                 Step::End(who @ (instance, player, _)) => {
                     scene.end(who);
