@@ -73,10 +73,19 @@ async fn each_format_gives_an_empty_server_the_same_sessions_time_and_distance()
     let from = (T_MS + 10_100).to_string();
     let round_trip = async |name: &str, command: &str, kind: &str, rounding: f64| {
         let (second, out) = (Serve::start(&[]).await, folder.path().join(name));
-        let query = format!("kind={kind}&from={from}&hidden=false");
+        // The download has no window, and an admin's has hidden players too.
+        let is_download = name == "download";
+        let query =
+            format!("kind={kind}&{}", if is_download { "from=0".into() } else { format!("from={from}&hidden=false") });
         if name == "map.csv" {
             let request = first.api.http.get(format!("{}/v1/paths?{query}", first.api.query));
             std::fs::write(&out, Answer::to(request.header("accept", "text/csv")).await.body).unwrap();
+        } else if is_download {
+            std::fs::create_dir(&out).unwrap();
+            for surface in ["nauvis", "vulcanus"] {
+                let file = first.api.get(&format!("/v1/instances/7/surfaces/{surface}/positions")).await.body;
+                std::fs::write(out.join(format!("7_{surface}.positions")), file).unwrap();
+            }
         } else {
             export(&first, name, &out, &["--kind", kind, "--from", &from]).await;
         }
@@ -94,6 +103,7 @@ async fn each_format_gives_an_empty_server_the_same_sessions_time_and_distance()
         round_trip("map.csv", "send", "all", 0.15),
         round_trip("ndjson", "send", "all", 0.15),
         round_trip("positions", "import", "player", 1.0),
+        round_trip("download", "import", "player", 1.0),
     );
 }
 

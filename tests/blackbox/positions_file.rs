@@ -78,7 +78,7 @@ async fn the_nats_request_gives_the_same_file_or_says_where_to_get_it() {
 }
 
 #[tokio::test]
-async fn a_damaged_object_is_named_instead_of_served() {
+async fn a_damaged_object_is_refused_and_not_left_out() {
     let mut spoor = Serve::start(&[]).await;
     let mut ada = Walker::new("ada", "7");
     spoor.api.send(&ada.walk(100)).await;
@@ -86,13 +86,11 @@ async fn a_damaged_object_is_named_instead_of_served() {
     spoor.until_stored(1).await;
     spoor.stop().await;
 
-    // The format has no checksum, and a changed coordinate still parses.
-    let object = spoor.objects("positions").remove(0);
+    let object = spoor.objects("track").remove(0);
     let mut bytes = fs::read(&object).unwrap();
-    let last_y = bytes.len() - 7 - 3;
-    bytes[last_y] ^= 0x40;
+    *bytes.last_mut().unwrap() ^= 0x40;
     fs::write(&object, bytes).unwrap();
     spoor.restart().await;
     let problem = spoor.api.get(DOWNLOAD).await.problem(500);
-    assert!(problem.contains(object.file_name().unwrap().to_str().unwrap()), "{problem}");
+    assert!(problem.contains("spoor repair"), "{problem}");
 }

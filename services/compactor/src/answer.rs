@@ -2,16 +2,16 @@
 
 use std::io;
 
-use spoor_bus::{Detail, Request, Tail, TailObject};
-use spoor_paths::{positions, track};
+use spoor_bus::{Request, Tail, TailObject};
+use spoor_paths::track;
 use spoor_store::Contents;
 
 use crate::state::Unwritten;
 
 /// Fills `tail` with what is unwritten, and sends it. If that fails, query says that its answer is partial.
-pub async fn send(request: Request, tail: Tail, unwritten: Unwritten, detail: Detail) {
+pub async fn send(request: Request, tail: Tail, unwritten: Unwritten) {
     let sent = async {
-        let objects = tokio::task::spawn_blocking(move || encode(&unwritten, detail)).await??;
+        let objects = tokio::task::spawn_blocking(move || encode(&unwritten)).await??;
         Tail { objects, ..tail }.send(&request).await.map_err(io::Error::other)
     };
     if let Err(error) = sent.await {
@@ -19,12 +19,9 @@ pub async fn send(request: Request, tail: Tail, unwritten: Unwritten, detail: De
     }
 }
 
-fn encode(unwritten: &Unwritten, detail: Detail) -> io::Result<Vec<TailObject>> {
+fn encode(unwritten: &Unwritten) -> io::Result<Vec<TailObject>> {
     let objects = unwritten.segments().map(|contents| {
         let (instance, surface, bytes) = match contents {
-            Contents::Paths(instance, surface, pieces) if detail == Detail::Positions => {
-                (instance, surface, positions::encode_pieces(pieces).map_err(io::Error::other)?)
-            }
             Contents::Paths(instance, surface, pieces) => {
                 (instance, surface, track::encode(instance, surface, pieces)?.bytes)
             }

@@ -141,7 +141,7 @@ impl Driver<'_> {
         let behind = self.owner.is_behind(now_ms());
         let timeout_ms = Some(state.rules().timeout_ms);
         let tail = Tail { commit: state.catalog().number(), behind, timeout_ms, instances, objects: Vec::new() };
-        self.answers.spawn(answer::send(request, tail, pieces, question.detail));
+        self.answers.spawn(answer::send(request, tail, pieces));
     }
 
     fn tell_revisions(&self, request: Request) {

@@ -43,8 +43,6 @@ pub enum Detail {
     Outline,
     /// `.track` objects.
     Track,
-    /// `.positions` objects.
-    Positions,
     /// `.records` objects of a dataset, in place of sessions.
     Records(DatasetId),
 }

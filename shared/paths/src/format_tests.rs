@@ -130,6 +130,19 @@ proptest! {
 }
 
 #[test]
+fn a_session_exports_the_same_in_pieces_as_whole() {
+    let walk = (0..6).map(|i| point(i * 100_000, i as u64 * 6000, (i * 50) as f64, (i % 2) as f64)).collect();
+    let whole = piece(1, "ada", vec![walk, vec![point(500_250, 30_015, 330.0, 0.0)]], Some(EndReason::Left));
+    let mut expected = Vec::new();
+    positions::Exporter::default().session(&whole.session.player, &whole.legs, &mut expected).unwrap();
+    for limit in 2..8 {
+        let (mut exporter, mut file) = (positions::Exporter::default(), Vec::new());
+        whole.split(limit).iter().for_each(|part| exporter.piece(part, &mut file).unwrap());
+        assert_eq!(file, expected, "in pieces of {limit}");
+    }
+}
+
+#[test]
 fn a_long_piece_is_spread_over_blocks_that_decode_alone() {
     let leg: Vec<_> = (0..10_000).map(|i| point(i * 250, i as u64 * 15, (i % 5) as f64, 0.0)).collect();
     let object = encode_track(&[piece(1, "ada", vec![leg.clone()], Some(EndReason::Left))]);

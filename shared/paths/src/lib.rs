@@ -4,6 +4,7 @@
 mod cells;
 mod circle;
 mod erase;
+pub mod fill;
 mod filter;
 #[cfg(test)]
 mod format_tests;

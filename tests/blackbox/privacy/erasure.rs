@@ -171,7 +171,8 @@ async fn answers_leave_the_data_out_at_once_while_no_compactor_runs() {
         let answer = api.get(route).await.json(200).to_string();
         assert!(answer.contains("\"ada\"") && !answer.contains(NAME), "{route}: {answer}");
     }
-    assert!(api.get("/v1/instances/1/surfaces/nauvis/positions").await.problem(503).contains("erasure"));
+    let file = spoor_tests::positions::read(&api.get("/v1/instances/1/surfaces/nauvis/positions").await.body);
+    assert_eq!(Vec::from_iter(file.keys()), ["ada"]);
     assert_eq!(api.get(&status).await.json(200)["state"], "pending");
 }
 

@@ -6,8 +6,7 @@ use serde::Serialize;
 use spoor_api::history::SessionPath;
 use spoor_model::{InstanceId, Kind, PlayerId, Surface};
 use spoor_paths::SessionId;
-
-use crate::fill::points;
+use spoor_paths::fill::points;
 
 pub const HEAD: &str = r#"{"type":"FeatureCollection","features":["#;
 pub const TAIL: &str = "\n]}\n";

@@ -5,7 +5,6 @@ mod geojson;
 mod ndjson;
 mod positions;
 mod pseudonyms;
-mod records;
 mod source;
 mod totals;
 

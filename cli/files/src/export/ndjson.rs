@@ -8,9 +8,7 @@ use spoor_api::{
     history::SessionPath,
 };
 use spoor_model::Kind;
-use spoor_paths::Rules;
-
-use crate::fill;
+use spoor_paths::{Rules, fill};
 
 #[derive(Serialize)]
 struct Row<'a> {
@@ -30,7 +28,8 @@ pub fn write(out: &mut dyn Write, session: &SessionPath) -> io::Result<u64> {
         ..Position::default()
     };
     let mut rows = 0;
-    for (point, interpolated) in session.legs.iter().flat_map(|leg| fill::unbroken(leg, Rules::default())) {
+    for (point, interpolated) in session.legs.iter().flat_map(|leg| fill::unbroken(fill::points(leg), Rules::default()))
+    {
         (position.x, position.y) = (point.x, point.y);
         (position.time_ms, position.tick) = (Some(point.time_ms), Some(point.tick.get()));
         line(out, &Row { position: &position, interpolated })?;

@@ -1,11 +1,6 @@
 //! A folder in Clusterio's layout. No file takes its name until all of them are complete.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    fs,
-    io::Write,
-    path::Path,
-};
+use std::{collections::BTreeSet, fs, io::Write, path::Path};
 
 use anyhow::{Context, Result, bail};
 use spoor_api::history::{Instance, SessionPath};
@@ -13,9 +8,9 @@ use spoor_client::{
     output::{self, count},
     selection::Selection,
 };
-use spoor_paths::positions::{TooManyNames, encode};
+use spoor_paths::{fill, positions::Exporter};
 
-use super::{draft::Draft, records, source::Source};
+use super::{draft::Draft, source::Source};
 use crate::layout::{self, FileNames};
 
 /// Returns the number of files.
@@ -76,16 +71,18 @@ fn earlier_files(folder: &Path, selection: &Selection, instances: &[Instance]) -
 
 /// Returns whether there was anything to write.
 async fn write(source: &Source<'_>, place: &Selection, out: &mut dyn Write) -> Result<bool> {
-    let mut ids = HashMap::new();
+    let (mut exporter, mut is_written) = (Exporter::default(), false);
     let write = |session: SessionPath| {
         // The filter also matches other spellings of the surface, which have files of their own.
         if session.legs.is_empty() || place.surface.as_ref() != Some(&session.surface) {
             return Ok(());
         }
-        let next_id = ids.len() + 1;
-        let id = u16::try_from(*ids.entry(session.player_id.apart()).or_insert(next_id)).map_err(|_| TooManyNames)?;
-        Ok(out.write_all(&encode(records::of(&session, id)))?)
+        let (legs, mut bytes) =
+            (Vec::from_iter(session.legs.iter().map(|leg| fill::points(leg).collect())), Vec::new());
+        exporter.session(&session.player_id, &legs, &mut bytes)?;
+        is_written = true;
+        Ok(out.write_all(&bytes)?)
     };
     source.paths(place, write).await?;
-    Ok(!ids.is_empty())
+    Ok(is_written)
 }

@@ -4,9 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use spoor_api::events::{Position, Posted, SessionEnd};
 use spoor_model::{PlayerId, Surface, Tick};
-use spoor_paths::positions::Record;
-
-use crate::seconds::Clocks;
+use spoor_paths::positions::{Clocks, Record};
 
 /// A player's name, as the server takes it.
 pub type Name = Arc<str>;

@@ -6,10 +6,9 @@ use std::collections::HashMap;
 use spoor_api::events::{Position, Posted, SessionEnd};
 use spoor_events::Validator;
 use spoor_model::{Kind, Point};
-use spoor_paths::Rules;
+use spoor_paths::{Rules, fill};
 
 use super::candidate::{Candidate, Leg, Track};
-use crate::fill;
 
 /// Nobody stays on for a month, so rows that lie further apart have a wrong time, and are not worth a million points.
 const MAX_STEP_MS: i64 = 31 * 86_400_000;
@@ -36,8 +35,10 @@ impl Legs {
             let position = |Point { time_ms, tick, x, y }| {
                 Posted::Position(Position { x, y, time_ms: Some(time_ms), tick: Some(tick.get()), ..same.clone() })
             };
-            let ends = [from, to].map(|it| (it.time_ms, it.tick.get(), it.x, it.y));
-            fill::unbroken(&ends, Rules::default()).filter(|(_, is_added)| *is_added).map(|it| position(it.0)).collect()
+            fill::unbroken([from, to], Rules::default())
+                .filter(|(_, is_added)| *is_added)
+                .map(|it| position(it.0))
+                .collect()
         } else if last.session_id != leg.session_id
             && last.surface == leg.surface
             && to.time_ms - from.time_ms <= Rules::default().timeout_ms

@@ -43,7 +43,7 @@ async fn respond(
     mut turn: Turn<'_>,
     deadline: Instant,
 ) -> Result<Response, Problem> {
-    let held_bytes = Some(file.stored_bytes()).filter(|bytes| *bytes <= HELD_BYTES);
+    let held_bytes = Some(file.likely_bytes()).filter(|bytes| *bytes <= HELD_BYTES);
     let reservation = turn.reserve_download(file.working_bytes() + held_bytes.unwrap_or(0)).await;
     let held = if held_bytes.is_some() { file.up_to(HELD_BYTES).await? } else { None };
     let (length, memory_bytes, body) = match held {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use bytes::Bytes;
-use spoor_bus::{Detail, Tail};
+use spoor_bus::Tail;
 use spoor_model::{InstanceId, Partition, Surface};
 use spoor_paths::{Filter, Piece, track};
 use spoor_privacy::{Directives, Erasure};
@@ -41,7 +41,6 @@ pub struct Eraser<'a> {
     pub objects: &'a ObjectReader,
     pub directives: &'a Directives,
     pub filter: &'a Filter,
-    pub detail: Detail,
     pub partitions: u16,
     pub stand_ins: StandIns,
     /// Instances of which not even the name may be shown.
@@ -64,21 +63,16 @@ impl Eraser<'_> {
         };
         let unseen = pending.iter().filter(|(_, last)| *last == u64::MAX);
         self.instances.extend(unseen.filter_map(|(erasure, _)| erasure.whole_instance().cloned()));
-        // A `.positions` object is too coarse to cut by time. Its owner is about to replace it.
-        let not_yet = || Problem::unavailable("an erasure is being applied to this surface; try again in a moment");
 
         if let Some(tail) = tail {
             for object in &mut tail.objects {
                 let erasures = covering(&object.instance, &object.surface, u64::MAX);
                 if !erasures.is_empty() {
-                    if self.detail == Detail::Positions {
-                        return Err(not_yet());
-                    }
                     let (index, pieces) = track::decode(&object.bytes).map_err(Problem::unavailable)?;
                     object.bytes = left_of(&index, pieces, &erasures)?;
                 }
             }
-            tail.objects.retain(|object| self.detail == Detail::Positions || !object.bytes.is_empty());
+            tail.objects.retain(|object| !object.bytes.is_empty());
         }
         let segments: Vec<_> = catalog.segments(self.filter).cloned().collect();
         let mut read_bytes = 0;
@@ -87,7 +81,7 @@ impl Eraser<'_> {
             if erasures.is_empty() || !self.filter.window.overlaps(segment.reach()) {
                 continue;
             }
-            if erasures.iter().any(|erasure| erasure.takes_all_of(segment.window)) && self.detail != Detail::Positions {
+            if erasures.iter().any(|erasure| erasure.takes_all_of(segment.window)) {
                 self.stand_ins.insert(segment.name.clone(), None);
                 continue;
             }
@@ -97,8 +91,10 @@ impl Eraser<'_> {
                 .any(|entry| erasures.iter().any(|erasure| entry.session.is_touched_by(erasure, entry.window.to_ms)))
             {
                 read_bytes += segment.bytes;
-                if self.detail == Detail::Positions || read_bytes > MAX_READ_BYTES {
-                    return Err(not_yet());
+                if read_bytes > MAX_READ_BYTES {
+                    return Err(Problem::unavailable(
+                        "an erasure is being applied to this surface; try again in a moment",
+                    ));
                 }
                 let pieces = match self.objects.cache.store.read_blocks(&segment, &index.blocks).await {
                     Ok(pieces) => pieces,

@@ -1,6 +1,6 @@
-//! `<instance>_<surface>.positions`: a surface's objects and open sessions, joined into the file that Clusterio reads.
+//! `<instance>_<surface>.positions`: a surface's paths as the file that Clusterio reads, written as `spoor export` does.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use axum::http::StatusCode;
 use bytes::Bytes;
@@ -9,16 +9,13 @@ use spoor_bus::Detail;
 use spoor_model::{InstanceId, Kind, Surface, Window, WorldId};
 use spoor_paths::{
     End, EndReason, Filter, Piece, leg,
-    positions::{self, JoinError, Joiner},
+    positions::{Exporter, TooManyNames},
 };
 use spoor_runtime::Problem;
-use spoor_store::Segment;
 
 use super::{
     history::Reader,
-    problems::store_problem,
-    shown::{ShownBlocks, runs},
-    source::Source,
+    shown::{Run, ShownBlocks, runs},
     view::View,
 };
 use crate::limits::compute;
@@ -27,20 +24,17 @@ const READ_AHEAD: usize = 2;
 
 /// The length of a position in the file.
 const RECORD_BYTES: usize = 17;
+/// A long stretch gets a position about this often.
+const FILL_MS: i64 = 56_000;
+/// About the most that one run of blocks becomes in the file.
+const RUN_BYTES: usize = 2 << 20;
 
 pub struct PositionsFile {
     /// Some recent data could not be reached.
     pub partial: bool,
     view: Arc<View>,
-    parts: Vec<Part>,
-}
-
-#[derive(Clone)]
-enum Part {
-    Stored(Arc<Segment>),
-    Uncommitted(Bytes),
-    /// A source that has no object of its own, or one with play that does not count, and about how long it gets.
-    Shown(Source, usize),
+    runs: Arc<[Run]>,
+    likely_bytes: usize,
 }
 
 impl PositionsFile {
@@ -51,67 +45,45 @@ impl PositionsFile {
         world: Option<WorldId>,
     ) -> Result<Self, Problem> {
         let (instance, kind) = (Some(instance.clone()), Some(Kind::Player));
-        let mut filter = Filter { instance, surface: Some(surface.clone()), kind, ..Filter::ALL };
-        let mut view = reader.view(filter.clone(), Detail::Positions).await?;
-        let spellings = view.segments().map(|it| &it.surface).chain(view.tail_objects().map(|it| &it.surface));
-        let spellings = Vec::from_iter(spellings.cloned());
+        let mut filter = Filter { instance, surface: Some(surface.clone()), kind, world, ..Filter::ALL };
+        let mut view = reader.view(filter.clone(), Detail::Track).await?;
+        let spellings = Vec::from_iter(view.sources().iter().map(|source| source.segment.surface.clone()));
         // A file is of one surface as it is stored.
         if spellings.iter().any(|it| it != surface) {
             (filter.surface, filter.is_surface_exact) = (Some(surface.among(&spellings).clone()), true);
-            view = reader.view(filter.clone(), Detail::Positions).await?;
+            view = reader.view(filter, Detail::Track).await?;
         }
-        filter.world = world;
-        let counted = reader.view(filter.clone(), Detail::Outline).await?.counted_once(Window::ALL, None).await?;
-        let mut parts = Vec::new();
-        if filter.world.is_none() && counted.shown.replaced.is_empty() && counted.withdrawn().is_empty() {
-            parts.extend(view.segments().filter(|segment| segment.positions_bytes > 0).cloned().map(Part::Stored));
-            parts.extend(view.tail_objects().map(|object| Part::Uncommitted(object.bytes.clone())));
-        } else {
-            view = match counted.detail {
-                Detail::Track => counted,
-                _ => reader.view(filter, Detail::Track).await?.counted_once(Window::ALL, None).await?,
-            };
-            for source in view.sources().iter().filter(|source| source.may_overlap(view.window())) {
-                let index = view.index(source).await?;
-                let players = index.index.entries().filter(|entry| entry.session.kind == Kind::Player).count();
-                let is_cut = !view.window().covers(source.segment.reach());
-                if source.in_memory.is_some() || is_cut || index.entries().count() < players {
-                    let bytes = index.entries().map(|listed| (listed.entry.points + 2) * RECORD_BYTES).sum();
-                    parts.push(Part::Shown(source.clone(), bytes));
-                } else if source.segment.positions_bytes > 0 {
-                    parts.push(Part::Stored(source.segment.clone()));
-                }
+        let view = view.counted_once(Window::ALL, None).await?;
+        let (mut all_runs, mut likely_bytes) = (Vec::new(), 0);
+        for source in view.sources().iter().filter(|source| source.may_overlap(view.window())) {
+            let index = view.index(source).await?;
+            all_runs.extend(runs(index.entries().map(|listed| listed.block)));
+            for entry in index.entries().map(|listed| listed.entry) {
+                let added = ((entry.window.to_ms - entry.window.from_ms) / FILL_MS) as usize;
+                likely_bytes += (entry.points + added + 2) * RECORD_BYTES;
             }
         }
         refuse_damage(&view)?;
-        Ok(Self { partial: view.is_partial(), view: Arc::new(view), parts })
+        Ok(Self { partial: view.is_partial(), view: Arc::new(view), runs: all_runs.into(), likely_bytes })
     }
 
-    /// The file, an object at a time. Each call reads it anew and gives the same bytes.
+    /// The file, a run of blocks at a time. Each call reads it anew and gives the same bytes.
     pub fn chunks(&self) -> impl Stream<Item = Result<Bytes, Problem>> + Send + use<> {
-        let (view, mut joiner, privacy) = (self.view.clone(), Joiner::default(), self.view.shown.privacy.clone());
-        let objects = stream::iter(self.parts.clone()).map(move |part| read(view.clone(), part)).buffered(READ_AHEAD);
-        objects.map(move |object| {
-            let (mut object, mut chunk) = (object?, Vec::new());
-            if privacy.hides_someone() {
-                let shown = |name: &str| privacy.shows_name(name);
-                object = positions::merge([&object[..]], 0, shown).map_err(join_problem)?.into();
-            }
-            joiner.append(&object, &mut chunk).map_err(join_problem)?;
-            Ok(chunk.into())
-        })
+        let (view, runs, window) = (self.view.clone(), self.runs.clone(), self.view.window());
+        let exporter = Arc::new(Mutex::new(Exporter::default()));
+        let reads = stream::iter(0..runs.len()).map(move |number| read(view.clone(), runs.clone(), number));
+        reads.buffered(READ_AHEAD).and_then(move |blocks| write(blocks, window, exporter.clone()))
     }
 
-    /// About the file's length: joining takes out only repeats and hidden players.
-    pub fn stored_bytes(&self) -> usize {
-        self.parts.iter().map(Part::len).sum()
+    /// About the file's length.
+    pub fn likely_bytes(&self) -> usize {
+        self.likely_bytes
     }
 
-    /// The most that [`chunks`](Self::chunks) holds: what it has read ahead, and an object in its three forms.
+    /// About the most that [`chunks`](Self::chunks) holds: the tails, what it has read ahead, and one run in two forms.
     pub fn working_bytes(&self) -> usize {
-        let largest = self.parts.iter().map(Part::len).max().unwrap_or(0);
         let uncommitted = self.view.tail_objects().map(|object| object.bytes.len()).sum::<usize>();
-        (READ_AHEAD * largest).min(self.stored_bytes()) + 2 * largest + uncommitted
+        (READ_AHEAD + 2) * self.likely_bytes.min(RUN_BYTES) + uncommitted
     }
 
     /// The whole file, unless it is longer than `limit`.
@@ -132,39 +104,26 @@ impl PositionsFile {
     }
 }
 
-impl Part {
-    fn len(&self) -> usize {
-        match self {
-            Self::Stored(segment) => segment.positions_bytes as usize,
-            Self::Uncommitted(object) => object.len(),
-            Self::Shown(_, bytes) => *bytes,
-        }
-    }
+async fn read(view: Arc<View>, runs: Arc<[Run]>, number: usize) -> Result<ShownBlocks, Problem> {
+    let blocks = view.blocks(&runs[number]).await?;
+    refuse_damage(&view).map(|()| blocks)
 }
 
-async fn read(view: Arc<View>, part: Part) -> Result<Bytes, Problem> {
-    let source = match part {
-        Part::Stored(segment) => return view.objects.cache.store.read_positions(&segment).await.map_err(store_problem),
-        Part::Uncommitted(object) => return Ok(object),
-        Part::Shown(source, _) => source,
-    };
-    let (runs, mut read) = (runs(view.index(&source).await?.entries().map(|listed| listed.block)), Vec::new());
-    for run in &runs {
-        read.push(view.blocks(run).await?);
-    }
-    refuse_damage(&view)?;
-    let window = view.window();
+async fn write(blocks: ShownBlocks, window: Window, exporter: Arc<Mutex<Exporter>>) -> Result<Bytes, Problem> {
     let encode = move || {
-        let pieces = read.iter().flat_map(ShownBlocks::decode).collect::<Result<Vec<_>, _>>()?.concat();
-        let pieces = Vec::from_iter(pieces.into_iter().filter_map(|piece| within(piece, window)));
-        Ok(positions::encode_pieces(&pieces).map_err(|error| join_problem(error.into()))?.into())
+        let (mut exporter, mut chunk) = (exporter.lock().expect("a panic ends the download"), Vec::new());
+        for pieces in blocks.decode() {
+            for piece in pieces?.into_iter().filter_map(|piece| within(piece, window)) {
+                exporter.piece(&piece, &mut chunk).map_err(too_many_names)?;
+            }
+        }
+        Ok(chunk.into())
     };
     compute(encode).await?
 }
 
 /// As much of a piece as lies in a world's time. A session that reaches over its edge begins or ends there.
 fn within(mut piece: Piece, window: Window) -> Option<Piece> {
-    piece.session.start_ms = piece.session.start_ms.max(window.from_ms);
     let goes_on = piece.window().to_ms > window.to_ms;
     piece.legs = piece.legs.iter().filter_map(|points| leg::part(points, window)).collect();
     let time_ms = piece.legs.last()?.last()?.time_ms;
@@ -180,12 +139,7 @@ fn refuse_damage(view: &View) -> Result<(), Problem> {
     view.coverage().unreadable().next().map_or(Ok(()), |_| Err(Problem::new(StatusCode::INTERNAL_SERVER_ERROR, detail)))
 }
 
-fn join_problem(error: JoinError) -> Problem {
-    match error {
-        JoinError::TooManyNames(limit) => Problem::new(
-            StatusCode::UNPROCESSABLE_ENTITY,
-            format_args!("{limit}, and this surface has had more: use /v1/paths"),
-        ),
-        other => Problem::new(StatusCode::INTERNAL_SERVER_ERROR, other),
-    }
+fn too_many_names(limit: TooManyNames) -> Problem {
+    let detail = format_args!("{limit}, and this surface has had more: use /v1/paths");
+    Problem::new(StatusCode::UNPROCESSABLE_ENTITY, detail)
 }

@@ -12,7 +12,7 @@ use spoor_bus::{Detail, Tail, TailObject, TailQuestion};
 use spoor_model::{BackfillKey, InstanceId, InstanceLog, Window};
 use spoor_paths::{Filter, Rules, SessionId};
 use spoor_runtime::Problem;
-use spoor_store::{Catalog, Segment};
+use spoor_store::Catalog;
 
 use super::{
     catalogs::{self, lacks_recent_data},
@@ -57,7 +57,7 @@ impl Reader {
             Detail::Outline | Detail::Track => {
                 Filter { surface: None, window: with_margin(filter.window), ..filter.clone() }
             }
-            Detail::Positions | Detail::Records(_) => filter.clone(),
+            Detail::Records(_) => filter.clone(),
         };
         let view = self.view_reaching(filter, detail, reach).await?;
         self.history.meters.answered(view.partitions.iter().any(|(_, tail)| lacks_recent_data(tail.as_ref())));
@@ -79,7 +79,6 @@ impl Reader {
             objects: &objects,
             directives: &privacy.directives,
             filter: &question.filter,
-            detail,
             partitions: bus.partition_count(),
             stand_ins: StandIns::new(),
             instances: Vec::new(),
@@ -115,12 +114,10 @@ impl Reader {
         view.shown.between = runs.windows(2).map(between).collect();
         Arc::make_mut(&mut view.shown.filter).window = runs.into_iter().fold(Window::NEVER, Window::union);
         view.shown.withdrawn = Arc::new(view.find_withdrawn());
-        if detail != Detail::Positions {
-            view.blur_damage().await?;
-            let in_memory = view.tail_objects().map(|object| Source::in_memory(&object.bytes));
-            view.tail_sources = in_memory.collect::<Result<_, _>>()?;
-            view.add_sources(view.sources_of(&view.shown.filter, view.window()).collect());
-        }
+        view.blur_damage().await?;
+        let in_memory = view.tail_objects().map(|object| Source::in_memory(&object.bytes));
+        view.tail_sources = in_memory.collect::<Result<_, _>>()?;
+        view.add_sources(view.sources_of(&view.shown.filter, view.window()).collect());
         Ok(view)
     }
 }
@@ -230,12 +227,7 @@ impl View {
         Ok(())
     }
 
-    /// The committed segments of the filter's places, whatever their time.
-    pub(super) fn segments(&self) -> impl Iterator<Item = &Arc<Segment>> {
-        self.partitions.iter().flat_map(|(catalog, _)| catalog.segments(&self.shown.filter))
-    }
-
-    /// What follows those segments, in the format that was asked for.
+    /// What follows the committed segments, in the format that was asked for.
     pub(super) fn tail_objects(&self) -> impl Iterator<Item = &TailObject> {
         self.tails().flat_map(|tail| &tail.objects)
     }

@@ -1,11 +1,15 @@
 //! `.positions`: Clusterio's append-only record format, byte for byte.
 
+mod exporter;
 mod merge;
 mod record;
 mod salvage;
+mod seconds;
 mod writer;
 
+pub use exporter::Exporter;
 pub use merge::merge;
 pub use record::{Record, RecordError, decode, encode};
 pub use salvage::{Salvager, Step};
+pub use seconds::Clocks;
 pub use writer::{JoinError, Joiner, MAX_NAMES, TooManyNames, encode_pieces};

@@ -57,7 +57,7 @@ pub fn encode_pieces(pieces: &[Piece]) -> Result<Vec<u8>, TooManyNames> {
     Ok(out)
 }
 
-/// Joins objects, given in the order in which they were written, into one file.
+/// Joins objects, given in the order in which they were written, into one file of the stored points.
 #[derive(Debug, Default)]
 pub struct Joiner {
     ids: Ids,

@@ -280,7 +280,7 @@ impl Sessions {
                 && filter.window.overlaps(session.window())
                 && let Some(piece) = match detail {
                     Detail::Outline => session.outline(rules),
-                    Detail::Track | Detail::Positions => session.view(filter.window, rules),
+                    Detail::Track => session.view(filter.window, rules),
                     Detail::Records(_) => None,
                 }
             {

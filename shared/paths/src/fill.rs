@@ -2,7 +2,8 @@
 //! the path keep them in one piece.
 
 use spoor_model::{Point, Tick};
-use spoor_paths::Rules;
+
+use crate::Rules;
 
 /// The points of a leg, which the API gives as tuples.
 pub fn points(leg: &[(i64, u64, f64, f64)]) -> impl Iterator<Item = Point> {
@@ -10,9 +11,9 @@ pub fn points(leg: &[(i64, u64, f64, f64)]) -> impl Iterator<Item = Point> {
 }
 
 /// A leg that stays one under `rules`. Each point comes with whether it was added.
-pub fn unbroken(leg: &[(i64, u64, f64, f64)], rules: Rules) -> impl Iterator<Item = (Point, bool)> {
+pub fn unbroken(leg: impl IntoIterator<Item = Point>, rules: Rules) -> impl Iterator<Item = (Point, bool)> {
     let mut previous = None;
-    points(leg).flat_map(move |to| {
+    leg.into_iter().flat_map(move |to| {
         let from = previous.replace(to).unwrap_or(to);
         let wall_ms = to.time_ms - from.time_ms;
         let (gap_ms, limit_ms) = if from.same_place(&to) {

@@ -1,7 +1,8 @@
 //! How the whole seconds of `.positions` become exact times. Import dates by it, and export foresees what that gives.
 
 use spoor_model::Tick;
-use spoor_paths::Rules;
+
+use crate::Rules;
 
 /// The minimap plugin samples this many times a second.
 pub const SAMPLES_PER_SECOND: u64 = 4;
