@@ -74,7 +74,7 @@ export function startMap(api, access, commands) {
   const terrainControls = bindTerrainControls(model, terrain);
   const areaTool = bindAreaTool(model, inquiry, stage);
   const railTool = bindRailTool(railPlan, inquiry, stage, areaTool.disarm);
-  const captureFilm = bindRecorder(model, inquiry);
+  const captureFilm = bindRecorder(model, inquiry, terrain, api.revisions);
   /** @type {((localMs: number) => void)[]} Each of these brings its controls up to date with the model. */
   const updates = [
     railTool.update,
@@ -133,11 +133,11 @@ export function startMap(api, access, commands) {
       stage.draw();
       inspector.update();
     }
-    captureFilm();
+    captureFilm(localMs);
     timeline?.draw();
     if (!changed && !controlsDue) return;
 
-    const status = statusOf(model, localMs);
+    const status = statusOf(model, terrain, localMs);
     probe(status.kind);
     if (!controlsDue) return;
     [shownRevision, shownMs] = [revision, localMs];

@@ -9,11 +9,10 @@ const STALE_AFTER_PING_MS = 3000;
 const DROP_AFTER_PING_MS = 10_000;
 
 export class LiveFeed {
-  /**
-   * "connecting" is the first attempt only. From then on, whatever is not "live" is "stale".
-   * @type {"connecting" | "live" | "stale"}
-   */
-  status = "connecting";
+  /** Whether the server is out of reach. */
+  lost = false;
+  /** @type {number | null} Since when the server itself has had no positions, on its own clock. */
+  staleSinceMs = null;
   /** @type {number | null} When the server last spoke, on the local clock. */
   heardMs = null;
 
@@ -37,9 +36,10 @@ export class LiveFeed {
     this.#ports = ports;
   }
 
-  /** Whether the server is out of reach. */
-  get lost() {
-    return this.status === "stale";
+  /** "connecting" is the first attempt only. From then on, whatever is not "live" is "stale". */
+  get status() {
+    if (this.lost || this.staleSinceMs !== null) return "stale";
+    return this.heardMs === null ? "connecting" : "live";
   }
 
   /** Does whatever is due. Call it a few times a second. */
@@ -53,7 +53,7 @@ export class LiveFeed {
       this.#socket.onclose = () => this.#drop();
     } else if (this.#askedMs !== null) {
       if (now - this.#askedMs >= DROP_AFTER_PING_MS) this.#drop();
-      else if (now - this.#askedMs >= STALE_AFTER_PING_MS && this.status === "live") this.status = "stale";
+      else if (now - this.#askedMs >= STALE_AFTER_PING_MS && this.heardMs !== null) this.lost = true;
     } else if (now - (this.heardMs ?? now) >= PING_AFTER_MS) {
       this.#askedMs = now;
       this.#socket.send(JSON.stringify({ type: "ping" }));
@@ -76,12 +76,14 @@ export class LiveFeed {
       this.#drop();
       return;
     }
-    this.status = "live";
+    this.lost = false;
     this.heardMs = this.#ports.now();
     this.#askedMs = null;
     this.#backoff.succeed();
     if (typeof message?.nowMs === "number") this.#ports.onServerTime(message.nowMs);
-    if (message?.type === "snapshot" || message?.type === "update") this.#ports.onFrame(message);
+    if (message?.type !== "snapshot" && message?.type !== "update") return;
+    this.staleSinceMs = message.staleSinceMs ?? null;
+    this.#ports.onFrame(message);
   }
 
   #drop() {
@@ -90,7 +92,7 @@ export class LiveFeed {
     this.#socket.onclose = null;
     this.#socket.close();
     this.#socket = null;
-    this.status = "stale";
+    this.lost = true;
     this.#ports.onDrop?.();
     this.#backoff.fail(this.#ports.now());
   }

@@ -1,6 +1,7 @@
 // The terrain tiles of one surface in one world, and the requests for them. It has no timers; call `want`.
 
 import { keyOf, MAX_IN_VIEW } from "../logic/tiles.js";
+import { messageOf } from "../logic/wording.js";
 import { Backoff } from "./backoff.js";
 
 /** @import { Address } from "../logic/tiles.js" */
@@ -17,6 +18,7 @@ import { Backoff } from "./backoff.js";
  * @property {string | null} version The terrain's, when the tile was last found to be current.
  * @property {number} turn Rises with each answer. It is 0 until the first.
  * @property {Backoff} backoff
+ * @property {string} [error] Why its last request failed.
  * @property {AbortController} [request] The one in flight.
  */
 
@@ -31,6 +33,10 @@ const RETRIES = { firstMs: REST_MS, longestMs: 30_000 };
 export class TileCache {
   /** Whether all that was last wanted is here and current. */
   complete = false;
+  /** Whether all that was last wanted is here, if only from an older version. */
+  covered = false;
+  /** @type {string | null} Why some tile that was last wanted is missing or outdated. */
+  error = null;
 
   #fetch;
   #onChange;
@@ -77,11 +83,19 @@ export class TileCache {
 
     const due = [...wanted].filter(([slot]) => slot.version !== version);
     this.complete = due.length === 0;
+    this.covered = due.every(([slot]) => slot.tile);
+    this.error = due.find(([slot]) => slot.error)?.[0].error ?? null;
     if (nowMs < this.#restUntilMs) return;
     // Holes go first. Then tiles take turns, or a world that keeps changing would only ever refresh its middle.
     const ready = due.filter(([slot]) => !slot.request && nowMs >= slot.backoff.untilMs).sort(([a], [b]) => a.turn - b.turn);
     const inFlight = [...wanted.keys()].filter(({ request }) => request).length;
     for (const [slot, address] of ready.slice(0, MAX_REQUESTS - inFlight)) this.#load(address, slot, version);
+  }
+
+  /** Cuts short the waits after failures. */
+  retryNow() {
+    this.#restUntilMs = -Infinity;
+    for (const { backoff } of this.#slots.values()) backoff.untilMs = -Infinity;
   }
 
   /** Cancels every request, and frees every image. */
@@ -119,15 +133,16 @@ export class TileCache {
       const tile = await this.#fetch(address, slot.tile?.etag ?? null, request.signal);
       // Decoding cannot be cancelled.
       if (request.signal.aborted) return tile?.image.close();
-      slot.version = version;
+      [slot.version, slot.error] = [version, undefined];
       slot.backoff.succeed();
       if (tile) {
         slot.tile?.image.close();
         slot.tile = tile;
         this.#onChange();
       }
-    } catch {
+    } catch (error) {
       if (request.signal.aborted) return;
+      slot.error = messageOf(error);
       slot.backoff.fail(this.#nowMs);
       this.#restUntilMs = this.#nowMs + REST_MS;
     }

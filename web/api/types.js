@@ -8,7 +8,7 @@
 
 /** @typedef {Presence & {x: number, y: number, tick: number, timeMs: number}} Position */
 
-/** @typedef {{type: "snapshot" | "update", nowMs: number, positions: Position[], left: Presence[]}} Frame */
+/** @typedef {{type: "snapshot" | "update", nowMs: number, staleSinceMs?: number, positions: Position[], left: Presence[]}} Frame */
 
 /** @typedef {Presence & {startMs: number, endMs: number | null, legs: Point[][]}} Session */
 

@@ -35,15 +35,16 @@ export class LiveStore {
   }
 
   /**
-   * Where a player is. Just after a change of server they may be in two places, and the newer one counts.
+   * Where a player is, under any case of their name. If two servers report them, the one on view counts, or else the
+   * newer, so that a camera which follows them does not jump to and fro.
    * @param {string} playerId
+   * @param {Place | null} [onView]
    */
-  find(playerId) {
-    let found = null;
-    for (const tween of this.#tweens.values()) {
-      if (tween.playerId === playerId && (!found || tween.shownMs(Infinity) > found.shownMs(Infinity))) found = tween;
-    }
-    return found;
+  find(playerId, onView = null) {
+    const name = playerId.toLowerCase();
+    const found = this.roster().filter((tween) => tween.playerId.toLowerCase() === name);
+    const newestFirst = found.sort((a, b) => b.shownMs(Infinity) - a.shownMs(Infinity));
+    return found.find((tween) => samePlace(tween, onView)) ?? newestFirst.at(0) ?? null;
   }
 
   /**

@@ -91,7 +91,7 @@ export function castAt(sessions, timeMs, trailMs) {
     const { playerId, instanceId, surface, legs } = session;
     trails.push({ playerId, legs, untilMs: timeMs });
     const pose = poseAt(session, timeMs);
-    if (pose) players.set(playerId, { playerId, instanceId, surface, x: pose.x, y: pose.y, heading: pose.heading });
+    if (pose) players.set(playerId.toLowerCase(), { playerId, instanceId, surface, x: pose.x, y: pose.y, heading: pose.heading });
   }
   return { players: [...players.values()], trails };
 }

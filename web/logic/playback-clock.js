@@ -21,6 +21,8 @@ export class PlaybackClock {
   timeMs = 0;
   /** Counts jumps of the playhead, by which an answer that was asked for before one can be told. */
   seeks = 0;
+  /** @type {number | null} While a film is made, the viewing time that the next frame may use, in place of real time. */
+  allowanceMs = null;
 
   #can;
   #reach;
@@ -50,11 +52,12 @@ export class PlaybackClock {
     if (this.mode === "live") {
       this.timeMs = nowMs;
     } else if (this.playing) {
-      const wantedMs = this.timeMs + Math.min(elapsedMs, LONGEST_FRAME_MS) * this.speed;
+      const wantedMs = this.timeMs + (this.allowanceMs ?? Math.min(elapsedMs, LONGEST_FRAME_MS)) * this.speed;
+      this.allowanceMs &&= 0;
       const endMs = this.#reach().to;
-      // At 1× the playhead keeps its distance, and only a faster one catches up.
+      // At 1× the playhead keeps its distance, and only a faster one catches up. A film needs its last frame first.
       const catchesUp = this.speed > 1 && wantedMs >= nowMs - SETTLE_MS && loadedToMs >= nowMs - 3 * SETTLE_MS;
-      if (catchesUp && endMs === Infinity) return this.goLive(nowMs);
+      if (catchesUp && endMs === Infinity && this.allowanceMs === null) return this.goLive(nowMs);
       this.timeMs = Math.max(this.timeMs, Math.min(wantedMs, loadedToMs, nowMs - SETTLE_MS, endMs));
       this.playing = this.timeMs < endMs;
     }

@@ -4,11 +4,13 @@ import { Held } from "../api/held.js";
 import { fetchPaths } from "../api/pages.js";
 import { PathWindow } from "../api/path-window.js";
 import { coverageOf } from "../logic/lacks.js";
+import { whereaboutsOf, withoutGhosts } from "../logic/moves.js";
 import { castAt, nextAppearance, OPEN_HOLD_MS } from "../logic/paths.js";
 import { filterOf, samePlace } from "../logic/places.js";
 
 /** @import { ApiClient } from "../api/client.js" */
 /** @import { Filter, Place, Presence } from "../api/types.js" */
+/** @import { Whereabouts } from "../logic/moves.js" */
 
 /** @typedef {{place: Place | null, following: string | null, timeMs: number}} Focus */
 
@@ -17,7 +19,10 @@ const ROSTER_GAP_MS = { paused: 500, playing: 3000 };
 const ENDS_ONLY_TILES = 1000;
 
 export class Replay {
-  /** @type {Held<{players: Presence[], partial: boolean}>} Who was on anywhere in the cluster. It trails the playhead a little. */
+  /**
+   * Who was on anywhere in the cluster. It trails the playhead a little.
+   * @type {Held<{players: Presence[], whereabouts: Whereabouts, partial: boolean}>}
+   */
   roster;
 
   #api;
@@ -47,13 +52,16 @@ export class Replay {
     const minGapMs = playback.speed > 0 ? ROSTER_GAP_MS.playing : ROSTER_GAP_MS.paused;
     const ask = async (/** @type {AbortSignal} */ signal) => {
       // Near the present, the last sample of someone who stands in an open session may lie before the playhead.
+      // There it also looks ahead, so that a move to another instance is known by the time the playhead reaches it.
       const query = {
         from: Math.min(timeMs, playback.latestMs - OPEN_HOLD_MS),
-        to: timeMs,
+        to: timeMs > playback.latestMs - OPEN_HOLD_MS ? Math.max(timeMs, playback.latestMs) : timeMs,
         tolerance: ENDS_ONLY_TILES,
       };
       const answer = await fetchPaths(this.#api, query, signal);
-      return { players: castAt(answer.sessions, timeMs, 0).players, ...coverageOf([answer]) };
+      const whereabouts = whereaboutsOf(answer.sessions);
+      const { players } = castAt(withoutGhosts(answer.sessions, whereabouts, timeMs), timeMs, 0);
+      return { players, whereabouts, ...coverageOf([answer]) };
     };
     this.roster.keep({ about: null, detail: timeMs, reads: { history: { to: timeMs } }, ask, minGapMs }, localMs);
   }
@@ -80,7 +88,8 @@ export class Replay {
    */
   followed({ following, timeMs }) {
     if (following === null || !this.#followed.covers({ player: following }, timeMs)) return null;
-    return castAt(this.#followed.sessions, timeMs, 0).players.at(0) ?? null;
+    const { sessions } = this.#followed;
+    return castAt(withoutGhosts(sessions, whereaboutsOf(sessions), timeMs), timeMs, 0).players.at(0) ?? null;
   }
 
   /**
@@ -93,7 +102,8 @@ export class Replay {
     const source = this.#sources(focus).find(({ paths, filter }) => paths.covers(filter, focus.timeMs));
     if (!source) return null;
     const sessions = source.paths.sessions.filter((session) => samePlace(session, focus.place));
-    return castAt(sessions, focus.timeMs, trailMs);
+    const whereabouts = this.roster.value?.whereabouts ?? new Map();
+    return castAt(withoutGhosts(sessions, whereabouts, focus.timeMs), focus.timeMs, trailMs);
   }
 
   /**
@@ -104,8 +114,9 @@ export class Replay {
     const everywhere = this.roster.value?.players ?? [];
     if (!this.progress(focus).loaded) return everywhere;
     const here = this.cast(focus, 0)?.players ?? [];
-    const names = new Set(here.map(({ playerId }) => playerId));
-    return [...here, ...everywhere.filter((other) => !samePlace(other, focus.place) && !names.has(other.playerId))];
+    const names = new Set(here.map(({ playerId }) => playerId.toLowerCase()));
+    const elsewhere = everywhere.filter((other) => !samePlace(other, focus.place));
+    return [...here, ...elsewhere.filter(({ playerId }) => !names.has(playerId.toLowerCase()))];
   }
 
   /**

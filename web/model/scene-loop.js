@@ -56,8 +56,10 @@ export function sceneLoop(model, linkedView) {
     if (!model.dirty) return false;
 
     if (model.following !== null) {
-      const where = model.live ? cluster.store.find(model.following) : replay.followed(model.focus);
+      const where = model.live ? cluster.store.find(model.following, model.place) : replay.followed(model.focus);
       if (where) model.enter(where);
+      // Another server may spell the name in another case.
+      if (where && where.playerId !== model.following) model.follow(where.playerId);
     }
     const liveCast = model.live && model.place ? cluster.store.castAt(model.place, localMs) : null;
     const cast = liveCast ?? replay.cast(model.focus, model.trailMs);

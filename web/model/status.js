@@ -8,6 +8,7 @@ import { unknownOnView } from "./unknown-on-view.js";
 
 /** @import { Coverage, World } from "../api/types.js" */
 /** @import { MapModel } from "./map-model.js" */
+/** @import { Terrain } from "./terrain.js" */
 
 /**
  * @typedef {object} Status
@@ -21,18 +22,47 @@ const LAST_VISIT_MS = 60_000;
 
 /**
  * @param {MapModel} model
+ * @param {Terrain} terrain
  * @param {number} localMs
  * @returns {Status}
  */
-export function statusOf(model, localMs) {
-  const { catalog, feed } = model.cluster;
-  if (model.live && feed.status === "stale") {
-    const message =
-      feed.heardMs === null
-        ? "The live feed cannot be reached. Trying again…"
-        : `Connection lost. These positions are stale, from ${formatDuration(localMs - feed.heardMs)} ago. Reconnecting…`;
-    return { kind: "stale", message, action: { label: "Retry now", run: () => feed.retryNow() } };
+export function statusOf(model, terrain, localMs) {
+  if (model.live && model.cluster.feed.status === "stale") return staleStatus(model, localMs);
+  const status = playersStatus(model);
+  if (status.kind !== "live" && status.kind !== "ready") return status;
+  // Playback needs no live feed, so its loss is told only when other requests fail too.
+  if (model.cluster.lost && (terrain.error ?? model.cluster.catalog.error) !== null) {
+    return { kind: "failed", message: "Connection lost. Reconnecting…" };
   }
+  if (terrain.error === null) return status;
+  return { ...failed("The terrain", terrain.error), action: { label: "Retry now", run: () => terrain.retryNow() } };
+}
+
+/**
+ * @param {MapModel} model
+ * @param {number} localMs
+ * @returns {Status}
+ */
+function staleStatus({ cluster, format }, localMs) {
+  const { feed, nowMs } = cluster;
+  const kind = "stale";
+  const action = { label: "Retry now", run: () => feed.retryNow() };
+  if (feed.heardMs === null) return { kind, message: "The live feed cannot be reached. Trying again…", action };
+  const sinceMs = feed.staleSinceMs ?? nowMs - (localMs - feed.heardMs);
+  const age = formatDuration(nowMs - sinceMs);
+  if (cluster.lost) {
+    return { kind, message: `Connection lost. These positions are stale, from ${age} ago. Reconnecting…`, action };
+  }
+  const since = `${format.clock(sinceMs)}, ${age} ago`;
+  return { kind, message: `These positions are old: Spoor has not kept up with the game since ${since}. Waiting for it…` };
+}
+
+/**
+ * @param {MapModel} model
+ * @returns {Status}
+ */
+function playersStatus(model) {
+  const { catalog, feed } = model.cluster;
   if (model.live && feed.status === "connecting") return { kind: "connecting", message: "Connecting…" };
   if (!model.can.history) return liveOnlyStatus(model);
   if (catalog.value === null && catalog.error !== null) return failed("The list of instances", catalog.error);

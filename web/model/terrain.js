@@ -25,7 +25,7 @@ export class Terrain {
 
   #model;
   #api;
-  /** @type {Held<Chart | null>} */
+  /** @type {Held<Chart | false>} False once the server has said that there is none. */
   #summary;
   /** @type {TileCache | null} The tiles of `chart`. */
   #tiles = null;
@@ -38,12 +38,27 @@ export class Terrain {
   constructor(model, api) {
     this.#model = model;
     this.#api = api;
-    this.#summary = new Held(api.revisions, () => this.#show(this.#summary.value));
+    this.#summary = new Held(api.revisions, () => this.#show(this.#summary.value || null));
   }
 
   /** Whether every tile that the view needs is here and current. */
   get complete() {
     return this.#tiles?.complete ?? false;
+  }
+
+  /** Whether the view has all the terrain that it is going to get, if perhaps not its very latest. */
+  get settled() {
+    return this.brightness === 0 || (this.#tiles?.covered ?? this.#summary.value === false);
+  }
+
+  /** Why terrain that should be on view is missing or outdated. It is being asked for again. */
+  get error() {
+    return this.brightness === 0 ? null : (this.#tiles?.error ?? this.#summary.error);
+  }
+
+  retryNow() {
+    this.#tiles?.retryNow();
+    if (!this.chart) this.#summary.drop();
   }
 
   /** @param {number} brightness */
@@ -99,7 +114,7 @@ export class Terrain {
       throw error;
     });
     if (summary?.worldId) this.#model.cluster.hearOfWorld(place.instanceId, summary.worldId);
-    return summary?.bounds ? { ...summary, place, bounds: summary.bounds } : null;
+    return summary?.bounds ? { ...summary, place, bounds: summary.bounds } : false;
   }
 
   /** @param {Chart | null} chart */

@@ -1,79 +1,96 @@
 // Records a playback as a WebM timelapse: the map's layers, with the place and the time on top.
 
 import { fillRect, FONT, paintSprite } from "../draw/canvas.js";
-import { SPEEDS } from "../logic/playback-clock.js";
+import { SETTLE_MS, SPEEDS } from "../logic/playback-clock.js";
 import { inSentence } from "../logic/wording.js";
 import { byId, find, setAttribute } from "./dom.js";
+import { Film, FRAME_MS } from "./film.js";
 import { saveFile } from "./save-file.js";
 import { toast } from "./toast.js";
 
+/** @import { Revisions } from "../api/revisions.js" */
 /** @import { Inquiry } from "../model/inquiry.js" */
 /** @import { MapModel } from "../model/map-model.js" */
+/** @import { Terrain } from "../model/terrain.js" */
 
-const TYPES = ["video/webm;codecs=vp8", "video/webm"];
-const FRAMES_A_SECOND = 30;
-const BITS_A_SECOND = 5_000_000;
 const LONGEST_SIDE = 1920;
 /** The film is held in memory until it is saved. */
 const MAX_BYTES = 256 * 2 ** 20;
 /** Started while live or at a world's end, a film covers the chosen period in at most this long, if any speed allows. */
 const FILM_MS = 60_000;
 const CAPTION_HEIGHT = 30;
+const WARNING_MS = 15_000;
+
+/**
+ * @typedef {object} Take
+ * @property {Film} film
+ * @property {HTMLCanvasElement} canvas
+ * @property {string[]} name
+ * @property {number} presentMs Where history ended when the film began. A film that runs faster than time ends there.
+ * @property {number | null} shotMs The playhead in the last frame.
+ * @property {number} dueMs When the playhead may next move, on the local clock.
+ * @property {boolean} partial Some frame was made from history that was not whole.
+ */
 
 /**
  * @param {MapModel} model
  * @param {Inquiry} inquiry
+ * @param {Terrain} terrain
+ * @param {Revisions} revisions
  */
-export function bindRecorder(model, inquiry) {
+export function bindRecorder(model, inquiry, terrain, revisions) {
   const map = find("map", HTMLCanvasElement);
-  /** @type {{recorder: MediaRecorder, film: HTMLCanvasElement} | null} */
+  /** @type {Take | null} */
   let take = null;
-  byId("record").addEventListener("click", () => (take ? stop() : start()));
-  // A hidden tab draws no frames, and the film would show a still for as long.
-  document.addEventListener("visibilitychange", () => document.hidden && take?.recorder.pause());
+  byId("record").addEventListener("click", () => (take ? save(take) : start()));
+  // Nobody can be taken out of frames that have been made.
+  revisions.onDirectives(() => {
+    if (!take?.film.frames) return;
+    take.film.finish();
+    stop();
+    toast("A player was hidden or erased, so the recording was dropped. Record it again.", WARNING_MS);
+  });
 
   function start() {
-    const mimeType = TYPES.find((type) => globalThis.MediaRecorder?.isTypeSupported(type));
-    if (!mimeType) return toast("This browser cannot record WebM.");
     if (!model.place) return toast("There is nothing to record yet.");
     if (model.live || model.atWorldEnd) {
       const [from, to] = [Math.max(inquiry.span.from, model.reach.from), Math.min(inquiry.span.to, model.reach.to)];
       model.clock.speed = SPEEDS.find((speed) => (to - from) / speed <= FILM_MS) ?? Math.max(...SPEEDS);
       model.playFrom(from);
     }
-    model.changeClock((clock) => (clock.playing = true));
+    model.changeClock((clock) => ([clock.playing, clock.allowanceMs] = [true, 0]));
 
     const scale = Math.min(1, LONGEST_SIDE / Math.max(map.width, map.height));
     // Video encoders want even sides.
     const [width, height] = [map.width, map.height].map((side) => 2 * Math.ceil((side * scale) / 2));
-    const film = paintSprite(width, height, 1, () => {});
-    const stream = film.captureStream(FRAMES_A_SECOND);
-    const recorder = new MediaRecorder(stream, { mimeType, videoBitsPerSecond: BITS_A_SECOND });
+    const canvas = paintSprite(width, height, 1, () => {});
     const name = [model.place.instanceId, model.place.surface, model.format.toInput(model.clock.timeMs)];
-    /** @type {Blob[]} */
-    const chunks = [];
-    let bytes = 0;
-    recorder.addEventListener("dataavailable", ({ data }) => {
-      chunks.push(data);
-      bytes += data.size;
-      if (bytes > MAX_BYTES && take?.recorder === recorder) stop();
-    });
-    recorder.addEventListener("stop", () => {
-      if (take?.recorder === recorder) stop();
-      for (const track of stream.getTracks()) track.stop();
-      if (bytes > 0) saveFile(new Blob(chunks, { type: "video/webm" }), name, "webm");
-      toast(bytes > 0 ? "Saved the timelapse." : "The recording was too short to hold a picture.");
-    });
-    recorder.start(1000);
-    take = { recorder, film };
+    const presentMs = model.cluster.nowMs - SETTLE_MS;
+    take = { film: new Film(canvas), canvas, name, presentMs, shotMs: null, dueMs: 0, partial: false };
     setAttribute(byId("record"), "aria-pressed", true);
     toast("Recording. Pause, or press the button again, to save it.");
   }
 
   function stop() {
-    take?.recorder.stop();
-    take = null;
+    take = model.clock.allowanceMs = null;
     setAttribute(byId("record"), "aria-pressed", false);
+  }
+
+  /** @param {Take} ended */
+  async function save(ended) {
+    const { film, name, shotMs, partial } = ended;
+    stop();
+    toast("Finishing the timelapse…", WARNING_MS);
+    const { file, lost } = await film.finish();
+    const failure = film.error === null ? "" : ` ${film.error.replace(/\.?$/, ".")}`;
+    if (!file || shotMs === null) return toast(`Nothing was recorded.${failure || " The map was still loading."}`, WARNING_MS);
+    saveFile(file, name, "webm");
+    const caveats = [
+      (lost > 0 || failure) && `It is not whole: the browser could not encode all of it.${failure}`,
+      film.bytes > MAX_BYTES && `It is full, and ends at ${model.format.short(shotMs)}.`,
+      partial && "History was partial, so players may be missing from it.",
+    ].filter(Boolean);
+    toast(["Saved the timelapse.", ...caveats].join(" "), caveats.length > 0 ? WARNING_MS : undefined);
   }
 
   /** @param {HTMLCanvasElement} film */
@@ -96,14 +113,35 @@ export function bindRecorder(model, inquiry) {
     context.fillText(caption, 10 * unit, film.height - 10 * unit, film.width - 20 * unit);
   }
 
-  /** Called on every frame, once the map is drawn. */
-  return () => {
+  /**
+   * Called on every frame, once the map is drawn. The playhead waits until its moment is on film, which in turn waits
+   * for the paths, the terrain and the encoder.
+   * @param {number} localMs
+   */
+  return (localMs) => {
     if (!take) return;
     const { live, clock, replay, focus } = model;
-    if (live || !clock.playing) return stop();
-    const { recorder, film } = take;
-    if (!replay.progress(focus).loaded) return recorder.pause();
-    recorder.resume();
-    compose(film);
+    const { film } = take;
+    if (live || film.error !== null || film.bytes > MAX_BYTES) return void save(take);
+    if (take.shotMs !== clock.timeMs) {
+      const { loaded, partial, truncated } = replay.progress(focus);
+      if (!loaded || !terrain.settled) {
+        clock.allowanceMs = 0;
+        // Whoever pauses while the map is loading has seen no more than the film has.
+        if (!clock.playing) save(take);
+        return;
+      }
+      compose(take.canvas);
+      film.add();
+      take.shotMs = clock.timeMs;
+      take.partial ||= partial || truncated;
+    }
+    const caughtUp = clock.playing && clock.speed > 1 && clock.timeMs >= take.presentMs;
+    if (caughtUp) model.goLive();
+    if (!clock.playing) return void save(take);
+    if (film.busy || localMs < take.dueMs || clock.allowanceMs !== 0) return;
+    clock.allowanceMs = FRAME_MS;
+    // A fast machine is held to the film's own pace, so that the viewer can steer the camera.
+    take.dueMs = Math.max(take.dueMs, localMs - FRAME_MS) + FRAME_MS;
   };
 }

@@ -150,7 +150,6 @@ guardedMapTest("files and films need the history scope, and use the token", ["--
 
   await map.seek(START);
   await map.page.locator("#record").click();
-  // On a busy machine the encoder lags, and stopping drops what it has not reached.
   await map.until(({ timeMs }) => assert.ok(timeMs > START + 3000));
   const film = await download(map, "#play");
   assert.match(film.name, /^7_vulcanus_.*\.webm$/);

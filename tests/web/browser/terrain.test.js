@@ -157,7 +157,7 @@ mapTest("tiles that fail leave the map working, and come by themselves", async (
   await map.open(spoor.url, { ...HERE, x: 0, y: 0, zoom: 4 });
   await eventually(() => assert.ok(failed >= 4));
   await map.paints("ada", -9, -9, "marker");
-  await map.page.locator("#notice").waitFor({ state: "hidden" });
+  await map.says("#notice", /terrain could not be loaded/);
   await map.page.unrouteAll({ behavior: "wait" });
   await showsColours(map, [10, 10, "red"]);
 });
