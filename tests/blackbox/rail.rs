@@ -49,6 +49,7 @@ async fn a_plan_has_the_contracts_fields_and_without_json_only_the_blueprint_is_
 
     let legacy = plan("--from 1,0,n --to -10,-11,w --geometry legacy").await;
     assert_eq!([&legacy["moves"], &legacy["bits"], &legacy["railItems"]], [&json!("LSL"), &json!("kA=="), &json!(9)]);
+    assert_eq!(plan("--from 0,1,e --to 300,41,e").await["moves"].as_str().unwrap().replace('S', ""), "RL");
     assert_eq!(plan("--from 1,0,n --to 1,-200").await["pieces"], 100);
     assert_eq!(plan("--from 1,0,n --to 1,-200 --manual").await["moves"], "SSSSS");
 }
@@ -89,6 +90,12 @@ async fn a_line_goes_round_the_dark_pixels_of_any_kind_of_png() {
     assert!(refusal(&format!("--from 101,40,n --to 1,0 {picture}")).await.contains("the start is blocked"));
     assert!(refusal(&format!("--from 1,0,n --to 101,40 {picture}")).await.contains("the end is blocked"));
     assert!(refusal(&format!("--from 1,10,n --to 41,40 {picture} --stay-inside")).await.contains("start is shut in"));
+    let facing = refusal(&format!("--from 94,41,e --to 1,0 {picture}")).await;
+    assert!(facing.contains("the start is shut in") && facing.contains("Turn --from to n, "), "{facing}");
+    let behind = refusal(&format!("--from 0,41,e --to 110,41,e {picture}")).await;
+    assert!(behind.contains("the end is shut in") && behind.contains("Leave the direction out of --to"), "{behind}");
+    let free = plan(&format!("--from 0,41,e --to 110.5,41.5 {picture}")).await;
+    assert!(free["length"].as_f64().unwrap() < 200.0, "{free}");
     let bytes = std::fs::read(&path).unwrap();
     std::fs::write(&path, &bytes[..bytes.len() / 2]).unwrap();
     assert!(refusal(&across).await.contains("wall.png: it is not a whole PNG"));
@@ -104,7 +111,7 @@ async fn a_wrong_argument_is_named() {
         ("--from 1,0,nne --to 1,9 --geometry legacy", "legacy rails never point nne"),
         ("--from 1,0,n --to 1,9 --geometry 3", "2.0 or legacy"),
         ("--from 1,0,n --to 1,9,n --manual", "direction is free"),
-        ("--from 1,0,n --to 901,9 --max-nodes 10", "limit of nodes"),
+        ("--from 1,0,n --to 901,9 --max-nodes 10", "raise --max-nodes"),
         ("--from 1,0,n --to 1,9 --obstacles nothing.png", "nothing.png"),
     ] {
         let said = refusal(arguments).await;

@@ -16,7 +16,7 @@ use crate::{
     play::{play_live, play_past},
 };
 
-const CLUSTER: Cluster = Cluster { players: 40, instances: 3, seed: 1 };
+pub(crate) const CLUSTER: Cluster = Cluster { players: 40, instances: 3, seed: 1 };
 const PAST_MS: i64 = 3 * 3_600_000;
 /// A shorter break is left as it is.
 const SHORTEST_GAP_MS: i64 = 60_000;

@@ -6,6 +6,8 @@ pub mod demo;
 mod factory;
 mod play;
 mod player;
+#[cfg(test)]
+mod railways;
 mod route;
 mod terrain;
 mod world;

@@ -1,10 +1,11 @@
-//! Times the planner's steps against a frame, and counts the collision tests that moving the goal saves.
+//! Times the planner's steps against a frame, counts the collision tests that moving the goal saves, and times long
+//! lines round water.
 
 #![expect(clippy::disallowed_methods, reason = "a benchmark needs a clock")]
 
 use std::{error::Error, time::Instant};
 
-use spoor_rail::{Budget, Direction, Ends, Geometry, Ground, Limits, Mode, Planner, Progress};
+use spoor_rail::{Budget, Direction, Ends, Geometry, Ground, Limits, Line, Mode, Move, Planner, Progress};
 
 const FRAME_MICROS: f64 = 1e6 / 60.0;
 const LIMITS: Limits = Limits { nodes: 5_000_000, bytes: 256 << 20 };
@@ -29,7 +30,53 @@ fn main() -> Result<(), Box<dyn Error>> {
             tally.print(name, geometry);
         }
     }
+    long_lines()
+}
+
+/// Each plan is made within a server's default limits, and is told of the ground as it asks.
+fn long_lines() -> Result<(), Box<dyn Error>> {
+    let lakes = |all: &'static [[i32; 3]]| {
+        move |x: i32, y: i32| all.iter().any(|[a, b, radius]| (x - a).pow(2) + (y - b).pow(2) < radius.pow(2))
+    };
+    let three = lakes(&[[450, 100, 300], [1050, -200, 280], [1600, 120, 300]]);
+    let bay = |x: i32, y: i32| (-200..400).contains(&x) && y.abs() < 400 && (x >= 340 || y.abs() >= 340);
+    let (east, south_east) = (Mode::Ghost(EAST), Mode::Ghost(Direction::new(6)));
+    let cases: [(_, _, _, &dyn Fn(i32, i32) -> bool); _] = [
+        ("Open ground", [2000.0, 461.0], east, &|_, _| false),
+        ("A lake, 1,200 tiles", [1200.0, 1.0], east, &lakes(&[[600, 0, 400]])),
+        ("A lake, 2,000 tiles", [2000.0, 1.0], east, &lakes(&[[1000, 0, 400]])),
+        ("A lake off centre", [2000.0, 301.0], east, &lakes(&[[1500, 150, 400]])),
+        ("A lake on a diagonal", [1415.0, 1415.0], south_east, &lakes(&[[700, 720, 400]])),
+        ("A free end by the far shore", [2000.5, 1.5], Mode::Free, &lakes(&[[1590, 0, 400]])),
+        ("Three lakes", [2000.0, 1.0], east, &three),
+        ("Out of a bay", [700.0, 1.0], east, &bay),
+    ];
+    println!("\n| Long line | Geometry | Curves | Nodes | MiB | ms |\n|---|---|---|---|---|---|");
+    for (name, goal, mode, is_blocked) in cases {
+        for geometry in Geometry::all() {
+            let ends = Ends::snap(geometry, [0.0, 1.0], EAST, goal, mode)?;
+            let mut planner = Planner::new(ends, Ground::unknown(), Limits { nodes: 2_000_000, bytes: 32 << 20 });
+            let started = Instant::now();
+            let line = loop {
+                match planner.step(Budget::default()) {
+                    Progress::Searching => {}
+                    Progress::Needs(id) => {
+                        let row = |y| (0..64).fold(0, |row, x| row << 1 | u64::from(is_blocked(id.x * 64 + x, y)));
+                        planner.learn(id, &std::array::from_fn(|y| row(id.y * 64 + y as i32)));
+                    }
+                    Progress::Done(line) => break line,
+                }
+            };
+            let (ms, nodes, mebibytes) = (started.elapsed().as_millis(), planner.work().nodes, planner.bytes() >> 20);
+            let curves = line.map_or_else(|why| format!("{why:?}"), |line| curves(&line).to_string());
+            println!("| {name} | {geometry:?} | {curves} | {nodes} | {mebibytes} | {ms} |");
+        }
+    }
     Ok(())
+}
+
+fn curves(line: &Line) -> usize {
+    line.moves().iter().filter(|turn| **turn != Move::Straight).count()
 }
 
 /// Single trees at random, about a round lake, with a clearing at each end.
@@ -61,8 +108,8 @@ impl Tally {
             goal = [goal[0] + x, goal[1] + y];
             let (mut fresh, before) = (Planner::new(ends(goal)?, ground.clone(), LIMITS), kept.work().collision_tests);
             kept.aim(ends(goal)?);
-            if (self.finish(&mut kept)? - self.finish(&mut fresh)?).abs() > 0.01 {
-                return Err("a moved goal gave another length".into());
+            if (self.finish(&mut kept)? - self.finish(&mut fresh)?).abs() > 2.0 {
+                return Err("a moved goal gave a line of another cost".into());
             }
             self.plans += 1;
             self.nodes += fresh.work().nodes;
@@ -72,12 +119,16 @@ impl Tally {
         Ok(())
     }
 
-    /// The line's length. Only steps that use their whole budget are timed.
+    /// Roughly the line's cost, in tiles. Only steps that use their whole budget are timed.
     fn finish(&mut self, planner: &mut Planner) -> Result<f64, Box<dyn Error>> {
         loop {
             let started = Instant::now();
             match planner.step(Budget::default()) {
-                Progress::Done(line) => return Ok(line?.length()),
+                Progress::Done(line) => {
+                    let line = line?;
+                    let bend = if line.geometry() == Geometry::current() { 8.05 } else { 16.4 };
+                    return Ok(line.length() + bend * curves(&line) as f64);
+                }
                 _ => self.step_micros.push(started.elapsed().as_secs_f64() * 1e6),
             }
         }

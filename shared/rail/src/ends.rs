@@ -1,6 +1,6 @@
 //! What is asked for: two ends, put onto the rail grid.
 
-use crate::{Direction, Geometry, Move, RailEnd};
+use crate::{Direction, Geometry, RailEnd};
 
 /// The edge of the game's largest map.
 pub(crate) const EDGE: i32 = 1_000_000;
@@ -10,7 +10,7 @@ pub(crate) const EDGE: i32 = 1_000_000;
 pub enum Mode {
     /// Ghost planning: in this direction.
     Ghost(Direction),
-    /// In whichever direction makes it shortest.
+    /// In whichever direction makes it cheapest.
     Free,
     /// Manual building: as [`Self::Free`], but only the first [`Self::MANUAL_PIECES`] are laid.
     Manual,
@@ -81,10 +81,7 @@ impl Ends {
         if goal.map(f64::from) == to || matches!(mode, Mode::Ghost(_)) {
             return Ok(exact);
         }
-        let loose = Self { goal: to.map(|coordinate| coordinate.floor() as i32), is_loose: true, ..exact };
-        // Otherwise a last curve to a nearer corner would beat the straight line.
-        let ahead = loose.arrivals().find(|arrival| exact.is_straight_ahead(*arrival));
-        Ok(ahead.map_or(loose, |RailEnd { x, y, .. }| Self { goal: [x, y], ..exact }))
+        Ok(Self { goal: to.map(|coordinate| coordinate.floor() as i32), is_loose: true, ..exact })
     }
 
     pub fn start(&self) -> RailEnd {
@@ -114,14 +111,6 @@ impl Ends {
     pub(crate) fn arrivals(&self) -> impl Iterator<Item = RailEnd> {
         let ends = self.goals().flat_map(|[x, y]| Direction::all().map(move |direction| RailEnd { x, y, direction }));
         ends.filter(|end| self.mode.allows(end.direction) && self.geometry.is_on_grid(*end))
-    }
-
-    fn is_straight_ahead(&self, end: RailEnd) -> bool {
-        let way_to = |to: RailEnd| [to.x - self.start.x, to.y - self.start.y];
-        self.geometry.piece(self.start, Move::Straight).is_some_and(|straight| {
-            let ([x, y], [step_x, step_y]) = (way_to(end), way_to(straight.end(self.start)));
-            end.direction == self.start.direction && x * step_y == y * step_x && x * step_x + y * step_y > 0
-        })
     }
 }
 

@@ -124,10 +124,10 @@ impl Geometry {
 
     pub(crate) fn new(table: &'static Table) -> Self {
         let mut pieces = Vec::from_iter((0..64 * Move::ALL.len()).map(|_| None));
-        let mut kinds = 0;
+        let (estimate, mut kinds) = (Estimate::new(table.directions), 0);
         for shape in table.shapes {
             for pose in Pose::all() {
-                let ways = pose.pieces(table, shape, kinds);
+                let ways = pose.pieces(table, &estimate, shape, kinds);
                 // A straight rail, mirrored or turned half round, repeats one that the game knows by its first pose.
                 if pieces[usize::from(ways[0].index())].is_none() {
                     kinds += 1;
@@ -138,7 +138,6 @@ impl Geometry {
                 }
             }
         }
-        let estimate = Estimate::new(pieces.iter().flatten().map(|piece| (piece.from, piece.to, piece.cost)));
         Self { table, estimate, pieces }
     }
 }
@@ -169,7 +168,7 @@ impl Pose {
     }
 
     /// The shape in this pose, driven each way.
-    fn pieces(self, table: &Table, shape: &Shape, kind: u8) -> [Piece; 2] {
+    fn pieces(self, table: &Table, estimate: &Estimate, shape: &Shape, kind: u8) -> [Piece; 2] {
         let [first, last] = shape.ends.map(|end| self.end(end));
         let tiles = Vec::from_iter(shape.hitboxes.iter().flat_map(|hitbox| hitbox.tiles()).map(|tile| self.tile(tile)));
         let facing = (shape.facing + 2 * u8::from(self.mirrored) + 4 * self.quarters) % 16;
@@ -188,7 +187,7 @@ impl Pose {
                 facing: facing / (16 / table.directions),
                 position,
                 kind,
-                cost: Cost::of(shape.length, turn != Move::Straight),
+                cost: estimate.of_piece(from, to),
                 footprint: Footprint::of(&Vec::from_iter(tiles.iter().map(|[x, y]| [x - from.x, y - from.y]))),
             }
         })

@@ -76,6 +76,13 @@ impl Ground {
         self.patches.get(&id).map(|patch| &**patch).or_else(elsewhere).ok_or(id)
     }
 
+    /// Whether every tile of a square is blocked. It must lie on one patch, which is the error if it is not known.
+    pub(crate) fn is_solid(&self, [left, top]: [i32; 2], side: i32) -> Result<bool, PatchId> {
+        let patch = self.patch(PatchId { x: left.div_euclid(SIDE), y: top.div_euclid(SIDE) })?;
+        let columns = u64::MAX << (SIDE - side) >> left.rem_euclid(SIDE);
+        Ok(patch[top.rem_euclid(SIDE) as usize..][..side as usize].iter().all(|row| row & columns == columns))
+    }
+
     /// The error is a patch that is needed and not known.
     pub(crate) fn collides(&self, footprint: &Footprint, from: RailEnd) -> Result<bool, PatchId> {
         let (left, top, height) = (from.x + footprint.left, from.y + footprint.top, footprint.rows.len() as i32);

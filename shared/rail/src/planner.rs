@@ -80,7 +80,7 @@ pub enum NoLine {
     TooMuchMemory,
 }
 
-/// Finds the shortest line between two ends.
+/// Finds the cheapest line between two ends, by its length and its bends.
 pub struct Planner {
     ends: Ends,
     limits: Limits,

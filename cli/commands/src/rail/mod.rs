@@ -1,6 +1,7 @@
 //! `spoor rail plan`: the rail planner, with no server.
 
 mod obstacles;
+mod refusal;
 
 use std::{path::PathBuf, str::FromStr};
 
@@ -19,7 +20,7 @@ const MAX_BYTES: usize = 1 << 30;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Find the shortest line between two ends, and print its blueprint
+    /// Find a short line with few bends between two ends, and print its blueprint
     Plan(Args),
 }
 
@@ -28,7 +29,7 @@ pub struct Args {
     /// Where the line starts, and the way a train moves there: n, nne, ne and so on
     #[arg(long, value_name = "X,Y,DIR", allow_hyphen_values = true)]
     from: Spot,
-    /// Where it ends. Without a direction, it arrives in whichever is shortest
+    /// Where it ends. Without a direction, it arrives in whichever suits the line
     #[arg(long, value_name = "X,Y[,DIR]", allow_hyphen_values = true)]
     to: Spot,
     /// Lay only the first five pieces, as when building by hand. --to must have no direction
@@ -43,7 +44,7 @@ pub struct Args {
     /// Treat all that is outside the picture as blocked
     #[arg(long, requires = "obstacles", value_parser = BoolishValueParser::new())]
     stay_inside: bool,
-    /// Give up after expanding this many nodes
+    /// Give up after trying this many places for a rail
     #[arg(long, value_name = "N", default_value = "10000000", value_parser = units::count::<u32>)]
     max_nodes: u32,
     /// Print JSON
@@ -94,7 +95,7 @@ pub fn run(Command::Plan(args): Command) -> Result<()> {
     let mut planner = Planner::new(ends, ground, Limits { nodes: args.max_nodes.into(), bytes: MAX_BYTES });
     let line = loop {
         if let Progress::Done(line) = planner.step(Budget::default()) {
-            break line?;
+            break line.map_err(|why| refusal::explain(why, &args, &mut planner))?;
         }
     };
     let plan = Plan { line: Line::from(&line), snapped: ends.were_snapped };

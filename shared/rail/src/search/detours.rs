@@ -1,8 +1,8 @@
-//! Gets from the shortest line to one that does not run over itself.
+//! Gets from the cheapest line to one that does not run over itself.
 //!
 //! A* cannot see an overlap, which depends on the whole way to a node, and finding the very best line without one
 //! takes exponential time. So this keeps one end of the line, up to its last overlap, and searches for the rest again
-//! around that. It tries both ends, and goes on with whichever result is shorter.
+//! around that. It tries both ends, and goes on with whichever result is cheaper.
 
 use super::{Search, overlap::Stretch};
 use crate::{Ends, Line, Move};

@@ -4,7 +4,9 @@
 mod collisions;
 mod dead_end;
 mod detours;
+mod field;
 mod flood;
+mod guide;
 mod overlap;
 mod pages;
 mod tree;
@@ -13,6 +15,7 @@ pub use collisions::Collisions;
 pub use dead_end::{Exit, exit};
 pub use detours::{Detours, Next};
 pub use flood::Flood;
+use guide::{Guide, Survey};
 pub use overlap::Stretch;
 use tree::Tree;
 
@@ -41,6 +44,7 @@ pub struct Search {
     ends: Ends,
     /// Rails that it may cross, but not run over.
     avoid: Vec<Stretch>,
+    guide: Guide,
     /// By [`Side`].
     trees: [Tree; 2],
     /// The goal for which the start's tree began to count what it expands.
@@ -51,7 +55,8 @@ pub struct Search {
 
 impl Search {
     pub fn new(ends: Ends, avoid: Vec<Stretch>) -> Self {
-        let mut search = Self { ends, avoid, trees: Default::default(), counted_for: ends.goal, best: None };
+        let (guide, trees) = (Guide::NEW, Default::default());
+        let mut search = Self { ends, avoid, guide, trees, counted_for: ends.goal, best: None };
         search.reach(Side::Start, ends.start(), Cost::default(), None);
         search.move_goal(ends);
         search
@@ -61,25 +66,32 @@ impl Search {
     pub fn move_goal(&mut self, ends: Ends) {
         debug_assert_eq!((ends.geometry, ends.start()), (self.ends.geometry, self.ends.start()));
         (self.ends, self.best, self.trees[Side::Goal as usize]) = (ends, None, Tree::default());
-        self.trees[Side::Start as usize].reorder(|end, cost| priority(&ends, Side::Start, end, cost));
+        let is_nearby = self.counted_for.iter().zip(ends.goal).all(|(before, now)| before.abs_diff(now) <= NEARBY);
         // Otherwise the start's tree would rest on work that led elsewhere, and leave the whole way to the goal's.
-        if self.counted_for.iter().zip(ends.goal).any(|(before, now)| before.abs_diff(now) > NEARBY) {
+        if !is_nearby {
             (self.counted_for, self.trees[Side::Start as usize].expanded) = (ends.goal, 0);
         }
+        self.guide.move_goal(is_nearby);
+        self.reorder();
         for arrival in ends.arrivals() {
             self.reach(Side::Goal, arrival.reversed(), Cost::default(), None);
         }
     }
 
-    /// Expands one end. After an error, which is a patch that is needed and not known, it can be called again.
+    /// Expands one end, or one node of the guide's. After an error, which is a patch that is needed and not known, it can be called again.
     pub fn advance(&mut self, collisions: &mut Collisions) -> Result<Advance, PatchId> {
         let [Some(from_start), Some(from_goal)] = self.trees.each_ref().map(Tree::floor) else {
             return Ok(Advance::Finished(self.line()));
         };
         // The first meeting need not be the best. But a line that is still unknown has an open end in each tree, and
-        // their priorities add up to no more than twice its cost.
-        if self.best.is_some_and(|(cost, _)| from_start + from_goal >= 2 * cost.0) {
+        // their priorities add up to no more than twice its cost, and the guide's blur.
+        if self.best.is_some_and(|(cost, _)| from_start + from_goal >= 2 * cost.0 + self.guide.blur()) {
             return Ok(Advance::Finished(self.line()));
+        }
+        match self.guide.survey(&self.ends, &collisions.ground)? {
+            Survey::Worked => return Ok(Advance::Expanded),
+            Survey::Completed => self.reorder(),
+            Survey::Idle => {}
         }
         let side =
             if self.trees[0].expanded <= START_SHARE * self.trees[1].expanded { Side::Start } else { Side::Goal };
@@ -99,6 +111,7 @@ impl Search {
             }
         }
         self.trees[side as usize].close_next();
+        self.guide.count_node();
         for piece in onward.into_iter().flatten() {
             self.reach(side, piece.end(from), cost + piece.cost, Some(piece));
         }
@@ -106,11 +119,22 @@ impl Search {
     }
 
     pub fn bytes(&self) -> usize {
-        self.trees.iter().map(Tree::bytes).sum()
+        self.trees.iter().map(Tree::bytes).sum::<usize>() + self.guide.bytes()
+    }
+
+    #[cfg(test)]
+    pub fn is_surveyed(&self) -> bool {
+        matches!(self.guide, Guide::Surveyed(_))
+    }
+
+    fn reorder(&mut self) {
+        for side in [Side::Start, Side::Goal] {
+            self.trees[side as usize].reorder(|end, cost| priority(&self.guide, &self.ends, side, end, cost));
+        }
     }
 
     fn reach(&mut self, side: Side, end: RailEnd, cost: Cost, by: Option<&Piece>) {
-        self.trees[side as usize].reach(end, cost, by, priority(&self.ends, side, end, cost));
+        self.trees[side as usize].reach(end, cost, by, priority(&self.guide, &self.ends, side, end, cost));
         if let Some(rest) = self.trees[1 - side as usize].cost(end.reversed())
             && self.best.is_none_or(|(best, _)| cost + rest < best)
         {
@@ -129,8 +153,9 @@ impl Search {
 
 /// Twice A*'s priority. Its estimate is half of the way ahead less half of the way behind, so that at any one place
 /// the two trees' estimates cancel. That is what lets the search stop as soon as they have met well.
-fn priority(ends: &Ends, side: Side, end: RailEnd, cost: Cost) -> i64 {
-    let estimate = |to| ends.geometry.estimate.between([end.x, end.y], to).0;
-    let lean = estimate(ends.goal) - estimate([ends.start().x, ends.start().y]);
-    2 * cost.0 + [lean, -lean][side as usize]
+fn priority(guide: &Guide, ends: &Ends, side: Side, end: RailEnd, cost: Cost) -> i64 {
+    match side {
+        Side::Start => 2 * cost.0 + guide.lean(ends, end),
+        Side::Goal => 2 * cost.0 - guide.lean(ends, end.reversed()),
+    }
 }

@@ -34,17 +34,22 @@ impl Label {
 }
 
 /// An open end below its priority, as one number, which a heap compares fastest.
+///
+/// Over open ground many ends have one priority. The furthest goes first, so that only one of their lines is tried.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Ranked(i128);
 
 impl Ranked {
-    fn new(priority: i64, RailEnd { x, y, direction }: RailEnd) -> Self {
+    const TIE_BITS: u32 = 20;
+
+    fn new(priority: i64, cost: Cost, RailEnd { x, y, direction }: RailEnd) -> Self {
+        let rank = priority << Self::TIE_BITS | ((1 << Self::TIE_BITS) - 1 - cost.0 / Cost::TILE).max(0);
         let end = u64::from(x as u32) << 32 | u64::from((y as u32) << 4 | u32::from(direction.sixteenths()));
-        Self(i128::from(priority) << 64 | i128::from(end))
+        Self(i128::from(rank) << 64 | i128::from(end))
     }
 
     fn priority(self) -> i64 {
-        (self.0 >> 64) as i64
+        (self.0 >> (64 + Self::TIE_BITS)) as i64
     }
 
     fn end(self) -> RailEnd {
@@ -52,7 +57,8 @@ impl Ranked {
     }
 }
 
-/// The cost of an expanded end is final, whatever the goal. So a tree can be kept, and grown on towards another.
+/// No cost depends on the goal, so a tree can be kept, and grown on towards another. An expanded end that is reached
+/// more cheaply is opened again.
 #[derive(Default)]
 pub struct Tree {
     /// A layer for each class of end.
@@ -73,7 +79,7 @@ impl Tree {
     #[inline]
     pub fn reach(&mut self, end: RailEnd, cost: Cost, by: Option<&Piece>, priority: i64) {
         *self.label_mut(end) = Label::new(cost, by.map_or(Label::ROOT, Piece::index));
-        self.open.push(Reverse(Ranked::new(priority, end)));
+        self.open.push(Reverse(Ranked::new(priority, cost, end)));
     }
 
     /// No open end has a lower priority. `None` if there are none.
@@ -105,7 +111,7 @@ impl Tree {
         let mut open = std::mem::take(&mut self.open).into_vec();
         open.retain_mut(|Reverse(entry)| {
             let (end, label) = (entry.end(), self.label(entry.end()));
-            *entry = Ranked::new(priority(end, label.cost()), end);
+            *entry = Ranked::new(priority(end, label.cost()), label.cost(), end);
             !label.is_expanded()
         });
         self.open = open.into();

@@ -8,7 +8,7 @@ use std::{
 use crate::{cost::Cost, *};
 
 /// `is_blocked` must shut the start in, or the goal must be within reach.
-pub fn shortest(ends: Ends, is_blocked: impl Fn([i32; 2]) -> bool) -> Option<Line> {
+pub fn cheapest(ends: Ends, is_blocked: impl Fn([i32; 2]) -> bool) -> Option<Line> {
     let (geometry, arrivals) = (ends.geometry, Vec::from_iter(ends.arrivals()));
     let mut came_by: HashMap<RailEnd, Option<(RailEnd, Move)>> = HashMap::new();
     let mut open = BinaryHeap::from([Reverse((Cost::default(), ends.start(), None))]);

@@ -1,7 +1,6 @@
 //! Plans whose right answers can be worked out by hand.
 
 use super::*;
-use crate::shapes::{LEGACY, Shape, Table};
 
 /// Water in a ring about (100, 100).
 fn moat() -> Ground {
@@ -54,8 +53,8 @@ fn a_free_end_takes_the_best_direction_and_manual_building_lays_the_first_pieces
     let free = ends(modern(), "1,0,n", "80,-61");
     let line = plan(free, Ground::open()).unwrap();
     let fixed =
-        free.arrivals().map(|end| plan(ends(modern(), "1,0,n", &end.to_string()), Ground::open()).unwrap().length());
-    assert!((line.length() - fixed.fold(f64::INFINITY, f64::min)).abs() < 1e-9);
+        free.arrivals().map(|end| plan(ends(modern(), "1,0,n", &end.to_string()), Ground::open()).unwrap().cost());
+    assert_eq!(Some(line.cost()), fixed.min());
 
     let manual = Ends::snap(modern(), [1.0, 0.0], Direction::new(0), [80.0, -61.0], Mode::Manual).unwrap();
     assert_eq!(plan(manual, Ground::open()).unwrap().moves(), &line.moves()[..Mode::MANUAL_PIECES]);
@@ -84,19 +83,6 @@ fn a_free_end_beside_where_a_straight_or_a_bend_ends_goes_there() {
 }
 
 #[test]
-fn among_equal_lengths_fewer_curves_win() {
-    // With these lengths, every line that never turns away from its goal is as long as any other.
-    let taxicab = |shape: &Shape| {
-        let [from, to] = shape.ends;
-        Shape { length: (from.x.abs_diff(to.x) + from.y.abs_diff(to.y)).into(), ..*shape }
-    };
-    let table = Table { shapes: Vec::from_iter(LEGACY.shapes.iter().map(taxicab)).leak(), ..LEGACY };
-    let geometry = Box::leak(Box::new(Geometry::new(Box::leak(Box::new(table)))));
-    let line = plan(ends(geometry, "1,0,n", "61,-120,n"), Ground::open()).unwrap();
-    assert_eq!((line.length(), letters(&line).replace('S', "").as_str()), (180.0, "RL"));
-}
-
-#[test]
 fn a_line_may_cross_itself() {
     // Two lanes cross at (20, 60), with no room to turn there. They meet again in a field to the north-east.
     let is_free =
@@ -113,7 +99,7 @@ fn a_line_does_not_come_back_over_its_own_rails() {
     let field = |lane: std::ops::Range<u16>| move |x: u16, y: u16| y >= 70 && !lane.contains(&x);
     let (ends, is_wall) = (ends(modern(), "41,90,n", "41,100,s"), field(40..42));
     let is_blocked = |[x, y]: [i32; 2]| !(0..80).contains(&x) || !(0..110).contains(&y) || is_wall(x as u16, y as u16);
-    assert!(dijkstra::shortest(ends, is_blocked).unwrap().runs_over_itself());
+    assert!(dijkstra::cheapest(ends, is_blocked).unwrap().runs_over_itself());
     assert_eq!(plan(ends, Ground::drawn([80, 110], true, field(40..42))), Err(NoLine::RunsOverItself));
 
     let beside = super::ends(modern(), "41,90,n", "43,100,s");
@@ -225,7 +211,7 @@ fn where_the_shortest_line_overlaps_itself_a_longer_one_is_found() {
     let is_wall = |x: u16, y: u16| (70..130).contains(&y) && !(40..42).contains(&x) && !(110..112).contains(&x);
     let is_blocked = |[x, y]: [i32; 2]| !(0..130).contains(&x) || !(0..200).contains(&y) || is_wall(x as u16, y as u16);
     let ends = ends(modern(), "41,100,n", "41,160,s");
-    let shortest = dijkstra::shortest(ends, is_blocked).unwrap();
+    let shortest = dijkstra::cheapest(ends, is_blocked).unwrap();
     let line = plan(ends, Ground::drawn([130, 200], true, is_wall)).unwrap();
     assert_eq!((shortest.runs_over_itself(), line.runs_over_itself()), (true, false));
     assert!(line.pieces().any(|(from, _)| (from.x, from.y) == (111, 100)) && line.end() == shortest.end());

@@ -40,13 +40,21 @@ fn every_piece_leads_on_and_is_the_same_rail_when_driven_back() {
 }
 
 #[test]
-fn no_piece_costs_less_than_its_estimate_and_straights_cost_little_more() {
+fn a_piece_costs_its_length_and_its_bend_and_no_estimate_falls_by_more() {
     for (geometry, piece) in Geometry::all().iter().flat_map(|geometry| geometry.pieces().map(move |p| (geometry, p))) {
-        let estimate = geometry.estimate.between([piece.from.x, piece.from.y], [piece.to.x, piece.to.y]);
-        assert!(
-            estimate <= piece.cost && (piece.turn != Move::Straight || piece.cost.0 - estimate.0 < 16),
-            "{piece:?}"
-        );
+        let bend = if piece.turn == Move::Straight { 0.0 } else { 128.0 / f64::from(geometry.table.directions) };
+        let beyond = piece.cost.0 as f64 / cost::Cost::TILE as f64 - piece.length - bend;
+        assert!(beyond.abs() < if bend == 0.0 { 1e-4 } else { 0.5 }, "{piece:?}");
+
+        let arrivals = Direction::all().step_by(16 / usize::from(geometry.table.directions)).map(Some).chain([None]);
+        for arrival in arrivals {
+            for goal in (-14..=14).flat_map(|x| (-14..=14).map(move |y| [x, y])) {
+                let estimate = |at: RailEnd| {
+                    geometry.estimate.distance([at.x, at.y], goal) + geometry.estimate.bends(at, goal, arrival)
+                };
+                assert!(estimate(piece.from) <= piece.cost + estimate(piece.to), "{piece:?} to {goal:?} {arrival:?}");
+            }
+        }
     }
 }
 

@@ -4,6 +4,7 @@ mod dijkstra;
 mod ends;
 mod examples;
 mod geometry;
+mod lakes;
 mod properties;
 
 use crate::*;
@@ -33,6 +34,20 @@ fn finish(planner: &mut Planner) -> Result<Line, NoLine> {
         match planner.step(Budget::default()) {
             Progress::Searching => {}
             Progress::Needs(patch) => panic!("all the ground is known, yet {patch:?} was asked for"),
+            Progress::Done(outcome) => return outcome,
+        }
+    }
+}
+
+/// Tells it of each patch when it asks, as a server does.
+fn finish_learning(planner: &mut Planner, is_blocked: impl Fn([i32; 2]) -> bool) -> Result<Line, NoLine> {
+    loop {
+        match planner.step(Budget::default()) {
+            Progress::Searching => {}
+            Progress::Needs(id) => {
+                let row = |y| (0..64).fold(0, |row, x| row << 1 | u64::from(is_blocked([id.x * 64 + x, y])));
+                planner.learn(id, &std::array::from_fn(|y| row(id.y * 64 + y as i32)));
+            }
             Progress::Done(outcome) => return outcome,
         }
     }

@@ -5,7 +5,7 @@ use std::{collections::HashSet, hash::BuildHasher};
 use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::*;
-use crate::search::Flood;
+use crate::search::{Advance, Collisions, Flood, Search};
 
 /// More than one patch each way, and little enough for Dijkstra.
 const SIDE: u16 = 76;
@@ -49,13 +49,49 @@ fn journeys() -> impl Strategy<Value = Vec<Ends>> {
     })
 }
 
+/// Maps that are wide enough for a survey, with lakes between the ends and a wall that is too thin for it to see.
+#[test]
+fn a_search_that_surveys_its_lakes_is_as_cheap_as_dijkstras_also_when_the_goal_has_moved() {
+    let mut surveyed = 0;
+    for seed in 0..12 {
+        let mut draws = 0;
+        let mut random = |range: std::ops::Range<i32>| {
+            draws += 1;
+            range.start + (foldhash::quality::FixedState::with_seed(seed).hash_one(draws) % range.len() as u64) as i32
+        };
+        let lakes = [(); 3].map(|()| [random(95..165), random(70..130), random(30..55)]);
+        let wall = [random(60..200), random(0..150)];
+        let is_blocked = |[x, y]: [i32; 2]| {
+            let is_fence = !(0..260).contains(&x) || !(0..200).contains(&y);
+            let is_wall = x == wall[0] && (wall[1]..wall[1] + 50).contains(&y);
+            is_fence || is_wall || lakes.iter().any(|[a, b, radius]| (x - a).pow(2) + (y - b).pow(2) < radius.pow(2))
+        };
+        let (geometry, from) = (&Geometry::all()[seed as usize % 2], format!("20,{},e", random(60..140)));
+        let goals = [format!("230,{},e", random(90..110)), format!("235.5,{}.5", random(90..110))];
+        let mut collisions = Collisions::new(Ground::drawn([260, 200], true, |x, y| is_blocked([x.into(), y.into()])));
+        let mut search = Search::new(ends(geometry, &from, &goals[0]), Vec::new());
+        for ends in goals.map(|to| ends(geometry, &from, &to)) {
+            search.move_goal(ends);
+            let line = loop {
+                if let Advance::Finished(line) = search.advance(&mut collisions).unwrap() {
+                    break line;
+                }
+            };
+            let cheapest = dijkstra::cheapest(ends, is_blocked);
+            assert_eq!(line.as_ref().map(Line::cost), cheapest.as_ref().map(Line::cost), "{ends:?}");
+            surveyed += usize::from(line.is_some() && search.is_surveyed());
+        }
+    }
+    assert!(surveyed >= 16, "only {surveyed} of the 24 searches had a survey");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(113), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn a_plan_is_connected_free_of_collisions_and_as_short_as_dijkstras(map in maps(), journeys in journeys()) {
+    fn a_plan_is_connected_free_of_collisions_and_as_cheap_as_dijkstras(map in maps(), journeys in journeys()) {
         let (ends, is_blocked) = (journeys[0], map.tiles());
-        let (planned, shortest) = (plan(ends, map.ground()), dijkstra::shortest(ends, &is_blocked));
+        let (planned, cheapest) = (plan(ends, map.ground()), dijkstra::cheapest(ends, &is_blocked));
         if let Ok(line) = &planned {
             let (mut at, mut rails) = (ends.start(), HashSet::new());
             for &turn in line.moves() {
@@ -67,11 +103,11 @@ proptest! {
             prop_assert!(ends.arrivals().any(|arrival| arrival == at), "it ends at {}", at);
             prop_assert!(!line.runs_over_itself());
         }
-        match (planned, shortest) {
-            (planned, Some(shortest)) if !shortest.runs_over_itself() => {
-                prop_assert_eq!(planned.map(|line| line.cost()), Ok(shortest.cost()));
+        match (planned, cheapest) {
+            (planned, Some(cheapest)) if !cheapest.runs_over_itself() => {
+                prop_assert_eq!(planned.map(|line| line.cost()), Ok(cheapest.cost()));
             }
-            (Ok(line), Some(shortest)) => prop_assert!(line.cost() >= shortest.cost()),
+            (Ok(line), Some(cheapest)) => prop_assert!(line.cost() >= cheapest.cost()),
             (Err(why), Some(_)) => prop_assert_eq!(why, NoLine::RunsOverItself),
             (planned, None) => prop_assert!(
                 !matches!(planned, Ok(_) | Err(NoLine::RunsOverItself | NoLine::TooManyNodes | NoLine::TooMuchMemory)), "{:?}", planned
@@ -92,17 +128,7 @@ proptest! {
 
     #[test]
     fn ground_that_is_learned_on_the_way_gives_the_same_plan(map in maps(), journeys in journeys()) {
-        let (mut planner, is_blocked) = (Planner::new(journeys[0], Ground::unknown(), LIMITS), map.tiles());
-        let planned = loop {
-            match planner.step(Budget::default()) {
-                Progress::Searching => {}
-                Progress::Needs(id) => {
-                    let row = |y| (0..64).fold(0, |row, x| row << 1 | u64::from(is_blocked([id.x * 64 + x, y])));
-                    planner.learn(id, &std::array::from_fn(|y| row(id.y * 64 + y as i32)));
-                }
-                Progress::Done(outcome) => break outcome,
-            }
-        };
+        let planned = finish_learning(&mut Planner::new(journeys[0], Ground::unknown(), LIMITS), map.tiles());
         prop_assert_eq!(planned, plan(journeys[0], map.ground()));
     }
 
