@@ -41,11 +41,12 @@ impl Planet {
         loop {
             match planner.step(Budget::default()) {
                 Progress::Searching => {}
-                Progress::Needs(id) => planner.learn(id, &self.patch(id)),
-                Progress::Done(outcome) => {
-                    self.ground = planner.ground().clone();
-                    return outcome;
+                Progress::Needs(id) => {
+                    let patch = self.patch(id);
+                    planner.learn(id, &patch);
+                    self.ground.learn(id, &patch);
                 }
+                Progress::Done(outcome) => return outcome,
             }
         }
     }

@@ -39,8 +39,8 @@ impl Add for Cost {
 ///
 /// No piece costs less than the estimate falls along it, which A* needs in order to be exact.
 pub struct Estimate {
-    /// For each two neighbours in [`STEPS`]: the cost of a tile along the longer axis, and along the shorter.
-    sides: Vec<[i64; 2]>,
+    /// For the first two of [`STEPS`] and the last two: the cost of a tile along the longer axis, and along the shorter.
+    sides: [[i64; 2]; 2],
     /// The fewest sixteenths to turn when heading north, by the goal's [`bearing`] and the direction of arrival.
     turns: [[u8; ANY + 1]; 32],
 }
@@ -54,7 +54,7 @@ impl Estimate {
         let rates = |([a, b], first): ([i64; 2], i64), ([c, d], second): ([i64; 2], i64)| {
             [first * d - second * b, second * a - first * c]
         };
-        Self { sides: steps.windows(2).map(|pair| rates(pair[0], pair[1])).collect(), turns: fewest_turns(stride) }
+        Self { sides: [0, steps.len() - 2].map(|at| rates(steps[at], steps[at + 1])), turns: fewest_turns(stride) }
     }
 
     /// A curve is measured to its corner and on from there, so that only their bends tell two ways apart.

@@ -73,10 +73,10 @@ pub enum NoLine {
     )]
     RunsOverItself,
     /// It reached [`Limits::nodes`].
-    #[error("the search gave up at its limit of nodes: the end is too far, or cut off. Plan a shorter stretch")]
+    #[error("no line was found in the time that a search may take: the end is too far, or cut off")]
     TooManyNodes,
     /// It reached [`Limits::bytes`].
-    #[error("the search gave up at its limit of memory: the end is too far, or cut off. Plan a shorter stretch")]
+    #[error("no line was found in the memory that a search may take: the end is too far, or cut off")]
     TooMuchMemory,
 }
 

@@ -76,8 +76,16 @@ impl Field {
     #[inline]
     pub fn distance(&self, place: [i32; 2]) -> Cost {
         let ([left, top], [right, down]) = (place.map(|tiles| tiles & -CELL), place.map(|tiles| tiles & (CELL - 1)));
-        // A corner that was not expanded is on no way shorter than those at the edge.
-        let at = |corner| self.known(corner).min(self.edge() - self.straight(corner, self.target));
+        let (first_page, _) = page_of([left, top]);
+        let on_first_page = self.distances.get(&first_page);
+        let at = |corner| {
+            let known = match (page_of(corner), on_first_page) {
+                ((page, cell), Some(distances)) if page == first_page => distances[cell],
+                _ => self.known(corner),
+            };
+            // A corner that was not expanded is on no way shorter than those at the edge.
+            known.min(self.edge() - self.straight(corner, self.target))
+        };
         let mix = |first: i64, second: i64, share: i32| first * i64::from(CELL - share) + second * i64::from(share);
         let row = |y| mix(at([left, y]), at([left + CELL, y]), right);
         Cost(mix(row(top), row(top + CELL), down) / i64::from(CELL * CELL))

@@ -79,6 +79,10 @@ impl Tree {
     #[inline]
     pub fn reach(&mut self, end: RailEnd, cost: Cost, by: Option<&Piece>, priority: i64) {
         *self.label_mut(end) = Label::new(cost, by.map_or(Label::ROOT, Piece::index));
+        // Doubling would take half of a server's limit of memory at once.
+        if self.open.len() == self.open.capacity() {
+            self.open.reserve_exact(self.open.len() / 4 + CELLS);
+        }
         self.open.push(Reverse(Ranked::new(priority, cost, end)));
     }
 
