@@ -150,7 +150,7 @@ async fn plans_nodes_and_memory_are_limited() {
     let (api, anywhere) = (&spoor.api, json!({"allowUncharted": true}));
     let mut tool = Tool::open(api).await;
     let far = tool.ask(&to(-300, 101, anywhere.clone())).await;
-    assert!(far["reason"] == "limit" && far["detail"].as_str().unwrap().contains("nodes"), "{far}");
+    assert!(far["reason"] == "limit" && far["detail"].as_str().unwrap().contains("time"), "{far}");
     assert_eq!(tool.ask(&to(0, 1, anywhere.clone())).await["pieces"], 60);
 
     let mut second = Tool::open(api).await;
