@@ -4,7 +4,7 @@ use std::fs;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use spoor_tests::{Nats, Point, Sample, Serve, Walker, positions};
+use spoor_tests::{Nats, Point, Sample, Serve, Walker, now_ms, positions};
 
 const DOWNLOAD: &str = "/v1/instances/7/surfaces/nauvis/positions";
 
@@ -93,4 +93,32 @@ async fn a_damaged_object_is_refused_and_not_left_out() {
     spoor.restart().await;
     let problem = spoor.api.get(DOWNLOAD).await.problem(500);
     assert!(problem.contains("spoor repair"), "{problem}");
+}
+
+#[tokio::test]
+async fn a_session_that_goes_on_through_a_reset_is_shared_out_between_the_worlds() {
+    let spoor = Serve::start(&[]).await;
+    let reset_ms = now_ms() / 1000 * 1000 - 600_000;
+    let heartbeat = |world, ms| json!({"type": "heartbeat", "instanceId": "7", "worldId": world, "timeMs": ms});
+    spoor.api.send(&[heartbeat("old", reset_ms - 5000), heartbeat("new", reset_ms)]).await;
+    let step = |second: i64| {
+        json!({"playerId": "ada", "instanceId": "7", "surface": "nauvis", "x": second, "y": 0,
+            "tick": 6000 + 60 * second, "timeMs": reset_ms + 1000 * second})
+    };
+    spoor.api.send(&Vec::from_iter((-10..=10).map(step))).await;
+    spoor.api.send(&[json!({"type": "sessionEnd", "playerId": "ada", "instanceId": "7"})]).await;
+    spoor.until_stored(1).await;
+
+    let worlds = &spoor.api.get("/v1/instances").await.json(200)["instances"][0]["worlds"];
+    let near = spoor.api.get("/v1/near?instance=7&surface=nauvis&x=0&y=0").await.json(200);
+    let parts = [("old", reset_ms - 10_000, reset_ms - 1), ("new", reset_ms, reset_ms + 10_000)];
+    for (place, (world, from_ms, to_ms)) in parts.into_iter().enumerate() {
+        assert_eq!(worlds[place]["surfaces"], json!([{"surface": "nauvis", "fromMs": from_ms, "toMs": to_ms}]));
+        let visit = &near["visits"][place];
+        assert_eq!(json!([visit["worldId"], visit["enterMs"], visit["exitMs"]]), json!([world, from_ms, to_ms]));
+        let file = positions::read(&spoor.api.get(&format!("{DOWNLOAD}?world={world}")).await.body);
+        assert_eq!((&file["ada"].starts, &file["ada"].ends), (&vec![from_ms as u32], &vec![to_ms as u32]));
+        assert!(file["ada"].positions.iter().all(|[t_sec, ..]| (from_ms / 1000..=to_ms / 1000).contains(t_sec)));
+    }
+    spoor.api.get(&format!("{DOWNLOAD}?world=other")).await.problem(404);
 }
