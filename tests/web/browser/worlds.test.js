@@ -111,6 +111,7 @@ mapTest("an old world is a place of its own", async ({ spoor, map }, t) => {
     await map.page.locator("#speed").selectOption("1");
     await map.page.getByRole("button", { name: "Next world" }).click();
     await map.shows({ world: "summer", players: ["ada", "newcomer"] });
+    await map.page.locator("#play").click();
     await map.page.locator("#speed").selectOption("1000");
     await map.page.locator("#step-back").click();
     await map.shows({ world: "summer", timeMs: SUMMER });
