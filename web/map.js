@@ -61,7 +61,7 @@ export function startMap(api, access, commands) {
   const linkedQuestion = linkQuestion(model, inquiry, linkedView);
   const report = new PastedReport(model, inquiry, api);
   const terrain = new Terrain(model, api);
-  const railPlan = new RailPlan(model, api);
+  const railPlan = new RailPlan(model, terrain, api);
   const watch = new AccessWatch(api, access, commands.accessChanged);
   api.onDoubt = () => watch.doubt();
   const addressBar = bindAddressBar(model, [linkedView, linkedQuestion, railPlan]);

@@ -122,6 +122,10 @@ export class ApiClient {
   /** Opens the live socket, for the whole cluster. */
   openLive = () => this.http.openSocket(this.http.url("v1/live"));
 
+  /** @type {Route<{place: Place, world: string | undefined, code: RailCode}, {blocked: number[], uncharted: number[]}>} */
+  checkRail = ({ place, world, code: { from, ...code } }, signal) =>
+    this.#json(`${routeOf(place)}/rail/check`, { world, ...code, from: `${from.x},${from.y},${from.direction}` }, signal);
+
   /** @type {(place: Place, world: string | undefined) => WebSocket} Opens the rail planner's socket. */
   openRail = (place, world) => this.http.openSocket(this.http.url(`${routeOf(place)}/rail`, { world }));
 

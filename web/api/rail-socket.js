@@ -8,15 +8,16 @@ import { Backoff } from "./backoff.js";
 
 /** @typedef {{place: Place, world: string | undefined, request: RailRequest}} Search */
 
+/** @typedef {"lost" | "garbled" | "busy" | "unavailable"} Trouble */
+
 const LEAST_GAP_MS = 30;
 const REST_MS = 150;
 const ANSWER_WAIT_MS = 40_000;
 /** The server takes only a few planners at a time, so an unused socket is closed. */
 const IDLE_MS = 60_000;
-const LOST = "the planner cannot be reached";
 
 export class RailSocket {
-  /** @type {string | null} Why the search is not being answered. It is tried again for as long as it is wanted. */
+  /** @type {Trouble | null} Why the search is not being answered. It is tried again for as long as it is wanted. */
   trouble = null;
 
   #ports;
@@ -25,6 +26,8 @@ export class RailSocket {
   /** @type {{id: number, key: string, request: RailRequest} | null} What the server is working on. */
   #sent = null;
   #wanted = { key: "", sinceMs: 0 };
+  /** What the viewer last asked, whatever the terrain. */
+  #asked = { key: "", sinceMs: 0 };
   #lastId = 0;
   /** When the socket was last dialled or sent a request. */
   #usedMs = -Infinity;
@@ -51,25 +54,35 @@ export class RailSocket {
     const unusedMs = nowMs - this.#usedMs;
     if (!search) {
       this.trouble = null;
-      return this.closeIfIdle(nowMs);
+      // A busy factory changes its terrain all the time, and that alone should not hold one of the few planners.
+      if (nowMs - this.#asked.sinceMs >= IDLE_MS) this.close();
+      return;
     }
+    const question = { ...search.request, terrain: undefined };
+    const asked = JSON.stringify(question);
+    if (asked !== this.#asked.key) this.#asked = { key: asked, sinceMs: nowMs };
     const [key, ground] = [JSON.stringify(search), JSON.stringify([search.place, search.world])];
     if (key !== this.#wanted.key) this.#wanted = { key, sinceMs: nowMs };
     if (this.#connection?.ground !== ground) this.close();
     if (!this.#connection) {
       if (nowMs >= this.#backoff.untilMs) this.#connect(search, ground);
     } else if (!this.#connection.ready || key === this.#sent?.key) {
-      if (unusedMs >= ANSWER_WAIT_MS) this.#fail(LOST);
+      if (unusedMs >= ANSWER_WAIT_MS) this.#fail("lost");
     } else if (this.#sent ? nowMs - this.#wanted.sinceMs >= REST_MS : unusedMs >= LEAST_GAP_MS) {
       this.#sent = { id: ++this.#lastId, key, request: search.request };
       this.#usedMs = nowMs;
-      this.#connection.socket.send(JSON.stringify({ id: this.#sent.id, ...search.request }));
+      this.#connection.socket.send(JSON.stringify({ id: this.#sent.id, ...question }));
     }
   }
 
   /** @param {number} nowMs */
   closeIfIdle(nowMs) {
     if (nowMs - this.#usedMs >= IDLE_MS) this.close();
+  }
+
+  /** The server is back, so there is no need to wait. */
+  retryNow() {
+    this.#backoff.untilMs = -Infinity;
   }
 
   /** Closes the socket, which also ends the server's search. The next search dials again. */
@@ -98,12 +111,12 @@ export class RailSocket {
       try {
         this.#receive(JSON.parse(data));
       } catch {
-        this.#fail("the planner's answer cannot be read");
+        this.#fail("garbled");
       }
     };
     connection.socket.onclose = () => {
       // While nothing is asked, the loss is nothing to tell of.
-      if (this.#sent || !connection.ready) this.#fail(LOST);
+      if (this.#sent || !connection.ready) this.#fail("lost");
       else this.#pause();
       this.#ports.onDrop?.();
     };
@@ -111,7 +124,9 @@ export class RailSocket {
 
   /** @param {RailAnswer} answer */
   #receive(answer) {
-    if (answer.type === "noPlan" && ["busy", "unavailable"].includes(answer.reason)) return this.#fail(answer.detail);
+    if (answer.type === "noPlan" && (answer.reason === "busy" || answer.reason === "unavailable")) {
+      return this.#fail(answer.reason);
+    }
     const sent = this.#sent;
     if (!sent || (answer.id ?? sent.id) !== sent.id) return;
     this.#ports.onAnswer(sent.request, answer);
@@ -119,7 +134,7 @@ export class RailSocket {
     this.#backoff.succeed();
   }
 
-  /** @param {string} trouble */
+  /** @param {Trouble} trouble */
   #fail(trouble) {
     this.trouble = trouble;
     this.#pause();

@@ -78,11 +78,13 @@
  * @property {string} geometry
  * @property {RailEnd} from
  * @property {{x: number, y: number, direction?: string}} to
+ * @property {RailCode} [laid]
  * @property {boolean} manual
  * @property {boolean} allowUncharted
+ * @property {string} terrain Which terrain it is about, so that a change makes it another request. It is not sent.
  */
 
-/** @typedef {{reason: string, detail: string}} RailRefusal */
+/** @typedef {{reason: string, detail: string, hints?: string[]}} RailRefusal */
 
 /** @typedef {(RailCode & {type: "plan", id: number}) | (RailRefusal & {type: "noPlan", id: number | null})} RailAnswer */
 

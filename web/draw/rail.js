@@ -7,9 +7,12 @@ import { circle, fill, OUTLINE, stroke } from "./canvas.js";
 /** @import { Viewport } from "../logic/viewport.js" */
 /** @import { Layer } from "./canvas.js" */
 
+/** @typedef {Pick<RailLine, "geometry" | "pieces">} Rails */
+
 /** The heatmap has no cold colour, and terrain none so light. */
 const LINE = { rail: "#d9f8ff", sleeper: "#3fc6ee" };
 const OFFER = { rail: "#8dffab", sleeper: "#2f9e52" };
+const BLOCKED = { rail: "#ff5a47", sleeper: "#b3261a" };
 const MARKERS = { loose: "#ffffff", fixed: "#5fdcff", refused: "#ff5a47" };
 
 /** In tiles, from the middle of the track. */
@@ -26,13 +29,16 @@ export function drawRail({ context }, view, { rail }) {
   context.lineJoin = "round";
   if (rail.offer) drawLine(context, view, rail.offer, OFFER);
   if (rail.line) drawLine(context, view, rail.line, LINE);
+  for (const piece of rail.blocked) {
+    if (isInView(view, piece)) drawLine(context, view, { geometry: rail.geometry, pieces: [piece] }, BLOCKED);
+  }
   for (const marker of [rail.start, rail.end]) if (marker) drawMarker(context, view, rail, marker);
 }
 
 /**
  * @param {CanvasRenderingContext2D} context
  * @param {Viewport} view
- * @param {RailLine} line
+ * @param {Rails} line
  * @param {typeof LINE} colours
  */
 function drawLine(context, view, line, colours) {
@@ -57,7 +63,7 @@ function drawLine(context, view, line, colours) {
 /**
  * The part of a line that is in view.
  * @param {Viewport} view
- * @param {RailLine} line
+ * @param {Rails} line
  * @param {number} offset Tiles to the right of its middle.
  */
 function pathAlong(view, { geometry, pieces }, offset) {
@@ -88,7 +94,7 @@ function pathAlong(view, { geometry, pieces }, offset) {
 /**
  * They are spaced from the line's start by a power of two, so that they hold still while the camera moves.
  * @param {Viewport} view
- * @param {RailLine} line
+ * @param {Rails} line
  * @param {number} reach Pixels to either side.
  * @param {number} leastGap In pixels.
  */

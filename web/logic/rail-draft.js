@@ -1,7 +1,7 @@
 // A railway in the making: the pieces that are laid, and a leg from there to the target, which the server finds.
 // A draft is never changed in place, so to undo is to go back to an earlier one.
 
-import { decodeLine, joinLines, shareRail } from "./rail-line.js";
+import { decodeLine, encodeLine, joinLines, MAX_PIECES } from "./rail-line.js";
 
 /** @import { RailAnswer, RailEnd, RailRefusal, RailRequest } from "../api/types.js" */
 /** @import { RailGeometry } from "./rail-geometry.js" */
@@ -13,7 +13,6 @@ import { decodeLine, joinLines, shareRail } from "./rail-line.js";
  * @property {RailRequest} request
  * @property {RailLine | null} leg
  * @property {RailRefusal | null} refusal
- * @property {number} [world] Whose terrain was searched. A link's line was not searched for.
  */
 
 /**
@@ -23,39 +22,35 @@ import { decodeLine, joinLines, shareRail } from "./rail-line.js";
  * @property {boolean} allowUncharted
  * @property {Spot | null} start As it was picked, which may be off the rail grid.
  * @property {string} heading The direction at the start.
- * @property {RailLine | null} laid
+ * @property {boolean} turnsStart The start was blamed since the last click, so it is the end that rotates.
+ * @property {RailLine | null} laid Pieces from clicks or a link, which no search replaces.
  * @property {Spot | null} target The tile under the cursor, or the one that was clicked.
  * @property {boolean} pinned The target was clicked. In manual building, that lasts until its leg is laid.
- * @property {string | null} arrival The direction at the target. Null until it is rotated.
+ * @property {string | null} arrival The direction at the target. It is free, and null, until it is rotated.
+ * @property {string} terrain Names the world and the version of its terrain. An answer holds only for one.
  * @property {Outcome | null} outcome The last answer, which may be for an earlier target.
  */
 
-const NO_LEG = { target: null, pinned: false, arrival: null, outcome: null };
+const NO_LEG = { target: null, pinned: false, arrival: null, outcome: null, turnsStart: false };
 /** In tiles. A target this near is the same click again, and the way to it would be a loop. */
 const NEAREST = 2;
-/** @type {RailRefusal} The server knows nothing of the laid pieces. */
-const RETRACES = { reason: "retraces", detail: "that would run over rails that are already laid" };
 
 /**
- * @param {Pick<Draft, "geometry"> & Partial<Pick<Draft, "manual" | "allowUncharted" | "heading">>} choices
+ * @param {Pick<Draft, "geometry"> & Partial<Pick<Draft, "manual" | "allowUncharted" | "heading" | "terrain">>} choices
  * @returns {Draft}
  */
-export function blankDraft({ geometry, manual = false, allowUncharted = false, heading = "e" }) {
-  return { geometry, manual, allowUncharted, heading, start: null, laid: null, ...NO_LEG };
+export function blankDraft({ geometry, manual = false, allowUncharted = false, heading = "e", terrain = "" }) {
+  return { geometry, manual, allowUncharted, heading, terrain, start: null, laid: null, ...NO_LEG };
 }
 
 /**
- * A draft whose end is pinned and already answered, so that it needs no search.
+ * A link's line counts as laid, since it may have been. The cursor adds nothing to it before a click.
  * @param {RailLine} line
  * @returns {Draft}
  */
 export function draftOf(line) {
-  const { geometry, from, to } = line;
-  const ends = { start: tileOf(from), target: tileOf(to), pinned: true, arrival: to.direction };
-  const draft = { ...blankDraft({ geometry, heading: from.direction }), ...ends };
-  const request = requestOf(draft);
-  // A line that ends where it starts cannot be asked for, so it counts as laid.
-  return request ? { ...draft, outcome: { request, leg: line, refusal: null } } : { ...draft, laid: line };
+  const { geometry, from } = line;
+  return { ...blankDraft({ geometry, heading: from.direction }), start: tileOf(from), laid: line, pinned: true };
 }
 
 /**
@@ -63,13 +58,12 @@ export function draftOf(line) {
  * @param {Draft} draft
  * @returns {RailRequest | null}
  */
-export function requestOf({ geometry, manual, allowUncharted, start, heading, laid, target, arrival }) {
+export function requestOf({ geometry, manual, allowUncharted, terrain, start, heading, laid, target, arrival }) {
   const from = laid?.to ?? (start && { ...start, direction: heading });
-  if (!from || !target) return null;
-  const way = { x: target.x - from.x, y: target.y - from.y };
-  if (Math.hypot(way.x, way.y) < NEAREST) return null;
-  const to = manual ? target : { ...target, direction: arrival ?? geometry.directionOf(way) };
-  return { geometry: geometry.name, from, to, manual, allowUncharted };
+  if (!from || !target || (laid && laid.pieces.length > MAX_PIECES)) return null;
+  if (Math.hypot(target.x - from.x, target.y - from.y) < NEAREST) return null;
+  const to = arrival ? { ...target, direction: arrival } : target;
+  return { geometry: geometry.name, from, to, laid: laid ? encodeLine(laid) : undefined, manual, allowUncharted, terrain };
 }
 
 /**
@@ -82,12 +76,28 @@ export function openRequestOf(draft) {
 }
 
 /**
- * The railway so far, and in manual building the pieces that a click would add.
+ * Whether the leg is still to come. One that is only being looked at again, since the terrain has changed, is not.
  * @param {Draft} draft
  */
-export function linesOf({ manual, laid, outcome }) {
-  const leg = outcome?.leg ?? null;
-  return manual ? { line: laid, offer: leg } : { line: joinLines(laid, leg), offer: null };
+export function awaitsLeg(draft) {
+  return openRequestOf({ ...draft, terrain: draft.outcome?.request.terrain ?? "" }) !== null;
+}
+
+/**
+ * Whether the leg is only what a click would add. The cursor alone never adds to laid pieces.
+ * @param {Draft} draft
+ */
+export function isOffering({ manual, laid, pinned }) {
+  return manual || (laid !== null && !pinned);
+}
+
+/**
+ * The railway so far, and the pieces that a click would add.
+ * @param {Draft} draft
+ */
+export function linesOf(draft) {
+  const leg = draft.outcome?.leg ?? null;
+  return isOffering(draft) ? { line: draft.laid, offer: leg } : { line: joinLines(draft.laid, leg), offer: null };
 }
 
 /**
@@ -110,7 +120,7 @@ export function aimed(draft, spot) {
  */
 export function clicked(draft, spot) {
   if (!draft.start) return { ...draft, ...NO_LEG, start: tileOf(spot) };
-  const pinned = { ...draft, target: targetAt(draft, spot), pinned: true };
+  const pinned = { ...draft, target: targetAt(draft, spot), pinned: true, turnsStart: false };
   return requestOf(pinned) && !(draft.pinned && same(pinned.target, draft.target)) ? settle(pinned) : draft;
 }
 
@@ -119,7 +129,7 @@ export function clicked(draft, spot) {
  * @param {Draft} draft
  */
 export function turnableEnd(draft) {
-  if (!draft.manual && requestOf(draft)) return "end";
+  if (!draft.manual && !draft.turnsStart && requestOf(draft)) return "end";
   return draft.laid ? null : "start";
 }
 
@@ -129,10 +139,27 @@ export function turnableEnd(draft) {
  * @returns {Draft}
  */
 export function rotated(draft, by) {
-  const { geometry, heading } = draft;
+  const { geometry, heading, outcome } = draft;
   if (turnableEnd(draft) === "start") return { ...draft, heading: geometry.rotate(heading, by), outcome: null };
-  const arrival = requestOf(draft)?.to.direction;
-  return arrival ? { ...draft, arrival: geometry.rotate(arrival, by) } : draft;
+  const request = requestOf(draft);
+  if (!request || draft.manual) return draft;
+  if (draft.arrival) return { ...draft, arrival: geometry.rotate(draft.arrival, by) };
+  // A free end turns from the way that the line arrives, and stays where it is.
+  const { from, to } = request;
+  const found = awaitsLeg(draft) ? null : outcome?.leg?.to;
+  const direction = found?.direction ?? geometry.directionOf({ x: to.x - from.x, y: to.y - from.y });
+  return { ...draft, target: tileOf(found ?? to), arrival: geometry.rotate(direction, by) };
+}
+
+/**
+ * Gives the laid pieces up, and asks for a line between the railway's two ends.
+ * @param {Draft} draft
+ * @returns {Draft}
+ */
+export function replanned(draft) {
+  const { line } = linesOf(draft);
+  if (!draft.laid || !line) return draft;
+  return { ...draft, ...NO_LEG, manual: false, laid: null, target: tileOf(line.to), arrival: line.to.direction, pinned: true };
 }
 
 /**
@@ -143,9 +170,9 @@ export function rotated(draft, by) {
  */
 export function withGeometry(draft, geometry) {
   if (geometry === draft.geometry) return draft;
+  const ends = draft.manual ? { ...draft, laid: null, pinned: false } : replanned(draft);
   const nearest = (/** @type {string} */ direction) => geometry.directionOf(draft.geometry.vectorOf(direction));
-  const [heading, arrival] = [nearest(draft.heading), draft.arrival && nearest(draft.arrival)];
-  return { ...draft, geometry, heading, arrival, pinned: draft.pinned && !draft.manual, laid: null, outcome: null };
+  return { ...ends, geometry, heading: nearest(ends.heading), arrival: ends.arrival && nearest(ends.arrival), outcome: null };
 }
 
 /**
@@ -156,19 +183,20 @@ export function withGeometry(draft, geometry) {
  */
 export function withManual(draft, manual) {
   if (manual === draft.manual) return draft;
-  const laid = draft.pinned && !openRequestOf(draft) ? linesOf(draft).line : draft.laid;
+  const laid = draft.pinned && !awaitsLeg(draft) ? linesOf(draft).line : draft.laid;
   return { ...draft, ...NO_LEG, manual, laid };
 }
 
 /**
- * An answer holds only for the world that it was found in. Laid pieces and a link's line stay.
+ * The leg is asked for again when the terrain has changed.
  * @param {Draft} draft
- * @param {number} world
+ * @param {string} terrain
  * @returns {Draft} The same one, if that changes nothing.
  */
-export function inWorld(draft, world) {
-  if ((draft.outcome?.world ?? world) === world) return draft;
-  return { ...draft, pinned: draft.pinned && !draft.manual, outcome: null };
+export function onTerrain(draft, terrain) {
+  if (draft.terrain === terrain) return draft;
+  // A manual click that was refused must not lay its pieces minutes later.
+  return { ...draft, terrain, pinned: draft.pinned && (!draft.manual || awaitsLeg(draft)) };
 }
 
 /**
@@ -176,27 +204,27 @@ export function inWorld(draft, world) {
  * @param {Draft} draft
  * @param {RailRequest} request
  * @param {RailAnswer} answer
- * @param {number} world
  * @returns {Draft}
  */
-export function answered(draft, request, answer, world) {
+export function answered(draft, request, answer) {
   const open = openRequestOf(draft);
   if (!open || !same({ ...request, to: open.to }, open)) return draft;
-  const refused = (/** @type {RailRefusal} */ refusal) => ({ ...draft, outcome: { request, leg: null, refusal, world } });
-  if (answer.type === "noPlan") return refused(answer);
+  if (answer.type === "noPlan") {
+    const turnsStart = draft.turnsStart || (answer.reason === "startBlocked" && !draft.laid);
+    return { ...draft, turnsStart, outcome: { request, leg: null, refusal: answer } };
+  }
   const leg = answer.pieces > 0 ? decodeLine(draft.geometry, answer) : null;
-  if (leg && draft.laid && shareRail(draft.laid, leg)) return refused(RETRACES);
-  return settle({ ...draft, outcome: { request, leg, refusal: null, world } });
+  return settle({ ...draft, outcome: { request, leg, refusal: null } });
 }
 
 /**
  * Which ends of the line are not where they were asked for.
  * @param {Draft} draft
  */
-export function snappedEnds({ manual, start, laid, outcome }) {
+export function snappedEnds({ arrival, start, laid, outcome }) {
   const moved = (/** @type {RailEnd | undefined} */ end, /** @type {Spot | null | undefined} */ asked) =>
     Boolean(end && asked && (end.x !== asked.x || end.y !== asked.y));
-  return { start: moved((laid ?? outcome?.leg)?.from, start), end: !manual && moved(outcome?.leg?.to, outcome?.request.to) };
+  return { start: moved((laid ?? outcome?.leg)?.from, start), end: arrival !== null && moved(outcome?.leg?.to, outcome?.request.to) };
 }
 
 /**
@@ -224,8 +252,8 @@ function tileOf({ x, y }) {
  * @param {Draft} draft
  * @param {Spot} spot
  */
-function targetAt({ manual }, spot) {
-  return manual ? { x: Math.floor(spot.x) + 0.5, y: Math.floor(spot.y) + 0.5 } : tileOf(spot);
+function targetAt({ start, arrival }, spot) {
+  return arrival || !start ? tileOf(spot) : { x: Math.floor(spot.x) + 0.5, y: Math.floor(spot.y) + 0.5 };
 }
 
 /**

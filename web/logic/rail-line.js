@@ -19,6 +19,8 @@ export const MAX_PIECES = 20_000;
 const EDGE = 1_000_001;
 /** @type {Record<string, string>} */
 const BITS = { S: "0", L: "10", R: "11" };
+/** @type {WeakMap<RailLine, RailCode>} The code of the laid pieces is wanted on every frame. */
+const codes = new WeakMap();
 
 /**
  * Rebuilds a line with no search. Throws, with the end of a sentence fit to show, if the code is not that of a line.
@@ -44,10 +46,11 @@ export function decodeLine(geometry, { from, pieces: count, bits: base64 }) {
 }
 
 /** @param {RailLine} line */
-export function encodeLine({ geometry, from, pieces }) {
-  const bits = pieces.map(({ move }) => BITS[move]).join("");
-  const bytes = (bits.match(/.{1,8}/g) ?? []).map((byte) => String.fromCharCode(parseInt(byte.padEnd(8, "0"), 2)));
-  return { geometry: geometry.name, from, pieces: pieces.length, bits: btoa(bytes.join("")) };
+export function encodeLine(line) {
+  const { geometry, from, pieces } = line;
+  const code = codes.get(line) ?? { geometry: geometry.name, from, pieces: pieces.length, bits: base64Of(pieces) };
+  codes.set(line, code);
+  return code;
 }
 
 /**
@@ -59,15 +62,11 @@ export function joinLines(first, second) {
 }
 
 /**
- * Whether two lines have a rail in common, whichever way each drives over it.
- * @param {RailLine} first
- * @param {RailLine} second
+ * @param {RailLine | null | undefined} first
+ * @param {RailLine | null | undefined} second
  */
-export function shareRail(first, second) {
-  const nameOf = (/** @type {RailPiece} */ { from, to, move }) =>
-    [`${from.x},${from.y}`, `${to.x},${to.y}`].sort().join(move === "S" ? "-" : "~");
-  const rails = new Set(second.pieces.map(nameOf));
-  return first.pieces.some((piece) => rails.has(nameOf(piece)));
+export function isSameLine(first, second) {
+  return (first ? formatRail(first) : null) === (second ? formatRail(second) : null);
 }
 
 /**
@@ -98,6 +97,12 @@ export function parseRail(text, geometries) {
   const rails = new Set(line.pieces.map(({ from: { x, y, direction }, move }) => `${x} ${y} ${direction} ${move}`));
   if (rails.size < pieces) throw new Error("it runs over itself");
   return line;
+}
+
+/** @param {RailPiece[]} pieces */
+function base64Of(pieces) {
+  const bits = pieces.map(({ move }) => BITS[move]).join("");
+  return btoa((bits.match(/.{1,8}/g) ?? []).map((byte) => String.fromCharCode(parseInt(byte.padEnd(8, "0"), 2))).join(""));
 }
 
 /** @param {string} base64 */

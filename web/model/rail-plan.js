@@ -1,79 +1,119 @@
-// The rail planner: its draft and the way back through earlier ones, the server's part in it, and its part of a link.
+// The rail planner: a draft for each surface, the server's part in it, and its part of a link.
 
 import { Held } from "../api/held.js";
 import { RailSocket } from "../api/rail-socket.js";
+import { railStore } from "../api/rail-store.js";
 import { samePlace } from "../logic/places.js";
-import { aimed, answered, blankDraft, draftOf, inWorld, openRequestOf } from "../logic/rail-draft.js";
+import { aimed, answered, awaitsLeg, blankDraft, draftOf, onTerrain, openRequestOf } from "../logic/rail-draft.js";
 import { RailGeometry } from "../logic/rail-geometry.js";
-import { formatRail, MAX_PIECES, parseRail } from "../logic/rail-line.js";
+import { encodeLine, formatRail, isSameLine, MAX_PIECES, parseRail } from "../logic/rail-line.js";
 import { pictureOf } from "../logic/rail-picture.js";
-import { messageOf } from "../logic/wording.js";
+import { CursorRest } from "../logic/rail-rest.js";
+import { blockedWords, droppedWords, REPLANNED } from "../logic/rail-words.js";
+import { inSentence, messageOf } from "../logic/wording.js";
+import { RailCheck } from "./rail-check.js";
+import { RailHistory } from "./rail-history.js";
 
 /** @import { ApiClient } from "../api/client.js" */
-/** @import { Place } from "../api/types.js" */
+/** @import { Place, RailAnswer, RailRequest } from "../api/types.js" */
 /** @import { Link } from "../logic/link.js" */
 /** @import { Draft } from "../logic/rail-draft.js" */
 /** @import { RailLine } from "../logic/rail-line.js" */
 /** @import { Spot } from "../logic/viewport.js" */
 /** @import { MapModel } from "./map-model.js" */
-
-const UNDO_STEPS = 500;
+/** @import { Terrain } from "./terrain.js" */
 
 export class RailPlan {
   /** While it is closed, the draft is kept, but is neither on the map nor in the link. */
   shown = false;
-  /** @type {Draft | null} Null until the geometries are here. */
-  draft = null;
   /** @type {RailLine | null} The railway so far. */
   line = null;
   /** @type {string | null} What is wrong with the link's railway. */
   damage = null;
+  /** @type {string | null} What has become of the railway, until the next edit. */
+  news = null;
+  /** @type {string | null} Where the railway is, when the planner has closed by itself. Whoever shows it clears it. */
+  farewell = null;
   /** @type {Held<RailGeometry[]>} The default comes first. */
   geometries;
   socket;
+  check;
 
   #model;
+  #terrain;
   #api;
-  /** @type {Draft[]} */
-  #earlier = [];
-  /** @type {Place | null} Where the drafts are. */
-  #place = null;
-  /** The world on view, by its start, which is 0 for the first one even before there is a second. */
-  #world = 0;
-  /** @type {{text: string, frame: boolean} | null} A link's railway, until the geometries are here. */
+  /** @type {Map<string, RailHistory>} */
+  #histories = new Map();
+  /** @type {{place: Place, history: RailHistory} | null} Null until the geometries and the place are known. */
+  #here = null;
+  #rest = new CursorRest();
+  #wasLost = false;
+  /** @type {{text: string, frame: boolean, reloaded: boolean} | null} A link's railway, until the geometries are here. */
   #linked = null;
+  /** Whether the next link is only the address that the page was reloaded with. */
+  #reloaded = railStore.wasReloaded();
 
   /**
    * @param {MapModel} model
+   * @param {Terrain} terrain
    * @param {ApiClient} api
    */
-  constructor(model, api) {
+  constructor(model, terrain, api) {
     this.#model = model;
+    this.#terrain = terrain;
     this.#api = api;
     this.geometries = new Held(api.revisions, () => model.changed());
     this.socket = new RailSocket({
       open: (place, world) => api.openRail(place, world),
-      onAnswer: (request, answer) => this.draft && this.#set(answered(this.draft, request, answer, this.#world)),
+      onAnswer: (request, answer) => this.#hear(request, answer),
       onDrop: () => api.onDoubt(),
     });
+    this.check = new RailCheck(api, () => this.#publish());
+  }
+
+  get draft() {
+    return this.#here?.history.draft ?? null;
   }
 
   get canUndo() {
-    return this.#earlier.length > 0;
+    return this.#here?.history.canUndo ?? false;
+  }
+
+  get lost() {
+    return this.#model.cluster.lost;
   }
 
   /** @param {boolean} shown */
   show(shown) {
     this.shown = shown;
     this.damage = null;
-    if (shown && !samePlace(this.#place, this.#model.place)) this.#startOver();
+    railStore.write("shown", shown);
+    if (shown && !samePlace(this.#here?.place ?? null, this.#model.place)) this.#here = null;
     this.#publish();
     this.#model.changed();
   }
 
+  /** Closes the planner when the viewer has not asked for that, and says where the laid pieces are. */
+  giveWay() {
+    if (this.shown && this.#here && this.draft?.laid) {
+      const { instanceId, surface } = this.#here.place;
+      const where = `${inSentence(surface)} of ${inSentence(this.#model.nameOf(instanceId))}`;
+      this.farewell = `Your railway is kept on ${where}. Open the planner there to go on.`;
+    }
+    this.show(false);
+  }
+
   /** @param {Spot} spot */
   aim(spot) {
-    if (this.draft) this.#set(aimed(this.draft, spot));
+    if (!this.draft) return;
+    if (this.draft.start) this.#rest.moveTo(spot);
+    this.#set(aimed(this.draft, spot));
+  }
+
+  /** The cursor has left the map, and what it crossed on the way was not meant. */
+  leave() {
+    const spot = this.#rest.take();
+    if (spot && this.draft) this.#set(aimed(this.draft, spot));
   }
 
   /**
@@ -81,23 +121,45 @@ export class RailPlan {
    * @param {(draft: Draft) => Draft} change
    */
   edit(change) {
-    if (!this.shown || !this.draft || !this.#model.place) return;
-    const [before, after] = [this.draft, change(this.draft)];
+    if (!this.shown || !this.#here) return;
+    const { history } = this.#here;
+    const [before, after] = [history.draft, change(history.draft)];
     // Only a change to what is fixed is worth an undo. `#set` sees to laid pieces, which may come with an answer.
     const isFixed = (/** @type {Draft} */ { pinned, manual }) => pinned && !manual;
     const matters = after.start !== before.start || isFixed(before) || isFixed(after);
-    if (after !== before && after.laid === before.laid && matters) this.#remember(before);
+    if (after !== before && after.laid === before.laid && matters) history.remember(before);
     if (after.start) this.#model.framing = false;
+    if (after !== before) this.news = null;
     this.damage = null;
-    this.#set(after);
+    this.#rest.take();
+    this.#set(after, after.geometry === before.geometry ? "removed" : "removed, since the two kinds of rail do not join");
+    history.store();
     this.#model.changed();
   }
 
   undo() {
-    if (!this.shown || !this.canUndo) return;
-    this.draft = this.#earlier.pop() ?? null;
+    if (!this.shown || !this.#here?.history.canUndo) return;
+    this.#here.history.undo();
+    this.#here.history.store();
+    this.news = null;
     this.#publish();
     this.#model.changed();
+  }
+
+  /**
+   * Throws if the line is blocked. The terrain may have changed since the page last heard, so it is checked once more.
+   * @param {RailLine} line
+   * @param {AbortSignal} signal
+   */
+  async blueprintOf(line, signal) {
+    const [where, code] = [this.#where(), encodeLine(line)];
+    if (!where) throw new Error("No surface is on view.");
+    const [{ blocked }, { blueprint }] = await Promise.all([
+      this.#api.checkRail({ ...where, code }, signal),
+      this.#api.railLine(code, signal),
+    ]);
+    if (blocked.length > 0) throw new Error(blockedWords(blocked.map((index) => line.pieces[index])));
+    return blueprint;
   }
 
   /** @returns {Link} */
@@ -109,8 +171,11 @@ export class RailPlan {
 
   /** @param {Link} link */
   open({ rail, x, y, zoom }) {
-    this.#linked = rail === undefined ? null : { text: rail, frame: (x ?? y ?? zoom) === undefined };
-    this.show(rail !== undefined);
+    const reloaded = this.#reloaded;
+    this.#reloaded = false;
+    this.#linked = rail === undefined ? null : { text: rail, frame: (x ?? y ?? zoom) === undefined, reloaded };
+    if (this.#linked || (reloaded && railStore.read("shown"))) this.show(true);
+    else this.giveWay();
   }
 
   /**
@@ -118,69 +183,106 @@ export class RailPlan {
    * @param {number} localMs
    */
   advance(localMs) {
+    if (this.#wasLost && !this.lost) this.socket.retryNow();
+    this.#wasLost = this.lost;
     if (!this.shown) return;
     const ask = async () => (await this.#api.railGeometries()).geometries.map((table) => new RailGeometry(table));
     this.geometries.keep({ about: null, reads: "nothing", ask }, localMs);
-    const { place, world } = this.#model;
-    const geometries = this.geometries.value;
-    if (!geometries || !place) return;
-    if (!samePlace(this.#place, place)) {
+    const [geometries, where] = [this.geometries.value, this.#where()];
+    if (!geometries || !where) return;
+    if (!this.#here || !samePlace(this.#here.place, where.place)) {
       // A followed player may lead elsewhere, and the railway waits for the viewer to come back.
-      if (this.draft?.start && !this.#linked) return this.show(false);
-      this.#startOver();
+      if (this.draft?.start && !this.#linked) return this.giveWay();
+      this.#here = { place: where.place, history: this.#historyOf(where.place, geometries) };
+      this.news = null;
+      this.#publish();
     }
-    this.#world = world?.fromMs ?? 0;
-    this.#set(inWorld(this.draft ?? blankDraft({ geometry: geometries[0] }), this.#world));
-    if (this.#linked) this.#takeLink(this.#linked, geometries);
-    const request = this.draft && openRequestOf(this.draft);
-    this.socket.poll(request && { place, world: world?.toMs ? world.worldId : undefined, request }, localMs);
+    const { history } = this.#here;
+    if (this.#linked) this.#takeLink(this.#linked, geometries, history);
+    const terrain = JSON.stringify([where.world, this.#terrain.chart?.worldId, this.#terrain.chart?.version]);
+    this.#set(onTerrain(history.draft, terrain));
+    this.#rest.advance(localMs);
+    this.check.poll(where, terrain, localMs);
+    const request = openRequestOf(history.draft);
+    this.socket.poll(request && { ...where, request }, localMs);
+  }
+
+  /** The server knows best which world is the latest, so only one that has ended is named. */
+  #where() {
+    const { place, world } = this.#model;
+    return place && { place, world: world?.toMs ? world.worldId : undefined };
   }
 
   /**
-   * @param {{text: string, frame: boolean}} linked
+   * @param {Place} place
    * @param {RailGeometry[]} geometries
    */
-  #takeLink({ text, frame }, geometries) {
+  #historyOf({ instanceId, surface }, geometries) {
+    const name = JSON.stringify([instanceId, surface]);
+    const choices = [...this.#histories.values()].at(-1)?.draft ?? { geometry: geometries[0] };
+    const history = this.#histories.get(name) ?? new RailHistory(name, geometries, blankDraft(choices));
+    this.#histories.set(name, history);
+    return history;
+  }
+
+  /**
+   * @param {{text: string, frame: boolean, reloaded: boolean}} linked
+   * @param {RailGeometry[]} geometries
+   * @param {RailHistory} history
+   */
+  #takeLink({ text, frame, reloaded }, geometries, history) {
     this.#linked = null;
     try {
       const line = parseRail(text, geometries);
-      if (this.draft?.start) this.#remember(this.draft);
-      this.draft = draftOf(line);
+      // The address trails the clicks by a moment, so after a reload it may have an earlier draft's line.
+      if (!isSameLine(line, this.line) && !(reloaded && history.storedLinks.includes(text))) {
+        this.news = null;
+        this.#set(draftOf(line), "replaced by the link's railway");
+        history.store();
+      }
       if (frame) this.#model.view.fit([line.from, ...line.pieces.map(({ to }) => to)]);
       this.#model.framing = false;
     } catch (error) {
       this.damage = messageOf(error);
     }
     this.socket.close();
-    this.#publish();
     this.#model.changed();
   }
 
-  #startOver() {
-    this.#place = this.#model.place;
-    this.#earlier = [];
-    this.draft &&= blankDraft(this.draft);
-    this.#publish();
-  }
-
-  /** @param {Draft} draft */
-  #set(draft) {
+  /**
+   * @param {RailRequest} request
+   * @param {RailAnswer} answer
+   */
+  #hear(request, answer) {
     const before = this.draft;
-    if (draft === before) return;
-    // The click that laid pieces must not be left waiting, or an undo would lay them again.
-    if (before && draft.laid !== before.laid) this.#remember({ ...before, pinned: before.pinned && !before.manual });
-    this.draft = draft;
-    this.#publish();
+    if (!before) return;
+    const after = answered(before, request, answer);
+    const [was, is] = [before.outcome?.leg, after.outcome?.leg];
+    if (before.pinned && !awaitsLeg(before) && was && !isSameLine(was, is)) this.news = is ? REPLANNED : null;
+    this.#set(after);
+    if (before.pinned) this.#here?.history.store();
   }
 
-  /** @param {Draft} draft */
-  #remember(draft) {
-    this.#earlier = [...this.#earlier.slice(1 - UNDO_STEPS), draft];
+  /**
+   * Every change to the draft but an undo comes through here, so laid pieces cannot go unremarked or for good.
+   * @param {Draft} draft
+   * @param {string} [how] What becomes of laid pieces that it lacks.
+   */
+  #set(draft, how = "removed") {
+    const history = this.#here?.history;
+    if (!history || draft === history.draft) return;
+    const { start, laid, pinned, manual } = history.draft;
+    // The click that laid pieces must not be left waiting, or an undo would lay them again.
+    if (start && draft.laid !== laid) history.remember({ ...history.draft, pinned: pinned && !manual });
+    if (laid && draft.laid?.pieces[0] !== laid.pieces[0]) this.news = droppedWords(laid.pieces.length, how);
+    history.draft = draft;
+    this.#publish();
   }
 
   #publish() {
     const { shown, draft } = this;
-    const picture = draft && pictureOf(draft);
+    this.check.watch(draft?.laid ?? null);
+    const picture = draft && pictureOf(draft, this.check.blocked);
     this.line = picture?.line ?? null;
     if (!shown || !draft?.start) this.socket.close();
     this.#model.overlay.rail = shown ? picture : null;

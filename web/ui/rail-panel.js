@@ -1,8 +1,10 @@
 // The rail planner's panel: what to do next, the line's figures, the choices, and the blueprint.
 
 import { Held } from "../api/held.js";
-import { blankDraft, openRequestOf, rotated, snappedEnds, turnableEnd, withGeometry, withManual } from "../logic/rail-draft.js";
-import { encodeLine, MAX_PIECES } from "../logic/rail-line.js";
+import { awaitsLeg, blankDraft, isOffering, replanned, rotated, snappedEnds } from "../logic/rail-draft.js";
+import { turnableEnd, withGeometry, withManual } from "../logic/rail-draft.js";
+import { isSameLine, MAX_PIECES } from "../logic/rail-line.js";
+import { adviceFor, blockedWords, LOST, refusalWords, TOO_LONG, TROUBLES, unchartedWords } from "../logic/rail-words.js";
 import { counted } from "../logic/wording.js";
 import { tryToCopy } from "./clipboard.js";
 import { byId, find, make, setAttribute, setOutcome, setText, show } from "./dom.js";
@@ -16,7 +18,6 @@ import { toast } from "./toast.js";
 
 /** A search shorter than this is not worth a flash of text. */
 const PATIENCE_MS = 400;
-const BLOCKED = ["startBlocked", "goalBlocked", "unreachable"];
 
 /**
  * @param {RailPlan} plan
@@ -29,11 +30,14 @@ export function bindRailPanel(plan, api) {
   const field = find("rail-blueprint", HTMLInputElement);
   /** @type {{outcome: unknown, localMs: number}} The last time that no answer was owed, or that one came. */
   let heard = { outcome: null, localMs: 0 };
+  /** Copy was pressed, and waits for the line to catch up with the cursor. */
+  let wantsCopy = false;
   /** @type {Record<string, (draft: Draft) => Draft>} */
   const edits = {
     "rail-left": (draft) => rotated(draft, -1),
     "rail-right": (draft) => rotated(draft, 1),
     "rail-clear": (draft) => (draft.start ? blankDraft(draft) : draft),
+    "rail-replan": replanned,
     "rail-ghost": (draft) => withManual(draft, false),
     "rail-manual": (draft) => withManual(draft, true),
     "rail-uncharted": (draft) => ({ ...draft, allowUncharted: uncharted.checked }),
@@ -41,29 +45,39 @@ export function bindRailPanel(plan, api) {
   for (const [id, edit] of Object.entries(edits)) byId(id).addEventListener("click", () => plan.edit(edit));
   byId("rail-undo").addEventListener("click", () => plan.undo());
   byId("rail-close").addEventListener("click", () => plan.show(false));
-  byId("rail-copy").addEventListener("click", copy);
+  byId("rail-copy").addEventListener("click", () => {
+    wantsCopy = true;
+    copyIfWanted();
+  });
   field.addEventListener("focus", () => field.select());
 
-  /** The line, unless it is still that from before the end was pinned. */
+  /** The line, unless it is blocked, or is still that from before the end was pinned. */
   function copyable() {
-    const { draft, line } = plan;
-    const outdated = draft && draft.pinned && !draft.manual && openRequestOf(draft);
-    return line && !outdated && line.pieces.length <= MAX_PIECES ? line : null;
+    const { draft, line, check } = plan;
+    const outdated = draft && draft.pinned && !draft.manual && awaitsLeg(draft);
+    return line && !outdated && check.blocked.length === 0 && line.pieces.length <= MAX_PIECES ? line : null;
   }
 
   /** @param {boolean} slow An answer is overdue, so a refusal is of an earlier request. */
   function problem(slow) {
-    const { draft, line, damage, geometries, socket } = plan;
-    if (damage) return `The railway in this link is damaged: ${damage}.`;
-    const trouble = geometries.error ?? socket.trouble;
-    if (trouble) return `${sentence(trouble)} Trying again…`;
-    if (line && line.pieces.length > MAX_PIECES) {
-      return `A blueprint or a link holds at most ${counted(MAX_PIECES, "piece")}. Plan a shorter stretch.`;
-    }
-    const refusal = draft?.outcome?.refusal;
-    if (!refusal || slow) return null;
-    const mayBeUncharted = BLOCKED.includes(refusal.reason) && !draft.allowUncharted;
-    return `${sentence(refusal.detail)}${mayBeUncharted ? " Uncharted land is blocked unless you allow it." : ""}`;
+    const { draft, line, damage, geometries, socket, check, lost } = plan;
+    if (damage) return `The railway in this link is damaged: ${damage}. Ask for the link again.`;
+    const trouble = geometries.error === null ? (socket.trouble ?? (check.failed ? "unavailable" : null)) : "lost";
+    if (trouble) return lost ? LOST : TROUBLES[trouble];
+    if (line && line.pieces.length > MAX_PIECES) return TOO_LONG;
+    if (check.blocked.length > 0) return blockedWords(check.blocked);
+    if (draft?.outcome?.refusal && !slow) return refusalWords(draft.outcome.refusal, draft);
+    return lost ? LOST : null;
+  }
+
+  /** @param {boolean} slow */
+  function showStatus(slow) {
+    const { draft, news, check } = plan;
+    const told = (/** @type {string} */ text) => (news ? `${news} ${text}` : text);
+    const wrong = problem(slow);
+    const doubt = draft && !draft.allowUncharted && check.uncharted.length > 0 ? `${unchartedWords(check.uncharted)} ` : "";
+    const advice = !draft ? "Loading…" : slow ? "Searching…" : doubt + adviceFor(draft);
+    setOutcome(byId("rail-status"), wrong && told(wrong), told(advice));
   }
 
   /** @param {Draft} draft */
@@ -80,11 +94,13 @@ export function bindRailPanel(plan, api) {
     }
   }
 
-  function copy() {
-    const line = copyable();
+  function copyIfWanted() {
+    const [{ draft }, line] = [plan, copyable()];
+    if (!wantsCopy || (draft && !draft.pinned && !isOffering(draft) && awaitsLeg(draft))) return;
+    wantsCopy = false;
     if (!line) return;
     blueprint.once("nothing", async (signal) => {
-      const { blueprint: text } = await api.railLine(encodeLine(line), signal);
+      const text = await plan.blueprintOf(line, signal);
       return { line, text, copied: await tryToCopy(text) };
     });
   }
@@ -92,7 +108,7 @@ export function bindRailPanel(plan, api) {
   function tellOfCopy() {
     const { value, error } = blueprint;
     show(byId("rail-fallback"), value?.copied === false);
-    if (error !== null) toast(`There is no blueprint. ${sentence(error)}`, 6000);
+    if (error !== null) toast(`Nothing was copied. ${sentence(error)}`, 6000);
     if (value?.copied) toast(`Copied a blueprint of ${counted(value.line.pieces.length, "piece")}`);
     if (value?.copied !== false) return;
     field.value = value.text;
@@ -103,12 +119,15 @@ export function bindRailPanel(plan, api) {
   return (localMs) => {
     const { shown, draft, line, canUndo } = plan;
     show(byId("rail"), shown);
-    if (!shown || !draft || !openRequestOf(draft) || draft.outcome !== heard.outcome) {
+    if (plan.farewell) toast(plan.farewell, 8000);
+    plan.farewell = null;
+    wantsCopy &&= shown && plan.socket.trouble === null;
+    if (!shown || !draft || !awaitsLeg(draft) || draft.outcome !== heard.outcome) {
       heard = { outcome: draft?.outcome, localMs };
     }
     if (!shown) return;
-    const slow = localMs - heard.localMs >= PATIENCE_MS;
-    setOutcome(byId("rail-status"), problem(slow), !draft ? "Loading…" : slow ? "Searching…" : adviceFor(draft));
+    showStatus(localMs - heard.localMs >= PATIENCE_MS);
+    copyIfWanted();
     show(byId("rail-controls"), draft !== null);
     if (!draft) return;
 
@@ -129,15 +148,9 @@ export function bindRailPanel(plan, api) {
     setAttribute(byId("rail-undo"), "aria-disabled", !canUndo);
     setAttribute(byId("rail-clear"), "aria-disabled", draft.start === null);
     setAttribute(byId("rail-copy"), "aria-disabled", copyable() === null);
-    if (blueprint.value?.line.pieces !== line?.pieces) show(byId("rail-fallback"), false);
+    show(byId("rail-replan"), plan.check.blocked.length > 0);
+    if (!copyable() || !isSameLine(blueprint.value?.line, line)) show(byId("rail-fallback"), false);
   };
-}
-
-/** @param {Draft} draft */
-function adviceFor({ start, manual, pinned, laid }) {
-  if (!start) return "Pick the start. R rotates it.";
-  if (manual) return laid ? "Each click lays the next few pieces." : "Each click lays a few pieces. R rotates the start.";
-  return pinned ? "Pick a spot to move the end. R rotates it." : "Pick the end. R rotates it.";
 }
 
 /**

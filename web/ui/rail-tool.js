@@ -26,8 +26,7 @@ export function bindRailTool(plan, inquiry, stage, disarmAreaTool) {
       plan.edit((draft) => clicked(draft, spot));
     },
     hover(spot) {
-      // The line stays while the mouse goes to the panel.
-      if (!spot) return;
+      if (!spot) return plan.leave();
       byKeys = false;
       plan.aim(spot);
     },
@@ -37,6 +36,15 @@ export function bindRailTool(plan, inquiry, stage, disarmAreaTool) {
     if (key !== "Enter" || !plan.shown) return;
     tool.tap(stage.spot(), false);
     byKeys = true;
+  });
+
+  document.addEventListener("keydown", (event) => {
+    const { key, ctrlKey, metaKey, shiftKey, altKey, target } = event;
+    if (!plan.shown || key.toLowerCase() !== "z" || !(ctrlKey || metaKey) || shiftKey || altKey) return;
+    // A field has its own undo.
+    if (target instanceof Element && target.matches("input:not([type=checkbox], [readonly]), textarea, dialog *")) return;
+    event.preventDefault();
+    plan.undo();
   });
 
   function toggle() {
@@ -54,7 +62,7 @@ export function bindRailTool(plan, inquiry, stage, disarmAreaTool) {
 
   function update() {
     // The questions about the past use the same taps, and the same corner for their panels.
-    if (holding && (stage.tool !== tool || inquiry.visits.asked || inquiry.journey.player !== null)) plan.show(false);
+    if (holding && (stage.tool !== tool || inquiry.visits.asked || inquiry.journey.player !== null)) plan.giveWay();
     if (plan.shown && !holding) {
       inquiry.journey.close();
       inquiry.visits.close();

@@ -71,7 +71,9 @@ pub fn scopes_for(route: &str) -> &'static [Scope] {
         "/v1/near" | "/v1/at" | "/v1/players" | "/v1/players/{player}/journey" | "/v1/heatmap" => &[Scope::History],
         "/v1/sessions" => &[Scope::History],
         terrain::PATH | terrain::TILE_ROUTE | crate::revisions::PATH => &[Scope::Live, Scope::History],
-        rail::SOCKET_ROUTE | rail::GEOMETRIES_PATH | rail::LINE_PATH => &[Scope::Live, Scope::History],
+        rail::SOCKET_ROUTE | rail::CHECK_ROUTE | rail::GEOMETRIES_PATH | rail::LINE_PATH => {
+            &[Scope::Live, Scope::History]
+        }
         route if route.strip_prefix("/v1/").is_some_and(|name| DatasetId::named(name).is_ok()) => &[Scope::History],
         _ => &[Scope::Admin],
     }

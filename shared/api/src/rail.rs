@@ -12,6 +12,9 @@ pub const GEOMETRIES_PATH: &str = "/v1/rail/geometries";
 /// The route of [`Line`].
 pub const LINE_PATH: &str = "/v1/rail/line";
 
+/// The route of [`Check`].
+pub const CHECK_ROUTE: &str = "/v1/instances/{instance}/surfaces/{surface}/rail/check";
+
 /// What to plan. A new one replaces any that has not been answered yet.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -24,14 +27,29 @@ pub struct Request {
     pub geometry: Option<String>,
     /// The start, which needs a direction.
     pub from: Spot,
-    /// The goal. Without a direction, the line arrives in whichever is shortest.
+    /// The goal. Without a direction, the line arrives in whichever suits it best.
     pub to: Spot,
+    /// Rails that are there already. The line may join or cross them, but does not run along them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub laid: Option<Laid>,
     /// Lay only the first few pieces. The goal must have no direction.
     #[serde(default)]
     pub manual: bool,
     /// Treat uncharted land as free.
     #[serde(default)]
     pub allow_uncharted: bool,
+}
+
+/// A line in the request's geometry, as its path code. Other fields of a [`Code`] may be left in.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = RailLaid)]
+pub struct Laid {
+    /// Where it starts.
+    pub from: End,
+    /// How many pieces it has, up to 20,000.
+    pub pieces: usize,
+    /// Its path code.
+    pub bits: String,
 }
 
 /// A place that need not be on the rail grid.
@@ -93,13 +111,23 @@ pub struct Line {
     pub blueprint: String,
 }
 
+/// The pieces of a line that the terrain does not allow now. The first piece is 0.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[schema(as = RailCheck)]
+pub struct Check {
+    /// Those on water or another obstacle.
+    pub blocked: Vec<usize>,
+    /// The others that touch uncharted land.
+    pub uncharted: Vec<usize>,
+}
+
 /// The socket's answer to the latest request.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 #[schema(as = RailAnswer)]
 #[non_exhaustive]
 pub enum Answer {
-    /// The shortest line, or a slightly longer one where that would run over itself.
+    /// The best line, where a bend counts as some tiles of length.
     Plan {
         /// The request's.
         id: u32,
@@ -119,7 +147,24 @@ pub enum Answer {
         reason: Reason,
         /// Why, for people.
         detail: String,
+        /// The changes to the request that were tried, and got past this reason.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        hints: Vec<Hint>,
     },
+}
+
+/// A change to a request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = RailHint)]
+#[non_exhaustive]
+pub enum Hint {
+    /// Another direction at the start.
+    TurnStart,
+    /// Another direction at the goal, or none.
+    TurnEnd,
+    /// Treating uncharted land as free.
+    AllowUncharted,
 }
 
 /// Why there is no plan.
@@ -128,9 +173,9 @@ pub enum Answer {
 #[schema(as = RailReason)]
 #[non_exhaustive]
 pub enum Reason {
-    /// No rail fits at the start.
+    /// No rail fits at the start, or a line from it has no room to go on.
     StartBlocked,
-    /// No rail fits at the goal.
+    /// No rail fits at the goal, or no line has room to come up to it.
     GoalBlocked,
     /// Obstacles leave no way, or none on which the line would not run over itself.
     Unreachable,

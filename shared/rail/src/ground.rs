@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::{RailEnd, footprint::Footprint};
+use crate::{Piece, RailEnd, footprint::Footprint};
 
 const SIDE: i32 = PatchId::SIDE;
 
@@ -57,6 +57,11 @@ impl Ground {
         if self.elsewhere.is_none() {
             self.patches.entry(id).or_insert_with(|| Box::new(*patch));
         }
+    }
+
+    /// Whether a piece cannot be built. The error is a patch to [`Self::learn`] before asking again.
+    pub fn blocks(&self, piece: &Piece, from: RailEnd) -> Result<bool, PatchId> {
+        self.collides(&piece.footprint, from)
     }
 
     /// Drops what can be asked for again.

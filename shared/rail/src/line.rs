@@ -1,6 +1,6 @@
 //! A line of rails: a start, and the moves from there.
 
-use crate::{Geometry, Ground, Move, PatchId, Piece, RailEnd, cost::Cost};
+use crate::{Geometry, Move, Piece, RailEnd, cost::Cost};
 
 /// Each of its moves is one that the geometry has.
 #[derive(Debug, Clone, PartialEq)]
@@ -43,16 +43,6 @@ impl Line {
 
     pub fn rail_items(&self) -> u32 {
         self.pieces().map(|(_, piece)| piece.items).sum()
-    }
-
-    /// The index of the first piece that cannot be built. The error is a patch to [`Ground::learn`] before asking again.
-    pub fn first_blocked(&self, ground: &Ground) -> Result<Option<usize>, PatchId> {
-        for (index, (from, piece)) in self.pieces().enumerate() {
-            if ground.collides(&piece.footprint, from)? {
-                return Ok(Some(index));
-            }
-        }
-        Ok(None)
     }
 
     pub(crate) fn cost(&self) -> Cost {

@@ -155,11 +155,6 @@ impl Planner {
         Ok(open)
     }
 
-    /// What the planner has been told of it, as for [`Line::first_blocked`].
-    pub fn ground(&self) -> &Ground {
-        &self.collisions.ground
-    }
-
     /// Adds to [`Ground::unknown`]. A patch that is known already stays as it is.
     pub fn learn(&mut self, id: PatchId, patch: &Patch) {
         self.collisions.ground.learn(id, patch);

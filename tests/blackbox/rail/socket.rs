@@ -189,6 +189,35 @@ async fn planning_needs_the_scopes_of_terrain_and_ends_with_its_token() {
 }
 
 #[tokio::test]
+async fn a_laid_line_is_checked_and_steered_round_and_a_refusal_says_what_helps() {
+    let (Serve { api, .. }, nauvis) = (&Serve::start(&QUICK).await, surface("7", "nauvis"));
+    chart_grass(api).await;
+    let check = format!("{nauvis}/rail/check?from=100,1,e&pieces=16&bits=AAA=");
+    assert_eq!(api.get(&check).await.json(200), json!({"blocked": [], "uncharted": [14, 15]}));
+    api.send(&[water(3, 0)]).await;
+    api.until_color(&nauvis, 96, 0, Some(BLUE)).await;
+    assert_eq!(api.get(&check).await.json(200), json!({"blocked": Vec::from_iter(0..14), "uncharted": [14, 15]}));
+
+    let mut tool = Tool::open(api).await;
+    let end = |x: i32, y: i32, direction: &str| json!({"x": x, "y": y, "direction": direction});
+    for (request, reason, hints) in [
+        (to(112, 17, json!({})), "goalBlocked", Value::Null),
+        (to(200, 1, json!({})), "goalBlocked", json!(["allowUncharted"])),
+        (to(0, 0, json!({"to": end(90, 17, "w")})), "goalBlocked", json!(["turnEnd"])),
+        (to(0, 1, json!({"from": end(90, 17, "e")})), "startBlocked", json!(["turnStart"])),
+        (to(0, 1, json!({"from": end(112, 17, "e")})), "startBlocked", Value::Null),
+    ] {
+        let answer = tool.ask(&request).await;
+        assert_eq!((&answer["reason"], &answer["hints"]), (&json!(reason), &hints), "{request}");
+    }
+
+    let laid = json!({"from": end(-60, 1, "e"), "pieces": 8, "bits": "AA=="});
+    let round = tool.ask(&to(0, 1, json!({"laid": laid}))).await;
+    assert!(round["length"].as_f64().unwrap() > 120.0, "{round}");
+    assert_eq!(tool.ask(&to(0, 1, json!({}))).await["length"], 120.0);
+}
+
+#[tokio::test]
 async fn a_mask_that_changes_under_the_same_colours_is_noticed() {
     let (Serve { api, .. }, nauvis) = (&Serve::start(&QUICK).await, surface("7", "nauvis"));
     chart_grass(api).await;

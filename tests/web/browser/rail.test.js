@@ -1,64 +1,13 @@
 // Planning a railway on an island with a lake in its middle.
 
 import assert from "node:assert/strict";
-import { inflateSync } from "node:zlib";
 
 import { minutesAgo, position, shore, walk } from "../harness/events.js";
 import { MapPage } from "../harness/map-page.js";
 import { guardedMapTest, mapTest } from "../harness/map-test.js";
+import { arrives, chart, click, copyBlueprint, crossLake, end, entitiesOf, hasPieces, isLake } from "../harness/rail-island.js";
+import { move, openPlanner, PLACE, press, railOf, sockets, startEastwards, VIEW } from "../harness/rail-island.js";
 import { eventually } from "../harness/wait.js";
-
-const PLACE = { instance: "1", surface: "nauvis" };
-/** The panel is left of the island's middle, and there is uncharted land to the right. */
-const VIEW = { ...PLACE, x: -20, y: 0, zoom: 3 };
-const isLake = (x, y) => Math.hypot(x, y) < 16;
-const end = (x, y, direction) => ({ x, y, direction });
-
-/** Charts the tiles from -96 to 96 each way. */
-async function chart(spoor) {
-  const chunks = Array.from({ length: 36 }, (_, n) => shore((n % 6) - 3, Math.floor(n / 6) - 3, isLake));
-  await spoor.send([...chunks, position("ada", 80, -80)]);
-  await eventually(async () => assert.equal((await spoor.get("v1/instances/1/surfaces/nauvis/terrain")).chunks, 36));
-}
-
-async function openPlanner(spoor, map) {
-  await chart(spoor);
-  await map.open(spoor.url, VIEW);
-  await map.page.getByRole("button", { name: "Plan a railway" }).click();
-  await map.says("#rail-status", /Pick the start/);
-}
-
-const move = async (map, x, y) => map.page.mouse.move(...(await map.pointAt(x, y)));
-const click = async (map, x, y) => map.page.mouse.click(...(await map.pointAt(x, y)));
-const press = (map, name) => map.page.locator("#rail").getByRole("button", { name, exact: true }).click();
-const railOf = async (map, check) => (await map.until(({ rail }) => check(rail))).rail;
-const sockets = (map) => map.requests.filter(({ pathname }) => pathname.endsWith("/nauvis/rail")).length;
-
-/** Waits until the line has this last end, and returns all of its ends. */
-async function arrives(map, last) {
-  return (await railOf(map, ({ line, searching }) => assert.deepEqual([line.at(-1), searching], [last, false]))).line;
-}
-
-/** Waits until so many pieces are in the line, and so many on offer. */
-function hasPieces(map, laid, offered) {
-  const count = (ends) => Math.max(0, ends.length - 1);
-  return railOf(map, ({ line, offer }) => assert.deepEqual([count(line), count(offer)], [laid, offered]));
-}
-
-/** Pins a line from one side of the lake to the other. */
-async function crossLake(map) {
-  await click(map, -50, 1);
-  await click(map, 50, 1);
-  return arrives(map, end(50, 1, "e"));
-}
-
-const entitiesOf = (text) => JSON.parse(inflateSync(Buffer.from(text.slice(1), "base64"))).blueprint.entities;
-
-async function copyBlueprint(map, pieces) {
-  await press(map, "Copy blueprint");
-  await map.says("#toast", new RegExp(`Copied a blueprint of ${pieces} pieces`));
-  return entitiesOf(await map.clipboard());
-}
 
 mapTest("the line follows the cursor round a lake, rotates, is pinned, and becomes a blueprint", async ({ spoor, map }) => {
   const { keyboard } = map.page;
@@ -74,6 +23,7 @@ mapTest("the line follows the cursor round a lake, rotates, is pinned, and becom
   await arrives(map, end(-30, 1, "e"));
   await map.says("#rail-figures", /Tiles long\s+20\s+Pieces\s+10\s+Rail items\s+10/);
   await map.says("#rail-to", /^-30, 1, heading E$/);
+  for (const key of ["r", "Shift+R"]) await keyboard.press(key);
   await move(map, 50, 0);
   const round = await arrives(map, end(50, 1, "e"));
   assert.deepEqual(round.filter(({ x, y }) => isLake(x, y)), []);
@@ -137,12 +87,13 @@ mapTest("a blocked end says why, and uncharted land can be allowed", async ({ sp
   await openPlanner(spoor, map);
   await crossLake(map);
   await click(map, 0, 1);
-  await map.says("#rail-status", /^The end is blocked.*Uncharted land is blocked unless you allow it/);
+  await map.says("#rail-status", /^The end is blocked/);
   await railOf(map, ({ line, end }) => assert.deepEqual([line, end.state], [[], "refused"]));
   assert.equal(await map.page.locator("#rail-copy").isDisabled(), true);
 
   await click(map, 120, 1);
   await railOf(map, ({ end, searching }) => assert.deepEqual([end.x, end.state, searching], [120, "refused", false]));
+  await map.says("#rail-status", /^The end is blocked.*Uncharted land is blocked unless you allow it/);
   await map.page.getByLabel("Allow uncharted land").check();
   await arrives(map, end(120, 1, "e"));
   await map.page.keyboard.press("r");
@@ -151,7 +102,7 @@ mapTest("a blocked end says why, and uncharted land can be allowed", async ({ sp
   await press(map, "Clear");
   await click(map, 0, 1);
   await move(map, 50, 1);
-  await map.says("#rail-status", /^The start is blocked[^.]*\.$/);
+  await map.says("#rail-status", /^The start is blocked: no rail fits there/);
 });
 
 mapTest("a link draws the same line with no socket, over the heatmap and at any zoom", async ({ spoor, map }) => {
@@ -276,7 +227,7 @@ mapTest("a slow search does not go on showing the refusal before it", async ({ s
     socket.connectToServer().onMessage((answer) => gate.then(() => socket.send(answer)));
   });
   await openPlanner(spoor, map);
-  await click(map, -50, 1);
+  await startEastwards(map);
   await click(map, 0, 1);
   await map.says("#rail-status", /^The end is blocked/);
   gate = new Promise((resolve) => (release = resolve));
@@ -352,7 +303,9 @@ mapTest("a busy or absent server is told of, and the line comes when it can", as
     await openPlanner(spoor, map);
     await click(map, -50, 1);
     await click(map, 50, 1);
-    await map.says("#rail-status", /limit of 1 rail planner.*Trying again/);
+    for (const key of ["r", "Shift+R"]) await map.page.keyboard.press(key);
+    await click(map, 50, 1);
+    await map.says("#rail-status", /^Too many people are planning/);
     await press(other, "Close");
     await arrives(map, end(50, 1, "e"));
   } finally {
@@ -362,7 +315,7 @@ mapTest("a busy or absent server is told of, and the line comes when it can", as
   map.expectsNetworkErrors = true;
   await spoor.stop();
   await click(map, 60, 1);
-  await map.says("#rail-status", /cannot be reached/);
+  await map.says("#rail-status", /^Connection lost/);
   assert.deepEqual((await map.state()).rail.line.at(-1), end(50, 1, "e"));
   assert.equal(await map.page.locator("#rail-copy").isDisabled(), true);
   await spoor.launch();

@@ -28,7 +28,7 @@ function longLine(moves) {
 /** The points of the first stroke, which runs along the line's middle. */
 function middleOf(line, view) {
   const paths = [];
-  drawRail({ context: { stroke: (path) => paths.push(path) } }, view, { rail: { line } });
+  drawRail({ context: { stroke: (path) => paths.push(path) } }, view, { rail: { line, blocked: [] } });
   return paths[0].points;
 }
 

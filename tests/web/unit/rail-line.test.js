@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { formatLink, parseLink } from "../../../web/logic/link.js";
-import { decodeLine, encodeLine, formatRail, joinLines, parseRail, shareRail } from "../../../web/logic/rail-line.js";
+import { decodeLine, encodeLine, formatRail, joinLines, parseRail } from "../../../web/logic/rail-line.js";
 import { assertNear } from "../harness/near.js";
 import { OCTAGON, SQUARE } from "../harness/toy-rails.js";
 
@@ -59,11 +59,6 @@ test("a damaged railway says what is wrong with it", () => {
     "square_0_1_e_12_////": /runs over itself/,
   };
   for (const [text, reason] of Object.entries(damages)) assert.throws(() => parseRail(text, [SQUARE]), reason, text);
-});
-
-test("lines share a rail in either direction, and not by crossing", () => {
-  const [east, west, south] = ["0_1_e", "20_1_w", "8_-7_s"].map((start) => parseRail(`square_${start}_8_AA`, [SQUARE]));
-  assert.deepEqual([shareRail(east, west), shareRail(east, south)], [true, false]);
 });
 
 test("directions are those of the geometry, and go round", () => {

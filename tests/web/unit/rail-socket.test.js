@@ -60,6 +60,16 @@ test("the socket is open only while it is needed, and for one place", () => {
   assert.deepEqual([sockets.map(({ closed }) => closed), rail.trouble], [[true, true, undefined], null]);
 });
 
+test("terrain that keeps changing does not hold a planner for a viewer who has left", () => {
+  const { sockets, pass, hear } = planner();
+  for (let terrain = 0; terrain < 8; terrain++) {
+    pass(100, { ...search(0), request: { to: { x: 0 }, terrain } });
+    hear({ id: terrain + 1 });
+    pass(10_000, null);
+  }
+  assert.ok(sockets.every(({ closed }) => closed));
+});
+
 test("a socket that the server closes at rest is no trouble, and is not dialled again", () => {
   const { rail, sockets, pass, hear } = planner();
   pass(100, search(0));
@@ -77,7 +87,7 @@ test("a busy server is told of, and tried ever more slowly until it answers", ()
     if (!sockets.at(-1).closed) hear({ type: "noPlan", id: null, reason: "busy", detail: "no seat" });
   }
   assert.ok(sockets.length > 5 && sockets.length < 15, `${sockets.length} attempts in a minute`);
-  assert.equal(rail.trouble, "no seat");
+  assert.equal(rail.trouble, "busy");
   pass(9000, search(7));
   hear({ id: sockets.at(-1).sent[0].id });
   assert.deepEqual([answers, rail.trouble], [[7], null]);
@@ -87,10 +97,10 @@ test("a request that is lost, garbled or never answered is sent again on a new s
   const { rail, sockets, pass, asked } = planner();
   pass(100, search(3));
   sockets[0].onclose();
-  assert.match(rail.trouble, /cannot be reached/);
+  assert.equal(rail.trouble, "lost");
   pass(2000, search(3));
   sockets[1].onmessage({ data: "{" });
-  assert.match(rail.trouble, /cannot be read/);
+  assert.equal(rail.trouble, "garbled");
   pass(50_000, search(3));
   assert.deepEqual([sockets.length, asked()], [4, [3]]);
 });

@@ -58,6 +58,7 @@ pub fn router(service: Arc<Service>, cut_off: Counter) -> Router {
         .route(spoor_api::terrain::TILE_ROUTE, get(terrain::tile))
         .route(spoor_api::rail::GEOMETRIES_PATH, get(rail::geometries))
         .route(spoor_api::rail::LINE_PATH, get(rail::line))
+        .route(spoor_api::rail::CHECK_ROUTE, get(rail::check))
         .route("/v1/players/{player}", delete(privacy::erase))
         .route("/v1/players/{player}/privacy", get(privacy::mode).put(privacy::set_mode))
         .route("/v1/instances/{instance}", delete(privacy::erase))

@@ -1,10 +1,10 @@
-//! The rail planner's socket, its geometries, and the way from a path code to a blueprint.
+//! The rail planner's socket, its geometries, and a path code's blueprint and check.
 
 use axum::{
     Json,
     extract::ws::{WebSocketUpgrade, rejection::WebSocketUpgradeRejection},
-    http::StatusCode,
-    response::Response,
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
 };
 use spoor_api::{
     access::SUBPROTOCOL,
@@ -14,13 +14,15 @@ use spoor_rail::{Geometry, Line, RailEnd};
 use spoor_runtime::{Params, Problem};
 
 use super::{caller::Caller, terrain::wanted};
-use crate::rail::{THREAD, serve, wire};
+use crate::rail::{
+    THREAD, serve,
+    wire::{self, MAX_PIECES},
+};
 
-const MAX_REQUEST_BYTES: usize = 1 << 10;
+/// Room for the code of [`MAX_PIECES`] laid curves.
+const MAX_REQUEST_BYTES: usize = 8 << 10;
 /// Far more than the code of any line that a search can hold.
 const MAX_ANSWER_BYTES: usize = 4 << 20;
-/// At least 28,000 tiles of line, and a few hundredths of a second to write out.
-const MAX_PIECES: usize = 20_000;
 
 pub async fn plan(
     caller: Caller,
@@ -50,18 +52,30 @@ pub async fn geometries(params: Params) -> Result<Json<Geometries>, Problem> {
 }
 
 pub async fn line(caller: Caller, mut params: Params) -> Result<Json<rail::Line>, Problem> {
+    let line = take_line(&mut params)?;
+    params.finish()?;
+    let place = caller.service.planners.exports.clone().try_acquire_owned();
+    let place = place.map_err(|_| Problem::unavailable("too many blueprints are being written"))?;
+    // The work holds its place, since it stays in line even if the client goes.
+    Ok(Json(THREAD.run(move || (spoor_api::rail::Line::from(&line), place)).await?.0))
+}
+
+pub async fn check(caller: Caller, mut params: Params) -> Result<impl IntoResponse, Problem> {
+    let (line, wanted) = (take_line(&mut params)?, wanted(&caller, params)?);
+    let place = caller.service.planners.exports.try_acquire();
+    let _place = place.map_err(|_| Problem::unavailable("too many railways are being checked"))?;
+    let check = caller.service.budget.in_time(crate::rail::check(&line, caller.reader.clone(), wanted)).await?;
+    Ok(([(header::CACHE_CONTROL, "no-store")], Json(check)))
+}
+
+fn take_line(params: &mut Params) -> Result<Line, Problem> {
     let geometry = params.take_with("geometry", Geometry::named)?.unwrap_or(Geometry::current());
     let (from, pieces) = (params.take::<RailEnd>("from")?, params.take::<usize>("pieces")?);
     let bits: String = params.take("bits")?.unwrap_or_default();
-    params.finish()?;
     let (from, pieces) = from.zip(pieces).ok_or_else(|| Problem::bad_request("`from` and `pieces` are required"))?;
     if pieces > MAX_PIECES {
         return Err(Problem::bad_request(format_args!("`pieces` must be at most {MAX_PIECES}")));
     }
     // In a query string, a `+` that was not escaped arrives as a space.
-    let line = Line::from_code(geometry, from, pieces, &bits.replace(' ', "+")).map_err(Problem::bad_request)?;
-    let place = caller.service.planners.exports.clone().try_acquire_owned();
-    let place = place.map_err(|_| Problem::unavailable("too many blueprints are being written"))?;
-    // The work holds its place, since it stays in line even if the client goes.
-    Ok(Json(THREAD.run(move || (spoor_api::rail::Line::from(&line), place)).await?.0))
+    Line::from_code(geometry, from, pieces, &bits.replace(' ', "+")).map_err(Problem::bad_request)
 }

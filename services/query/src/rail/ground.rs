@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use foldhash::{HashMap, quality::FixedState};
-use spoor_rail::{Patch, PatchId};
+use spoor_rail::{Patch, PatchId, Planner};
 use spoor_runtime::Problem;
 use spoor_terrain::{Tile, TileId};
 
@@ -39,9 +39,14 @@ impl GroundReader {
         Self { reader, wanted, allow_uncharted: false, seen: HashMap::default(), has_changed: false }
     }
 
-    /// Forgets what was read, for a new search.
-    pub fn start_afresh(&mut self, allow_uncharted: bool) {
-        (self.allow_uncharted, self.seen, self.has_changed) = (allow_uncharted, HashMap::default(), false);
+    /// One for a new search of the same terrain, which has read nothing.
+    pub fn afresh(&self, allow_uncharted: bool) -> Self {
+        Self { allow_uncharted, ..Self::new(self.reader.clone(), self.wanted.clone()) }
+    }
+
+    pub async fn teach(&mut self, planner: &mut Planner, patch: PatchId) -> Result<(), Problem> {
+        self.patches_around(patch).await?.iter().for_each(|(id, patch)| planner.learn(*id, patch));
+        Ok(())
     }
 
     /// The patch, and the others of its tile.

@@ -17,7 +17,7 @@ const MAX_EXPORTS: usize = 32;
 pub struct Planners {
     pub(super) budget: Arc<Budget>,
     pub(super) connections: Semaphore,
-    /// Bounds the blueprints that wait for [`THREAD`].
+    /// Bounds the blueprints and checks that wait for [`THREAD`].
     pub exports: Arc<Semaphore>,
     pub(super) shutdown: CancellationToken,
     pub(super) meters: Meters,

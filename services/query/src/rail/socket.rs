@@ -34,7 +34,8 @@ pub async fn serve(planners: &Planners, mut socket: WebSocket, reader: Reader, w
         // A browser cannot read why a handshake was refused, so this is said on the socket.
         let limit = planners.budget.config.rail_plans;
         let detail = format!("this server has its limit of {limit} rail planners; try again later");
-        send(planners, &mut socket, &Answer::NoPlan { id: None, reason: Reason::Busy, detail }).await;
+        send(planners, &mut socket, &Answer::NoPlan { id: None, reason: Reason::Busy, detail, hints: Vec::new() })
+            .await;
         (close_code::AGAIN, "too many planners")
     };
     let closing = async {
@@ -58,7 +59,7 @@ async fn plan(planners: &Planners, socket: &mut WebSocket, ground: GroundReader)
                 }
                 Some(Ok(Message::Ping(_) | Message::Pong(_))) => None,
                 Some(Ok(Message::Binary(_))) => return (close_code::UNSUPPORTED, "a request must be text"),
-                Some(Err(_)) => return (close_code::PROTOCOL, "a request must be UTF-8 of at most 1 KiB"),
+                Some(Err(_)) => return (close_code::PROTOCOL, "a request must be UTF-8 of at most 8 KiB"),
                 Some(Ok(Message::Close(_))) | None => return GONE,
             },
             () = ready(()), if session.has_work() => session.work().await,

@@ -47,6 +47,7 @@ use crate::{ProblemBody, access, events, history, live, privacy, questions, rail
         rail::Answer,
         rail::Geometries,
         rail::Line,
+        rail::Check,
         privacy::DryRun,
         privacy::ErasureStatus,
         privacy::Privacy,

@@ -18,7 +18,7 @@ pub fn schema(route: &str, parameter: &str) -> Value {
         "Spoor-Producer" => name(ProducerId::MAX_BYTES, "host-1"),
         "Spoor-Sequence" | "Spoor-Clock" | "id" => whole(0, u64::MAX),
         "Content-Encoding" => one_of(&["gzip", "x-gzip", "zstd", "identity", ""]),
-        "from" if route == rail::LINE_PATH => {
+        "from" if [rail::LINE_PATH, rail::CHECK_ROUTE].contains(&route) => {
             let pattern = "^-?[0-9]{1,7},-?[0-9]{1,7},([nesw]|(n|nn|s|ss)[ew]|e[ns]e|w[ns]w)$";
             json!({"type": "string", "pattern": pattern, "examples": ["1,0,n"]})
         }

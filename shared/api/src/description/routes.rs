@@ -243,13 +243,23 @@ fn rail() -> Vec<Operation> {
         .gives::<rail::Answer>(101, "The socket is open. Each text message is one answer.");
     let geometries = get(rail::GEOMETRIES_PATH, "geometries", "List the pieces of each geometry")
         .gives::<rail::Geometries>(200, "They change only with the server's version.");
+    let code = [
+        Optional("geometry", "`2.0`, which is the default, or `legacy`."),
+        Required("from", "The start, as `X,Y,DIR`."),
+        Required("pieces", ""),
+        Optional("bits", "The path code, which a line of no pieces does without."),
+    ];
     let line = get(rail::LINE_PATH, "line", "Turn a path code into its moves and its blueprint")
-        .takes(&[Optional("geometry", "`2.0`, which is the default, or `legacy`.")])
-        .takes(&[Required("from", "The start, as `X,Y,DIR`."), Required("pieces", "")])
-        .takes(&[Optional("bits", "The path code, which a line of no pieces does without.")])
+        .takes(&code)
         .gives::<rail::Line>(200, "The line. It is not checked against any terrain.")
         .answers(400, "That is no line.");
-    vec![plan, geometries, line]
+    let check = get(rail::CHECK_ROUTE, "checkLine", "Check a path code against a surface's terrain")
+        .takes(&OF_SURFACE)
+        .takes(&[TERRAIN_WORLD])
+        .takes(&code)
+        .gives::<rail::Check>(200, "The pieces that cannot be built.")
+        .answers(400, "That is no line.");
+    vec![plan, geometries, line, check]
 }
 
 fn privacy() -> Vec<Operation> {

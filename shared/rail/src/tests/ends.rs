@@ -43,6 +43,10 @@ fn a_line_crosses_laid_rails_but_does_not_run_along_them() {
 #[test]
 fn a_line_is_checked_against_other_ground() {
     let line = plan(ends(modern(), "0,151,e", "300,151,e"), Ground::open()).unwrap();
-    assert_eq!([Ground::open(), lake()].map(|ground| line.first_blocked(&ground)), [Ok(None), Ok(Some(50))]);
-    assert_eq!(line.first_blocked(&Ground::unknown()), Err(PatchId { x: 0, y: 2 }));
+    let first_blocked = |ground: Ground| {
+        let blocked: Result<Vec<_>, _> = line.pieces().map(|(from, piece)| ground.blocks(piece, from)).collect();
+        blocked.map(|blocked| blocked.iter().position(|is_blocked| *is_blocked))
+    };
+    assert_eq!([Ground::open(), lake()].map(first_blocked), [Ok(None), Ok(Some(50))]);
+    assert_eq!(first_blocked(Ground::unknown()), Err(PatchId { x: 0, y: 2 }));
 }
