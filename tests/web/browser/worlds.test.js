@@ -29,7 +29,8 @@ async function choose(map, picker, name) {
 async function offers(map, picker, names) {
   await map.page.locator(`#${picker}-button`).click();
   try {
-    await lists(map, `#${picker}-list .title`, names);
+    const titles = map.page.locator(`#${picker}-list .title`);
+    await eventually(async () => assert.deepEqual((await titles.allTextContents()).sort(), names));
   } finally {
     await map.page.keyboard.press("Escape");
   }
@@ -126,7 +127,7 @@ mapTest("an old world is a place of its own", async ({ spoor, map }, t) => {
   });
 
   await t.test("a film ends with it", async () => {
-    await open({ t: SPRING_END - 3000 });
+    await open({ t: SPRING_END - 200 });
     await map.shows({ status: "ready" });
     await Promise.all([map.page.waitForEvent("download"), map.page.locator("#record").click()]);
     await stopsAtTheEnd();
