@@ -166,7 +166,7 @@ mapTest("the map opens in the latest world, and a link keeps another", async ({ 
   await map.open(spoor.url, { instance: "1", surface: "nauvis" });
   await map.says("#world-name", /summer/);
   await paste(map, "[gps=0,0]");
-  await listsVisitors(map, ["new"]);
+  await listsVisitors(map, ["new", "old"]);
 
   await map.page.locator("#world-button").click();
   await map.page.getByRole("option", { name: /spring/ }).click();
