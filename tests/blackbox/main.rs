@@ -34,6 +34,7 @@ mod questions;
 mod rail;
 mod reference_data;
 mod retries;
+mod revisions;
 mod s3;
 mod send;
 mod send_as_saved;
