@@ -2,6 +2,7 @@
 
 import { AccessWatch } from "./api/access-watch.js";
 import { abilitiesOf } from "./logic/access.js";
+import { Forgetting } from "./model/forgetting.js";
 import { Inquiry } from "./model/inquiry.js";
 import { linkQuestion } from "./model/linked-question.js";
 import { linkView } from "./model/linked-view.js";
@@ -54,7 +55,10 @@ export function startMap(api, access, commands) {
   // The style sheet hides by this, and the canvases need their sizes before the first frame.
   document.body.dataset.can = [can.live && "live", can.history && "history"].filter(Boolean).join(" ");
 
+  const stopped = new AbortController();
+  api.revisions.follow(api.latestRevisions, stopped.signal);
   const model = new MapModel(api, can, access.nowMs);
+  const forgetting = new Forgetting(model, api);
   const linkedView = linkView(model);
   const loop = sceneLoop(model, linkedView);
   const inquiry = new Inquiry(model, api);
@@ -113,10 +117,17 @@ export function startMap(api, access, commands) {
 
   let shownRevision = -1;
   let shownMs = -Infinity;
+  let frameMs = 0;
 
   /** @param {number} localMs */
   function frame(localMs) {
     nextFrame = requestAnimationFrame(frame);
+    frameMs = localMs;
+    render(localMs);
+  }
+
+  /** @param {number} localMs */
+  function render(localMs) {
     const revision = model.revision;
     const controlsDue = revision !== shownRevision || localMs - shownMs >= CONTROLS_GAP_MS;
     if (controlsDue) {
@@ -151,6 +162,11 @@ export function startMap(api, access, commands) {
   // A hidden tab gets no frames, and its sockets and trails still need looking after.
   const timer = setInterval(() => {
     loop.poll(performance.now());
+    // Nor may it go on holding a hidden player. It is drawn as of its last frame, so that playback does not move on.
+    if (forgetting.poll(performance.now()) && performance.now() - frameMs > POLL_GAP_MS) {
+      model.changed();
+      render(frameMs);
+    }
     railPlan.socket.closeIfIdle(performance.now());
     watch.poll(model.cluster.nowMs);
   }, POLL_GAP_MS);
@@ -159,6 +175,7 @@ export function startMap(api, access, commands) {
   return () => {
     cancelAnimationFrame(nextFrame);
     clearInterval(timer);
+    stopped.abort();
     addressBar.flush();
     railPlan.socket.close();
     delete document.body.dataset.can;

@@ -88,7 +88,7 @@ guardedMapTest("a live token gets no timeline, and asks for no history", [], asy
   await map.page.getByRole("option", { name: /linus/ }).click();
   await map.shows({ mode: "live", instance: "2", players: ["linus"] });
   const besidesTerrain = routesAsked(map).filter((route) => !route.endsWith("/terrain"));
-  assert.deepEqual(besidesTerrain, ["v1/access", "v1/live"]);
+  assert.deepEqual(besidesTerrain, ["v1/access", "v1/live", "v1/revisions"]);
 });
 
 guardedMapTest("a history token opens at the latest activity, with no socket", [], async ({ spoor, map }) => {
