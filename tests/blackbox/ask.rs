@@ -75,7 +75,7 @@ async fn one_command_names_who_was_at_a_tag_and_links_to_the_replay() {
     let place = format!("{}/#instance=7&surface=vulcanus&x=812&y=-344&zoom=8", scene.server.api.query);
     let link = format!("{place}&t={}", scene.start_ms + 8000);
     assert_says(row("ada"), &["in person", " 4s ", &link]);
-    assert_says(row("bo"), &["remote view"]);
+    assert_says(row("bo"), &["remote view", "&near=812,-344,20&period=", "&camera=bo"]);
     assert_says(&table, &["2 visits", "Server 12 (id 7) was not reporting"]);
 
     let answer = scene.json(&near).await;
@@ -169,7 +169,9 @@ async fn erase_needs_an_exact_target_and_consent_on_the_command_line() {
 #[tokio::test]
 async fn privacy_sets_the_mode_and_warns_of_an_unknown_name() {
     let scene = Scene::new().await;
-    assert_says(&scene.ask(&["privacy", "ada", "hidden"]).await.success(), &["ada is now hidden"]);
+    assert_says(&scene.ask(&["privacy", "ada", "hidden"]).await.success(), &["ada is now hidden", "from nobody"]);
+    let answer = scene.json(&["privacy", "ada", "hidden"]).await;
+    assert_says(answer["warning"].as_str().unwrap(), &["from nobody", "SPOOR_AUTH_SECRET"]);
     assert_eq!(scene.server.api.get("/v1/players/ada/privacy").await.json(200), json!({"mode": "hidden"}));
     let slip = scene.ask(&["privacy", "adda", "untracked"]).await;
     assert_says(&slip.stderr, &["warning", "Did you mean ada?"]);

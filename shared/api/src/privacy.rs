@@ -69,13 +69,24 @@ pub enum ErasureState {
     Done,
 }
 
-/// The body and the answer of `PUT /v1/players/{player}/privacy`.
+/// The body of `PUT /v1/players/{player}/privacy`, and the answer of its `GET`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Privacy {
     /// `visible`, `hidden` (seen by `admin` only) or `untracked` (not recorded).
     #[schema(schema_with = modes)]
     pub mode: Mode,
+}
+
+/// The answer of `PUT /v1/players/{player}/privacy`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct ModeSet {
+    /// The mode that is now in force.
+    #[schema(schema_with = modes)]
+    pub mode: Mode,
+    /// Present if the mode hides the player from nobody, because everyone is `admin`. It says what to do.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
 }
 
 fn modes() -> ObjectBuilder {

@@ -34,7 +34,7 @@ impl Guarded {
 
     async fn set(&self, mode: &str) {
         let answer = put(&self.spoor.api, mode).await;
-        assert!((200..300).contains(&answer.status), "{answer:?}");
+        assert_eq!(answer.json(200), json!({"mode": mode}));
     }
 
     /// Reports that these players are here now.

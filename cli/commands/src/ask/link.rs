@@ -2,6 +2,7 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
+use spoor_api::questions::Visit;
 use spoor_client::server::Server;
 use spoor_model::{InstanceId, PlayerId, Surface};
 
@@ -35,6 +36,12 @@ impl View<'_> {
         ];
         format!("{page}#{place}{}", rest.into_iter().flatten().collect::<String>())
     }
+}
+
+/// What a link needs besides its view to show a camera's visit, since the map draws a camera only as part of a question.
+pub fn camera_visit(visit: &Visit, (x, y): (f64, f64), radius: f64) -> String {
+    let player = utf8_percent_encode(visit.player_id.as_str(), ESCAPED);
+    format!("&near={},{},{radius}&period={},{}&camera={player}", tenths(x), tenths(y), visit.enter_ms, visit.exit_ms)
 }
 
 /// A row of an answer, with its link beside its own fields.

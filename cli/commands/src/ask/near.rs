@@ -20,7 +20,7 @@ use spoor_client::{
 use spoor_model::{InstanceId, Kind, Surface, Window, spelling};
 
 use super::{
-    link::{Linked, View},
+    link::{Linked, View, camera_visit},
     names::{self, Spelling},
     place::{self, Place},
     table::{safe, table},
@@ -90,7 +90,10 @@ pub async fn run(args: Args) -> Result<()> {
         let selection = Selection { instance, surface: Some(surface.clone()), player: None, period };
         let near: Near =
             history.whole("/v1/near", &selection.query(&[("x", &x), ("y", &y), ("radius", &radius)])).await?;
-        let linked = |row: Visit| Linked { link: link(instance_id, surface, Some(row.enter_ms)), row };
+        let linked = |row: Visit| {
+            let camera = (row.kind == Kind::Camera).then(|| camera_visit(&row, (x, y), radius));
+            Linked { link: link(instance_id, surface, Some(row.enter_ms)) + &camera.unwrap_or_default(), row }
+        };
         visits.extend(near.visits.into_iter().map(|row| On { instance_id, found: linked(row) }));
         gaps.extend(near.gaps.into_iter().map(|found| On { instance_id, found }));
         coverage.absorb(near.coverage);

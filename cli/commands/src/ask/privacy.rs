@@ -51,12 +51,19 @@ pub async fn run(Args { player, mode, json, server }: Args) -> Result<()> {
     } else {
         let meaning = match mode {
             Mode::Visible => "visible: recorded and shown",
+            Mode::Hidden if answer["warning"].is_string() => "hidden, but from nobody: everyone is an admin here",
             Mode::Hidden => "hidden: recorded, and seen by admins only",
+            Mode::Untracked if answer["warning"].is_string() => {
+                "untracked: nothing more is recorded, but their past is hidden from nobody. `spoor erase` removes it"
+            }
             Mode::Untracked => {
                 "untracked: nothing more is recorded, and their past is hidden. `spoor erase` removes what is stored"
             }
         };
         output::result(format_args!("{} is now {meaning}.", safe(player.as_str())));
+    }
+    if let Some(warning) = answer["warning"].as_str() {
+        output::note(format_args!("warning: {}", safe(warning)));
     }
     // Someone who comes back from being untracked is expected to be unknown.
     if let (Ok(Err(unknown)), false) = (known, mode == Mode::Visible) {

@@ -9,11 +9,14 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use spoor_api::privacy::{ErasureState, ErasureStatus, Privacy};
+use spoor_api::{
+    access::Scope,
+    privacy::{ErasureState, ErasureStatus, ModeSet, Privacy},
+};
 use spoor_bus::Detail;
 use spoor_model::{Surface, Window};
 use spoor_paths::Filter;
-use spoor_privacy::{Directive, Erasure, NameHash};
+use spoor_privacy::{Directive, Erasure, Mode, NameHash};
 use spoor_runtime::{Params, Problem, now_ms};
 
 use super::{
@@ -25,6 +28,9 @@ use crate::admin::dry_run;
 
 /// An erasure must not wait for its count, which needs more of the system than the directive does.
 const COUNT_WITHIN: Duration = Duration::from_secs(2);
+
+const HIDES_FROM_NOBODY: &str = "this hides what is recorded of the player from nobody, because this server asks for no \
+    token, which makes everyone an admin. Set SPOOR_AUTH_SECRET on the server, and give viewers tokens without `admin`";
 
 type Body = Result<Bytes, BytesRejection>;
 
@@ -136,7 +142,7 @@ pub async fn mode(caller: Caller, params: Params) -> Result<Json<Privacy>, Probl
     Ok(Json(Privacy { mode: caller.service.admin.refresh().await?.mode_of(player.as_str()) }))
 }
 
-pub async fn set_mode(caller: Caller, params: Params, body: Body) -> Result<Json<Privacy>, Problem> {
+pub async fn set_mode(caller: Caller, params: Params, body: Body) -> Result<Json<ModeSet>, Problem> {
     let (Caller { service, grant, in_path, .. }, body) = (caller, whole(body)?);
     let player = in_path.player();
     params.finish()?;
@@ -154,7 +160,8 @@ pub async fn set_mode(caller: Caller, params: Params, body: Body) -> Result<Json
         );
     }
     service.admin.share().await?;
-    Ok(Json(Privacy { mode }))
+    let hides_nothing = mode != Mode::Visible && grant.allows_anyone(Scope::Admin);
+    Ok(Json(ModeSet { mode, warning: hides_nothing.then(|| HIDES_FROM_NOBODY.to_owned()) }))
 }
 
 fn read_privacy(body: &[u8]) -> serde_json::Result<Privacy> {

@@ -50,6 +50,7 @@ use crate::{ProblemBody, access, events, history, live, privacy, questions, rail
         rail::Check,
         privacy::DryRun,
         privacy::ErasureStatus,
+        privacy::ModeSet,
         privacy::Privacy,
     ))
 )]

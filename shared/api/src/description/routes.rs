@@ -294,7 +294,7 @@ fn privacy() -> Vec<Operation> {
         Operation::new("put", "/v1/players/{player}/privacy", "set_mode", "Set who may see a player")
             .takes(&[OF_PLAYER])
             .body("application/json", schema::<privacy::Privacy>())
-            .gives::<privacy::Privacy>(200, "The directive is durable.")
+            .gives::<privacy::ModeSet>(200, "The directive is durable.")
             .answers(400, "The body is not a mode alone."),
         get("/v1/players/{player}/privacy", "mode", "Find out who may see a player")
             .takes(&[OF_PLAYER])

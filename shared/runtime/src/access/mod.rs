@@ -85,6 +85,11 @@ impl Grant {
         scopes.chain(&self.anonymous).any(|held| held.includes(scope))
     }
 
+    /// Whether a caller without a token has this scope, as on a server without a secret.
+    pub fn allows_anyone(&self, scope: Scope) -> bool {
+        self.anonymous.iter().any(|held| held.includes(scope))
+    }
+
     /// The only instances that the caller may post events for, if it is limited.
     pub fn instances(&self) -> Option<&[InstanceId]> {
         let token = self.token.as_ref().filter(|_| !self.anonymous.contains(&Scope::Ingest))?;
