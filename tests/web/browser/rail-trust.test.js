@@ -99,12 +99,13 @@ cases("the ends of a line", {
     await map.frames(20);
     // The page moves the mouse itself, since a busy machine would let a real one rest on the way.
     await map.page.evaluate(async ([x, clientY]) => {
+      const canvas = document.getElementById("map");
       for (let clientX = x; clientX > 330; clientX -= 60) {
-        document.getElementById("map").dispatchEvent(new PointerEvent("pointermove", { clientX, clientY }));
+        canvas.dispatchEvent(new PointerEvent("pointermove", { clientX, clientY }));
         await new Promise(requestAnimationFrame);
       }
+      canvas.dispatchEvent(new PointerEvent("pointerleave"));
     }, await map.pointAt(50, 41));
-    await map.page.locator("#rail-copy").hover();
     assert.deepEqual(await reaches(map, 50, 41), line);
     await copyBlueprint(map, line.length - 1);
   },
