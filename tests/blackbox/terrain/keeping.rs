@@ -248,7 +248,7 @@ async fn a_surface_that_nobody_stood_on_can_be_erased_and_a_first_chunk_reopens_
     api.until_charted(&nauvis, 1).await;
 
     let erase = async |more: &[&str]| run(&[&["erase", "--url", &api.query, "--instance", "7"], more].concat()).await;
-    assert!(erase(&["--surface", "gleba", "--yes"]).await.failure().contains("no instance is called"));
+    assert!(erase(&["--surface", "gleba", "--yes"]).await.failure().contains("no surface of instance 7"));
     assert!(erase(&["--dry-run"]).await.success().ends_with("of play, and 1 chunk of terrain.\n"));
     assert!(erase(&["--dry-run", "--from", "-1h"]).await.success().ends_with("of play.\n"));
     erase(&["--surface", "nauvis", "--yes"]).await.success();
