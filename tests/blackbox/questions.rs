@@ -92,6 +92,26 @@ async fn a_player_is_on_now_until_they_leave_and_their_journey_crosses_instances
 }
 
 #[tokio::test]
+async fn a_player_who_moves_on_without_a_session_end_is_in_one_place_unless_both_instances_report_them() {
+    let spoor = Serve::start(&[]).await;
+    let start_ms = now_ms() - 20_000;
+    let on = |player, instance: &str, second: i64| Sample {
+        instance_id: instance.into(),
+        time_ms: start_ms + 1000 * second,
+        ..sample(player, second, 1.0, 2.0)
+    };
+    let moved = [on("ada", "7", 0), on("ada", "7", 5), on("Ada", "8", 8)];
+    let on_both = [on("bo", "7", 0), on("bo", "8", 0), on("bo", "7", 5), on("bo", "8", 8)];
+    spoor.api.send(&[&moved[..], &on_both].concat()).await;
+    let at = |second: i64| format!("/v1/at?time={}", start_ms + 1000 * second);
+    let rows = async |second| columns(&ask(&spoor, &at(second)).await["positions"], &["playerId", "instanceId"]);
+    until_answer(&spoor, "/v1/players?instance=8", "/players/1/lastSeenMs", json!(start_ms + 8000)).await;
+    until_answer(&spoor, "/v1/players?instance=7", "/players/1/lastSeenMs", json!(start_ms + 5000)).await;
+    assert_eq!(rows(4).await, json!([["ada", "7"], ["bo", "7"], ["bo", "8"]]));
+    assert_eq!(rows(10).await, json!([["Ada", "8"], ["bo", "7"], ["bo", "8"]]));
+}
+
+#[tokio::test]
 async fn a_world_stands_for_its_time_on_every_route() {
     let spoor = Serve::start(&[]).await;
     let beat = |world, second: i64| json!({"type": "heartbeat", "instanceId": "7", "worldId": world, "timeMs": T + second * 1000});

@@ -9,6 +9,12 @@ use spoor_paths::{Piece, Rules, SessionId, leg};
 use super::scan::{Overflow, Question};
 use crate::reading::{BlockId, Listed, Place};
 
+/// An instance reports a player who is there at least this often, even one who stands still.
+const REPORT_GAP_MS: i64 = 15_000;
+
+/// How far the clocks of two instances may differ.
+const JITTER_MS: i64 = 2000;
+
 pub struct Positions {
     time_ms: i64,
     /// Each session's last piece that begins by then.
@@ -21,6 +27,7 @@ struct Latest {
     rank: (u64, usize, bool),
     /// The session had not ended before the moment.
     present: bool,
+    start_ms: i64,
     block: BlockId,
 }
 
@@ -35,7 +42,11 @@ impl Positions {
     }
 
     pub fn by_name(self) -> Vec<Position> {
-        let mut positions: Vec<_> = self.found.into_values().collect();
+        let mut found = Vec::from_iter(&self.found);
+        found.sort_by_key(|(_, position)| &position.player_id);
+        let players = found.chunk_by(|(_, a), (_, b)| a.player_id == b.player_id);
+        let present = players.flat_map(|own| own.iter().filter(|(_, position)| !self.is_left_behind(position, own)));
+        let mut positions: Vec<_> = present.map(|(_, position)| Position::clone(position)).collect();
         fn mover(position: &Position) -> (&PlayerId, Kind, &InstanceId) {
             (&position.player_id, position.kind, &position.instance_id)
         }
@@ -43,6 +54,16 @@ impl Positions {
         positions.sort_by(|a, b| mover(a).cmp(&mover(b)).then((b.time_ms, b.tick).cmp(&(a.time_ms, a.tick))));
         positions.dedup_by(|a, b| mover(a) == mover(b));
         positions
+    }
+
+    /// Whether a session is held only for want of a `sessionEnd`, while its player has gone on to another instance. A
+    /// session that ran alongside must outlast it by more than a report's gap, since both may be reporting the player.
+    fn is_left_behind(&self, held: &Position, others: &[(&SessionId, &Position)]) -> bool {
+        held.time_ms < self.time_ms
+            && others.iter().filter(|(_, other)| other.instance_id != held.instance_id).any(|(id, other)| {
+                let came_after = self.latest.get(id).is_some_and(|it| it.start_ms > held.time_ms - JITTER_MS);
+                other.time_ms > held.time_ms + if came_after { 0 } else { REPORT_GAP_MS }
+            })
     }
 }
 
@@ -53,7 +74,7 @@ impl Question for Positions {
         let rank = (entry.offset, entry.points, entry.end.is_some());
         if self.latest.get(&entry.session.id).is_none_or(|known| known.rank < rank) {
             let present = entry.end.is_none() || self.time_ms <= entry.window.to_ms;
-            self.latest.insert(entry.session.id, Latest { rank, present, block });
+            self.latest.insert(entry.session.id, Latest { rank, present, start_ms: entry.session.start_ms, block });
         }
     }
 
