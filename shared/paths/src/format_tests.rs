@@ -7,7 +7,7 @@ use spoor_model::{Kind, MAX_COORDINATE, Point, Tick, wire::DecodeError};
 
 use crate::{
     End, EndReason, Grid, Piece, SessionId, SessionInfo,
-    positions::{self, JoinError, Joiner, Record},
+    positions::{self, Record},
     track,
 };
 
@@ -65,14 +65,6 @@ fn pieces() -> impl Strategy<Value = Vec<Piece>> {
     })
 }
 
-fn join<'a>(objects: impl IntoIterator<Item = &'a [Piece]>) -> Result<Vec<u8>, JoinError> {
-    let (mut joiner, mut file) = (Joiner::default(), Vec::new());
-    for pieces in objects {
-        joiner.append(&positions::encode_pieces(pieces)?, &mut file)?;
-    }
-    Ok(file)
-}
-
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(17), failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -120,12 +112,6 @@ proptest! {
         file[place] = byte;
         let sound = positions::decode(&file).find_map(Result::err).map_or(file.len(), |error| error.offset);
         prop_assert_eq!(positions::encode(positions::decode(&file).flatten()), &file[..sound]);
-    }
-
-    #[test]
-    fn joined_pieces_read_as_sessions_written_whole(pieces in pieces(), limit in 2..9_usize) {
-        let parts: Vec<_> = pieces.iter().flat_map(|piece| piece.split(limit)).collect();
-        prop_assert_eq!(join(parts.chunks(2)).unwrap(), positions::encode_pieces(&pieces).unwrap());
     }
 }
 
@@ -207,6 +193,8 @@ fn records_have_the_bytes_that_clusterio_reads() {
 fn a_file_is_refused_at_the_65536th_name() {
     let pieces: Vec<_> =
         (0..65_536).map(|i| piece(i, &i.to_string(), vec![vec![point(0, 0, 0.0, 0.0)]], None)).collect();
-    assert!(join(pieces[1..].chunks(40_000)).is_ok());
-    assert_eq!(join(pieces.chunks(40_000)), Err(positions::TooManyNames.into()));
+    assert!(positions::encode_pieces(&pieces[1..]).is_ok());
+    assert_eq!(positions::encode_pieces(&pieces), Err(positions::TooManyNames));
+    let mut exporter = positions::Exporter::default();
+    assert_eq!(pieces.iter().position(|piece| exporter.piece(piece, &mut Vec::new()).is_err()), Some(65_535));
 }

@@ -13,7 +13,7 @@ use spoor_bus::{Batch, BatchHeader, Event, Indexed, Mover};
 use spoor_model::{GameTime, Kind, Partition, Sample, Tick};
 use spoor_paths::{
     Piece,
-    positions::{self, Joiner},
+    positions::{self, Record as Stored},
     track,
 };
 use spoor_store::{Appended, Catalog, Inventory, State, Store};
@@ -65,18 +65,25 @@ async fn write(store: &Store, draft: Draft) -> Option<Written> {
     }
 }
 
-/// Every piece of a catalog, and how many positions its surfaces' downloads would hold.
+/// Every piece of a catalog, and how many positions its `.positions` objects hold, counting shared boundaries once.
 async fn read_all(store: &Store, catalog: &Catalog) -> Result<(Vec<Piece>, usize), Box<dyn std::error::Error>> {
-    let (mut pieces, mut file) = (Vec::new(), Vec::new());
+    let (mut pieces, mut count) = (Vec::new(), 0);
     for segments in catalog.places() {
-        let mut joiner = Joiner::default();
+        let mut unfinished = Vec::new();
         for segment in segments {
             pieces.append(&mut track::decode(&catalog.objects_of(segment)[0].read(store).await?)?.1);
-            joiner.append(&store.read_positions(segment).await?, &mut file)?;
+            let object = store.read_positions(segment).await?;
+            let records = positions::decode(&object).collect::<Result<Vec<_>, _>>()?;
+            for piece in records.chunk_by(|_, next| !matches!(next, Stored::SessionStart { .. })) {
+                let boundary =
+                    |position: &Stored<'_>| positions::encode([piece[0], *position].map(|it| it.renumbered(1)));
+                let first = piece.get(1).map(boundary);
+                let continued = unfinished.iter().position(|last| Some(last) == first.as_ref());
+                count += piece.iter().filter(|record| matches!(record, Stored::Position { .. })).count();
+                count -= continued.map(|place| unfinished.swap_remove(place)).iter().count();
+                unfinished.extend(piece.last().filter(|last| matches!(last, Stored::Position { .. })).map(boundary));
+            }
         }
     }
-    Ok((
-        pieces,
-        positions::decode(&file).filter(|record| matches!(record, Ok(positions::Record::Position { .. }))).count(),
-    ))
+    Ok((pieces, count))
 }

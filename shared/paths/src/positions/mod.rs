@@ -12,4 +12,4 @@ pub use merge::merge;
 pub use record::{Record, RecordError, decode, encode};
 pub use salvage::{Salvager, Step};
 pub use seconds::Clocks;
-pub use writer::{JoinError, Joiner, MAX_NAMES, TooManyNames, encode_pieces};
+pub use writer::{MAX_NAMES, TooManyNames, encode_pieces};
