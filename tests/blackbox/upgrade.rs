@@ -47,15 +47,24 @@ pub fn serve(data: &str) -> std::process::Command {
     ])
 }
 
+/// Later versions may add fields to an answer and to its rows. All else is the same.
+fn has_all_of(answer: &Value, expected: &Value) -> bool {
+    match (answer, expected) {
+        (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(name, it)| has_all_of(&answer[name], it)),
+        (Value::Array(rows), Value::Array(expected)) => {
+            rows.len() == expected.len() && rows.iter().zip(expected).all(|(row, it)| has_all_of(row, it))
+        }
+        _ => answer == expected,
+    }
+}
+
 async fn assert_answers(service: &Service, name: &str) -> Api {
     let api = Api::new(&service.url, &service.url, &service.url);
     let answers: Map<String, Value> = serde_json::from_slice(&fs::read(golden(name)).unwrap()).unwrap();
     for (path, expected) in answers {
         eventually(&path, async || {
             let answer = api.get(&path).await.json(200);
-            // Later versions may add fields to an answer.
-            let is_same = expected.as_object().unwrap().iter().all(|(field, value)| answer[field] == *value);
-            if is_same { Ok(()) } else { Err(format!("{answer} is not {expected}")) }
+            if has_all_of(&answer, &expected) { Ok(()) } else { Err(format!("{answer} is not {expected}")) }
         })
         .await;
     }

@@ -258,6 +258,7 @@ fn rail() -> Vec<Operation> {
         .takes(&[TERRAIN_WORLD])
         .takes(&code)
         .gives::<rail::Check>(200, "The pieces that cannot be built.")
+        .header("Cache-Control", "`no-store`.")
         .answers(400, "That is no line.");
     vec![plan, geometries, line, check]
 }
