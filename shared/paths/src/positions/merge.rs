@@ -1,6 +1,14 @@
 //! Merges `.positions` objects into one that is laid out as they are: piece after piece, each with its start.
 
-use super::{JoinError, Record, decode, writer::Ids};
+use super::{Record, RecordError, TooManyNames, decode, writer::Ids};
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum MergeError {
+    #[error(transparent)]
+    Record(#[from] RecordError),
+    #[error(transparent)]
+    TooManyNames(#[from] TooManyNames),
+}
 
 /// The objects' records in order, renumbered, without the positions before the Unix second `keep_from_s`.
 /// A piece that loses all of its positions is left out, and so is one whose name is not to `keep`.
@@ -8,7 +16,7 @@ pub fn merge<'a>(
     objects: impl IntoIterator<Item = &'a [u8]>,
     keep_from_s: u32,
     keep: impl Fn(&str) -> bool,
-) -> Result<Vec<u8>, JoinError> {
+) -> Result<Vec<u8>, MergeError> {
     let (mut out, mut ids) = (Vec::new(), Ids::default());
     // The current piece's start until it is written, and its id from then on.
     let (mut start, mut id) = (None, None);

@@ -8,7 +8,7 @@ mod seconds;
 mod writer;
 
 pub use exporter::Exporter;
-pub use merge::merge;
+pub use merge::{MergeError, merge};
 pub use record::{Record, RecordError, decode, encode};
 pub use salvage::{Salvager, Step};
 pub use seconds::Clocks;

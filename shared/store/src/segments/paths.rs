@@ -101,7 +101,7 @@ fn with_positions(
 
 /// Stored records are copied, so that an imported file comes out again as it went in. But `.positions` is too coarse
 /// to cut at an erasure's edges, so the records of those whom one concerns are made anew.
-fn merge_positions(stored: Vec<&[u8]>, cut: &Cut<'_>, pieces: &[Piece]) -> Result<Vec<u8>, positions::JoinError> {
+fn merge_positions(stored: Vec<&[u8]>, cut: &Cut<'_>, pieces: &[Piece]) -> Result<Vec<u8>, positions::MergeError> {
     if stored.is_empty() {
         return Ok(positions::encode_pieces(pieces)?);
     }
