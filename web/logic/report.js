@@ -58,12 +58,13 @@ export function readReport(text, { instances, nowMs, zone }, corrections = {}) {
     .filter(({ instanceId }) => said.length === 0 || candidates.includes(instanceId))
     .flatMap((instance) => placeOn(instance, tag.surface));
 
+  const future = time !== null && time.from > nowMs;
   /** @type {Reading["question"]} */
   let question = null;
   if (unknown.length > 0) question = "unknownServer";
   else if (candidates.length > 1) question = "ambiguousServer";
   else if (places.length === 0) question = "unknownSurface";
-  else if (time && time.from > nowMs) question = "future";
+  else if (future) question = "future";
 
   const momentMs = time && time.from === time.to ? time.from : null;
   const { from, to } = time ?? { from: nowMs - HOUR_MS, to: nowMs };
@@ -73,7 +74,7 @@ export function readReport(text, { instances, nowMs, zone }, corrections = {}) {
     tags,
     tag,
     places: question === null || question === "future" ? places : [],
-    span: { from: Math.max(0, from - slackMs), to: question === "future" ? to + slackMs : Math.min(nowMs, to + slackMs) },
+    span: { from: Math.max(0, from - slackMs), to: future ? to + slackMs : Math.min(nowMs, to + slackMs) },
     momentMs,
     assumed: left.filter((part) => part !== false),
     unread,

@@ -15,7 +15,9 @@ const LABEL = "(?:server|serv|srv|instance|inst)";
 const INTRODUCED = new RegExp(String.raw`\b(?:on|in|${LABEL})(?: the)?\W+$`, "i");
 /** The number before these words is part of a time. */
 const NOT_A_TIME = String.raw`(?!(?<=\d)(?:[:.]\d| ?(?:min|hour|hr|day|week)\w* ago))`;
-const NUMBERED = new RegExp(String.raw`${START}(?:(${LABEL})\W{0,3}(?:id|no|nr|number)?\W{0,2}|(s)|#)(\d+)${END}`, "giu");
+const NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split(" ");
+const NUMBER = String.raw`\d+|(?<=${LABEL} )(?:${NUMBERS.join("|")})(?! (?:of|time)\b)`;
+const NUMBERED = new RegExp(String.raw`${START}(?:(${LABEL})\W{0,3}(?:id|no|nr|number)?\W{0,2}|(s)|#)(${NUMBER})${END}`, "giu");
 const WORDED = new RegExp(
   String.raw`\b(?:on|in) (?:(?:the )?${LABEL}:? ["'“]?([\p{L}\p{N}_-]+)|(?:the )?([\p{L}\p{N}_-]+) ${LABEL}\b)|\b${LABEL}: ?([\p{L}\p{N}_-]+)`,
   "giu",
@@ -24,7 +26,6 @@ const NO_NAME = new Set(
   `a about after again an and any are around at but by during every for from got had has have i in is it last my near of on one
   or our please same since so some that the there this to was we were when where which while with within your`.split(/\s+/),
 );
-const NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split(" ");
 
 /** @param {string} text */
 function wordsOf(text) {
@@ -82,15 +83,14 @@ export function labelsIn(text, instances) {
   const mentions = [];
   const rest = text.replace(NUMBERED, (words, label, letter, number, index) => {
     const sure = Boolean(label ?? letter) || INTRODUCED.test(text.slice(0, index));
-    const instanceIds = numbered(number, label);
+    const instanceIds = numbered(/\d/.test(number) ? number : String(NUMBERS.indexOf(number.toLowerCase())), label);
     if (sure || instanceIds.length > 0) mentions.push({ words, instanceIds, sure });
     return "\u0001";
   });
   for (const [words, after, before, titled] of rest.matchAll(WORDED)) {
     const word = (after ?? before ?? titled).toLowerCase();
-    const number = after ? NUMBERS.indexOf(word) : -1;
-    if (number < 0 && (NO_NAME.has(word) || wordsOf(word).length === 0)) continue;
-    const instanceIds = number < 0 ? idsOf(withWord(word)) : numbered(String(number));
+    if (NO_NAME.has(word) || wordsOf(word).length === 0) continue;
+    const instanceIds = idsOf(withWord(word));
     mentions.push({ words: words.replace(/^(?:on|in) /i, ""), instanceIds, sure: true });
   }
   return mentions;

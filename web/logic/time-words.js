@@ -34,6 +34,8 @@ const TERM = String.raw`(?:an? )?(?:${AMOUNT})(?: of| an?| and a half|(?<=ty)[ -
 const LENGTH = String.raw`${TERM}(?:(?:,| and)? ?${TERM}){0,3}(?: and a half)?`;
 const MONTH = `(${MONTHS.map((name) => `${name.slice(0, 3)}(?:${name.slice(3)})?`).join("|")})`;
 const CLOCK = String.raw`(?:\d\d?(?::\d\d){0,2} ?[ap]\.?m\b|\d\d?(?::\d\d){1,2}|noon|midnight)`;
+/** When a message was sent, as Discord, a chat client and the game's log write it before the message. */
+const SENT = new RegExp(String.raw`^(?:.*— ((?:(?:today|yesterday) at )?${CLOCK})\r?\n|\[(${CLOCK})\]|([\d-]+ [\d:]+) \[chat\])`, "i");
 /** What is left of these after reading was probably meant as a time. */
 const TIMELIKE = new RegExp(
   String.raw`(?:\b(?:a few|few|several|some|a while|last|this|next|\d+) )?\b(?:ago|earlier|recently|yesterday|today|` +
@@ -53,6 +55,15 @@ const TIMELIKE = new RegExp(
  *   that look like a time and were not understood, and `rest` the text without those that were.
  */
 export function readTime(text, format, nowMs) {
+  const [heading, ...stamps] = SENT.exec(text.trim()) ?? [];
+  const sentMs = heading ? timeInWords(stamps.join(""), format, nowMs).time?.from : undefined;
+  // The message's own words count from when it was sent, which is the time meant only if they name none.
+  const said = sentMs === undefined ? null : timeInWords(text.trim().slice(heading?.length), format, sentMs);
+  return said?.time ? said : timeInWords(text, format, nowMs);
+}
+
+/** @type {typeof readTime} */
+function timeInWords(text, format, nowMs) {
   let rest = text.replace(/\s+/g, " ").trim();
   /** @type {Take} */
   const take = (pattern) => {
@@ -102,8 +113,10 @@ function stampIn(take) {
  * @param {number} nowMs
  */
 function countedTimeIn(take, nowMs) {
-  const last = take(String.raw`\b(?:last|past|previous) ?(${LENGTH}|hour|hr|minute|day|week|month)(?![a-z])(?! ago)`);
-  if (last) return { from: Math.max(0, nowMs - lengthOf(last[1])), to: nowMs };
+  // Of "2-3 hours" and "an hour or two", the longer counts.
+  const lead = String.raw`\b(?:last|past|previous|within(?: the)?) ?(?:(?:${AMOUNT}) ?(?:(?<!ty)-|–|to|or) ?(?=${AMOUNT}))?`;
+  const last = take(String.raw`${lead}(${LENGTH}|hour|hr|minute|day|week|month)(?![a-z])( or two\b)?(?! ago)`);
+  if (last) return { from: Math.max(0, nowMs - lengthOf(last[1]) * (last[2] ? 2 : 1)), to: nowMs };
   const range = take(String.raw`\b(${AMOUNT}) ?(?:-|–|to|or|and) ?(${AMOUNT}) ?(${UNIT}) ago\b`);
   if (range) {
     const [from, to] = [range[2], range[1]].map((amount) => nowMs - lengthOf(`${amount} ${range[3]}`));

@@ -44,3 +44,8 @@ test("any mix of a report's words gives a period that can be asked about", () =>
     assert.ok(Number.isSafeInteger(from) && Number.isSafeInteger(to) && from >= 0 && from <= to, text);
   }
 });
+
+test("a time in the future gives a period in order, whatever else is in question", () => {
+  const { question, span } = readReport("[gps=1,2] on Server 99 today at 23:00", settingOf(cases[0]));
+  assert.deepEqual([question, span.to - span.from], ["unknownServer", 3_600_000]);
+});
