@@ -28,6 +28,7 @@ export function linkQuestion(model, inquiry, linkedView) {
   /** @param {Link} link */
   function open({ near, period, camera }) {
     visits.close();
+    inquiry.journey.close();
     linked = near ? { near, period, camera } : {};
   }
 

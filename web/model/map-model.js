@@ -169,6 +169,14 @@ export class MapModel {
     this.seek(played?.toMs ?? endOf(world));
   }
 
+  /** Plays or pauses. At the end of a world there is nothing left to play, so it starts over. */
+  togglePlay() {
+    const played = this.world && this.atWorldEnd ? firstPlayed(this.world) : null;
+    if (!played) return this.changeClock((clock, nowMs) => clock.toggle(nowMs));
+    this.#enterSurface(played.surface);
+    this.playFrom(played.fromMs);
+  }
+
   /** Plays the world after this one from its first activity. */
   playNextWorld() {
     const next = worldAt(this.worlds, this.world?.toMs ?? Infinity);

@@ -15,16 +15,22 @@ import { bestFirst, sameName } from "../logic/names.js";
  */
 export function playerFinder(model, inquiry, api, tell) {
   let searches = 0;
+  /** @param {string} playerId */
+  function follow(playerId) {
+    if (!sameName(inquiry.journey.player ?? "", playerId)) inquiry.journey.close();
+    model.follow(playerId);
+  }
+
   return async (name) => {
     const search = ++searches;
     const best = bestFirst(model.roster, name).at(0)?.playerId;
-    if (best !== undefined && (sameName(best, name) || !model.can.history)) return model.follow(best);
+    if (best !== undefined && (sameName(best, name) || !model.can.history)) return follow(best);
     if (!model.can.history) return tell("Nobody by that name is on.");
     // If history cannot say, the journey shows why, which is better than following someone else.
     const answer = await api.players({ player: name }).catch(() => null);
     if (search !== searches) return;
     const recorded = answer?.players.at(0)?.playerId;
-    if (best !== undefined && recorded === undefined && answer?.partial === false) model.follow(best);
+    if (best !== undefined && recorded === undefined && answer?.partial === false) follow(best);
     else inquiry.journey.open(recorded ?? name);
   };
 }

@@ -68,6 +68,7 @@ export function bindReportPanel(model, inquiry, report, closeList) {
     if (tagsIn(text).length === 0) return false;
     dialog.close();
     report.paste(text);
+    if (!model.can.history) toast("Who was here needs a token with the history scope, so the map is live.", 8000);
     search.value = "";
     search.dispatchEvent(new Event("input"));
     // The page's keys are wanted next, and on a phone the room that the keyboard takes.
@@ -82,7 +83,9 @@ export function bindReportPanel(model, inquiry, report, closeList) {
     if (question === "unknownServer") return `No server is known as ${quoted(serverWords)}. Which one is meant?`;
     if (question === "ambiguousServer") return `${quoted(serverWords)} could be more than one server. Which one is meant?`;
     if (question === "future") return `${model.format.full(momentMs ?? span.from)} is in the future. When was it?`;
-    return question ? `Nothing has been recorded on a surface named ${inSentence(surface)}${where}.` : "";
+    if (!question) return "";
+    const place = `a surface named ${inSentence(surface)}${where}`;
+    return model.can.history ? `Nothing has been recorded on ${place}.` : `Nobody is on ${place} now.`;
   }
 
   /** @param {Reading} reading */
@@ -107,7 +110,7 @@ export function bindReportPanel(model, inquiry, report, closeList) {
   }
 
   /** @param {Reading} reading */
-  function notesOf({ tags, tag: gps, places, serverWords, assumed, momentMs, unread }) {
+  function notesOf({ tags, tag: gps, places, serverWords, assumed, span, momentMs, unread }) {
     const { instanceId, time: corrected } = report.corrections;
     const name = nameOf(places[0].instanceId);
     const notes = [];
@@ -119,7 +122,8 @@ export function bindReportPanel(model, inquiry, report, closeList) {
     }
     if (tags.length > 1) notes.push(`Of its ${tags.length} tags, this is ${tagOf(gps)}.`);
     if (assumed.includes("surface")) notes.push("A tag without a surface is on nauvis.");
-    if (inquiry.period !== report.period) return notes;
+    // The viewer may have chosen another period, or an old world, whose last hour is not the report's.
+    if (inquiry.period !== report.period || (inquiry.visits.asked?.span.to ?? Infinity) < span.to) return notes;
     if (unread.length > 0) notes.push(make("span", "failed", `${quoted(unread)} was not understood as a time.`));
     if (assumed.includes("period")) notes.push(`${unread.length > 0 ? "So" : "No time is named, so"} this is the last hour.`);
     else if (momentMs !== null) notes.push(`This is the hour around ${model.format.short(momentMs)}.`);
@@ -146,7 +150,7 @@ export function bindReportPanel(model, inquiry, report, closeList) {
       else openForm(reading);
     }
     show(byId("report-reading"), reading?.question === null);
-    if (!changed(reading, survey.value, survey.error, inquiry.period, model.place, model.format)) return;
+    if (!changed(reading, survey.value, survey.error, inquiry.period, inquiry.visits.asked, model.place, model.format)) return;
     if (reading?.question !== null) return;
     const notes = notesOf(reading);
     if (survey.error !== null) notes.push(make("span", "failed", `The other servers could not be searched. ${survey.error}`));

@@ -26,7 +26,7 @@ export function bindShortcuts(model, inquiry, plan, commands) {
     [["+", "="], () => model.zoom(ZOOM_STEP)],
     [["-", "_"], () => model.zoom(1 / ZOOM_STEP)],
     [["f"], () => model.frameEveryone()],
-    [[" ", "k"], () => model.changeClock((clock, nowMs) => clock.toggle(nowMs))],
+    [[" ", "k"], () => model.togglePlay()],
     [[","], () => model.changeClock((clock, nowMs) => clock.step(-1, nowMs))],
     [["."], () => model.changeClock((clock, nowMs) => clock.step(1, nowMs))],
     [["["], () => model.changeClock((clock) => clock.shiftSpeed(-1))],

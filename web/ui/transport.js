@@ -12,7 +12,7 @@ const TRAILS_MS = [0, 30_000, 120_000, 600_000, 3_600_000];
 /** @param {MapModel} model */
 export function bindTransport(model) {
   const speedField = find("speed", HTMLSelectElement);
-  byId("play").addEventListener("click", () => model.changeClock((clock, nowMs) => clock.toggle(nowMs)));
+  byId("play").addEventListener("click", () => model.togglePlay());
   byId("step-back").addEventListener("click", () => model.changeClock((clock, nowMs) => clock.step(-1, nowMs)));
   byId("step-forward").addEventListener("click", () => model.changeClock((clock, nowMs) => clock.step(1, nowMs)));
   byId("go-live").addEventListener("click", () => model.goLive());

@@ -152,6 +152,20 @@ mapTest("names, keys and clicks do what was meant", async ({ spoor, map }, t) =>
     await page.keyboard.press("Space");
     await map.says("#state", /Replay/i);
   });
+
+  await t.test("a link closes the journey that was open", async () => {
+    await goTo(map, { instance: "7", surface: "nauvis" });
+    await page.locator("#journey").waitFor({ state: "hidden" });
+  });
+
+  await t.test("a search for another player closes it too, so that Esc stops following", async () => {
+    await search("Sam");
+    await map.says("#journey-name", /^Sam$/);
+    await search("bo");
+    await map.shows({ following: "bo" });
+    await page.keyboard.press("Escape");
+    await map.shows({ following: null });
+  });
 });
 
 mapTest("a link opens what its sender saw, or says why not", async ({ spoor, map, browser }, t) => {

@@ -89,6 +89,11 @@ guardedMapTest("a live token gets no timeline, and asks for no history", [], asy
   await map.shows({ mode: "live", instance: "2", players: ["linus"] });
   const besidesTerrain = routesAsked(map).filter((route) => !route.endsWith("/terrain"));
   assert.deepEqual(besidesTerrain, ["v1/access", "v1/live", "v1/revisions"]);
+
+  await map.page.locator("#player-search").fill("[gps=1,2] two hours ago");
+  await map.says("#toast", /Who was here needs .* history scope/);
+  await map.page.locator("#player-search").fill("[gps=1,2,gleba]");
+  await map.says("#toast", /^Nobody is on a surface named gleba now/);
 });
 
 guardedMapTest("a history token opens at the latest activity, with no socket", [], async ({ spoor, map }) => {

@@ -120,6 +120,22 @@ mapTest("an old world is a place of its own", async ({ spoor, map }, t) => {
     await map.page.locator("#skip-idle").click();
   });
 
+  await t.test("Play at its end plays it from its first activity", async () => {
+    await open({ t: SPRING_END });
+    await stopsAtTheEnd();
+    await map.page.locator("#play").click();
+    await map.shows({ world: "spring", surface: "vulcanus", players: ["oldtimer"] });
+    await map.says("#state", /replay/i);
+  });
+
+  await t.test("a report's note does not call its last hour the last hour", async () => {
+    await open();
+    await map.page.locator("#player-search").fill("[gps=0,0]");
+    await map.says("#report-notes", /last hour/);
+    await choose(map, "world", /spring/);
+    await map.says("#report-notes", /on nauvis\.\s*$/);
+  });
+
   await t.test("following a player skips to its end and no further", async () => {
     await open({ t: SPRING + 30_000, follow: "ada" });
     await map.page.locator("#play").click();
