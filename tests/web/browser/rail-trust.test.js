@@ -7,6 +7,9 @@ import { mapTest } from "../harness/map-test.js";
 import { click, copyBlueprint, isLake, move, openPlanner, press, railOf, VIEW } from "../harness/rail-island.js";
 import { eventually } from "../harness/wait.js";
 
+/** Between the panel and the list of players, this leaves room for the island and the uncharted land east of it. */
+const WIDE = { viewport: { width: 1640, height: 760 } };
+
 const says = (map, pattern) => map.says("#rail-status", pattern);
 const statusOf = (map) => map.page.locator("#rail-status").innerText();
 const laid = (map, pieces) => map.says("#rail-pieces", new RegExp(`^${pieces}$`));
@@ -30,7 +33,7 @@ async function layByHand(map) {
 
 /** Each case is a test of its own, and starts from an empty planner on the same server. */
 function cases(name, bodies) {
-  mapTest(name, async ({ spoor, map }, context) => {
+  async function run({ spoor, map }, context) {
     await openPlanner(spoor, map);
     for (const [title, body] of Object.entries(bodies)) {
       await context.test(title, async () => {
@@ -42,7 +45,8 @@ function cases(name, bodies) {
         await body(map, spoor);
       });
     }
-  });
+  }
+  mapTest(name, run, WIDE);
 }
 
 cases("the ends of a line", {
