@@ -18,21 +18,29 @@ export const TROUBLES = {
   unavailable: "The terrain cannot be read just now. Trying again…",
 };
 
-/** @param {Draft} draft */
-export function adviceFor(draft) {
+/** @typedef {{click: string, rotate: string}} Controls What the player has to hand. */
+export const MOUSE = { click: "click", rotate: "R" };
+export const TOUCH = { click: "tap", rotate: "↻" };
+
+/**
+ * @param {Draft} draft
+ * @param {Controls} controls
+ */
+export function adviceFor(draft, { click, rotate }) {
   const { start, manual, pinned, laid, target } = draft;
-  if (!start) return "Pick the start. R rotates it.";
-  if (manual) return laid ? "Each click lays the next few pieces." : "Each click lays a few pieces. R rotates the start.";
+  if (!start) return `Pick the start. ${rotate} rotates it.`;
+  if (manual) return `Each ${click} lays ${laid ? "the next few pieces" : `a few pieces. ${rotate} rotates the start`}.`;
   if (laid && !(pinned && target)) return "Pick a spot to go on to.";
-  return `${pinned ? "Pick a spot to move the end" : "Pick the end"}. R rotates ${draft.turnsStart ? "the start" : "it"}.`;
+  return `${pinned ? "Pick a spot to move the end" : "Pick the end"}. ${rotate} rotates ${draft.turnsStart ? "the start" : "it"}.`;
 }
 
 /**
  * What is wrong, and each change that the server found to help.
  * @param {RailRefusal} refusal
  * @param {Draft} draft
+ * @param {Controls} controls
  */
-export function refusalWords({ reason, hints = [] }, draft) {
+export function refusalWords({ reason, hints = [] }, draft, { rotate }) {
   const canTurn = hints.includes("turnStart") && turnableEnd(draft) === "start";
   const atStart = hints.includes("turnStart") ? "there is no room ahead of it." : "no rail fits there.";
   /** @type {Record<string, string>} */
@@ -43,8 +51,8 @@ export function refusalWords({ reason, hints = [] }, draft) {
     limit: "No way was found that far. Try a nearer end, and go on from there.",
   };
   const remedies = [
-    canTurn && "Rotate it with R.",
-    hints.includes("turnEnd") && turnableEnd(draft) === "end" && "Rotate the end with R.",
+    canTurn && `Rotate it with ${rotate}.`,
+    hints.includes("turnEnd") && turnableEnd(draft) === "end" && `Rotate the end with ${rotate}.`,
     hints.includes("allowUncharted") && "Uncharted land is blocked unless you allow it.",
     reason === "startBlocked" && draft.laid && "Undo the last pieces, or clear it.",
   ];

@@ -4,7 +4,8 @@ import { Held } from "../api/held.js";
 import { awaitsLeg, blankDraft, isOffering, replanned, rotated, snappedEnds } from "../logic/rail-draft.js";
 import { turnableEnd, withGeometry, withManual } from "../logic/rail-draft.js";
 import { isSameLine, MAX_PIECES } from "../logic/rail-line.js";
-import { adviceFor, blockedWords, LOST, refusalWords, TOO_LONG, TROUBLES, unchartedWords } from "../logic/rail-words.js";
+import { adviceFor, blockedWords, refusalWords, unchartedWords } from "../logic/rail-words.js";
+import { LOST, MOUSE, TOO_LONG, TOUCH, TROUBLES } from "../logic/rail-words.js";
 import { counted } from "../logic/wording.js";
 import { tryToCopy } from "./clipboard.js";
 import { byId, find, make, setAttribute, setOutcome, setText, show } from "./dom.js";
@@ -28,6 +29,8 @@ export function bindRailPanel(plan, api) {
   const blueprint = new Held(api.revisions, tellOfCopy);
   const uncharted = find("rail-uncharted", HTMLInputElement);
   const field = find("rail-blueprint", HTMLInputElement);
+  const coarse = matchMedia("(pointer: coarse)");
+  const controls = () => (coarse.matches ? TOUCH : MOUSE);
   /** @type {{outcome: unknown, localMs: number}} The last time that no answer was owed, or that one came. */
   let heard = { outcome: null, localMs: 0 };
   /** Copy was pressed, and waits for the line to catch up with the cursor. */
@@ -66,7 +69,7 @@ export function bindRailPanel(plan, api) {
     if (trouble) return lost ? LOST : TROUBLES[trouble];
     if (line && line.pieces.length > MAX_PIECES) return TOO_LONG;
     if (check.blocked.length > 0) return blockedWords(check.blocked);
-    if (draft?.outcome?.refusal && !slow) return refusalWords(draft.outcome.refusal, draft);
+    if (draft?.outcome?.refusal && !slow) return refusalWords(draft.outcome.refusal, draft, controls());
     return lost ? LOST : null;
   }
 
@@ -76,7 +79,7 @@ export function bindRailPanel(plan, api) {
     const told = (/** @type {string} */ text) => (news ? `${news} ${text}` : text);
     const wrong = problem(slow);
     const doubt = draft && !draft.allowUncharted && check.uncharted.length > 0 ? `${unchartedWords(check.uncharted)} ` : "";
-    const advice = !draft ? "Loading…" : slow ? "Searching…" : doubt + adviceFor(draft);
+    const advice = !draft ? "Loading…" : slow ? "Searching…" : doubt + adviceFor(draft, controls());
     setOutcome(byId("rail-status"), wrong && told(wrong), told(advice));
   }
 

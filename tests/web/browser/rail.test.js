@@ -277,7 +277,7 @@ mapTest(
 
 mapTest(
   "a phone plans by touch",
-  async ({ spoor, map }) => {
+  async ({ spoor, map }, context) => {
     const tap = async (x, y) => map.page.touchscreen.tap(...(await map.pointAt(x, y)));
     await chart(spoor);
     await map.open(spoor.url, { ...PLACE, x: 10, y: 40, zoom: 2 });
@@ -289,6 +289,29 @@ mapTest(
     await map.page.locator("#rail-manual").tap();
     await tap(60, 41);
     await hasPieces(map, 45, 0);
+
+    await context.test("and is told of no key or click", async () => {
+      const status = map.page.locator("#rail-status");
+      assert.equal(await status.innerText(), "Each tap lays the next few pieces.");
+      await press(map, "Clear");
+      await press(map, "Ghost");
+      await map.says("#rail-status", /^Pick the start\. ↻ rotates it\.$/);
+      await tap(-22, 1);
+      await tap(60, 1);
+      await map.says("#rail-status", /^The start is blocked: .* Rotate it with ↻\.$/);
+    });
+
+    await context.test("and sees the way out of a blocked line without scrolling", async () => {
+      await map.page.setViewportSize({ width: 320, height: 568 });
+      await map.open(spoor.url, { ...PLACE, rail: "2.0_-40_1_e_40_AAAAAAA" });
+      await map.says("#rail-status", /The line is blocked/);
+      await map.page.locator("#rail-controls").evaluate((controls) => controls.scrollTo(0, 0));
+      const [button, room] = [await map.page.locator("#rail-replan").boundingBox(), await map.page.locator("#rail-controls").boundingBox()];
+      assert.ok(button.y + button.height <= room.y + room.height + 1, JSON.stringify({ button, room }));
+      await map.page.touchscreen.tap(button.x + button.width / 2, button.y + button.height / 2);
+      await map.says("#rail-status", /^40 laid pieces were removed/);
+      await map.page.locator("#rail-copy").waitFor();
+    });
   },
   { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true },
 );
