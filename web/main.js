@@ -2,6 +2,7 @@
 // fetched with one token is left for the next. The view survives in the URL.
 
 import { ApiClient } from "./api/client.js";
+import { railStore } from "./api/rail-store.js";
 import { TokenStore } from "./api/token-store.js";
 import { abilitiesOf } from "./logic/access.js";
 import { messageOf } from "./logic/wording.js";
@@ -25,7 +26,9 @@ const stop = startMap(connect(token), access, { signIn, signOut, accessChanged }
 
 // Signing out of a remembered token signs out every tab that uses it.
 addEventListener("storage", ({ key, oldValue }) => {
-  if (key === store.key && token !== null && oldValue === token) restart();
+  if (key !== store.key || token === null || oldValue !== token) return;
+  railStore.clear();
+  restart();
 });
 
 async function admit() {
@@ -70,7 +73,8 @@ async function signIn() {
 function signOut() {
   store.clear();
   stop();
-  // The fragment names places and a player.
+  // Railways name places, and so does the fragment, which may also name a player.
+  railStore.clear();
   history.replaceState(null, "", location.pathname + location.search);
   location.reload();
 }

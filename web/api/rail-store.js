@@ -11,5 +11,10 @@ export const railStore = {
   /** @type {(name: string, value: unknown) => void} */
   write: (name, value) => void tryStorage(() => sessionStorage.setItem(PREFIX + name, JSON.stringify(value))),
 
+  clear: () =>
+    void tryStorage(() => {
+      for (const key of Object.keys(sessionStorage)) if (key.startsWith(PREFIX)) sessionStorage.removeItem(key);
+    }),
+
   wasReloaded: () => performance.getEntriesByType("navigation").some((entry) => "type" in entry && entry.type === "reload"),
 };

@@ -85,9 +85,9 @@ export class RailPlan {
 
   /** @param {boolean} shown */
   show(shown) {
+    if (shown || railStore.read("shown")) railStore.write("shown", shown);
     this.shown = shown;
     this.damage = null;
-    railStore.write("shown", shown);
     if (shown && !samePlace(this.#here?.place ?? null, this.#model.place)) this.#here = null;
     this.#publish();
     this.#model.changed();

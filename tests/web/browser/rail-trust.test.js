@@ -4,11 +4,8 @@ import assert from "node:assert/strict";
 
 import { position, shore } from "../harness/events.js";
 import { mapTest } from "../harness/map-test.js";
-import { click, copyBlueprint, isLake, move, openPlanner, press, railOf, VIEW } from "../harness/rail-island.js";
+import { click, copyBlueprint, isLake, move, openPlanner, press, railOf, VIEW, WIDE } from "../harness/rail-island.js";
 import { eventually } from "../harness/wait.js";
-
-/** Between the panel and the list of players, this leaves room for the island and the uncharted land east of it. */
-const WIDE = { viewport: { width: 1640, height: 760 } };
 
 const says = (map, pattern) => map.says("#rail-status", pattern);
 const statusOf = (map) => map.page.locator("#rail-status").innerText();

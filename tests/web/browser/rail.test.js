@@ -6,7 +6,7 @@ import { minutesAgo, position, shore, walk } from "../harness/events.js";
 import { MapPage } from "../harness/map-page.js";
 import { guardedMapTest, mapTest } from "../harness/map-test.js";
 import { arrives, chart, click, copyBlueprint, crossLake, end, entitiesOf, hasPieces, isLake } from "../harness/rail-island.js";
-import { move, openPlanner, PLACE, press, railOf, sockets, startEastwards, VIEW } from "../harness/rail-island.js";
+import { move, openPlanner, PLACE, press, railOf, sockets, startEastwards, VIEW, WIDE } from "../harness/rail-island.js";
 import { eventually } from "../harness/wait.js";
 
 mapTest("the line follows the cursor round a lake, rotates, is pinned, and becomes a blueprint", async ({ spoor, map }) => {
@@ -103,7 +103,7 @@ mapTest("a blocked end says why, and uncharted land can be allowed", async ({ sp
   await click(map, 0, 1);
   await move(map, 50, 1);
   await map.says("#rail-status", /^The start is blocked: no rail fits there/);
-});
+}, WIDE);
 
 mapTest("a link draws the same line with no socket, over the heatmap and at any zoom", async ({ spoor, map }) => {
   const { page } = map;
@@ -132,7 +132,8 @@ mapTest("a link draws the same line with no socket, over the heatmap and at any 
     });
   }
   await map.open(spoor.url, { ...PLACE, rail });
-  await map.until(({ view }) => assert.ok(view.zoom < 30 && Math.abs(view.x) < 1));
+  await map.until(({ view }) => assert.ok(view.zoom < 30));
+  await map.framesOn(0, (1 + y) / 2);
   assert.equal(sockets(map), 1);
 });
 

@@ -196,11 +196,11 @@ mapTest("the dimmer works from the keyboard, turns terrain off, and is remembere
 mapTest("a surface without players opens on its terrain, until one comes", async ({ spoor, map }) => {
   await spoor.send(block(100, -50, 8, GREEN));
   await map.open(spoor.url, HERE);
-  await map.until(({ view }) => assert.deepEqual([view.x, view.y], [3328, -1472]));
+  await map.framesOn(3328, -1472);
   await showsColours(map, [3210, -1590, "green"], [3445, -1355, "green"]);
   await map.says("#notice", /Nobody is here now/);
   await spoor.send([position("ada", 3, 4)]);
-  await map.until(({ view }) => assert.deepEqual([view.x, view.y], [3, 4]));
+  await map.framesOn(3, 4);
 });
 
 mapTest("a reset replaces the terrain, and playback shows the world of its time", async ({ spoor, map }) => {

@@ -105,6 +105,14 @@ export class MapPage {
     return [box.x + box.width / 2 + (x - view.x) * view.zoom, box.y + box.height / 2 + (y - view.y) * view.zoom];
   }
 
+  /** Waits until a tile is in the middle of the part of the map that nothing covers. */
+  framesOn(x, y) {
+    return eventually(async () => {
+      const [[left, top], box] = [await this.pointAt(x, y), await this.page.locator("#visible-part").boundingBox()];
+      assertNear({ x: left, y: top }, { x: box.x + box.width / 2, y: box.y + box.height / 2 }, 1);
+    });
+  }
+
   /** The `[red, green, blue]` of some device pixels in a row, from a spot rightwards. */
   async pixelsAt(x, y, count = 1) {
     const bytes = await this.page.evaluate(

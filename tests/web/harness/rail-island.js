@@ -58,6 +58,9 @@ export async function crossLake(map) {
   return arrives(map, end(50, 1, "e"));
 }
 
+/** Between the panel and the list of players, this leaves room for the island and the uncharted land east of it. */
+export const WIDE = { viewport: { width: 1640, height: 760 } };
+
 export const entitiesOf = (text) => JSON.parse(inflateSync(Buffer.from(text.slice(1), "base64"))).blueprint.entities;
 
 export async function copyBlueprint(map, pieces) {
