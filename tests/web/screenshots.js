@@ -15,7 +15,7 @@ const SERVER = "Main Bus";
 const FILL_GAP_MS = 10_000;
 const FILL_PATIENCE_MS = 600_000;
 /** Either side of the lake south of the demo's main base. */
-const LINE = { from: [-34, 191], to: [106, 225] };
+const LINE = { from: [-18, 197], to: [106, 225] };
 
 /** Opens a view of the demo's main base, takes a picture of what `prepare` returns, and closes the tab. */
 async function shoot(name, view, prepare) {
