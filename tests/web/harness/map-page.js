@@ -109,7 +109,9 @@ export class MapPage {
   framesOn(x, y) {
     return eventually(async () => {
       const [[left, top], box] = [await this.pointAt(x, y), await this.page.locator("#visible-part").boundingBox()];
-      assertNear({ x: left, y: top }, { x: box.x + box.width / 2, y: box.y + box.height / 2 }, 1);
+      assertNear({ x: left, y: 0 }, { x: box.x + box.width / 2, y: 0 }, 1);
+      // The map does not hop when a banner comes or goes afterwards, which moves the middle by half of its height.
+      assertNear({ x: 0, y: top }, { x: 0, y: box.y + box.height / 2 }, 40);
     });
   }
 
