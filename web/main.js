@@ -59,6 +59,7 @@ async function resume() {
 async function signIn() {
   const { live, history } = abilitiesOf(access.scopes);
   let reason = "Paste the token to use from now on.";
+  if (!access.actions) reason = "Paste a token with the history scope to see who removed and built what.";
   if (!history) reason = "Paste a token with the history scope to play back the past.";
   if (!live) reason = "Paste a token with the live scope to see players as they move.";
   let problem = null;

@@ -20,6 +20,7 @@ import { bindDownloads } from "./ui/downloads.js";
 import { bindHeader } from "./ui/header.js";
 import { bindHeatLegend } from "./ui/heat-legend.js";
 import { bindInspector } from "./ui/inspector.js";
+import { bindInvitation } from "./ui/invitation.js";
 import { bindJourneyPanel } from "./ui/journey-panel.js";
 import { bindStage } from "./ui/map-stage.js";
 import { bindNotices } from "./ui/notices.js";
@@ -31,6 +32,7 @@ import { bindRailTool } from "./ui/rail-tool.js";
 import { bindRecorder } from "./ui/recorder.js";
 import { bindReportPanel } from "./ui/report-panel.js";
 import { bindShortcuts } from "./ui/shortcuts.js";
+import { bindSuspectList } from "./ui/suspect-list.js";
 import { bindTerrainControls } from "./ui/terrain-controls.js";
 import { bindTimeline } from "./ui/timeline.js";
 import { toast } from "./ui/toast.js";
@@ -51,9 +53,9 @@ const POLL_GAP_MS = 250;
  * @returns {() => void} Stops and hides the map for good, with its view left in the URL.
  */
 export function startMap(api, access, commands) {
-  const can = abilitiesOf(access.scopes);
+  const can = { ...abilitiesOf(access.scopes), actions: access.actions };
   // The style sheet hides by this, and the canvases need their sizes before the first frame.
-  document.body.dataset.can = [can.live && "live", can.history && "history"].filter(Boolean).join(" ");
+  document.body.dataset.can = [can.live && "live", can.history && "history", can.actions && "actions"].filter(Boolean).join(" ");
 
   const stopped = new AbortController();
   api.revisions.follow(api.latestRevisions, stopped.signal);
@@ -90,7 +92,9 @@ export function startMap(api, access, commands) {
     bindTransport(model),
     bindPeriodFields(inquiry),
     bindReportPanel(model, inquiry, report, players.close),
+    bindInvitation(model, report, access.demoReport),
     bindVisitsPanel(model, inquiry, report),
+    bindSuspectList(model, inquiry),
     bindJourneyPanel(model, inquiry, players.close),
     bindHeatLegend(inquiry),
     bindDownloads(model, inquiry, api),

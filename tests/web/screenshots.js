@@ -53,15 +53,22 @@ try {
   browser = await launchChromium();
   await filledIn(beganMs);
 
-  await shoot("map.png", { x: 0, y: -30, zoom: 0.67 }, async ({ page }) => {
-    const trails = page.waitForResponse(/v1\/paths/);
-    await page.locator("#trails").selectOption({ label: "10 min" });
-    await (await trails).finished();
+  await shoot("map.png", { x: 0, y: -30, zoom: 0.67 }, async (map) => {
+    const { page } = map;
+    await page.locator("#invitation-accept").click();
+    await page.locator("#suspects-list .replay").first().click();
+    // The griefer's camera is still on the second block, just after wrecking it.
+    const wrecked = ({ actions }) => new Set(actions.filter(({ action }) => action === "deconstructed").map(({ x }) => x));
+    const { timeMs } = await map.until((state) => assert.ok(wrecked(state).size === 2));
+    await page.locator("#play").click();
+    await map.seek(Math.ceil(timeMs / 1000) * 1000);
+    await page.mouse.move(0, 0);
     await page.waitForLoadState("networkidle");
   });
 
   await shoot("rail.png", { x: 36, y: 205, zoom: 3 }, async (map) => {
     const { page } = map;
+    await page.locator("#invitation-close").click();
     await page.locator("#rail-button").click();
     await map.says("#rail-status", /start/);
     for (const end of [LINE.from, LINE.to]) await page.mouse.click(...(await map.pointAt(...end)));

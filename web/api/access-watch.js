@@ -37,7 +37,7 @@ export class AccessWatch {
 
   /** @param {number} nowMs The server's time. */
   async poll(nowMs) {
-    const { scopes, expiresMs, signIn } = this.#access;
+    const { scopes, actions, expiresMs, signIn } = this.#access;
     const due = this.#doubted || (signIn && nowMs >= Math.min(this.#routineMs, expiresMs ?? Infinity));
     if (!due || this.#busy || Math.abs(nowMs - this.#askedMs) < GAP_MS) return;
     this.#busy = true;
@@ -45,7 +45,7 @@ export class AccessWatch {
     this.#askedMs = nowMs;
     this.#routineMs = nowMs + ROUTINE_MS;
     const changed = await this.#api.access().then(
-      (latest) => latest.scopes.toSorted().join() !== scopes.toSorted().join(),
+      (latest) => latest.scopes.toSorted().join() !== scopes.toSorted().join() || latest.actions !== actions,
       // A server that is away has signed nobody out.
       (error) => error instanceof ApiError && error.status === 401,
     );

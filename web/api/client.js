@@ -7,7 +7,7 @@ import { Revisions } from "./revisions.js";
 /** @import { Query, Transport } from "./http.js" */
 /** @import { Access, Activity, Filter, Instance, NearQuery, PathsPage, PathsQuery, Place } from "./types.js" */
 /** @import { Gap, HeatGrid, Heatmap, PlayerTotals, Stay, TerrainSummary, Tile, Visit } from "./types.js" */
-/** @import { RailCode, RailTable, RevisionsAnswer } from "./types.js" */
+/** @import { Action, Involved, RailCode, RailTable, RevisionsAnswer } from "./types.js" */
 /** @import { Address } from "../logic/tiles.js" */
 
 /**
@@ -48,11 +48,17 @@ export class ApiClient {
   /** @type {() => Promise<{instances: Instance[], partial: boolean}>} */
   instances = () => this.#json("v1/instances");
 
-  /** @type {Route<Filter & {from?: number, to?: number, step?: number}, Activity>} */
+  /** @type {Route<Filter & {from?: number, to?: number, step?: number, of?: "removals"}, Activity>} */
   activity = (query, signal) => this.#json("v1/activity", withWindow(query), signal);
 
   /** @type {Route<NearQuery, {visits: Visit[], gaps: Gap[], partial: boolean, next?: string}>} */
   near = (query, signal) => this.#json("v1/near", withWindow(query), signal);
+
+  /** @type {Route<NearQuery, {players: Involved[], gaps: Gap[], partial: boolean, next?: string}>} */
+  incident = (query, signal) => this.#json("v1/incident", withWindow(query), signal);
+
+  /** @type {Route<PathsQuery & {action?: string}, {actions: Action[], partial: boolean, next?: string}>} */
+  actions = (query, signal) => this.#json("v1/actions", withWindow(query), signal);
 
   /** @type {Route<Filter & {from?: number, to?: number}, {players: PlayerTotals[], partial: boolean}>} */
   players = (query, signal) => this.#json("v1/players", withWindow(query), signal);
@@ -61,7 +67,7 @@ export class ApiClient {
   journey = ({ player, ...query }, signal) =>
     this.#json(`v1/players/${encodeURIComponent(player)}/journey`, withWindow(query), signal);
 
-  /** @type {Route<Filter & HeatGrid & {from: number, to: number}, Heatmap>} */
+  /** @type {Route<Filter & HeatGrid & {from: number, to: number, of?: string}, Heatmap>} */
   heatmap = (query, signal) => this.#json("v1/heatmap", withWindow(query), signal);
 
   /** @type {Route<PathsQuery, PathsPage>} */
@@ -74,8 +80,8 @@ export class ApiClient {
   };
 
   /**
-   * One page of paths or visits as CSV. The pages of an answer join into one file.
-   * @param {"paths" | "near"} route
+   * One page of paths, visits or suspects as CSV. The pages of an answer join into one file.
+   * @param {"paths" | "near" | "incident"} route
    * @param {PathsQuery | NearQuery} query
    * @param {AbortSignal} signal
    */

@@ -39,8 +39,19 @@ export async function fetchPaths(api, query, signal) {
 }
 
 /**
+ * Everyone who acted in a circle or passed it, in the server's ranking.
+ * @param {Pick<ApiClient, "incident">} api
+ * @param {NearQuery} query
+ * @param {AbortSignal} signal
+ */
+export async function fetchIncident(api, query, signal) {
+  const { pages, ...caveats } = await allPages((cursor) => api.incident({ ...query, cursor }, signal));
+  return { players: pages.flatMap(({ players }) => players), gaps: pages[0].gaps, ...caveats };
+}
+
+/**
  * @param {ApiClient} api
- * @param {"paths" | "near"} route
+ * @param {"paths" | "near" | "incident"} route
  * @param {PathsQuery | NearQuery} query
  * @param {AbortSignal} signal
  */

@@ -22,7 +22,7 @@
 
 /** @typedef {Filter & {x: number, y: number, radius: number, from: number, to: number, cursor?: string}} NearQuery */
 
-/** @typedef {{fromMs: number, toMs: number, players: number, playerMs: number}} Bucket */
+/** @typedef {{fromMs: number, toMs: number, players: number, playerMs: number, removed?: number}} Bucket */
 
 /** @typedef {{stepMs: number, buckets: Bucket[], partial: boolean}} Activity */
 
@@ -40,9 +40,33 @@
 
 /** @typedef {{playerId: string, kind: string, worldId?: string, enterMs: number, exitMs: number, closestMs: number, distance: number}} Visit */
 
-/** @typedef {{fromMs: number, toMs: number, reasons?: string[]}} Gap A time when a visit may have gone unseen. */
+/** @typedef {{fromMs: number, toMs: number, reasons?: string[]}} Gap A time when a visit or an action may have gone unseen. */
 
-/** @typedef {Place & {kind: string, startMs: number, endMs: number | null, endReason: string | null, distance: number}} Stay */
+/** @typedef {{action: string, target?: string, owner?: string, count: number}} Tally */
+
+/** @typedef {Presence & Tally & {x: number, y: number, area?: number[], remote?: boolean, timeMs: number}} Action */
+
+/**
+ * A row of an incident: a player who acted in its circle, or passed it.
+ * @typedef {object} Involved
+ * @property {string} playerId
+ * @property {number} removed
+ * @property {number} removedOfOthers
+ * @property {number} remote How many of `removed` were removed from remote view.
+ * @property {number} built
+ * @property {Tally[]} targets
+ * @property {number} visits
+ * @property {number} firstMs
+ * @property {number} lastMs
+ * @property {number} [firstRemovalMs]
+ * @property {number} [lastRemovalMs]
+ * @property {number} firstSeenMs Anywhere in the cluster.
+ * @property {Place & {x: number, y: number, timeMs: number, worldId?: string}} moment Their first removal, or else action, or else visit.
+ */
+
+/** @typedef {Place & {kind: string, startMs: number, endMs: number | null, endReason: string | null, distance: number} & StayCounts} Stay */
+
+/** @typedef {{removed?: number, built?: number}} StayCounts */
 
 /** @typedef {{online: boolean, firstSeenMs: number, lastSeenMs: number}} Sighting */
 
@@ -50,7 +74,7 @@
 
 /** @typedef {{cell: number, minX: number, minY: number, maxX: number, maxY: number}} HeatGrid */
 
-/** @typedef {Coverage & {cell: number, cells: [x: number, y: number, ms: number][]}} Heatmap */
+/** @typedef {Coverage & {cell: number, cells: [x: number, y: number, amount: number][]}} Heatmap */
 
 /** @typedef {{left: number, top: number, right: number, bottom: number}} Bounds Right and bottom are outside. */
 
@@ -103,6 +127,8 @@
  * @property {string | null} tokenId
  * @property {number | null} expiresMs
  * @property {boolean} signIn False if the server has no secret.
+ * @property {boolean} actions Whether the caller may see them.
+ * @property {string} [demoReport] A player's report of the demo's incident.
  * @property {number} nowMs The server's time to within a second, from the answer's `Date` header.
  */
 

@@ -21,14 +21,14 @@ export function drawHeat({ context }, view, { heat }) {
 }
 
 /** @param {Heat} heat */
-function paint({ grid: { cell, minX, minY, maxX, maxY }, cells, mostMs }) {
+function paint({ grid: { cell, minX, minY, maxX, maxY }, cells, least, most }) {
   const [width, height] = [maxX - minX, maxY - minY].map((tiles) => Math.max(1, Math.ceil(tiles / cell)));
   return paintSprite(width, height, 1, (context) => {
     const image = context.createImageData(width, height);
-    for (const [x, y, ms] of cells) {
+    for (const [x, y, amount] of cells) {
       const [column, row] = [Math.round((x - minX) / cell), Math.round((y - minY) / cell)];
       if (column < 0 || row < 0 || column >= width || row >= height) continue;
-      image.data.set(heatColour(ms, mostMs), 4 * (row * width + column));
+      image.data.set(heatColour(amount, most, least), 4 * (row * width + column));
     }
     context.putImageData(image, 0, 0);
   });

@@ -1,6 +1,7 @@
 // Draws a scene as a stack of layers. To show something new on the map, write a layer and put it in the stack.
 
 import { backdropLayer } from "./backdrop.js";
+import { drawDeedCaptions, drawDeeds } from "./deeds.js";
 import { drawGrid, drawGround, drawTerrain } from "./ground.js";
 import { drawHeat } from "./heat.js";
 import { labelLayer } from "./labels.js";
@@ -14,7 +15,8 @@ import { drawTrails } from "./trails.js";
 /** @returns {Layer} The whole map. */
 export function createRenderer() {
   const backdrop = backdropLayer(stack(drawGround, drawTerrain, drawGrid));
-  return stack(backdrop, drawHeat, drawArea, drawTrails, drawRail, playerLayer(), drawPointers, labelLayer());
+  const shapes = stack(drawHeat, drawArea, drawTrails, drawRail, drawDeeds, playerLayer(), drawPointers);
+  return stack(backdrop, shapes, labelLayer(), drawDeedCaptions);
 }
 
 /**

@@ -1,6 +1,7 @@
-// The timeline's picture: bars for how many were on, ticks, resets, and the playhead.
+// The timeline's picture: bars for how many were on, marks for removals, ticks, resets, and the playhead.
 
 import { fillRect, fitted, FONT } from "./canvas.js";
+import { REMOVAL_COLOUR } from "./deeds.js";
 
 /** @import { Bucket, World } from "../api/types.js" */
 /** @import { TimeAxis } from "../logic/time-axis.js" */
@@ -18,6 +19,7 @@ const NAME_PIXELS = 40;
 /**
  * @typedef {object} AxisState
  * @property {Bucket[]} buckets
+ * @property {Bucket[]} removals
  * @property {World[]} worlds
  * @property {World | null} world The one on view.
  * @property {TimeFormat} format
@@ -32,7 +34,7 @@ const NAME_PIXELS = 40;
  * @param {TimeAxis} axis
  * @param {AxisState} state
  */
-export function drawTimeAxis(canvas, axis, { buckets, worlds, world, format, timeMs, nowMs, live, hoverMs }) {
+export function drawTimeAxis(canvas, axis, { buckets, removals, worlds, world, format, timeMs, nowMs, live, hoverMs }) {
   const context = canvas.begin();
   const { width, height } = canvas;
   const floor = height - RULER_HEIGHT;
@@ -59,6 +61,16 @@ export function drawTimeAxis(canvas, axis, { buckets, worlds, world, format, tim
     const tall = canvas.snap(Math.max(3, (bucket.players / most) * (floor - TOP)));
     const colour = bucket.fromMs <= timeMs ? "#9c6a2e" : "#4a4741";
     fillRect(context, colour, left, floor - tall, Math.max(1, span >= 3 ? span - 1 : span), tall);
+  }
+
+  // Some mining goes on all the time. A square root keeps it in sight, and still lets a wrecking stand out.
+  const marked = removals.filter(({ fromMs, toMs, removed }) => removed && toMs > axis.fromMs && fromMs < axis.toMs);
+  const worst = Math.max(...marked.map(({ removed = 0 }) => removed));
+  for (const { fromMs, toMs, removed = 0 } of marked) {
+    const tall = canvas.snap(Math.max(2, Math.sqrt(removed / worst) * (floor - TOP)));
+    const [left, wide] = [xOf(fromMs), Math.max(2, xOf(Math.min(toMs, nowMs)) - xOf(fromMs) - 1)];
+    fillRect(context, "#131314", left, floor - tall - 1, wide, 1);
+    fillRect(context, REMOVAL_COLOUR, left, floor - tall, wide, tall);
   }
 
   // Other worlds have no bars, and are veiled so that they do not look unplayed.

@@ -1,6 +1,6 @@
 // What a viewer's scopes let the map do, and the words for a token that is of no use.
 
-/** @typedef {{live: boolean, history: boolean}} Abilities */
+/** @typedef {{live: boolean, history: boolean, actions?: boolean}} Abilities */
 
 /** @param {string[]} scopes */
 export function abilitiesOf(scopes) {

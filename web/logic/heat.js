@@ -6,7 +6,7 @@ import { WORLD_EDGE } from "./viewport.js";
 /** @import { Heatmap, HeatGrid } from "../api/types.js" */
 /** @import { Viewport } from "./viewport.js" */
 
-/** @typedef {{grid: HeatGrid, cells: Heatmap["cells"], mostMs: number}} Heat */
+/** @typedef {{grid: HeatGrid, cells: Heatmap["cells"], least: number, most: number}} Heat The ends of its scale, in ms or things. */
 
 /** From cold to hot. It rises in lightness, so it reads without telling hues apart. The legend's style repeats it. */
 const RAMP = [
@@ -16,7 +16,9 @@ const RAMP = [
   [251, 164, 40],
   [252, 250, 170],
 ];
-export const LEAST_MS = 100;
+const LEAST_MS = 100;
+/** What a heatmap can be of, each with the amount that has the coldest colour. */
+export const LEAST = { time: LEAST_MS, removals: 1, built: 1 };
 const CELL_PIXELS = 8;
 const LARGEST_CELL = 1024;
 /** Edges are on multiples of this many cells, so a small pan asks nothing new. */
@@ -39,12 +41,13 @@ export function gridFor(view) {
 
 /**
  * On a logarithmic scale, or one idle player would outshine every road.
- * @param {number} ms
- * @param {number} mostMs Above `LEAST_MS`.
+ * @param {number} amount
+ * @param {number} most Above `least`.
+ * @param {number} [least]
  * @returns {number[]} Red, green, blue and alpha, from 0 to 255.
  */
-export function heatColour(ms, mostMs) {
-  const share = clamp(Math.log(ms / LEAST_MS) / Math.log(mostMs / LEAST_MS), 0, 1);
+export function heatColour(amount, most, least = LEAST_MS) {
+  const share = clamp(Math.log(amount / least) / Math.log(most / least), 0, 1);
   const along = share * (RAMP.length - 1);
   const stop = Math.min(RAMP.length - 2, Math.floor(along));
   const mixed = RAMP[stop].map((from, channel) => from + (RAMP[stop + 1][channel] - from) * (along - stop));

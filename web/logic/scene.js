@@ -4,6 +4,7 @@ import { castAt } from "./paths.js";
 import { samePlace } from "./places.js";
 
 /** @import { Bounds, Place, Session, World } from "../api/types.js" */
+/** @import { Deed } from "./actions.js" */
 /** @import { Colours } from "./colours.js" */
 /** @import { Heat } from "./heat.js" */
 /** @import { Cast, Player, Trail } from "./paths.js" */
@@ -32,6 +33,7 @@ import { samePlace } from "./places.js";
  * @property {number} timeMs
  * @property {Player[]} players
  * @property {Trail[]} trails
+ * @property {Deed[]} deeds
  * @property {Colours} colours
  * @property {number} trailMs How far back trails are drawn.
  * @property {number} fullTrailMs How far back for the followed or highlighted player, whom a crowd does not cut short.
@@ -61,7 +63,7 @@ const NEAR_PIXELS = 120;
 
 /**
  * @param {Setting} setting
- * @param {Cast} cast
+ * @param {Cast & {deeds?: Deed[]}} cast
  * @param {number} timeMs
  * @returns {Scene}
  */
@@ -71,11 +73,11 @@ export function composeScene(setting, cast, timeMs) {
   const fullTrailMs = Math.max(0, Math.min(setting.trailMs, timeMs - (setting.world?.fromMs || -Infinity)));
   colours.meet(cast.trails.map(({ playerId }) => playerId));
   const { trails, trailMs } = thinTrails(cast, fullTrailMs, setting.view);
-  const { players } = cast;
+  const { players, deeds = [] } = cast;
   const area = samePlace(overlay.area?.place ?? null, place) ? overlay.area : null;
   const terrain = samePlace(overlay.terrain?.place ?? null, place) ? overlay.terrain : null;
   const overlaid = { ...overlay, area, terrain, cameras: camerasAt(setting, timeMs) };
-  return { place, timeMs, players, trails, trailMs, fullTrailMs, colours, following, highlighted, pin, cursor, ...overlaid };
+  return { place, timeMs, players, trails, deeds, trailMs, fullTrailMs, colours, following, highlighted, pin, cursor, ...overlaid };
 }
 
 /**

@@ -1,7 +1,7 @@
-// Where time was spent: the heatmap of what is in view.
+// Where time was spent, or things were removed or built: the heatmap of what is in view.
 
 import { Held } from "../api/held.js";
-import { gridFor } from "../logic/heat.js";
+import { gridFor, LEAST } from "../logic/heat.js";
 import { coverageOf } from "../logic/lacks.js";
 import { filterOf } from "../logic/places.js";
 
@@ -14,6 +14,8 @@ const PACE = { minGapMs: 500, maxAgeMs: 30_000 };
 
 export class HeatQuestion {
   on = false;
+  /** @type {keyof typeof LEAST} */
+  of = "time";
   /** @type {Held<Heat & {partial: boolean}>} */
   answer;
 
@@ -42,20 +44,28 @@ export class HeatQuestion {
     this.#model.changed();
   }
 
+  /** @param {keyof typeof LEAST} of */
+  choose(of) {
+    this.of = of;
+    this.answer.drop();
+    this.#model.changed();
+  }
+
   /**
-   * @param {string | null} player Whose time it shows, or null for everyone's.
+   * @param {string | null} player Whose it is, or null for everyone's.
    * @param {number} localMs
    */
   poll(player, localMs) {
     const { place, view, world } = this.#model;
     if (!this.on || !place) return;
     const { period, span } = this.#when;
-    const filter = { ...filterOf(place, world), player: player ?? undefined };
+    const filter = { ...filterOf(place, world), player: player ?? undefined, of: this.of === "time" ? undefined : this.of };
+    const least = LEAST[this.of];
     const grid = gridFor(view);
     const ask = async (/** @type {AbortSignal} */ signal) => {
       const { cell, cells, ...coverage } = await this.#api.heatmap({ ...filter, ...grid, ...span }, signal);
-      const mostMs = cells.reduce((most, [, , ms]) => Math.max(most, ms), 1000);
-      return { grid: { ...grid, cell }, cells, mostMs, ...coverageOf([coverage]) };
+      const most = cells.reduce((most, [, , amount]) => Math.max(most, amount), 10 * least);
+      return { grid: { ...grid, cell }, cells, least, most, ...coverageOf([coverage]) };
     };
     const about = [filter, period.id, world?.fromMs];
     const detail = [grid, ["playhead", "day"].includes(period.id) && Math.round(span.to / 60_000)];

@@ -3,11 +3,15 @@
 import { Held } from "../api/held.js";
 import { allPages } from "../api/pages.js";
 import { coverageOf } from "../logic/lacks.js";
+import { filterOf, samePlace } from "../logic/places.js";
 
 /** @import { ApiClient } from "../api/client.js" */
-/** @import { PlayerTotals, Stay } from "../api/types.js" */
+/** @import { Action, PlayerTotals, Stay } from "../api/types.js" */
 /** @import { Span } from "../logic/periods.js" */
 /** @import { MapModel } from "./map-model.js" */
+
+/** A replay of a removal starts this long before it, and shows so many tiles round it. */
+const REMOVAL = { leadMs: 3000, radius: 64 };
 
 export class JourneyQuestion {
   /** @type {string | null} Whom `answer` is about. */
@@ -20,6 +24,8 @@ export class JourneyQuestion {
 
   /** The page has had something of this player. */
   #wasRecorded = false;
+  /** @type {Held<Action[]>} The first removal of the remote view that was chosen last. */
+  #removal;
   #model;
   #api;
 
@@ -31,6 +37,7 @@ export class JourneyQuestion {
     this.#model = model;
     this.#api = api;
     this.answer = new Held(api.revisions, () => model.changed());
+    this.#removal = new Held(api.revisions, () => this.#playRemoval());
   }
 
   /** Whether the player may have been hidden or erased since the journey was opened, so that their name has to go. */
@@ -49,11 +56,14 @@ export class JourneyQuestion {
     this.player = null;
     this.#wasRecorded = false;
     this.answer.drop();
+    this.#removal.drop();
     this.#model.changed();
   }
 
   /** @param {Stay} stay */
   replay(stay) {
+    this.#removal.drop();
+    if (stay.kind === "camera") return this.#findRemoval(stay);
     this.#model.showPlace(stay);
     this.#model.follow(this.answer.value?.totals?.playerId ?? this.player);
     this.#model.playFrom(stay.startMs);
@@ -84,6 +94,20 @@ export class JourneyQuestion {
     this.answer.keep({ about: [player, runs], reads: { history: { player } }, ask }, localMs);
   }
 
+  /** @param {Stay} stay Following would lead to the player's body, so its replay looks at what they removed. */
+  #findRemoval(stay) {
+    const filter = { ...filterOf(stay), player: this.player ?? undefined, from: stay.startMs, to: stay.endMs ?? Infinity };
+    const query = { ...filter, action: "removals", limit: 1 };
+    this.#removal.once({ history: filter }, async (signal) => (await this.#api.actions(query, signal)).actions);
+  }
+
+  #playRemoval() {
+    const removal = this.#removal.value?.at(0);
+    if (!removal) return;
+    this.#model.lookAt(removal, { x: removal.x, y: removal.y, radius: REMOVAL.radius });
+    this.#model.playFrom(removal.timeMs, REMOVAL.leadMs);
+  }
+
   /**
    * @param {string} player
    * @param {Span} run
@@ -94,9 +118,20 @@ export class JourneyQuestion {
       this.#api.players({ player, ...run }, signal),
       allPages((cursor) => this.#api.journey({ player, ...run, cursor }, signal)),
     ]);
-    const stays = pages.flatMap(({ sessions }) => sessions).filter(({ kind }) => kind !== "camera");
+    const all = pages.flatMap(({ sessions }) => sessions);
+    const stays = all.filter((stay) => stay.kind !== "camera" || removedFromAfar(stay, all));
     return { totals: players, stays: stays.map((stay) => cutTo(stay, run)), ...caveats, ...coverageOf([coverage, caveats]) };
   }
+}
+
+/**
+ * Whether a remote view has removals that no session in person counts, as on another surface than the player's.
+ * @param {Stay} camera
+ * @param {Stay[]} stays
+ */
+function removedFromAfar(camera, stays) {
+  const covers = (/** @type {Stay} */ { startMs, endMs }) => startMs <= camera.startMs && (endMs ?? Infinity) >= (camera.endMs ?? Infinity);
+  return Boolean(camera.removed) && !stays.some((stay) => stay.kind !== "camera" && samePlace(stay, camera) && covers(stay));
 }
 
 /**

@@ -1,6 +1,5 @@
-// "Who was here" as a link gives it: the circle, the period, and the camera's visit that is on show.
+// "Who was here" as a link gives it: the circle, the period, and the remote view that is on show.
 
-import { sameName } from "../logic/names.js";
 import { DEFAULT_PERIOD, periodOver } from "../logic/periods.js";
 
 /** @import { Link } from "../logic/link.js" */
@@ -16,6 +15,8 @@ export function linkQuestion(model, inquiry, linkedView) {
   const { visits } = inquiry;
   /** @type {Pick<Link, "near" | "period" | "camera">} What is still to be shown. Without history, it waits for a sign-in. */
   let linked = {};
+  /** The link has a circle, and says nothing else of where to look. */
+  let aims = false;
 
   /** @returns {Link} */
   function toLink() {
@@ -26,7 +27,8 @@ export function linkQuestion(model, inquiry, linkedView) {
   }
 
   /** @param {Link} link */
-  function open({ near, period, camera }) {
+  function open({ near, period, camera, x, y, follow }) {
+    aims = x === undefined && y === undefined && follow === undefined;
     visits.close();
     inquiry.journey.close();
     linked = near ? { near, period, camera } : {};
@@ -39,12 +41,11 @@ export function linkQuestion(model, inquiry, linkedView) {
       const { pin } = model;
       inquiry.choosePeriod(period ? periodOver({ from: period[0], to: period[1] }) : DEFAULT_PERIOD);
       inquiry.askAround({ x: near[0], y: near[1] }, near[2]);
+      if (aims && visits.asked) model.lookAt(visits.asked.area.place, visits.asked.area);
       model.setPin(pin);
       linked = { camera };
-    } else if (camera !== undefined && (visits.answer.value || !visits.asked)) {
-      const theirs = visits.answer.value?.visits.filter(({ kind, playerId }) => kind === "camera" && sameName(playerId, camera));
-      const visit = theirs?.find(({ enterMs }) => enterMs <= model.clock.timeMs) ?? theirs?.at(-1);
-      if (visit) visits.watch(visit);
+    } else if (camera !== undefined && ((visits.answer.value && visits.answered) || !visits.asked)) {
+      visits.watch(camera);
       linked = {};
     }
   }

@@ -1,7 +1,9 @@
 // The state of the page, and everything a viewer can do to it. It knows nothing of the DOM.
 // scene-loop.js moves it on in time, and linked-view.js reads it from a link and writes it to one.
 
+import { lingerAt } from "../logic/actions.js";
 import { Colours } from "../logic/colours.js";
+import { sameName } from "../logic/names.js";
 import { latestActivity, samePlace } from "../logic/places.js";
 import { PlaybackClock } from "../logic/playback-clock.js";
 import { camerasAt, composeScene, NOBODY } from "../logic/scene.js";
@@ -65,7 +67,7 @@ export class MapModel {
     this.clock = new PlaybackClock(can, () => this.reach);
     const onFrame = () => (this.dirty ||= this.live);
     this.cluster = new Cluster(api, can, nowMs, { onChange: () => this.changed(), onFrame });
-    this.replay = new Replay(api, () => this.changed());
+    this.replay = new Replay(api, can, () => this.changed());
     this.scene = composeScene(this, NOBODY, 0);
   }
 
@@ -139,10 +141,18 @@ export class MapModel {
     this.revision++;
   }
 
-  /** Whether the playhead is at a time when the followed player, or else everyone here, is away. */
+  /** The actions that are still on the map at the playhead. Those before a reset were on another map. */
+  get lingering() {
+    const fromMs = Math.max(this.clock.timeMs - lingerAt(this.clock.speed), timeOf(this.world).from);
+    return this.live ? [] : this.replay.actionsSince(this.focus, fromMs);
+  }
+
+  /** Whether the playhead is at a time when the followed player, or else everyone here, is away and has done nothing. */
   get idle() {
     if (this.live || !this.replay.progress(this.focus).loaded) return false;
-    if (this.following !== null) return this.replay.followed(this.focus) === null;
+    const { following } = this;
+    if (this.lingering.some(({ playerId }) => following === null || sameName(playerId, following))) return false;
+    if (following !== null) return this.replay.followed(this.focus) === null;
     if (camerasAt(this, this.clock.timeMs).length > 0) return false;
     return this.scene.players.length === 0 && this.replay.cast(this.focus, 0)?.players.length === 0;
   }

@@ -2,10 +2,11 @@
 // who was at its spot on each of them.
 
 import { Held } from "../api/held.js";
-import { allPages } from "../api/pages.js";
+import { allPages, fetchIncident } from "../api/pages.js";
 import { DEFAULT_PERIOD, periodOver } from "../logic/periods.js";
 import { buildDirectory, filterOf, samePlace } from "../logic/places.js";
 import { readReport } from "../logic/report.js";
+import { byHarm } from "../logic/suspects.js";
 import { RADIUS } from "./visits-question.js";
 
 /** @import { ApiClient } from "../api/client.js" */
@@ -15,7 +16,10 @@ import { RADIUS } from "./visits-question.js";
 /** @import { Inquiry } from "./inquiry.js" */
 /** @import { MapModel } from "./map-model.js" */
 
-/** @typedef {{place: Place, names: string[], lastMs: number}} Finding Who visited the spot on one server. */
+/**
+ * Who visited the spot on one server or acted there, and what the first of them removed.
+ * @typedef {{place: Place, names: string[], lastMs: number, removed: number, removedOfOthers: number}} Finding
+ */
 
 /** So many servers are asked at once, which leaves the browser connections for the map. */
 const AT_ONCE = 3;
@@ -28,7 +32,7 @@ export class PastedReport {
   corrections = {};
   /** @type {Period | null} The period that was read, which the viewer may have changed since. */
   period = null;
-  /** @type {Held<{findings: Finding[], partial: boolean}>} The latest visit first. */
+  /** @type {Held<{findings: Finding[], partial: boolean}>} The worst removals first, and then the latest visit. */
   survey;
 
   #model;
@@ -36,7 +40,7 @@ export class PastedReport {
   #api;
   #text = "";
   #unread = false;
-  /** Whether the map may still move to a server that has visits. */
+  /** Whether the map may still move to a server that has visits, or worse removals. */
   #roaming = false;
 
   /**
@@ -99,7 +103,8 @@ export class PastedReport {
     const findings = this.survey.value?.findings ?? [];
     if (!this.#roaming || !this.survey.answered) return;
     this.#roaming = false;
-    if (findings.length > 0 && !findings.some(({ place }) => samePlace(place, asked.area.place))) this.showOn(findings[0].place);
+    const here = findings.find(({ place }) => samePlace(place, asked.area.place));
+    if (findings.length > 0 && (!here || byHarm(findings[0], here) < 0)) this.showOn(findings[0].place);
   }
 
   #read() {
@@ -138,14 +143,29 @@ export class PastedReport {
     const waiting = places.values();
     const work = async () => {
       for (const place of waiting) {
-        const answer = await allPages((cursor) => this.#api.near({ ...query, ...filterOf(place), cursor }, signal));
-        const visits = answer.pages.flatMap((page) => page.visits).sort((a, b) => b.enterMs - a.enterMs);
-        const names = [...new Set(visits.map(({ playerId }) => playerId))];
-        partial ||= answer.partial;
-        if (visits.length > 0) findings.push({ place, names, lastMs: visits[0].enterMs });
+        const { partial: lacks, ...found } = await this.#searchOne({ ...query, ...filterOf(place) }, signal);
+        partial ||= lacks;
+        if (found.names.length > 0) findings.push({ place, ...found });
       }
     };
     await Promise.all(Array.from({ length: AT_ONCE }, work));
-    return { findings: findings.sort((a, b) => b.lastMs - a.lastMs), partial };
+    return { findings: findings.sort((a, b) => byHarm(a, b) || b.lastMs - a.lastMs), partial };
+  }
+
+  /**
+   * @param {NearQuery} query
+   * @param {AbortSignal} signal
+   */
+  async #searchOne(query, signal) {
+    if (this.#model.can.actions) {
+      const { players, partial } = await fetchIncident(this.#api, query, signal);
+      const { removed = 0, removedOfOthers = 0 } = players.at(0) ?? {};
+      const lastMs = players.reduce((latest, player) => Math.max(latest, player.lastMs), 0);
+      return { names: players.map(({ playerId }) => playerId), lastMs, removed, removedOfOthers, partial };
+    }
+    const { pages, partial } = await allPages((cursor) => this.#api.near({ ...query, cursor }, signal));
+    const visits = pages.flatMap((page) => page.visits).sort((a, b) => b.enterMs - a.enterMs);
+    const names = [...new Set(visits.map(({ playerId }) => playerId))];
+    return { names, lastMs: visits.at(0)?.enterMs ?? 0, removed: 0, removedOfOthers: 0, partial };
   }
 }

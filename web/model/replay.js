@@ -1,15 +1,18 @@
-// History at the playhead: the paths of the place on view, those of the followed player, and who else was on.
+// History at the playhead: the paths and actions of the place on view, the followed player's paths, and who else was on.
 
+import { ActionWindow } from "../api/action-window.js";
 import { Held } from "../api/held.js";
 import { fetchPaths } from "../api/pages.js";
 import { PathWindow } from "../api/path-window.js";
 import { coverageOf } from "../logic/lacks.js";
 import { whereaboutsOf, withoutGhosts } from "../logic/moves.js";
+import { sameName } from "../logic/names.js";
 import { castAt, nextAppearance, OPEN_HOLD_MS } from "../logic/paths.js";
 import { filterOf, samePlace } from "../logic/places.js";
 
 /** @import { ApiClient } from "../api/client.js" */
 /** @import { Filter, Place, Presence } from "../api/types.js" */
+/** @import { Abilities } from "../logic/access.js" */
 /** @import { Whereabouts } from "../logic/moves.js" */
 
 /** @typedef {{place: Place | null, following: string | null, timeMs: number}} Focus */
@@ -28,27 +31,32 @@ export class Replay {
   #api;
   #here;
   #followed;
+  /** Null for a viewer who may not read them. */
+  #actions;
 
   /**
    * @param {ApiClient} api
+   * @param {Abilities} can
    * @param {() => void} onChange
    */
-  constructor(api, onChange) {
+  constructor(api, can, onChange) {
     this.#api = api;
     this.#here = new PathWindow(api, onChange);
     this.#followed = new PathWindow(api, onChange);
+    this.#actions = can.actions ? new ActionWindow(api, onChange) : null;
     this.roster = new Held(api.revisions, onChange);
   }
 
   /**
    * Fetches what playback needs next.
    * @param {Focus} focus
-   * @param {{trailMs: number, speed: number, latestMs: number}} playback
+   * @param {{trailMs: number, lingerMs: number, speed: number, latestMs: number}} playback
    * @param {number} localMs
    */
-  load(focus, playback, localMs) {
-    const { timeMs } = focus;
+  load(focus, { lingerMs, ...playback }, localMs) {
+    const { place, timeMs } = focus;
     for (const { paths, filter } of this.#sources(focus)) paths.update({ filter, timeMs, ...playback }, localMs);
+    if (place) this.#actions?.update({ filter: filterOf(place), timeMs, ...playback, trailMs: lingerMs }, localMs);
     const minGapMs = playback.speed > 0 ? ROSTER_GAP_MS.playing : ROSTER_GAP_MS.paused;
     const ask = async (/** @type {AbortSignal} */ signal) => {
       // Near the present, the last sample of someone who stands in an open session may lie before the playhead.
@@ -67,19 +75,33 @@ export class Replay {
   }
 
   /**
-   * How the paths for this moment stand. `loadedToMs` is how far the playhead may run.
+   * How the paths and actions for this moment stand. `loadedToMs` is how far the playhead may run.
    * @param {Focus} focus
    */
   progress(focus) {
-    const sources = this.#sources(focus);
-    const loaded = sources.length > 0 && sources.every(({ paths, filter }) => paths.covers(filter, focus.timeMs));
+    /** @type {{held: PathWindow | ActionWindow, filter: Filter}[]} */
+    const sources = this.#sources(focus).map(({ paths, filter }) => ({ held: paths, filter }));
+    // Paths are worth playing without the actions, so their failure is told apart and holds nothing up.
+    if (focus.place && this.#actions?.error === null) sources.push({ held: this.#actions, filter: filterOf(focus.place) });
+    const loaded = sources.length > 0 && sources.every(({ held, filter }) => held.covers(filter, focus.timeMs));
     return {
       loaded,
-      loadedToMs: loaded ? Math.min(...sources.map(({ paths }) => paths.range?.toMs ?? 0)) : focus.timeMs,
-      error: sources.find(({ paths }) => paths.error !== null)?.paths.error ?? null,
-      ...coverageOf(sources.map(({ paths }) => paths)),
-      truncated: sources.some(({ paths }) => paths.truncated),
+      loadedToMs: loaded ? Math.min(...sources.map(({ held }) => held.range?.toMs ?? 0)) : focus.timeMs,
+      error: sources.find(({ held }) => held.error !== null)?.held.error ?? null,
+      actionsError: this.#actions?.error ?? null,
+      ...coverageOf(sources.map(({ held }) => held)),
+      truncated: sources.some(({ held }) => held.truncated),
     };
+  }
+
+  /**
+   * What was done in the place on view from some time up to the playhead, oldest first.
+   * @param {Focus} focus
+   * @param {number} fromMs
+   */
+  actionsSince({ place, timeMs }, fromMs) {
+    if (!place || !this.#actions?.covers(filterOf(place), timeMs)) return [];
+    return this.#actions.items.filter((action) => action.timeMs >= fromMs && action.timeMs <= timeMs);
   }
 
   /**
@@ -120,10 +142,27 @@ export class Replay {
   }
 
   /**
-   * When the followed player, or else anyone in this place, next appears. Null if they never do.
+   * When the followed player, or else anyone in this place, next appears or acts here. Null if they never do.
    * @param {Focus} focus
    */
   async nextActivity(focus) {
+    const times = (await Promise.all([this.#nextAppearance(focus), this.#nextAction(focus)])).flatMap((timeMs) => timeMs ?? []);
+    return times.length === 0 ? null : Math.min(...times);
+  }
+
+  /** @param {Focus} focus */
+  async #nextAction({ place, following, timeMs }) {
+    if (!place || !this.#actions) return null;
+    const filter = filterOf(place);
+    const held = this.#actions.covers(filter, timeMs) ? this.#actions.items : [];
+    const soon = held.find((action) => action.timeMs > timeMs && (following === null || sameName(action.playerId, following)));
+    if (soon) return soon.timeMs;
+    const { actions } = await this.#api.actions({ ...filter, player: following ?? undefined, from: Math.floor(timeMs) + 1, limit: 1 });
+    return actions.at(0)?.timeMs ?? null;
+  }
+
+  /** @param {Focus} focus */
+  async #nextAppearance(focus) {
     const source = this.#sources(focus).at(-1);
     if (!source) return null;
     const { paths, filter } = source;

@@ -1,5 +1,6 @@
 // Moves the model on in time: the playhead, the roster, the live trails, the camera, and the scene of each frame.
 
+import { deedsOf, lingerAt } from "../logic/actions.js";
 import { watchChanges } from "../logic/changes.js";
 import { movesSince } from "../logic/paths.js";
 import { buildDirectory, samePlace } from "../logic/places.js";
@@ -66,7 +67,8 @@ export function sceneLoop(model, linkedView) {
     // The last picture stays while the next is on its way, or a scrub would flicker.
     const holds = !cast && isOnView(scene) && replay.progress(model.focus).error === null;
     if (cast) aim(cast);
-    model.scene = holds ? composeScene(model, scene, scene.timeMs) : composeScene(model, cast ?? NOBODY, clock.timeMs);
+    const deeds = deedsOf(model.lingering, { timeMs: clock.timeMs, lingerMs: lingerAt(clock.speed) }, model.view);
+    model.scene = holds ? composeScene(model, scene, scene.timeMs) : composeScene(model, { ...(cast ?? NOBODY), deeds }, clock.timeMs);
     revealLine();
     model.dirty = liveCast?.moving ?? false;
     return true;
@@ -88,7 +90,7 @@ export function sceneLoop(model, linkedView) {
     // A link may name a time that has not come, which shows only once the server's time is known.
     if (cluster.timeKnown && clock.timeMs > cluster.nowMs) model.seek(clock.timeMs);
     const latestMs = cluster.nowMs - SETTLE_MS;
-    replay.load(model.focus, { trailMs: model.trailMs, speed: clock.rate, latestMs }, localMs);
+    replay.load(model.focus, { trailMs: model.trailMs, lingerMs: lingerAt(clock.speed), speed: clock.rate, latestMs }, localMs);
     model.dirty ||= clock.timeMs !== wasMs;
     if (clock.playing && model.skipIdle && model.idle) skip(localMs);
   }

@@ -118,6 +118,7 @@ function playbackStatus(model) {
   }
   const { roster } = model.replay;
   if (progress.partial || roster.value?.partial) return partial(coverageOf([progress, roster.value]));
+  if (progress.actionsError !== null) return failed("What players did", progress.actionsError);
   if (roster.error !== null) return failed("The list of who was elsewhere", roster.error);
   if (model.world && model.atWorldEnd) return worldEndStatus(model, model.world);
   if (!model.idle) return { kind: "ready" };

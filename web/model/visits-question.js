@@ -1,21 +1,32 @@
-// Who was here: the visits to a circle of the place on view, and the replay of one of them.
+// Who was here: the visits to a circle of the place on view, what was done in it, and the replay of either.
 
 import { Held } from "../api/held.js";
-import { allPages, fetchPaths } from "../api/pages.js";
+import { allPages, fetchIncident, fetchPaths } from "../api/pages.js";
 import { clamp } from "../logic/clamp.js";
+import { sameName } from "../logic/names.js";
 import { filterOf, samePlace } from "../logic/places.js";
+import { isSuspect } from "../logic/suspects.js";
 
 /** @import { ApiClient } from "../api/client.js" */
-/** @import { Gap, Session, Visit } from "../api/types.js" */
+/** @import { Gap, Involved, Session, Visit } from "../api/types.js" */
 /** @import { Period, Span } from "../logic/periods.js" */
 /** @import { Area } from "../logic/scene.js" */
 /** @import { Spot } from "../logic/viewport.js" */
 /** @import { MapModel } from "./map-model.js" */
 
+/**
+ * A player's remote view over some time, and the replay that waits for it.
+ * @typedef {{playerId: string, from: number, to: number, start?: () => void}} Watched
+ */
+
 export const RADIUS = { least: 1, usual: 32, most: 10_000 };
 /** A replay starts this long before the visit, to show the approach. */
 const LEAD_MS = 3000;
 const FASTEST_REPLAY = 5;
+/** A suspect may have come back for months, so their camera is fetched for at most this long on each side of a moment. */
+const CAMERA_MS = 1_800_000;
+/** A suspect's moment is seen from close by: so many tiles round it, at no more than this zoom. */
+const CLOSE = { radius: 64, zoom: 8 };
 
 export class VisitsQuestion {
   radius = RADIUS.usual;
@@ -23,11 +34,13 @@ export class VisitsQuestion {
   asked = null;
   /** @type {Held<{visits: Visit[], gaps: Gap[], partial: boolean, more: boolean}>} */
   answer;
+  /** @type {Held<{players: Involved[], gaps: Gap[], partial: boolean, more: boolean}>} Only asked by who may read actions. */
+  incident;
 
   #model;
   #api;
   #when;
-  /** @type {{visit: Visit, started: boolean} | null} The camera's visit that is being replayed. */
+  /** @type {Watched | null} */
   #watched = null;
   /** @type {Held<Session[]>} */
   #camera;
@@ -42,10 +55,11 @@ export class VisitsQuestion {
     this.#api = api;
     this.#when = when;
     this.answer = new Held(api.revisions, () => model.changed());
+    this.incident = new Held(api.revisions, () => model.changed());
     this.#camera = new Held(api.revisions, () => this.#showCamera());
   }
 
-  /** The parameters of `asked`, for the list and for its download. */
+  /** The parameters of `asked`, for the lists and for their downloads. */
   get query() {
     if (!this.asked) return null;
     const { place, ...circle } = this.asked.area;
@@ -76,6 +90,7 @@ export class VisitsQuestion {
     this.asked = this.#watched = this.#model.overlay.area = null;
     this.#camera.drop();
     this.answer.drop();
+    this.incident.drop();
     this.#model.changed();
   }
 
@@ -85,19 +100,46 @@ export class VisitsQuestion {
    */
   replay(visit) {
     if (!this.asked) return;
-    // Playback has no cameras of its own, and would skip the visit as idle if it started before this one is here.
-    this.#watched = visit.kind === "camera" ? { visit, started: false } : null;
-    this.#camera.drop();
-    this.#model.changed();
-    if (!this.#watched) this.#play(visit.enterMs, Math.min(LEAD_MS, visit.enterMs - this.asked.span.from));
+    const leadMs = Math.min(LEAD_MS, visit.enterMs - this.asked.span.from);
+    const isCamera = visit.kind === "camera";
+    this.#watch(isCamera ? { ...cameraOf(visit), start: () => this.#play(visit.enterMs) } : null);
+    if (!isCamera) this.#play(visit.enterMs, leadMs);
   }
 
   /**
-   * Shows a camera's visit, and leaves the view and the playhead where they are.
-   * @param {Visit} visit
+   * Plays a player's first removal, or failing that their first action or visit, with their remote view.
+   * @param {Involved} player
    */
-  watch(visit) {
-    this.#watched = { visit, started: true };
+  replayMoment(player) {
+    const { x, y, timeMs } = player.moment;
+    const start = () => {
+      const [model, area] = [this.#model, this.asked?.area];
+      this.#play(timeMs, LEAD_MS);
+      if (!area || !isSuspect(player)) return;
+      model.view.moveTo({ zoom: Math.max(CLOSE.zoom, model.view.zoom) });
+      model.lookAt(area.place, area.radius < CLOSE.radius ? { ...area, radius: 1.25 * area.radius } : { x, y, radius: CLOSE.radius });
+      // Playback stops at an old world's last position, which a deed may have come after.
+      if (timeMs > model.reach.to) model.seek(timeMs);
+    };
+    this.#watch({ ...cameraAround(player, timeMs), start });
+  }
+
+  /**
+   * Shows a player's remote view as of the playhead, and leaves the view and the playhead where they are.
+   * @param {string} name
+   */
+  watch(name) {
+    const { timeMs } = this.#model.clock;
+    const suspect = this.incident.value?.players.find((player) => isSuspect(player) && sameName(player.playerId, name));
+    const theirs = this.answer.value?.visits.filter(({ kind, playerId }) => kind === "camera" && sameName(playerId, name));
+    const visit = theirs?.find(({ enterMs }) => enterMs <= timeMs) ?? theirs?.at(-1);
+    if (suspect) this.#watch(cameraAround(suspect, timeMs));
+    else if (visit) this.#watch(cameraOf(visit));
+  }
+
+  /** Whether all that was asked has had an answer. */
+  get answered() {
+    return this.answer.answered && (this.incident.answered || !this.#model.can.actions);
   }
 
   /**
@@ -110,10 +152,13 @@ export class VisitsQuestion {
     const { query } = this;
     if (!query) return;
     this.answer.keep({ about: query, reads: { history: query }, ask: (signal) => this.#fetch(query, signal) }, localMs);
+    if (this.#model.can.actions) {
+      this.incident.keep({ about: query, reads: { history: query }, ask: (signal) => fetchIncident(this.#api, query, signal) }, localMs);
+    }
     if (!this.#watched) return;
-    const { playerId, kind, enterMs, exitMs } = this.#watched.visit;
+    const { playerId, from, to } = this.#watched;
     const { instance, surface } = query;
-    const path = { instance, surface, player: playerId, kind, from: enterMs, to: exitMs + LEAD_MS };
+    const path = { instance, surface, player: playerId, kind: "camera", from, to };
     const ask = async (/** @type {AbortSignal} */ signal) => (await fetchPaths(this.#api, path, signal)).sessions;
     this.#camera.keep({ about: path, reads: { history: path }, ask }, localMs);
   }
@@ -140,12 +185,23 @@ export class VisitsQuestion {
     return { visits, gaps: pages[0].gaps, ...caveats };
   }
 
+  /**
+   * Playback has no cameras of its own, and would skip the moment as idle if it started before this one is here.
+   * @param {Watched | null} watched
+   */
+  #watch(watched) {
+    this.#watched = watched;
+    this.#camera.drop();
+    this.#model.changed();
+  }
+
   #showCamera() {
     this.#model.overlay.cameras = this.#camera.value ?? [];
     this.#model.changed();
-    if (!this.#watched || this.#watched.started || !this.#camera.answered) return;
-    this.#watched.started = true;
-    this.#play(this.#watched.visit.enterMs);
+    if (!this.#watched?.start || !this.#camera.answered) return;
+    const { start, ...rest } = this.#watched;
+    this.#watched = rest;
+    start();
   }
 
   /**
@@ -160,4 +216,18 @@ export class VisitsQuestion {
     // The visit may be in another world, and the list that led there stays.
     if (this.asked) this.asked.setting = this.#setting;
   }
+}
+
+/** @param {Visit} visit */
+function cameraOf({ playerId, enterMs, exitMs }) {
+  return { playerId, from: enterMs, to: exitMs + LEAD_MS };
+}
+
+/**
+ * @param {Involved} player
+ * @param {number} nearMs
+ */
+function cameraAround({ playerId, firstMs, lastMs }, nearMs) {
+  const timeMs = clamp(nearMs, firstMs, lastMs);
+  return { playerId, from: Math.max(firstMs, timeMs - CAMERA_MS) - LEAD_MS, to: Math.min(lastMs, timeMs + CAMERA_MS) + LEAD_MS };
 }

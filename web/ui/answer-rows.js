@@ -4,6 +4,7 @@ import { whyPartial } from "../logic/lacks.js";
 import { byId, make, setOutcome } from "./dom.js";
 
 /** @import { Held } from "../api/held.js" */
+/** @import { Colours } from "../logic/colours.js" */
 /** @import { TimeFormat } from "../logic/time-format.js" */
 
 const ROWS_AT_ONCE = 100;
@@ -18,7 +19,35 @@ const ROWS_AT_ONCE = 100;
 export function showAnswer(id, { value, error }, { summary, warnings = [], items, rowOf }) {
   setOutcome(byId(`${id}-summary`), error, value ? summary : "Looking…");
   byId(`${id}-warnings`).replaceChildren(...[...caveatsOf(value), ...warnings].map((text) => make("li", "", text)));
-  showRows(byId(`${id}-list`), items, rowOf, rowsShownIn(byId(`${id}-list`)));
+  showList(`${id}-list`, items, rowOf, "Show earlier ones");
+}
+
+/**
+ * @template T
+ * @param {string} id
+ * @param {T[]} items
+ * @param {(item: T) => HTMLElement} rowOf
+ * @param {string} label Of the button that shows the next rows.
+ */
+export function showList(id, items, rowOf, label) {
+  showRows(byId(id), items, rowOf, rowsShownIn(byId(id)), label);
+}
+
+/**
+ * @param {string} playerId
+ * @param {Colours} colours
+ */
+export function playerTitle(playerId, colours) {
+  const swatch = make("span", "swatch");
+  swatch.style.background = colours.of(playerId);
+  return [swatch, make("bdi", "clipped", playerId)];
+}
+
+/** @param {() => void} open */
+export function journeyButton(open) {
+  const button = make("button", "button", "Journey");
+  button.addEventListener("click", open);
+  return button;
 }
 
 /**
@@ -31,7 +60,7 @@ export function replayRow(title, detail, replay) {
   button.title = "Replay";
   const row = make("li", "", button);
   button.addEventListener("click", () => {
-    row.parentElement?.querySelector("[aria-current]")?.removeAttribute("aria-current");
+    row.closest(".answer")?.querySelector("[aria-current]")?.removeAttribute("aria-current");
     button.ariaCurrent = "true";
     replay();
   });
@@ -64,8 +93,9 @@ function rowsShownIn(list) {
  * @param {T[]} items
  * @param {(item: T) => HTMLElement} rowOf
  * @param {number} count
+ * @param {string} label
  */
-function showRows(list, items, rowOf, count) {
+function showRows(list, items, rowOf, count, label) {
   const old = new Map([...list.children].map((row) => [row.textContent, row]));
   const rows = items.slice(0, count).map((item) => {
     const row = rowOf(item);
@@ -74,8 +104,8 @@ function showRows(list, items, rowOf, count) {
     return same ?? row;
   });
   if (items.length > count) {
-    const more = make("li", "", make("button", "button more", `Show earlier ones (${items.length - count})`));
-    more.addEventListener("click", () => showRows(list, items, rowOf, count + ROWS_AT_ONCE));
+    const more = make("li", "", make("button", "button more", `${label} (${items.length - count})`));
+    more.addEventListener("click", () => showRows(list, items, rowOf, count + ROWS_AT_ONCE, label));
     rows.push(more);
   }
   const kept = new Set(rows);

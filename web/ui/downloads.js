@@ -53,13 +53,15 @@ export function bindDownloads(model, inquiry, api) {
     saveFile(file.blob, name, "positions");
     return file;
   });
-  bind("download-visits", async (place, signal) => {
-    const { query } = inquiry.visits;
-    if (!query) throw new Error("Ask who was here first.");
-    const file = await fetchCsv(api, "near", query, signal);
-    saveFile(file.blob, [place.instanceId, place.surface, "visits"], "csv");
-    return file;
-  });
+  for (const [table, route] of /** @type {const} */ ([["visits", "near"], ["suspects", "incident"]])) {
+    bind(`download-${table}`, async (place, signal) => {
+      const { query } = inquiry.visits;
+      if (!query) throw new Error("Ask who was here first.");
+      const file = await fetchCsv(api, route, query, signal);
+      saveFile(file.blob, [place.instanceId, place.surface, table], "csv");
+      return file;
+    });
+  }
   byId("download").addEventListener("beforetoggle", () => saving.busy || saving.drop());
 
   return () => {
@@ -69,6 +71,7 @@ export function bindDownloads(model, inquiry, api) {
     setText(byId("download-extent"), world ? "The surface, in this world" : "The surface, for all time");
     setText(byId("download-place"), names.map(inSentence).join(" · "));
     setText(byId("download-whose"), following === null ? "Everyone's paths" : `Paths of ${inSentence(following)}`);
+    show(byId("download-suspects"), inquiry.visits.incident.value !== null);
     show(byId("download-visits"), inquiry.visits.answer.value !== null);
     setOutcome(byId("download-status"), saving.error, saving.busy ? "Fetching…" : (saving.value ?? ""));
   };

@@ -40,14 +40,18 @@ export function bindJourneyPanel(model, inquiry, closeList) {
 
   /** @param {Stay} stay */
   function rowOf(stay) {
-    const { startMs, endMs, endReason, distance } = stay;
+    const { startMs, endMs, endReason, distance, removed = 0, built = 0 } = stay;
     const detail = [
       model.format.short(startMs),
       endMs === null ? "still on" : formatDuration(endMs - startMs),
       counted(Math.round(distance), "tile"),
+      ...(built > 0 ? [`${built.toLocaleString("en")} built`] : []),
       ...(endReason === "erased" ? ["the rest is erased"] : []),
     ];
-    return replayRow(titleOf(stay, startMs), detail.join(" · "), () => inquiry.journey.replay(stay));
+    const title = titleOf(stay, startMs);
+    if (stay.kind === "camera") title.push(make("span", "badge", "Camera"));
+    if (removed > 0) title.push(make("span", "badge removed", `${removed.toLocaleString("en")} removed`));
+    return replayRow(title, detail.join(" · "), () => inquiry.journey.replay(stay));
   }
 
   /** @param {PlayerTotals} totals */

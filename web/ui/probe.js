@@ -53,6 +53,7 @@ function stateOf({ status, scene, world, terrain, view, mode, timeMs }) {
       screenY: (y - view.y) * view.zoom + view.height / 2,
     })),
     cameras: scene.cameras.map(({ playerId, x, y }) => ({ playerId, x, y })),
+    actions: scene.deeds.map(({ playerId, action, target, count, x, y, area }) => ({ playerId, action, target, count, x, y, area })),
     area: scene.area && { x: scene.area.x, y: scene.area.y, radius: scene.area.radius },
     terrain,
     rail: scene.rail && railOf(scene.rail),

@@ -124,7 +124,7 @@ export function bindRecorder(model, inquiry, terrain, revisions) {
     const { film } = take;
     if (live || film.error !== null || film.bytes > MAX_BYTES) return void save(take);
     if (take.shotMs !== clock.timeMs) {
-      const { loaded, partial, truncated } = replay.progress(focus);
+      const { loaded, partial, truncated, actionsError } = replay.progress(focus);
       if (!loaded || !terrain.settled) {
         clock.allowanceMs = 0;
         // Whoever pauses while the map is loading has seen no more than the film has.
@@ -134,7 +134,7 @@ export function bindRecorder(model, inquiry, terrain, revisions) {
       compose(take.canvas);
       film.add();
       take.shotMs = clock.timeMs;
-      take.partial ||= partial || truncated;
+      take.partial ||= partial || truncated || actionsError !== null;
     }
     const caughtUp = clock.playing && clock.speed > 1 && clock.timeMs >= take.presentMs;
     if (caughtUp) model.goLive();

@@ -69,7 +69,7 @@ export function bindShortcuts(model, inquiry, plan, commands) {
  */
 function keepsKey(control, key) {
   if (key === "Escape") return false;
-  return control.matches(key === " " ? "input, select, button:not(.replay)" : "input:not([type=checkbox], [readonly]), select");
+  return control.matches(key === " " ? "input, select, summary, button:not(.replay)" : "input:not([type=checkbox], [readonly]), select");
 }
 
 /** @param {KeyboardEvent} event */

@@ -41,6 +41,8 @@ export function bindTimeline(model, api) {
   let drawn = "";
   /** @type {Held<Omit<Activity, "stepMs">>} */
   const activity = new Held(api.revisions, () => (drawn = ""));
+  /** @type {Held<Omit<Activity, "stepMs">>} */
+  const removals = new Held(api.revisions, () => (drawn = ""));
   const canvas = new SharpCanvas(element, () => (drawn = ""));
   const scrub = (/** @type {number} */ x) => goTo(axis.timeAt(clamp(x / canvas.width, 0, 1)));
 
@@ -83,7 +85,8 @@ export function bindTimeline(model, api) {
     if (picture === drawn) return;
     drawn = picture;
     const hoverMs = hoverX === null ? null : axis.timeAt(hoverX / width);
-    drawTimeAxis(canvas, axis, { buckets: buckets(), worlds, world, format, timeMs: clock.timeMs, nowMs, live, hoverMs });
+    const bars = { buckets: buckets(), removals: removals.value?.buckets ?? [] };
+    drawTimeAxis(canvas, axis, { ...bars, worlds, world, format, timeMs: clock.timeMs, nowMs, live, hoverMs });
     describe(hoverMs);
   }
 
@@ -95,9 +98,11 @@ export function bindTimeline(model, api) {
 
     const { error, value } = activity;
     let caption = following === null ? "Players on this surface" : `When ${inSentence(following)} was on`;
+    if (removals.value?.buckets.some(({ removed }) => removed)) caption += " · removals in red";
     if (world) caption += ` · world ${inSentence(world.worldId)}`;
     if (error !== null) caption = `Activity could not be loaded. ${error}`;
-    else if (value?.partial) caption += " (partial)";
+    else if (removals.error !== null) caption += " · removals could not be loaded";
+    else if (value?.partial || removals.value?.partial) caption += " (partial)";
     setText(byId("axis-caption"), caption);
 
     setAttribute(element, "aria-valuemin", Math.floor(Math.min(axis.fromMs, clock.timeMs) / 1000) * 1000);
@@ -139,9 +144,10 @@ export function bindTimeline(model, api) {
     // Only the newest bar still grows.
     const maxAgeMs = to > model.cluster.nowMs ? Math.max(3000, step / 4) : Infinity;
     const detail = { from, to, step };
-    const ask = async (/** @type {AbortSignal} */ signal) => {
+    /** @type {(signal: AbortSignal, of?: "removals") => Promise<Omit<Activity, "stepMs">>} */
+    const ask = async (signal, of) => {
       const barsOf = async (/** @type {Span} */ part) => {
-        const answer = await api.activity({ ...whose, ...part, step }, signal);
+        const answer = await api.activity({ ...whose, ...part, step, of }, signal);
         const buckets = answer.buckets.map((bucket) => ({
           ...bucket,
           fromMs: Math.max(bucket.fromMs, part.from),
@@ -153,7 +159,9 @@ export function bindTimeline(model, api) {
       return { buckets: parts.flatMap(({ buckets }) => buckets), ...coverageOf(parts) };
     };
     const reads = { history: { ...whose, to } };
-    activity.keep({ about: [whose, runs], detail, reads, ask, maxAgeMs, minGapMs: 250 }, localMs);
+    const question = { about: [whose, runs], detail, reads, maxAgeMs, minGapMs: 250 };
+    activity.keep({ ...question, ask }, localMs);
+    if (model.can.actions) removals.keep({ ...question, ask: (signal) => ask(signal, "removals") }, localMs);
   }
 
   /** @param {number | null} hoverMs */
@@ -161,9 +169,12 @@ export function bindTimeline(model, api) {
     const tip = byId("axis-tip");
     show(tip, hoverMs !== null);
     if (hoverMs === null || hoverX === null) return;
-    const bucket = buckets().find(({ fromMs, toMs }) => fromMs <= hoverMs && hoverMs < toMs);
+    const [bucket, removal] = [activity, removals].map(({ value }) => {
+      return value?.buckets.find(({ fromMs, toMs }) => fromMs <= hoverMs && hoverMs < toMs);
+    });
     const world = worldAt(model.worlds, hoverMs);
     const facts = [world && `world ${inSentence(world.worldId)}`, bucket && counted(bucket.players, "player")];
+    if (removal?.removed) facts.push(`${counted(removal.removed, "thing")} removed`);
     setText(tip, [model.format.full(hoverMs), ...facts].filter(Boolean).join(" · "));
     const left = clamp(hoverX - tip.offsetWidth / 2, 0, canvas.width - tip.offsetWidth);
     tip.style.transform = `translateX(${Math.round(left)}px)`;

@@ -1,11 +1,13 @@
-// The answer to "who was here": the visits, newest first, and the times about which nothing is known.
+// The answer to "who was here": its summary, the visits, newest first, and the times about which nothing is known.
 
 import { watchChanges } from "../logic/changes.js";
 import { formatGps } from "../logic/gps.js";
+import { coverageOf } from "../logic/lacks.js";
+import { isSuspect, verdictOf } from "../logic/suspects.js";
 import { formatDuration } from "../logic/time-format.js";
 import { counted, inSentence } from "../logic/wording.js";
 import { RADIUS } from "../model/visits-question.js";
-import { formatSpan, replayRow, showAnswer, worldBadge } from "./answer-rows.js";
+import { formatSpan, journeyButton, playerTitle, replayRow, showAnswer, worldBadge } from "./answer-rows.js";
 import { byId, find, make, setText, show } from "./dom.js";
 import { nobodyOnThisServer } from "./report-panel.js";
 
@@ -19,6 +21,7 @@ const NAMES_SHOWN = 6;
 /** @type {Record<string, string>} */
 const REASONS = {
   silent: "Not reporting",
+  noActions: "Not recording actions",
   hole: "Hole in a path",
   dropped: "Events dropped",
   erased: "Erased",
@@ -41,13 +44,14 @@ export function bindVisitsPanel(model, inquiry, report) {
   /** @param {Gap[]} gaps */
   function describe(gaps) {
     const longestFirst = gaps.toSorted((a, b) => b.toMs - b.fromMs - (a.toMs - a.fromMs));
-    const lines = longestFirst
-      .slice(0, GAPS_SHOWN)
+    // However short it is, the longest gap of each reason is told.
+    const reasonsOf = (/** @type {Gap} */ { reasons = ["silent"] }) => reasons;
+    const each = Object.keys(REASONS).flatMap((reason) => longestFirst.find((gap) => reasonsOf(gap).includes(reason)) ?? []);
+    const told = [...new Set([...each, ...longestFirst])].slice(0, Math.max(GAPS_SHOWN, new Set(each).size));
+    const lines = told
       .sort((a, b) => b.fromMs - a.fromMs)
-      .map(({ fromMs, toMs, reasons = ["silent"] }) => {
-        return `${reasons.map((reason) => REASONS[reason]).join(", ")}: ${formatSpan(model.format, fromMs, toMs)}`;
-      });
-    return gaps.length > GAPS_SHOWN ? [...lines, `And ${counted(gaps.length - GAPS_SHOWN, "shorter gap")}`] : lines;
+      .map((gap) => `${reasonsOf(gap).map((reason) => REASONS[reason]).join(", ")}: ${formatSpan(model.format, gap.fromMs, gap.toMs)}`);
+    return gaps.length > told.length ? [...lines, `And ${counted(gaps.length - told.length, "other gap")}`] : lines;
   }
 
   /** @param {World[]} begun The worlds that began within the period. */
@@ -61,40 +65,57 @@ export function bindVisitsPanel(model, inquiry, report) {
   function rowOf(visit) {
     const { playerId, kind, worldId, enterMs, exitMs, distance } = visit;
     const { colours, format } = model;
-    const swatch = make("span", "swatch");
-    swatch.style.background = colours.of(playerId);
-    const title = [swatch, make("bdi", "clipped", playerId)];
+    const title = playerTitle(playerId, colours);
     if (kind === "camera") title.push(make("span", "badge", "Camera"));
     if (worldId !== undefined && model.worlds.length > 0) title.push(worldBadge(worldId));
     const nearest = `within ${counted(Math.ceil(distance), "tile")}`;
     const detail = [format.short(enterMs), formatDuration(exitMs - enterMs), nearest].join(" · ");
     const row = replayRow(title, detail, () => inquiry.visits.replay(visit));
-    const journey = make("button", "button", "Journey");
-    journey.addEventListener("click", () => inquiry.journey.open(playerId));
-    row.append(journey);
+    row.append(journeyButton(() => inquiry.journey.open(playerId)));
     return row;
   }
 
+  /** @param {{visits: Visit[], gaps: Gap[], partial: boolean}} answer */
+  function summaryOf({ visits, gaps, partial }) {
+    const names = [...new Set(visits.map(({ playerId }) => playerId))];
+    const others = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "";
+    if (names.length > 0) return `${counted(visits.length, "visit")} by ${names.slice(0, NAMES_SHOWN).map(inSentence).join(", ")}${others}`;
+    if (partial) return nobodyOnThisServer(report) ?? "No visit was found, but the answer is partial.";
+    return nobodyOnThisServer(report) ?? (gaps.length > 0 ? "Nobody was recorded here." : "Nobody was here.");
+  }
+
+  /** The visits and the incident as one answer. Suspects stand by themselves, and "nobody" needs both. */
+  function outcome() {
+    const { answer, incident, answered } = inquiry.visits;
+    const [seen, done] = [answer.value, incident.value];
+    const gaps = done?.gaps ?? seen?.gaps ?? [];
+    const value = { ...coverageOf([seen, done]), more: Boolean(seen?.more || done?.more) };
+    if (done?.players.some(isSuspect)) {
+      const failures = answer.error === null ? [] : [`The visits could not be loaded. ${answer.error}`];
+      return { value, error: null, summary: verdictOf(done), failures, gaps };
+    }
+    const failures = incident.error === null ? [] : [`What players did could not be loaded. ${incident.error}`];
+    if (!seen || !answered) return { value: null, error: answer.error, summary: "", failures, gaps };
+    const visited = summaryOf({ ...seen, gaps, partial: value.partial || incident.error !== null });
+    const summary = done && seen.visits.length > 0 ? `${verdictOf(done)} ${visited}` : visited;
+    return { value, error: answer.error, summary, failures, gaps };
+  }
+
   return () => {
-    const { asked, answer: question } = inquiry.visits;
+    const { asked, answer, incident } = inquiry.visits;
     const { format, worlds } = model;
     show(byId("visits"), asked !== null && inquiry.journey.player === null);
-    if (!changed(asked, question.value, question.error, format, worlds.length, nobodyOnThisServer(report)) || !asked) return;
+    const answers = [answer.value, answer.error, incident.value, incident.error];
+    if (!changed(asked, ...answers, format, worlds.length, nobodyOnThisServer(report)) || !asked) return;
 
     const { area, span } = asked;
-    const { visits = [], gaps = [] } = question.value ?? {};
     const tag = formatGps({ ...area, surface: inSentence(area.place.surface) });
     setText(byId("visits-place"), `${tag} on ${inSentence(model.nameOf(area.place.instanceId))}`);
     setText(byId("visits-span"), `${formatSpan(format, span.from, span.to)} ${format.zone}`);
     radius.value = String(area.radius);
 
-    const names = [...new Set(visits.map(({ playerId }) => playerId))];
-    const others = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "";
-    let summary = `${counted(visits.length, "visit")} by ${names.slice(0, NAMES_SHOWN).map(inSentence).join(", ")}${others}`;
-    if (names.length === 0) summary = gaps.length > 0 ? "Nobody was recorded here." : "Nobody was here.";
-    if (names.length === 0 && question.value?.partial) summary = "No visit was found, but the answer is partial.";
-    if (names.length === 0) summary = nobodyOnThisServer(report) ?? summary;
+    const { summary, failures, gaps, ...question } = outcome();
     const resets = describeResets(worlds.filter(({ fromMs }) => span.from < fromMs && fromMs <= span.to));
-    showAnswer("visits", question, { summary, warnings: [...resets, ...describe(gaps)], items: visits, rowOf });
+    showAnswer("visits", question, { summary, warnings: [...failures, ...resets, ...describe(gaps)], items: answer.value?.visits ?? [], rowOf });
   };
 }

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 
-import { minutesAgo, position, shore, walk } from "../harness/events.js";
+import { action, minutesAgo, position, shore, walk } from "../harness/events.js";
 import { MapPage } from "../harness/map-page.js";
 import { guardedMapTest, mapTest } from "../harness/map-test.js";
 import { findObstructions } from "../harness/obstructions.js";
@@ -29,6 +29,10 @@ async function populate(spoor) {
     heartbeat(WORLDS[1], start + 60_000),
     ...[ADA, "bo", "cy"].flatMap((name) => walk(name, start + 120_000, 5, (second) => [4 * second, 30])),
   ]);
+  // Far from where the other states ask, Ada has wrecked a bit of everything while di looked on.
+  const wrecked = (n) => ({ target: `a-modded-assembling-machine-with-a-long-name-${n}`, count: 12_000 + n, owner: ADA.replace("ada", "eva"), remote: true });
+  const deeds = Array.from({ length: 7 }, (_, n) => action(ADA, "deconstructed", 500, 500, start + 122_000, wrecked(n)));
+  await spoor.record([...deeds, ...walk("di", start + 120_000, 5, () => [500, 500])]);
   await spoor.send([
     ...Array.from({ length: 16 }, (_, n) => shore((n % 4) - 2, Math.floor(n / 4) - 2, (x, y) => Math.hypot(x, y) < 16)),
     position(ADA, 0, 20),
@@ -131,8 +135,15 @@ guardedMapTest("on a phone, no control, followed player or planned line is cover
 
     await populate(spoor);
     await map.open(spoor.url, { ...HERE, x: 0, y: 20, zoom: 2 });
+    await page.route("**/v1/access", async (route) => {
+      const demoReport = "someone wrecked our assemblers at [gps=48,36] on Main Bus around 2026-12-31 02:30 UTC, who did that??";
+      await route.fulfill({ json: { ...(await (await route.fetch()).json()), demoReport } });
+    });
     await page.reload();
     await appears("#world-button");
+    await appears("#invitation");
+    await check("demo's invitation");
+    await press("#invitation-close");
     await appears("#dimmer-button");
     const popovers = await page.locator("[popovertarget]:visible").evaluateAll((all) => all.map((one) => one.popoverTargetElement.id));
     for (const id of popovers.filter((id) => id !== "download")) await checkPopover(id, id);
@@ -147,6 +158,11 @@ guardedMapTest("on a phone, no control, followed player or planned line is cover
     await appears("#report");
     await check("report's form");
     await press("#report-cancel");
+    await paste("[gps=500,500] on server 12");
+    await appears("#suspects-list .replay");
+    await page.locator("#visits details").evaluateAll((folds) => folds.forEach((fold) => (fold.open = true)));
+    await check("suspects, unfolded");
+    await checkPopover("download", "suspects, download");
     await press("#visits-close");
     await map.open(spoor.url, { ...HERE, x: 0, y: 20, zoom: 2 });
 

@@ -12,6 +12,11 @@ export function leave(playerId, fields = {}) {
   return { type: "sessionEnd", playerId, instanceId: "1", ...fields };
 }
 
+/** Something that a player did at a time, on nauvis of instance 1 unless `fields` says otherwise. */
+export function action(playerId, action, x, y, timeMs, fields = {}) {
+  return { type: "action", playerId, instanceId: "1", surface: "nauvis", action, x, y, timeMs, ...fields };
+}
+
 /** One position a second from `startMs`, both ends included, at the `[x, y]` that `route(second)` gives. */
 export function walk(playerId, startMs, seconds, route, fields = {}) {
   return Array.from({ length: seconds + 1 }, (_, second) =>
