@@ -1,6 +1,7 @@
 -- Appends events to files in script-output, for `spoor send --follow`.
 -- scripts/package-mod adds modules/spoor from clusterio-plugin/module.
 
+local actions = require("modules/spoor/actions")
 local event_handler = require("event_handler")
 local guard = require("modules/spoor/guard")
 local terrain = require("modules/spoor/terrain")
@@ -17,9 +18,17 @@ local function append(file, events)
   helpers.write_file(file, table.concat(lines), true, SERVER_ONLY)
 end
 
+local function send(events)
+  append("spoor/events.ndjson", events)
+end
+
 event_handler.add_lib(guard(function()
-  return tracker(function(events)
-    append("spoor/events.ndjson", events)
+  return tracker(send)
+end))
+
+event_handler.add_lib(guard(function()
+  return actions.library(send, function()
+    return settings.global["spoor-actions"].value
   end)
 end))
 

@@ -2,6 +2,7 @@
 -- The Clusterio module and the mod both use this file. As in the tracker, all state is in `storage`.
 
 local blocked = require("modules/spoor/blocked")
+local is_at_least = require("modules/spoor/version")
 local surface_name = require("modules/spoor/surface_name")
 
 -- The budget of a tick: it reads at most this many charts, and ends with the first that it sends.
@@ -213,12 +214,6 @@ local function on_resend_command(command)
   end
 end
 
--- Asking a game for a function that it lacks is an error, and so is `helpers.game_version` before 2.0.55.
-local function game_has_charts()
-  local major, minor, patch = script.active_mods.base:match("(%d+)%.(%d+)%.(%d+)")
-  return tonumber(major) > 2 or tonumber(minor) > 0 or tonumber(patch) >= 61
-end
-
 -- Goes on with the force of this name, or starts over if it is another. Nil turns terrain off.
 local function follow(force_name)
   if not force_name then
@@ -233,8 +228,8 @@ return function(send)
   local library = {
     commands = { ["spoor-resend"] = { help = "- Sends all terrain to Spoor again.", run = on_resend_command } },
   }
-  if not game_has_charts() then
-    log("Spoor needs Factorio 2.0.61 or later for terrain, and sends only positions here.")
+  if not is_at_least(0, 61) then
+    log("Spoor needs Factorio 2.0.61 or later for terrain, and sends none here.")
     return library, function() end
   end
 

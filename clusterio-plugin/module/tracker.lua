@@ -1,8 +1,10 @@
--- Turns what players do into Spoor's events. The Clusterio module and the mod both use this file.
+-- Turns where players are into Spoor's events. The Clusterio module and the mod both use this file.
 --
 -- Every peer of a multiplayer game runs it, so all that it remembers is in `storage`, and it has no
 -- `on_load`: a peer that joins later then behaves like the rest.
 
+local actions = require("modules/spoor/actions")
+local player_id = require("modules/spoor/player_id")
 local surface_name = require("modules/spoor/surface_name")
 local world = require("modules/spoor/world")
 
@@ -18,13 +20,18 @@ local function begin(player)
   return id ~= nil
 end
 
-local function player_id(player)
-  local name = player.name
-  return name ~= "" and name or "player " .. player.index
+local function heartbeat(online)
+  local state, is_on, dropped = storage.spoor, actions.status()
+  state.told_off, state.told_dropped = not is_on, dropped
+  return {
+    type = "heartbeat", worldId = state.world_id, online = online, tick = game.tick, actions = is_on, dropped = dropped,
+  }
 end
 
-local function heartbeat(online)
-  return { type = "heartbeat", worldId = storage.spoor.world_id, online = online, tick = game.tick }
+-- Spoor dates a gap in the actions by the heartbeats round it, so these do not wait for their turn.
+local function has_news()
+  local state, is_on, dropped = storage.spoor, actions.status()
+  return is_on == (state.told_off or false) or dropped ~= (state.told_dropped or 0)
 end
 
 -- Reports a track where it was last seen.
@@ -123,7 +130,7 @@ return function(send)
     end
     local tick, events = game.tick, {}
     -- A world begins at its first heartbeat, which therefore has to precede its positions.
-    if is_new or tick % HEARTBEAT_TICKS == 0 then
+    if is_new or tick % HEARTBEAT_TICKS == 0 or has_news() then
       events[1] = heartbeat(#players)
     end
     for _, player in ipairs(players) do

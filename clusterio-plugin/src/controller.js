@@ -8,7 +8,10 @@ import { mapAddress, readTarget } from "./target.js";
 /** @param {import("./entry/contain.js").Context<{ controller: Controller }>} context */
 export function start({ controller, plugin }) {
   const { config, hooks } = controller;
-  const settings = () => new ClusterTargetEvent({ ...readTarget(config), terrain: config.get("spoor.terrain") });
+  const settings = () => {
+    const [actions, terrain] = [config.get("spoor.actions"), config.get("spoor.terrain")];
+    return new ClusterTargetEvent({ ...readTarget(config), actions, terrain });
+  };
 
   hooks.controllerConfigFieldChanged.attach(plugin.name, (field) => {
     if (field.startsWith("spoor.")) controller.sendTo("allHosts", settings());

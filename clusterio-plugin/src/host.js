@@ -42,7 +42,7 @@ export async function start(context) {
 
 /** @param {Context} context */
 function openPostOffice({ host, logger }) {
-  let cluster = new ClusterTargetEvent({ ...NO_TARGET, terrain: false });
+  let cluster = new ClusterTargetEvent({ ...NO_TARGET, actions: true, terrain: false });
   host.handle(ClusterTargetEvent, async (/** @type {ClusterTargetEvent} */ settings) => {
     cluster = settings;
   });
@@ -79,5 +79,5 @@ function openPostOffice({ host, logger }) {
   /** Where an instance's terrain goes, or null if the cluster wants none or has no Spoor yet. */
   const terrainUrl = (/** @type {number} */ instanceId) => (cluster.terrain ? targetOf(instanceId).url : null);
 
-  return { outboxes, terrainUrl };
+  return { outboxes, terrainUrl, wantsActions: () => cluster.actions };
 }

@@ -11,13 +11,15 @@ const mapUrl = { title: "Map URL", type: "string", optional: true };
 /** @type {FieldDefinition} */
 const token = { title: "Spoor token", type: "string", optional: true, autoComplete: "new-password" };
 /** @type {FieldDefinition} */
+const actions = { title: "Record actions", type: "boolean", initialValue: true };
+/** @type {FieldDefinition} */
 const terrain = { title: "Send terrain", type: "boolean", initialValue: true };
 
 /** @type {PluginDeclaration} */
 export const plugin = {
   name: "spoor",
   title: "Spoor",
-  description: "Sends the positions of players, and the terrain under them, to Spoor.",
+  description: "Sends where players are, what they do, and the terrain under them to Spoor.",
   messages: [ClusterTargetEvent, MapAddressRequest],
 
   webEntrypoint: "./web",
@@ -28,6 +30,7 @@ export const plugin = {
     "spoor.url": { ...url, description: "Where the hosts reach Spoor, such as https://spoor.example.com." },
     "spoor.token": { ...token, description: "A token with the ingest scope.", credential: ["controller"] },
     "spoor.map_url": { ...mapUrl, description: "Where browsers reach Spoor, if not at the Spoor URL." },
+    "spoor.actions": { ...actions, description: "Turn it off, and no instance records what players do." },
     "spoor.terrain": { ...terrain, description: "Turn it off, and no instance sends its charted map." },
   },
 
@@ -65,6 +68,7 @@ export const plugin = {
       credential: ["controller", "host"],
     },
     "spoor.map_url": { ...mapUrl, description: "Where browsers reach this instance's Spoor, if it has its own." },
+    "spoor.actions": { ...actions, description: "Records what players build, mine, deconstruct and destroy." },
     "spoor.terrain": { ...terrain, description: "Sends the charted map. It needs Factorio 2.0.61 or later." },
     "spoor.terrain_force": {
       title: "Terrain's force",

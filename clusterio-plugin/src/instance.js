@@ -2,6 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 
+import { ActionSwitch } from "./actions.js";
 import { postOffices } from "./host.js";
 import { Recorder } from "./recorder.js";
 import { TerrainFeed } from "./terrain.js";
@@ -30,7 +31,8 @@ export function start({ host, instance, logger, plugin }) {
   }
 
   const outboxes = office.outboxes(instance.id);
-  const recorder = new Recorder(instance, outboxes.positions);
+  const actions = new ActionSwitch(() => office.wantsActions() && instance.config.get("spoor.actions"));
+  const recorder = new Recorder(instance, outboxes.positions, actions);
   const terrain = new TerrainFeed(instance.id, outboxes.terrain);
   /** @type {NodeJS.Timeout | undefined} */
   let heartbeats;
@@ -50,20 +52,25 @@ export function start({ host, instance, logger, plugin }) {
     });
   }
 
+  async function commandTerrain() {
+    const command = terrain.nextCommand(terrainWish());
+    if (!command) return;
+    await send(command).catch((error) => {
+      terrain.commandFailed();
+      throw error;
+    });
+  }
+
+  const commandActions = () => actions.apply(send).finally(() => recorder.tellChange(Date.now()));
+
   /** Never fails: an error in a timer would end the host, and every game on it. */
   async function beat() {
-    try {
-      recorder.heartbeat(Date.now());
-      const command = terrain.nextCommand(terrainWish());
-      if (!command) return;
-      await send(command);
-      lastWarning = undefined;
-    } catch (error) {
-      terrain.commandFailed();
-      const warning = `Spoor's plugin keeps trying after this: ${error}`;
-      if (warning !== lastWarning) logger.warn(warning);
-      lastWarning = warning;
-    }
+    const steps = [async () => recorder.heartbeat(Date.now()), commandTerrain, commandActions];
+    const outcomes = await Promise.allSettled(steps.map((step) => step()));
+    const failure = outcomes.find((outcome) => outcome.status === "rejected");
+    const warning = failure && `Spoor's plugin keeps trying after this: ${failure.reason}`;
+    if (warning && warning !== lastWarning) logger.warn(warning);
+    lastWarning = warning;
   }
 
   const { hooks, server } = instance;

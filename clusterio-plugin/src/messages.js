@@ -1,6 +1,6 @@
 // What the controller tells hosts and browsers.
 
-/** @typedef {import("./target.js").Target & { terrain: boolean }} ClusterSettings */
+/** @typedef {import("./target.js").Target & { actions: boolean, terrain: boolean }} ClusterSettings */
 
 const TEXT_OR_NULL = { type: ["string", "null"] };
 
@@ -15,17 +15,18 @@ export class ClusterTargetEvent {
   static plugin = "spoor";
   static jsonSchema = {
     type: "object",
-    required: ["url", "token", "terrain"],
-    properties: { url: TEXT_OR_NULL, token: TEXT_OR_NULL, terrain: { type: "boolean" } },
+    required: ["url", "token", "actions", "terrain"],
+    properties: { url: TEXT_OR_NULL, token: TEXT_OR_NULL, actions: { type: "boolean" }, terrain: { type: "boolean" } },
   };
 
   /** Clusterio's types find the statics through this. */
   ["constructor"] = ClusterTargetEvent;
 
   /** @param {ClusterSettings} settings */
-  constructor({ url, token, terrain }) {
+  constructor({ url, token, actions, terrain }) {
     this.url = url;
     this.token = token;
+    this.actions = actions;
     this.terrain = terrain;
   }
 

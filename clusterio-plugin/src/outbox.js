@@ -80,6 +80,11 @@ export class Outbox {
     setTimeout(() => this.flush(), this.#options.content.flushMs);
   }
 
+  /** Counts what the game itself could not record. @param {number} count */
+  droppedInGame(count) {
+    this.#drop(count, "game", "players did more at once than the game's side records, or its log has an error");
+  }
+
   /** The fields that a heartbeat has about delivery. @param {number} nowMs */
   health(nowMs) {
     return { spoolAgeMs: Math.max(0, Math.round(nowMs - (this.#spool.sinceMs ?? nowMs))), dropped: this.#dropped };

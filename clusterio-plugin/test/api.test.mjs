@@ -62,9 +62,10 @@ function check(t, edit = (source) => source) {
     return instrument(file, name);
   });
   fs.cpSync(here("api"), mod, { recursive: true });
-  const trace = runLua(`require("tour")`, mod);
-  const missed = places.filter((place) => !trace.includes(`// reached ${place}\n`));
-  return { missed, ...Object.fromEntries(GAMES.map((game) => [game, complaints(folder, game, PRELUDE + trace)])) };
+  const traces = GAMES.map((game) => runLua(`script.active_mods.base = "${game}.72" require("tour")`, mod));
+  const missed = places.filter((place) => !traces.some((trace) => trace.includes(`// reached ${place}\n`)));
+  const found = GAMES.map((game, at) => [game, complaints(folder, game, PRELUDE + traces[at])]);
+  return { missed, ...Object.fromEntries(found) };
 }
 
 function complaints(folder, game, program) {
@@ -83,7 +84,7 @@ function complaints(folder, game, program) {
   return status === 0 ? "" : `tsc failed:\n${output}`;
 }
 
-test("the Lua uses only what Factorio 2.0 and 2.1 both have", (t) => {
+test("the Lua uses only what its version of Factorio has, in 2.0 and in 2.1", (t) => {
   assert.deepEqual(check(t), { "missed": [], "2.0": "", "2.1": "" });
 });
 
@@ -93,10 +94,12 @@ test("the check finds wrong names and arguments, what one version lacks, and wha
     ["events.on_surface_imported", "events.on_surface_exported", /'on_surface_exported' does not exist/],
     ["area = area,", "area = area, invented = true,", /'invented' does not exist/],
     ["helpers.create_profiler()", `helpers.create_profiler("now")`, /create_profiler\("now"\).*not assignable/],
+    ["event.damage_type", "event.damage or event.damage_type", /'damage' does not exist/],
+    ["return occupant.index,", "return occupant.unit_number or occupant.index,", /'unit_number' does not exist/],
     [`"bool-setting"`, `"flag-setting"`, /flag-setting.*not assignable/],
   ];
   const others = [
-    ["events.on_surface_cleared]", "events.on_blueprint_settings_pasted]"],
+    ["if is_at_least(1, 0) then", "if is_at_least(0, 0) then"],
     ["local parts = { game.tick,", "local parts = { game.create_profiler or game.tick,"],
     ["local name = player.name", "local name = player.name or player.nickname"],
   ];
@@ -105,5 +108,5 @@ test("the check finds wrong names and arguments, what one version lacks, and wha
   for (const game of GAMES) for (const [, , complaint] of mistakes) assert.match(found[game], complaint);
   assert.deepEqual(GAMES.map((game) => found[game].includes("on_blueprint_settings_pasted")), [true, false]);
   assert.deepEqual(GAMES.map((game) => found[game].includes("game.create_profiler")), [false, true]);
-  assert.match(found.missed.join(), /modules\/spoor\/tracker\.lua:\d+:\d+/);
+  assert.match(found.missed.join(), /modules\/spoor\/player_id\.lua:\d+:\d+/);
 });

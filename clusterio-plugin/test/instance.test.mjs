@@ -13,10 +13,11 @@ const STOP = "/spoor-terrain stop";
 
 /** A started instance, whose RCON is down while `rig.isRconDown`. `rig.beat()` lets one heartbeat's time pass. */
 async function start(t, { isRconDown }) {
-  const rig = Object.assign(standInHost(), { isRconDown, chunks: [] });
+  const rig = Object.assign(standInHost(), { isRconDown, chunks: [], beats: [], isClusterOn: true });
   const terrain = { push: (chunk) => rig.chunks.push(chunk.x), lost: 0, isEmpty: true };
-  const positions = { push() {}, health: () => ({}) };
-  postOffices.set(rig.host, { outboxes: () => ({ positions, terrain }), terrainUrl: () => "here" });
+  const positions = { push: (event) => rig.beats.push(event.actions ?? false), health: () => ({}) };
+  const wantsActions = () => rig.isClusterOn;
+  postOffices.set(rig.host, { outboxes: () => ({ positions, terrain }), terrainUrl: () => "here", wantsActions });
   await rig.load("instance");
   const intervals = t.mock.method(globalThis, "setInterval", () => ({ unref() {} }));
   await rig.hooks.start();
@@ -98,6 +99,31 @@ for (const [name, change, command] of [
     assert.deepEqual(rig.commands, [START, command, command]);
   });
 }
+
+for (const [where, turn] of [
+  ["instance", (rig, isOn) => rig.config.set("spoor.actions", isOn)],
+  ["cluster", (rig, isOn) => (rig.isClusterOn = isOn)],
+]) {
+  test(`the ${where}'s setting turns actions off and on, in the game and in the heartbeats`, async (t) => {
+    const rig = await start(t, { isRconDown: false });
+    for (const isOn of [true, false, false, true]) {
+      turn(rig, isOn);
+      await rig.beat();
+    }
+    assert.deepEqual(rig.actionCommands, ["start", "stop", "start"]);
+    // The last beat comes before its command, and another follows that.
+    assert.deepEqual(rig.beats, [true, true, false, false, false, true]);
+  });
+}
+
+test("a game that does not take the order for actions is not said to record them, until it does", async (t) => {
+  const rig = await start(t, { isRconDown: true });
+  assert.equal(rig.beats.at(-1), false);
+  rig.isRconDown = false;
+  await rig.beat();
+  await rig.beat();
+  assert.deepEqual([rig.actionCommands, rig.beats.at(-1)], [["start", "start"], true]);
+});
 
 test("after a failed order, chunks go nowhere, since they may be another force's", async (t) => {
   const rig = await start(t, { isRconDown: true });

@@ -128,6 +128,28 @@ test("an editor's flight is no visit in person and no distance, and a platform h
   assert.equal((await read(spoor, "players")).players[0].distance, 0);
 });
 
+test("the mod's actions reach Spoor, and its setting stops them and says so in a heartbeat at once", async (t) => {
+  const files = await install("2.1");
+  runLua(
+    `${LOAD}
+     local factory, ada, bo = require("factory"), stand_in.join("ada", 0, 0), stand_in.join("bo", 0, 0)
+     for x, is_on in ipairs({ true, false, true }) do
+       settings.global["spoor-actions"].value = is_on
+       factory.mine(ada, factory.place("pipe", x, 0, bo))
+       stand_in.run(150)
+     end`,
+    files.mod,
+  );
+  const heartbeats = (await readLines(files.events)).filter(({ type }) => type === "heartbeat");
+  assert.deepEqual(heartbeats.map(({ tick, actions }) => [tick, actions]), [[15, true], [165, false], [315, true]]);
+  const spoor = await follow(t, files);
+  await eventually(async () => {
+    const { actions } = await read(spoor, "actions?instance=plain");
+    assert.deepEqual(actions.map(({ playerId, owner, x }) => `${playerId} ${owner} ${x}`), ["ada bo 1", "ada bo 3"]);
+    assert.equal(actions[1].timeMs - actions[0].timeMs, 5000);
+  });
+});
+
 test("the mod's settings turn terrain off and choose its force while the game runs", async () => {
   const { mod, terrain } = await install();
   runLua(

@@ -3,13 +3,19 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { ActionSwitch } from "../src/actions.js";
 import { Recorder } from "../src/recorder.js";
 import { chooseTarget, mapAddress } from "../src/target.js";
 
-function record() {
+function record(wish = () => false) {
   const events = [];
-  const sink = { push: (event) => events.push(event), health: () => ({ spoolAgeMs: 5, dropped: 2 }) };
-  return { events, recorder: new Recorder({ id: -7, name: "Server" }, sink) };
+  let dropped = 2;
+  const sink = {
+    push: (event) => events.push(event),
+    health: () => ({ spoolAgeMs: 5, dropped }),
+    droppedInGame: (count) => (dropped += count),
+  };
+  return { events, recorder: new Recorder({ id: -7, name: "Server" }, sink, new ActionSwitch(wish)) };
 }
 const message = (tick, ...ticks) => ({ tick, events: ticks.map((at) => ({ playerId: "ada", tick: at })) });
 
@@ -42,6 +48,39 @@ test("a new world is announced at once, and other status waits for the next hear
   recorder.heartbeat(2000);
   const beat = { type: "heartbeat", instanceId: "-7", instanceName: "Server", worldId: "w", spoolAgeMs: 5, dropped: 2 };
   assert.deepEqual(events, [{ ...beat, online: 1, timeMs: 1000 }, { ...beat, online: 2, timeMs: 2000 }]);
+});
+
+const actionsAt = (tick, ...ticks) => ({ tick, events: ticks.map((at) => ({ type: "action", tick: at })) });
+const beatAt = (tick, fields) => ({ tick, events: [{ type: "heartbeat", worldId: "w", actions: true, ...fields }] });
+
+test("an action is dated by its tick, within its world, and does not move the dates of positions", () => {
+  const { events, recorder } = record(() => true);
+  recorder.receive(beatAt(240), 9000);
+  recorder.receive(message(285, 285), 9750);
+  recorder.receive(actionsAt(297, 200, 267), 9950);
+  recorder.receive(message(300, 285), 10_000);
+  assert.deepEqual(events.map((event) => event.timeMs), [9000, 9750, 9000, 9450, 9750]);
+  assert.equal(events[2].instanceId, "-7");
+});
+
+test("heartbeats say at once when actions stop and start, and none is passed on against the setting", () => {
+  let isWanted = true;
+  const { events, recorder } = record(() => isWanted);
+  recorder.receive(beatAt(15), 1000);
+  recorder.receive(beatAt(30, { actions: false }), 2000);
+  recorder.receive(beatAt(45), 3000);
+  isWanted = false;
+  recorder.receive(actionsAt(60, 50), 4000);
+  assert.deepEqual(
+    events.map(({ type, actions, timeMs }) => [type, actions, timeMs]),
+    [true, undefined, true, undefined].map((actions, at) => ["heartbeat", actions, 1000 * (at + 1)]),
+  );
+});
+
+test("what the game drops reaches a heartbeat at once, but not what its save had dropped before", () => {
+  const { events, recorder } = record(() => true);
+  for (const dropped of [40, 40, 47]) recorder.receive(beatAt(15, { dropped }), 1000);
+  assert.deepEqual(events.map((event) => event.dropped), [2, 9]);
 });
 
 test("output that is read after the game's exit leaves no session open", () => {

@@ -31,6 +31,12 @@ test("a save keeps its world's id and its tracks", () => {
   assert.deepEqual(events.slice(0, 2).map(({ kind, tick }) => [kind, tick]), [[undefined, 315], ["camera", 330]]);
 });
 
+test("a save records actions from the tick on which it is loaded", () => {
+  const script = RESUME.replace("run(600)", `require("factory").build(ada, "pipe", 1.5, 2.5) run(600)`);
+  const actions = after(playModule(script)).flatMap(({ events }) => events.filter(({ type }) => type === "action"));
+  assert.deepEqual(actions.map(({ action, tick }) => [action, tick]), [["built", 60]]);
+});
+
 test("a save's terrain goes on with what was queued, and repeats only its platforms, under their new names", () => {
   const chunks = after(playTerrain(RESUME)).map(({ worldId, surface, x }) => [worldId, surface, x]);
   assert.deepEqual(chunks, [["4000000000-7", "Aurora (platform-3)", 0], ["4000000000-7", "nauvis", 1]]);
@@ -44,7 +50,7 @@ test("a host delivers the spool without starting the instance", async (t) => {
 
   const rig = standInHost({ "spoor.spool_directory": spool });
   await rig.load("host");
-  await rig.tellSettings({ url: spoor.url, token: null, terrain: true });
+  await rig.tellSettings({ url: spoor.url, token: null, actions: true, terrain: true });
   await eventually(async () => {
     const [{ playerId, endReason, legs }] = (await read(spoor, "paths?instance=7")).sessions;
     assert.deepEqual([playerId, endReason, legs[0].at(-1).slice(2)], ["ada", "left", [3, 4]]);

@@ -15,10 +15,10 @@ test("with nobody on, nothing is sent or stored", () => {
 
 test("a join gives the world and the position at once, and a leave ends the session", () => {
   assert.deepEqual(eventsOf(`run(7) local ada = join("ada", 1.5, -2) run(3) leave(ada) run(600)`), [
-    { type: "heartbeat", worldId: "offered", online: 1, tick: 7 },
+    { type: "heartbeat", worldId: "offered", online: 1, tick: 7, actions: true, dropped: 0 },
     { playerId: "ada", surface: "nauvis", x: 1.5, y: -2, tick: 7 },
     { type: "sessionEnd", playerId: "ada", tick: 10 },
-    { type: "heartbeat", worldId: "offered", online: 0, tick: 10 },
+    { type: "heartbeat", worldId: "offered", online: 0, tick: 10, actions: true, dropped: 0 },
   ]);
 });
 

@@ -6,6 +6,7 @@ interface SharedFields {
   "spoor.url": string | null;
   "spoor.token": string | null;
   "spoor.map_url": string | null;
+  "spoor.actions": boolean;
   "spoor.terrain": boolean;
 }
 

@@ -10,11 +10,12 @@ local function play()
   land.build("cliff", 8.5, 10.3, 12.5, 10.7, 0.125)
   land.chart(0, 0, 1)
   land.chart(0, 0, 1, ship)
+  require("factory").robot_builds("pipe", 5, 5, ada)
   for at = 0, 1023 do
     land.set_tile("water", 32 + at % 32, math.floor(at / 32))
   end
   run(120)
-  join("", 0, 0)
+  require("deeds_tour")(ada, join("", 0, 0))
   -- As in a save from before surfaces' names were noted.
   storage.spoor_terrain.surfaces[1].name = nil
   ship.platform.name = "Boreas"
@@ -33,7 +34,9 @@ local function play()
   land.rename_surface(ship, "platform-4")
   land.clear_surface(land.surfaces[1])
   land.delete_surface(ship)
+  settings.global["spoor-actions"].value = false
   stand_in.leave(ada)
+  require("factory").build(game.connected_players[1], "pipe", 0, 0)
 end
 
 trace.require("settings")
@@ -44,13 +47,16 @@ play()
 storage, stand_in.timer = {}, nil
 stand_in.load(function()
   trace.add_lib(trace.require("modules/spoor/control"))
+  trace.add_lib(trace.require("modules/spoor/actions_control"))
   trace.add_lib(trace.require("modules/spoor/terrain_control"))
 end)
 command("/spoor-terrain start nobody")
 command("/spoor-world")
+command("/spoor-actions start")
 for index = 1, 20 do
   command("/spoor-terrain stop", join(("x"):rep(200) .. index, 0, 0))
 end
+command("/spoor-actions stop", game.connected_players[1])
 run(330)
 command("/spoor-terrain start player")
 land.chart(0, 0, 1)

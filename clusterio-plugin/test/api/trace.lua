@@ -87,6 +87,11 @@ function wrap(real, expression)
     emit(expression .. ((real == nil or is_loose) and ";" or " satisfies " .. kind .. ";"))
     return real
   end
+  -- Where the API has a union, the Lua may use what the variant that it was given has.
+  if expression:find("%.get_driver%(%)$") or expression:find("%.get_passenger%(%)$")
+    or expression:find("%.actions%[number%]$") then
+    expression = ('(%s as import("factorio:runtime").%s)'):format(expression, getmetatable(real).variant)
+  end
   emit(expression .. ";")
   local proxy = setmetatable({}, {
     __index = function(_, key) return wrap(real[key], member(expression, key)) end,

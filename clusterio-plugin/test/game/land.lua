@@ -56,7 +56,7 @@ land.surfaces = {}
 local contents = {}
 
 local function empty()
-  return { chunks = {}, is_generated = {}, charts = {}, tiles = {}, entities = {} }
+  return { chunks = {}, is_generated = {}, charts = {}, tiles = {}, entities = {}, things = {} }
 end
 
 local function raise(name, surface)
@@ -88,7 +88,26 @@ local function find_tiles(surface, filter)
   return found
 end
 
+-- The entities of factory.lua whose force is none of the filter's. Each reaches a tile from its position.
+local function find_things(surface, filter)
+  local from, to, found = filter.area[1], filter.area[2], {}
+  for _, thing in ipairs(contents[surface].things) do
+    local at = thing.valid and not contains(filter.force, thing.force.name) and thing.position
+    if at and at.x - 1 <= to[1] and at.x + 1 >= from[1] and at.y - 1 <= to[2] and at.y + 1 >= from[2] then
+      table.insert(found, 1, thing)
+    end
+  end
+  return found
+end
+
+function land.add_thing(surface, thing)
+  table.insert(contents[surface].things, thing)
+end
+
 local function find_entities(surface, filter)
+  if filter.invert then
+    return find_things(surface, filter)
+  end
   local from, to, found = filter.area[1], filter.area[2], {}
   for _, entity in ipairs(contents[surface].entities) do
     local low, high = entity.bounding_box.left_top, entity.bounding_box.right_bottom
@@ -107,6 +126,9 @@ function land.add_surface(name)
     surface.index = surface.index + 1
   end
   surface.get_chunks = function() return iterate_chunks(surface) end
+  surface.get_tile = function(x, y)
+    return { name = (contents[surface].tiles[math.floor(y)] or {})[math.floor(x)] or "grass" }
+  end
   surface.count_tiles_filtered = function(filter) return #find_tiles(surface, filter) end
   surface.find_tiles_filtered = function(filter) return find_tiles(surface, filter) end
   surface.find_entities_filtered = function(filter) return find_entities(surface, filter) end

@@ -1,5 +1,6 @@
 -- A stand-in for the parts of Factorio's API that Spoor's Lua and Clusterio's own module use.
--- Tests drive it through the global `stand_in`, and through land.lua. It is written from the API's documentation.
+-- Tests drive it through the global `stand_in`, land.lua and factory.lua.
+-- It is written from the API's documentation.
 
 local land = require("land")
 
@@ -108,6 +109,11 @@ end
 
 -- Takes a surface of land.lua, or just a name.
 local function as_surface(surface)
+  for _, known in pairs(land.surfaces) do
+    if known.name == surface then
+      return known
+    end
+  end
   return type(surface) == "string" and { name = surface } or surface
 end
 
@@ -119,6 +125,22 @@ function stand_in.load(control)
     (library.add_commands or nothing)()
   end
   game = running_game
+end
+
+-- What a save would keep of `storage`: a copy, in which a table that was in two places still is.
+function stand_in.saved(value, copies)
+  assert(type(value) ~= "function", "a save cannot hold a function")
+  if type(value) ~= "table" or getmetatable(value) then
+    return value
+  end
+  copies = copies or {}
+  if not copies[value] then
+    copies[value] = {}
+    for key, item in pairs(value) do
+      copies[value][key] = stand_in.saved(item, copies)
+    end
+  end
+  return copies[value]
 end
 
 -- Runs a custom command, from the server's console unless a player is given.
@@ -149,7 +171,8 @@ function stand_in.become(player, controller)
 end
 
 function stand_in.join(name, x, y, controller)
-  local player = { index = #players + 1, name = name }
+  local player = { object_name = "LuaPlayer", index = #players + 1, name = name }
+  setmetatable(player, { variant = "LuaPlayer" })
   player.admin, player.print = false, nothing
   player.request_translation = function(parts) return request_translation(player, parts) end
   players[player.index] = player

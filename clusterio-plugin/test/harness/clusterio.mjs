@@ -9,7 +9,7 @@ function configOf(fields, others) {
 
 /** A host with instance 7. `rig.load("host")` runs an entrypoint, whose handlers end up in the rig. */
 export function standInHost(hostSettings = {}) {
-  const rig = { logged: [], hooks: {}, channels: {}, commands: [], isRconDown: false };
+  const rig = { logged: [], hooks: {}, channels: {}, commands: [], actionCommands: [], isRconDown: false };
   const log = (line) => rig.logged.push(line);
   const logger = { verbose() {}, info: log, warn: log, error: log, child: () => logger };
   const hook = (name) => ({ attach: (_, handler) => (rig.hooks[name] = handler) });
@@ -20,7 +20,9 @@ export function standInHost(hostSettings = {}) {
     hooks: { start: hook("start"), exit: hook("exit") },
     server: { handle: (channel, handler) => (rig.channels[channel] = handler) },
     async sendRcon(command) {
-      rig.commands.push(command);
+      const [name, parameter] = command.split(" ");
+      if (name === "/spoor-actions") rig.actionCommands.push(parameter);
+      else rig.commands.push(command);
       if (rig.isRconDown) throw new Error("no answer");
       return "";
     },

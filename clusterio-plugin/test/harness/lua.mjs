@@ -1,11 +1,14 @@
 // Runs Lua 5.2 with the stand-in for the game's API.
 
 import { execFileSync } from "node:child_process";
+import fs from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const GAME = fileURLToPath(new URL("../game", import.meta.url));
 export const MODULE = fileURLToPath(new URL("../../module", import.meta.url));
+const LOADED = JSON.parse(fs.readFileSync(path.join(MODULE, "module.json"), "utf8")).load;
+const maxBuffer = 64 * 1024 * 1024;
 const PACKAGE_MOD = fileURLToPath(new URL("../../../scripts/package-mod", import.meta.url));
 
 /** Packs the mod in a folder, unzips the one for a version of the game, and returns where that is. */
@@ -19,12 +22,12 @@ export function unzipMod(folder, game) {
 /** Returns what `script` prints. It can require the files in `cwd`. */
 export function runLua(script, cwd) {
   const env = { ...process.env, LUA_PATH_5_2: `./?.lua;${GAME}/?.lua` };
-  return execFileSync("lua5.2", ["-l", "stand_in", "-"], { input: script, cwd, env, encoding: "utf8" });
+  return execFileSync("lua5.2", ["-l", "stand_in", "-"], { input: script, cwd, env, encoding: "utf8", maxBuffer });
 }
 
 /**
  * Plays `script` with the Clusterio module loaded, and returns its messages on `channel` as text. In
- * the script, `reload()` starts the module afresh with the same `storage`, as a peer that joins does.
+ * the script, `reload()` starts the module afresh with a copy of `storage`, as a peer that joins does.
  * Unless it is null, the plugin offers `worldId` first.
  */
 function play(channel, script, worldId = "offered") {
@@ -32,13 +35,16 @@ function play(channel, script, worldId = "offered") {
     `package.loaded["modules/clusterio/api"] = {
        send_json = function(channel, data) print(channel .. " " .. helpers.table_to_json(data)) end,
      }
+     table.insert(package.searchers, function(name) return loadfile(name:match("^modules/spoor/(.*)") .. ".lua") end)
      local function reload()
+       storage = stand_in.saved(storage)
+       for name in pairs(package.loaded) do
+         package.loaded[name] = not name:find("^modules/spoor/") and package.loaded[name] or nil
+       end
        stand_in.load(function()
-         for _, name in ipairs({ "blocked", "guard", "surface_name", "world", "terrain", "tracker" }) do
-           package.loaded["modules/spoor/" .. name] = dofile(name .. ".lua")
+         for _, file in ipairs({ ${LOADED.map((file) => JSON.stringify(file)).join(", ")} }) do
+           require("event_handler").add_lib(dofile(file))
          end
-         require("event_handler").add_lib(dofile("control.lua"))
-         require("event_handler").add_lib(dofile("terrain_control.lua"))
        end)
      end
      local join, leave, look, move, run = stand_in.join, stand_in.leave, stand_in.look, stand_in.move, stand_in.run
@@ -54,4 +60,5 @@ function play(channel, script, worldId = "offered") {
 }
 
 export const playModule = (script, worldId) => play("spoor:events", script, worldId);
+export const playFigures = (script) => play("figure", script);
 export const playTerrain = (script) => play("spoor:terrain", script);
