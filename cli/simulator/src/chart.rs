@@ -192,7 +192,10 @@ mod tests {
                         assert_eq!(map.is_water(place), Some(false), "seed {seed}: {place:?} before {event}");
                     }
                     longest_stride = longest_stride.max(distance(from, to));
-                    last.insert(track, (event["surface"].clone(), to));
+                    // An action is on land too, but no way leads from one to the next.
+                    if event["type"] != "action" {
+                        last.insert(track, (event["surface"].clone(), to));
+                    }
                 });
             }
             assert!(longest_stride > 17.9, "seed {seed}: nobody took a train");

@@ -1,10 +1,14 @@
 //! `spoor serve --demo`: a simulated cluster that is live at once, and whose terrain and past are filled in behind it.
 
-use std::{cell::RefCell, path::Path, time::Duration};
+use std::{
+    cell::RefCell,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use spoor_client::{disk, server::Server};
+use spoor_client::{disk, output, server::Server};
 use spoor_model::Window;
 use spoor_runtime::now_ms;
 use tokio::time::sleep;
@@ -12,8 +16,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     chart::play_terrain,
-    cluster::Cluster,
-    play::{play_live, play_past},
+    cluster::{Cluster, Instance},
+    incident,
+    play::{play_live, play_past, play_scene},
 };
 
 pub(crate) const CLUSTER: Cluster = Cluster { players: 40, instances: 3, seed: 1 };
@@ -30,6 +35,10 @@ struct Played {
     played_until_ms: i64,
     /// Gaps that are not completely filled yet.
     gaps: Vec<Window>,
+    /// When the incident is, which the first start decides.
+    incident_ms: Option<i64>,
+    #[serde(default)]
+    incident_sent: bool,
 }
 
 impl Played {
@@ -48,39 +57,78 @@ impl Played {
     }
 }
 
-/// Plays until it is dropped, and notes in `folder` which times it has played.
-pub async fn run(server: &Server, folder: &Path) -> Result<()> {
-    let never = &CancellationToken::new();
-    let path = folder.join("played.json");
-    let mut played: Played = disk::load(&path)?.unwrap_or_default();
-    let began_ms = now_ms();
-    played.reopen(began_ms);
-    disk::save(&path, &played)?;
+/// A demo, which may have run before.
+pub struct Demo {
+    path: PathBuf,
+    played: Played,
+    /// Where and when the incident is.
+    home: Instance,
+    incident_ms: i64,
+}
 
-    let gaps = played.gaps.clone();
-    let played = RefCell::new(played);
-    let record = |change: &dyn Fn(&mut Played)| {
-        let mut played = played.borrow_mut();
-        change(&mut played);
-        disk::save(&path, &*played)
-    };
-    let claim = async || -> Result<()> {
-        loop {
-            sleep(CLAIM / 2).await;
-            record(&|played| played.claim(now_ms()))?;
-        }
-    };
-    let fill = async {
-        for gap in gaps {
-            let events = play_past(server, CLUSTER, gap, never).await?;
-            record(&|played| played.gaps.retain(|other| *other != gap))?;
-            tracing::info!(events, minutes = (gap.to_ms - gap.from_ms) / 60_000, "filled in the demo's past");
-        }
-        anyhow::Ok(())
-    };
-    let live = play_live(server, CLUSTER, began_ms as u64, None, never);
-    tokio::try_join!(live, play_terrain(server, CLUSTER, None, never), claim(), fill)?;
-    Ok(())
+impl Demo {
+    /// The demo that notes in `folder` what it has played.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let path = folder.join("played.json");
+        let mut played: Played = disk::load(&path)?.unwrap_or_default();
+        let incident_ms = *played.incident_ms.get_or_insert_with(|| incident::time_before(now_ms()));
+        let home = CLUSTER.instances().next().context("the demo has no instance")?;
+        Ok(Self { path, played, home, incident_ms })
+    }
+
+    /// What a player wrote about the incident. It is the same at every start.
+    pub fn report(&self) -> String {
+        incident::report(&self.home, self.incident_ms)
+    }
+
+    /// Plays until it is dropped.
+    pub async fn run(self, server: &Server) -> Result<()> {
+        let report = self.report();
+        let Self { path, mut played, home, incident_ms } = self;
+        let never = &CancellationToken::new();
+        let began_ms = now_ms();
+        played.reopen(began_ms);
+        disk::save(&path, &played)?;
+
+        let (gaps, incident_sent) = (played.gaps.clone(), played.incident_sent);
+        let played = RefCell::new(played);
+        let record = |change: &dyn Fn(&mut Played)| {
+            let mut played = played.borrow_mut();
+            change(&mut played);
+            disk::save(&path, &*played)
+        };
+        let claim = async || -> Result<()> {
+            loop {
+                sleep(CLAIM / 2).await;
+                record(&|played| played.claim(now_ms()))?;
+            }
+        };
+        let fill = async {
+            if !incident_sent {
+                play_scene(server, &format!("demo-{incident_ms}"), &incident::events(&home, incident_ms)).await?;
+                record(&|played| played.incident_sent = true)?;
+            }
+            invite(&report, server);
+            for gap in gaps {
+                let events = play_past(server, CLUSTER, gap, never).await?;
+                record(&|played| played.gaps.retain(|other| *other != gap))?;
+                tracing::info!(events, minutes = (gap.to_ms - gap.from_ms) / 60_000, "filled in the demo's past");
+            }
+            anyhow::Ok(())
+        };
+        let live = play_live(server, CLUSTER, began_ms as u64, None, never);
+        tokio::try_join!(live, play_terrain(server, CLUSTER, None, never), claim(), fill)?;
+        Ok(())
+    }
+}
+
+fn invite(report: &str, server: &Server) {
+    let url = server.origin();
+    output::note(format_args!(
+        "\nYou are this cluster's moderator, and a player writes:\n\n    {report}\n\n\
+         Find out who it was. Paste that line into the map at {url}, or run:\n\n    \
+         spoor investigate --url {url} '{report}'\n"
+    ));
 }
 
 #[cfg(test)]

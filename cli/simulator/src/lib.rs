@@ -2,8 +2,10 @@
 
 mod chart;
 mod cluster;
+mod deed;
 pub mod demo;
 mod factory;
+mod incident;
 mod play;
 mod player;
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use spoor_api::events::Answer;
+use spoor_api::events::{Answer, Posted};
 use spoor_client::{batch::Batch, producer::Producer, server::Server, signals};
 use spoor_model::{BackfillId, Window};
 use spoor_runtime::now_ms;
@@ -46,7 +46,7 @@ pub async fn play_live(
 pub async fn play_past(server: &Server, cluster: Cluster, window: Window, stop: &CancellationToken) -> Result<u64> {
     let Cluster { players, instances, seed } = cluster;
     let id = format!("simulate-{players}-{instances}-{seed}-{}-{}", window.from_ms, window.to_ms);
-    let mut producer = Producer::new(server, id.clone())?.with_parameter("backfill", BackfillId::new(&id)?.as_str());
+    let mut producer = backfiller(server, &id)?;
     let mut world = World::new(cluster, (window.to_ms - window.from_ms) as u64, window.from_ms);
     let mut batch = Batch::default();
     for time_ms in (window.from_ms..window.to_ms).step_by(STEP_MS as usize) {
@@ -62,6 +62,17 @@ pub async fn play_past(server: &Server, cluster: Cluster, window: Window, stop: 
     world.close(window.to_ms, |event| batch.push(event));
     deliver(&mut producer, &batch, stop).await?;
     Ok(producer.sequence())
+}
+
+/// Sends some events of the past as the backfill `id`. Sending them again doubles nothing.
+pub async fn play_scene(server: &Server, id: &str, events: &[Posted]) -> Result<()> {
+    let mut batch = Batch::default();
+    events.iter().for_each(|event| batch.push(event));
+    ensure_accepted(&backfiller(server, id)?.deliver(&batch).await?)
+}
+
+fn backfiller(server: &Server, id: &str) -> Result<Producer> {
+    Ok(Producer::new(server, id.to_owned())?.with_parameter("backfill", BackfillId::new(id)?.as_str()))
 }
 
 async fn deliver(producer: &mut Producer, batch: &Batch, stop: &CancellationToken) -> Result<()> {

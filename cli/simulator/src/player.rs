@@ -7,6 +7,7 @@ use spoor_model::{Kind, Tick};
 
 use super::{
     cluster::Instance,
+    deed::{Deed, tinker},
     factory::{BASE, Factory, PLANETS, Site},
     route::{Gait, Route, Spot, diagonal_corner},
 };
@@ -18,18 +19,20 @@ pub const STEPS_PER_SECOND: u32 = (Tick::PER_SECOND / STEP_TICKS) as u32;
 const STANDING_REPORT_STEPS: u32 = 5 * STEPS_PER_SECOND;
 /// Tiles per tick: bare, and with one to three exoskeletons.
 const WALKING_SPEEDS: [f64; 4] = [0.15, 0.195, 0.24, 0.285];
-const CAMERA_GAIT: Gait = Gait { top_speed: 0.8, acceleration: 0.05 };
+pub const CAMERA_GAIT: Gait = Gait { top_speed: 0.8, acceleration: 0.05 };
 
 /// What the game reports about a player.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Report {
     Position { kind: Kind, planet: usize, place: Spot },
     SessionEnd(Kind),
+    Deed { planet: usize, deed: Deed },
 }
 
 #[derive(Debug)]
 enum Activity {
     Stand { steps: u32 },
+    Tinker { steps: u32 },
     Move(Route),
     RemoteView { planet: usize, place: Spot, route: Route },
     Land { planet: usize },
@@ -50,6 +53,8 @@ pub struct Player {
     plans: VecDeque<Activity>,
     steps_unreported: u32,
     rng: Xoshiro256PlusPlus,
+    /// Decides what they build and remove, which so has no bearing on where they go.
+    deeds: Xoshiro256PlusPlus,
 }
 
 impl Player {
@@ -70,11 +75,12 @@ impl Player {
             plans: VecDeque::new(),
             steps_unreported: 0,
             rng,
+            deeds: Xoshiro256PlusPlus::seed_from_u64(!seed),
         }
     }
 
     /// Plays one step. The reports belong to the instance that the player is on afterwards.
-    pub fn step(&mut self, instances: &[Instance], reports: &mut Vec<Report>) {
+    pub fn step(&mut self, instances: &[Instance], everyone: &[String], reports: &mut Vec<Report>) {
         if self.plans.is_empty() {
             self.decide(instances);
         }
@@ -85,6 +91,13 @@ impl Player {
                 *steps -= 1;
                 *steps == 0
             }
+            Activity::Tinker { steps } => {
+                *steps -= 1;
+                if *steps == 0 {
+                    reports.extend(self.tinker(everyone, self.planet, self.place, false));
+                }
+                *steps == 0
+            }
             Activity::Move(route) => {
                 route.advance(&mut self.place, STEP_TICKS);
                 moved = true;
@@ -93,7 +106,10 @@ impl Player {
             Activity::RemoteView { planet, place, route } => {
                 route.advance(place, STEP_TICKS);
                 reports.push(Report::Position { kind: Kind::Camera, planet: *planet, place: *place });
-                reports.extend(route.is_finished().then_some(Report::SessionEnd(Kind::Camera)));
+                if route.is_finished() {
+                    reports.extend(self.tinker(everyone, *planet, *place, true));
+                    reports.push(Report::SessionEnd(Kind::Camera));
+                }
                 route.is_finished()
             }
             Activity::Land { planet } => {
@@ -124,6 +140,10 @@ impl Player {
             reports.push(Report::Position { kind: Kind::Player, planet: self.planet, place: self.place });
             (self.online, self.steps_unreported) = (true, 0);
         }
+    }
+
+    fn tinker(&mut self, everyone: &[String], planet: usize, place: Spot, remote: bool) -> Option<Report> {
+        tinker(&self.name, everyone, place, remote, &mut self.deeds).map(|deed| Report::Deed { planet, deed })
     }
 
     fn decide(&mut self, instances: &[Instance]) {
@@ -184,7 +204,8 @@ impl Player {
             let spread = if stops_left == 0 { 1.0 } else { 10.0 };
             let to = crossing.map(|middle| middle + self.rng.random_range(-spread..spread));
             self.travel(from, vec![diagonal_corner(from, to), to], self.on_foot);
-            self.stand(0, 7);
+            let steps = self.steps(0, 7);
+            self.plans.push_back(Activity::Tinker { steps });
             from = to;
         }
     }

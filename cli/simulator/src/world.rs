@@ -1,7 +1,7 @@
 //! A simulated cluster at play. It has no I/O and no clock, and the same seeds always give the same events.
 
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
-use spoor_api::events::{Heartbeat, Position, Posted, SessionEnd};
+use spoor_api::events::{Action, Heartbeat, Position, Posted, SessionEnd};
 use spoor_model::{Kind, Tick};
 
 use super::{
@@ -19,6 +19,7 @@ const SAVE_LIFETIME_MS: i64 = 90 * 86_400_000;
 pub struct World {
     instances: Vec<Instance>,
     players: Vec<Player>,
+    names: Vec<String>,
     first_tick: u64,
     steps: u64,
 }
@@ -32,7 +33,7 @@ impl World {
             Vec::from_iter(cluster.names().enumerate().map(|(index, name)| {
                 Player::new(name, index % instances.len(), &instances, rng.random::<u64>() ^ story)
             }));
-        Self { instances, players, first_tick: Tick::from_wall_time(start_ms % SAVE_LIFETIME_MS).get(), steps: 0 }
+        Self { instances, players, names: cluster.names().collect(), first_tick: tick_at(start_ms), steps: 0 }
     }
 
     fn tick(&self) -> u64 {
@@ -44,9 +45,9 @@ impl World {
         let tick = self.tick();
         let mut reports = Vec::new();
         for player in &mut self.players {
-            player.step(&self.instances, &mut reports);
+            player.step(&self.instances, &self.names, &mut reports);
             for report in reports.drain(..) {
-                emit(&describe(player, &self.instances, report, time_ms, tick));
+                emit(&describe(&player.name, &self.instances[player.instance], report, time_ms, tick));
             }
         }
         if self.steps.is_multiple_of(HEARTBEAT_STEPS) {
@@ -61,6 +62,7 @@ impl World {
                     instance_name: Some(instance.name.clone()),
                     world_id: Some(instance.world_id.clone()),
                     online: Some(online),
+                    actions: Some(true),
                     ..Heartbeat::default()
                 }));
             }
@@ -71,13 +73,20 @@ impl World {
     /// Everyone leaves.
     pub fn close(self, time_ms: i64, mut emit: impl FnMut(&Posted)) {
         for player in self.players.iter().filter(|player| player.online) {
-            emit(&describe(player, &self.instances, Report::SessionEnd(Kind::Player), time_ms, self.tick()));
+            let instance = &self.instances[player.instance];
+            emit(&describe(&player.name, instance, Report::SessionEnd(Kind::Player), time_ms, self.tick()));
         }
     }
 }
 
-fn describe(player: &Player, instances: &[Instance], report: Report, time_ms: i64, tick: u64) -> Posted {
-    let (player_id, instance_id) = (player.name.clone(), Some(instances[player.instance].id.clone()));
+/// The game time at which play that begins at `time_ms` begins.
+pub fn tick_at(time_ms: i64) -> u64 {
+    Tick::from_wall_time(time_ms % SAVE_LIFETIME_MS).get()
+}
+
+/// A report as an event.
+pub fn describe(player: &str, instance: &Instance, report: Report, time_ms: i64, tick: u64) -> Posted {
+    let (player_id, instance_id) = (player.to_owned(), Some(instance.id.clone()));
     let (time_ms, tick) = (Some(time_ms), Some(tick));
     match report {
         Report::Position { kind, planet, place } => {
@@ -89,6 +98,21 @@ fn describe(player: &Player, instances: &[Instance], report: Report, time_ms: i6
         Report::SessionEnd(kind) => {
             Posted::SessionEnd(SessionEnd { player_id, instance_id, time_ms, kind: Some(kind) })
         }
+        Report::Deed { planet, deed } => Posted::Action(Action {
+            player_id,
+            instance_id,
+            surface: PLANETS[planet].to_owned(),
+            action: deed.action.to_owned(),
+            target: Some(deed.target.to_owned()),
+            count: Some(deed.count),
+            x: deed.place[0],
+            y: deed.place[1],
+            area: deed.area(),
+            owner: deed.owner,
+            remote: deed.remote.then_some(true),
+            tick,
+            time_ms,
+        }),
     }
 }
 
@@ -115,6 +139,23 @@ mod tests {
     fn a_seed_decides_everything() {
         assert_eq!(play(1, 1), play(1, 1));
         assert_ne!(play(1, 1), play(2, 1));
+    }
+
+    #[test]
+    fn players_build_more_than_they_remove_and_remove_mostly_their_own() {
+        let events = play(3, 30);
+        assert!(events.iter().filter(|it| it["type"] == "heartbeat").all(|it| it["actions"] == true));
+        let sum = |counts: fn(&Value) -> bool| -> u64 {
+            events
+                .iter()
+                .filter(|it| it["type"] == "action" && counts(it))
+                .map(|it| it["count"].as_u64().unwrap())
+                .sum()
+        };
+        let (built, removed) = (sum(|it| it["action"] == "built"), sum(|it| it["action"] != "built"));
+        let own = sum(|it| it["owner"] == it["playerId"]);
+        assert!(built > removed && removed > own && own > removed * 4 / 5, "{built} {removed} {own}");
+        assert!(sum(|it| it["remote"] == true) > 0);
     }
 
     #[test]

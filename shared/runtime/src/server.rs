@@ -49,7 +49,7 @@ pub async fn serve(
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(readiness).with_state(runtime.clone()))
         .route("/metrics", get(metrics).with_state(runtime.clone()))
-        .route(spoor_api::access::PATH, get(access::permissions))
+        .route(spoor_api::access::PATH, get(access::permissions).with_state(access.demo_report.clone()))
         .route_layer(middleware::from_fn_with_state(Arc::new(access.clone()), access::guard))
         .fallback(not_found)
         .method_not_allowed_fallback(method_not_allowed)

@@ -45,6 +45,7 @@ impl AccessFlags {
             secrets: current.into_iter().chain(previous).collect(),
             anonymous: anonymous.iter().map(scope).collect::<Result<_>>()?,
             revoked: revoked.into_iter().collect(),
+            demo_report: None,
         })
     }
 }

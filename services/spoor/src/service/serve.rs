@@ -14,7 +14,7 @@ use spoor_client::{disk, server::Server};
 use spoor_commands::token;
 use spoor_deployment::NatsFolder;
 use spoor_runtime::Runtime;
-use spoor_simulator::demo;
+use spoor_simulator::demo::Demo;
 use tokio::sync::Notify;
 
 use super::{
@@ -44,7 +44,7 @@ pub struct Args {
     /// A folder, a file:// URL, or s3://BUCKET/PREFIX with the usual AWS_* variables [default: DIR/store]
     #[arg(long, hide_env_values = true, value_name = "URL", value_parser = NonEmptyStringValueParser::new())]
     store: Option<String>,
-    /// Add simulated players and their past. Everything is kept in DIR/demo, apart from real data
+    /// Add simulated players, and a past with an incident to solve. Everything is kept in DIR/demo, apart from real data
     #[arg(long, value_parser = BoolishValueParser::new())]
     demo: bool,
     #[command(flatten)]
@@ -90,7 +90,9 @@ pub async fn run(mut args: Args) -> Result<()> {
         args.streams.nats_tls_ca = Some(folder.join("nats").join(CERTIFICATE));
     }
 
-    let host = Host::bind(&args.listen).await?;
+    let demo = args.demo.then(|| Demo::open(&folder)).transpose()?;
+    let mut host = Host::bind(&args.listen).await?;
+    host.access.demo_report = demo.as_ref().map(Demo::report);
     let mut nats = None;
     let started = Notify::new();
     let services = host.run("Spoor", async {
@@ -99,8 +101,8 @@ pub async fn run(mut args: Args) -> Result<()> {
         Ok(routes)
     });
     let (result, ()) = tokio::join!(services, async {
-        if args.demo {
-            play_demo(&host, &folder, &started).await;
+        if let Some(demo) = demo {
+            play_demo(&host, demo, &started).await;
         }
     });
     // This closes the connection to NATS, which would otherwise report the stop as an outage.
@@ -144,13 +146,13 @@ async fn start(args: &Args, folder: &Path, nats: &mut Option<LocalNats>, runtime
 }
 
 /// The demo stops with the server, like a game that crashes, and its open sessions time out.
-async fn play_demo(host: &Host, folder: &Path, started: &Notify) {
+async fn play_demo(host: &Host, demo: Demo, started: &Notify) {
     let play = async {
         started.notified().await;
         host.ready().await;
         let token = host.access.secrets.first().map(|secret| secret.sign(token::claims(vec![Scope::Ingest])));
         let url = host.url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:").parse()?;
-        demo::run(&Server { url, token }, folder).await
+        demo.run(&Server { url, token }).await
     };
     if let Some(Err(error)) = host.runtime.shutdown().run_until_cancelled(play).await {
         host.runtime.fail(format_args!("the demo failed: {error:#}"));
