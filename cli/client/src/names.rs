@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 use spoor_api::{
+    actions::{self, Actions},
     history::{Instance, Instances},
     questions::Players,
 };
@@ -11,7 +12,7 @@ use spoor_model::{InstanceId, PlayerId, Surface, spelling};
 use crate::{
     history::{History, why_partial},
     output::{self, safe},
-    selection::Selection,
+    selection::{Period, Selection},
 };
 
 /// Before an id, it says that no display name is meant.
@@ -34,6 +35,24 @@ pub async fn resolve(history: &History, selection: &mut Selection) -> Result<()>
         player(history, wanted).await??;
     }
     Ok(())
+}
+
+/// The same for a question about actions. They open no session, so a name that only they have is on no list.
+pub async fn resolve_for_actions(history: &History, selection: &mut Selection) -> Result<()> {
+    let Err(unknown) = resolve(history, selection).await else { return Ok(()) };
+    let names = Selection { period: Period::default(), ..selection.clone() };
+    if has_actions(history, names.query(&[])).await { Ok(()) } else { Err(unknown) }
+}
+
+/// Fails, with suggestions, unless this is a player or the owner in some action.
+pub async fn check_owner(history: &History, wanted: &PlayerId) -> Result<()> {
+    let Err(unknown) = player(history, wanted).await? else { return Ok(()) };
+    if has_actions(history, vec![("owner", wanted.to_string())]).await { Ok(()) } else { Err(unknown) }
+}
+
+async fn has_actions(history: &History, mut query: Vec<(&'static str, String)>) -> bool {
+    query.push(("limit", 1.to_string()));
+    history.page(actions::PATH, &query).await.is_ok_and(|page: Actions| !page.actions.is_empty())
 }
 
 /// How closely a name must be spelt.
@@ -113,6 +132,13 @@ pub fn tagged_surfaces<'a>(instance: &'a Instance, wanted: &str) -> Result<Vec<&
     Ok(spans.into_iter().map(|span| &span.surface).unique_by(|it| spelling::folded(it.as_str())).collect())
 }
 
+/// The surfaces that a tag means on the instances that `wanted` may mean, or else on any.
+pub fn titled(instances: &[Instance], wanted: Option<&InstanceId>, tagged: &Surface) -> Vec<Surface> {
+    let searched = wanted.map_or_else(|| instances.iter().collect(), |it| candidates(instances, it.as_str()));
+    let surfaces = searched.into_iter().flat_map(|it| tagged_surfaces(it, tagged.as_str()).unwrap_or_default());
+    surfaces.unique_by(|it| spelling::folded(it.as_str())).cloned().collect()
+}
+
 /// Fails unless one of these instances has a surface that a filter with this name matches.
 pub fn check_surface(instances: &[Instance], wanted: &Surface) -> Result<()> {
     let surfaces = instances.iter().flat_map(|instance| &instance.surfaces).map(|span| &span.surface);
@@ -153,7 +179,8 @@ pub fn short_label(instances: &[Instance], id: &InstanceId) -> String {
     instances.iter().find(|instance| instance.instance_id == *id).map_or(id.as_str(), display_name).to_owned()
 }
 
-fn display_name(instance: &Instance) -> &str {
+/// Its name, or else its id.
+pub fn display_name(instance: &Instance) -> &str {
     instance.name.as_ref().map_or(instance.instance_id.as_str(), |name| name.as_str())
 }
 

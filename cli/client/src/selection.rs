@@ -44,6 +44,12 @@ impl Period {
         Ok(window)
     }
 
+    /// With a start this long before its end, unless it has a start or a world.
+    pub fn or_last(&self, length_ms: i64, now_ms: i64) -> Self {
+        let start = self.world.is_none().then(|| (self.to.unwrap_or(now_ms) - length_ms).max(0));
+        Self { from: self.from.or(start), ..self.clone() }
+    }
+
     pub fn is_all_time(&self) -> bool {
         self.from.is_none() && self.to.is_none() && self.world.is_none()
     }

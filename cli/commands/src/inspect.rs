@@ -19,7 +19,7 @@ use spoor_store::{Commit, DirectiveEntry, LogEntry, terrain::Atlas};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A .positions file, a .track file, a commit, an atlas or a directive, told apart by content. `-` is standard input
+    /// A .positions, .track or .records file, a commit, an atlas or a directive, told apart by content. `-` is standard input
     file: PathBuf,
 }
 
@@ -81,10 +81,7 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
 fn print(object: &[u8], out: &mut impl Write) -> Result<()> {
     match object {
         _ if object.starts_with(track::MAGIC) => print_track(object, out),
-        _ if object.starts_with(Records::MAGIC) => {
-            let records = Records::decode(object).context("the records at byte 0 cannot be read")?;
-            records.records.iter().try_for_each(|record| print_line(&records.event(record)?, out))
-        }
+        _ if object.starts_with(Records::MAGIC) => print_records(object, out),
         _ if object.starts_with(Commit::MAGIC) => {
             print_line(&Commit::decode(object).context("the commit at byte 0 cannot be read")?, out)
         }
@@ -127,6 +124,28 @@ fn print_track(object: &[u8], out: &mut impl Write) -> Result<()> {
         }
         None => Ok(()),
     }
+}
+
+/// The same for records, each as the event that was posted.
+fn print_records(object: &[u8], out: &mut impl Write) -> Result<()> {
+    let index = spoor_datasets::Index::decode(object).context("the index at byte 0 cannot be read")?;
+    let mut first_damage = None;
+    for block in &index.blocks {
+        match block.within(object).and_then(|bytes| index.decode_block(block, bytes, |_, _, _| true)) {
+            Ok(records) => {
+                for record in &records {
+                    print_line(&index.dataset.event(&index.instance, &index.surface, record)?, out)?;
+                }
+            }
+            Err(error) => {
+                first_damage.get_or_insert(anyhow!("the block at byte {} is damaged: {error}", block.range.start));
+            }
+        }
+    }
+    if index.object_bytes() < object.len() as u64 {
+        first_damage.get_or_insert(anyhow!("the file goes on after its last block, at byte {}", index.object_bytes()));
+    }
+    first_damage.map_or(Ok(()), Err)
 }
 
 #[cfg(test)]

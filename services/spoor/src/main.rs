@@ -42,6 +42,10 @@ enum Command {
     Where(ask::whereabouts::Args),
     /// List who was near a place
     Near(ask::near::Args),
+    /// Rank the players who removed things at a reported place
+    Investigate(ask::investigate::Args),
+    /// List what players built, removed and did
+    Actions(ask::actions::Args),
     /// Erase the history of a player, an instance or a surface
     Erase(ask::erase::Args),
     /// Hide a player, stop recording them, or undo either
@@ -85,6 +89,8 @@ impl Command {
             Self::Export(args) => export::run(args).await?,
             Self::Where(args) => ask::whereabouts::run(args).await?,
             Self::Near(args) => ask::near::run(args).await?,
+            Self::Investigate(args) => ask::investigate::run(args).await?,
+            Self::Actions(args) => ask::actions::run(args).await?,
             Self::Files(args) => ask::files::run(args).await?,
             Self::Erase(args) => ask::erase::run(args, matches).await?,
             Self::Privacy(args) => ask::privacy::run(args).await?,

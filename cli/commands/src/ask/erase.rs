@@ -87,18 +87,23 @@ pub async fn run(mut args: Args, matches: &ArgMatches) -> Result<()> {
 
     let dry_run: DryRun = history.call(Method::DELETE, &path, &query(true), None).await?;
     let DryRun { history: counts, chunks } = &dry_run;
-    if let Some(player) = args.player.as_ref().filter(|_| counts.sessions == 0 && !args.allow_unknown)
+    if let Some(player) = args.player.as_ref().filter(|_| counts.is_empty() && !args.allow_unknown)
         && let Err(unknown) = names::player(&history, player).await?
     {
         bail!("{unknown:#}\nNothing was erased. --allow-unknown erases that name all the same");
     }
     let summary = format!(
-        "{words}{} at {}: {} of {}, {} of play{}.",
+        "{words}{} at {}: {} of {}, {} of play{}{}{}.",
         if args.period.is_all_time() { " for all time".to_owned() } else { wording::period(&args.period) },
         args.server.origin(),
         count(counts.sessions, "session"),
         count(counts.players, "player"),
         wording::duration(counts.played_ms),
+        if counts.records == 0 { String::new() } else { format!(", {}", count(counts.records, "action")) },
+        match counts.mentions {
+            0 => String::new(),
+            mentions => format!(", their name in {} of others", count(mentions, "action")),
+        },
         if *chunks == 0 { String::new() } else { format!(", and {} of terrain", count(*chunks, "chunk")) },
     );
     match (args.dry_run, args.json) {

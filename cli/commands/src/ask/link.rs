@@ -4,13 +4,15 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use spoor_api::questions::Visit;
 use spoor_client::server::Server;
-use spoor_model::{InstanceId, PlayerId, Surface};
+use spoor_model::{InstanceId, PlayerId, Surface, Window};
 
 use super::place::tenths;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 /// Pixels a tile, at which a screen shows a few chunks.
 const ZOOM: u32 = 8;
+/// A link to an action starts this long before it, so that playing shows the deed.
+pub const LEAD_MS: i64 = 3000;
 
 /// What the map should show.
 pub struct View<'a> {
@@ -38,10 +40,19 @@ impl View<'_> {
     }
 }
 
-/// What a link needs besides its view to show a camera's visit, since the map draws a camera only as part of a question.
-pub fn camera_visit(visit: &Visit, (x, y): (f64, f64), radius: f64) -> String {
-    let player = utf8_percent_encode(visit.player_id.as_str(), ESCAPED);
-    format!("&near={},{},{radius}&period={},{}&camera={player}", tenths(x), tenths(y), visit.enter_ms, visit.exit_ms)
+/// What a link needs besides its view to open the question of who was in a circle.
+pub fn inquiry((x, y): (f64, f64), radius: f64, Window { from_ms, to_ms }: Window) -> String {
+    format!("&near={},{},{radius}&period={from_ms},{to_ms}", tenths(x), tenths(y))
+}
+
+/// What it needs besides that to show a player's camera, since the map draws one only as part of a question.
+pub fn camera(player: &PlayerId) -> String {
+    format!("&camera={}", utf8_percent_encode(player.as_str(), ESCAPED))
+}
+
+/// Both, for one visit of a camera.
+pub fn camera_visit(visit: &Visit, middle: (f64, f64), radius: f64) -> String {
+    inquiry(middle, radius, Window { from_ms: visit.enter_ms, to_ms: visit.exit_ms }) + &camera(&visit.player_id)
 }
 
 /// A row of an answer, with its link beside its own fields.

@@ -1,11 +1,16 @@
-//! The commands that ask a server: `where`, `near`, `files`, `erase` and `privacy`.
+//! The commands that ask a server: `where`, `near`, `investigate`, `actions`, `files`, `erase` and `privacy`.
 
+pub mod actions;
 pub mod erase;
 pub mod files;
+mod gaps;
+pub mod investigate;
 mod link;
 pub mod near;
 mod place;
 pub mod privacy;
+mod question;
+mod report;
 mod table;
 pub mod whereabouts;
 mod wording;

@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use itertools::Itertools;
+use regex::Regex;
 use spoor_model::{MAX_COORDINATE, Surface};
 
 const EXPECTED: &str = "expected X,Y or a tag in quotes, such as 812,-344 or '[gps=812,-344,vulcanus]'";
@@ -15,34 +17,46 @@ pub struct Place {
     pub y: f64,
     /// The game leaves it out on Nauvis.
     pub surface: Option<Surface>,
-    /// How many tags the text has. This is the first.
+    /// How many sound tags the text has. This is the first.
     pub tags: usize,
+    /// The text before, between and after its tags.
+    pub words: Vec<String>,
+}
+
+impl Place {
+    /// Its own surface, or else the one that a flag gives, or else Nauvis.
+    pub fn surface_or(&self, flag: Option<&Surface>) -> Surface {
+        self.surface.as_ref().or(flag).cloned().unwrap_or_else(|| Surface::new("nauvis").expect("it is a valid name"))
+    }
 }
 
 impl FromStr for Place {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let lower = text.to_ascii_lowercase();
-        let inside = match lower.find("[gps=") {
-            Some(start) => text[start + "[gps=".len()..].split_once(']').ok_or(EXPECTED)?.0,
-            None => text,
-        };
-        let mut parts = inside.splitn(3, ',').map(str::trim);
-        let mut coordinate = || match parts.next().and_then(|part| part.parse::<f64>().ok()) {
-            Some(tiles) if tiles.abs() <= MAX_COORDINATE => Ok(tiles),
-            Some(_) => Err(format!("coordinates must be within ±{MAX_COORDINATE}")),
-            None => Err(EXPECTED.to_owned()),
-        };
-        let (x, y) = (coordinate()?, coordinate()?);
-        let surface = parts.next().filter(|name| !name.is_empty()).map(Surface::new).transpose();
-        Ok(Self {
-            x,
-            y,
-            surface: surface.map_err(|error| format!("the surface {error}"))?,
-            tags: lower.matches("[gps=").count(),
-        })
+        let tag = Regex::new(r"\[[gG][pP][sS]=([^,\[\]]*,[^\]]*)\]").expect("the pattern is valid");
+        let (places, errors): (Vec<_>, Vec<_>) = tag.captures_iter(text).map(|it| spot(&it[1])).partition_result();
+        match (places.first(), errors.into_iter().next()) {
+            (Some(first), _) => {
+                Ok(Self { tags: places.len(), words: tag.split(text).map(Into::into).collect(), ..first.clone() })
+            }
+            (None, Some(error)) => Err(error),
+            (None, None) => spot(text),
+        }
     }
+}
+
+/// `X,Y`, or `X,Y,SURFACE`.
+fn spot(text: &str) -> Result<Place, String> {
+    let mut parts = text.splitn(3, ',').map(str::trim);
+    let mut coordinate = || match parts.next().and_then(|part| part.parse::<f64>().ok()) {
+        Some(tiles) if tiles.abs() <= MAX_COORDINATE => Ok(tiles),
+        Some(_) => Err(format!("coordinates must be within ±{MAX_COORDINATE}")),
+        None => Err(EXPECTED.to_owned()),
+    };
+    let (x, y) = (coordinate()?, coordinate()?);
+    let surface = parts.next().filter(|name| !name.is_empty()).map(Surface::new).transpose();
+    Ok(Place { x, y, surface: surface.map_err(|error| format!("the surface {error}"))?, tags: 0, words: Vec::new() })
 }
 
 /// The tag that shows a spot in the game's chat, and after it a space platform's name.
@@ -72,9 +86,11 @@ mod tests {
             ("[gps=-8.5,344]", None, 1),
             ("[GPS= -8.5, 344, vulcanus ]", Some("vulcanus"), 1),
             ("Zoë: [item=rail] gone at [gps=-8.5,344,a,b] and [gps=1,2]", Some("a,b"), 2),
+            ("not [gps=here] or [gps=9000000,0] but [gps=-8.5,344]", None, 1),
         ] {
             let surface = surface.map(|name| Surface::new(name).unwrap());
-            assert_eq!(text.parse(), Ok(Place { x: -8.5, y: 344.0, surface, tags }), "{text}");
+            let place: Place = text.parse().unwrap();
+            assert_eq!((place.x, place.y, place.surface, place.tags), (-8.5, 344.0, surface, tags), "{text}");
         }
     }
 

@@ -6,10 +6,22 @@ pub use spoor_client::output::safe;
 /// Rows under headings, with two spaces between columns. Those that are named in `numbers` are aligned to the right.
 /// Every cell is made [`safe`].
 pub fn table<const N: usize>(headings: [&str; N], numbers: &[&str], rows: impl Iterator<Item = [String; N]>) -> String {
+    table_without(&[], headings, numbers, rows)
+}
+
+/// The same without the columns that are named in `unwanted`.
+pub fn table_without<const N: usize>(
+    unwanted: &[&str],
+    headings: [&str; N],
+    numbers: &[&str],
+    rows: impl Iterator<Item = [String; N]>,
+) -> String {
+    let shown = Vec::from_iter((0..N).filter(|column| !unwanted.contains(&headings[*column])));
+    let headings = Vec::from_iter(shown.iter().map(|column| headings[*column]));
     let mut table = Table::new();
     table.load_style(presets::NOTHING);
-    table.set_header(headings);
-    table.add_rows(rows.map(|row| row.map(|cell| safe(&cell))));
+    table.set_header(&headings);
+    table.add_rows(rows.map(|row| Vec::from_iter(shown.iter().map(|column| safe(&row[*column])))));
     for (column, heading) in table.column_iter_mut().zip(headings) {
         column.set_padding((0, 2));
         if numbers.contains(&heading) {

@@ -53,6 +53,14 @@ pub fn duration(millis: i64) -> String {
     }
 }
 
+/// A length of time that may be days or years.
+pub fn age(millis: i64) -> String {
+    match millis / 86_400_000 {
+        ..2 => duration(millis.max(0)),
+        days => format!("{days} days"),
+    }
+}
+
 /// Says so if an answer may lack something.
 pub fn warn_if_partial(coverage: &Coverage) {
     if coverage.partial {
