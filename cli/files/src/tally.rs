@@ -76,6 +76,11 @@ impl Tally {
 
     /// The line that tells who, where and when, unless no position was read.
     pub fn describe(&self, zone: &TimeZone) -> Option<String> {
+        Some(format!("Read {}.", self.in_words(zone)?))
+    }
+
+    /// The same as a part of a sentence.
+    pub fn in_words(&self, zone: &TimeZone) -> Option<String> {
         let Window { from_ms, to_ms } = span(self.beats())?;
         let [from, to] = [from_ms, to_ms].map(|time_ms| match Timestamp::from_millisecond(time_ms) {
             Ok(time) => time.to_zoned_datetime(zone.clone()).strftime("%F %T %Z").to_string(),
@@ -83,7 +88,7 @@ impl Tally {
         });
         let players = listed("player", self.players().into_iter().map(PlayerId::as_str));
         let instances = listed("instance", self.instances.keys().map(InstanceId::as_str));
-        Some(format!("Read {players} on {instances}, from {from} to {to}."))
+        Some(format!("{players} on {instances}, from {from} to {to}"))
     }
 
     /// The times of the server's legs, unless an answer is partial. A session would also span its holes.

@@ -18,9 +18,10 @@ use anyhow::{Context, Result, bail, ensure};
 use draft::Draft;
 use pseudonyms::Pseudonyms;
 use source::Source;
-use spoor_api::{csv, questions::SessionTotals};
+use spoor_api::{actions::Action, csv, questions::SessionTotals};
 use spoor_client::{
     history::History,
+    names,
     output::{self, count},
     selection::Selection,
     server::Server,
@@ -61,6 +62,8 @@ enum What {
     Paths,
     /// A row of totals for each session, as csv or ndjson
     Sessions,
+    /// What players built, removed and did, as csv or ndjson
+    Actions,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -89,11 +92,18 @@ async fn export(args: &mut Args) -> Result<()> {
     let Args { what, format, selection, .. } = &*args;
     selection.period.checked_window()?;
     let is_table = matches!(format, Format::Csv | Format::Ndjson);
-    ensure!(*what == What::Paths || is_table, "--what sessions is a table, so --format must be csv or ndjson");
+    ensure!(*what != What::Sessions || is_table, "--what sessions is a table, so --format must be csv or ndjson");
+    if *what == What::Actions {
+        ensure!(is_table, "positions and geojson hold only paths, so --what actions takes --format csv or ndjson");
+        ensure!(args.kind != "camera", "--kind does not choose among actions; those from remote view have `remote`");
+    }
     let key = args.pseudonym_key.as_deref();
     let pseudonyms = (args.pseudonyms || key.is_some()).then(|| Pseudonyms::new(key)).transpose()?;
     let history = History::new(&args.server)?;
-    spoor_client::names::resolve(&history, &mut args.selection).await?;
+    match args.what {
+        What::Actions => names::resolve_for_actions(&history, &mut args.selection).await?,
+        What::Paths | What::Sessions => names::resolve(&history, &mut args.selection).await?,
+    }
     let args @ Args { what, format, out, selection, kind, .. } = &*args;
     let source = Source { history, kind, include_hidden: args.include_hidden, pseudonyms };
     let to_stdout = out == Path::new("-");
@@ -109,6 +119,7 @@ async fn export(args: &mut Args) -> Result<()> {
     let written = match what {
         What::Paths => write_paths(args, &source, &mut draft.out).await,
         What::Sessions => write_totals(args, &source, &mut draft.out).await,
+        What::Actions => write_actions(args, &source, &mut draft.out).await,
     };
     let (written, is_empty) = match written {
         Ok(written) => written,
@@ -174,4 +185,23 @@ async fn write_totals(
     source.totals(selection, write_row).await?;
     out.write_all(head.as_bytes()).and_then(|()| out.flush()).context("cannot write")?;
     Ok((count(sessions, "session"), sessions == 0))
+}
+
+async fn write_actions(
+    Args { format, selection, .. }: &Args,
+    source: &Source<'_>,
+    out: &mut dyn Write,
+) -> Result<(String, bool)> {
+    let (mut head, mut actions) = (if *format == Format::Csv { csv::EXPORTED_ACTIONS_COLUMNS } else { "" }, 0);
+    let write_row = |action: Action| {
+        out.write_all(std::mem::take(&mut head).as_bytes())?;
+        actions += 1;
+        match format {
+            Format::Csv => Ok(out.write_all(&csv::exported_actions(&[action])?)?),
+            _ => Ok(ndjson::action(out, &action)?),
+        }
+    };
+    source.actions(selection, write_row).await?;
+    out.write_all(head.as_bytes()).and_then(|()| out.flush()).context("cannot write")?;
+    Ok((count(actions, "action"), actions == 0))
 }

@@ -1,9 +1,10 @@
-//! NDJSON events from which a server builds the same sessions and legs again.
+//! NDJSON events from which a server builds the same sessions and legs, or the same actions, again.
 
 use std::io::{self, Write};
 
 use serde::Serialize;
 use spoor_api::{
+    actions::Action,
     events::{Position, Posted, SessionEnd},
     history::SessionPath,
 };
@@ -40,6 +41,17 @@ pub fn write(out: &mut dyn Write, session: &SessionPath) -> io::Result<u64> {
         line(out, &Posted::SessionEnd(SessionEnd { player_id, instance_id, time_ms, kind }))?;
     }
     Ok(rows)
+}
+
+pub fn action(out: &mut dyn Write, action: &Action) -> io::Result<()> {
+    #[derive(Serialize)]
+    #[serde(tag = "type", rename = "action")]
+    struct Event<'a> {
+        #[serde(flatten)]
+        action: &'a Action,
+    }
+
+    line(out, &Event { action })
 }
 
 pub fn line(out: &mut dyn Write, event: &impl Serialize) -> io::Result<()> {

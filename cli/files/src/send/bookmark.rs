@@ -17,7 +17,7 @@ use super::{
     read::{Memory, Options, Reader, RowStart},
     source::{Excerpt, hex},
     stretch::{self, Stretch},
-    timeline::Timeline,
+    timeline::{Anchors, Timeline},
 };
 
 /// This much of what lies before a place tells whether the file is still the same.
@@ -62,6 +62,9 @@ pub struct Bookmark {
     /// The latest time that a row has been given. Later rows were written after it, whatever their ticks say.
     #[serde(default)]
     dated_to_ms: i64,
+    /// What dates an action that is written a moment after the rows round it.
+    #[serde(default)]
+    anchors: Anchors,
     /// How much the file held when it was first seen. Nobody saw those rows being written, so they may be old.
     #[serde(default)]
     backlog: u64,
@@ -111,9 +114,10 @@ impl Bookmark {
             None => {
                 // Each addition ends when it was written, so neither a pause nor a slow game makes the clock drift.
                 let written_ms = stretch::written_ms(&metadata)?.max(self.dated_to_ms);
-                let span_ms = unread.span_ms(self.memory.clone(), Timeline::new(0, instance.clone()).in_order())?;
-                let timeline =
-                    Timeline::new(written_ms - span_ms, instance).in_order().estimated(from.offset < self.backlog);
+                let starting =
+                    |start_ms| Timeline::new(start_ms, instance.clone()).in_order().after(&self.anchors, written_ms);
+                let span_ms = unread.span_ms(self.memory.clone(), starting(0))?;
+                let timeline = starting(written_ms - span_ms).estimated(from.offset < self.backlog);
                 Dating { timeline: timeline.within(self.dated_to_ms, written_ms), until: length }
             }
         };
@@ -153,6 +157,7 @@ impl Bookmark {
             memory,
             backlog: self.backlog,
             dated_to_ms: dating.timeline.window.map_or(self.dated_to_ms, |(_, to_ms)| to_ms),
+            anchors: dating.timeline.anchors.clone(),
             dating: dating_goes_on.then_some(dating),
         };
         Ok(Some((parcel, after)))
@@ -173,10 +178,11 @@ mod tests {
         Some((body, parcel.batch.line(0), after))
     }
 
-    /// Appends positions by player and tick, as if at `written_ms`, and gives the times that they are sent with.
+    /// Appends positions by player and tick, or actions for the player `actor`, as if at `written_ms`, and gives the times that they are sent with.
     fn append(bookmark: &mut Bookmark, mut file: &File, rows: &[(&str, u64)], written_ms: u64) -> Vec<i64> {
         for (player, tick) in rows {
-            writeln!(file, r#"{{"playerId":"{player}","surface":"n","x":0,"y":0,"tick":{tick}}}"#).unwrap();
+            let action = if *player == "actor" { r#""type":"action","action":"mined","# } else { "" };
+            writeln!(file, r#"{{{action}"playerId":"{player}","surface":"n","x":0,"y":0,"tick":{tick}}}"#).unwrap();
         }
         file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_millis(written_ms)).unwrap();
         let (body, _, after) = next(bookmark, file).unwrap();
@@ -198,6 +204,16 @@ mod tests {
         assert_eq!(append(&[("b", 690), ("b", 705)], 200_000), [199_750, 200_000], "after a pause");
         assert_eq!(append(&[("b", 60)], 210_000), [210_000], "after an earlier save is loaded");
         assert_eq!(append(&[("b", 60), ("b", 3060), ("b", 6060)], 220_000), [210_000, 215_000, 220_000], "sped up");
+    }
+
+    #[test]
+    fn an_action_that_is_written_late_is_dated_with_the_positions_at_its_tick() {
+        let (file, mut bookmark) = (tempfile::tempfile().unwrap(), Bookmark::new(None));
+        let mut append = |rows: &[_], written_ms| append(&mut bookmark, &file, rows, written_ms);
+        assert_eq!(append(&[("a", 6000), ("a", 6060)], 100_000), [99_000, 100_000]);
+        assert_eq!(append(&[("actor", 6006)], 100_100), [99_100]);
+        assert_eq!(append(&[("actor", 6030), ("a", 6075), ("a", 6090)], 100_500), [99_500, 100_250, 100_500]);
+        assert_eq!(append(&[("actor", 6120)], 200_000), [200_000], "after a pause");
     }
 
     #[test]

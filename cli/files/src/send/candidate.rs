@@ -7,6 +7,8 @@ use serde_json::{Map, Value};
 use spoor_events::{Fault, Field, Valid, Validator, What};
 use spoor_model::{EventType, GameTime, InstanceId, Kind, PlayerId, Tick};
 
+use super::read::ACTION;
+
 /// Where Clusterio puts an event's fields.
 const WRAPPERS: [Field; 2] = [Field::PlayerData, Field::SessionData];
 
@@ -53,6 +55,7 @@ pub fn distance(a: [f64; 2], b: [f64; 2]) -> f64 {
 #[derive(Debug)]
 pub struct Facts {
     pub event_type: Option<EventType>,
+    pub is_action: bool,
     pub camera: bool,
     /// `None` for the instance that the command supplies.
     pub instance: Option<InstanceId>,
@@ -84,7 +87,8 @@ impl Facts {
         let place = if let What::Position { x, y, .. } = event.what { Some([x, y]) } else { None };
         let leg = (has_other_keys && json.contains("\"leg\"")).then(|| serde_json::from_str(json).ok()).flatten();
         let event_type = event.what.event_type();
-        Self { event_type, camera, instance, player, tick, coarse, time_ms, place, leg, has_other_keys }
+        let is_action = matches!(&event.what, What::Record(record) if record.dataset.event_type() == ACTION);
+        Self { event_type, is_action, camera, instance, player, tick, coarse, time_ms, place, leg, has_other_keys }
     }
 
     pub fn is_position(&self) -> bool {
@@ -101,6 +105,11 @@ impl Candidate {
     /// Its wall time, if it is valid and has one.
     pub fn time_ms(&self) -> Option<i64> {
         self.facts.as_ref().ok()?.time_ms
+    }
+
+    /// Whether it is a valid action.
+    pub fn is_action(&self) -> bool {
+        self.facts.as_ref().is_ok_and(|facts| facts.is_action)
     }
 
     /// Its place, if it is a valid position.

@@ -1,6 +1,7 @@
 //! Delivers parcels, and tells the user what became of their rows.
 
 use std::{
+    collections::HashSet,
     process::ExitCode,
     time::{Duration, Instant},
 };
@@ -25,6 +26,8 @@ pub struct Courier {
     /// What to call the input.
     name: String,
     accepted: u64,
+    /// Those of the accepted rows that are actions.
+    actions: u64,
     rejected: u64,
     /// Rows that a player's erasure keeps out. They are no fault of the file's.
     erased: u64,
@@ -43,6 +46,7 @@ impl Courier {
         Self {
             name,
             accepted: 0,
+            actions: 0,
             rejected: 0,
             erased: 0,
             mention_instance: !instance_given,
@@ -67,6 +71,8 @@ impl Courier {
                 kept_out.add(&entry, entry.time_ms().unwrap_or_default());
             }
         }
+        let refused = HashSet::<_>::from_iter(answer.rejected.iter().map(|it| it.index).chain(indexes.iter().copied()));
+        self.actions += parcel.actions.iter().filter(|index| !refused.contains(*index)).count() as u64;
         let added = indexes.into_iter().filter(|index| parcel.batch.line(*index).is_none()).count();
         let erased = answer.erased.saturating_sub(added);
         if erased > 0 && self.erased == 0 {
@@ -106,6 +112,7 @@ impl Courier {
                 let Some(entry) = parcel.read(row) else { continue };
                 reading.add(&entry, timeline.date(&entry));
                 let Some(line) = entry.line else { continue };
+                self.actions += u64::from(entry.is_action());
                 match entry.facts {
                     Ok(_) => self.accepted += 1,
                     Err(fault) => parcel.unreadable.push((line, fault.to_string())),
@@ -114,11 +121,16 @@ impl Courier {
             self.remark_on(&parcel);
             parcel.unreadable.iter().for_each(|(line, reason)| self.reject(*line, reason));
         }
-        let Self { name, accepted, rejected, .. } = self;
-        let sound = output::count(accepted, "event");
+        let (sound, Self { name, rejected, .. }) = (self.accepted_in_words(), self);
         output::result(format_args!("{name}: {sound} would be sent, {rejected} rejected. Nothing was sent"));
-        reading.tally.describe(&TimeZone::system()).into_iter().for_each(output::result);
+        let zone = TimeZone::system();
+        reading.tally.describe(&zone).into_iter().chain(reading.describe_actions(&zone)).for_each(output::result);
         Ok(if rejected == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+
+    fn accepted_in_words(&self) -> String {
+        let actions = (self.actions > 0).then(|| format!(" (with {})", output::count(self.actions, "action")));
+        output::count(self.accepted, "event") + &actions.unwrap_or_default()
     }
 
     fn reject(&mut self, line: u64, reason: &str) {
@@ -146,8 +158,8 @@ impl Courier {
 
     /// Prints the summary. Any rejected row makes the command fail.
     pub fn finish(self) -> ExitCode {
-        let Self { name, accepted, rejected, erased, report, .. } = self;
-        output::result(format_args!("{name}: {} accepted, {rejected} rejected", output::count(accepted, "event")));
+        let (accepted, Self { name, rejected, erased, report, .. }) = (self.accepted_in_words(), self);
+        output::result(format_args!("{name}: {accepted} accepted, {rejected} rejected"));
         report.iter().for_each(output::result);
         if erased > 0 {
             let rows = output::count(erased, "row");

@@ -78,7 +78,7 @@ pub async fn play(args: &Args, mut input: Rows, speed: f64, courier: &mut Courie
         for row in rows? {
             let Some(entry) = parcel.read(row) else { continue };
             let recorded_ms = timeline.date(&entry);
-            let has_clock = entry.facts.as_ref().is_ok_and(|facts| facts.time_ms.is_some() || facts.is_position());
+            let has_clock = entry.time_ms().is_some() || entry.place().is_some() || entry.is_action();
             let due_ms = pace.due_ms(recorded_ms, has_clock, now_ms());
             if due_ms > now_ms() {
                 deliver(courier, &mut producer, &std::mem::take(&mut parcel), &stop).await?;
@@ -88,7 +88,7 @@ pub async fn play(args: &Args, mut input: Rows, speed: f64, courier: &mut Courie
                 }
             }
             parcel.is_estimated = true;
-            parcel.batch.push_with(entry.line, |body| entry.write_at(due_ms, body));
+            parcel.push(&entry, Some(due_ms));
         }
         deliver(courier, &mut producer, &std::mem::take(&mut parcel), &stop).await?;
     }

@@ -10,6 +10,8 @@ use super::{candidate::Candidate, read::Row, timeline::Timeline};
 #[derive(Debug, Default)]
 pub struct Parcel {
     pub batch: Batch,
+    /// Where the batch has valid actions.
+    pub actions: Vec<usize>,
     /// Lines that hold no event, and why.
     pub unreadable: Vec<(u64, String)>,
     /// Whether some event names no instance.
@@ -52,9 +54,18 @@ impl Parcel {
         match time_ms.filter(|_| !entry.is_dated()) {
             Some(time_ms) => {
                 self.lacks_clocks |= entry.facts.as_ref().is_ok_and(|it| it.is_position() && it.tick.is_none());
-                self.batch.push_with(entry.line, |body| entry.write_at(time_ms, body));
+                self.push(&entry, Some(time_ms));
             }
-            None => self.batch.push_with(entry.line, |body| entry.write(body)),
+            None => self.push(&entry, None),
         }
+    }
+
+    /// Adds an event, with another wall time if one is given.
+    pub fn push(&mut self, entry: &Candidate, time_ms: Option<i64>) {
+        self.actions.extend(entry.is_action().then_some(self.batch.len()));
+        self.batch.push_with(entry.line, |body| match time_ms {
+            Some(time_ms) => entry.write_at(time_ms, body),
+            None => entry.write(body),
+        });
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::tz::TimeZone;
 use ring::digest;
 use spoor_model::{InstanceId, PlayerId, Tick};
 
@@ -24,6 +25,8 @@ pub struct Reading {
     ticks: Option<digest::Context>,
     pub positions: u64,
     pub tally: Tally,
+    /// Apart from the positions, since they are not compared with the server's paths.
+    actions: Tally,
     /// Of the bodies whose positions have ticks.
     pub trails: BTreeMap<InstanceId, BTreeMap<PlayerId, Trail>>,
 }
@@ -33,8 +36,8 @@ impl Reading {
     pub fn new(instance: InstanceId) -> Self {
         let mut digest = digest::Context::new(&digest::SHA256);
         digest.update(format!("{instance}\n").as_bytes());
-        let (ticks, (opening, positions, tally, trails)) = (Some(digest.clone()), Default::default());
-        Self { instance, digest, opening, ticks, positions, tally, trails }
+        let (ticks, (opening, positions, tally, actions, trails)) = (Some(digest.clone()), Default::default());
+        Self { instance, digest, opening, ticks, positions, tally, actions, trails }
     }
 
     /// Takes the next event that is to be sent, and its wall time.
@@ -42,8 +45,12 @@ impl Reading {
         self.digest.update(entry.json.as_bytes());
         self.digest.update(&time_ms.to_le_bytes());
         let (Ok(facts), Some(_)) = (&entry.facts, entry.line) else { return };
-        let (Some(player), Some(place)) = (&facts.player, facts.place) else { return };
+        let Some(player) = &facts.player else { return };
         let instance = facts.instance.as_ref().unwrap_or(&self.instance);
+        if facts.is_action {
+            self.actions.add(instance.as_str(), player.as_str(), time_ms);
+        }
+        let Some(place) = facts.place else { return };
         self.tally.add(instance.as_str(), player.as_str(), time_ms);
         if self.positions == 0 {
             self.opening = format!("{player} {time_ms}");
@@ -62,6 +69,11 @@ impl Reading {
             let trail = self.trails.entry(instance.clone()).or_default().entry(player.clone()).or_default();
             trail.add(Step { time_ms, tick, place });
         }
+    }
+
+    /// The line that tells whose actions were read, where and when, unless there were none.
+    pub fn describe_actions(&self, zone: &TimeZone) -> Option<String> {
+        Some(format!("Read actions of {}.", self.actions.in_words(zone)?))
     }
 
     /// Eight digits that change with the events, whether by a flag, the machine's zone, the file's date or a release.

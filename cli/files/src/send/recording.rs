@@ -6,6 +6,7 @@
 use std::thread;
 
 use anyhow::{Result, bail, ensure};
+use jiff::tz::TimeZone;
 use spoor_api::{
     events::{MAX_LISTED_REJECTIONS, Posted},
     time,
@@ -44,6 +45,7 @@ pub async fn send(args: &Args, mut survey: Survey, courier: &mut Courier) -> Res
         }
     }
     let id = backfill_id(args, &survey, &reading)?;
+    let actions = reading.describe_actions(&TimeZone::system());
     let comparison = reading.tally.compare(&args.server).await;
     courier.kept_out = Some(Reading::new(args.instance()));
     let producer = args.producer(id.producer_for(rand::random()))?.with_parameter("backfill", id.as_str());
@@ -61,6 +63,7 @@ pub async fn send(args: &Args, mut survey: Survey, courier: &mut Courier) -> Res
         }
     }
     courier.report = comparison.report(&courier.kept_out.take().map(|it| it.tally).unwrap_or_default());
+    courier.report.extend(actions);
     packer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 

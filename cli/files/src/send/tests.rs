@@ -228,3 +228,23 @@ fn an_exports_legs_are_filled_in_and_its_sessions_ended() {
         assert_eq!((seconds, &events[5]["type"]), (vec![0, 13, 26, 40, 70, 70, 71], &"sessionEnd".into()));
     }
 }
+
+#[test]
+fn a_table_holds_actions_if_it_has_their_columns_or_says_so() {
+    let types = |text: &str| Vec::from_iter(events(text, "--surface n").unwrap().iter().map(|it| it["type"].clone()));
+    assert_eq!(types("player,x,y,tick,action\nada,1,2,3,walking"), [Value::Null]);
+    assert_eq!(
+        types("type,player,x,y,tick,action\nAction,ada,1,2,3,mined\n,ada,1,2,4,"),
+        ["action".into(), Value::Null]
+    );
+
+    let head = "Player;X;Y;Tick;Action;Target;Owner;Count;Left;Top;Right;Bottom;Remote";
+    let row = |cells: &str| events(&format!("{head}\nada;1,5;2;3;{cells}"), "--surface n");
+    let action = serde_json::json!({
+        "type": "action", "playerId": "ada", "surface": "n", "x": 1.5, "y": 2.0, "tick": 3.0, "action": "mined",
+        "target": "=pipe", "owner": " bo", "count": 1200, "area": [0.5, 1.0, 2.0, 3.0], "remote": true,
+    });
+    assert_eq!(row("Mined;'=pipe;\" bo\";1 200;0,5;1;2;3;TRUE").unwrap(), [action]);
+    assert!(row("mined;pipe;;1;0;1;;3;").unwrap_err().contains("the area has no right"));
+    assert!(row("mined;pipe;;many;;;;;").unwrap_err().contains("is not a whole number"));
+}

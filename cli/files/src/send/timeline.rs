@@ -16,6 +16,8 @@ use super::{
 const RELOAD_MS: i64 = 1000;
 /// How far a log's rows may be out of order. A player who sets off is also reported for the round before.
 const DISORDER_MS: i64 = 2000;
+/// How long after its tick an action may be written, with a margin. The game first gathers a burst.
+const GATHERING_MS: i64 = 3000;
 
 /// A tick and its wall time. Other ticks are dated from it at full game speed.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -23,6 +25,10 @@ struct Anchor {
     tick: Tick,
     time_ms: i64,
 }
+
+/// The last tick of each instance that was not an action's, and the time that it was given.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Anchors(BTreeMap<InstanceId, Anchor>);
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 struct Player {
@@ -71,6 +77,12 @@ pub struct Timeline {
     /// Whether the start is only the latest that is possible, as the date of a file that may have been copied is.
     #[serde(default)]
     is_estimated: bool,
+    /// What the rows of a growing file had come to before these, and when these were written.
+    #[serde(default)]
+    earlier: Option<(Anchors, i64)>,
+    /// The same with these rows. It is kept only if there is an `earlier`.
+    #[serde(default)]
+    pub anchors: Anchors,
     /// For the times that it gives to a file that has none.
     #[serde(skip)]
     shifts: BTreeMap<InstanceId, Shift>,
@@ -92,6 +104,8 @@ impl Timeline {
             in_order: false,
             window: None,
             is_estimated: false,
+            earlier: None,
+            anchors: Anchors::default(),
             shifts: BTreeMap::new(),
             corrections: BTreeMap::new(),
         }
@@ -106,6 +120,11 @@ impl Timeline {
     /// game was sped up or a later save was loaded, they are squeezed to fit.
     pub fn within(self, from_ms: i64, to_ms: i64) -> Self {
         Self { window: Some((from_ms, to_ms)), ..self }
+    }
+
+    /// For rows that were added to a log at `written_ms`. An action among them may belong with the rows before.
+    pub fn after(self, anchors: &Anchors, written_ms: i64) -> Self {
+        Self { earlier: Some((anchors.clone(), written_ms)), anchors: anchors.clone(), ..self }
     }
 
     /// Says whether the rows may be older than the start makes them.
@@ -147,10 +166,16 @@ impl Timeline {
     /// The wall time of the next event.
     pub fn date(&mut self, entry: &Candidate) -> i64 {
         let Ok(event) = &entry.facts else { return self.fitted(self.current_ms) };
-        let instance =
-            self.instances.entry(event.instance.as_ref().unwrap_or(&self.default_instance).clone()).or_default();
+        let id = event.instance.as_ref().unwrap_or(&self.default_instance);
+        if let Some(time_ms) = self.by_earlier_rows(id, event) {
+            return time_ms;
+        }
+        let instance = self.instances.entry(id.clone()).or_default();
         let latest_ms = instance.latest_ms.unwrap_or(self.current_ms);
-        if let Some(tick) = event.tick {
+        if let Some(tick) = event.tick.filter(|_| event.is_action) {
+            // An action is written after its tick, so one that falls back tells no reload.
+            instance.anchor.get_or_insert(Anchor { tick, time_ms: event.time_ms.unwrap_or(latest_ms) });
+        } else if let Some(tick) = event.tick {
             // Heartbeats are in order in any file.
             let is_in_order = self.in_order || event.event_type == Some(EventType::Heartbeat);
             instance.observe(tick, is_in_order, latest_ms);
@@ -165,7 +190,19 @@ impl Timeline {
         if !self.pinned {
             self.span_ms = self.span_ms.max(time_ms - self.start_ms);
         }
-        self.moved(event.instance.as_ref().unwrap_or(&self.default_instance), self.fitted(time_ms))
+        let time_ms = self.moved(id, self.fitted(time_ms));
+        if let Some(tick) = event.tick.filter(|_| !event.is_action && self.earlier.is_some()) {
+            self.anchors.0.insert(id.clone(), Anchor { tick, time_ms });
+        }
+        time_ms
+    }
+
+    /// The time of an action that has just been written, unless the game was paused, slow or reloaded meanwhile.
+    fn by_earlier_rows(&self, instance: &InstanceId, event: &Facts) -> Option<i64> {
+        let (anchors, written_ms) = self.earlier.as_ref().filter(|_| event.is_action && event.time_ms.is_none())?;
+        let anchor = anchors.0.get(instance)?;
+        let time_ms = anchor.time_ms + event.tick?.millis_since(anchor.tick);
+        (written_ms - GATHERING_MS..=*written_ms).contains(&time_ms).then_some(time_ms)
     }
 
     /// An end for each open session, at the time of its last position.
@@ -276,6 +313,19 @@ mod tests {
         let (times, _) = date(&[0, 0, 0, 0, 1, 1, 1, 1].map(|sec| position("a", sec)));
         assert!(times.is_sorted());
         assert_eq!(times[4..], [101_000, 101_250, 101_500, 101_750]);
+    }
+
+    #[test]
+    fn actions_are_dated_by_their_ticks_and_neither_open_a_session_nor_tell_a_reload() {
+        let action = |sec| position("c", sec).replace('{', r#"{"type":"action","action":"mined","#);
+        let rows = [action(48), action(49), position("a", 50), position("a", 60), action(55), position("a", 61)];
+        let (times, timeline) = date(&rows);
+        assert_eq!(times, [100_000, 101_000, 102_000, 112_000, 107_000, 113_000]);
+        assert_eq!(timeline.session_ends().count(), 1);
+
+        let mut log = Timeline::new(100_000, InstanceId::new("7").unwrap()).in_order();
+        let dated = rows.map(|row| log.date(&Candidate::new(Some(1), row, &mut Validator::new(1 << 40))));
+        assert_eq!(times, dated);
     }
 
     #[test]

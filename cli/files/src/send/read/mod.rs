@@ -3,6 +3,7 @@
 //! `text` decodes the bytes, and a `format` cuts the text into records. Unless a record already is an event as the API
 //! spells it, `respell` builds one from its values.
 
+mod action;
 mod advice;
 mod column;
 mod date;
@@ -23,17 +24,18 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use spoor_events::{Fault, Field, Validator};
 
+pub use self::{
+    action::TYPE as ACTION,
+    habits::{Habits, Options},
+    problem::Problem,
+    text::RowStart,
+};
 use self::{
     column::Column,
     format::{Chosen, Found, Saved},
     habits::Notation,
     respell::Respeller,
     text::Text,
-};
-pub use self::{
-    habits::{Habits, Options},
-    problem::Problem,
-    text::RowStart,
 };
 use super::candidate::Candidate;
 

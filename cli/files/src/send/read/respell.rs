@@ -8,6 +8,7 @@ use spoor_api::time;
 use spoor_model::{EventType, Tick};
 
 use super::{
+    action::{self, EDGES},
     advice::{self, flag},
     date::{self, Moment},
     field::{Field, TIME_PARTS, layer_named, leg_key, split_note},
@@ -66,6 +67,37 @@ impl<'a> Respeller<'a> {
             for (key, text) in cells.iter().filter_map(|cell| Some((layer_named(cell.name)?, cell.text))) {
                 self.keep(key, &Value::from(text).to_string());
             }
+        }
+        if self.is_of_type(action::TYPE) {
+            self.set_action_cells(cells)?;
+        }
+        Ok(())
+    }
+
+    fn set_action_cells(&mut self, cells: &[Cell]) -> Result<(), Problem> {
+        let mut area = [None; EDGES.len()];
+        for Cell { name, text, .. } in cells.iter().filter(|cell| cell.field.is_none()) {
+            let Some(key) = action::column_named(name) else { continue };
+            let mut number = |is_whole| self.number(text, is_whole).map_err(|problem| about(name, text, problem));
+            let value = match (key, &*text.to_ascii_lowercase()) {
+                ("action", word) => word.into(),
+                ("count", _) => (number(true)? as i64).into(),
+                ("remote", "true" | "1" | "yes") => true.into(),
+                ("remote", "false" | "0" | "no") => false.into(),
+                _ => match EDGES.iter().position(|edge| *edge == key) {
+                    Some(edge) => {
+                        area[edge] = Some(number(false)?);
+                        continue;
+                    }
+                    None => Value::from(*text),
+                },
+            };
+            self.keep(key, &value.to_string());
+        }
+        match area.iter().position(Option::is_none) {
+            None => self.keep("area", &Value::from_iter(area).to_string()),
+            Some(_) if area.iter().all(Option::is_none) => {}
+            Some(edge) => return Err(Problem::Bad(format!("the area has no {}", EDGES[edge]))),
         }
         Ok(())
     }
@@ -130,7 +162,11 @@ impl<'a> Respeller<'a> {
 
     /// Whether the row so far says that it is a chunk.
     pub fn is_chunk(&self) -> bool {
-        self.fields.iter().any(|(field, value)| *field == Field::Type && value == EventType::Chunk.name())
+        self.is_of_type(EventType::Chunk.name())
+    }
+
+    fn is_of_type(&self, name: &str) -> bool {
+        self.fields.iter().any(|(field, value)| *field == Field::Type && value == name)
     }
 
     /// Passes on a member that is not respelled.
@@ -174,7 +210,8 @@ impl<'a> Respeller<'a> {
             (Field::Surface, options.surface.as_ref().map(|it| it.as_str()), EventType::Chunk),
         ]
         .map(|(field, name, other_type)| {
-            let is_needed = [Some(EventType::Position), Some(other_type)].contains(&event_type);
+            let is_needed =
+                [Some(EventType::Position), Some(other_type)].contains(&event_type) || self.is_of_type(action::TYPE);
             name.filter(|_| is_needed && value(field).is_none()).map(|name| (field, name.into()))
         });
         self.fields.extend(supplied.into_iter().flatten());
@@ -299,7 +336,7 @@ fn ticks(ms: f64) -> Value {
 /// The API's spelling of a type or a kind. An unknown one is left for the server to explain.
 fn keyword(text: &str) -> &str {
     let letters = || text.chars().filter(|letter| letter.is_alphanumeric()).map(|letter| letter.to_ascii_lowercase());
-    let mut words = EventType::ALL.into_iter().map(EventType::name).chain(KINDS);
+    let mut words = EventType::ALL.into_iter().map(EventType::name).chain([action::TYPE]).chain(KINDS);
     words.find(|word| letters().eq(word.chars().map(|it| it.to_ascii_lowercase()))).unwrap_or(text)
 }
 

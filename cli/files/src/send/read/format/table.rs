@@ -11,6 +11,7 @@ use spoor_model::EventType;
 
 use super::found::{Cell, Emit, Found, is_comment};
 use crate::send::read::{
+    action,
     column::Column,
     field::{Field, layer_named, leg_key},
     habits::Options,
@@ -55,10 +56,20 @@ impl Header {
             && (self.has(Field::Type) || !self.has(Field::Player))
     }
 
+    fn has_action_column(&self, key: &str) -> bool {
+        self.columns.iter().any(|(name, field)| field.is_none() && action::column_named(name) == Some(key))
+    }
+
+    /// Whether some rows may be actions. By itself, a column `action` may as well describe positions.
+    fn has_actions(&self) -> bool {
+        self.has_action_column("action") && (self.has(Field::Type) || self.has_action_column("target"))
+    }
+
     /// Names the columns that no field takes, so that a misspelled one is noticed.
     pub fn remark(&self) -> Option<Found<'static>> {
         let ignored = self.columns.iter().filter(|(name, field)| field.is_none() && !name.is_empty());
         let ignored = ignored.filter(|(name, _)| !self.has_chunks() || layer_named(name).is_none());
+        let ignored = ignored.filter(|(name, _)| !self.has_actions() || action::column_named(name).is_none());
         let has_legs = self.columns.iter().filter(|(name, _)| leg_key(name).is_some()).count() == 2;
         let ignored = ignored.filter(|(name, _)| !(has_legs && leg_key(name).is_some()));
         let ignored = ignored.filter(|(name, _)| !(self.has(Field::Player) && player::is_name_column(name)));
@@ -79,15 +90,18 @@ impl Header {
         self.check_width(row)?;
         let cells =
             self.columns.iter().zip(row).filter(|((name, _), text)| !text.is_empty() || leg_key(name) == Some("leg"));
-        let cells = cells.map(|((name, field), text)| Cell {
-            name,
-            field: *field,
-            text: unguarded(if field.is_some_and(Field::is_name) { text } else { text.trim() }),
+        let cells = cells.map(|((name, field), text)| {
+            let is_name = field.map_or_else(|| text.trim() != text && action::is_name_column(name), Field::is_name);
+            Cell { name, field: *field, text: unguarded(if is_name { text } else { text.trim() }) }
         });
         let mut cells = Vec::from_iter(cells);
         // In a table with colors and no players, every row is a chunk.
         if !self.has(Field::Player) && !self.has(Field::Type) && self.has_chunks() {
             cells.push(Cell { name: Field::Type.key(), field: Some(Field::Type), text: EventType::Chunk.name() });
+        }
+        let names_action = |cell: &Cell| cell.field.is_none() && action::column_named(cell.name) == Some("action");
+        if !self.has(Field::Type) && self.has_actions() && cells.iter().any(names_action) {
+            cells.push(Cell { name: Field::Type.key(), field: Some(Field::Type), text: action::TYPE });
         }
         // Semicolons come from places where `1.234` may be over a thousand.
         Ok(Found::Cells { cells, point_is_usual: self.separator != b';' })
