@@ -27,6 +27,8 @@ const UNITS: [(&str, i64); 6] = [
 ];
 
 const DIGITS: &str = r"\d+(?:[.,]\d+)?";
+/// The end of a word that " ago" does not follow. Unlike a group `no`, it lets a shorter match be tried.
+const NOT_AGO: &str = "(?:$|[^a-z ]| (?:$|[^a]|a(?:$|[^g]|g(?:$|[^o]))))";
 /// An amount in words.
 pub static SPELLED: LazyLock<String> = LazyLock::new(|| spelled(|_| true));
 /// Those that another word may continue, as in "forty-five", and the others.
@@ -61,7 +63,7 @@ pub fn counted(words: &mut Words, now_ms: i64) -> Option<Window> {
     let back = |length_ms: i64| now_ms.saturating_sub(length_ms);
     // Of "2-3 hours" and "an hour or two", the longer counts.
     if let Some([length, unit, or_two]) = words.take(pattern!(
-        r"(?<it>\b(?:last|past|previous|within(?: the)?) ?(?:(?:{})?({})|(hour|hr|minute|day|week|month))( or two\b)?)(?:(?<no> ago)|[^a-z]|$)",
+        r"(?<it>\b(?:last|past|previous|within(?: the)?) ?(?:(?:{})?({})|(hour|hr|minute|day|week|month))( or two\b)?){NOT_AGO}",
         PARTS.shorter,
         PARTS.length
     )) {
