@@ -135,7 +135,8 @@ mod tests {
 
     fn heartbeat(online: u64, spool_age_ms: Option<u64>, dropped: Option<u64>) -> Event {
         let (instance, online) = ("7".parse().unwrap(), Some(online));
-        let heartbeat = Heartbeat { instance, time_ms: 0, name: None, world: None, online, spool_age_ms, dropped };
+        let heartbeat =
+            Heartbeat { instance, time_ms: 0, name: None, world: None, online, spool_age_ms, dropped, actions: false };
         Event::Heartbeat(Box::new(heartbeat))
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use spoor_datasets::DatasetId;
 use utoipa::ToSchema;
 
-use crate::{live, rail, terrain};
+use crate::{actions, live, rail, terrain};
 
 /// The route that tells callers what they may do.
 pub const PATH: &str = "/v1/access";
@@ -69,7 +69,7 @@ pub fn scopes_for(route: &str) -> &'static [Scope] {
             &[Scope::History]
         }
         "/v1/near" | "/v1/at" | "/v1/players" | "/v1/players/{player}/journey" | "/v1/heatmap" => &[Scope::History],
-        "/v1/sessions" => &[Scope::History],
+        "/v1/sessions" | actions::PATH | actions::INCIDENT_PATH => &[Scope::History],
         terrain::PATH | terrain::TILE_ROUTE | crate::revisions::PATH => &[Scope::Live, Scope::History],
         rail::SOCKET_ROUTE | rail::CHECK_ROUTE | rail::GEOMETRIES_PATH | rail::LINE_PATH => {
             &[Scope::Live, Scope::History]
@@ -77,6 +77,11 @@ pub fn scopes_for(route: &str) -> &'static [Scope] {
         route if route.strip_prefix("/v1/").is_some_and(|name| DatasetId::named(name).is_ok()) => &[Scope::History],
         _ => &[Scope::Admin],
     }
+}
+
+/// Whether a route's scope has to come from a token, even if anonymous callers have that scope.
+pub fn needs_token(route: &str) -> bool {
+    [actions::PATH, actions::INCIDENT_PATH].contains(&route)
 }
 
 /// The answer of `GET /v1/access`.
@@ -91,4 +96,10 @@ pub struct Permissions {
     pub expires_ms: Option<i64>,
     /// False if the server has no secret, so that tokens mean nothing to it.
     pub sign_in: bool,
+    /// Whether the caller may see actions. That takes a token with `history`, or a server without a secret.
+    #[serde(default)]
+    pub actions: bool,
+    /// Only under `spoor serve --demo`: a player's report of the incident in the demo's past.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub demo_report: Option<String>,
 }

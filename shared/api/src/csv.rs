@@ -1,4 +1,4 @@
-//! Every CSV (RFC 4180) that Spoor writes: the map's two downloads, which query serves, and `spoor export`'s.
+//! Every CSV (RFC 4180) that Spoor writes: the map's downloads, which query serves, and `spoor export`'s.
 //!
 //! Names are other people's text, and a spreadsheet runs a cell that starts like a formula. An apostrophe in front
 //! makes it text.
@@ -11,9 +11,13 @@ use serde::Serialize;
 use spoor_model::{InstanceId, InstanceName, Kind, PlayerId, Surface, WorldId};
 use spoor_paths::{EndReason, SessionId};
 
-use crate::{history::SessionPath, questions::Visit};
+use crate::{
+    actions::{Action, Scene, Suspect, TargetCount},
+    history::SessionPath,
+    questions::Visit,
+};
 
-/// What `Accept` names to get a page of paths or visits as CSV.
+/// What `Accept` names to get a page as CSV.
 pub const MEDIA_TYPE: &str = "text/csv";
 
 /// The response header that counts a page's rows, without the line of column names.
@@ -31,6 +35,17 @@ pub const EXPORT_COLUMNS: &str = "playerId,instanceId,surface,kind,sessionId,leg
 /// The line before the rows of [`session`].
 pub const SESSIONS_COLUMNS: &str = "playerId,instanceId,instanceName,worldId,surface,kind,sessionId,\
     startUtc,endUtc,startMs,endMs,playedMs,distance,endReason,cut\r\n";
+
+/// The line before the rows of [`actions`].
+pub const ACTIONS_COLUMNS: &str = "\u{feff}playerId,instanceId,surface,action,target,owner,\
+    count,x,y,left,top,right,bottom,remote,utc,timeMs,tick\r\n";
+
+/// The line before the rows of [`exported_actions`]: the same without the byte order mark.
+pub const EXPORTED_ACTIONS_COLUMNS: &str = ACTIONS_COLUMNS.split_at('\u{feff}'.len_utf8()).1;
+
+/// The line before the rows of [`suspects`].
+pub const SUSPECTS_COLUMNS: &str = "\u{feff}playerId,removed,removedOfOthers,remote,built,visits,\
+    first,last,firstRemoval,lastRemoval,firstSeen,targets,instanceId,surface,worlds,x,y,moment\r\n";
 
 /// A session's totals, as far as it lies in the window.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -114,6 +129,59 @@ pub fn session(row: &SessionRow) -> io::Result<Vec<u8>> {
     let mut text = writer(&names);
     text.write_record(names.iter().chain(&session).chain(&times).chain(&rest))?;
     finish(text)
+}
+
+/// A row for each action, for a spreadsheet.
+pub fn actions(actions: &[Action]) -> io::Result<Vec<u8>> {
+    action_rows(actions, guarded)
+}
+
+/// The same for an export, whose names can be read back.
+pub fn exported_actions(actions: &[Action]) -> io::Result<Vec<u8>> {
+    action_rows(actions, guarded_reversibly)
+}
+
+fn action_rows(actions: &[Action], guard: fn(&str) -> String) -> io::Result<Vec<u8>> {
+    let mut text = Vec::new();
+    for Action { player_id, instance_id, surface, action, target, owner, count, x, y, area, remote, tick, time_ms } in
+        actions
+    {
+        let (target, owner) = (target.as_deref().unwrap_or_default(), owner.as_ref().map_or("", PlayerId::as_str));
+        let names = [player_id.as_str(), instance_id.as_str(), surface.as_str(), action, target, owner].map(guard);
+        let place = [count.to_string(), x.to_string(), y.to_string()];
+        let area = area.map(|edges| edges.map(|edge| edge.to_string())).unwrap_or_default();
+        let tick = tick.map(|tick| tick.to_string()).unwrap_or_default();
+        let rest = [remote.to_string(), utc(*time_ms)?, time_ms.to_string(), tick];
+        let mut row = writer(&names);
+        row.write_record(names.iter().chain(&place).chain(&area).chain(&rest))?;
+        text.extend(finish(row)?);
+    }
+    Ok(text)
+}
+
+/// A row for each player of an incident. Their targets share a cell, as in `mined 14 pipe of bo, built 2 wall`.
+pub fn suspects(suspects: &[Suspect]) -> io::Result<Vec<u8>> {
+    let in_words = |TargetCount { action, target, owner, count }: &TargetCount| {
+        let target = target.as_ref().map(|target| format!(" {target}")).unwrap_or_default();
+        let owner = owner.as_ref().map(|owner| format!(" of {owner}")).unwrap_or_default();
+        format!("{action} {count}{target}{owner}")
+    };
+    let mut text = Vec::new();
+    for it in suspects {
+        let Scene { instance_id, surface, x, y, time_ms, .. } = &it.moment;
+        let targets = Vec::from_iter(it.targets.iter().map(in_words)).join(", ");
+        let worlds = Vec::from_iter(it.worlds.iter().map(WorldId::as_str)).join(", ");
+        let names = [it.player_id.as_str(), &targets, instance_id.as_str(), surface.as_str(), &worlds].map(guarded);
+        let counts = [it.removed, it.removed_of_others, it.remote, it.built, it.visits].map(|count| count.to_string());
+        let times =
+            [Some(it.first_ms), Some(it.last_ms), it.first_removal_ms, it.last_removal_ms, Some(it.first_seen_ms)];
+        let times: Vec<_> = times.into_iter().map(|ms| ms.map_or(Ok(String::new()), utc)).collect::<Result<_, _>>()?;
+        let moment = [x.to_string(), y.to_string(), utc(*time_ms)?];
+        let mut row = writer(&names);
+        row.write_record(names[..1].iter().chain(&counts).chain(&times).chain(&names[1..]).chain(&moment))?;
+        text.extend(finish(row)?);
+    }
+    Ok(text)
 }
 
 /// A writer of rows with these names. RFC 4180 needs no quotes for a semicolon, spaces at the ends or the start of a

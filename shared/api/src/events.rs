@@ -75,6 +75,7 @@ pub enum Posted {
     InstanceStop(InstanceStop),
     Heartbeat(Heartbeat),
     Chunk(Chunk),
+    Action(Action),
     #[serde(untagged)]
     Position(Position),
 }
@@ -170,6 +171,54 @@ pub struct Heartbeat {
     /// Events that the producer had to discard.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dropped: Option<u64>,
+    /// `true` while the producer records actions. Otherwise that time is a gap in answers about them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub actions: Option<bool>,
+}
+
+/// Something that a player did. It opens no session.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = ActionEvent)]
+pub struct Action {
+    /// Who did it: 1 to 255 bytes without control characters.
+    pub player_id: String,
+    /// Defaults to the parameter `instance`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instance_id: Option<String>,
+    /// 1 to 255 bytes without control characters.
+    pub surface: String,
+    /// A lower-case word. `mined`, `deconstructed` and `destroyed` are removals.
+    #[schema(pattern = "^[a-z][a-z0-9_-]{0,31}$")]
+    pub action: String,
+    /// What it was done to: 1 to 200 bytes without control characters.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    /// To how many, and 1 by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(minimum = 1, maximum = 1000000)]
+    pub count: Option<u32>,
+    /// Tiles east, kept to 1/256.
+    #[schema(minimum = -8388607, maximum = 8388607)]
+    pub x: f64,
+    /// Tiles south, kept to 1/256.
+    #[schema(minimum = -8388607, maximum = 8388607)]
+    pub y: f64,
+    /// Left, top, right and bottom, within the limits of `x` and `y`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub area: Option<[f64; 4]>,
+    /// The player who last touched the target.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+    /// It was done from remote view.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remote: Option<bool>,
+    /// Game time, at 60 ticks a second.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tick: Option<u64>,
+    /// Wall time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_ms: Option<i64>,
 }
 
 /// 32 × 32 tiles of the charted world. Of those in one place, the latest counts.

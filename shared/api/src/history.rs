@@ -177,4 +177,7 @@ pub struct ActivityBucket {
     pub players: u32,
     /// The time that they were on, added up.
     pub player_ms: i64,
+    /// With `of=removals`, how many things were removed in it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub removed: Option<u64>,
 }

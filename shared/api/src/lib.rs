@@ -5,6 +5,7 @@
 #![warn(missing_docs)]
 
 pub mod access;
+pub mod actions;
 pub mod backfills;
 pub mod coverage;
 pub mod csv;

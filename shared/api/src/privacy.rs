@@ -23,7 +23,7 @@ pub struct DryRun {
 impl DryRun {
     /// Whether it is certain that nothing matches.
     pub fn is_nothing(&self) -> bool {
-        self.history.sessions == 0 && self.chunks == 0 && !self.history.coverage.partial
+        self.history.is_empty() && self.chunks == 0 && !self.history.coverage.partial
     }
 }
 
@@ -33,13 +33,26 @@ impl DryRun {
 pub struct ErasureCount {
     /// Sessions that it would remove or cut into, those of cameras too.
     pub sessions: u64,
-    /// The players whose sessions those are.
+    /// Actions, and records of other datasets, that it would remove.
+    #[serde(default)]
+    pub records: u64,
+    /// Other players' records that would stay without the player's name.
+    #[serde(default)]
+    pub mentions: u64,
+    /// The players whose sessions and records it would remove.
     pub players: u64,
     /// The time played that it would remove.
     pub played_ms: i64,
     /// Whether it is whole. Terrain that cannot be counted makes it partial too.
     #[serde(flatten)]
     pub coverage: Coverage,
+}
+
+impl ErasureCount {
+    /// Whether it has found nothing, in as much as could be read.
+    pub fn is_empty(&self) -> bool {
+        self.sessions == 0 && self.records == 0 && self.mentions == 0
+    }
 }
 
 /// How far an erasure has got.

@@ -84,6 +84,8 @@ pub enum GapReason {
     Erased,
     /// It is older than history is kept.
     Expired,
+    /// The instance was reporting, but did not record actions.
+    NoActions,
 }
 
 /// The answer of `GET /v1/at`.
@@ -178,6 +180,13 @@ pub struct JourneySession {
     pub end_reason: Option<EndReason>,
     /// Tiles travelled in the window, without jumps.
     pub distance: f64,
+    /// How many things they removed on its surface during it, in the window. A camera's are those from remote view.
+    /// Only in a journey, and only for a caller who may see actions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub removed: Option<u64>,
+    /// Likewise, how many they built.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub built: Option<u64>,
 }
 
 /// The answer of `GET /v1/sessions`.
@@ -218,9 +227,10 @@ pub struct Heatmap {
     /// A cell's side, in tiles.
     pub cell: u32,
     /// `[x, y, ms]`: a cell's north-west corner and the time spent in it. Row by row, without the empty ones.
+    /// With `of`, a number of things stands in place of the time.
     #[schema(value_type = Vec<Vec<i64>>)]
     pub cells: Vec<(i64, i64, i64)>,
-    /// The cells' time, added up.
+    /// The cells' time, or their things, added up.
     pub total_ms: i64,
     /// Whether it is whole.
     #[serde(flatten)]

@@ -110,16 +110,24 @@ fn record<'a>(type_name: Option<&str>, fields: &mut Fields<'a>) -> Result<Record
     let dataset = DatasetId::all().find(|it| Some(it.event_type()) == type_name).ok_or(Fault::Invalid(Field::Type))?;
     let (surface, player) = (name(fields, Field::Surface, Surface::check)?, text(fields, Field::Player)?);
     player.iter().try_for_each(|player| PlayerId::check(player)).map_err(|error| Fault::Name(Field::Player, error))?;
-    let Parsed { other, payload } = dataset.read(fields.json).map_err(Fault::of_dataset)?;
+    if player.is_none() && dataset.needs_player() {
+        return Err(Fault::Missing(Field::Player));
+    }
+    let Parsed { location, other, payload } = dataset.read(fields.json).map_err(Fault::of_dataset)?;
     if payload.len() > DatasetRecord::MAX_PAYLOAD_BYTES {
         return Err(Fault::of_dataset(format!("its fields take more than {} bytes", DatasetRecord::MAX_PAYLOAD_BYTES)));
     }
-    Ok(Recorded { dataset, surface, player, other, payload })
+    Ok(Recorded { dataset, surface, player, other, location, payload })
 }
 
 fn heartbeat(fields: &mut Fields<'_>, instance: &InstanceId, time_ms: i64) -> Result<Heartbeat, Fault> {
     let name = text(fields, Field::InstanceName)?.as_deref().map(InstanceName::new);
     let world = world(fields)?;
+    let actions = match fields.take(Field::Actions) {
+        Value::Absent => false,
+        Value::Bool(actions) => actions,
+        _ => return Err(Fault::Invalid(Field::Actions)),
+    };
     let mut count = |field| number(fields, field, 0.0..=f64::MAX).map(|count| count.map(|count| count as u64));
     Ok(Heartbeat {
         instance: instance.clone(),
@@ -129,6 +137,7 @@ fn heartbeat(fields: &mut Fields<'_>, instance: &InstanceId, time_ms: i64) -> Re
         online: count(Field::Online)?,
         spool_age_ms: count(Field::SpoolAgeMs)?,
         dropped: count(Field::Dropped)?,
+        actions,
     })
 }
 
@@ -198,7 +207,7 @@ fn id<'v>(value: &'v Value<'_>, field: Field, digits: &'v mut String) -> Result<
         Value::Text(text) => return Ok(Some(text)),
         Value::Integer(integer) => Some(*integer),
         Value::Float(number) => whole(*number),
-        Value::Other => None,
+        Value::Bool(_) | Value::Other => None,
     };
     digits.clear();
     let _infallible = write!(digits, "{}", integer.ok_or(Fault::Invalid(field))?);

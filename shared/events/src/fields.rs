@@ -33,6 +33,7 @@ pub enum Field {
     Online,
     SpoolAgeMs,
     Dropped,
+    Actions,
     Colors,
     Blocked,
     /// Clusterio's wrapper around a position.
@@ -65,6 +66,7 @@ impl Field {
             b"online" => Self::Online,
             b"spoolAgeMs" => Self::SpoolAgeMs,
             b"dropped" => Self::Dropped,
+            b"actions" => Self::Actions,
             b"colors" => Self::Colors,
             b"blocked" => Self::Blocked,
             b"player_data" => Self::PlayerData,
@@ -95,6 +97,7 @@ impl Field {
             Self::Sec => "a number from 0 to 4294967295",
             Self::TimeMs => "a number of Unix milliseconds, from the year 2000 to an hour ahead",
             Self::Online | Self::SpoolAgeMs | Self::Dropped => "a number from 0 up",
+            Self::Actions => "true or false",
             Self::Colors => "2,048 bytes of RGB565, deflated with zlib and in base64",
             Self::Blocked => "128 bytes of bits, deflated with zlib and in base64",
             Self::PlayerData | Self::SessionData => "an object",
@@ -110,7 +113,8 @@ pub(crate) enum Value<'a> {
     Text(Cow<'a, str>),
     Integer(i64),
     Float(f64),
-    /// A boolean, an array or an object, which no field takes.
+    Bool(bool),
+    /// An array or an object, which no field takes.
     Other,
 }
 
@@ -282,8 +286,8 @@ impl<'a> Visitor<'a> for AnyValue {
         Ok(Value::Float(number))
     }
 
-    fn visit_bool<E>(self, _: bool) -> Result<Value<'a>, E> {
-        Ok(Value::Other)
+    fn visit_bool<E>(self, truth: bool) -> Result<Value<'a>, E> {
+        Ok(Value::Bool(truth))
     }
 
     fn visit_seq<S: SeqAccess<'a>>(self, items: S) -> Result<Value<'a>, S::Error> {

@@ -123,6 +123,7 @@ fn the_events_that_the_api_describes_are_read() {
         online: Some(3),
         spool_age_ms: Some(4),
         dropped: Some(5),
+        actions: Some(true),
     }));
     let expected = Heartbeat {
         instance: "7".parse().unwrap(),
@@ -132,6 +133,7 @@ fn the_events_that_the_api_describes_are_read() {
         online: Some(3),
         spool_age_ms: Some(4),
         dropped: Some(5),
+        actions: true,
     };
     assert_eq!(only(&heartbeat).1.what, What::Heartbeat(expected.into()));
 }

@@ -54,4 +54,6 @@ pub struct Heartbeat {
     pub spool_age_ms: Option<u64>,
     /// Events that the sender has had to drop.
     pub dropped: Option<u64>,
+    /// Whether the sender is recording actions.
+    pub actions: bool,
 }

@@ -7,7 +7,10 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Backfill, BackfillKey, Drops, InstanceName, Reporting, SentFile, Skew, Window, WorldLog, reporting::join};
+use crate::{
+    ActionTimes, Backfill, BackfillKey, Drops, InstanceName, Reporting, SentFile, Skew, Window, WorldLog,
+    reporting::join,
+};
 
 /// Past these limits the shortest stretch and the oldest lead and backfill are forgotten.
 const MAX_STRETCHES: usize = 1024;
@@ -50,6 +53,9 @@ pub struct InstanceLog {
     /// What its heartbeats say of dropped events.
     #[serde(default, skip_serializing_if = "Drops::is_empty")]
     pub drops: Drops,
+    /// When it was recording actions.
+    #[serde(default, skip_serializing_if = "ActionTimes::is_empty")]
+    pub actions: ActionTimes,
     /// The heartbeats of each backfill. They are kept apart, since they count only while their backfill does.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub backfilled_beats: BTreeMap<BackfillKey, InstanceLog>,
@@ -129,6 +135,7 @@ impl InstanceLog {
         other.leads.iter().for_each(|lead| self.led(*lead));
         other.backfills.iter().for_each(|(key, backfill)| self.backfilled(*key, backfill));
         self.drops.absorb(&other.drops);
+        self.actions.absorb(&other.actions);
         self.retention_ms = self.retention_ms.or(other.retention_ms);
         other.backfilled_beats.iter().for_each(|(key, beats)| self.beats_of(Some(*key)).absorb(beats));
     }
@@ -202,7 +209,7 @@ impl InstanceLog {
 }
 
 /// To forget a silence would claim that it was reporting when it was not, so a full list forgets a stretch.
-fn note(stretches: &mut Vec<Window>, stretch: Window) {
+pub(crate) fn note(stretches: &mut Vec<Window>, stretch: Window) {
     join(stretches, stretch);
     if stretches.len() > MAX_STRETCHES
         && let Some(shortest) = (0..MAX_STRETCHES).min_by_key(|&i| stretches[i].to_ms - stretches[i].from_ms)

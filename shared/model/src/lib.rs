@@ -1,5 +1,6 @@
 //! What every part of Spoor speaks of: names, the two clocks, samples and partitions. It has no I/O, no clock and no async.
 
+mod action_times;
 mod backfill;
 mod clock;
 mod drops;
@@ -15,6 +16,7 @@ pub mod spelling;
 pub mod wire;
 mod worlds;
 
+pub use action_times::ActionTimes;
 pub use backfill::{Backfill, BackfillKey, Likeness, SentFile};
 pub use clock::{GameTime, MAX_TIME_MS, Tick, Window};
 pub use drops::Drops;

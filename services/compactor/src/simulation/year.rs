@@ -100,6 +100,7 @@ fn heartbeat(time_ms: i64) -> Event {
         online: None,
         spool_age_ms: None,
         dropped: None,
+        actions: false,
     }))
 }
 

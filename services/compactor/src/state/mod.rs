@@ -374,10 +374,12 @@ impl PartitionState {
         writing.iter().for_each(|draft| answer.copy_from(&draft.unwritten, filter, detail));
         self.sessions.view(filter, detail, &mut answer, &mut instances);
         instances.retain(|instance, _| filter.instance.as_ref().is_none_or(|wanted| wanted == instance));
-        if let (Some(wanted), Some(retention_ms)) = (&filter.instance, self.policy.upkeep.retention_ms)
-            && (instances.contains_key(wanted) || self.catalog.instances().any(|(instance, _)| instance == wanted))
-        {
-            instances.entry(wanted.clone()).or_default().retention_ms = Some(retention_ms);
+        if let Some(retention_ms) = self.policy.upkeep.retention_ms {
+            let committed = self.catalog.instances().map(|(instance, _)| instance);
+            for instance in committed.filter(|it| filter.instance.as_ref().is_none_or(|wanted| wanted == *it)) {
+                instances.entry(instance.clone()).or_default();
+            }
+            instances.values_mut().for_each(|log| log.retention_ms = Some(retention_ms));
         }
         (answer, instances)
     }

@@ -1,6 +1,9 @@
-//! `GET /v1/activity`. It needs indexes alone, unless sessions overlap.
+//! `GET /v1/activity`. It needs indexes alone, unless sessions overlap or it counts removals.
 
-use axum::Json;
+use axum::{
+    Json,
+    response::{IntoResponse, Response},
+};
 use spoor_api::history::Activity;
 use spoor_bus::Detail;
 use spoor_model::{MAX_TIME_MS, Window};
@@ -10,29 +13,50 @@ use spoor_runtime::{Params, Problem};
 use super::{caller::Caller, filters};
 use crate::{
     limits::Turn,
-    questions::activity::{Histogram, MAX_BUCKETS},
+    questions::{
+        actions::{ActionFilter, Words},
+        activity::{Histogram, MAX_BUCKETS, Removed, Span},
+    },
     reading::{CONCURRENT_READS, Listed, Reader, ShownIndex},
 };
 
-pub async fn list(caller: Caller, mut params: Params) -> Result<Json<Activity>, Problem> {
+pub async fn list(caller: Caller, mut params: Params) -> Result<Response, Problem> {
     let filter = filters::players(&mut params)?;
     let step_ms =
         filters::number(&mut params, "step", 1..=MAX_TIME_MS, "must be a whole number of milliseconds, 1 or more")?;
+    let of = params.take_with("of", |text| (text == "removals").then(Words::removals).ok_or("must be removals"))?;
     params.finish()?;
-    caller.service.budget.budgeted(|turn| answer(&caller.reader, filter, step_ms, turn)).await.map(Json)
+    if let Some(refusal) = of.as_ref().and_then(|_| caller.grant.refuse_actions()) {
+        return Ok(refusal);
+    }
+    let activity = caller.service.budget.budgeted(|turn| answer(&caller.reader, filter, step_ms, of, turn)).await?;
+    Ok(Json(activity).into_response())
 }
 
 async fn answer(
     reader: &Reader,
     filter: Filter,
     step_ms: Option<i64>,
+    of: Option<Words>,
     mut turn: Turn<'_>,
 ) -> Result<Activity, Problem> {
+    let removals = match of {
+        Some(words) => Some(ActionFilter::of(words).view(reader, filter.clone()).await?),
+        None => None,
+    };
     let view = reader.view(filter, Detail::Outline).await?.counted_once(Window::ALL, Some(&mut turn)).await?;
     let sources: Vec<_> = view.sources().iter().filter(|source| source.may_overlap(view.window())).collect();
-    let recorded = view.span(&sources).await?;
+    let coverage = || {
+        let mut coverage = view.coverage();
+        removals.iter().for_each(|removals| coverage.absorb(removals.records.coverage()));
+        coverage
+    };
+    let mut recorded = view.span(&sources).await?;
+    if let Some(removals) = removals.as_ref().filter(|_| bounded(view.window(), None).is_none()) {
+        recorded = removals.add_up(&mut turn, Span(recorded)).await?.0;
+    }
     let Some(window) = bounded(view.window(), recorded) else {
-        return Ok(Activity { step_ms: step_ms.unwrap_or(1000), buckets: Vec::new(), coverage: view.coverage() });
+        return Ok(Activity { step_ms: step_ms.unwrap_or(1000), buckets: Vec::new(), coverage: coverage() });
     };
     let step_ms = step_ms.unwrap_or_else(|| Histogram::usual_step_ms(window));
     let too_many = format!("`step` gives over {MAX_BUCKETS} buckets: raise it, or narrow `from` and `to`");
@@ -42,7 +66,10 @@ async fn answer(
             histogram.add(&entry.session.player, entry.window);
         }
     }
-    Ok(Activity { step_ms, buckets: histogram.buckets, coverage: view.coverage() })
+    if let Some(removals) = &removals {
+        histogram = removals.add_up(&mut turn, Removed::new(histogram)).await?.0;
+    }
+    Ok(Activity { step_ms, buckets: histogram.buckets, coverage: coverage() })
 }
 
 /// An edge that was not given is that of what is recorded.

@@ -1,4 +1,4 @@
-//! A page of paths or visits as CSV. What JSON has beside the rows goes into headers.
+//! A page of paths, visits, actions or suspects as CSV. What JSON has beside the rows goes into headers.
 
 use std::{io, iter};
 
@@ -9,6 +9,7 @@ use axum::{
 };
 use futures_util::stream;
 use spoor_api::{
+    actions::{Actions, Incident},
     coverage::Coverage,
     csv,
     history::{NEXT_HEADER, PARTIAL_HEADER, Paths},
@@ -22,19 +23,31 @@ use crate::questions::cursor::Cursor;
 /// The rows are written while the client reads them, so the body holds the points and not their text.
 pub fn paths(Paths { sessions, coverage, next }: Paths, first: Cursor) -> Result<Response, Problem> {
     let rows = sessions.iter().flat_map(|session| &session.legs).map(Vec::len).sum();
-    let chunks = iter::once(Ok(heading(csv::PATHS_COLUMNS, first))).chain(csv::paths(sessions));
+    let chunks = iter::once(Ok(heading(csv::PATHS_COLUMNS, first == Cursor::FIRST))).chain(csv::paths(sessions));
     respond(Body::from_stream(stream::iter(chunks)), rows, &coverage, next)
 }
 
 pub fn visits(near: Near, (instance, surface): &(InstanceId, Surface), first: Cursor) -> Result<Response, Problem> {
-    let failed = |error: io::Error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error);
-    let text = [heading(csv::VISITS_COLUMNS, first), csv::visits(instance, surface, &near.visits).map_err(failed)?];
-    respond(text.concat().into(), near.visits.len(), &near.coverage, near.next)
+    let body = whole(csv::VISITS_COLUMNS, first == Cursor::FIRST, csv::visits(instance, surface, &near.visits))?;
+    respond(body, near.visits.len(), &near.coverage, near.next)
+}
+
+pub fn actions(Actions { actions, coverage, next, .. }: Actions, is_first: bool) -> Result<Response, Problem> {
+    respond(whole(csv::ACTIONS_COLUMNS, is_first, csv::actions(&actions))?, actions.len(), &coverage, next)
+}
+
+pub fn suspects(Incident { players, coverage, next, .. }: Incident, is_first: bool) -> Result<Response, Problem> {
+    respond(whole(csv::SUSPECTS_COLUMNS, is_first, csv::suspects(&players))?, players.len(), &coverage, next)
+}
+
+fn whole(columns: &str, is_first: bool, rows: io::Result<Vec<u8>>) -> Result<Body, Problem> {
+    let rows = rows.map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error))?;
+    Ok([heading(columns, is_first), rows].concat().into())
 }
 
 /// Only the first page names the columns, so that a client can join the pages into one file.
-fn heading(columns: &str, first: Cursor) -> Vec<u8> {
-    if first == Cursor::FIRST { columns.into() } else { Vec::new() }
+fn heading(columns: &str, is_first: bool) -> Vec<u8> {
+    if is_first { columns.into() } else { Vec::new() }
 }
 
 fn respond(body: Body, rows: usize, coverage: &Coverage, next: Option<String>) -> Result<Response, Problem> {

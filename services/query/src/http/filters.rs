@@ -10,6 +10,17 @@ use spoor_runtime::{Params, Problem, now_ms};
 const DEFAULT_LIMIT: usize = 1000;
 const MAX_LIMIT: usize = 10_000;
 
+pub const DEFAULT_RADIUS: f64 = 32.0;
+
+/// Far beyond any map, and small enough to be squared.
+pub const MAX_TILES: f64 = 1e9;
+
+/// An asker's "now" may be this far ahead of ours.
+const CLOCK_SLACK_MS: i64 = 2000;
+
+/// Play that is dated further ahead than this has not happened: its clock was wrong.
+const LONGEST_LEAD_MS: i64 = 60_000;
+
 /// `instance` and `surface`.
 pub fn place(params: &mut Params) -> Result<Filter, Problem> {
     Ok(Filter { instance: params.take("instance")?, surface: params.take("surface")?, ..Filter::ALL })
@@ -52,6 +63,38 @@ pub fn kind(params: &mut Params, usual: Kinds) -> Result<Option<Kind>, Problem> 
         Kinds::Camera => Some(Kind::Camera),
         Kinds::All => None,
     })
+}
+
+/// The part of a window that has happened. To find nobody in one that is yet to begin would mislead.
+pub fn so_far(window: Window, now_ms: i64) -> Result<Window, Problem> {
+    if window.from_ms > now_ms + CLOCK_SLACK_MS {
+        let [from, now] = [window.from_ms, now_ms].map(spoor_api::time::spell);
+        return Err(Problem::bad_request(format_args!("`from` ({from}) is in the future: it is now {now}")));
+    }
+    Ok(Window { to_ms: window.to_ms.min(now_ms + LONGEST_LEAD_MS), ..window })
+}
+
+pub fn tiles(params: &mut Params, name: &'static str) -> Result<Option<f64>, Problem> {
+    number(params, name, -MAX_TILES..=MAX_TILES, "must be a number of tiles, at most a billion")
+}
+
+pub fn radius(params: &mut Params) -> Result<Option<f64>, Problem> {
+    match tiles(params, "radius")? {
+        Some(..0.0) => Err(Problem::bad_request("parameter `radius`: must be 0 or more")),
+        radius => Ok(radius),
+    }
+}
+
+/// `minX`, `minY`, `maxX` and `maxY`, if any of them is given.
+pub fn edges(params: &mut Params) -> Result<Option<[f64; 4]>, Problem> {
+    let (min, max) =
+        ([tiles(params, "minX")?, tiles(params, "minY")?], [tiles(params, "maxX")?, tiles(params, "maxY")?]);
+    let ([left, top], [right, bottom]) =
+        (min.map(|it| it.unwrap_or(-MAX_TILES)), max.map(|it| it.unwrap_or(MAX_TILES)));
+    if left > right || top > bottom {
+        return Err(Problem::bad_request("`minX` and `minY` must not be over `maxX` and `maxY`"));
+    }
+    Ok(Some([left, top, right, bottom]).filter(|_| [min, max] != [[None; 2]; 2]))
 }
 
 /// The most items in a page.

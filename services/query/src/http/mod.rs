@@ -1,6 +1,7 @@
 //! The HTTP routes: each reads its parameters, asks the history, and shapes the answer.
 
 mod accept;
+mod actions;
 mod activity;
 mod backfills;
 mod caller;
@@ -48,6 +49,8 @@ pub fn router(service: Arc<Service>, cut_off: Counter) -> Router {
         .route("/v1/paths", get(paths::list))
         .route(spoor_api::revisions::PATH, get(revisions::list))
         .route("/v1/near", get(questions::near))
+        .route(spoor_api::actions::PATH, get(actions::list))
+        .route(spoor_api::actions::INCIDENT_PATH, get(actions::incident))
         .route("/v1/at", get(questions::at))
         .route("/v1/players", get(questions::players))
         .route("/v1/players/{player}/journey", get(questions::journey))

@@ -14,14 +14,21 @@ use spoor_model::{InstanceId, Surface, Window};
 use spoor_paths::{Cells, Circle, Filter};
 use spoor_runtime::{Params, Problem, now_ms};
 
-use super::{accept, caller::Caller, csv, delivery, filters};
+use super::{
+    accept,
+    caller::Caller,
+    csv, delivery,
+    filters::{self, MAX_TILES},
+};
 use crate::{
     limits::compute,
     questions::{
+        actions::{ActionFilter, BUILT, Words},
         at::Positions,
         cursor::Cursor,
+        deeds::Deeds,
         gaps,
-        heatmap::Heat,
+        heatmap::{Heat, Things},
         journey::Stays,
         near::Visits,
         players::PlayerList,
@@ -30,43 +37,26 @@ use crate::{
     reading::View,
 };
 
-const DEFAULT_RADIUS: f64 = 32.0;
 const DEFAULT_CELL: u32 = 8;
 const MAX_CELL: u32 = 65_536;
 
-/// Far beyond any map, and small enough to be squared.
-const MAX_TILES: f64 = 1e9;
-
-/// An asker's "now" may be this far ahead of ours.
-const CLOCK_SLACK_MS: i64 = 2000;
-
-/// Play that is dated further ahead than this has not happened: its clock was wrong.
-const LONGEST_LEAD_MS: i64 = 60_000;
-
 pub async fn near(caller: Caller, headers: HeaderMap, mut params: Params) -> Result<Response, Problem> {
     let mut filter = filters::movers(filters::place_and_time(&mut params)?, &mut params, Kinds::All)?;
-    let (x, y, radius) = (tiles(&mut params, "x")?, tiles(&mut params, "y")?, tiles(&mut params, "radius")?);
+    let (x, y) = (filters::tiles(&mut params, "x")?, filters::tiles(&mut params, "y")?);
+    let radius = filters::radius(&mut params)?.unwrap_or(filters::DEFAULT_RADIUS);
     let (limit, first) = (filters::limit(&mut params)?, params.take("cursor")?.unwrap_or(Cursor::FIRST));
     params.finish()?;
     let place = require_one_surface(&filter)?;
-    let circle = Circle { x: required("x", x)?, y: required("y", y)?, radius: radius.unwrap_or(DEFAULT_RADIUS) };
-    if circle.radius < 0.0 {
-        return Err(Problem::bad_request("parameter `radius`: must be 0 or more"));
-    }
+    let circle = Circle { x: required("x", x)?, y: required("y", y)?, radius };
 
     let now_ms = now_ms();
-    filter.window.to_ms = filter.window.to_ms.min(now_ms + LONGEST_LEAD_MS);
+    filter.window = filters::so_far(filter.window, now_ms)?;
     let asked = filter.window;
-    if asked.from_ms > now_ms + CLOCK_SLACK_MS {
-        let [from, now] = [asked.from_ms, now_ms].map(spoor_api::time::spell);
-        return Err(Problem::bad_request(format_args!("`from` ({from}) is in the future: it is now {now}")));
-    }
-
-    let unwatched = caller.service.budget.limited(gaps::find(&caller.reader, &filter, &place, now_ms)).await?;
+    let unwatched = caller.service.budget.limited(gaps::find(&caller.reader, &filter, now_ms)).await?;
     let (instance, surface) = place.clone();
     let question = |view: &View| {
         let window = asked.intersection(view.window()).unwrap_or(Window::NEVER);
-        Visits::new(surface, circle, window, view.world_runs(&instance), first)
+        Visits::new(Some(surface), circle, window, view.world_runs(&instance), first)
     };
     answer(
         &caller,
@@ -112,8 +102,22 @@ pub async fn journey(caller: Caller, mut params: Params) -> Result<Response, Pro
     let (limit, first) = (filters::limit(&mut params)?, params.take("cursor")?.unwrap_or(Cursor::FIRST));
     params.finish()?;
 
-    let question = |view: &View| Stays::new(view.window(), first, limit);
-    answer(&caller, filter, question, |stays, view| Json(stays.journey(view.coverage()))).await
+    let Caller { service, grant, reader, .. } = &caller;
+    let work = |mut turn| async move {
+        let view = reader.view(filter.clone(), Detail::Track).await?;
+        let stays = Stays::new(view.window(), first, limit);
+        let (stays, view, reservation) = scan::run(view, &mut turn, stays).await?;
+        let mut journey = stays.journey(view.coverage());
+        if grant.sees_actions() && !journey.sessions.is_empty() {
+            let deeds = Deeds::new(journey.sessions);
+            let window = filter.window.intersection(deeds.window()).unwrap_or(Window::NEVER);
+            let actions = ActionFilter::default().view(reader, Filter { window, ..filter }).await?;
+            journey.sessions = actions.add_up(&mut turn, deeds).await?.sessions;
+            journey.coverage.absorb(actions.records.coverage());
+        }
+        compute(move || delivery::holding_whole(Json(journey).into_response(), reservation)).await
+    };
+    service.budget.budgeted(work).await
 }
 
 pub async fn sessions(caller: Caller, mut params: Params) -> Result<Response, Problem> {
@@ -127,19 +131,42 @@ pub async fn sessions(caller: Caller, mut params: Params) -> Result<Response, Pr
 }
 
 pub async fn heatmap(caller: Caller, mut params: Params) -> Result<Response, Problem> {
+    let has_kind = params.value_mut("kind").is_some();
     let filter = filters::movers(filters::place_and_time(&mut params)?, &mut params, Kinds::Player)?;
     let side = filters::number(&mut params, "cell", 1..=MAX_CELL, "must be a whole number of tiles from 1 to 65536")?;
-    let min = [tiles(&mut params, "minX")?, tiles(&mut params, "minY")?].map(|edge| edge.unwrap_or(-MAX_TILES));
-    let max = [tiles(&mut params, "maxX")?, tiles(&mut params, "maxY")?].map(|edge| edge.unwrap_or(MAX_TILES));
+    let [left, top, right, bottom] =
+        filters::edges(&mut params)?.unwrap_or([-MAX_TILES, -MAX_TILES, MAX_TILES, MAX_TILES]);
+    let of = params.take_with("of", |text| match text {
+        "removals" => Ok(Words::removals()),
+        BUILT => Ok(Words::built()),
+        _ => Err("must be removals or built"),
+    })?;
     params.finish()?;
     require_one_surface(&filter)?;
-    if min[0] > max[0] || min[1] > max[1] {
-        return Err(Problem::bad_request("`minX` and `minY` must not be over `maxX` and `maxY`"));
-    }
 
-    let cells = Cells::covering(side.unwrap_or(DEFAULT_CELL), min, max);
-    let question = |view: &View| Heat::new(cells, view.window(), caller.service.budget.config.max_cells);
-    answer(&caller, filter, question, |heat, view| Json(heat.into_map(view.coverage()))).await
+    let cells = Cells::covering(side.unwrap_or(DEFAULT_CELL), [left, top], [right, bottom]);
+    let (budget, reader) = (&caller.service.budget, &caller.reader);
+    let Some(words) = of else {
+        let question = |view: &View| Heat::new(cells, view.window(), budget.config.max_cells);
+        return answer(&caller, filter, question, |heat, view| Json(heat.into_map(view.coverage()))).await;
+    };
+    if let Some(refusal) = caller.grant.refuse_actions() {
+        return Ok(refusal);
+    }
+    if has_kind {
+        return Err(Problem::bad_request("`kind` does not go with `of`, since an action is neither body nor camera"));
+    }
+    // The outermost cells reach beyond the edges.
+    let side = f64::from(cells.side);
+    let edges = Some([left - side, top - side, right + side, bottom + side]);
+    let work = |mut turn| async move {
+        let actions = ActionFilter { edges, ..ActionFilter::of(words) }.view(reader, filter).await?;
+        let things = Things::new(cells, budget.config.max_cells, budget.config.max_points);
+        let things = actions.add_up(&mut turn, things).await?;
+        let (reservation, coverage) = (turn.reserve(things.memory_bytes()).await, actions.records.coverage());
+        compute(move || delivery::holding_whole(Json(things.into_map(coverage)).into_response(), reservation)).await
+    };
+    budget.budgeted(work).await
 }
 
 /// Puts a question about the view, whose window is known once the world is, and shapes its answer.
@@ -156,10 +183,6 @@ async fn answer<Q: Question, A: IntoResponse>(
         compute(move || delivery::holding_whole(shape(question, &view).into_response(), reservation)).await
     };
     caller.service.budget.budgeted(work).await
-}
-
-fn tiles(params: &mut Params, name: &'static str) -> Result<Option<f64>, Problem> {
-    filters::number(params, name, -MAX_TILES..=MAX_TILES, "must be a number of tiles, at most a billion")
 }
 
 fn required<T>(name: &str, value: Option<T>) -> Result<T, Problem> {

@@ -2,7 +2,11 @@
 
 use foldhash::HashMap;
 use spoor_api::history::ActivityBucket;
+use spoor_datasets::actions::Action;
 use spoor_model::{PlayerId, Window};
+
+use super::{actions::Tally, scan::Overflow};
+use crate::reading::Place;
 
 pub const MAX_BUCKETS: i64 = 5000;
 
@@ -35,6 +39,7 @@ impl Histogram {
             to_ms: (number + 1) * step_ms,
             players: 0,
             player_ms: 0,
+            removed: None,
         };
         (numbers.end() - numbers.start() < MAX_BUCKETS).then(|| Self {
             window,
@@ -59,6 +64,37 @@ impl Histogram {
             bucket.player_ms += to_ms.min(bucket.to_ms) - from_ms.max(bucket.from_ms);
             *word |= bit;
         }
+    }
+}
+
+/// Counts the things of the actions that it is given as each bucket's `removed`.
+pub struct Removed(pub Histogram);
+
+impl Removed {
+    pub fn new(mut histogram: Histogram) -> Self {
+        histogram.buckets.iter_mut().for_each(|bucket| bucket.removed = Some(0));
+        Self(histogram)
+    }
+}
+
+impl Tally for Removed {
+    fn add(&mut self, _: Place<'_>, time_ms: i64, action: &Action<'_>) -> Result<(), Overflow> {
+        let Histogram { window, step_ms, buckets, .. } = &mut self.0;
+        if window.overlaps(Window::at(time_ms)) {
+            let bucket = &mut buckets[(time_ms / *step_ms - window.from_ms / *step_ms) as usize];
+            *bucket.removed.get_or_insert(0) += u64::from(action.count);
+        }
+        Ok(())
+    }
+}
+
+/// Widens a time to take in the actions that it is given.
+pub struct Span(pub Option<Window>);
+
+impl Tally for Span {
+    fn add(&mut self, _: Place<'_>, time_ms: i64, _: &Action<'_>) -> Result<(), Overflow> {
+        self.0 = Some(self.0.unwrap_or(Window::NEVER).union(Window::at(time_ms)));
+        Ok(())
     }
 }
 

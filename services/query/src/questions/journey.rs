@@ -72,6 +72,8 @@ impl Question for Stays {
                 end_ms: None,
                 end_reason: None,
                 distance: 0.0,
+                removed: None,
+                built: None,
             };
             Stay { player: entry.session.player.clone(), session, seen: None, played_ms: 0, cut: Vec::new() }
         });

@@ -1,7 +1,7 @@
 //! Who was within a circle, and when.
 
 use spoor_api::questions::Visit;
-use spoor_model::{Surface, Window, WorldId};
+use spoor_model::{PlayerId, Surface, Window, WorldId};
 use spoor_paths::{Circle, Passage, Piece, SessionInfo, leg};
 
 use super::{
@@ -13,11 +13,12 @@ use super::{
 use crate::reading::{BlockId, Listed, Place};
 
 /// The most parts of visits that are held in memory.
-const MAX_PARTS: usize = 250_000;
+pub const MAX_PARTS: usize = 250_000;
 
 /// It is told of every surface of the instance, since a hole may lie between two.
 pub struct Visits {
-    surface: Surface,
+    /// `None` for the same circle on every surface.
+    surface: Option<Surface>,
     circle: Circle,
     window: Window,
     /// The parts of the window, each with the world that ran then. A reset ends every visit.
@@ -31,6 +32,7 @@ pub struct Visits {
 /// As much of a visit as lies in one piece.
 struct Part {
     session: SessionInfo,
+    surface: Surface,
     passage: Passage,
     /// Its place among the runs.
     run: usize,
@@ -43,7 +45,7 @@ struct Part {
 
 impl Visits {
     pub fn new(
-        surface: Surface,
+        surface: Option<Surface>,
         circle: Circle,
         window: Window,
         worlds: Vec<(WorldId, Window)>,
@@ -62,6 +64,16 @@ impl Visits {
     /// The holes in the paths on the whole surface, since a player may have come from anywhere in one.
     pub fn take_holes(&mut self) -> Vec<Window> {
         std::mem::take(&mut self.holes).found()
+    }
+
+    /// How many parts of visits it holds.
+    pub fn part_count(&self) -> usize {
+        self.parts.len()
+    }
+
+    /// Every visit, in no order.
+    pub fn all(self) -> impl Iterator<Item = (PlayerId, Surface, Passage)> {
+        join(self.parts).into_iter().map(|part| (part.session.player, part.surface, part.passage))
     }
 
     /// About `limit` visits, and where the next page begins. Visits that a cursor cannot tell apart share a page.
@@ -95,7 +107,7 @@ impl Question for Visits {
         let Window { from_ms, to_ms } = listed.entry.window;
         // A visit that began in a piece before the cursor still seems to begin before it, in the next piece.
         let may_tell = to_ms >= self.first.start_ms || listed.entry.has_hole.is_none();
-        let is_here = self.surface.matches(listed.place.surface);
+        let is_here = self.surface.as_ref().is_none_or(|surface| surface.matches(listed.place.surface));
         if is_here && self.circle.touches(min, max) && self.window.overlaps(Window { from_ms, to_ms }) && may_tell {
             self.blocks.push(listed.block);
         }
@@ -111,19 +123,20 @@ impl Question for Visits {
         points.min(MAX_PARTS) * 2 * size_of::<Part>()
     }
 
-    fn add(&mut self, _: Place<'_>, piece: &Piece) -> Result<(), Overflow> {
+    fn add(&mut self, place: Place<'_>, piece: &Piece) -> Result<(), Overflow> {
         self.holes.add(piece);
         let numbers = (piece.offset, piece.offset + piece.point_count() as u64 - 1);
         let runs = self.runs.iter().enumerate().filter(|(_, (_, window))| window.overlaps(piece.window()));
         let legs = runs.flat_map(|run| piece.legs.iter().enumerate().map(move |leg| (run, leg)));
-        for ((run, (_, window)), (place, points)) in legs {
+        for ((run, (_, window)), (number, points)) in legs {
             let points = leg::cut(points, *window);
             let passages = self.circle.passages(&points);
-            let has_first = place == 0 && points.first().is_some_and(|first| self.circle.contains(first));
+            let has_first = number == 0 && points.first().is_some_and(|first| self.circle.contains(first));
             let has_last =
-                place + 1 == piece.legs.len() && points.last().is_some_and(|last| self.circle.contains(last));
+                number + 1 == piece.legs.len() && points.last().is_some_and(|last| self.circle.contains(last));
             self.parts.extend(passages.iter().enumerate().map(|(count, passage)| Part {
                 session: piece.session.clone(),
+                surface: place.surface.clone(),
                 passage: *passage,
                 run,
                 piece: numbers,

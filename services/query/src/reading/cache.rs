@@ -7,7 +7,7 @@ use quick_cache::sync::Cache;
 use spoor_paths::track::{Block, Entry, Index};
 use spoor_store::{Segment, Store, StoreError};
 
-use super::source::Source;
+use super::{debuts::Debut, source::Source};
 use crate::caches::{ByteCache, BytesOf, CacheMeters};
 
 /// How many segments without a readable index a replica remembers.
@@ -19,9 +19,18 @@ const BLOCK_OVERHEAD: usize = 160;
 /// Likewise for reconciled sessions, which have an index and a description too.
 const RECONCILED_OVERHEAD: usize = 1024;
 
+/// Paths and records share one cache, so that whichever is asked about has all of its room.
+#[derive(Clone)]
+enum AnyIndex {
+    Paths(Arc<Index>),
+    Records(Arc<spoor_datasets::Index>),
+    /// Made of an index of paths, and kept under a key of its own.
+    Debuts(Arc<[Debut]>),
+}
+
 pub struct SegmentCache {
     pub store: Store,
-    indexes: ByteCache<String, Arc<Index>>,
+    indexes: ByteCache<String, AnyIndex>,
     /// By a segment's name, and the number of a block in it.
     blocks: ByteCache<(String, usize), Bytes>,
     /// What rival sessions amount to, by a digest of them.
@@ -34,9 +43,13 @@ pub struct SegmentCache {
 impl SegmentCache {
     pub fn new(store: Store, cache_bytes: u64) -> Self {
         let half = cache_bytes / 2;
-        let index_bytes = BytesOf(|name: &String, index: &Arc<Index>| {
-            let parts = index.blocks.len() * size_of::<Block>() + index.entries().count() * size_of::<Entry>();
-            name.len() + size_of::<Index>() + parts + index.head_bytes as usize
+        let index_bytes = BytesOf(|name: &String, index: &AnyIndex| match index {
+            AnyIndex::Paths(index) => {
+                let parts = index.blocks.len() * size_of::<Block>() + index.entries().count() * size_of::<Entry>();
+                name.len() + size_of::<Index>() + parts + index.head_bytes as usize
+            }
+            AnyIndex::Records(index) => name.len() + index.memory_bytes(),
+            AnyIndex::Debuts(debuts) => name.len() + size_of_val(&**debuts) + BLOCK_OVERHEAD,
         });
         let block_bytes =
             BytesOf(|(name, _): &(String, usize), bytes: &Bytes| name.len() + bytes.len() + BLOCK_OVERHEAD);
@@ -66,12 +79,57 @@ impl SegmentCache {
     }
 
     pub async fn index(&self, segment: &Segment) -> Result<Arc<Index>, StoreError> {
+        match self.any_index(segment).await? {
+            AnyIndex::Paths(index) => Ok(index),
+            _ => unreachable!("a view's sources are segments of paths"),
+        }
+    }
+
+    pub async fn record_index(&self, segment: &Segment) -> Result<Arc<spoor_datasets::Index>, StoreError> {
+        match self.any_index(segment).await? {
+            AnyIndex::Records(index) => Ok(index),
+            _ => unreachable!("a dataset's segments hold records"),
+        }
+    }
+
+    pub fn debuts(&self, segment: &Segment) -> Option<Arc<[Debut]>> {
+        match self.indexes.get(&debuts_key(segment))? {
+            AnyIndex::Debuts(debuts) => Some(debuts),
+            _ => None,
+        }
+    }
+
+    pub fn keep_debuts(&self, segment: &Segment, debuts: Arc<[Debut]>) {
+        self.indexes.insert(debuts_key(segment), AnyIndex::Debuts(debuts));
+    }
+
+    pub async fn record_block(
+        &self,
+        segment: &Segment,
+        index: &spoor_datasets::Index,
+        number: usize,
+    ) -> Result<Bytes, StoreError> {
+        let (key, mut missed) = ((segment.name.clone(), number), false);
+        let read = async {
+            missed = true;
+            // A copy, since the response may be a slice of a larger buffer.
+            Ok(Bytes::copy_from_slice(&self.store.read_record_block(segment, &index.blocks[number]).await?))
+        };
+        let bytes = self.blocks.get_or_insert_async(&key, read).await;
+        self.block_meters.count((!missed).into(), missed.into());
+        bytes
+    }
+
+    async fn any_index(&self, segment: &Segment) -> Result<AnyIndex, StoreError> {
         let mut missed = false;
         let read = async {
             missed = true;
-            let index = self.store.read_index(segment).await?;
+            let index = match segment.dataset {
+                None => AnyIndex::Paths(self.store.read_index(segment).await?.into()),
+                Some(_) => AnyIndex::Records(self.store.read_record_index(segment).await?.into()),
+            };
             self.unreadable_indexes.remove(&segment.name);
-            Ok(Arc::new(index))
+            Ok(index)
         };
         let index = self.indexes.get_or_insert_async(&segment.name, read).await;
         self.index_meters.count((!missed).into(), missed.into());
@@ -97,4 +155,8 @@ impl SegmentCache {
         }
         Ok(found.into_iter().flatten().collect())
     }
+}
+
+fn debuts_key(segment: &Segment) -> String {
+    format!("{} debuts", segment.name)
 }

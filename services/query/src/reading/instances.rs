@@ -47,6 +47,11 @@ impl View {
         self.logs().get(instance).map(|log| with_times(&self.naming.worlds(log))).unwrap_or_default()
     }
 
+    /// The same for each of the view's instances.
+    pub fn all_world_runs(&self) -> BTreeMap<InstanceId, Vec<(WorldId, Window)>> {
+        self.logs().into_iter().map(|(instance, log)| (instance, with_times(&self.naming.worlds(&log)))).collect()
+    }
+
     /// The surfaces with a source whose play overlaps one of `windows`, each with the time of all its play in the view.
     pub async fn surfaces(&self, windows: &[Window]) -> Result<BTreeMap<InstanceId, Vec<SurfaceSpan>>, Problem> {
         let mut surfaces = BTreeMap::<_, Vec<_>>::new();

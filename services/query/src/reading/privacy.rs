@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use spoor_api::access::Scope;
-use spoor_model::{InstanceLog, PlayerId, Reporting};
+use spoor_model::{ActionTimes, InstanceLog, PlayerId, Reporting};
 use spoor_privacy::{Directives, Mode};
 use spoor_runtime::Grant;
 
@@ -76,7 +76,19 @@ impl PrivacyFilter {
     /// When an instance was reporting. That could tell when a hidden or erased player was on, so while there is such a
     /// player, only the signs of life count that the instance would have given with nobody on.
     pub fn reporting(&self, log: &InstanceLog) -> Reporting {
-        let erases_someone = self.directives.erasures.iter().any(|erasure| erasure.player.is_some());
-        if self.hides_someone() || erases_someone { log.apart_from_players() } else { log.reporting() }
+        if self.withholds_someone() { log.apart_from_players() } else { log.reporting() }
+    }
+
+    /// When it was recording actions, with the same care.
+    pub fn action_times(&self, log: &InstanceLog) -> ActionTimes {
+        let mut times = log.actions.clone();
+        if self.withholds_someone() {
+            times.keep_only_heartbeats();
+        }
+        times
+    }
+
+    fn withholds_someone(&self) -> bool {
+        self.hides_someone() || self.directives.erasures.iter().any(|erasure| erasure.player.is_some())
     }
 }

@@ -1,15 +1,16 @@
 //! What a view tells of how well an instance was watched: when it reported, and what was dropped or removed since.
 
+use std::collections::BTreeMap;
+
 use spoor_api::history::ErasedPlace;
-use spoor_model::{BackfillKey, InstanceId, InstanceLog, Reporting, Surface, Window, spelling};
+use spoor_model::{ActionTimes, BackfillKey, InstanceId, InstanceLog, Reporting, Surface, Window, spelling};
 use spoor_paths::Filter;
 use spoor_privacy::Erasure;
 
-use super::view::View;
+use super::{source::Source, view::View};
 
 /// What the audience may know of that.
-#[derive(Default)]
-pub struct Watch {
+pub struct Watch<'a> {
     /// It may leave out times of play, which the view's entries then tell.
     pub reporting: Reporting,
     /// When its sender dropped events. Their times may lie in a silence that hides a player.
@@ -18,37 +19,62 @@ pub struct Watch {
     pub erased: Vec<Window>,
     /// What retention may have removed, of the time in which it is known to have reported.
     pub expired: Option<Window>,
+    /// When it recorded actions, by live play and by each backfill. That too may lie in a silence that hides a player.
+    pub actions: (ActionTimes, Vec<ActionTimes>),
+    /// Those of the view that may tell of its play.
+    pub sources: Vec<&'a Source>,
 }
 
 impl View {
-    pub fn watch(&self, instance: &InstanceId, surface: &Surface, now_ms: i64) -> Watch {
-        let log = self.logs().remove(instance).unwrap_or_default();
+    /// Of the view's instance, or else of every one. Some of those may be known only by a hidden player's play.
+    pub fn watches(&self, surface: Option<&Surface>, now_ms: i64) -> BTreeMap<InstanceId, Watch<'_>> {
+        let (mut logs, asked) = (self.logs(), self.shown.filter.instance.as_ref());
+        let of_everyone = self.shown.privacy.directives.erasures.iter().filter(|it| it.player.is_none());
+        let erased = of_everyone.filter_map(|erasure| erasure.instance.as_ref()).filter(|_| asked.is_none());
+        for instance in erased.chain(asked) {
+            logs.entry(instance.clone()).or_default();
+        }
+        let watch = |(instance, log): (&InstanceId, _)| (instance.clone(), self.watch(instance, log, surface, now_ms));
+        let mut watches = BTreeMap::from_iter(logs.iter().map(watch));
+        for source in self.sources() {
+            watches.get_mut(source.place().instance).into_iter().for_each(|watch| watch.sources.push(source));
+        }
+        watches
+    }
+
+    fn watch(&self, instance: &InstanceId, log: &InstanceLog, surface: Option<&Surface>, now_ms: i64) -> Watch<'_> {
         // A backfill with heartbeats is the game's own log, so it makes up for what was missing before it was sent.
         let filled_since = |since_ms: i64| {
             let is_later = |key| log.backfills.get(key).map_or(0, |known| known.sent.to_ms) >= since_ms;
             let mut filled = Reporting::default();
-            let later = self.backfilled_beats(&log).filter(|(key, _)| is_later(*key));
+            let later = self.backfilled_beats(log).filter(|(key, _)| is_later(*key));
             later.for_each(|(_, beats)| filled.absorb(&self.shown.privacy.reporting(beats)));
             filled.stretches
         };
         let filled = filled_since(0);
         let dropped = log.drops.windows().flat_map(|window| window.outside(&filled));
-        let dropped = dropped.chain(self.backfilled_beats(&log).flat_map(|(_, beats)| beats.drops.windows())).collect();
+        let dropped = dropped.chain(self.backfilled_beats(log).flat_map(|(_, beats)| beats.drops.windows())).collect();
 
         let is_here = |erasure: &&Erasure| {
             erasure.player.is_none()
                 && erasure.instance.as_ref() == Some(instance)
-                && erasure.surface.as_ref().is_none_or(|own| spelling::same(own.as_str(), surface.as_str()))
+                && erasure
+                    .surface
+                    .as_ref()
+                    .zip(surface)
+                    .is_none_or(|(own, it)| spelling::same(own.as_str(), it.as_str()))
         };
         let erased = self.shown.privacy.directives.erasures.iter().filter(is_here).flat_map(|erasure| {
-            let window = erasure.by_dates([(instance, &log)].into_iter()).window;
+            let window = erasure.by_dates([(instance, log)].into_iter()).window;
             Window { from_ms: window.from_ms.max(0), ..window }.outside(&filled_since(erasure.ordered_ms))
         });
-        let reporting = self.reporting(&log);
+        let reporting = self.reporting(log);
         let expired = reporting.stretches.first().zip(log.retention_ms);
         let expired =
             expired.map(|(first, retention_ms)| Window { from_ms: first.from_ms, to_ms: now_ms - retention_ms });
-        Watch { reporting, dropped, erased: erased.collect(), expired }
+        let backfilled = self.backfilled_beats(log).map(|(_, beats)| beats.actions.clone());
+        let actions = (self.shown.privacy.action_times(log), backfilled.collect());
+        Watch { reporting, dropped, erased: erased.collect(), expired, actions, sources: Vec::new() }
     }
 
     /// What was erased of everyone. It names only a surface that is asked for, since a hidden player alone may have

@@ -10,7 +10,7 @@ use spoor_model::EventType;
 use utoipa::OpenApi;
 
 use self::operation::{Operation, reference, schema};
-use crate::{ProblemBody, access, events, history, live, privacy, questions, rail, terrain};
+use crate::{ProblemBody, access, actions, events, history, live, privacy, questions, rail, terrain};
 
 /// The types that the routes name. Those of their fields come with them.
 #[derive(OpenApi)]
@@ -32,6 +32,9 @@ use crate::{ProblemBody, access, events, history, live, privacy, questions, rail
         events::InstanceStop,
         events::Heartbeat,
         events::Chunk,
+        events::Action,
+        actions::Actions,
+        actions::Incident,
         crate::backfills::Backfills,
         crate::revisions::Revisions,
         history::Instances,
@@ -63,12 +66,14 @@ pub fn openapi() -> Value {
         "type": "http",
         "scheme": "bearer",
         "bearerFormat": "JWT",
-        "description": "Not needed by a server without a secret, nor for the scopes that `--anonymous` names.",
+        "description": "Not needed by a server without a secret, nor for the scopes that `--anonymous` names, except \
+                        to see actions.",
     });
     let schemas = &mut document["components"]["schemas"];
     schemas["Time"] = parameters::time();
     let event = "Something that happened on a game server. Unknown fields are ignored.";
-    schemas["Event"] = json!({"description": event, "oneOf": EventType::ALL.map(event_of)});
+    let types = EventType::ALL.map(event_of).into_iter().chain([typed(&schema::<events::Action>(), "action")]);
+    schemas["Event"] = json!({"description": event, "oneOf": Vec::from_iter(types)});
     let other = "Clusterio's spellings are read too. Anything else is listed in `rejected`, and costs only itself.";
     schemas["AnyEvent"] = json!({"anyOf": [reference("Event"), {"description": other}]});
     schemas["Events"] = json!({"anyOf": [{"type": "array", "items": reference("AnyEvent")}, reference("AnyEvent")]});
@@ -96,7 +101,11 @@ fn event_of(event_type: EventType) -> Value {
         EventType::Heartbeat => schema::<events::Heartbeat>(),
         EventType::Chunk => schema::<events::Chunk>(),
     };
-    let name = parameters::one_of(&[event_type.name()]);
+    typed(&fields, event_type.name())
+}
+
+fn typed(fields: &Value, name: &str) -> Value {
+    let name = parameters::one_of(&[name]);
     json!({"allOf": [fields, {"type": "object", "properties": {"type": name}, "required": ["type"]}]})
 }
 

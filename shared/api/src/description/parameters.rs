@@ -11,7 +11,7 @@ pub fn schema(route: &str, parameter: &str) -> Value {
     match parameter {
         "instance" => name(InstanceId::MAX_BYTES, "7"),
         "surface" => name(Surface::MAX_BYTES, "nauvis"),
-        "player" => name(PlayerId::MAX_BYTES, "ada"),
+        "player" | "owner" => name(PlayerId::MAX_BYTES, "ada"),
         "world" => name(WorldId::MAX_BYTES, "latest"),
         "backfill" => name(BackfillId::MAX_BYTES, "last-week"),
         "key" => json!({"type": "string", "pattern": "^[0-9a-f]{16}$", "examples": ["5f0c3a9be1d24478"]}),
@@ -27,6 +27,14 @@ pub fn schema(route: &str, parameter: &str) -> Value {
         "time" => json!({"allOf": [time], "examples": ["now"]}),
         "cursor" if route == "/v1/players" => name(PlayerId::MAX_BYTES, "ada"),
         "kind" => one_of(&["player", "camera", "all"]),
+        "action" => {
+            let pattern = "^[a-z][a-z0-9_-]{0,31}(,[a-z][a-z0-9_-]{0,31})*$";
+            json!({"type": "string", "pattern": pattern, "examples": ["removals"]})
+        }
+        "target" => name(spoor_datasets::actions::MAX_TARGET_BYTES, "transport-belt"),
+        "minCount" => whole(1, u32::MAX),
+        "of" if route == "/v1/activity" => one_of(&["removals"]),
+        "of" => one_of(&["removals", "built"]),
         "geometry" => one_of(&["2.0", "legacy"]),
         "limit" => whole(1, 10_000),
         "cell" => whole(1, 65_536),

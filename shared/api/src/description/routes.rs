@@ -7,7 +7,7 @@ use super::operation::{
     Parameter::{self, Header, InPath, Optional, Required},
     reference, schema,
 };
-use crate::{access, backfills, csv, events, history, live, packed_paths, privacy, questions, rail, terrain};
+use crate::{access, actions, backfills, csv, events, history, live, packed_paths, privacy, questions, rail, terrain};
 
 const OF_PLAYER: Parameter = InPath("player", "In any case. For `.` or `..`, put `-` here and add `?player=..`.");
 const OF_SURFACE: [Parameter; 2] = [InPath("instance", ""), InPath("surface", "")];
@@ -28,7 +28,9 @@ const HIDDEN: Parameter =
 const LIMIT: Parameter = Optional("limit", "The most items in a page: 1 to 10,000, and 1,000 by default.");
 const CURSOR: Parameter = Optional("cursor", "The previous page's `next`.");
 
-pub fn by_tag() -> [(&'static str, Vec<Operation>); 11] {
+const TOO_LARGE: &str = "The question is too large. The detail says how to narrow it.";
+
+pub fn by_tag() -> [(&'static str, Vec<Operation>); 12] {
     let access = get(access::PATH, "access", "Find out what the caller may do")
         .gives::<access::Permissions>(200, "Its scopes.")
         .header("Cache-Control", "`no-store`.");
@@ -39,6 +41,7 @@ pub fn by_tag() -> [(&'static str, Vec<Operation>); 11] {
         ("live", vec![live()]),
         ("history", history()),
         ("history", questions()),
+        ("history", actions()),
         ("history", vec![revisions()]),
         ("terrain", terrain()),
         ("rail", rail()),
@@ -144,7 +147,9 @@ fn history() -> Vec<Operation> {
     let activity = get("/v1/activity", "activity", "Count the players online over time")
         .takes(&[INSTANCE, SURFACE, FROM, TO, WORLD, PLAYER])
         .takes(&[Optional("step", "Milliseconds in a bucket. There may be up to 5,000 buckets.")])
-        .gives::<history::Activity>(200, "The buckets.");
+        .takes(&[Optional("of", "Adds `removed` to each bucket. It needs a token, as actions do.")])
+        .gives::<history::Activity>(200, "The buckets.")
+        .answers(422, TOO_LARGE);
     let file = "/v1/instances/{instance}/surfaces/{surface}/positions";
     let positions = get(file, "positions", "Download a surface's history in Clusterio's format")
         .takes(&OF_SURFACE)
@@ -194,6 +199,7 @@ fn questions() -> Vec<Operation> {
         .takes(&filters)
         .takes(&[
             KIND,
+            Optional("of", "Counts things in place of time, without `kind`. It needs a token, as actions do."),
             Optional("cell", "A cell's side: 1 to 65,536 tiles, and 8 by default."),
             Optional("minX", "Leaves out the cells wholly west of this."),
             Optional("minY", "Leaves out the cells wholly north of this."),
@@ -201,8 +207,43 @@ fn questions() -> Vec<Operation> {
             Optional("maxY", "Leaves out the cells wholly south of this. It is not below `minY`."),
         ])
         .gives::<questions::Heatmap>(200, "The cells.");
-    let too_large = "The question is too large. The detail says how to narrow it.";
-    [or_csv(near), at, players, journey, sessions, heatmap].map(|question| question.answers(422, too_large)).into()
+    [or_csv(near), at, players, journey, sessions, heatmap].map(|question| question.answers(422, TOO_LARGE)).into()
+}
+
+fn actions() -> Vec<Operation> {
+    let filtered = |operation: Operation| {
+        operation
+            .details(
+                "It needs a token even if `--anonymous` names `history`. An action is in a circle or a box if its point \
+                 or its area touches that. `gaps` tells when there may have been more.\n\n\
+                 `Accept: text/csv` gets the rows, in pages like those of `/v1/paths`.",
+            )
+            .takes(&[INSTANCE, SURFACE, FROM, TO, WORLD, PLAYER, HIDDEN])
+            .takes(&[
+                Optional("action", "Only these, with commas between. `removals` is short for the three removals."),
+                Optional("target", "Only actions on this, in any case."),
+                Optional("owner", "Only actions on this player's things, in any case."),
+                Optional("minCount", "Only actions with at least this `count`."),
+                Optional("x", "A circle's centre, in tiles east. It needs `y`."),
+                Optional("y", "A circle's centre, in tiles south. It needs `x`."),
+                Optional("radius", "In tiles, and 32 by default. It needs `x` and `y`."),
+                Optional("minX", "A box's west edge."),
+                Optional("minY", "A box's north edge."),
+                Optional("maxX", "A box's east edge. It is not below `minX`."),
+                Optional("maxY", "A box's south edge. It is not below `minY`."),
+            ])
+            .takes(&[LIMIT, CURSOR])
+    };
+    let list = filtered(get(actions::PATH, "actions", "List what players did"));
+    let incident = filtered(get(actions::INCIDENT_PATH, "incident", "Rank the players who removed things at a place"));
+    let paged = |page| {
+        or_csv(page)
+            .header("Spoor-Next", "In CSV, the cursor of the next page, if there is one.")
+            .answers(422, TOO_LARGE)
+    };
+    [list.gives::<actions::Actions>(200, "One page."), incident.gives::<actions::Incident>(200, "One page.")]
+        .map(paged)
+        .into()
 }
 
 fn revisions() -> Operation {

@@ -3,9 +3,10 @@
 use std::str::FromStr;
 
 use foldhash::HashMap;
-use spoor_datasets::DatasetId;
+use spoor_datasets::{DatasetId, DatasetRecord, Delivery, Location};
 use spoor_model::{
-    GameTime, InstanceId, Kind, MAX_TIME_MS, NameError, PlayerId, STORED_COORDINATES, Sample, Skew, Surface, Tick,
+    BackfillKey, GameTime, InstanceId, Kind, MAX_TIME_MS, NameError, PlayerId, STORED_COORDINATES, Sample, Skew,
+    Surface, Tick,
     wire::{Cursor, DecodeError, unseal},
 };
 
@@ -57,7 +58,11 @@ impl BatchDecoder {
             if !(0..=MAX_TIME_MS).contains(&time_ms) {
                 return Err(out_of_range("wall time"));
             }
-            let event = match first & tag::TYPE {
+            let record_type = match first & tag::TYPE {
+                tag::EXTENDED => Some(input.byte()?).filter(|byte| *byte > tag::EXTENDED).unwrap_or(tag::EXTENDED),
+                short => short,
+            };
+            let event = match record_type {
                 tag::POSITION => {
                     let mover = input.count(usize::MAX)?;
                     let place = places.get_mut(mover).ok_or_else(|| out_of_range("mover"))?;
@@ -72,7 +77,7 @@ impl BatchDecoder {
                     time_ms,
                 },
                 tag::INSTANCE_STOP => Event::InstanceStop { instance: intern(&mut self.instances, input)?, time_ms },
-                tag::HEARTBEAT => Event::Heartbeat(Box::new(Heartbeat {
+                tag::HEARTBEAT | tag::ACTIONS_HEARTBEAT => Event::Heartbeat(Box::new(Heartbeat {
                     instance: intern(&mut self.instances, input)?,
                     time_ms,
                     name: (first & tag::NAME != 0).then(|| input.name()).transpose()?,
@@ -80,29 +85,46 @@ impl BatchDecoder {
                     online: (first & tag::ONLINE != 0).then(|| input.uint()).transpose()?,
                     spool_age_ms: (first & tag::SPOOL_AGE != 0).then(|| input.uint()).transpose()?,
                     dropped: (first & tag::DROPPED != 0).then(|| input.uint()).transpose()?,
+                    actions: record_type == tag::ACTIONS_HEARTBEAT,
                 })),
                 tag::ERASE => {
                     // The name to be erased may be among those that are remembered.
                     *self = Self::default();
                     Event::Erase(serde_json::from_str(input.str()?).map_err(DecodeError::damaged)?)
                 }
-                tag::DATASET => Event::Dataset(Box::new(DatasetEvent {
-                    dataset: DatasetId::named(input.str()?)?,
-                    instance: intern(&mut self.instances, input)?,
-                    surface: intern(&mut self.surfaces, input)?,
-                    record: spoor_datasets::DatasetRecord {
-                        time_ms,
-                        player: input.name_if_any()?,
-                        other: input.name_if_any()?,
-                        payload: input.bytes()?.to_vec(),
-                    },
-                })),
+                tag::DATASET => Event::Dataset(Box::new(self.record(input, first, time_ms, &header)?)),
                 // The checksum holds, so this is what its writer meant.
                 unknown => return Err(DecodeError::Newer(format!("it has a record of the unknown type {unknown}"))),
             };
             records.push(Indexed { index, event });
         }
         Ok(Batch { header, movers, records })
+    }
+
+    fn record(
+        &mut self,
+        input: &mut Cursor,
+        first: u8,
+        time_ms: i64,
+        header: &BatchHeader,
+    ) -> Result<DatasetEvent, DecodeError> {
+        let (has, dataset) = (|bit: u8| first & bit != 0, DatasetId::named(input.str()?)?);
+        let (instance, surface) = (intern(&mut self.instances, input)?, intern(&mut self.surfaces, input)?);
+        let mut name = || match input.rest() {
+            [0, ..] => input.name_if_any(),
+            _ => intern(&mut self.players, input).map(Some),
+        };
+        let (player, other, payload) = (name()?, name()?, input.bytes()?.into());
+        let tick =
+            has(tag::TICK).then(|| Tick::new(input.uint()?).ok_or_else(|| out_of_range("game time"))).transpose()?;
+        let location = has(tag::POINT).then(|| Location::read(input, has(tag::AREA))).transpose()?;
+        let delivery = Delivery {
+            backfill: header.backfill.as_ref().map(|id| BackfillKey::of(id, &instance)),
+            twin: if has(tag::TWIN) { input.count(u32::MAX as usize)? as u32 } else { 0 },
+            is_dated_on_arrival: has(tag::DATED_ON_ARRIVAL),
+        };
+        let record = DatasetRecord { time_ms, tick, location, player, other, payload, delivery };
+        Ok(DatasetEvent { dataset, instance, surface, record })
     }
 }
 

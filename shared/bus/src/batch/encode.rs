@@ -3,7 +3,7 @@
 use std::{hash::BuildHasher, ops::Range};
 
 use bytes::Bytes;
-use spoor_datasets::DatasetId;
+use spoor_datasets::{DatasetId, DatasetRecord};
 use spoor_model::{
     GameTime, Kind, Sample,
     wire::{put_bytes, put_int, put_str, put_uint, seal},
@@ -157,13 +157,18 @@ impl BatchWriter {
 
     pub fn heartbeat(&mut self, index: u32, heartbeat: &Heartbeat) {
         self.make_room();
-        let Heartbeat { instance, time_ms, name, world, online, spool_age_ms, dropped } = heartbeat;
+        let Heartbeat { instance, time_ms, name, world, online, spool_age_ms, dropped, actions } = heartbeat;
         let fields = bit(name.is_some(), tag::NAME)
             | bit(world.is_some(), tag::WORLD)
             | bit(online.is_some(), tag::ONLINE)
             | bit(spool_age_ms.is_some(), tag::SPOOL_AGE)
             | bit(dropped.is_some(), tag::DROPPED);
-        self.last.start(&mut self.out, tag::HEARTBEAT | fields, index, *time_ms);
+        let record_type = if *actions { tag::EXTENDED } else { tag::HEARTBEAT };
+        self.last.start(&mut self.out, record_type | fields, index, *time_ms);
+        if *actions {
+            self.out[MAGIC.len()] = LATEST_VERSION;
+            self.out.push(tag::ACTIONS_HEARTBEAT);
+        }
         put_str(&mut self.out, instance.as_str());
         for text in [name.as_ref().map(|name| name.as_str()), world.as_ref().map(|world| world.as_str())] {
             text.into_iter().for_each(|text| put_str(&mut self.out, text));
@@ -173,14 +178,26 @@ impl BatchWriter {
         }
     }
 
-    /// Adds a dataset's record. `names` are its instance, surface, player and other player, or empty where it has none.
-    pub fn record(&mut self, index: u32, time_ms: i64, dataset: DatasetId, names: [&str; 4], payload: &[u8]) {
+    /// Adds a dataset's record. Its backfill is the batch's.
+    pub fn record(&mut self, index: u32, dataset: DatasetId, instance: &str, surface: &str, record: &DatasetRecord) {
         self.make_room();
-        self.out[MAGIC.len()] = LATEST_VERSION;
-        self.last.start(&mut self.out, tag::DATASET, index, time_ms);
-        put_str(&mut self.out, dataset.name());
-        names.into_iter().for_each(|name| put_str(&mut self.out, name));
-        put_bytes(&mut self.out, payload);
+        let (DatasetRecord { time_ms, tick, location, player, other, payload, delivery }, out) =
+            (record, &mut self.out);
+        out[MAGIC.len()] = LATEST_VERSION;
+        let fields = bit(tick.is_some(), tag::TICK)
+            | bit(location.is_some(), tag::POINT)
+            | bit(location.is_some_and(|location| location.area().is_some()), tag::AREA)
+            | bit(delivery.twin > 0, tag::TWIN)
+            | bit(delivery.is_dated_on_arrival, tag::DATED_ON_ARRIVAL);
+        self.last.start(out, tag::DATASET | fields, index, *time_ms);
+        let [player, other] = [player, other].map(|name| name.as_ref().map_or("", |name| name.as_str()));
+        [dataset.name(), instance, surface, player, other].into_iter().for_each(|name| put_str(out, name));
+        put_bytes(out, payload);
+        tick.iter().for_each(|tick| put_uint(out, tick.get()));
+        location.iter().for_each(|location| location.put(out));
+        if delivery.twin > 0 {
+            put_uint(out, delivery.twin.into());
+        }
     }
 
     /// Adds an erasure, as the only event.

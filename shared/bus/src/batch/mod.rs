@@ -43,12 +43,22 @@ mod tag {
     pub const HEARTBEAT: u8 = 4;
     pub const ERASE: u8 = 5;
     pub const DATASET: u8 = 6;
+    /// The three bits have no more types, so a byte after the record's time tells this one's.
+    pub const EXTENDED: u8 = 7;
+    /// That of a sender which records actions. A heartbeat has no flag left to say so.
+    pub const ACTIONS_HEARTBEAT: u8 = 255;
 
     pub const CAMERA: u8 = 8;
 
     pub const TICK: u8 = 8;
     pub const SECOND: u8 = 16;
     pub const FLOATS: u8 = 32;
+
+    /// A dataset's record may have [`TICK`] too.
+    pub const POINT: u8 = 16;
+    pub const AREA: u8 = 32;
+    pub const TWIN: u8 = 64;
+    pub const DATED_ON_ARRIVAL: u8 = 128;
 
     pub const NAME: u8 = 8;
     pub const WORLD: u8 = 16;

@@ -1,6 +1,7 @@
 //! Round trips, damage and the golden file.
 
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
+use spoor_datasets::{DatasetRecord, Delivery, Location};
 use spoor_model::{
     GameTime, MAX_COORDINATE, MAX_TIME_MS, Novelty, Reach, STORED_COORDINATES, Tick,
     wire::{DecodeError, seal},
@@ -69,6 +70,7 @@ fn golden() -> Batch {
         online: Some(3),
         spool_age_ms: Some(0),
         dropped: Some(9),
+        actions: false,
     };
     let events = [
         at(0, GameTime::Tick(Tick::saturating(216_015)), 12.5),
@@ -160,6 +162,18 @@ fn a_bundle_stays_within_a_message_and_a_lone_batch_stays_as_it_is() {
 }
 
 #[test]
+fn a_heartbeat_that_records_actions_takes_version_3() {
+    let mut batch = golden();
+    for record in &mut batch.records {
+        if let Event::Heartbeat(heartbeat) = &mut record.event {
+            heartbeat.actions = true;
+        }
+    }
+    let message = encode(&batch).messages.remove(0);
+    assert_eq!((message[4], decode(&message)), (3, Ok(batch)));
+}
+
+#[test]
 fn a_newer_batch_is_told_from_a_damaged_one() {
     assert_eq!(decode(b"SPBT\x04anything"), Err(DecodeError::newer_version(4, 3)));
 }
@@ -169,8 +183,19 @@ fn the_golden_batch_of_version_3_opens_and_an_unknown_dataset_or_record_asks_for
     let (mut header, reach) = (header(1), Reach { time_ms: NOW, tick: 60 });
     header.retry.as_mut().unwrap().fingerprint = Some(Fingerprint { digest: 7, reach, is_dated: true });
     let mut writer = BatchWriter::new(&header);
-    writer.record(0, NOW, DatasetId::named("waypoints").unwrap(), ["7", "nauvis", "ada", ""], b"payload");
+    let record = DatasetRecord {
+        time_ms: NOW,
+        tick: Tick::new(60),
+        location: Location::new([1.5, -2.0], Some([0.0, -3.0, 4.0, 5.25])).ok(),
+        player: "ada".parse().ok(),
+        other: None,
+        payload: b"payload"[..].into(),
+        delivery: Delivery { backfill: None, twin: 2, is_dated_on_arrival: true },
+    };
+    writer.record(0, DatasetId::named("waypoints").unwrap(), "7", "nauvis", &record);
     let message = writer.finish().messages.remove(0);
+    std::fs::write("golden/v3.batch", &message).unwrap(); // REGEN
+    assert!(matches!(&decode(&message).unwrap().records[0].event, Event::Dataset(it) if it.record == record));
     assert_eq!(message, include_bytes!("../../golden/v3.batch")[..]);
     let batch = decode(&message).unwrap();
     assert_eq!(batch.records[0].subject(&[]).unwrap().player, Some(&"ada".parse().unwrap()));

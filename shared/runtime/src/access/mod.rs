@@ -16,7 +16,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures_util::StreamExt;
-use spoor_api::access::{BEARER_SUBPROTOCOL, Permissions, Scope, scopes_for};
+use spoor_api::access::{BEARER_SUBPROTOCOL, Permissions, Scope, needs_token, scopes_for};
 use spoor_model::InstanceId;
 pub use token::{Claims, Secret, WeakSecret};
 use tokio::time::{sleep, timeout};
@@ -36,6 +36,8 @@ pub struct Access {
     pub anonymous: Vec<Scope>,
     /// The ids of tokens that no longer count.
     pub revoked: HashSet<String>,
+    /// The report that a demo invites its callers to investigate.
+    pub demo_report: Option<String>,
 }
 
 /// What the caller of a guarded route may do. Handlers find it among the request's extensions.
@@ -85,6 +87,22 @@ impl Grant {
         scopes.chain(&self.anonymous).any(|held| held.includes(scope))
     }
 
+    /// Actions name who did what, so anonymous scopes do not reach them, unless the server is open.
+    pub fn sees_actions(&self) -> bool {
+        !self.needs_tokens || self.token.iter().flat_map(|token| &token.scopes).any(|it| it.includes(Scope::History))
+    }
+
+    /// Why the caller may not see actions, if they may not.
+    fn refusal_of_actions(&self) -> Option<Refusal> {
+        let refusal = if self.token.is_some() { Refusal::Scope(Scope::History) } else { Refusal::Missing };
+        Some(refusal).filter(|_| !self.sees_actions())
+    }
+
+    /// The answer that refuses actions to the caller, for a route that tells of them only if it is asked to.
+    pub fn refuse_actions(&self) -> Option<Response> {
+        self.refusal_of_actions().map(Refusal::into_response)
+    }
+
     /// Whether a caller without a token has this scope, as on a server without a secret.
     pub fn allows_anyone(&self, scope: Scope) -> bool {
         self.anonymous.iter().any(|held| held.includes(scope))
@@ -131,7 +149,12 @@ pub(crate) async fn guard(State(access): State<Arc<Access>>, mut request: Reques
         [] if access.is_open() && route == "/metrics" => origin::check(request.headers()),
         [] => Ok(()),
         needed => {
-            access.admit(request.headers(), needed, now_ms()).map(|grant| drop(request.extensions_mut().insert(grant)))
+            let needs_token = needs_token(route);
+            access.admit(request.headers(), needed, now_ms()).and_then(|grant| {
+                let refusal = grant.refusal_of_actions().filter(|_| needs_token);
+                request.extensions_mut().insert(grant);
+                refusal.map_or(Ok(()), Err)
+            })
         }
     };
     match admitted {
@@ -146,12 +169,17 @@ pub(crate) async fn guard(State(access): State<Arc<Access>>, mut request: Reques
 }
 
 /// `GET /v1/access`.
-pub(crate) async fn permissions(Extension(grant): Extension<Grant>) -> impl IntoResponse {
+pub(crate) async fn permissions(
+    State(demo_report): State<Option<String>>,
+    Extension(grant): Extension<Grant>,
+) -> impl IntoResponse {
     let permissions = Permissions {
         scopes: Scope::ALL.into_iter().filter(|scope| grant.allows(*scope)).collect(),
         token_id: grant.token_id().map(str::to_owned),
         expires_ms: grant.expires_ms(),
         sign_in: grant.needs_tokens,
+        actions: grant.sees_actions(),
+        demo_report,
     };
     ([(header::CACHE_CONTROL, "no-store")], Json(permissions))
 }

@@ -172,6 +172,7 @@ impl Sessions {
                         let was_empty = std::mem::replace(&mut lane.is_empty, heartbeat.online == Some(0));
                         let beats = log.beats_of(backfill.as_ref().map(|id| BackfillKey::of(id, instance)));
                         beats.beat(time_ms, heard_ms, heartbeat.online.is_some() && !(was_empty && lane.is_empty));
+                        beats.actions.told(time_ms, heartbeat.actions);
                         beats.drops.counted(
                             time_ms,
                             heartbeat.dropped.unwrap_or(0),
@@ -185,7 +186,13 @@ impl Sessions {
                         }
                     }
                     Event::Dataset(_) if stored.binary_search(&record.index).is_ok() => {}
-                    Event::Dataset(event) => self.output.unwritten.add_record(DatasetEvent::clone(event)),
+                    Event::Dataset(event) => {
+                        // A file may hold one player of many, so only its heartbeats say that it has everyone's.
+                        if event.dataset == spoor_datasets::actions::DATASET && backfill.is_none() {
+                            log.actions.acted(time_ms);
+                        }
+                        self.output.unwritten.add_record(DatasetEvent::clone(event));
+                    }
                     Event::Erase(_) => {}
                 }
             }
