@@ -17,7 +17,7 @@ const REPORT = "who wrecked the smelter at [gps=200,100]? last 3 hours";
 /** Those who mined their own pipes, or chopped trees. */
 const INNOCENT_REMOVERS = [1, 30, 24, 18, 12, 6].map((number) => `passer ${number}`);
 
-/** Has the plugin get each of the game's messages at its tick, as if the game had run until now. */
+/** Has the plugin get each of the game's messages at its tick, as if it had run until now. Returns its span. */
 async function playThroughPlugin(t, spoor) {
   const messages = playModule(`require("incident")`).map((text) => JSON.parse(text));
   const spool = await fs.mkdtemp(path.join(tmpdir(), "spoor-spool-"));
@@ -30,6 +30,7 @@ async function playThroughPlugin(t, spoor) {
   const [endMs, lastTick] = [Date.now(), messages.at(-1).tick];
   let tick = 0;
   const clock = t.mock.method(Date, "now", () => Math.round(endMs - ((lastTick - tick) * 1000) / 60));
+  const startMs = Date.now();
   rig.hooks.start();
   for (const message of messages) {
     tick = message.tick;
@@ -43,10 +44,11 @@ async function playThroughPlugin(t, spoor) {
     assert.deepEqual(await fs.readdir(path.join(spool, "7")), []);
   });
   assert.deepEqual(rig.logged, []);
+  return { startMs, endMs };
 }
 
 mapTest("a griefer who works only from remote view ranks first among 30 passers-by", async ({ spoor, map }, t) => {
-  await playThroughPlugin(t, spoor);
+  const { startMs, endMs } = await playThroughPlugin(t, spoor);
 
   await t.test("in spoor investigate", async () => {
     const investigate = async (...flags) => {
@@ -58,7 +60,7 @@ mapTest("a griefer who works only from remote view ranks first among 30 passers-
     assert.deepEqual([playerId, removed, removedOfOthers, remote, visits], ["mallory", 120, 120, 120, 0]);
     assert.deepEqual(others.filter((player) => player.removed > 0).map((it) => it.playerId), INNOCENT_REMOVERS);
     assert.deepEqual(others.map((player) => player.removedOfOthers), Array(30).fill(0));
-    assert.deepEqual(gaps.filter(({ reason }) => reason !== "silent"), []);
+    assert.deepEqual(gaps.filter(({ fromMs, toMs }) => fromMs < endMs && toMs > startMs), []);
     assert.match(await investigate(), /\n1\. mallory removed 120 .*\n +deconstructed 80 transport-belt \(bo's\)/);
   });
 

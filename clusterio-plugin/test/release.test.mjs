@@ -32,7 +32,7 @@ test("a save keeps its world's id and its tracks", () => {
 });
 
 test("a save records actions from the tick on which it is loaded", () => {
-  const script = RESUME.replace("run(600)", `require("factory").build(ada, "pipe", 1.5, 2.5) run(600)`);
+  const script = RESUME.replace("run(600)", `look(ada) require("factory").build(ada, "pipe", 1.5, 2.5) run(600)`);
   const actions = after(playModule(script)).flatMap(({ events }) => events.filter(({ type }) => type === "action"));
   assert.deepEqual(actions.map(({ action, tick }) => [action, tick]), [["built", 60]]);
 });
