@@ -13,7 +13,7 @@ export const REMOVAL_COLOUR = "#ff4d4d";
 const COLOURS = { removal: REMOVAL_COLOUR, building: "#59c2ff", other: "#ffe066" };
 const MARK_PIXELS = 5;
 const MAX_CAPTIONS = 4;
-const CAPTION = { height: 18, widest: 340, padding: 5 };
+const CAPTION = { height: 18, widest: 400, padding: 5 };
 
 /** @type {Layer} */
 export function drawDeeds({ context }, view, { deeds }) {
@@ -35,9 +35,10 @@ export function drawDeeds({ context }, view, { deeds }) {
   }
 }
 
-/** @type {Layer} Who did what, for the latest deed of a few players. Building is too common to be told. */
+/** @type {Layer} Who did what, for the latest deed of a few players. Building is too common to be told, and nothing may cover a removal. */
 export function drawDeedCaptions({ context }, view, { deeds }) {
-  const latest = new Map(deeds.filter(({ effect }) => effect !== "building").map((deed) => [deed.playerId, deed]));
+  const effect = deeds.some((deed) => deed.effect === "removal") ? "removal" : "other";
+  const latest = new Map(deeds.filter((deed) => deed.effect === effect).map((deed) => [deed.playerId, deed]));
   const told = [...latest.values()].sort((a, b) => deeds.indexOf(b) - deeds.indexOf(a)).slice(0, MAX_CAPTIONS);
   const { height, widest, padding } = CAPTION;
   /** @type {{x: number, y: number, width: number}[]} */
@@ -45,17 +46,26 @@ export function drawDeedCaptions({ context }, view, { deeds }) {
   context.font = `600 12px ${FONT}`;
   context.textAlign = "left";
   for (const deed of told) {
-    const whole = `${inSentence(deed.playerId)} ${deedInWords(deed)}${deed.remote ? " (remote)" : ""}`;
-    const text = fitted(context, whole, Math.min(widest, view.width - 4 * padding));
+    const text = captionOf(context, deed, Math.min(widest, view.width - 4 * padding));
     const width = context.measureText(text).width + 2 * padding;
     const x = clamp(view.screenX(deed.x) - width / 2, 0, view.width - width);
     const y = clamp(edgesOf(deed, view)[1] - height - 2 * MARK_PIXELS, 0, view.height - height);
     if (placed.some((other) => Math.abs(other.y - y) < height && x < other.x + other.width && other.x < x + width)) continue;
     placed.push({ x, y, width });
     fillRect(context, `${OUTLINE}e0`, x, y, width, height);
-    context.fillStyle = deed.effect === "removal" ? "#ffb3ab" : COLOURS.other;
+    context.fillStyle = effect === "removal" ? "#ffb3ab" : COLOURS.other;
     context.fillText(text, x + padding, y + height - padding);
   }
+}
+
+/**
+ * Only the names are shortened to fit, since a count without its middle would be another number.
+ * @type {(context: CanvasRenderingContext2D, deed: Deed, room: number) => string}
+ */
+function captionOf(context, deed, room) {
+  const name = fitted(context, inSentence(deed.playerId), room / 4);
+  const textWith = (/** @type {string | undefined} */ target) => `${name} ${deedInWords({ ...deed, target })}`;
+  return textWith(deed.target && fitted(context, inSentence(deed.target), room - context.measureText(textWith("")).width));
 }
 
 /**

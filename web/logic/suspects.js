@@ -38,10 +38,9 @@ export function verdictOf({ players, gaps, partial }) {
     const unknown = gaps.some(({ reasons = ["silent"] }) => reasons.some((reason) => reason !== "hole"));
     return unknown ? "No removal was recorded, but the record has gaps." : "Nothing was removed.";
   }
-  const [{ playerId, removed, removedOfOthers }, ...rest] = removers;
-  const whose = removedOfOthers > 0 ? `, ${share(removedOfOthers, removed)} of other players` : "";
-  const others = rest.length > 0 ? ` ${counted(rest.length, "other player")} removed things too.` : "";
-  return `${inSentence(playerId)} removed ${counted(removed, "thing")}${whose}.${others}`;
+  const [{ playerId, removed, removedOfOthers }] = removers;
+  const whose = removedOfOthers > 0 ? `, ${share(removedOfOthers, removed)} belonging to others` : "";
+  return `${inSentence(playerId)} removed ${counted(removed, "thing")}${whose}.`;
 }
 
 /**
@@ -58,7 +57,7 @@ export function totalsOf({ removed, removedOfOthers, built }) {
  * @returns {string | null} Null if they removed nothing from remote view.
  */
 export function remoteOf({ remote, removed }) {
-  return remote === 0 ? null : `${share(remote, removed)} removed from remote view`;
+  return remote === 0 ? null : `Removed ${share(remote, removed)} from remote view`;
 }
 
 /**

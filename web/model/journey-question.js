@@ -12,6 +12,8 @@ import { filterOf, samePlace } from "../logic/places.js";
 
 /** A replay of a removal starts this long before it, and shows so many tiles round it. */
 const REMOVAL = { leadMs: 3000, radius: 64 };
+/** Remote views far outnumber sessions in person, so they come in larger pages. */
+const WITH_CAMERAS = { kind: "all", limit: 5000 };
 
 export class JourneyQuestion {
   /** @type {string | null} Whom `answer` is about. */
@@ -114,12 +116,14 @@ export class JourneyQuestion {
    * @param {AbortSignal} signal
    */
   async #fetch(player, run, signal) {
+    const kinds = this.#model.can.actions ? WITH_CAMERAS : {};
     const [{ players, ...coverage }, { pages, ...caveats }] = await Promise.all([
       this.#api.players({ player, ...run }, signal),
-      allPages((cursor) => this.#api.journey({ player, ...run, cursor }, signal)),
+      allPages((cursor) => this.#api.journey({ player, ...run, ...kinds, cursor }, signal)),
     ]);
     const all = pages.flatMap(({ sessions }) => sessions);
-    const stays = all.filter((stay) => stay.kind !== "camera" || removedFromAfar(stay, all));
+    const inPerson = all.filter(({ kind }) => kind !== "camera");
+    const stays = all.filter((stay) => stay.kind !== "camera" || removedFromAfar(stay, inPerson));
     return { totals: players, stays: stays.map((stay) => cutTo(stay, run)), ...caveats, ...coverageOf([coverage, caveats]) };
   }
 }
@@ -127,11 +131,11 @@ export class JourneyQuestion {
 /**
  * Whether a remote view has removals that no session in person counts, as on another surface than the player's.
  * @param {Stay} camera
- * @param {Stay[]} stays
+ * @param {Stay[]} inPerson
  */
-function removedFromAfar(camera, stays) {
+function removedFromAfar(camera, inPerson) {
   const covers = (/** @type {Stay} */ { startMs, endMs }) => startMs <= camera.startMs && (endMs ?? Infinity) >= (camera.endMs ?? Infinity);
-  return Boolean(camera.removed) && !stays.some((stay) => stay.kind !== "camera" && samePlace(stay, camera) && covers(stay));
+  return Boolean(camera.removed) && !inPerson.some((stay) => samePlace(stay, camera) && covers(stay));
 }
 
 /**

@@ -11,7 +11,7 @@ import { byId, find, make, setText, show } from "./dom.js";
 /** @import { Inquiry } from "../model/inquiry.js" */
 /** @import { MapModel } from "../model/map-model.js" */
 
-const TARGETS_SHOWN = 4;
+const TARGETS_SHOWN = 5;
 
 /**
  * @param {MapModel} model

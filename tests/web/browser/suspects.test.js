@@ -54,7 +54,7 @@ mapTest("a pasted report ranks the suspects, and one click shows the deed", asyn
   await t.test("the remote griefer is first, on the server where it happened, and passers-by are folded", async () => {
     await paste(map, "who wrecked [gps=0,0]?");
     await lists(map, "#suspects-list bdi", [GRIEFER, "bo"]);
-    await map.says("#visits-summary", /^=<b>mallory<\/b> removed 134 things, all of other players/);
+    await map.says("#visits-summary", /^=<b>mallory<\/b> removed 134 things, all belonging to others/);
     await map.says("#suspects-list > :first-child", /New[^]*120 transport-belt\s+ada’s[^]*14 <i>lab<\/i>\s+ada’s[^]*remote view[^]*:00 – [\d:]+:01[^]*30 s before/);
     await map.says("#suspects-list > :last-child", /^bo\s+900 removed · 3 built[^]*stone-wall\s+their own[^]*3 h before/);
     await map.says("#visits-warnings", /Not reporting[^]*Not recording actions/);
