@@ -56,7 +56,10 @@ pub async fn run(args: Args) -> Result<()> {
         gaps.extend(near.gaps.into_iter().map(|gap| InstanceGap { instance_id: instance_id.clone(), gap }));
         coverage.absorb(near.coverage);
     }
-    visits.sort_by_key(|visit| visit.found.row.enter_ms);
+    // The route orders visits that begin together by their sessions' ids, which is by chance.
+    visits.sort_by_cached_key(|On { found: Linked { row, .. }, .. }| {
+        (row.enter_ms, row.kind == Kind::Camera, row.player_id.clone())
+    });
     let gaps = Gaps::new(gaps);
 
     let link = link(&places[0].0, &places[0].1, question.period.from);
