@@ -93,6 +93,13 @@ async fn what_is_acknowledged_shows_before_its_commit_and_once_after_kills_and_r
         spoor.restart().await;
         until_shown(&spoor.api, "7", |_| count).await;
     }
+    // An answer shows a record once even if it is stored twice, so only the store can tell.
+    spoor.stop().await;
+    let mut stored = 0;
+    for object in objects(&spoor, "records") {
+        stored += run(&["inspect", object.to_str().unwrap()]).await.success().lines().count();
+    }
+    assert_eq!(stored, items.len() * Case::all().filter(|case| case.extension() == "records").count());
 }
 
 #[tokio::test]

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use axum::{body::Bytes, http::StatusCode};
 use spoor_bus::{BatchHeader, BatchWriter, Parts};
+use spoor_datasets::{DatasetRecord, Delivery, Twins};
 use spoor_events::{Checked, Parsed, Recorded, Rejections, What, read};
-use spoor_model::{Fingerprint, InstanceId, Partition, Reach, Sample};
+use spoor_model::{Fingerprint, GameTime, InstanceId, Partition, Reach, Sample};
 use spoor_privacy::Directives;
 use spoor_runtime::Problem;
 
@@ -62,7 +63,7 @@ impl Batches {
         let Parsed { instances, mut events, rejections } = parsed;
         let partitions: Vec<_> = instances.iter().map(|id| Partition::of(id.as_str(), partition_count)).collect();
         let terrain = terrain::take(&mut events, &header, &instances, &partitions);
-        let mut writers = BTreeMap::new();
+        let (mut writers, mut twins) = (BTreeMap::new(), Twins::default());
         for event in events {
             let partition = partitions[event.instance];
             let writer = writers.entry(partition).or_insert_with(|| {
@@ -70,7 +71,7 @@ impl Batches {
                 let skews = here.filter_map(|number| Some((instances[number].clone(), skews[number]?)));
                 BatchWriter::new(&BatchHeader { skews: skews.take(MAX_SKEWS).collect(), ..header.clone() })
             });
-            write(writer, instances[event.instance].as_str(), event);
+            write(writer, instances[event.instance].as_str(), event, header.retry.is_some(), &mut twins);
         }
         let parts = writers.into_iter().map(|(partition, writer)| (partition, writer.finish())).collect();
         Ok(Self { parts, terrain, instances, accepted, untracked, rejections })
@@ -120,8 +121,8 @@ fn use_ids(parsed: &mut Parsed<'_>, ids: &BTreeMap<InstanceId, InstanceId>) {
     }
 }
 
-fn write(writer: &mut BatchWriter, instance: &str, event: Checked<'_>) {
-    let Checked { index, time_ms, game_time, .. } = event;
+fn write(writer: &mut BatchWriter, instance: &str, event: Checked<'_>, is_marked: bool, twins: &mut Twins) {
+    let Checked { index, time_ms, game_time, dated, .. } = event;
     match event.what {
         What::Position { player, surface, kind, x, y } => {
             writer.position(index, instance, &player, &surface, kind, &Sample { time_ms, game_time, x, y });
@@ -134,10 +135,18 @@ fn write(writer: &mut BatchWriter, instance: &str, event: Checked<'_>) {
             writer.heartbeat(index, &heartbeat);
         }
         What::Record(record) => {
-            let Recorded { dataset, surface, player, other, payload } = *record;
-            let names =
-                [instance, &surface, player.as_deref().unwrap_or(""), other.as_ref().map_or("", |it| it.as_str())];
-            writer.record(index, time_ms, dataset, names, &payload);
+            let Recorded { dataset, surface, player, other, location, payload } = *record;
+            let mut record = DatasetRecord {
+                time_ms,
+                tick: if let GameTime::Tick(tick) = game_time { Some(tick) } else { None },
+                location,
+                player: player.and_then(|player| player.parse().ok()),
+                other,
+                payload: payload.into(),
+                delivery: Delivery { is_dated_on_arrival: !dated && !is_marked, ..Delivery::default() },
+            };
+            twins.number((dataset, instance, &surface), &mut record);
+            writer.record(index, dataset, instance, &surface, &record);
         }
         What::Chunk(_) => unreachable!("chunks are taken out first"),
     }

@@ -62,7 +62,7 @@ async fn last_points(
 ) -> Result<HashMap<SessionId, u64>, StoreError> {
     let mut last_points = HashMap::new();
     for segment in catalog.items().filter(|it| Some(&names::folder(&it.instance, &it.surface)) == folder) {
-        let head = unless_damaged(backup.read_head(segment).await)?.unwrap_or_default();
+        let head = unless_damaged(backup.read_for_spans(segment).await)?.unwrap_or_default();
         for span in segment.format().spans(segment, &head).unwrap_or_default() {
             let last = last_points.entry(span.session).or_default();
             *last = span.last.max(*last);

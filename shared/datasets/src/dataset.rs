@@ -2,9 +2,12 @@
 
 use spoor_model::{PlayerId, wire::DecodeError};
 
+use crate::{DatasetRecord, Location};
+
 pub type Fields = serde_json::Map<String, serde_json::Value>;
 
-/// One kind of record. The envelope of its events (`instanceId`, `surface`, `timeMs` and `playerId`) is not its concern.
+/// One kind of record. The envelope of its events (`instanceId`, `surface`, `timeMs`, `tick` and `playerId`) is not
+/// its concern.
 pub trait Dataset: Sync {
     /// The name under which it is stored, and served as `GET /v1/<name>`. It never changes.
     fn name(&self) -> &'static str;
@@ -12,11 +15,22 @@ pub trait Dataset: Sync {
     /// The `type` of its events.
     fn event_type(&self) -> &'static str;
 
+    /// Whether an event without `playerId` is rejected.
+    fn needs_player(&self) -> bool {
+        false
+    }
+
+    /// Whether query has a route of its own for it, in place of the one that lists any dataset. Its answer must have
+    /// the records in a field of the dataset's name, where the conformance suite looks for them.
+    fn has_own_route(&self) -> bool {
+        false
+    }
+
     /// Checks the JSON of an event. The error is the reason for which the sender is told that it was rejected.
     fn read(&self, event: &[u8]) -> Result<Parsed, String>;
 
-    /// The fields that an answer shows. `other` is `None` where that player is hidden or erased.
-    fn show(&self, payload: &[u8], other: Option<&PlayerId>) -> Result<Fields, DecodeError>;
+    /// Its own fields, as an answer shows them. The record's `other` is `None` where that player is hidden or erased.
+    fn show(&self, record: &DatasetRecord) -> Result<Fields, DecodeError>;
 
     /// The fields of a valid event that names `other` if it can name a second player, for the conformance suite.
     fn example(&self, other: &str) -> serde_json::Value;
@@ -24,8 +38,10 @@ pub trait Dataset: Sync {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Parsed {
-    /// See [`DatasetRecord::other`](crate::DatasetRecord::other).
+    /// Where it happened. It is indexed, and shown as `x`, `y` and `area`.
+    pub location: Option<Location>,
+    /// See [`DatasetRecord::other`].
     pub other: Option<PlayerId>,
-    /// See [`DatasetRecord::payload`](crate::DatasetRecord::payload).
+    /// See [`DatasetRecord::payload`].
     pub payload: Vec<u8>,
 }

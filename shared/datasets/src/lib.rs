@@ -3,14 +3,19 @@
 //!
 //! A [`Dataset`] only translates its own fields. Everything else reads a [`DatasetRecord`]'s envelope, and so is written once.
 
+pub mod actions;
+mod copies;
 mod dataset;
+mod location;
 mod object;
 mod record;
 mod registry;
 #[cfg(feature = "example")]
 mod waypoints;
 
+pub use copies::{Delivery, MAX_REDATING_MS, Twins, drop_copies};
 pub use dataset::{Dataset, Fields, Parsed};
-pub use object::Records;
+pub use location::{Area, Location};
+pub use object::{Block, Entry, Index, Records};
 pub use record::DatasetRecord;
 pub use registry::DatasetId;

@@ -1,22 +1,32 @@
 //! A record, and what privacy leaves of it.
 
-use spoor_model::{PlayerId, Window};
+use std::sync::Arc;
+
+use spoor_model::{PlayerId, Tick, Window};
 use spoor_privacy::Erasure;
+
+use crate::{Delivery, Location};
 
 /// One event of a dataset. Its instance and surface are those of whatever holds it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct DatasetRecord {
     pub time_ms: i64,
+    pub tick: Option<Tick>,
+    pub location: Option<Location>,
     /// Whose it is. It is hidden and erased with them.
     pub player: Option<PlayerId>,
     /// A second player whom it names. When they are hidden or erased, the record stays without their name.
     pub other: Option<PlayerId>,
     /// The dataset's own fields, in its own form. No player's name belongs here, since privacy cannot see it.
-    pub payload: Vec<u8>,
+    pub payload: Arc<[u8]>,
+    pub delivery: Delivery,
 }
 
 impl DatasetRecord {
     pub const MAX_PAYLOAD_BYTES: usize = 4096;
+
+    /// Its own size, and the counts and the allocator's header before its payload.
+    pub(crate) const BYTES_BESIDES_PAYLOAD: usize = size_of::<Self>() + 32;
 
     /// What is left of it without some players.
     pub fn without_players(self, mut is_gone: impl FnMut(&PlayerId) -> bool) -> Option<Self> {
@@ -36,6 +46,6 @@ impl DatasetRecord {
     }
 
     pub fn memory_bytes(&self) -> usize {
-        size_of::<Self>() + self.payload.capacity()
+        Self::BYTES_BESIDES_PAYLOAD + self.payload.len()
     }
 }

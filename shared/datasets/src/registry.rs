@@ -8,13 +8,14 @@ use spoor_model::wire::DecodeError;
 use crate::Dataset;
 
 const ALL: &[&dyn Dataset] = &[
+    &crate::actions::Actions,
     #[cfg(feature = "example")]
     &crate::waypoints::Waypoints,
 ];
 
 /// A dataset that is registered. It is stored and compared by its name.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct DatasetId(&'static str);
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct DatasetId(pub(crate) &'static str);
 
 impl DatasetId {
     pub fn all() -> impl Iterator<Item = Self> {

@@ -149,7 +149,8 @@ fn spread_ticks(events: &[Checked<'_>], movers: &[Option<usize>], mover_count: u
 fn keep_ends_after_what_they_end(events: &mut [Checked<'_>], instance_count: usize, arrival_ms: i64) {
     let mut preceding_ms = vec![0; instance_count];
     for event in events {
-        if !event.dated && !matches!(event.what, What::Position { .. }) {
+        let has_own_tick = matches!(event.what, What::Record(_)) && event.game_time != GameTime::Unknown;
+        if !event.dated && !has_own_tick && !matches!(event.what, What::Position { .. }) {
             event.time_ms = event.time_ms.max(preceding_ms[event.instance]);
         }
         preceding_ms[event.instance] = event.time_ms.min(arrival_ms);
@@ -217,6 +218,12 @@ mod tests {
             ages(&[tick("a", 0), tick("a", 60), END.into(), tick("b", 0), tick("b", 120)]),
             [2000, 1000, 1000, 2000, 0]
         );
+    }
+
+    #[test]
+    fn an_action_is_dated_by_its_tick_even_if_it_is_listed_after_later_positions() {
+        let action = at("a", r#""tick":30,"type":"action","action":"mined""#);
+        assert_eq!(ages(&[tick("a", 0), tick("a", 60), action, tick("a", 120)]), [2000, 1000, 1500, 0]);
     }
 
     #[test]

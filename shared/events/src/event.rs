@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, slice};
 
-use spoor_datasets::DatasetId;
+use spoor_datasets::{DatasetId, Location};
 use spoor_model::{Envelope, EventType, GameTime, Heartbeat, InstanceId, Kind, PlayerId, Surface, WorldId};
 use spoor_terrain::Chunk;
 
@@ -39,6 +39,7 @@ pub struct Recorded<'a> {
     pub surface: Cow<'a, str>,
     pub player: Option<Cow<'a, str>>,
     pub other: Option<PlayerId>,
+    pub location: Option<Location>,
     pub payload: Vec<u8>,
 }
 

@@ -74,7 +74,10 @@ impl Case {
             Self::Terrain => {
                 (WORLDS.map(|id| format!("{}/terrain?world={id}", surface(instance, "nauvis"))).into(), "chunks")
             }
-            Self::Records(dataset) => (vec![format!("/v1/{}?instance={instance}", dataset.name())], "records"),
+            Self::Records(dataset) => {
+                let list = if dataset.has_own_route() { dataset.name() } else { "records" };
+                (vec![format!("/v1/{}?instance={instance}", dataset.name())], list)
+            }
         };
         let (mut count, mut text) = (0, String::new());
         for path in paths {

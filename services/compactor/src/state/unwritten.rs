@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use spoor_bus::{DatasetEvent, Detail};
-use spoor_datasets::{DatasetId, Records};
+use spoor_datasets::{DatasetId, DatasetRecord, Records};
 use spoor_model::{InstanceId, Point, Surface, Window};
 use spoor_paths::{Filter, Piece};
 use spoor_store::{Contents, NewSegment};
@@ -13,7 +13,7 @@ use spoor_store::{Contents, NewSegment};
 #[derive(Debug, Default)]
 pub struct Unwritten {
     pieces: BTreeMap<(InstanceId, Surface), Vec<Piece>>,
-    records: BTreeMap<(DatasetId, InstanceId, Surface), Vec<Records>>,
+    records: BTreeMap<(DatasetId, InstanceId, Surface), Records>,
     pub bytes: usize,
 }
 
@@ -27,20 +27,28 @@ impl Unwritten {
 
     pub fn add_record(&mut self, DatasetEvent { dataset, instance, surface, record }: DatasetEvent) {
         self.bytes += record.memory_bytes();
-        let segments = self.records.entry((dataset, instance.clone(), surface.clone())).or_default();
-        match segments.last_mut().filter(|last| last.records.len() < NewSegment::MAX_RECORDS) {
-            Some(last) => last.records.push(record),
-            None => segments.push(Records { dataset, instance, surface, records: vec![record] }),
-        }
+        self.records_at(dataset, instance, surface).push(record);
     }
 
-    /// Adds what a question may need of `other`: the records at its places, or the pieces that lie in its window or
-    /// that tell how a session in it went on.
+    fn records_at(&mut self, dataset: DatasetId, instance: InstanceId, surface: Surface) -> &mut Vec<DatasetRecord> {
+        let place = self.records.entry((dataset, instance.clone(), surface.clone()));
+        &mut place.or_insert(Records { dataset, instance, surface, records: Vec::new() }).records
+    }
+
+    /// Adds what a question may need of `other`: the records that pass its filter, or the pieces that lie in its window
+    /// or that tell how a session in it went on.
     pub fn copy_from(&mut self, other: &Self, filter: &Filter, detail: Detail) {
         if let Detail::Records(wanted) = detail {
-            for (place @ (dataset, instance, surface), segments) in &other.records {
-                if *dataset == wanted && filter.has_place(instance, surface) {
-                    self.records.entry(place.clone()).or_default().extend_from_slice(segments);
+            let passes = |record: &&DatasetRecord| {
+                filter.window.overlaps(Window::at(record.time_ms))
+                    && (filter.player.is_none() || filter.player == record.player)
+            };
+            let asked =
+                other.records.values().filter(|it| it.dataset == wanted && filter.has_place(&it.instance, &it.surface));
+            for Records { dataset, instance, surface, records } in asked {
+                let mut passing = records.iter().filter(passes).cloned().peekable();
+                if passing.peek().is_some() {
+                    self.records_at(*dataset, instance.clone(), surface.clone()).extend(passing);
                 }
             }
             return;
@@ -60,7 +68,7 @@ impl Unwritten {
         let paths = self.pieces.iter().flat_map(|((instance, surface), pieces)| {
             pieces.chunks(NewSegment::MAX_PIECES).map(move |pieces| Contents::Paths(instance, surface, pieces))
         });
-        paths.chain(self.records.values().flatten().map(Contents::Records))
+        paths.chain(self.records.values().map(Contents::Records))
     }
 
     #[cfg(test)]

@@ -9,16 +9,17 @@ use spoor_api::{
     privacy::{DryRun, ErasureCount},
 };
 use spoor_bus::Detail;
-use spoor_model::Kind;
+use spoor_datasets::DatasetId;
+use spoor_model::{Kind, PlayerId};
 use spoor_paths::Filter;
 use spoor_privacy::Erasure;
 use spoor_runtime::Problem;
 
-use crate::reading::{Listed, Reader, View};
+use crate::reading::{Listed, Reader, RecordView, View};
 
 /// Erasures have only the hash of their player's name, so `target` says the same with the name.
 pub async fn count(reader: &Reader, target: Filter, erasures: &[Erasure]) -> Result<DryRun, Problem> {
-    let mut counts = count_play(reader, target.clone()).await?;
+    let mut counts = count_history(reader, &target).await?;
     // The directive itself needs no atlas, so a damaged one must not stand in its way.
     let of_each_spelling = erasures.chunk_by(|a, b| a.surface == b.surface).map(|some| reader.chunks_under(some));
     let chunks =
@@ -32,29 +33,55 @@ pub async fn count(reader: &Reader, target: Filter, erasures: &[Erasure]) -> Res
     Ok(DryRun { history: counts, chunks })
 }
 
-/// As questions count it, or else as it is stored: a file that was undone is in no answer, but is there to be erased.
-async fn count_play(reader: &Reader, filter: Filter) -> Result<ErasureCount, Problem> {
-    let view = reader.view(filter.clone(), Detail::Outline).await?.counted_once(filter.window, None).await?;
-    match count_in(&view).await? {
-        ErasureCount { sessions: 0, .. } => {
-            count_in(&reader.view(filter, Detail::Outline).await?.with_withdrawn()).await
-        }
-        counts => Ok(counts),
-    }
+#[derive(Default)]
+struct Tally {
+    counts: ErasureCount,
+    players: HashSet<PlayerId>,
 }
 
-async fn count_in(view: &View) -> Result<ErasureCount, Problem> {
-    let (mut sessions, mut players, mut played_ms) = (HashSet::new(), HashSet::new(), 0);
-    for source in view.sources() {
-        for Listed { entry, .. } in view.index(source).await?.entries() {
-            let Some(on) = view.window().intersection(entry.window) else { continue };
+/// As questions count it, or else as it is stored: a file that was undone is in no answer, but is there to be erased.
+async fn count_history(reader: &Reader, filter: &Filter) -> Result<ErasureCount, Problem> {
+    let (paths, records) = tokio::try_join!(reader.view(filter.clone(), Detail::Outline), records(reader, filter))?;
+    let paths = paths.counted_once(filter.window, None).await?;
+    let counts = count_in(&paths, &records, filter).await?;
+    if !counts.is_empty() {
+        return Ok(counts);
+    }
+    let records = Vec::from_iter(records.into_iter().map(RecordView::with_withdrawn));
+    count_in(&reader.view(filter.clone(), Detail::Outline).await?.with_withdrawn(), &records, filter).await
+}
+
+/// Those of every dataset that name the filter's player in any way.
+async fn records(reader: &Reader, filter: &Filter) -> Result<Vec<RecordView>, Problem> {
+    let views = DatasetId::all().map(|dataset| reader.records(dataset, Filter { player: None, ..filter.clone() }));
+    Ok(try_join_all(Vec::from_iter(views)).await?.into_iter().map(|view| view.naming(filter.player.clone())).collect())
+}
+
+async fn count_in(paths: &View, records: &[RecordView], filter: &Filter) -> Result<ErasureCount, Problem> {
+    let (mut tally, mut sessions) = (Tally::default(), HashSet::new());
+    for source in paths.sources() {
+        for Listed { entry, .. } in paths.index(source).await?.entries() {
+            let Some(on) = paths.window().intersection(entry.window) else { continue };
             sessions.insert(entry.session.id);
-            players.insert(entry.session.player.clone());
+            tally.players.insert(entry.session.player.clone());
             if entry.session.kind == Kind::Player {
-                played_ms += on.to_ms - on.from_ms;
+                tally.counts.played_ms += on.to_ms - on.from_ms;
             }
         }
     }
-    let (sessions, players) = (sessions.len() as u64, players.len() as u64);
-    Ok(ErasureCount { sessions, players, played_ms, coverage: view.coverage() })
+    tally.counts.coverage = paths.coverage();
+    for view in records {
+        let player = filter.player.clone();
+        let counting = view.fold(None, tally, move |tally, _, record| {
+            if player.is_none() || record.player == player {
+                tally.counts.records += 1;
+                tally.players.extend(record.player.clone());
+            } else {
+                tally.counts.mentions += 1;
+            }
+        });
+        tally = counting.await?;
+        view.coverage().lacks.into_iter().for_each(|lack| tally.counts.coverage.add(lack));
+    }
+    Ok(ErasureCount { sessions: sessions.len() as u64, players: tally.players.len() as u64, ..tally.counts })
 }

@@ -18,10 +18,12 @@ pub async fn list(caller: Caller, mut params: Params) -> Result<Json<Instances>,
 }
 
 async fn answer(reader: &Reader, filter: Filter, with_erased: bool) -> Result<Instances, Problem> {
-    let view = reader.view(Filter { window: Window::ALL, world: None, ..filter.clone() }, Detail::Outline).await?;
+    let always = Filter { window: Window::ALL, world: None, ..filter.clone() };
+    let (view, records) = tokio::try_join!(reader.view(always, Detail::Outline), reader.record_surfaces(&filter))?;
     let runs = view.runs_of(&filter)?;
     let mut known = view.instances();
     view.add_surfaces(&runs, &mut known).await?;
+    records.add_to(&runs, &mut known).await?;
     view.add_charted(&mut known).await;
     let mut instances = Vec::new();
     for (instance_id, InstanceFacts { name, worlds, skew, reporting, surfaces, charted, last_charted_ms }) in known {

@@ -99,9 +99,18 @@ async fn surfaces(caller: &Caller, target: &Filter) -> Result<Vec<Option<Surface
             if view.is_partial() {
                 return Err(Problem::unavailable("the instance's latest surfaces cannot be reached"));
             }
-            view.surfaces(&[Window::ALL]).await
+            let mut instances = view.instances();
+            view.add_surfaces(&[Window::ALL], &mut instances).await?;
+            caller
+                .reader
+                .record_surfaces(target)
+                .await?
+                .with_withdrawn()
+                .add_to(&[Window::ALL], &mut instances)
+                .await?;
+            Ok(instances)
         };
-        let spans = caller.service.budget.limited(others).await?.into_values().flatten();
+        let spans = caller.service.budget.limited(others).await?.into_values().flat_map(|facts| facts.surfaces);
         surfaces.extend(spans.map(|span| Some(span.surface)).filter(|it| *it != target.surface));
     }
     Ok(surfaces)

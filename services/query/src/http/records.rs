@@ -1,4 +1,4 @@
-//! `GET /v1/<dataset>`, which each registered dataset of records has.
+//! `GET /v1/<dataset>`, for each registered dataset of records that has no route of its own.
 
 use std::sync::Arc;
 
@@ -10,34 +10,36 @@ use spoor_paths::Filter;
 use spoor_runtime::{Params, Problem};
 
 use super::{caller::Caller, filters, service::Service};
+use crate::reading::{RecordPage, ShownRecord};
 
 #[derive(Serialize)]
-struct RecordPage {
+struct Listing {
     /// The earliest first.
     records: Vec<Fields>,
-    /// The limit has left some out. They are from the last one's time on.
-    more: bool,
+    /// The `cursor` of the next page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next: Option<String>,
     #[serde(flatten)]
     coverage: Coverage,
 }
 
 pub fn routes() -> Router<Arc<Service>> {
-    DatasetId::all().fold(Router::new(), |router, dataset| {
+    DatasetId::all().filter(|dataset| !dataset.has_own_route()).fold(Router::new(), |router, dataset| {
         let handler = move |caller, params| list(dataset, caller, params);
         router.route(&format!("/v1/{}", dataset.name()), get(handler))
     })
 }
 
-async fn list(dataset: DatasetId, caller: Caller, mut params: Params) -> Result<Json<RecordPage>, Problem> {
+async fn list(dataset: DatasetId, caller: Caller, mut params: Params) -> Result<Json<Listing>, Problem> {
     let filter = Filter { player: params.take("player")?, ..filters::place_and_time(&mut params)? };
-    let limit = filters::limit(&mut params)?;
+    let (limit, cursor, reader) = (filters::limit(&mut params)?, params.take("cursor")?, &caller.reader);
     params.finish()?;
-    if filter.world.is_some() {
-        return Err(Problem::bad_request("records are not asked for by `world`: give `from` and `to`"));
-    }
-    let (mut records, coverage) =
-        caller.service.budget.budgeted(|turn| caller.reader.records(dataset, filter, limit + 1, turn)).await?;
-    let more = records.len() > limit;
-    records.truncate(limit);
-    Ok(Json(RecordPage { records, more, coverage }))
+    let answer = caller.service.budget.budgeted(|mut turn| async move {
+        let view = reader.records(dataset, filter).await?;
+        let RecordPage { records, next } = view.page(&mut turn, cursor, limit, |_| true).await?;
+        let event = |it: &ShownRecord| dataset.event(&it.instance, &it.surface, &it.record);
+        let records = records.iter().map(event).collect::<Result<_, _>>().map_err(Problem::unavailable)?;
+        Ok(Listing { records, next: next.map(|next| next.to_string()), coverage: view.coverage() })
+    });
+    answer.await.map(Json)
 }

@@ -24,7 +24,7 @@ const RECONCILED_OVERHEAD: usize = 1024;
 enum AnyIndex {
     Paths(Arc<Index>),
     Records(Arc<spoor_datasets::Index>),
-    /// Made of an index of paths, and kept under a key of its own.
+    /// Made of an index, and kept under a key of its own.
     Debuts(Arc<[Debut]>),
 }
 
@@ -79,17 +79,29 @@ impl SegmentCache {
     }
 
     pub async fn index(&self, segment: &Segment) -> Result<Arc<Index>, StoreError> {
-        match self.any_index(segment).await? {
-            AnyIndex::Paths(index) => Ok(index),
-            _ => unreachable!("a view's sources are segments of paths"),
-        }
+        let read = async { Ok(AnyIndex::Paths(self.store.read_index(segment).await?.into())) };
+        let AnyIndex::Paths(index) = self.any_index(segment, &segment.name, read).await? else { unreachable!() };
+        Ok(index)
     }
 
     pub async fn record_index(&self, segment: &Segment) -> Result<Arc<spoor_datasets::Index>, StoreError> {
-        match self.any_index(segment).await? {
-            AnyIndex::Records(index) => Ok(index),
-            _ => unreachable!("a dataset's segments hold records"),
-        }
+        let read = async { Ok(AnyIndex::Records(self.store.read_record_index(segment).await?.into())) };
+        let AnyIndex::Records(index) = self.any_index(segment, &segment.name, read).await? else { unreachable!() };
+        Ok(index)
+    }
+
+    /// Those of a segment of records. Its index is not kept for this, since the cluster's would not fit.
+    pub async fn record_debuts(&self, segment: &Segment) -> Result<Arc<[Debut]>, StoreError> {
+        let read = async {
+            let index = self.store.read_record_index(segment).await?;
+            let own = index.entries.iter().filter(|entry| !entry.is_mention);
+            let debuts = own.filter_map(|it| Some(Debut::new(it.player.as_ref()?, it.backfill, it.window.from_ms)));
+            Ok(AnyIndex::Debuts(debuts.collect()))
+        };
+        let AnyIndex::Debuts(debuts) = self.any_index(segment, &debuts_key(segment), read).await? else {
+            unreachable!()
+        };
+        Ok(debuts)
     }
 
     pub fn debuts(&self, segment: &Segment) -> Option<Arc<[Debut]>> {
@@ -120,18 +132,21 @@ impl SegmentCache {
         bytes
     }
 
-    async fn any_index(&self, segment: &Segment) -> Result<AnyIndex, StoreError> {
+    /// It gives what `read` would, since no two kinds share a key.
+    async fn any_index(
+        &self,
+        segment: &Segment,
+        key: &str,
+        read: impl Future<Output = Result<AnyIndex, StoreError>>,
+    ) -> Result<AnyIndex, StoreError> {
         let mut missed = false;
         let read = async {
             missed = true;
-            let index = match segment.dataset {
-                None => AnyIndex::Paths(self.store.read_index(segment).await?.into()),
-                Some(_) => AnyIndex::Records(self.store.read_record_index(segment).await?.into()),
-            };
+            let index = read.await?;
             self.unreadable_indexes.remove(&segment.name);
             Ok(index)
         };
-        let index = self.indexes.get_or_insert_async(&segment.name, read).await;
+        let index = self.indexes.get_or_insert_async(key, read).await;
         self.index_meters.count((!missed).into(), missed.into());
         if let Err(StoreError::Unreadable { .. }) = index {
             self.unreadable_indexes.insert(segment.name.clone(), ());

@@ -19,12 +19,18 @@ use super::{
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Debut {
     /// A hash of their name.
-    player: u64,
-    backfill: Option<BackfillKey>,
-    time_ms: i64,
+    pub player: u64,
+    pub backfill: Option<BackfillKey>,
+    pub time_ms: i64,
 }
 
-fn hash(player: &PlayerId) -> u64 {
+impl Debut {
+    pub fn new(player: &PlayerId, backfill: Option<BackfillKey>, time_ms: i64) -> Self {
+        Self { player: hash(player), backfill, time_ms }
+    }
+}
+
+pub fn hash(player: &PlayerId) -> u64 {
     FixedState::default().hash_one(player)
 }
 

@@ -48,6 +48,13 @@ pub struct Eraser<'a> {
 }
 
 impl Eraser<'_> {
+    /// Notes the instances that are erased as a whole, and that the catalog still names.
+    pub fn erase_names(&mut self, catalog: &Catalog) {
+        let unseen =
+            pending(self.directives, catalog, self.partitions).into_iter().filter(|(_, last)| *last == u64::MAX);
+        self.instances.extend(unseen.filter_map(|(erasure, _)| erasure.whole_instance().cloned()));
+    }
+
     /// Erases from the tail in place, and finds stand-ins for the catalog's segments.
     pub async fn erase(&mut self, catalog: &Catalog, tail: Option<&mut Tail>) -> Result<(), Problem> {
         let pending = pending(self.directives, catalog, self.partitions);
@@ -61,9 +68,6 @@ impl Eraser<'_> {
                 .map(|(erasure, _)| *erasure)
                 .collect()
         };
-        let unseen = pending.iter().filter(|(_, last)| *last == u64::MAX);
-        self.instances.extend(unseen.filter_map(|(erasure, _)| erasure.whole_instance().cloned()));
-
         if let Some(tail) = tail {
             for object in &mut tail.objects {
                 let erasures = covering(&object.instance, &object.surface, u64::MAX);

@@ -1,4 +1,4 @@
-//! Reads `.track` objects for one question, in the same way whether they are stored or in a tail. It passes over what is
+//! Reads objects for one question, a `.track` in the same way whether it is stored or in a tail. It passes over what is
 //! damaged, and notes that the answer lacks it.
 
 use std::{ops::Range, sync::Arc};
@@ -76,6 +76,27 @@ impl ObjectReader {
             }
         };
         Ok(Blocks { source: source.clone(), index, first, bytes })
+    }
+
+    /// `None` if it cannot be read.
+    pub async fn record_index(&self, segment: &Arc<Segment>) -> Result<Option<Arc<spoor_datasets::Index>>, Problem> {
+        match self.cache.record_index(segment).await {
+            Ok(index) => Ok(Some(index)),
+            Err(error) => self.pass_over(error).map(|lacks| lacks.all_of(segment)).map(|()| None),
+        }
+    }
+
+    /// `None` if it cannot be read.
+    pub async fn record_block(
+        &self,
+        segment: &Arc<Segment>,
+        index: &spoor_datasets::Index,
+        number: usize,
+    ) -> Result<Option<Bytes>, Problem> {
+        match self.cache.record_block(segment, index, number).await {
+            Ok(bytes) => Ok(Some(bytes)),
+            Err(error) => self.pass_over(error).map(|lacks| lacks.part_of(segment)).map(|()| None),
+        }
     }
 
     /// Where to note damage, which a question outlives. Any other error fails it, since an outage hits every object.

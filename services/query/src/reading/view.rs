@@ -53,18 +53,13 @@ pub(super) fn with_margin(window: Window) -> Window {
 impl Reader {
     /// Its sessions are as they were stored, until [`View::counted_once`].
     pub async fn view(&self, filter: Filter, detail: Detail) -> Result<View, Problem> {
-        let reach = match detail {
-            Detail::Outline | Detail::Track => {
-                Filter { surface: None, window: with_margin(filter.window), ..filter.clone() }
-            }
-            Detail::Records(_) => filter.clone(),
-        };
+        let reach = Filter { surface: None, window: with_margin(filter.window), ..filter.clone() };
         let view = self.view_reaching(filter, detail, reach).await?;
         self.history.meters.answered(view.partitions.iter().any(|(_, tail)| lacks_recent_data(tail.as_ref())));
         Ok(view)
     }
 
-    async fn view_reaching(&self, filter: Filter, detail: Detail, reach: Filter) -> Result<View, Problem> {
+    pub(super) async fn view_reaching(&self, filter: Filter, detail: Detail, reach: Filter) -> Result<View, Problem> {
         let (history, bus) = (&self.history, &self.history.bus);
         // Without directives there is no answer, so the store and the compactors are spared the question.
         self.privacy()?;
@@ -83,8 +78,13 @@ impl Reader {
             stand_ins: StandIns::new(),
             instances: Vec::new(),
         };
+        // Records are erased as they are read.
+        let has_paths = !matches!(detail, Detail::Records(_));
         for (catalog, tail) in &mut partitions {
-            eraser.erase(catalog, tail.as_mut()).await?;
+            eraser.erase_names(catalog);
+            if has_paths {
+                eraser.erase(catalog, tail.as_mut()).await?;
+            }
         }
         let Eraser { stand_ins, instances: erased_instances, .. } = eraser;
 
@@ -114,6 +114,9 @@ impl Reader {
         view.shown.between = runs.windows(2).map(between).collect();
         Arc::make_mut(&mut view.shown.filter).window = runs.into_iter().fold(Window::NEVER, Window::union);
         view.shown.withdrawn = Arc::new(view.find_withdrawn());
+        if !has_paths {
+            return Ok(view);
+        }
         view.blur_damage().await?;
         let in_memory = view.tail_objects().map(|object| Source::in_memory(&object.bytes));
         view.tail_sources = in_memory.collect::<Result<_, _>>()?;
@@ -225,6 +228,10 @@ impl View {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn partitions(&self) -> &[(Arc<Catalog>, Option<Tail>)] {
+        &self.partitions
     }
 
     /// What follows the committed segments, in the format that was asked for.

@@ -100,7 +100,7 @@ impl Mending<'_> {
             let mut spans = sound.filter(|_| origin == Origin::Listed && erasures.is_empty()).cloned();
             // There may be too many records to remember, so they are read again where they matter.
             if let Some(spans) = spans.as_mut().filter(|_| dataset.is_some() && is_contested) {
-                let head = unless_damaged(self.repair.store.read_head(&segment).await)?.unwrap_or_default();
+                let head = unless_damaged(self.repair.store.read_for_spans(&segment).await)?.unwrap_or_default();
                 *spans = segment.format().spans(&segment, &head).unwrap_or_default();
             }
             if let Some(spans) = spans.filter(|spans| is_trusted(origin) || spans.iter().all(|it| selection.lacks(it)))

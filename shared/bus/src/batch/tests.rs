@@ -190,11 +190,14 @@ fn the_golden_batch_of_version_3_opens_and_an_unknown_dataset_or_record_asks_for
         player: "ada".parse().ok(),
         other: None,
         payload: b"payload"[..].into(),
-        delivery: Delivery { backfill: None, twin: 2, is_dated_on_arrival: true },
+        delivery: Delivery {
+            backfill: header.backfill.as_ref().map(|id| spoor_model::BackfillKey::of(id, &"7".parse().unwrap())),
+            twin: 2,
+            is_dated_on_arrival: true,
+        },
     };
     writer.record(0, DatasetId::named("waypoints").unwrap(), "7", "nauvis", &record);
     let message = writer.finish().messages.remove(0);
-    std::fs::write("golden/v3.batch", &message).unwrap(); // REGEN
     assert!(matches!(&decode(&message).unwrap().records[0].event, Event::Dataset(it) if it.record == record));
     assert_eq!(message, include_bytes!("../../golden/v3.batch")[..]);
     let batch = decode(&message).unwrap();

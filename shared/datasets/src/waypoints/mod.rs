@@ -4,18 +4,18 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use spoor_model::{
     PlayerId,
-    wire::{Cursor, DecodeError, put_int, put_str},
+    wire::{Cursor, DecodeError, put_str},
 };
 
-use crate::{Dataset, Fields, Parsed};
+use crate::{Dataset, DatasetRecord, Fields, Location, Parsed};
 
 pub struct Waypoints;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Waypoint {
-    x: i32,
-    y: i32,
+    x: f64,
+    y: f64,
     label: String,
     meant_for: Option<PlayerId>,
 }
@@ -32,16 +32,12 @@ impl Dataset for Waypoints {
     fn read(&self, event: &[u8]) -> Result<Parsed, String> {
         let Waypoint { x, y, label, meant_for } = serde_json::from_slice(event).map_err(|error| error.to_string())?;
         let mut payload = Vec::new();
-        put_int(&mut payload, x.into());
-        put_int(&mut payload, y.into());
         put_str(&mut payload, &label);
-        Ok(Parsed { other: meant_for, payload })
+        Ok(Parsed { location: Some(Location::new([x, y], None)?), other: meant_for, payload })
     }
 
-    fn show(&self, payload: &[u8], other: Option<&PlayerId>) -> Result<Fields, DecodeError> {
-        let mut input = Cursor::new(payload);
-        let (x, y, label) = (input.int()?, input.int()?, input.str()?);
-        let fields = [("x", json!(x)), ("y", json!(y)), ("label", json!(label)), ("meantFor", json!(other))];
+    fn show(&self, record: &DatasetRecord) -> Result<Fields, DecodeError> {
+        let fields = [("label", json!(Cursor::new(&record.payload).str()?)), ("meantFor", json!(record.other))];
         Ok(fields.into_iter().map(|(name, value)| (name.into(), value)).collect())
     }
 

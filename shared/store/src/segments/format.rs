@@ -15,9 +15,10 @@ pub trait SegmentFormat: Sync {
     /// The catalog's entry for a main object, as far as that tells.
     fn describe(&self, name: &str, head: &[u8]) -> Result<Segment, DecodeError>;
 
+    /// It takes the whole main object, or what [`Store::read_for_spans`](crate::Store::read_for_spans) gives.
     fn spans(&self, segment: &Arc<Segment>, head: &[u8]) -> Result<Vec<Span>, DecodeError>;
 
-    /// Whether an erasure would change it, given that the erasure concerns its place.
+    /// Whether an erasure would change it, given that the erasure concerns its place. A head alone may err towards yes.
     fn is_touched(&self, head: &[u8], erasure: &Erasure) -> Result<bool, DecodeError>;
 
     /// Decodes every byte of its `nth` object, and holds that against the catalog.

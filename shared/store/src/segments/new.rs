@@ -15,7 +15,7 @@ use crate::{Commit, Store, StoreError, names};
 pub enum Contents<'a> {
     /// From one to [`NewSegment::MAX_PIECES`] pieces of sessions.
     Paths(&'a InstanceId, &'a Surface, &'a [Piece]),
-    /// From one to [`NewSegment::MAX_RECORDS`] records.
+    /// One record or more. A commit must put those of a place in one segment, since only ranks keep them in order.
     Records(&'a Records),
 }
 
@@ -30,9 +30,6 @@ pub struct NewSegment {
 impl NewSegment {
     /// The most pieces in a segment, so that its names fit a `.positions` object.
     pub const MAX_PIECES: usize = positions::MAX_NAMES;
-
-    /// The most records in a new segment, so that even with the longest payloads it is cheap to read.
-    pub const MAX_RECORDS: usize = 4096;
 
     pub fn add_to(commit: &mut Commit, contents: Contents<'_>) -> io::Result<Self> {
         let encoded = match contents {

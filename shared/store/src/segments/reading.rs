@@ -2,7 +2,6 @@
 
 use bytes::Bytes;
 use object_store::path::Path;
-use spoor_datasets::Records;
 use spoor_paths::{
     Piece,
     track::{Block, Index},
@@ -11,7 +10,7 @@ use spoor_paths::{
 use super::{
     format::SegmentFormat,
     paths::{self, PathsFormat},
-    records::{self, RecordsFormat},
+    records::RecordsFormat,
     segment::Segment,
 };
 use crate::{Store, StoreError};
@@ -42,6 +41,11 @@ impl Store {
     pub async fn read_head(&self, segment: &Segment) -> Result<Bytes, StoreError> {
         let path = segment.path();
         self.find_range(&path, 0..segment.head_bytes.into()).await?.ok_or_else(|| StoreError::missing(&path))
+    }
+
+    /// Reads what [`SegmentFormat::spans`] needs, unchecked. A head lists every piece of paths, but not every record.
+    pub async fn read_for_spans(&self, segment: &Segment) -> Result<Bytes, StoreError> {
+        if segment.dataset.is_some() { self.require(&segment.path()).await } else { self.read_head(segment).await }
     }
 
     /// Reads the index of a segment of paths, and nothing more.
@@ -78,8 +82,21 @@ impl Store {
         paths::check_positions(segment, &bytes).map(|()| bytes).map_err(|cause| StoreError::unreadable(&path, cause))
     }
 
-    pub async fn read_records(&self, segment: &Segment) -> Result<Records, StoreError> {
+    /// Reads the index of a segment of records, and nothing more.
+    pub async fn read_record_index(&self, segment: &Segment) -> Result<spoor_datasets::Index, StoreError> {
+        let index = spoor_datasets::Index::decode(&self.read_head(segment).await?);
+        let index = index.and_then(|index| segment.check_head(index.checksum).map(|()| index));
+        index.map_err(|cause| StoreError::unreadable(&segment.path(), cause))
+    }
+
+    /// Reads a block of records as it is stored, checked.
+    pub async fn read_record_block(
+        &self,
+        segment: &Segment,
+        block: &spoor_datasets::Block,
+    ) -> Result<Bytes, StoreError> {
         let path = segment.path();
-        records::decode(segment, &self.require(&path).await?).map_err(|cause| StoreError::unreadable(&path, cause))
+        let bytes = self.find_range(&path, block.range.clone()).await?.ok_or_else(|| StoreError::missing(&path))?;
+        block.check(&bytes).map(|()| bytes).map_err(|cause| StoreError::unreadable(&path, cause))
     }
 }

@@ -2,8 +2,11 @@
 
 use std::{io, sync::Arc};
 
-use spoor_datasets::{DatasetRecord, Records};
-use spoor_model::{Kind, Window, stable_hash, wire::DecodeError};
+use spoor_datasets::{DatasetRecord, Entry, Index, Records};
+use spoor_model::{
+    Kind, Window, stable_hash,
+    wire::{DecodeError, put_int, put_uint},
+};
 use spoor_paths::SessionId;
 use spoor_privacy::Erasure;
 
@@ -16,14 +19,23 @@ pub struct RecordsFormat;
 
 impl SegmentFormat for RecordsFormat {
     fn describe(&self, name: &str, head: &[u8]) -> Result<Segment, DecodeError> {
-        Ok(Segment { name: name.into(), ..describe(&Records::decode(head)?, head) })
+        Ok(Segment { name: name.into(), ..describe(&Index::decode(head)?) })
     }
 
-    fn spans(&self, segment: &Arc<Segment>, head: &[u8]) -> Result<Vec<Span>, DecodeError> {
-        Ok(Records::decode(head)?.records.iter().map(|record| span(record, segment)).collect())
+    fn spans(&self, segment: &Arc<Segment>, object: &[u8]) -> Result<Vec<Span>, DecodeError> {
+        Ok(Records::decode(object)?.records.iter().map(|record| span(record, segment)).collect())
     }
 
     fn is_touched(&self, head: &[u8], erasure: &Erasure) -> Result<bool, DecodeError> {
+        let index = Index::decode(head)?;
+        let is_concerned = |entry: &Entry| {
+            erasure.window.overlaps(entry.window)
+                && erasure.has_player(entry.player.as_ref().map_or("", |it| it.as_str()))
+        };
+        let may_be = index.entries.iter().any(is_concerned);
+        if !may_be || head.len() == index.head_bytes as usize {
+            return Ok(may_be);
+        }
         Ok(Records::decode(head)?.records.into_iter().any(|record| record.clone().without(erasure) != Some(record)))
     }
 
@@ -50,44 +62,43 @@ impl SegmentFormat for RecordsFormat {
 
 pub fn encode(records: &Records) -> io::Result<Encoded> {
     let object = records.encode()?;
-    Ok((describe(records, &object), vec![object.into()]))
+    Ok((describe(&Index::decode(&object).map_err(io::Error::other)?), vec![object.into()]))
 }
 
-pub fn decode(segment: &Segment, object: &[u8]) -> Result<Records, DecodeError> {
-    let records = Records::decode(object)?;
-    segment.check_head(checksum(object)).map(|()| records)
+fn decode(segment: &Segment, object: &[u8]) -> Result<Records, DecodeError> {
+    segment.check_head(Index::decode(object)?.checksum)?;
+    Records::decode(object)
 }
 
-fn describe(Records { dataset, instance, surface, records }: &Records, object: &[u8]) -> Segment {
-    let window = records.iter().map(|record| Window::at(record.time_ms)).reduce(Window::union).unwrap_or(Window::at(0));
+fn describe(index: &Index) -> Segment {
     Segment {
         name: String::new(),
-        dataset: Some(*dataset),
-        instance: instance.clone(),
-        surface: surface.clone(),
-        window,
-        first_start_ms: window.from_ms,
+        dataset: Some(index.dataset),
+        instance: index.instance.clone(),
+        surface: index.surface.clone(),
+        window: index.window(),
+        first_start_ms: index.window().from_ms,
         first_ended_start_ms: None,
-        bytes: object.len() as u64,
-        head_bytes: object.len() as u32,
-        head_checksum: checksum(object),
+        bytes: index.object_bytes(),
+        head_bytes: index.head_bytes,
+        head_checksum: index.checksum,
         positions_bytes: 0,
         positions_checksum: 0,
-        record_bytes: Some(records.iter().map(|record| record.memory_bytes() as u64).sum()),
+        record_bytes: Some(index.record_bytes()),
         first_commit: None,
     }
 }
 
-/// The one that the object ends with.
-fn checksum(object: &[u8]) -> u32 {
-    object.last_chunk().copied().map_or(0, u32::from_le_bytes)
-}
-
 /// The hash leaves out [`DatasetRecord::other`], since an erasure may have taken that from one copy.
 fn span(record: &DatasetRecord, segment: &Arc<Segment>) -> Span {
-    let player = record.player.as_ref().map_or("", |player| player.as_str());
+    let (player, mut numbers) = (record.player.as_ref().map_or("", |player| player.as_str()), Vec::with_capacity(64));
+    put_int(&mut numbers, record.time_ms);
+    put_uint(&mut numbers, record.tick.map_or(0, |tick| tick.get() + 1));
+    put_uint(&mut numbers, record.delivery.backfill.map_or(0, |key| key.0.get()));
+    put_uint(&mut numbers, record.delivery.twin.into());
+    record.location.iter().for_each(|location| location.put(&mut numbers));
     Span {
-        session: SessionId(stable_hash(&[&record.time_ms.to_le_bytes(), player.as_bytes(), &record.payload])),
+        session: SessionId(stable_hash(&[&numbers, player.as_bytes(), &record.payload])),
         first: 0,
         last: 0,
         ends: true,

@@ -34,7 +34,7 @@ pub struct Segment {
     /// The length of its main object, which is the `.track` or the `.records`.
     #[serde(rename = "trackBytes")]
     pub bytes: u64,
-    /// The length of that object's head, which tells who is in it and when. All of a `.records` is head.
+    /// The length of that object's head, which tells who is in it and when.
     pub head_bytes: u32,
     /// The checksum of its head.
     pub head_checksum: u32,

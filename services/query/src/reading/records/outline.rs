@@ -1,0 +1,172 @@
+//! What the indexes alone tell of records: who has any, where, and from when to when.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use foldhash::HashMap;
+use futures_util::future::try_join_all;
+use spoor_api::history::SurfaceSpan;
+use spoor_datasets::{DatasetId, Entry, Index};
+use spoor_model::{InstanceId, PlayerId, Window};
+use spoor_paths::Filter;
+use spoor_runtime::Problem;
+
+use super::{Holder, Part, PlaceParts, RecordView};
+use crate::{
+    limits::Turn,
+    reading::{
+        debuts::{Debut, hash},
+        history::Reader,
+        instances::InstanceFacts,
+        view::CONCURRENT_READS,
+        worlds::with_times,
+    },
+};
+
+/// The records of every dataset, for the surfaces that they show an instance to have.
+pub struct RecordSurfaces(Vec<RecordView>);
+
+impl Reader {
+    /// Those at the places of a filter, at any time.
+    pub async fn record_surfaces(&self, filter: &Filter) -> Result<RecordSurfaces, Problem> {
+        let always = Filter { window: Window::ALL, world: None, ..filter.clone() };
+        let views = Vec::from_iter(DatasetId::all().map(|dataset| self.records(dataset, always.clone())));
+        try_join_all(views).await.map(RecordSurfaces)
+    }
+}
+
+impl RecordSurfaces {
+    /// See [`RecordView::with_withdrawn`].
+    pub fn with_withdrawn(self) -> Self {
+        Self(self.0.into_iter().map(RecordView::with_withdrawn).collect())
+    }
+
+    /// Adds the surfaces whose records overlap one of `windows` to the instances and their worlds, or widens them.
+    pub async fn add_to(
+        &self,
+        windows: &[Window],
+        instances: &mut BTreeMap<InstanceId, InstanceFacts>,
+    ) -> Result<(), Problem> {
+        for view in &self.0 {
+            for place in &view.places {
+                let Some(facts) = instances.get_mut(&place.instance) else { continue };
+                let Some(span) = view.span(place, Window::ALL).await? else { continue };
+                let mut is_listed = facts.surfaces.iter().any(|listed| listed.surface == place.surface);
+                for window in windows {
+                    is_listed = is_listed || view.span(place, *window).await?.is_some();
+                }
+                if !is_listed {
+                    continue;
+                }
+                widen(&mut facts.surfaces, place, span);
+                for ((_, run), world) in with_times(&facts.worlds).into_iter().zip(&mut facts.worlds) {
+                    if let Some(span) = view.span(place, run).await? {
+                        widen(&mut world.surfaces, place, span);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn widen(spans: &mut Vec<SurfaceSpan>, place: &PlaceParts, Window { from_ms, to_ms }: Window) {
+    match spans.binary_search_by(|span| span.surface.cmp(&place.surface)) {
+        Ok(at) => (spans[at].from_ms, spans[at].to_ms) = (spans[at].from_ms.min(from_ms), spans[at].to_ms.max(to_ms)),
+        Err(at) => spans.insert(at, SurfaceSpan { surface: place.surface.clone(), from_ms, to_ms }),
+    }
+}
+
+impl RecordView {
+    /// The time of the first record of each of these players who has one. It is exact only if the view's window has no
+    /// start, and it takes no notice of a box.
+    pub async fn first_times(
+        &self,
+        turn: &mut Turn<'_>,
+        players: &[PlayerId],
+    ) -> Result<BTreeMap<PlayerId, i64>, Problem> {
+        let shown = &self.sieve.shown;
+        let is_shown = |player: &&PlayerId| {
+            shown.privacy.shows_name(player.as_str()) && shown.filter.player.as_ref().is_none_or(|only| only == *player)
+        };
+        let mut firsts = HashMap::from_iter(players.iter().filter(is_shown).map(|it| (hash(it), (it, i64::MAX))));
+        let mut parts = Vec::from_iter(self.places.iter().flat_map(|place| &place.parts));
+        parts.sort_by_key(|part| part.window.from_ms);
+        for (done, group) in parts.chunks(CONCURRENT_READS).enumerate() {
+            if firsts.values().all(|(_, first_ms)| *first_ms <= group[0].window.from_ms) {
+                break;
+            }
+            turn.afford_segments((done * CONCURRENT_READS + group.len()) as u64).await?;
+            let read = try_join_all(group.iter().map(|part| self.debuts(part))).await?;
+            for Debut { player, backfill, time_ms } in read.iter().flat_map(|times| times.iter()) {
+                if let Some((_, first_ms)) = firsts.get_mut(player)
+                    && *time_ms <= self.view.window().to_ms
+                    && backfill.is_none_or(|backfill| !shown.withdrawn.contains(&backfill))
+                {
+                    *first_ms = (*time_ms).min(*first_ms);
+                }
+            }
+        }
+        let found = firsts.into_values().filter(|(_, first_ms)| *first_ms < i64::MAX);
+        Ok(found.map(|(player, first_ms)| (player.clone(), first_ms)).collect())
+    }
+
+    async fn debuts(&self, part: &Part) -> Result<Arc<[Debut]>, Problem> {
+        let (objects, window) = (&self.view.objects, self.view.window());
+        if let Holder::Store(segment) = &part.holder
+            && part.erasures.is_empty()
+            && window.from_ms <= part.window.from_ms
+        {
+            return match objects.cache.record_debuts(segment).await {
+                Ok(times) => Ok(times),
+                Err(error) => objects.pass_over(error).map(|lacks| lacks.all_of(segment)).map(|()| Arc::default()),
+            };
+        }
+        let first = |entry: &Entry| {
+            Some(Debut::new(entry.player.as_ref()?, entry.backfill, self.shown_time(part, entry, window)?.from_ms))
+        };
+        Ok(self.index(part).await?.iter().flat_map(|index| &index.entries).filter_map(first).collect())
+    }
+
+    /// From a place's first shown record to its last, as far as that lies `within` a time.
+    async fn span(&self, place: &PlaceParts, within: Window) -> Result<Option<Window>, Problem> {
+        let parts = Vec::from_iter(place.parts.iter().filter(|part| part.window.overlaps(within)));
+        let mut span = None::<Window>;
+        // The two ends first, after which the others seldom need a look.
+        for part in
+            [parts.first(), parts.last()].into_iter().flatten().copied().chain(parts.clone()).collect::<Vec<_>>()
+        {
+            let own = if span.zip(part.window.intersection(within)).is_some_and(|(span, own)| span.covers(own)) {
+                None
+            } else if !self.sieve.shown.leaves_out_some() && part.erasures.is_empty() && within.covers(part.window) {
+                Some(part.window)
+            } else {
+                self.index(part).await?.and_then(|index| self.shown_span(part, &index, within))
+            };
+            span = span.into_iter().chain(own).reduce(Window::union);
+        }
+        Ok(span)
+    }
+
+    fn shown_span(&self, part: &Part, index: &Index, within: Window) -> Option<Window> {
+        index.entries.iter().filter_map(|entry| self.shown_time(part, entry, within)).reduce(Window::union)
+    }
+
+    /// The part of an entry's time that the audience may know of. An erasure that is under way ends it at its own edge.
+    fn shown_time(&self, part: &Part, entry: &Entry, within: Window) -> Option<Window> {
+        let name = entry.player.as_ref().map(PlayerId::as_str);
+        if !self.sieve.counts(entry) || name.is_some_and(|name| !self.sieve.shown.privacy.shows_name(name)) {
+            return None;
+        }
+        let mut left = entry.window.intersection(within)?;
+        for erasure in part.erasures.iter().filter(|erasure| erasure.has_player(name.unwrap_or_default())) {
+            let Some(gone) = erasure.window.intersection(left) else { continue };
+            match (gone.from_ms == left.from_ms, gone.to_ms == left.to_ms) {
+                (true, true) => return None,
+                (true, false) => left.from_ms = gone.to_ms + 1,
+                (false, true) => left.to_ms = gone.from_ms - 1,
+                (false, false) => {}
+            }
+        }
+        Some(left)
+    }
+}
