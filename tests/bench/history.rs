@@ -175,7 +175,7 @@ async fn press_query(table: &Table, system: &System, start_ms: i64) {
     table.under(figure, usage::peak_mib(system.query.process.id()), 256.0, "MiB");
 }
 
-async fn get(client: &Client, system: &System, route: &str) -> Answer {
+pub async fn get(client: &Client, system: &System, route: &str) -> Answer {
     let answer = Answer::to(client.get(format!("{}{route}", system.query.url))).await;
     assert_eq!(answer.status, 200, "{route}: {answer:?}");
     answer

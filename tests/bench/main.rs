@@ -1,8 +1,10 @@
 //! The whole-system benchmark. It drives the release binary with a real NATS that syncs every write, and prints a
 //! table. Run it with `scripts/bench`; `docs/performance.md` explains each row.
 
+mod actions;
 mod audience;
 mod baseline;
+mod builders;
 mod floor;
 mod game;
 mod history;
@@ -19,8 +21,10 @@ use std::{path::PathBuf, process::ExitCode};
 
 use table::Table;
 
-const SCENARIOS: [&str; 11] =
-    ["flood", "steady", "viewers", "crowd", "terrain", "size", "timeline", "archive", "hour", "catalog", "scale"];
+const SCENARIOS: [&str; 12] = [
+    "flood", "steady", "viewers", "crowd", "terrain", "size", "timeline", "archive", "actions", "hour", "catalog",
+    "scale",
+];
 
 #[tokio::main]
 async fn main() -> ExitCode {
@@ -50,6 +54,7 @@ async fn main() -> ExitCode {
             "size" => recordings::size(&table, &files).await,
             "timeline" => history::timeline(&table).await,
             "archive" => history::archive(&table).await,
+            "actions" => actions::actions(&table).await,
             "hour" => history::hour(&table).await,
             "catalog" => history::catalog(&table).await,
             "scale" => ingest::scale(&table).await,

@@ -16,10 +16,11 @@ pub struct Shape {
     pub replicas: usize,
     pub three_nats: bool,
     pub s3: bool,
+    pub compactor_flags: &'static [&'static str],
 }
 
 impl Shape {
-    pub const USUAL: Self = Self { partitions: 8, replicas: 1, three_nats: false, s3: false };
+    pub const USUAL: Self = Self { partitions: 8, replicas: 1, three_nats: false, s3: false, compactor_flags: &[] };
 }
 
 pub struct System {
@@ -62,6 +63,9 @@ impl System {
         let start = |role: &str| {
             let mut command = spoor(&[role, "--partitions", &shape.partitions.to_string()]);
             command.args(nats_flags.split(' ')).env("SPOOR_STORE", &store).env("SPOOR_LOG", "warn");
+            if role == "compactor" {
+                command.args(shape.compactor_flags);
+            }
             command.envs(s3.iter().flat_map(Minio::environment));
             Service::start(command)
         };
