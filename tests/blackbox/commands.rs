@@ -25,7 +25,7 @@ async fn simulate_plays_live_sends_a_past_and_ends_its_sessions_when_stopped() {
 }
 
 #[tokio::test]
-async fn the_demo_has_players_and_a_past_that_stay_apart_from_real_data() {
+async fn the_demo_has_players_a_past_and_an_incident_to_solve_that_stay_apart_from_real_data() {
     let mut demo = Serve::start(&["--demo"]).await;
     demo.api.watch("").await.until("players", |viewer| viewer.players().len() >= 10).await;
     let early = eventually("the past", async || {
@@ -33,10 +33,39 @@ async fn the_demo_has_players_and_a_past_that_stay_apart_from_real_data() {
         answer["sessions"][0]["startMs"].as_i64().ok_or_else(|| answer.to_string())
     });
     assert!(early.await < now_ms() - 1_800_000);
+
+    let (report, suspects) = solve(&mut demo).await;
+    let row = |name: &str| suspects.iter().find(|row| row["playerId"] == name).expect(name);
+    assert_eq!(suspects[0]["playerId"], "marlow");
+    assert_eq!([&suspects[0]["removedOfOthers"], &suspects[0]["remote"]], [320, 320]);
+    assert_eq!([&row("Demolisher")["removed"], &row("Demolisher")["removedOfOthers"]], [400, 0]);
+    assert!(suspects.iter().filter(|row| row["removed"] == 0).count() >= 12, "{suspects:?}");
+    assert!(!demo.service.process.stderr().contains("marlow"), "the answer is given away");
+
+    demo.restart().await;
+    let (same_report, suspects_again) = solve(&mut demo).await;
+    assert_eq!((same_report, &suspects_again[0]["targets"]), (report, &suspects[0]["targets"]));
     demo.stop().await;
 
     let real = spoor_tests::Service::start(spoor(&["serve", "--data-dir", demo.data_dir().to_str().unwrap()])).await;
     assert_eq!(spoor_tests::Api::new(&real.url, &real.url, &real.url).paths("kind=all").await, []);
+    assert_eq!(real.get("/v1/access").await.json(200).get("demoReport"), None);
+}
+
+/// The report that a demo prints and shows, and the rows that `spoor investigate` gives for it.
+async fn solve(demo: &mut Serve) -> (String, Vec<Value>) {
+    let printed = |demo: &Process| Some(demo.stderr().lines().find(|line| line.ends_with("??"))?.trim().to_owned());
+    let report = demo.service.process.wait_for_output("the report", printed).await;
+    assert_eq!(demo.api.get("/v1/access").await.json(200)["demoReport"], *report);
+    let rows = eventually("the whole cast", async || {
+        let outcome = run(&["investigate", &report, "--json", "--url", &demo.service.url]).await;
+        let answer: Value = serde_json::from_str(&outcome.stdout).unwrap_or_default();
+        let rows = answer["players"].as_array().cloned().unwrap_or_default();
+        // This passer-by is the last to come.
+        rows.iter().any(|row| row["playerId"] == "lotte").then_some(rows).ok_or_else(|| format!("{outcome:?}"))
+    });
+    let rows = rows.await;
+    (report, rows)
 }
 
 #[tokio::test]
