@@ -79,6 +79,11 @@ async fn its_data_folder_gives_the_same_answers_and_goes_on() {
     run(&["verify", "--store", &store]).await.success();
     let mut service = Service::start(serve(&data)).await;
     let api = assert_answers(&service, "data.answers.json").await;
+    // It recorded no actions, so all of its time is a gap in them.
+    let gaps = api.get("/v1/actions?instance=7").await.json(200)["gaps"].take();
+    let gaps = gaps.as_array().unwrap();
+    assert!(gaps.iter().any(|gap| gap["reasons"][0] == "noActions"), "{gaps:?}");
+    assert!(gaps.windows(2).all(|pair| pair[0]["toMs"] == pair[1]["fromMs"]), "{gaps:?}");
 
     api.send(&Walker::new("untracked", "7").walk(20)).await;
     assert_eq!(service.metric("spoor_ingest_events_withheld_total").await, 20.0);
