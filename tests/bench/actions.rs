@@ -19,8 +19,13 @@ use crate::{
     usage,
 };
 
-const GAMES: usize = 160;
 const ACTIONS: u64 = 50_000_000;
+
+/// A smaller run has fewer instances, so that its segments are as large.
+const MOST_EACH: u64 = ACTIONS / 160;
+
+/// Of each kind.
+const QUESTIONS: usize = 160;
 
 /// A month passes in minutes, so upkeep has to hurry too.
 const UPKEEP: &[&str] = &["--upkeep-interval=2s", "--deletion-grace=2s"];
@@ -30,14 +35,15 @@ const AT_REST: Duration = Duration::from_secs(7);
 
 pub async fn actions(table: &Table) {
     let wanted = std::env::var("SPOOR_BENCH_ACTIONS").map_or(ACTIONS, |count| count.parse().expect("a number"));
-    let each = wanted.div_ceil(GAMES as u64);
+    let instances = wanted.div_ceil(MOST_EACH) as usize;
+    let each = wanted.div_ceil(instances as u64);
     let mut system = System::start(Shape { compactor_flags: UPKEEP, ..Shape::USUAL }).await;
-    let mut games = Vec::from_iter((1..=GAMES).map(|id| Builders::new(id, each, now_ms())));
-    let (total, started, cpu) = (each * GAMES as u64, Instant::now(), system.cpu());
+    let mut games = Vec::from_iter((1..=instances).map(|id| Builders::new(id, each, now_ms())));
+    let (total, started, cpu) = (each * instances as u64, Instant::now(), system.cpu());
     flood(&system, &mut games, each).await;
     until_at_rest(&system).await;
     let seconds = round((started.elapsed() - AT_REST).as_secs_f64());
-    table.row(format_args!("{total} actions on {GAMES} instances, stored and merged"), format_args!("{seconds} s"));
+    table.row(format_args!("{total} actions on {instances} instances, stored and merged"), format_args!("{seconds} s"));
     table.row("CPU for each, in µs", (system.cpu() - cpu).per_million(total));
     table.row("Segments", system.compacted("spoor_compactor_segments{").await);
     table.under("Stored, for each action", stored_bytes(&system) as f64 / total as f64, 12.0, "bytes");
@@ -45,7 +51,8 @@ pub async fn actions(table: &Table) {
 
     system.query.restart().await;
     let mut random = StdRng::seed_from_u64(1);
-    let places = (1..=GAMES).map(|instance| {
+    let count = QUESTIONS.min(4 * instances);
+    let places = (1..=instances).cycle().take(count).map(|instance| {
         let [x, y] = [(); 2].map(|()| random.random_range(-300..300));
         format!("/v1/incident?instance={instance}&surface=nauvis&x={x}&y={y}&radius=32")
     });
@@ -54,14 +61,14 @@ pub async fn actions(table: &Table) {
         let last_day =
             |game: &Builders| format!("/v1/{route}?player={}&from={}", game.player(), game.time_ms() - 24 * HOUR_MS);
         let figure = format!("`/v1/{route}` for one player's last day across the cluster");
-        time(table, &system, &figure, list, &Vec::from_iter(games.iter().map(last_day))).await;
+        time(table, &system, &figure, list, &Vec::from_iter(games.iter().cycle().take(count).map(last_day))).await;
     }
-    press_query(table, &system, each).await;
+    press_query(table, &system, instances, each).await;
 }
 
 /// Each game posts a request in turn, so that all are written side by side as in play.
 async fn flood(system: &System, games: &mut [Builders], each: u64) {
-    let mut producers = Producer::all(system, Game::cluster(GAMES, 0, Habit::Playing, 0));
+    let mut producers = Producer::all(system, Game::cluster(games.len(), 0, Habit::Playing, 0));
     while games[0].written < each {
         let post = async |(producer, game): (&mut Producer, &mut Builders)| {
             producer.post(game.actions(EVENTS_PER_REQUEST.min(each - game.written))).await;
@@ -110,9 +117,9 @@ async fn time(table: &Table, system: &System, figure: &str, list: &str, routes: 
 }
 
 /// Asks the widest question of each kind, all at once and several times over. The count shows that nothing was lost.
-async fn press_query(table: &Table, system: &System, each: u64) {
+async fn press_query(table: &Table, system: &System, instances: usize, each: u64) {
     let client = http_client();
-    let routes = (1..=4).flat_map(|instance| {
+    let routes = (1..=instances.min(4)).flat_map(|instance| {
         [
             "/v1/actions?limit=10000".to_owned(),
             "/v1/instances".to_owned(),
@@ -124,7 +131,7 @@ async fn press_query(table: &Table, system: &System, each: u64) {
     });
     let routes = Vec::from_iter(routes);
     join_all(routes.iter().map(|route| get(&client, system, route))).await;
-    let counted = Answer::to(client.delete(format!("{}/v1/instances/{GAMES}?dryRun=true", system.query.url))).await;
+    let counted = Answer::to(client.delete(format!("{}/v1/instances/{instances}?dryRun=true", system.query.url))).await;
     assert_eq!(counted.json(200)["records"], each, "the store has other actions than were posted");
     let figure = format!("Query's peak memory, with {} wide questions at once", routes.len());
     table.under(figure, usage::peak_mib(system.query.process.id()), 256.0, "MiB");
