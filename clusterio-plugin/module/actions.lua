@@ -25,12 +25,13 @@ local function while_on(handler)
     if is_on() then
       local state = storage.spoor_actions or begin()
       -- The deed counts as dropped until its handler returns, so that an error cannot lose it unnoticed.
-      state.dropped = state.dropped + 1
+      state.dropped, state.has_forgotten = state.dropped + 1, nil
       handler(state, event)
       state.dropped = state.dropped - 1
-    elseif storage.spoor_actions then
-      -- What is built meanwhile would be taken for the work of an earlier builder.
-      storage.spoor_actions.owners = owners.new()
+    elseif storage.spoor_actions and not storage.spoor_actions.has_forgotten then
+      -- What is built or ordered meanwhile would be taken for the work of an earlier player.
+      local state = storage.spoor_actions
+      state.owners, state.orders, state.has_forgotten = owners.new(), killers.new_orders(), true
     end
   end
 end
@@ -55,7 +56,9 @@ function actions.library(send, setting)
   local function on_tick()
     send_some(false)
     if storage.spoor and setting() then
-      survey((storage.spoor_actions or begin()).owners)
+      local state = storage.spoor_actions or begin()
+      state.has_forgotten = nil
+      survey(state.owners)
     end
   end
 

@@ -35,6 +35,7 @@ local function target_of(entity, kind, position)
 end
 
 -- An earlier handler may have destroyed the entity, and robots and scripts act without a player.
+-- Returns the deed, if it is one.
 local function on_entity(state, player_index, action, entity, touches)
   local kind = player_index and entity.valid and entity.type
   if not kind or NO_TARGETS[kind] or folds.admit(state, 1) == 0 then
@@ -46,6 +47,7 @@ local function on_entity(state, player_index, action, entity, touches)
     deed.owner = owners.before(state.owners, deed, entity, kind, position, touches)
   end
   folds.add(state, deed, position.x, position.y)
+  return deed
 end
 
 -- Returns a handler for the events whose `field` is an entity, of which the player becomes the last user.
@@ -71,11 +73,21 @@ local function on_built_unaided(state, event)
   end
 end
 
+local function on_mined_unaided(state, event)
+  local entity = event.entity
+  if entity.valid and not entity.to_be_deconstructed() then
+    owners.note_replaced(state.owners, entity)
+  end
+end
+
 local function on_built(state, event)
   local building = building_now(state, event)
+  local upgrade = building and building.upgrade
   state.building = nil
-  on_built_unaided(state, event)
-  if not (building and building.has_replaced) then
+  if event.entity.valid then
+    owners.note_built(state.owners, event.entity, upgrade and upgrade.owner)
+  end
+  if not upgrade then
     on_entity(state, event.player_index, "built", event.entity)
   end
 end
@@ -85,8 +97,6 @@ local function on_mined(state, event)
   local kind, action = entity.valid and entity.type, "mined"
   if not kind or GHOSTS[kind] and (building or state.ghost and state.ghost == entity.unit_number) then
     return
-  elseif building then
-    action, building.has_replaced = "upgraded", true
   elseif kind == "character-corpse" then
     action = "looted"
   elseif entity.to_be_deconstructed() then
@@ -95,6 +105,9 @@ local function on_mined(state, event)
       return
     end
     action = "looted"
+  elseif building then
+    building.upgrade = on_entity(state, event.player_index, "upgraded", entity) or building.upgrade
+    return
   end
   on_entity(state, event.player_index, action, entity)
 end
@@ -134,7 +147,7 @@ end
 
 local function on_entity_died(state, event)
   local cause, entity = event.cause, event.entity
-  if not (killers.may_be_player(cause) and entity.valid and entity.is_entity_with_owner) then
+  if not (killers.may_be_player(state.orders, cause) and entity.valid and entity.is_entity_with_owner) then
     return
   end
   local kind = entity.type
@@ -142,8 +155,8 @@ local function on_entity_died(state, event)
   if kind == "combat-robot" or WILD_FORCES[entity.force.name] then
     return
   end
-  local surface, position, damage = entity.surface_index, entity.position, event.damage_type
-  local actor, remote = killers.find(state.orders, cause, damage and damage.name == "impact", surface, position)
+  local surface, position, damage = entity.surface_index, entity.position, event.damage_type and event.damage_type.name
+  local actor, remote = killers.find(state.orders, cause, damage, surface, position)
   if not actor then
     return
   end
@@ -153,6 +166,8 @@ local function on_entity_died(state, event)
   -- Whoever kills themselves has only died.
   if kind ~= "character" or deed.owner ~= actor then
     add_one(state, deed, position)
+  elseif damage == "explosion" then
+    killers.note_blast(state.orders, deed, position)
   end
 end
 
@@ -208,6 +223,9 @@ local function undoing(target)
     if step then
       surface, position = place_of(step)
     end
+    if surface and not game.get_surface(surface) then
+      surface, position = nil, nil
+    end
     add_one(state, deed_of(player, "used", target, surface or player.surface.index), position or player.position)
   end
 end
@@ -236,6 +254,13 @@ end
 
 local function on_surface_gone(state, event)
   owners.forget_surface(state.owners, event.surface_index)
+  folds.seal(state)
+end
+
+local function on_player_removed(state, event)
+  owners.forget_player(state.owners, event.player_index)
+  killers.forget_player(state.orders, event.player_index)
+  folds.seal(state)
 end
 
 -- Returns the handlers by event. Each takes the state of actions.lua, and the event.
@@ -249,6 +274,8 @@ return function()
     [events.on_built_entity] = on_built,
     [events.on_robot_built_entity] = on_built_unaided,
     [events.on_space_platform_built_entity] = on_built_unaided,
+    [events.on_robot_mined_entity] = on_mined_unaided,
+    [events.on_space_platform_mined_entity] = on_mined_unaided,
     [events.on_player_built_tile] = on_built_tiles,
     [events.on_player_mined_entity] = on_mined,
     [events.on_player_mined_tile] = on_mined_tiles,
@@ -274,6 +301,7 @@ return function()
     [events.on_chart_tag_modified] = function(state, event) on_tag(state, event, "pasted", event.old_player_index) end,
     [events.on_chart_tag_removed] = on_tag_removed,
     [events.on_selected_entity_changed] = on_pointed,
+    [events.on_player_removed] = on_player_removed,
     [events.on_surface_cleared] = on_surface_gone,
     [events.on_surface_deleted] = on_surface_gone,
   }

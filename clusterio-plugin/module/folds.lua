@@ -84,6 +84,11 @@ function folds.add(state, deed, x, y)
   end
 end
 
+-- Has later deeds begin new folds, for when an index in the keys may come to mean another player or surface.
+function folds.seal(state)
+  state.folds.by_key = {}
+end
+
 local function has_row(cells, first, width)
   for at = first, first + width - 1 do
     if not cells[at] then

@@ -7,6 +7,8 @@ local ORDER_TICKS = 3 * 60 * 60
 -- An order for artillery covers the square of this side that was aimed at, and the eight round it.
 local AIM_TILES = 8
 local MOST_SPIDERTRONS = 200
+-- An atomic bomb's wave spreads for a few seconds, and is 70 tiles across.
+local BLAST_TICKS, BLAST_TILES = 5 * 60, 70
 
 local floor = math.floor
 
@@ -25,7 +27,7 @@ end
 
 local function ordered_by(orders, key)
   local order = orders.new[key] or orders.old[key]
-  if order and game.tick < order.tick + ORDER_TICKS and game.get_player(order.actor) then
+  if order and game.tick < order.tick + ORDER_TICKS then
     return order.actor, order.remote
   end
 end
@@ -46,6 +48,25 @@ function killers.note_sent(orders, deed, spidertrons)
   for at = 1, math.min(#spidertrons, MOST_SPIDERTRONS) do
     give(orders, spidertrons[at].unit_number, deed)
   end
+end
+
+-- Whoever blows themselves up leaves no character that the game could name as the cause of the rest of the blast.
+function killers.note_blast(orders, deed, position)
+  orders.blast = { actor = deed.actor, surface = deed.surface, x = position.x, y = position.y, tick = game.tick }
+end
+
+local function by_blast(blast, surface, position)
+  local is_near = (position.x - blast.x) ^ 2 + (position.y - blast.y) ^ 2 <= BLAST_TILES ^ 2
+  return is_near and surface == blast.surface and blast.actor or nil
+end
+
+function killers.forget_player(orders, index)
+  for _, given in ipairs({ orders.new, orders.old }) do
+    for key, order in pairs(given) do
+      given[key] = order.actor ~= index and order or nil
+    end
+  end
+  orders.blast = orders.blast and orders.blast.actor ~= index and orders.blast or nil
 end
 
 local function in_character(character)
@@ -113,13 +134,19 @@ local FINDERS = {
 }
 
 -- Whether a player can be behind this cause at all. Most deaths are the work of turrets and biters.
-function killers.may_be_player(cause)
-  return cause and cause.valid and FINDERS[cause.type] ~= nil
+function killers.may_be_player(orders, cause)
+  if cause and cause.valid then
+    return FINDERS[cause.type] ~= nil
+  end
+  return orders.blast and game.tick < orders.blast.tick + BLAST_TICKS
 end
 
 -- Returns the player's index, if there is one, and whether they acted from remote view. The place is the victim's.
-function killers.find(orders, cause, is_impact, surface, position)
-  return FINDERS[cause.type](cause, is_impact, orders, surface, position)
+function killers.find(orders, cause, damage, surface, position)
+  if cause and cause.valid then
+    return FINDERS[cause.type](cause, damage == "impact", orders, surface, position)
+  end
+  return damage == "explosion" and by_blast(orders.blast, surface, position) or nil
 end
 
 return killers

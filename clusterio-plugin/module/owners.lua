@@ -22,7 +22,7 @@ local floor = math.floor
 local owners = {}
 
 function owners.new()
-  return { surfaces = {}, pointed_at = {} }
+  return { surfaces = {}, pointed_at = {}, last_unit = 0, removed_at = {} }
 end
 
 -- The map ends 31,250 chunks from its centre.
@@ -43,14 +43,51 @@ local function last_user(entity, kind)
   return user and user.index
 end
 
-function owners.note_built(notes, entity)
+local function builder_of(notes, unit, surface, position)
+  local chunks = notes.surfaces[surface]
+  local runs = chunks and chunks[chunk_key(position)]
+  local low, high = 1, runs and #runs / 3 or 0
+  while low <= high do
+    local middle = floor((low + high) / 2)
+    local at = 3 * middle
+    if unit < runs[at - 2] then
+      high = middle - 1
+    elseif unit > runs[at - 1] then
+      low = middle + 1
+    else
+      local builder = runs[at]
+      return builder > 0 and unit > (notes.removed_at[builder] or 0) and builder or nil
+    end
+  end
+end
+
+local function place_key(surface, position)
+  return surface .. " " .. position.x .. " " .. position.y
+end
+
+-- A robot upgrades a thing by mining it and building another in the same tick. The new one keeps the builder.
+function owners.note_replaced(notes, entity)
+  local unit, surface, position = entity.unit_number, entity.surface_index, entity.position
+  if not (notes.replaced and notes.replaced.tick == game.tick) then
+    notes.replaced = { tick = game.tick }
+  end
+  notes.replaced[place_key(surface, position)] = unit and builder_of(notes, unit, surface, position)
+end
+
+-- Without a `builder`, it is the builder of what the thing replaces, or else its last user.
+function owners.note_built(notes, entity, builder)
   local kind = entity.type
   local unit = not NOT_IN_RUNS[kind] and entity.unit_number
   if not unit then
     return
   end
-  local builder, surface, key = last_user(entity, kind) or 0, entity.surface_index, chunk_key(entity.position)
-  local chunks = notes.surfaces[surface] or {}
+  local surface, position, replaced = entity.surface_index, entity.position, notes.replaced
+  builder = builder or replaced and replaced.tick == game.tick and replaced[place_key(surface, position)]
+    or last_user(entity, kind) or 0
+  if unit > notes.last_unit then
+    notes.last_unit = unit
+  end
+  local key, chunks = chunk_key(position), notes.surfaces[surface] or {}
   local runs = chunks[key] or {}
   notes.surfaces[surface], chunks[key] = chunks, runs
   local size = #runs
@@ -66,7 +103,8 @@ function owners.note_built(notes, entity)
   end
 end
 
--- Notes a chunk afresh, with each thing's last user as its builder. `entities` may include those that reach into it.
+-- Notes a chunk afresh, with a thing's last user for a builder that is not known. `entities` may include those that
+-- reach into it.
 function owners.note_chunk(notes, surface, corner, entities)
   local key, units, by_unit = chunk_key(corner), {}, {}
   for _, entity in ipairs(entities) do
@@ -76,11 +114,15 @@ function owners.note_chunk(notes, surface, corner, entities)
     end
   end
   table.sort(units)
-  if notes.surfaces[surface] then
-    notes.surfaces[surface][key] = nil
+  local chunks, known = notes.surfaces[surface], {}
+  if chunks and chunks[key] then
+    for _, unit in ipairs(units) do
+      known[unit] = builder_of(notes, unit, surface, corner)
+    end
+    chunks[key] = nil
   end
   for _, unit in ipairs(units) do
-    owners.note_built(notes, by_unit[unit])
+    owners.note_built(notes, by_unit[unit], known[unit])
   end
 end
 
@@ -92,21 +134,10 @@ function owners.forget_surface(notes, index)
   notes.surfaces[index] = nil
 end
 
-local function builder_of(notes, unit, surface, position)
-  local chunks = notes.surfaces[surface]
-  local runs = chunks and chunks[chunk_key(position)]
-  local low, high = 1, runs and #runs / 3 or 0
-  while low <= high do
-    local middle = floor((low + high) / 2)
-    local at = 3 * middle
-    if unit < runs[at - 2] then
-      high = middle - 1
-    elseif unit > runs[at - 1] then
-      low = middle + 1
-    else
-      return runs[at] > 0 and runs[at] or nil
-    end
-  end
+-- The game gives a removed player's index to a newcomer. Going through all runs would stall the tick, so the index only
+-- stops counting for the unit numbers so far.
+function owners.forget_player(notes, index)
+  notes.removed_at[index], notes.pointed_at = notes.last_unit, {}
 end
 
 -- `touches` says that the deed itself makes its actor the last user. If nothing else is known then, nobody is named.

@@ -64,6 +64,61 @@ cases(
     ...["ada upgraded transport-belt of bo", "ada built pipe", "ada mined iron-chest of bo"],
   ],
   [
+    "building where an item lies or a thing is marked is no upgrade",
+    `${BELT} local tree = place("tree-01", 2, 1) deconstruct(nil, { belt, tree })
+     build(ada, "pipe", 3, 1, place("item-entity", 3, 1)) build(ada, "lab", 2, 1, tree) build(ada, "pump", 1, 1, belt)`,
+    ...["ada built pipe", "ada built lab", "ada looted transport-belt of bo", "ada built pump"],
+  ],
+  [
+    "replacing a thing first, by hand or by robots, does not make it the griefer's own",
+    `${BELT} mine(ada, build(ada, "fast-transport-belt", 1, 1, belt))
+     for _, builder in ipairs({ "robot", "space_platform" }) do
+       local one, other = factory.robot_builds("pipe", 2, 1, bo), factory.robot_builds("pipe", 3, 1, cy)
+       one.last_user, other.last_user = ada, ada factory.robot_mines(one, builder) factory.robot_mines(other, builder)
+       for x = 2, 4 do mine(ada, factory.robot_builds("pump", x, 1, ada, builder)) end
+     end
+     run(1) mine(ada, factory.robot_builds("lab", 2, 1, ada))`,
+    ...["ada upgraded transport-belt of bo", "ada mined fast-transport-belt of bo"],
+    ...["2 pump of bo", "2 pump of cy", "2 pump of ada", "lab of ada"].map((what) => `ada mined ${what}`),
+  ],
+  [
+    "the survey does not give a thing whose builder is known to whoever has touched it since",
+    `${BELT} local old = place("pipe", 2, 1, cy) belt.last_user = ada chart(0, 0) run(9)
+     deconstruct(ada, { belt, old })`,
+    ...["ada deconstructed transport-belt of bo", "ada deconstructed pipe of cy"],
+  ],
+  [
+    "a newcomer who gets a removed player's index gets neither their deeds, their orders nor their things",
+    `${BELT} factory.use(bo, "artillery-targeting-remote", 1, 1) build(bo, "pipe", 2, 1)
+     stand_in.remove(bo) belt.last_user = nil local dee = join("dee", 0, 0) assert(dee.index == bo.index) reload()
+     local pipe = build(dee, "pipe", 3, 1) kill(place("lab", 1, 1, cy), place("artillery-turret", 0, 0), "explosion")
+     deconstruct(ada, { belt, pipe })`,
+    ...["bo used artillery-targeting-remote", "bo built pipe", "dee built pipe"],
+    ...["ada deconstructed transport-belt", "ada deconstructed pipe of dee"],
+  ],
+  [
+    "an order does not outlast a time in which a later one would have gone unseen",
+    `factory.use(bo, "artillery-targeting-remote", 1, 1) command("/spoor-actions stop")
+     factory.use(ada, "artillery-targeting-remote", 1, 1) command("/spoor-actions start")
+     kill(place("lab", 1, 1, cy), place("artillery-turret", 0, 0), "explosion")`,
+    "bo used artillery-targeting-remote",
+  ],
+  [
+    "a blast that kills whoever set it off stays theirs, though the game then names no cause",
+    `local body = character(ada) kill(body, body, "explosion") run(30) reload()
+     kill(place("lab", 60, 0, bo), nil, "explosion") kill(place("lab", 61, 0, bo), body, "explosion")
+     kill(place("pipe", 1, 1, bo), nil, "acid") kill(place("pipe", 200, 1, bo), nil, "explosion")
+     kill(place("pipe", 1, 1, bo, land.add_surface("moon")), nil, "explosion")
+     run(300) kill(place("pipe", 1, 1, bo), nil, "explosion")`,
+    ...["ada died character", "ada destroyed 2 lab of bo"],
+  ],
+  [
+    "an undo of what was done on a deleted surface is still a use",
+    `local moon = land.add_surface("moon") land.delete_surface(moon)
+     raise("on_undo_applied", ada, { actions = { factory.step("built-entity", 1, 1, moon) } })`,
+    "ada used undo",
+  ],
+  [
     "a mark is the removal, and neither the robot nor the player who then takes the thing repeats it",
     `${BELT} local pipe, tree = factory.robot_builds("pipe", 2, 1, bo), place("tree-01", 3, 1)
      look(ada, 0, 0) deconstruct(ada, { belt, pipe, tree }) factory.robot_mines(belt) mine(cy, pipe) mine(cy, tree)`,
@@ -249,6 +304,12 @@ test("only the server turns actions off, heartbeats say so at once, and builders
   assert.deepEqual(ofType(events, "action").map(spell), ["bo built lab", "ada mined pipe of ada"]);
   const heartbeats = ofType(events, "heartbeat").slice(3);
   assert.deepEqual(heartbeats.map(({ tick, actions }) => [tick, actions]), [[30, false], [60, true]]);
+});
+
+test("a surface that is deleted in a burst keeps its deeds, and the next with its index has its own", () => {
+  const actions = actionsOf(`local moon = land.add_surface("moon") mine(ada, place("pipe", 1, 1, bo, moon))
+    land.delete_surface(moon) mine(ada, place("pipe", 1, 1, bo, land.add_surface("mars")))`);
+  assert.deepEqual(actions.map(({ surface, count }) => `${surface} ${count}`), ["moon 1", "mars 1"]);
 });
 
 test("a deed that fails counts as dropped, and the next is recorded", () => {

@@ -26,6 +26,9 @@ local function kills(ada, bo)
   body.player, body.associated_player = nil, ada
   kill(body)
   factory.kill(body, tank)
+  body = factory.character(ada)
+  factory.kill(body, body, "explosion")
+  kill(nil, "explosion")
 end
 
 return function(ada, bo)
@@ -35,7 +38,10 @@ return function(ada, bo)
   factory.build(bo, "transport-belt", 17, 17)
   factory.build(bo, "transport-belt", 2, 1)
   factory.build(ada, "pipe", 2, 2, place("pipe", 2, 2, bo))
+  factory.build(ada, "pipe", 2, 3, place("item-entity", 2, 3))
   factory.robot_builds("pipe", 3, 3, bo, "space_platform")
+  factory.robot_mines(factory.robot_builds("pipe", 3, 3, bo), "space_platform")
+  factory.robot_mines(factory.robot_builds("pipe", 3, 3, bo))
   for count = 1, 130 do
     factory.robot_builds("pipe", 99, 99, count % 2 == 0 and ada or bo)
   end
@@ -67,6 +73,8 @@ return function(ada, bo)
     raise("on_chart_tag_" .. change, ada, { tag = factory.tag(1, 1, bo), old_player_index = bo.index })
   end
   kills(ada, bo)
+  factory.use(ada, "artillery-targeting-remote", 1, 1)
+  stand_in.remove(stand_in.join("cy", 0, 0))
   -- As in a flood, in which a player has more folds than they may.
   local folds = storage.spoor_actions.folds
   folds.last, folds.of_player[bo.index] = folds.last + 9999, 9999

@@ -129,8 +129,8 @@ function factory.robot_builds(name, x, y, owner, builder)
   return entity
 end
 
-function factory.robot_mines(entity)
-  raise("on_robot_mined_entity", nil, { entity = entity })
+function factory.robot_mines(entity, builder)
+  raise(("on_%s_mined_entity"):format(builder or "robot"), nil, { entity = entity })
   factory.destroy(entity)
 end
 

@@ -171,7 +171,10 @@ function stand_in.become(player, controller)
 end
 
 function stand_in.join(name, x, y, controller)
-  local player = { object_name = "LuaPlayer", index = #players + 1, name = name }
+  local player = { object_name = "LuaPlayer", index = 1, name = name }
+  while players[player.index] do
+    player.index = player.index + 1
+  end
   setmetatable(player, { variant = "LuaPlayer" })
   player.admin, player.print = false, nothing
   player.request_translation = function(parts) return request_translation(player, parts) end
@@ -190,6 +193,13 @@ function stand_in.leave(player)
     end
   end
   script.raise_event("on_player_left_game", { player_index = player.index })
+end
+
+-- Deletes a player from the save. The next to join gets their index.
+function stand_in.remove(player)
+  stand_in.leave(player)
+  players[player.index] = nil
+  script.raise_event("on_player_removed", { player_index = player.index })
 end
 
 -- Advances the game, and calls `each_tick` before the scripts see a tick.
