@@ -5,6 +5,7 @@ import path from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
+import { TimeFormat } from "../../web/logic/time-format.js";
 import { launchChromium } from "./harness/chromium.js";
 import { MapPage } from "./harness/map-page.js";
 import { Spoor } from "./harness/spoor.js";
@@ -55,15 +56,20 @@ try {
 
   await shoot("map.png", { x: 0, y: -30, zoom: 0.67 }, async (map) => {
     const { page } = map;
+    const incident = page.waitForResponse(/v1\/incident/);
     await page.locator("#invitation-accept").click();
+    const [griefer] = (await (await incident).json()).players;
     await page.locator("#suspects-list .replay").first().click();
-    // The griefer's camera is still on the second block, just after wrecking it.
-    const wrecked = ({ actions }) => new Set(actions.filter(({ action }) => action === "deconstructed").map(({ x }) => x));
-    const { timeMs } = await map.until((state) => assert.ok(wrecked(state).size === 2));
+    await map.says("#state", /Replay/i);
     await page.locator("#play").click();
-    await map.seek(Math.ceil(timeMs / 1000) * 1000);
+    // All of the damage is still on show, and so is the griefer's camera.
+    const timeMs = Math.ceil(griefer.lastRemovalMs / 1000) * 1000;
+    await page.locator("#time").click();
+    await page.locator("#jump-time").fill(new TimeFormat(SCREEN.timezoneId).toInput(timeMs).replace(/:00$/, ""));
+    await page.locator("#jump-time").press("Enter");
+    await map.shows({ timeMs, status: "ready" });
     await page.mouse.move(0, 0);
-    await page.waitForLoadState("networkidle");
+    await map.says("#axis-caption", /removals/);
   });
 
   await shoot("rail.png", { x: 36, y: 205, zoom: 3 }, async (map) => {

@@ -3,7 +3,7 @@
 import { deedInWords } from "../logic/actions.js";
 import { clamp } from "../logic/clamp.js";
 import { inSentence } from "../logic/wording.js";
-import { fillRect, fitted, FONT, OUTLINE, stroke } from "./canvas.js";
+import { fill, fillRect, fitted, FONT, OUTLINE, stroke } from "./canvas.js";
 
 /** @import { Deed } from "../logic/actions.js" */
 /** @import { Viewport } from "../logic/viewport.js" */
@@ -17,15 +17,19 @@ const CAPTION = { height: 18, widest: 400, padding: 5 };
 
 /** @type {Layer} */
 export function drawDeeds({ context }, view, { deeds }) {
+  // Areas are tinted as one shape, since many on top of each other would hide the terrain.
+  for (const [effect, colour] of Object.entries(COLOURS)) {
+    context.beginPath();
+    for (const deed of deeds) if (deed.effect === effect) traceArea(context, deed, view);
+    fill(context, `${colour}40`);
+  }
   context.lineCap = context.lineJoin = "round";
   for (const deed of deeds) {
     const colour = COLOURS[deed.effect];
     context.globalAlpha = clamp(2.5 * (1 - deed.age), 0, 1);
-    const [left, top, right, bottom] = edgesOf(deed, view);
     if (deed.area) {
-      fillRect(context, `${colour}26`, left, top, right - left, bottom - top);
       context.beginPath();
-      context.rect(left, top, right - left, bottom - top);
+      traceArea(context, deed, view);
       stroke(context, OUTLINE, 3.5);
       stroke(context, colour, 1.5);
     }
@@ -76,6 +80,12 @@ function captionOf(context, deed, room) {
 function edgesOf({ x, y, area = [x, y, x, y] }, view) {
   const within = (/** @type {number} */ pixel, /** @type {number} */ side) => clamp(pixel, -MARK_PIXELS, side + MARK_PIXELS);
   return area.map((edge, n) => (n % 2 === 0 ? within(view.screenX(edge), view.width) : within(view.screenY(edge), view.height)));
+}
+
+/** @type {(context: CanvasRenderingContext2D, deed: Deed, view: Viewport) => void} */
+function traceArea(context, deed, view) {
+  const [left, top, right, bottom] = edgesOf(deed, view);
+  context.rect(left, top, right - left, bottom - top);
 }
 
 /** @type {(context: CanvasRenderingContext2D, deed: Deed, x: number, y: number) => void} */

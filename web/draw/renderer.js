@@ -15,7 +15,7 @@ import { drawTrails } from "./trails.js";
 /** @returns {Layer} The whole map. */
 export function createRenderer() {
   const backdrop = backdropLayer(stack(drawGround, drawTerrain, drawGrid));
-  const shapes = stack(drawHeat, drawArea, drawTrails, drawRail, drawDeeds, playerLayer(), drawPointers);
+  const shapes = stack(drawHeat, drawDeeds, drawArea, drawTrails, drawRail, playerLayer(), drawPointers);
   return stack(backdrop, shapes, labelLayer(), drawDeedCaptions);
 }
 

@@ -38,8 +38,8 @@ async function recordIncident(spoor, passers) {
     ...passers.flatMap((name) => [...walk(name, START, 2, (second) => [60 * (second % 2), 5]), leave(name, { timeMs: START + 2000 })]),
     ...walk(GRIEFER, WRECKED - 30_000, 40, () => [0, 0], { surface: "gleba" }),
     action("bo", "mined", 9, 20, START + 1000, { target: "stone-wall", count: 900, owner: "bo" }),
-    action(GRIEFER, "deconstructed", 0, 0, WRECKED, { ...remote, target: "transport-belt", count: 120 }),
-    action(GRIEFER, "deconstructed", 0, 0, WRECKED + 1000, { ...remote, target: "<i>lab</i>", count: 14 }),
+    action(GRIEFER, "deconstructed", 6, -3, WRECKED, { ...remote, target: "transport-belt", count: 120 }),
+    action(GRIEFER, "deconstructed", 6, -3, WRECKED + 1000, { ...remote, target: "<i>lab</i>", count: 14 }),
     action("bo", "built", -9, 20, ALONE, { target: "pipe", count: 3 }),
   ]);
   await eventually(async () => assert.equal((await spoor.get("v1/actions")).actions.length, 4));
@@ -85,7 +85,7 @@ mapTest("a pasted report ranks the suspects, and one click shows the deed", asyn
     await lists(map, "#suspects-list bdi", [GRIEFER, "bo"]);
     await draws(map, ["deconstructed", "deconstructed"]);
     const redness = async (x, y) => (await map.pixelsAt(x, y)).map(([red, , blue]) => red - blue)[0];
-    await eventually(async () => assert.ok((await redness(0, 0)) > 120 && (await redness(15, 5)) > (await redness(15, 15)) + 20));
+    await eventually(async () => assert.ok((await redness(6, -3)) > 120 && (await redness(15, -5)) > (await redness(15, -15)) + 20));
     await map.seek(WRECKED - 1000);
     await draws(map, []);
   });
