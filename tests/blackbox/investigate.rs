@@ -162,11 +162,31 @@ async fn exported_actions_load_again_as_they_were_and_keep_names_private() {
     );
 
     for player in ["bo", "ada"] {
-        ask(&server, &["privacy", player, "hidden"]).await.success();
+        let hidden = ask(&server, &["privacy", player, "hidden"]).await;
+        assert!(!hidden.stderr.contains("no player is called"), "{hidden:?}");
+        hidden.success();
     }
     let shown = export("csv", &[]).await.success();
     assert!(shown.contains("mal") && !shown.contains(",bo,") && !shown.contains("ada"), "{shown}");
     assert_says(&export("csv", &["--include-hidden"]).await.success(), &[",bo,", "ada"]);
+
+    // They take more than one request, and come in runs of equal ones.
+    let first = with(original[2].clone(), json!({"type": "action", "instanceId": "runs", "target": "p".repeat(200)}));
+    let run = |number: i64| with(first.clone(), json!({"count": 1, "timeMs": 1_700_000_000_000 + number / 97}));
+    let file = server.data_dir().join("runs");
+    fs::write(&file, ndjson(&Vec::from_iter((0..3000).map(run)))).unwrap();
+    ask(&server, &["send", file.to_str().unwrap()]).await.success();
+    let ranking = async || server.api.get("/v1/incident?instance=runs").await.json(200);
+    until("every one of them", async || ranking().await["players"][0]["removed"] == 3000).await;
+}
+
+#[tokio::test]
+async fn a_caller_who_may_not_see_actions_is_told_so_whatever_name_they_ask_for() {
+    let server =
+        Serve::start(&["--auth-secret", "the-secret-of-the-tests-of-actions-0", "--anonymous", "history"]).await;
+    for flag in ["--player", "--owner"] {
+        assert_says(&ask(&server, &["actions", flag, "mal"]).await.failure(), &["this needs a token"]);
+    }
 }
 
 #[tokio::test]

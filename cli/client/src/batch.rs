@@ -46,6 +46,11 @@ impl Batch {
         self.body.len() >= FULL_BYTES
     }
 
+    /// Whether it is time to look for a good place to end it.
+    pub fn is_half_full(&self) -> bool {
+        self.body.len() >= FULL_BYTES / 2
+    }
+
     /// The input line of an event.
     pub fn line(&self, index: usize) -> Option<u64> {
         self.lines.get(index).copied().flatten()

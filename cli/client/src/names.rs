@@ -12,7 +12,7 @@ use spoor_model::{InstanceId, PlayerId, Surface, spelling};
 use crate::{
     history::{History, why_partial},
     output::{self, safe},
-    selection::{Period, Selection},
+    selection::Selection,
 };
 
 /// Before an id, it says that no display name is meant.
@@ -37,22 +37,27 @@ pub async fn resolve(history: &History, selection: &mut Selection) -> Result<()>
     Ok(())
 }
 
-/// The same for a question about actions. They open no session, so a name that only they have is on no list.
+/// The same for a question about actions.
 pub async fn resolve_for_actions(history: &History, selection: &mut Selection) -> Result<()> {
-    let Err(unknown) = resolve(history, selection).await else { return Ok(()) };
-    let names = Selection { period: Period::default(), ..selection.clone() };
-    if has_actions(history, names.query(&[])).await { Ok(()) } else { Err(unknown) }
+    let player = selection.player.take();
+    resolve(history, selection).await?;
+    if let Some(wanted) = &player {
+        check_name(history, wanted).await??;
+    }
+    selection.player = player;
+    Ok(())
 }
 
-/// Fails, with suggestions, unless this is a player or the owner in some action.
-pub async fn check_owner(history: &History, wanted: &PlayerId) -> Result<()> {
-    let Err(unknown) = player(history, wanted).await? else { return Ok(()) };
-    if has_actions(history, vec![("owner", wanted.to_string())]).await { Ok(()) } else { Err(unknown) }
-}
-
-async fn has_actions(history: &History, mut query: Vec<(&'static str, String)>) -> bool {
-    query.push(("limit", 1.to_string()));
-    history.page(actions::PATH, &query).await.is_ok_and(|page: Actions| !page.actions.is_empty())
+/// Like [`player`], but any name in an action counts too. Actions open no session, so it may be on no list.
+pub async fn check_name(history: &History, wanted: &PlayerId) -> Result<Result<()>> {
+    let Err(unknown) = player(history, wanted).await? else { return Ok(Ok(())) };
+    for role in ["player", "owner"] {
+        let page: Actions = history.page(actions::PATH, &[(role, wanted.to_string()), ("limit", "1".into())]).await?;
+        if !page.actions.is_empty() {
+            return Ok(Ok(()));
+        }
+    }
+    Ok(Err(unknown))
 }
 
 /// How closely a name must be spelt.

@@ -104,7 +104,7 @@ pub async fn run(args: Args) -> Result<()> {
     selection.surface = surfaces[0].clone();
     names::resolve_for_actions(&history, &mut selection).await?;
     if let Some(owner) = &args.owner {
-        names::check_owner(&history, owner).await?;
+        names::check_name(&history, owner).await??;
     }
 
     let mut answer = Actions::default();

@@ -33,7 +33,7 @@ pub struct Args {
 
 #[derive(Debug, clap::Subcommand)]
 enum Command {
-    /// Take a file's paths out of every answer, until it is sent again
+    /// Take a file's paths and actions out of every answer, until it is sent again
     Undo {
         /// Its key or its name, as `spoor files` lists them
         #[arg(value_name = "KEY|NAME")]

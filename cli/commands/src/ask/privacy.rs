@@ -18,7 +18,7 @@ use super::{names, table::safe, wording};
 pub struct Args {
     /// The player's name, in any case. They need not have played yet
     player: PlayerId,
-    /// What becomes of their positions
+    /// What becomes of their positions and actions
     #[arg(ignore_case = true)]
     mode: Mode,
     /// Print JSON in place of a sentence
@@ -44,7 +44,7 @@ pub async fn run(Args { player, mode, json, server }: Args) -> Result<()> {
     let history = History::new(&server)?;
     let path = format!("/v1/players/{}/privacy", history::segment(player.as_str()));
     // Asked first, because the new mode may take the player off the list. A failure must not hold up the change.
-    let known = names::player(&history, &player).await;
+    let known = names::check_name(&history, &player).await;
     let answer: Value = history.call(Method::PUT, &path, &[], Some(&json!({"mode": mode}))).await?;
     if json {
         wording::json(&answer)?;

@@ -15,8 +15,8 @@ use spoor_client::output;
 use tokio::sync::mpsc;
 
 use super::{
-    args::Args, courier::Courier, dating, identity::backfill_id, parcel::Parcel, read::Row, reading::Reading, stretch,
-    survey::Survey, timeline::Timeline,
+    args::Args, candidate::Candidate, courier::Courier, dating, identity::backfill_id, parcel::Parcel, read::Row,
+    reading::Reading, stretch, survey::Survey, timeline::Timeline,
 };
 
 /// Sends the file.
@@ -107,9 +107,18 @@ fn rehearse(args: &Args, survey: &Survey, mut timeline: Timeline) -> Result<(Rea
 
 fn pack(survey: &Survey, mut timeline: Timeline, packed: &mpsc::Sender<Parcel>) -> Result<()> {
     let hand_over = |parcel: &mut Parcel| Ok(packed.blocking_send(std::mem::take(parcel))?);
-    let mut parcel = Parcel::default();
+    let (mut parcel, mut last_moment) = (Parcel::default(), None);
     survey.rows(|row| {
-        parcel.add(timeline.corrected(row), Some(&mut timeline));
+        let row = timeline.corrected(row);
+        // Equal actions in two requests would count once, so a parcel with actions ends between two moments.
+        if let Row::Candidate(Candidate { facts: Ok(facts), .. }) = &row {
+            let moment = facts.time_ms.ok_or(facts.tick);
+            let is_half_full = parcel.batch.is_half_full() || parcel.batch.len() >= MAX_LISTED_REJECTIONS / 2;
+            if last_moment.replace(moment) != Some(moment) && is_half_full && !parcel.actions.is_empty() {
+                hand_over(&mut parcel)?;
+            }
+        }
+        parcel.add(row, Some(&mut timeline));
         // An answer must be able to name every event that it keeps out.
         let is_full = parcel.is_full() || parcel.batch.len() >= MAX_LISTED_REJECTIONS;
         if is_full { hand_over(&mut parcel) } else { Ok(()) }

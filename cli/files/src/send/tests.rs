@@ -237,6 +237,12 @@ fn a_table_holds_actions_if_it_has_their_columns_or_says_so() {
         types("type,player,x,y,tick,action\nAction,ada,1,2,3,mined\n,ada,1,2,4,"),
         ["action".into(), Value::Null]
     );
+    assert_eq!(types("player,x,y,tick,action,owner\nada,1,2,3,mined,bo"), ["action"]);
+    let object = |more: &str| types(&format!(r#"{{"playerId":"ada","x":1,"y":2,"tick":3,"action":"mined"{more}}}"#));
+    for more in [r#","count":1"#, r#","target":"pipe","type":null"#, r#","owner":"bo","type":"""#] {
+        assert_eq!(object(more), ["action"], "{more}");
+    }
+    assert_eq!([object(""), object(r#","count":1,"type":"position""#)], [[Value::Null], ["position".into()]]);
 
     let head = "Player;X;Y;Tick;Action;Target;Owner;Count;Left;Top;Right;Bottom;Remote";
     let row = |cells: &str| events(&format!("{head}\nada;1,5;2;3;{cells}"), "--surface n");
@@ -247,4 +253,5 @@ fn a_table_holds_actions_if_it_has_their_columns_or_says_so() {
     assert_eq!(row("Mined;'=pipe;\" bo\";1 200;0,5;1;2;3;TRUE").unwrap(), [action]);
     assert!(row("mined;pipe;;1;0;1;;3;").unwrap_err().contains("the area has no right"));
     assert!(row("mined;pipe;;many;;;;;").unwrap_err().contains("is not a whole number"));
+    assert!(row("mined;pipe;;1,5;;;;;").is_err());
 }

@@ -227,6 +227,10 @@ fn entry(
             respeller.set_type(event_type)?;
             object::read(json, respeller)?;
         }
+        Found::Object(json, None) if object::is_untyped_action(json) => {
+            respeller.set_text(field::Field::Type, "type", ACTION)?;
+            object::read(json, respeller)?;
+        }
         Found::Object(json, None) => {
             let entry = Candidate::new(Some(line), json.into(), validator);
             let needs_respelling = match &entry.facts {

@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 use spoor_model::EventType;
 
 use super::{
+    action,
     field::{Field, layer_named},
     habits::Options,
     player,
@@ -52,6 +53,14 @@ pub fn has_alias(json: &str) -> bool {
     let outer = members(json).unwrap_or_default();
     let wrappers = outer.iter().filter(|(key, _)| matches!(key.as_str(), "player_data" | "session_data"));
     outer.iter().any(is_alias) || wrappers.flat_map(|(_, inner)| members(inner.get())).any(|it| it.iter().any(is_alias))
+}
+
+/// Whether `json` has an action's keys and no `type`, as a row of `/v1/actions` does.
+pub fn is_untyped_action(json: &str) -> bool {
+    let mut given = if json.contains("\"action\"") { members(json).unwrap_or_default() } else { Vec::new() };
+    given.retain(|(_, value)| !matches!(value.get(), "null" | "\"\""));
+    let keys = || given.iter().map(|(key, _)| key.as_str());
+    action::is_implied_by(keys()) && !keys().any(|key| Field::named(key) == Some(Field::Type))
 }
 
 /// The keys of an object, with their values as text. Those of an object within it read as `outer.inner`.

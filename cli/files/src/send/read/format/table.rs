@@ -56,13 +56,13 @@ impl Header {
             && (self.has(Field::Type) || !self.has(Field::Player))
     }
 
-    fn has_action_column(&self, key: &str) -> bool {
-        self.columns.iter().any(|(name, field)| field.is_none() && action::column_named(name) == Some(key))
-    }
-
-    /// Whether some rows may be actions. By itself, a column `action` may as well describe positions.
+    /// Whether some rows may be actions.
     fn has_actions(&self) -> bool {
-        self.has_action_column("action") && (self.has(Field::Type) || self.has_action_column("target"))
+        let mut names = self.columns.iter().filter(|(_, field)| field.is_none()).map(|(name, _)| name.as_str());
+        match self.has(Field::Type) {
+            true => names.any(|name| action::column_named(name) == Some("action")),
+            false => action::is_implied_by(names),
+        }
     }
 
     /// Names the columns that no field takes, so that a misspelled one is noticed.
