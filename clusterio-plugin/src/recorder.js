@@ -21,6 +21,8 @@ export class Recorder {
   /** @type {string | undefined} */
   #worldId;
   #worldSinceMs = 0;
+  /** The tick of this run's first message. @type {number | undefined} */
+  #firstTick;
   #online = 0;
   /** The game's count of dropped deeds. It is kept in the save, so only its rise is news. @type {number | undefined} */
   #dropped;
@@ -45,6 +47,7 @@ export class Recorder {
    * @param {number} nowMs When it arrived.
    */
   receive(message, nowMs) {
+    this.#firstTick ??= message.tick;
     // Actions come in messages of their own and on any tick, so they are no round.
     if (message.events[0]?.type === "action") this.#receiveActions(message, nowMs);
     else this.#receiveRound(message, nowMs);
@@ -62,6 +65,8 @@ export class Recorder {
     // Until the game has taken its command, it acts on the one in its save.
     if (!this.#actions.isWanted) return;
     for (const event of events) {
+      // A save keeps the deeds that were being gathered, which the run that made it went on to send.
+      if (event.tick < (this.#firstTick ?? tick)) continue;
       // The game gathers deeds for a second before it sends them.
       const datedMs = Math.round(nowMs - (tick - event.tick) * MS_PER_TICK);
       this.#push(event, Math.max(datedMs, Math.min(this.#worldSinceMs, nowMs)));

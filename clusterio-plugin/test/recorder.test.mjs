@@ -55,12 +55,21 @@ const beatAt = (tick, fields) => ({ tick, events: [{ type: "heartbeat", worldId:
 
 test("an action is dated by its tick, within its world, and does not move the dates of positions", () => {
   const { events, recorder } = record(() => true);
+  recorder.receive(message(195), 8250);
   recorder.receive(beatAt(240), 9000);
   recorder.receive(message(285, 285), 9750);
   recorder.receive(actionsAt(297, 200, 267), 9950);
   recorder.receive(message(300, 285), 10_000);
   assert.deepEqual(events.map((event) => event.timeMs), [9000, 9750, 9000, 9450, 9750]);
   assert.equal(events[2].instanceId, "-7");
+});
+
+test("deeds that a loaded save was still gathering are not sent again", () => {
+  for (const first of [[], [beatAt(630)]]) {
+    const { events, recorder } = record(() => true);
+    for (const sent of [...first, actionsAt(630, 600), actionsAt(690, 629, 630)]) recorder.receive(sent, 1000);
+    assert.deepEqual(events.filter(({ type }) => type === "action").map(({ tick }) => tick), [630]);
+  }
 });
 
 test("heartbeats say at once when actions stop and start, and none is passed on against the setting", () => {
