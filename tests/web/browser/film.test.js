@@ -18,7 +18,7 @@ const xAt = (second) => Math.min(second, 100) - 40;
 /** The film's length, and the `[red, green, blue]` of each `[share of its length, x, y]`, with the spot in tiles. */
 async function watch(browser, bytes, spots) {
   const page = await browser.newPage();
-  const look = async ([base64, spots, zoom]) => {
+  const look = async ([base64, spots, zoom, framesASecond]) => {
     const video = document.createElement("video");
     const happens = (event) =>
       new Promise((resolve, reject) => {
@@ -32,13 +32,21 @@ async function watch(browser, bytes, spots) {
     for (const [share, x, y] of spots) {
       video.currentTime = Math.min(share * video.duration, 3600) || 0;
       await happens("seeked");
-      context.drawImage(video, 0, 0);
+      // The picture may still be the one from before the seek.
+      let frame = new VideoFrame(video);
+      while (Math.abs(frame.timestamp / 1e6 - video.currentTime) > 1.2 / framesASecond) {
+        frame.close();
+        await new Promise(requestAnimationFrame);
+        frame = new VideoFrame(video);
+      }
+      context.drawImage(frame, 0, 0);
+      frame.close();
       const { data } = context.getImageData(video.videoWidth / 2 + x * zoom, video.videoHeight / 2 + y * zoom, 1, 1);
       colours.push([...data.slice(0, 3)]);
     }
     return { seconds: video.duration, colours };
   };
-  return page.evaluate(look, [bytes.toString("base64"), spots, link.zoom]).finally(() => page.close());
+  return page.evaluate(look, [bytes.toString("base64"), spots, link.zoom, FRAMES_A_SECOND]).finally(() => page.close());
 }
 
 mapTest(
@@ -84,7 +92,8 @@ mapTest(
       const { seconds, colours: [ground, first, last] } = await watch(browser, bytes, spots);
       assertNear({ seconds }, { seconds: (timeMs - START) / 1000 / SPEED + 1 / FRAMES_A_SECOND }, 0.002);
       assert.ok(ground[0] > 120 && ground[1] < 60, `the first frame has ${ground} for red terrain`);
-      for (const colour of [first, last]) assertNear({ ...colour }, { ...marker }, 40);
+      assertNear({ ...first }, { ...marker }, 40);
+      assertNear({ ...last }, { ...marker }, 40);
       assert.equal(await page.locator("#toast").getAttribute("data-last"), "Saved the timelapse.");
       await page.unrouteAll({ behavior: "wait" });
     }
