@@ -61,7 +61,12 @@ pub fn register() {
         ("spoor_compactor_sessions_ended_total", "Sessions that have ended", "reason", &end_reasons[..]),
         ("spoor_compactor_events_dropped_total", "Events that were passed over", "reason", &["retry"]),
         ("spoor_compactor_objects_deleted_total", "Objects deleted", "reason", &["removed", "orphan"]),
-        ("spoor_compactor_written_bytes_total", "Bytes of segments written", "format", &["track", "positions", "records"]),
+        (
+            "spoor_compactor_written_bytes_total",
+            "Bytes of segments written",
+            "format",
+            &["track", "positions", "records"],
+        ),
     ] {
         describe_counter!(name, format!("{help}, by {label}."));
         values.iter().for_each(|value| counter!(name, label => *value).increment(0));

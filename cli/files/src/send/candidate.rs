@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 use spoor_events::{Fault, Field, Valid, Validator, What};
 use spoor_model::{EventType, GameTime, InstanceId, Kind, PlayerId, Tick};
 
-use super::read::ACTION;
+/// An action's `type`.
+pub const ACTION: &str = "action";
 
 /// Where Clusterio puts an event's fields.
 const WRAPPERS: [Field; 2] = [Field::PlayerData, Field::SessionData];

@@ -7,7 +7,7 @@ use quick_cache::sync::Cache;
 use spoor_paths::track::{Block, Entry, Index};
 use spoor_store::{Segment, Store, StoreError};
 
-use super::{debuts::Debut, source::Source};
+use super::{debut::Debut, source::Source};
 use crate::caches::{ByteCache, BytesOf, CacheMeters};
 
 /// How many segments without a readable index a replica remembers.

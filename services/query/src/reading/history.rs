@@ -16,7 +16,7 @@ use super::{
     catalogs::PartitionCatalog,
     privacy::{Audience, PrivacyFilter},
     problems::store_problem,
-    revisions::RevisionCache,
+    revision_cache::RevisionCache,
     worlds::Naming,
 };
 use crate::meters::Meters;

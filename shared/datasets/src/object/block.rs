@@ -9,10 +9,8 @@ use spoor_model::{
 };
 use zstd::bulk::{Compressor, Decompressor};
 
-use super::index::{Block, Entry, Index};
+use super::index::{Block, Entry, Index, MAX_RECORDS};
 use crate::{Area, DatasetRecord, Delivery, Location};
-
-pub const MAX_RECORDS: usize = 4096;
 
 const COLUMNS: usize = 11;
 const MAX_COLUMN_BYTES: usize = MAX_RECORDS * (DatasetRecord::MAX_PAYLOAD_BYTES + 2);

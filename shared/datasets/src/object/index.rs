@@ -7,8 +7,11 @@ use spoor_model::{
     wire::{Cursor, DecodeError, put_int, put_str, put_uint, seal, unseal},
 };
 
-use super::{Records, VERSION, block::MAX_RECORDS};
+use super::{Records, VERSION};
 use crate::{Area, DatasetId, DatasetRecord, location::read_steps};
+
+/// The most records in a block.
+pub const MAX_RECORDS: usize = 4096;
 
 /// The four letters, the version and the head's length.
 const PREAMBLE_BYTES: usize = 9;

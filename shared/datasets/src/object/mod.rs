@@ -31,7 +31,7 @@ impl Records {
         sorted.sort_by_key(|record| record.time_ms);
         let (mut entries, mut body) = (block::Entries::default(), Vec::new());
         let mut compressor = zstd::bulk::Compressor::new(3)?;
-        let blocks = (sorted.chunks(block::MAX_RECORDS))
+        let blocks = (sorted.chunks(index::MAX_RECORDS))
             .map(|records| block::encode(records, &mut entries, &mut compressor, &mut body))
             .collect::<io::Result<_>>()?;
         let index = Index {

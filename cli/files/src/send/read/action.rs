@@ -2,9 +2,6 @@
 
 use super::field::plain;
 
-/// An action's `type`.
-pub const TYPE: &str = "action";
-
 /// The columns of its `area`, in their order.
 pub const EDGES: [&str; 4] = ["left", "top", "right", "bottom"];
 

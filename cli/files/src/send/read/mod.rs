@@ -24,12 +24,6 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use spoor_events::{Fault, Field, Validator};
 
-pub use self::{
-    action::TYPE as ACTION,
-    habits::{Habits, Options},
-    problem::Problem,
-    text::RowStart,
-};
 use self::{
     column::Column,
     format::{Chosen, Found, Saved},
@@ -37,7 +31,12 @@ use self::{
     respell::Respeller,
     text::Text,
 };
-use super::candidate::Candidate;
+pub use self::{
+    habits::{Habits, Options},
+    problem::Problem,
+    text::RowStart,
+};
+use super::candidate::{ACTION, Candidate};
 
 /// How far a row may lie from the one before it, and still be taken to go on from it.
 const ONWARD_MS: Range<i64> = -120_000..1_800_000;

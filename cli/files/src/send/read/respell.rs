@@ -17,6 +17,7 @@ use super::{
     number, player,
     problem::Problem,
 };
+use crate::send::candidate::ACTION;
 
 const KINDS: [&str; 2] = ["player", "camera"];
 /// Half a year of play, in ticks.
@@ -68,7 +69,7 @@ impl<'a> Respeller<'a> {
                 self.keep(key, &Value::from(text).to_string());
             }
         }
-        if self.is_of_type(action::TYPE) {
+        if self.is_of_type(ACTION) {
             self.set_action_cells(cells)?;
         }
         Ok(())
@@ -211,7 +212,7 @@ impl<'a> Respeller<'a> {
         ]
         .map(|(field, name, other_type)| {
             let is_needed =
-                [Some(EventType::Position), Some(other_type)].contains(&event_type) || self.is_of_type(action::TYPE);
+                [Some(EventType::Position), Some(other_type)].contains(&event_type) || self.is_of_type(ACTION);
             name.filter(|_| is_needed && value(field).is_none()).map(|name| (field, name.into()))
         });
         self.fields.extend(supplied.into_iter().flatten());
@@ -336,7 +337,7 @@ fn ticks(ms: f64) -> Value {
 /// The API's spelling of a type or a kind. An unknown one is left for the server to explain.
 fn keyword(text: &str) -> &str {
     let letters = || text.chars().filter(|letter| letter.is_alphanumeric()).map(|letter| letter.to_ascii_lowercase());
-    let mut words = EventType::ALL.into_iter().map(EventType::name).chain([action::TYPE]).chain(KINDS);
+    let mut words = EventType::ALL.into_iter().map(EventType::name).chain([ACTION]).chain(KINDS);
     words.find(|word| letters().eq(word.chars().map(|it| it.to_ascii_lowercase()))).unwrap_or(text)
 }
 

@@ -14,7 +14,7 @@ use super::{Holder, Part, PlaceParts, RecordView};
 use crate::{
     limits::Turn,
     reading::{
-        debuts::{Debut, hash},
+        debut::{Debut, hash},
         history::Reader,
         instances::InstanceFacts,
         view::CONCURRENT_READS,

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use spoor_model::EventType;
 
 use super::found::{Cell, Emit, Found, is_comment};
+use crate::send::candidate::ACTION;
 use crate::send::read::{
     action,
     column::Column,
@@ -101,7 +102,7 @@ impl Header {
         }
         let names_action = |cell: &Cell| cell.field.is_none() && action::column_named(cell.name) == Some("action");
         if !self.has(Field::Type) && self.has_actions() && cells.iter().any(names_action) {
-            cells.push(Cell { name: Field::Type.key(), field: Some(Field::Type), text: action::TYPE });
+            cells.push(Cell { name: Field::Type.key(), field: Some(Field::Type), text: ACTION });
         }
         // Semicolons come from places where `1.234` may be over a thousand.
         Ok(Found::Cells { cells, point_is_usual: self.separator != b';' })

@@ -1,38 +1,16 @@
 //! When players first played.
-//!
-//! To show that a player is new takes every older segment. A cluster's indexes do not fit in the cache, so each
-//! segment's is boiled down to a short table, which does.
 
-use std::{collections::BTreeMap, hash::BuildHasher, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
-use foldhash::quality::FixedState;
 use futures_util::future::try_join_all;
-use spoor_model::{BackfillKey, PlayerId};
+use spoor_model::PlayerId;
 use spoor_runtime::Problem;
 
 use super::{
+    debut::{Debut, hash},
     source::Source,
     view::{CONCURRENT_READS, View},
 };
-
-/// A player's first time in one segment, in live play or in one backfill.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Debut {
-    /// A hash of their name.
-    pub player: u64,
-    pub backfill: Option<BackfillKey>,
-    pub time_ms: i64,
-}
-
-impl Debut {
-    pub fn new(player: &PlayerId, backfill: Option<BackfillKey>, time_ms: i64) -> Self {
-        Self { player: hash(player), backfill, time_ms }
-    }
-}
-
-pub fn hash(player: &PlayerId) -> u64 {
-    FixedState::default().hash_one(player)
-}
 
 impl View {
     /// Moves each time back to that player's first position in the view, if that is earlier.
