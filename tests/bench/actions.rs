@@ -123,7 +123,7 @@ async fn press_query(table: &Table, system: &System, instances: usize, each: u64
         [
             "/v1/actions?limit=10000".to_owned(),
             "/v1/instances".to_owned(),
-            format!("/v1/incident?instance={instance}"),
+            format!("/v1/incident?instance={instance}&limit=20"),
             format!("/v1/actions?instance={instance}&minCount=1000"),
             format!("/v1/heatmap?instance={instance}&surface=nauvis&of=removals"),
             format!("/v1/activity?instance={instance}&surface=nauvis&of=removals"),
