@@ -89,11 +89,18 @@ async fn the_build_context_has_all_that_cargo_reads_and_no_data() {
     let members = |metadata: Value| list(&metadata["workspace_members"]).count();
     assert_eq!(members(metadata(context.path()).await), members(metadata(&checkout(".")).await));
 
-    // Cargo lists the files that went into the binary, and that includes the embedded ones.
+    // Cargo lists the files that went into the binary.
     let inputs = fs::read_to_string(env::current_exe().unwrap().ancestors().nth(2).unwrap().join("spoor.d")).unwrap();
     let inputs = inputs.replace("\\ ", " ");
     let inputs: Vec<_> = inputs.trim().split(&format!(" {}", checkout("").display())).skip(1).collect();
-    assert!(inputs.contains(&"web/index.html"), "{inputs:?}");
+    assert!(inputs.contains(&"services/spoor/src/main.rs"), "{inputs:?}");
+    // Only a release embeds the map, so its files are not among them.
+    let mut map = vec![Path::new("web").to_owned()];
+    while let Some(path) = map.pop() {
+        assert!(context.path().join(&path).exists(), ".dockerignore leaves out {}", path.display());
+        let entries = fs::read_dir(checkout("").join(&path)).into_iter().flatten();
+        map.extend(entries.map(|entry| path.join(entry.unwrap().file_name())));
+    }
     for input in inputs {
         assert!(context.path().join(input).exists(), ".dockerignore leaves out {input}");
     }
