@@ -140,6 +140,11 @@ async fn wreck(api: &Api) {
     api.send(&[stays.map(|(player, place, second)| stay(player, place, [1.0; 2], second)).concat(), actions].concat())
         .await;
     until_listed(api, 4).await;
+    eventually("the session on instance 8, which may be another partition's", async || {
+        let journey = whole(api, "/v1/players/ada/journey").await;
+        if journey["sessions"][1].is_object() { Ok(()) } else { Err(journey.to_string()) }
+    })
+    .await;
 }
 
 const PLACE: &str = "instance=7&surface=nauvis";
