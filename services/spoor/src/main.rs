@@ -122,7 +122,9 @@ fn with_variables(command: clap::Command) -> clap::Command {
 fn run(command: Command, matches: &ArgMatches) -> Result<ExitCode> {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but the alternative takes minutes to compile")]
     let _already_installed = rustls::crypto::ring::default_provider().install_default();
-    let executor = tokio::runtime::Runtime::new().context("cannot start threads")?;
+    // Unoptimised, a rail plan that reads the store overflows the usual 2 MiB. Only what is touched takes memory.
+    let mut executor = tokio::runtime::Builder::new_multi_thread();
+    let executor = executor.enable_all().thread_stack_size(8 << 20).build().context("cannot start threads")?;
     let result = executor.block_on(command.run(matches));
     // Dropping it would wait for a read of standard input that may never return.
     executor.shutdown_background();

@@ -134,7 +134,8 @@ impl View {
 
     /// The catalog knows each segment's whole span, but that counts what is left out too. Otherwise it takes the index.
     async fn span_of(&self, source: &Source, within: Window) -> Result<Option<Window>, Problem> {
-        if !self.shown.leaves_out_some() && within.covers(source.segment.window) {
+        let is_everyones = self.shown.filter.player.is_none() && !self.shown.leaves_out_some();
+        if is_everyones && within.covers(source.segment.window) {
             return Ok(Some(source.segment.window));
         }
         let index = self.index(source).await?;
