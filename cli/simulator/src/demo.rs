@@ -15,10 +15,11 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    chart::play_terrain,
+    chart::{Story, play_terrain},
     cluster::{Cluster, Instance},
     incident,
     play::{play_live, play_past, play_scene},
+    tags,
 };
 
 pub(crate) const CLUSTER: Cluster = Cluster { players: 40, instances: 3, seed: 1 };
@@ -27,6 +28,14 @@ const PAST_MS: i64 = 3 * 3_600_000;
 const SHORTEST_GAP_MS: i64 = 60_000;
 /// Live play is written down this far ahead, so that a gap never overlaps it, even after a crash.
 const CLAIM: Duration = Duration::from_secs(10);
+
+/// When the factories are built. It follows from the incident, so that every start sends the same terrain, and it
+/// covers the past of the first start.
+pub(crate) fn building_time(incident_ms: i64) -> Window {
+    let (earliest_ms, latest_ms) =
+        (incident_ms + incident::AGE_MS, incident_ms + incident::AGE_MS + incident::ROUND_MS);
+    Window { from_ms: earliest_ms - PAST_MS, to_ms: latest_ms }
+}
 
 /// Which times have been played.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -103,11 +112,13 @@ impl Demo {
                 record(&|played| played.claim(now_ms()))?;
             }
         };
+        let deeds = &incident::events(&home, incident_ms);
         let fill = async {
             if !incident_sent {
-                play_scene(server, &format!("demo-{incident_ms}"), &incident::events(&home, incident_ms)).await?;
+                play_scene(server, &format!("demo-{incident_ms}"), deeds).await?;
                 record(&|played| played.incident_sent = true)?;
             }
+            play_scene(server, &format!("demo-tags-{incident_ms}"), &tags::events(&home, incident_ms)).await?;
             invite(&report, server);
             for gap in gaps {
                 let events = play_past(server, CLUSTER, gap, never).await?;
@@ -117,7 +128,8 @@ impl Demo {
             anyhow::Ok(())
         };
         let live = play_live(server, CLUSTER, began_ms as u64, None, never);
-        tokio::try_join!(live, play_terrain(server, CLUSTER, None, never), claim(), fill)?;
+        let story = Story { past: building_time(incident_ms), deeds };
+        tokio::try_join!(live, play_terrain(server, CLUSTER, story, None, never), claim(), fill)?;
         Ok(())
     }
 }

@@ -15,6 +15,9 @@ use crate::{
 };
 
 const MINUTE_MS: i64 = 60_000;
+/// The incident is on a multiple of `ROUND_MS`, and at least `AGE_MS` before the first start.
+pub const ROUND_MS: i64 = 5 * MINUTE_MS;
+pub const AGE_MS: i64 = 40 * MINUTE_MS;
 const GRIEFER: &str = "marlow";
 const DECOY: &str = "Demolisher";
 const PASSERS_BY: [&str; 12] =
@@ -33,7 +36,7 @@ const IN_A_DECOYS_BLOCK: [(&str, u32); 3] = [("assembling-machine-1", 20), ("ins
 /// When the incident happens in a demo that is first started at `now_ms`: on a round minute, and long enough ago that
 /// the hour around it is over.
 pub fn time_before(now_ms: i64) -> i64 {
-    now_ms - now_ms % (5 * MINUTE_MS) - 40 * MINUTE_MS
+    now_ms - now_ms % ROUND_MS - AGE_MS
 }
 
 /// What a player writes in the chat. It has a date and a zone, so that it stays true whenever and wherever it is read.

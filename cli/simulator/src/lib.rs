@@ -11,6 +11,7 @@ mod player;
 #[cfg(test)]
 mod railways;
 mod route;
+mod tags;
 mod terrain;
 mod world;
 
@@ -22,7 +23,7 @@ use spoor_model::Window;
 use spoor_runtime::now_ms;
 
 use self::{
-    chart::play_terrain,
+    chart::{Story, play_terrain},
     cluster::Cluster,
     play::{play_live, play_past},
 };
@@ -34,7 +35,7 @@ pub struct Args {
     /// How long to play live, such as 10m; 0 sends only the history and the terrain [default: until Ctrl-C]
     #[arg(long, value_parser = units::duration_or_zero)]
     duration: Option<Duration>,
-    /// How much of a past to send as a backfill, such as 2h
+    /// How much of a past to send as a backfill, such as 2h. The factories grow during it
     #[arg(long, default_value = "0", value_parser = units::duration_or_zero)]
     history: Duration,
     /// How many of the instances send their terrain, which is about 6,000 chunks each; 0 leaves it out
@@ -64,7 +65,7 @@ pub async fn run(args: Args) -> Result<()> {
     let (live, past, chunks) = tokio::try_join!(
         play_live(&args.server, cluster, 0, args.duration, &stop),
         play_past(&args.server, cluster, past, &stop),
-        play_terrain(&args.server, charted, args.duration, &stop)
+        play_terrain(&args.server, charted, Story { past, deeds: &[] }, args.duration, &stop)
     )?;
     let terrain =
         if chunks == 0 { String::new() } else { format!(" and {} of terrain", output::count(chunks, "chunk")) };

@@ -33,6 +33,11 @@ impl Area {
             && other.y.start < self.y.end
     }
 
+    pub fn contains(&self, other: &Self) -> bool {
+        let covers = |outer: &Range<i32>, inner: &Range<i32>| outer.start <= inner.start && inner.end <= outer.end;
+        covers(&self.x, &other.x) && covers(&self.y, &other.y)
+    }
+
     /// The tiles that are in both.
     pub fn shared_with(&self, other: &Self) -> impl Iterator<Item = Tile> + use<> {
         let shared = |a: &Range<i32>, b: &Range<i32>| a.start.max(b.start)..a.end.min(b.end);

@@ -1,5 +1,5 @@
 //! A simulated planet as the game's map view shows it. Any chunk can be painted by itself, and always comes out the
-//! same.
+//! same. Times are milliseconds since live play began.
 
 mod area;
 mod land;
@@ -7,7 +7,7 @@ mod palette;
 mod patterns;
 mod plan;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
@@ -99,6 +99,8 @@ pub struct Terrain {
     extent: Spot,
     /// How much of that has been explored in every direction.
     explored: f64,
+    /// How long it has been explored and built on before live play.
+    past_ms: i64,
 }
 
 impl Terrain {
@@ -128,7 +130,18 @@ impl Terrain {
                 plan.add_wild_patch(place, rng);
             }
         }
-        Self { palette, land, plan, haunts, extent, explored: if planet == 0 { 1.22 } else { 0.8 } }
+        Self { palette, land, plan, haunts, extent, explored: if planet == 0 { 1.22 } else { 0.8 }, past_ms: 0 }
+    }
+
+    /// Has it explored and its factory built over so long before live play.
+    pub fn give_past(&mut self, past_ms: i64) {
+        self.past_ms = past_ms;
+        self.plan.spread(past_ms);
+    }
+
+    /// Has what lies wholly between two corners built at a time, or else removed.
+    pub fn rework(&mut self, corners: [Spot; 2], time_ms: i64, is_built: bool) {
+        self.plan.rework(&Area::around(corners, 0.0), time_ms, is_built);
     }
 
     /// The chunks that have been charted, from the base outwards.
@@ -144,26 +157,30 @@ impl Terrain {
     }
 
     fn is_charted(&self, chunk: ChunkPlace) -> bool {
+        self.remoteness(chunk) < 1.0
+    }
+
+    /// 0 in sight of where players go. Elsewhere it rises from the base, to 1 at the edge of what has been explored.
+    fn remoteness(&self, chunk: ChunkPlace) -> f64 {
         let place = chunk.map(|chunks| f64::from(chunks * SIDE + SIDE / 2));
+        if self.haunts.near(&area_of(chunk)).clearance(place) < SIGHT {
+            return 0.0;
+        }
         let outwards = [0, 1].map(|axis| (place[axis] / self.extent[axis]).abs().powi(3)).iter().sum::<f64>().cbrt();
-        outwards < self.explored * (1.0 + 0.2 * self.land.raggedness(place))
-            || self.haunts.near(&area_of(chunk)).clearance(place) < SIGHT
+        outwards / (self.explored * (1.0 + 0.2 * self.land.raggedness(place)))
     }
 
-    /// How many times the factory can grow.
-    pub fn additions(&self) -> usize {
-        self.plan.additions.len()
+    /// When a chunk is charted, and then each time that it changes.
+    pub fn moments(&self, chunk: ChunkPlace) -> Vec<i64> {
+        let charted_ms = ((self.remoteness(chunk).min(1.0).powi(3) * 0.9 - 1.0) * self.past_ms as f64) as i64;
+        let buildings = self.plan.buildings.iter().filter(|building| building.area.overlaps(&area_of(chunk)));
+        let changes = buildings.flat_map(|building| [building.stands.start, building.stands.end]);
+        let later = changes.filter(|time_ms| (charted_ms..i64::MAX).contains(time_ms));
+        BTreeSet::from_iter(later.chain([charted_ms])).into_iter().collect()
     }
 
-    /// The chunks that an addition changes. The first is number 1.
-    pub fn changed_by(&self, addition: usize) -> Vec<ChunkPlace> {
-        let Area { x, y } = &self.plan.additions[addition - 1].area;
-        let [columns, rows] = [x, y].map(|tiles| tiles.start.div_euclid(SIDE)..=(tiles.end - 1).div_euclid(SIDE));
-        rows.flat_map(|y| columns.clone().map(move |x| [x, y])).collect()
-    }
-
-    /// A chunk once the factory has grown by so many `additions`.
-    pub fn paint(&self, chunk: ChunkPlace, additions: usize) -> Picture {
+    /// A chunk as it is at a time.
+    pub fn paint(&self, chunk: ChunkPlace, time_ms: i64) -> Picture {
         let area = area_of(chunk);
         let haunts = self.haunts.near(&area);
         let soils = self.soils(&area, &haunts);
@@ -200,7 +217,7 @@ impl Terrain {
             }
         }
 
-        let buildings = self.plan.buildings.iter().chain(&self.plan.additions[..additions]);
+        let buildings = self.plan.buildings.iter().filter(|building| building.stands.contains(&time_ms));
         for building in buildings.filter(|building| building.area.overlaps(&area)) {
             for tile in building.area.shared_with(&area) {
                 let (letter, index) = (building.letter(tile), index(tile));

@@ -16,6 +16,11 @@ use crate::{
 const AISLES: i32 = BLOCK as i32;
 /// Tiles from a site's last aisle to its edge. Players stray up to ten.
 const VERGE: i32 = 14;
+/// An array of the solar field is added this often during live play.
+const BUILDING_MS: i64 = 10_000;
+/// A factory with a past grows in this many steps, of which the first are over when that past begins.
+const STAGES: i64 = 100;
+const FIRST_STAGES: i64 = 10;
 
 /// An area that is filled with a pattern.
 #[derive(Debug)]
@@ -24,6 +29,8 @@ pub struct Building {
     pattern: Pattern,
     /// Whether the pattern's rows run north to south.
     turned: bool,
+    /// When it is there, in milliseconds since live play began.
+    pub stands: Range<i64>,
 }
 
 impl Building {
@@ -64,7 +71,7 @@ impl Frame {
     }
 
     fn building(self, along: Range<i32>, across: Range<i32>, pattern: Pattern) -> Building {
-        Building { area: self.area(along, across), pattern, turned: self.turned }
+        Building { area: self.area(along, across), pattern, turned: self.turned, stands: i64::MIN..i64::MAX }
     }
 }
 
@@ -73,8 +80,6 @@ impl Frame {
 pub struct Plan {
     /// Later ones cover earlier ones.
     pub buildings: Vec<Building>,
-    /// What is built while the simulation plays, in that order.
-    pub additions: Vec<Building>,
     pub patches: Vec<Patch>,
     /// Where there must be neither water nor trees.
     pub grounds: Vec<Area>,
@@ -99,6 +104,24 @@ impl Plan {
             plan.add_solar_field([reach[0] * AISLES + 2 * VERGE, -reach[1] * AISLES - VERGE]);
         }
         plan
+    }
+
+    /// Has the factory grow from its middle outwards, over the `past_ms` before live play.
+    pub fn spread(&mut self, past_ms: i64) {
+        let is_old = |building: &&mut Building| building.stands.start < 0 && building.pattern != patterns::NEST;
+        let mut old = Vec::from_iter(self.buildings.iter_mut().filter(is_old));
+        old.sort_by_key(|building| building.area.distance([0.0; 2]) as i64);
+        let count = old.len() as i64;
+        for (rank, building) in (0..).zip(old) {
+            building.stands.start = (rank * STAGES / count - STAGES) * past_ms / (STAGES - FIRST_STAGES);
+        }
+    }
+
+    /// Has what lies wholly within an area built at a time, or else removed.
+    pub fn rework(&mut self, area: &Area, time_ms: i64, is_built: bool) {
+        for Building { stands, .. } in self.buildings.iter_mut().filter(|building| area.contains(&building.area)) {
+            *if is_built { &mut stands.start } else { &mut stands.end } = time_ms;
+        }
     }
 
     fn build(&mut self, frame: Frame, along: Range<i32>, across: Range<i32>, pattern: Pattern) {
@@ -195,11 +218,16 @@ impl Plan {
         let offset = |index: i32| index * size + index / 2 * 2;
         let mut cells = Vec::from_iter((0..rows).flat_map(|row| (0..columns).map(move |column| [column, row])));
         cells.sort_by_key(|[column, row]| (*column.max(&(row * columns / rows)), *row));
+        let mut added_ms = 0;
         for (index, [column, row]) in cells.into_iter().enumerate() {
             let (x, y) = (west + offset(column), south - offset(row));
-            let array = Frame::MAP.building(x..x + size, y - size..y, patterns::SOLAR_ARRAY);
+            let mut array = Frame::MAP.building(x..x + size, y - size..y, patterns::SOLAR_ARRAY);
             if self.patches.iter().all(|patch| array.area.distance(patch.middle) > patch.radius) {
-                if index < 64 { &mut self.buildings } else { &mut self.additions }.push(array);
+                if index >= 64 {
+                    added_ms += BUILDING_MS;
+                    array.stands.start = added_ms;
+                }
+                self.buildings.push(array);
             }
         }
         self.grounds.push(Area { x: west..west + offset(columns), y: south - offset(rows)..south });
