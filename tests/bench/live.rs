@@ -77,6 +77,11 @@ impl Crowd {
         Self { producers, healthy, stalled, viewers }
     }
 
+    /// From POST to frame in milliseconds, since the last call.
+    pub fn delays(&self) -> Vec<f64> {
+        self.healthy.take().delays
+    }
+
     /// A viewer has kept up if it has its game's last post one step after the end.
     pub async fn report(&self, table: &Table) {
         sleep(STEP).await;
@@ -85,7 +90,7 @@ impl Crowd {
         let healthy = self.viewers - self.stalled.len();
         let figure = format!("Healthy viewers that keep up, beside {} stalled ones", self.stalled.len());
         table.judge(figure, format_args!("{kept_up} of {healthy}"), "all", kept_up == healthy);
-        let mut delays = self.healthy.take().delays;
+        let mut delays = self.delays();
         table.row("From POST to frame, median", format_args!("{} ms", percentile(&mut delays, 0.5)));
         table.under("From POST to frame, p99", percentile(&mut delays, 0.99), 250.0, "ms");
     }

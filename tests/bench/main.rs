@@ -16,14 +16,15 @@ mod system;
 mod table;
 mod terrain;
 mod usage;
+mod week;
 
 use std::{path::PathBuf, process::ExitCode};
 
 use table::Table;
 
-const SCENARIOS: [&str; 12] = [
-    "flood", "steady", "viewers", "crowd", "terrain", "size", "timeline", "archive", "actions", "hour", "catalog",
-    "scale",
+const SCENARIOS: [&str; 13] = [
+    "flood", "steady", "viewers", "crowd", "terrain", "week", "size", "timeline", "archive", "actions", "hour",
+    "catalog", "scale",
 ];
 
 #[tokio::main]
@@ -51,6 +52,7 @@ async fn main() -> ExitCode {
             "viewers" => live::viewers(&table).await,
             "crowd" => live::crowd(&table).await,
             "terrain" => terrain::terrain(&table).await,
+            "week" => week::week(&table).await,
             "size" => recordings::size(&table, &files).await,
             "timeline" => history::timeline(&table).await,
             "archive" => history::archive(&table).await,

@@ -31,6 +31,12 @@ pub fn chunk(instance: &str, x: i32, y: i32, color: u16) -> Value {
     painted(instance, x, y, |_, _| color)
 }
 
+/// An event with this wall time.
+pub fn dated(mut event: Value, time_ms: i64) -> Value {
+    event["timeMs"] = time_ms.into();
+    event
+}
+
 /// The path of a surface's routes.
 pub fn surface(instance: &str, surface: &str) -> String {
     format!("/v1/instances/{instance}/surfaces/{surface}")
