@@ -1,9 +1,12 @@
-//! `spoor import`: sends Clusterio's `.positions` files as verbatim backfills.
+//! `spoor import`: sends the database of Clusterio's minimap plugin as backfills.
 //!
-//! [`search`] finds the files, and [`source`] reads one: [`ranges`] finds its records, [`events`] says what they mean,
-//! and [`parts`] divides that so that the server can tell what it already has. [`upload`] sends the parts.
+//! [`search`] finds the files, and [`account`] says what became of each. [`source`] reads one of positions: [`ranges`]
+//! finds its records, [`events`] says what they mean, and [`parts`] divides that so that the server can tell what it
+//! already has. [`upload`] sends the parts. Tiles and tags are in [`map`].
 
+mod account;
 mod events;
+mod map;
 mod parts;
 mod ranges;
 mod search;
@@ -12,48 +15,64 @@ mod upload;
 
 use std::{path::PathBuf, process::ExitCode, time::Duration};
 
+use account::Account;
 use anyhow::{Result, bail};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use search::Found;
 use source::Source;
-use spoor_client::{
-    output::{self, count},
-    server::Server,
-    units,
-};
-use upload::{Failure, Uploader};
+use spoor_client::{output, server::Server, units};
+use spoor_model::WorldId;
+use upload::Uploader;
 
 use crate::tally::Tally;
 
 /// The arguments of `spoor import`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Files named <instance>_<surface>.positions, or folders to search for them
+    /// Clusterio's database folder, or any of the minimap plugin's folders or files in it
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Whose tiles and tags to take [default: player, or the only force]
+    #[arg(long, value_name = "NAME")]
+    force: Option<String>,
+    /// The wall time of the first tile or tag, for an instance that has no positions to date them by: RFC 3339, local
+    /// time or Unix milliseconds
+    #[arg(long, value_name = "TIME", value_parser = units::time, allow_hyphen_values = true)]
+    start: Option<i64>,
+    /// A name for the world of the files, if the map was reset before Spoor began to record [default: the world that
+    /// ran then, or else the first that Spoor knows]
+    #[arg(long, value_name = "ID")]
+    world: Option<WorldId>,
     #[command(flatten)]
     server: Server,
-    /// How long to keep trying while the server is away
+    /// How long to keep trying while the server is away or full
     #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = units::duration)]
     give_up_after: Duration,
 }
 
-/// Fails if a file could not be read or an event was rejected. Damage that was passed over is only reported.
+/// Fails if a file could not be read or dated, or an event was rejected. Damage that was skipped is only reported.
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let (files, mut failed) = search::search(&args.paths);
-    if files.is_empty() {
-        bail!("found no .positions files. Clusterio keeps them in its database folder, in minimap_player_positions");
+    let bar = ProgressBar::hidden();
+    let mut account = Account::new(&bar);
+    let found = search::search(&args.paths, &mut account);
+    if found.positions.is_empty() && found.map_files.is_empty() {
+        bail!(
+            "found no .positions files, tiles or tags. Clusterio keeps them in its database folder, in \
+             minimap_player_positions, minimap_tiles and minimap_chart_tags"
+        );
     }
 
     let mut tally = Tally::default();
-    for (path, bytes) in &files {
+    for (path, bytes) in &found.positions {
         // Sending it reports what is wrong with it.
         let _ = Source::open(path, *bytes, &ProgressBar::hidden()).and_then(|source| source.add_to(&mut tally));
     }
     let comparison = tally.compare(&args.server).await;
 
-    // It draws only on a terminal.
-    let bar = ProgressBar::new(files.iter().map(|(_, bytes)| bytes).sum());
     bar.set_style(ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}, {eta} left")?);
+    bar.set_length(found.bytes());
+    // It draws only on a terminal.
+    bar.set_draw_target(ProgressDrawTarget::stderr());
     let mut uploader = Uploader {
         server: &args.server,
         patience: args.give_up_after,
@@ -61,39 +80,20 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         reached: false,
         kept_out: Tally::default(),
     };
-    let (mut imported, mut positions, mut skipped, mut rejected) = (0, 0, 0, 0);
-    for (path, bytes) in &files {
-        let done = bar.position() + bytes;
-        let remarks = match uploader.upload(path, *bytes).await {
-            Ok(report) => {
-                imported += 1;
-                positions += report.positions;
-                skipped += report.damage.bytes;
-                rejected += report.rejected;
-                report.remarks()
-            }
-            Err(Failure::File(error)) => {
-                failed += 1;
-                vec![format!("not imported: {error:#}")]
-            }
-            Err(Failure::Server(error)) => {
-                bar.finish_and_clear();
-                bail!("{error:#}. The import stopped at {}, and is safe to run again", path.display());
-            }
-        };
-        for remark in remarks {
-            bar.suspend(|| output::note(format_args!("{}: {remark}", path.display())));
-        }
-        bar.set_position(done);
-    }
+    let sent = send(&args, &found, &mut uploader, &mut account).await;
     bar.finish_and_clear();
+    sent?;
 
-    let mut summary = format!("Imported {} from {}", count(positions, "position"), count(imported, "file"));
-    let losses = [(skipped, "byte", "skipped"), (rejected, "event", "rejected"), (failed, "file", "failed")];
-    for (number, noun, fate) in losses.into_iter().filter(|(number, ..)| *number > 0) {
-        summary += &format!("; {} {fate}", count(number, noun));
-    }
-    output::result(summary + ".");
+    let code = account.finish();
     comparison.report(&uploader.kept_out).into_iter().for_each(output::result);
-    Ok(if failed + rejected == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(code)
+}
+
+async fn send(args: &Args, found: &Found, uploader: &mut Uploader<'_>, account: &mut Account<'_>) -> Result<()> {
+    for (path, bytes) in &found.positions {
+        let done = uploader.bar.position() + bytes;
+        account.add(path, uploader.upload(path, *bytes).await)?;
+        uploader.bar.set_position(done);
+    }
+    map::import(args, found, uploader, account).await
 }

@@ -90,10 +90,14 @@ impl Part {
                 hash.update([*time_ms, tick, x, y].map(i64::to_le_bytes).as_flattened());
             }
         }
-        let hex: String = hash.finish().as_ref()[..16].iter().map(|byte| format!("{byte:02x}")).collect();
-        let name = format!("{instance}_{surface}.positions");
-        BackfillId::new(&format!("import-{hex} {}", &name[..name.floor_char_boundary(NAME_BYTES)]))
+        backfill_id(hash, &format!("{instance}_{surface}.positions"))
     }
+}
+
+/// `import-<contents> <name>`.
+pub fn backfill_id(contents: digest::Context, name: &str) -> Result<BackfillId, NameError> {
+    let hex: String = contents.finish().as_ref()[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+    BackfillId::new(&format!("import-{hex} {}", &name[..name.floor_char_boundary(NAME_BYTES)]))
 }
 
 #[cfg(test)]

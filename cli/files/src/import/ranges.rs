@@ -16,7 +16,7 @@ pub struct Damage {
 }
 
 impl Damage {
-    fn add(&mut self, offset: u64, length: u64) {
+    pub fn add(&mut self, offset: u64, length: u64) {
         self.bytes += length;
         if let Some((_, so_far)) = self.listed.last_mut().filter(|(start, so_far)| start + so_far == offset) {
             *so_far += length;

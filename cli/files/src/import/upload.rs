@@ -1,4 +1,4 @@
-//! Sends one file. A part's requests are always the same, so the server drops those that it has had before.
+//! Sends one file of positions. A part's requests are always the same, so the server drops those that it has had before.
 
 use std::{path::Path, time::Duration};
 
@@ -6,6 +6,7 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 use spoor_api::events::Answer;
 use spoor_client::{batch::Batch, output::count, producer::Producer, server::Server};
+use spoor_model::{BackfillId, InstanceId};
 
 use super::{parts::Part, ranges::Damage, source::Source};
 use crate::tally::Tally;
@@ -24,11 +25,16 @@ pub enum Failure {
 #[derive(Debug, Default)]
 pub struct Report {
     pub positions: u64,
+    pub chunks: u64,
+    pub tags: u64,
+    /// The records whose wall time is an estimate.
+    pub guesses: u64,
     pub rejected: u64,
+    pub first_reason: Option<String>,
+    pub erased: u64,
     pub damage: Damage,
-    first_reason: Option<String>,
-    unnamed: u64,
-    erased: u64,
+    /// What else its owner should know.
+    pub notes: Vec<String>,
 }
 
 pub struct Uploader<'a> {
@@ -48,7 +54,20 @@ impl Uploader<'_> {
         while let Some(part) = source.next_part().map_err(Failure::File)? {
             self.send(&part, &source, &mut report).await.map_err(Failure::Server)?;
         }
-        Ok(Report { damage: source.ranges.damage, unnamed: source.players.unnamed, ..report })
+        if source.players.unnamed > 0 {
+            let positions = count(source.players.unnamed, "position");
+            report.notes.push(format!("the file gives no name for {positions}; look for \"unknown player\""));
+        }
+        Ok(Report { damage: source.ranges.damage, ..report })
+    }
+
+    /// The sender of one backfill.
+    pub fn producer(&self, instance: &InstanceId, id: &BackfillId) -> Result<Producer> {
+        let producer = Producer::new(self.server, id.producer_for(rand::random()))?
+            .with_parameter("instance", instance.as_str())
+            .with_parameter("backfill", id.as_str())
+            .with_patience(self.patience);
+        Ok(if self.reached { producer.resuming(0) } else { producer })
     }
 
     async fn send(
@@ -57,13 +76,7 @@ impl Uploader<'_> {
         Source { instance, surface, .. }: &Source,
         report: &mut Report,
     ) -> Result<()> {
-        let id = part.id(instance, surface)?;
-        let producer = Producer::new(self.server, id.producer_for(rand::random()))?
-            .with_parameter("instance", instance.as_str())
-            .with_parameter("backfill", id.as_str())
-            .with_parameter("verbatim", "true")
-            .with_patience(self.patience);
-        let mut producer = if self.reached { producer.resuming(0) } else { producer };
+        let mut producer = self.producer(instance, &part.id(instance, surface)?)?.with_parameter("verbatim", "true");
         let mut steps = part.steps();
         for sequence in 0.. {
             let (mut batch, mut positions) = (Batch::default(), Vec::new());
@@ -87,13 +100,18 @@ impl Uploader<'_> {
 
 impl Report {
     fn add(&mut self, answer: Answer, mut is_position: Vec<bool>) {
-        self.erased += answer.erased as u64;
-        self.rejected += (answer.rejected.len() + answer.more_rejected) as u64;
-        for rejection in answer.rejected {
+        for rejection in &answer.rejected {
             is_position.get_mut(rejection.index).into_iter().for_each(|counts| *counts = false);
-            self.first_reason.get_or_insert(rejection.reason);
         }
         self.positions += is_position.into_iter().map(u64::from).sum::<u64>();
+        self.add_refusals(answer);
+    }
+
+    /// Takes an answer from which the erased events have been taken.
+    pub fn add_refusals(&mut self, answer: Answer) {
+        self.erased += answer.erased as u64;
+        self.rejected += (answer.rejected.len() + answer.more_rejected) as u64;
+        self.first_reason = self.first_reason.take().or(answer.rejected.into_iter().next().map(|it| it.reason));
     }
 
     /// What its owner should know.
@@ -106,10 +124,7 @@ impl Report {
         if unlisted > 0 {
             remarks.push(format!("skipped {} further on", count(unlisted, "damaged byte")));
         }
-        if self.unnamed > 0 {
-            let positions = count(self.unnamed, "position");
-            remarks.push(format!("the file gives no name for {positions}; look for \"unknown player\""));
-        }
+        remarks.extend(self.notes.iter().cloned());
         if self.erased > 0 {
             remarks.push(format!("{} not stored, because a player's erasure covers them", count(self.erased, "event")));
         }
