@@ -2,6 +2,7 @@
 
 mod draft;
 mod geojson;
+mod heartbeats;
 mod ndjson;
 mod positions;
 mod pseudonyms;
@@ -46,6 +47,10 @@ pub struct Args {
     /// Also the players who are hidden or untracked, which takes an admin's token
     #[arg(long)]
     include_hidden: bool,
+    /// With actions as ndjson, also heartbeats for the times that were recorded, so that another server finds the
+    /// same gaps
+    #[arg(long, conflicts_with_all = ["player", "surface", "world"])]
+    heartbeats: bool,
     /// Replace players' names with pseudonyms, which are new in each export
     #[arg(long)]
     pseudonyms: bool,
@@ -97,6 +102,8 @@ async fn export(args: &mut Args) -> Result<()> {
         ensure!(is_table, "positions and geojson hold only paths, so --what actions takes --format csv or ndjson");
         ensure!(args.kind != "camera", "--kind does not choose among actions; those from remote view have `remote`");
     }
+    let holds_events = (*what, *format) == (What::Actions, Format::Ndjson);
+    ensure!(holds_events || !args.heartbeats, "--heartbeats goes with --what actions --format ndjson");
     let key = args.pseudonym_key.as_deref();
     let pseudonyms = (args.pseudonyms || key.is_some()).then(|| Pseudonyms::new(key)).transpose()?;
     let history = History::new(&args.server)?;
@@ -188,7 +195,7 @@ async fn write_totals(
 }
 
 async fn write_actions(
-    Args { format, selection, .. }: &Args,
+    Args { format, selection, heartbeats, .. }: &Args,
     source: &Source<'_>,
     out: &mut dyn Write,
 ) -> Result<(String, bool)> {
@@ -201,7 +208,10 @@ async fn write_actions(
             _ => Ok(ndjson::action(out, &action)?),
         }
     };
+    // What arrives meanwhile must not close a gap whose actions are not in the file.
+    let watches = if *heartbeats { source.watches(selection).await? } else { Vec::new() };
     source.actions(selection, write_row).await?;
+    watches.iter().try_for_each(|(instance, window, gaps)| heartbeats::write(out, instance, *window, gaps))?;
     out.write_all(head.as_bytes()).and_then(|()| out.flush()).context("cannot write")?;
     Ok((count(actions, "action"), actions == 0))
 }

@@ -1,13 +1,17 @@
 //! History as it is exported: cut to the window, without those who are hidden, and under the names that are wanted.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use spoor_api::{
     actions::{self, Action, Actions},
     history::{Instance, Paths, SessionPath},
     questions::{SessionTotals, Sessions},
+    time::SENSIBLE_MS,
 };
-use spoor_client::{history::History, selection::Selection};
-use spoor_model::PlayerId;
+use spoor_client::{
+    history::{History, why_partial},
+    selection::{Period, Selection},
+};
+use spoor_model::{InstanceId, PlayerId, Window};
 
 use super::pseudonyms::Pseudonyms;
 
@@ -51,6 +55,22 @@ impl Source<'_> {
             visit(Action { player_id: self.name(&action.player_id)?, owner, ..action })
         };
         self.history.for_each(actions::PATH, &query, open, visit).await
+    }
+
+    /// For each instance, the window until it was last heard from, and the gaps in its actions there.
+    pub async fn watches(&self, selection: &Selection) -> Result<Vec<(InstanceId, Window, Vec<Window>)>> {
+        let (asked, mut watches) = (selection.period.checked_window()?, Vec::new());
+        for instance in self.instances(&Selection { period: Period::default(), ..selection.clone() }).await? {
+            let heard = Window { from_ms: SENSIBLE_MS.start, to_ms: instance.last_heard_ms };
+            let Some(window) = asked.intersection(heard).filter(|it| it.from_ms < it.to_ms) else { continue };
+            let period = Period { from: Some(window.from_ms), to: Some(window.to_ms), world: None };
+            let selection = Selection { instance: Some(instance.instance_id.clone()), period, ..Selection::default() };
+            let page: Actions = self.history.page(actions::PATH, &self.query(&selection, ("limit", &1))).await?;
+            ensure!(!page.coverage.partial, "the answer is partial: {}", why_partial(&page.coverage));
+            let gaps = page.gaps.iter().map(|it| Window { from_ms: it.gap.from_ms, to_ms: it.gap.to_ms });
+            watches.push((instance.instance_id, window, gaps.collect()));
+        }
+        Ok(watches)
     }
 
     fn query(&self, selection: &Selection, more: (&'static str, &dyn ToString)) -> Vec<(&'static str, String)> {
