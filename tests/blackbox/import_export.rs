@@ -14,7 +14,7 @@ const T_SEC: i64 = 1_769_526_523;
 /// `[t_sec, sec, x, y]` of each position, by file and player.
 pub type Folder = BTreeMap<String, BTreeMap<String, Vec<[i64; 4]>>>;
 
-fn start(t_sec: i64, id: u16, name: &str) -> Vec<u8> {
+pub fn start(t_sec: i64, id: u16, name: &str) -> Vec<u8> {
     [&[1], &((t_sec * 1000) as u32).to_be_bytes()[..], &id.to_be_bytes(), &[name.len() as u8], name.as_bytes()].concat()
 }
 
@@ -22,7 +22,7 @@ fn end(t_sec: i64, id: u16) -> Vec<u8> {
     [&[2], &((t_sec * 1000) as u32).to_be_bytes()[..], &id.to_be_bytes()].concat()
 }
 
-fn records(id: u16, rows: &[[i64; 4]]) -> Vec<u8> {
+pub fn records(id: u16, rows: &[[i64; 4]]) -> Vec<u8> {
     let record = |row: &[i64; 4]| {
         let [t_sec, sec, x, y] = row.map(|value| (value as u32).to_be_bytes());
         [&[0], &t_sec[..], &sec, &x[1..], &y[1..], &id.to_be_bytes()].concat()
@@ -35,7 +35,7 @@ fn walk(t_sec: i64, steps: i64) -> Vec<[i64; 4]> {
     (0..steps).map(|step| [t_sec + step / 4, 100 + step / 4, step * 2, -7]).collect()
 }
 
-fn folder(files: &[(&str, &[u8])]) -> TempDir {
+pub fn folder(files: &[(&str, &[u8])]) -> TempDir {
     let folder = TempDir::new().unwrap();
     for (name, bytes) in files {
         let path = folder.path().join(name);

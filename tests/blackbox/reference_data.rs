@@ -7,9 +7,11 @@ use std::{env, fs};
 
 use serde_json::{Value, json};
 use spoor_paths::positions::{self, Record};
+use spoor_tests::terrain::{Picture, surface};
 use spoor_tests::{Process, Sample, Serve, eventually, now_ms, oracle, run, spoor};
 
 use crate::import_export::{Folder, exports, import};
+use crate::import_map::{QUICK, settled, texts};
 
 const START_MS: i64 = 1_700_000_000_000;
 const TRACKS: [&str; 2] = ["bus", "fortnite"];
@@ -195,6 +197,40 @@ async fn every_case_of_clusterios_is_imported_once_and_exported_unchanged() {
         println!("{case:?}");
         exports(&server, &[], &expected).await;
     }
+}
+
+/// The CRC-32 of a tile's pixels as little-endian RGB565, with 0 where nothing is charted.
+fn checksum(picture: &Picture) -> u32 {
+    let pixels = (0..256 * 256).flat_map(|pixel| picture.at(pixel % 256, pixel / 256).unwrap_or(0).to_le_bytes());
+    let mut crc = flate2::Crc::new();
+    crc.update(&Vec::from_iter(pixels));
+    crc.sum()
+}
+
+#[tokio::test]
+async fn the_minimap_database_has_its_known_tiles_and_tags_at_every_time_also_after_a_second_import() {
+    let (server, database) = (Serve::start(&QUICK).await, reference("data/minimap-database"));
+    let expected: Value = serde_json::from_slice(&fs::read(database.join("expected.json")).unwrap()).unwrap();
+    let [tiles, tags] = ["tiles", "tags"].map(|key| expected[key].as_array().unwrap());
+    assert!(!tiles.is_empty() && !tags.is_empty(), "there is nothing to check");
+    let mut states = Vec::new();
+    for _ in 0..2 {
+        let summary = import(&server, &database).await.success();
+        assert!(!summary.contains("skipped") && summary.contains("Passed over 1 file."), "{summary}");
+        states.push(settled(&server.api, "7", &["nauvis", "my_surface_2"]).await);
+        for tile in tiles {
+            let (place, [x, y, time]) =
+                (surface("7", tile["surface"].as_str().unwrap()), ["x", "y", "timeMs"].map(|key| &tile[key]));
+            let picture = Picture::of(&server.api.get(&format!("{place}/tiles/0/{x}/{y}.png?time={time}")).await);
+            assert_eq!(checksum(&picture), tile["crc32"], "{tile}");
+        }
+        for moment in tags {
+            let found = texts(&server.api, &surface("7", "nauvis"), moment["timeMs"].as_i64().unwrap()).await;
+            assert_eq!(json!(found), moment["texts"], "{moment}");
+        }
+    }
+    assert_eq!(states[0], states[1]);
+    println!("minimap database: {} tiles, and tags at {} times", tiles.len(), tags.len());
 }
 
 #[tokio::test]

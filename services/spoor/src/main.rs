@@ -32,7 +32,7 @@ enum Command {
     Alone(Box<service::alone::Service>),
     /// Send events from a file or a pipe
     Send(send::Args),
-    /// Bring in the history that Clusterio's minimap plugin recorded
+    /// Bring in the positions, tiles and tags that Clusterio's minimap plugin recorded
     Import(import::Args),
     /// List the files that were sent or imported, or undo one
     Files(ask::files::Args),

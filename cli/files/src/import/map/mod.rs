@@ -135,6 +135,10 @@ async fn send(
     }
     let mut guesses = 0;
     for (file, place) in files {
+        if file.length == 0 && file.path.is_file() {
+            account.pass_over(&file.path, "it is empty");
+            continue;
+        }
         let outcome = uploader.upload_map(file, place, clock).await;
         guesses += outcome.as_ref().map_or(0, |report| report.guesses);
         account.add(&file.path, outcome)?;

@@ -103,31 +103,45 @@ impl<R: Read> Tags<R> {
     }
 
     fn line(&mut self) -> Result<Option<Line>> {
+        let mut is_lost = false;
         loop {
-            let ahead = self.scanner.ahead()?;
-            match ahead.first() {
-                None => return Ok(None),
-                Some(byte) if byte.is_ascii_whitespace() => self.scanner.advance(1),
-                Some(_) if ahead.starts_with(BYTE_ORDER_MARK) => self.scanner.advance(BYTE_ORDER_MARK.len()),
-                Some(_) => {
-                    let Some((object, length)) = object(ahead) else {
-                        let stump = memchr::memchr2(b'{', b'\n', &ahead[1..]).map_or(ahead.len(), |it| it + 1);
-                        self.scanner.skip(stump);
-                        continue;
-                    };
-                    let offset = self.scanner.offset();
-                    self.scanner.advance(length);
-                    let fault = match serde_json::from_value(object) {
-                        Ok(Line { start_tick: None, end_tick: None, .. }) => "no start_tick or end_tick".into(),
-                        Ok(line) => return Ok(Some(line)),
-                        Err(error) => error.to_string(),
-                    };
-                    self.unusable += 1;
-                    self.first_fault.get_or_insert(format!("the object at byte {offset} is no tag: {fault}"));
-                }
+            let (offset, ahead) = (self.scanner.offset(), self.scanner.ahead()?);
+            let Some(first) = ahead.first() else { return Ok(None) };
+            if first.is_ascii_whitespace() || ahead.starts_with(BYTE_ORDER_MARK) {
+                is_lost &= *first != b'\n';
+                let length = if first.is_ascii() { 1 } else { BYTE_ORDER_MARK.len() };
+                self.scanner.advance(length);
+                continue;
             }
+            let (length, fault) = if let Some((object, length)) = object(ahead) {
+                match serde_json::from_value(object) {
+                    Ok(Line { start_tick: None, end_tick: None, .. }) => (length, "no start_tick or end_tick".into()),
+                    Ok(line) => {
+                        self.scanner.advance(length);
+                        return Ok(Some(line));
+                    }
+                    Err(error) => (length, error.to_string()),
+                }
+            } else if !is_lost && let Some(length) = spoiled_line(ahead) {
+                (length, "it is not valid JSON in UTF-8".into())
+            } else {
+                let stump = memchr::memchr2(b'{', b'\n', &ahead[1..]).map_or(ahead.len(), |it| it + 1);
+                self.scanner.skip(stump);
+                is_lost = true;
+                continue;
+            };
+            self.scanner.advance(length);
+            self.unusable += 1;
+            self.first_fault.get_or_insert(format!("the object at byte {offset} is no tag: {fault}"));
         }
     }
+}
+
+/// The length of the line that begins here, if it is whole and yet holds no sound object. No torn write leaves that.
+fn spoiled_line(ahead: &[u8]) -> Option<usize> {
+    let line = ahead[..memchr::memchr(b'\n', ahead)?].trim_ascii_end();
+    let holds_none = || memchr::memchr_iter(b'{', line).all(|start| object(&line[start..]).is_none());
+    (line.starts_with(b"{") && line.ends_with(b"}") && holds_none()).then_some(line.len())
 }
 
 /// The object that begins here and its length, unless it is only the icon of a stump.
@@ -177,9 +191,9 @@ mod tests {
     }
 
     #[test]
-    fn a_long_text_is_cut_and_an_object_without_a_tick_is_named() {
-        let file = line(1, &"€".repeat(400), "start_tick", 5) + &line(2, "", "tick", 5);
+    fn a_long_text_is_cut_and_a_whole_line_that_is_no_tag_is_rejected() {
+        let file = line(1, &"€".repeat(400), "start_tick", 5) + &line(2, "", "tick", 5) + "{\"tag_number\":3,}\n";
         let (events, tags) = events(&file);
-        assert_eq!((events.len(), events[0]["text"].as_str().unwrap().len(), tags.unusable), (1, 999, 1));
+        assert_eq!((events.len(), events[0]["text"].as_str().unwrap().len(), tags.unusable), (1, 999, 2));
     }
 }
