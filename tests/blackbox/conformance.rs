@@ -2,6 +2,7 @@
 //! sends all of them to one server, since they share its streams and commits.
 
 mod cases;
+mod state;
 
 use std::{fs, path::PathBuf};
 
@@ -128,7 +129,7 @@ async fn a_player_who_is_hidden_untracked_or_erased_is_named_nowhere_and_others_
         let request = admin.http.put(format!("{}/v1/players/{NAME}/privacy", admin.query));
         Answer::to(request.json(&json!({"mode": mode}))).await.json(200);
     };
-    let without = |all, own| move |case: Case| if case.names_players() { all - own } else { all };
+    let without = |all, own| move |case: Case| if case.goes_with_its_player() { all - own } else { all };
     deliver(&admin, 1, &both(0)).await;
     assert!(until_shown(&member, "7", |_| 2).await.contains(NAME));
 

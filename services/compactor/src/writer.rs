@@ -49,13 +49,13 @@ pub async fn prepare(store: &Store, draft: Arc<Draft>) -> io::Result<(Written, V
             continue;
         }
         match rewritten(store, rewrite, commit.clone()).await? {
-            Ok((with_rewrite, segment)) => {
+            Ok((with_rewrite, left)) => {
                 commit = with_rewrite;
                 if let Some(erasure) = &rewrite.erasure {
-                    let clean = rewrite.sources.iter().chain(segment.iter().map(|new| &new.segment));
+                    let clean = rewrite.sources.iter().chain(left.iter().map(|new| &new.segment));
                     findings.clean.extend(clean.map(|segment| (erasure.number, segment.name.clone())));
                 }
-                segments.extend(segment);
+                segments.extend(left);
             }
             Err(RewriteError { segment, cause }) => {
                 upkeep_failed(&cause);
@@ -100,9 +100,9 @@ async fn rewritten(
     store: &Store,
     rewrite: &Rewrite,
     mut commit: Commit,
-) -> io::Result<Result<(Commit, Option<NewSegment>), RewriteError>> {
+) -> io::Result<Result<(Commit, Vec<NewSegment>), RewriteError>> {
     match rewrite.clone().fetch(store).await {
-        Ok(fetched) => Ok(spawn_blocking(move || fetched.add_to(&mut commit).map(|segment| (commit, segment))).await?),
+        Ok(fetched) => Ok(spawn_blocking(move || fetched.add_to(&mut commit).map(|left| (commit, left))).await?),
         Err(error) => Ok(Err(error)),
     }
 }

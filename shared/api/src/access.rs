@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use spoor_datasets::DatasetId;
 use utoipa::ToSchema;
 
-use crate::{actions, live, rail, terrain};
+use crate::{actions, live, rail, tags, terrain};
 
 /// The route that tells callers what they may do.
 pub const PATH: &str = "/v1/access";
@@ -71,6 +71,7 @@ pub fn scopes_for(route: &str) -> &'static [Scope] {
         "/v1/near" | "/v1/at" | "/v1/players" | "/v1/players/{player}/journey" | "/v1/heatmap" => &[Scope::History],
         "/v1/sessions" | actions::PATH | actions::INCIDENT_PATH => &[Scope::History],
         terrain::PATH | terrain::TILE_ROUTE | crate::revisions::PATH => &[Scope::Live, Scope::History],
+        tags::PATH | tags::PLACES_PATH => &[Scope::Live, Scope::History],
         rail::SOCKET_ROUTE | rail::CHECK_ROUTE | rail::GEOMETRIES_PATH | rail::LINE_PATH => {
             &[Scope::Live, Scope::History]
         }
@@ -81,7 +82,7 @@ pub fn scopes_for(route: &str) -> &'static [Scope] {
 
 /// Whether a route's scope has to come from a token, even if anonymous callers have that scope.
 pub fn needs_token(route: &str) -> bool {
-    [actions::PATH, actions::INCIDENT_PATH].contains(&route)
+    [actions::PATH, actions::INCIDENT_PATH, tags::HISTORY_PATH].contains(&route)
 }
 
 /// The answer of `GET /v1/access`.

@@ -3,6 +3,8 @@
 //! The event types are for producers and for the description of the API. `spoor-events` reads them: it
 //! also takes Clusterio's spellings and tells what is wrong with an event.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use spoor_model::Kind;
 use utoipa::ToSchema;
@@ -15,6 +17,8 @@ pub const PRODUCER_HEADER: &str = "spoor-producer";
 pub const SEQUENCE_HEADER: &str = "spoor-sequence";
 /// The header with the time by the clock that dates a live request's events, in Unix milliseconds, as it is sent.
 pub const CLOCK_HEADER: &str = "spoor-clock";
+/// The header that asks for [`Answer::generations`], with the value `true`.
+pub const GENERATIONS_HEADER: &str = "spoor-generations";
 /// The largest body, after decompression.
 pub const MAX_BODY_BYTES: usize = 8 << 20;
 /// How far an event's wall time may be ahead of the server's clock.
@@ -41,6 +45,10 @@ pub struct Answer {
     /// How many of all that were refused are sound, but of a player and a time that have been erased. Left out when 0.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub erased: usize,
+    /// With the header `Spoor-Generations: true`, a text for each instance of the request. When it changes, Spoor needs
+    /// that instance's terrain and tags again. One that is not known at the moment is left out.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub generations: BTreeMap<String, String>,
 }
 
 impl Answer {
@@ -76,6 +84,7 @@ pub enum Posted {
     Heartbeat(Heartbeat),
     Chunk(Chunk),
     Action(Action),
+    Tag(Tag),
     #[serde(untagged)]
     Position(Position),
 }
@@ -213,6 +222,54 @@ pub struct Action {
     /// It was done from remote view.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remote: Option<bool>,
+    /// Game time, at 60 ticks a second.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tick: Option<u64>,
+    /// Wall time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_ms: Option<i64>,
+}
+
+/// Adds, edits, moves or removes a tag on the game's map. Of the events of one tag, the latest counts.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = TagEvent)]
+pub struct Tag {
+    /// Defaults to the parameter `instance`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instance_id: Option<String>,
+    /// 1 to 255 bytes without control characters.
+    pub surface: String,
+    /// Tells it from the surface's other tags: 1 to 128 bytes without control characters. Only `all` goes without.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tag_id: Option<String>,
+    /// Tiles east, kept to 1/256. Only a removal goes without.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(minimum = -8388607, maximum = 8388607)]
+    pub x: Option<f64>,
+    /// Tiles south, likewise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(minimum = -8388607, maximum = 8388607)]
+    pub y: Option<f64>,
+    /// Up to 1,000 bytes, with the game's rich text. Empty by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// Such as `item/iron-plate`: up to 200 bytes without control characters.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub icon: Option<String>,
+    /// Who made this change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub player_id: Option<String>,
+    /// It removes the tag.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub removed: Option<bool>,
+    /// With `removed`, it removes every tag of the surface. Follow it with those that exist, at the same time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub all: Option<bool>,
+    /// `true` if the tag is only stated again, and `playerId` is whoever edited it last. The name of a player who has
+    /// been erased is then left out, whenever that was.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub existing: Option<bool>,
     /// Game time, at 60 ticks a second.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tick: Option<u64>,

@@ -19,6 +19,7 @@ mod problem;
 pub mod questions;
 pub mod rail;
 pub mod revisions;
+pub mod tags;
 pub mod terrain;
 pub mod time;
 

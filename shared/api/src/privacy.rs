@@ -33,12 +33,15 @@ impl DryRun {
 pub struct ErasureCount {
     /// Sessions that it would remove or cut into, those of cameras too.
     pub sessions: u64,
-    /// Actions, and records of other datasets, that it would remove.
+    /// Actions, and records of other datasets but tags, that it would remove.
     #[serde(default)]
     pub records: u64,
     /// Other players' records that would stay without the player's name.
     #[serde(default)]
     pub mentions: u64,
+    /// Events of tags that it would remove. A player's erasure takes only the name from them.
+    #[serde(default)]
+    pub tags: u64,
     /// The players whose sessions and records it would remove.
     pub players: u64,
     /// The time played that it would remove.
@@ -51,7 +54,7 @@ pub struct ErasureCount {
 impl ErasureCount {
     /// Whether it has found nothing, in as much as could be read.
     pub fn is_empty(&self) -> bool {
-        self.sessions == 0 && self.records == 0 && self.mentions == 0
+        self.sessions == 0 && self.records == 0 && self.mentions == 0 && self.tags == 0
     }
 }
 

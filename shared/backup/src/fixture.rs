@@ -91,8 +91,8 @@ impl Folder {
 
     pub async fn merge(&self) {
         let (mut commit, sources) = (self.next().await, self.segments().await);
-        let fetched = Rewrite { sources, keep_from_s: 0, erasure: None }.fetch(&self.store).await.unwrap();
-        let new = fetched.add_to(&mut commit).unwrap().unwrap();
+        let fetched = Rewrite { sources, keep_from_s: 0, erasure: None, fold: None }.fetch(&self.store).await.unwrap();
+        let new = fetched.add_to(&mut commit).unwrap().remove(0);
         self.commit(&commit, &new).await;
     }
 

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::{HashMap, quality::FixedState};
 use spoor_model::BackfillKey;
 
-use crate::DatasetRecord;
+use crate::{DatasetId, DatasetRecord};
 
 /// Two deliveries of a record that has a tick may be dated this far apart, as those of a path may.
 pub const MAX_REDATING_MS: i64 = 15_000;
@@ -40,7 +40,34 @@ fn deed(record: &DatasetRecord) -> impl Hash + Eq + '_ {
 
 /// Keeps one delivery of each record: that of live play, or else the earliest. The records are of one dataset, instance
 /// and surface, in order of time. The result holds for those whose neighbours within [`MAX_REDATING_MS`] are among them.
-pub fn drop_copies(records: &mut Vec<DatasetRecord>) {
+///
+/// In a dataset of state, an equal record may put back what was removed since the first. So there the last of one
+/// millisecond is kept, which ends in the same state, and at different times only a file's can be a copy.
+pub fn drop_copies(dataset: DatasetId, records: &mut Vec<DatasetRecord>) {
+    let is_copy = if dataset.state().is_some() {
+        copies(records, |own, it, is_earlier| {
+            is_redated(own, it) || !is_earlier && (own.time_ms, &own.other) == (it.time_ms, &it.other)
+        })
+    } else {
+        let is_file = |record: &DatasetRecord| record.delivery.backfill.is_some();
+        copies(records, |own, it, is_earlier| (is_file(it), !is_earlier) < (is_file(own), true) && agree(it, own))
+    };
+    let mut is_copy = is_copy.into_iter();
+    records.retain(|_| is_copy.next() == Some(false));
+}
+
+/// Which of those are a file's copies of live play, dated a little differently.
+pub(crate) fn redated_from_live(records: &[DatasetRecord]) -> Vec<bool> {
+    copies(records, |own, it, _| is_redated(own, it))
+}
+
+fn is_redated(copy: &DatasetRecord, live: &DatasetRecord) -> bool {
+    let is_file_and_live = copy.delivery.backfill.is_some() && live.delivery.backfill.is_none();
+    is_file_and_live && copy.time_ms != live.time_ms && agree(copy, live)
+}
+
+/// Which records give way to another of the same deed. `gives_way` gets the two, and whether the other is earlier.
+fn copies(records: &[DatasetRecord], gives_way: impl Fn(&DatasetRecord, &DatasetRecord, bool) -> bool) -> Vec<bool> {
     let key = |number: usize| (deed(&records[number]), records[number].delivery.twin);
     let mut hashed = Vec::from_iter((0..records.len()).map(|it| (FixedState::default().hash_one(key(it)), it)));
     hashed.sort_unstable();
@@ -48,17 +75,15 @@ pub fn drop_copies(records: &mut Vec<DatasetRecord>) {
     for alike in hashed.chunk_by(|a, b| a.0 == b.0).filter(|alike| alike.len() > 1) {
         let is_exact = alike.iter().all(|(_, it)| is_dated_alike(&records[alike[0].1], &records[*it]));
         let reach_ms = if is_exact { 0 } else { MAX_REDATING_MS };
-        let rank = |number: usize| (records[number].delivery.backfill.is_some(), number);
         for &(_, own) in alike {
             let time_ms = records[own].time_ms;
             let from = alike.partition_point(|(_, it)| records[*it].time_ms < time_ms - reach_ms);
             let mut near = alike[from..].iter().take_while(|(_, it)| records[*it].time_ms <= time_ms + reach_ms);
-            is_copy[own] =
-                near.any(|&(_, it)| rank(it) < rank(own) && key(it) == key(own) && agree(&records[it], &records[own]));
+            is_copy[own] = near
+                .any(|&(_, it)| it != own && gives_way(&records[own], &records[it], it < own) && key(it) == key(own));
         }
     }
-    let mut is_copy = is_copy.into_iter();
-    records.retain(|_| is_copy.next() == Some(false));
+    is_copy
 }
 
 /// Whether two deliveries of one record would have the very same time.
@@ -104,7 +129,7 @@ mod tests {
             }
         }
         records.sort_by_key(|record| record.time_ms);
-        drop_copies(&mut records);
+        drop_copies(crate::actions::DATASET, &mut records);
         records.iter().map(|record| record.time_ms).collect()
     }
 

@@ -2,7 +2,7 @@
 
 use spoor_model::{PlayerId, wire::DecodeError};
 
-use crate::{DatasetRecord, Location};
+use crate::{DatasetRecord, Location, Stateful};
 
 pub type Fields = serde_json::Map<String, serde_json::Value>;
 
@@ -26,6 +26,11 @@ pub trait Dataset: Sync {
         false
     }
 
+    /// Present if its records say how things stand from then on, and not only what happened.
+    fn state(&self) -> Option<&'static dyn Stateful> {
+        None
+    }
+
     /// Checks the JSON of an event. The error is the reason for which the sender is told that it was rejected.
     fn read(&self, event: &[u8]) -> Result<Parsed, String>;
 
@@ -38,6 +43,8 @@ pub trait Dataset: Sync {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Parsed {
+    /// It repeats how things stand, so what its author did may be from any earlier time.
+    pub is_restated: bool,
     /// Where it happened. It is indexed, and shown as `x`, `y` and `area`.
     pub location: Option<Location>,
     /// See [`DatasetRecord::other`].

@@ -6,10 +6,13 @@
 pub mod actions;
 mod copies;
 mod dataset;
+mod fields;
 mod location;
 mod object;
 mod record;
 mod registry;
+mod state;
+pub mod tags;
 #[cfg(feature = "example")]
 mod waypoints;
 
@@ -19,3 +22,4 @@ pub use location::{Area, Location};
 pub use object::{Block, Entry, Index, Records};
 pub use record::DatasetRecord;
 pub use registry::DatasetId;
+pub use state::{Effect, Fold, State, Stateful};

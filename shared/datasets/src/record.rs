@@ -16,6 +16,7 @@ pub struct DatasetRecord {
     /// Whose it is. It is hidden and erased with them.
     pub player: Option<PlayerId>,
     /// A second player whom it names. When they are hidden or erased, the record stays without their name.
+    /// In a dataset of state, this is its author.
     pub other: Option<PlayerId>,
     /// The dataset's own fields, in its own form. No player's name belongs here, since privacy cannot see it.
     pub payload: Arc<[u8]>,

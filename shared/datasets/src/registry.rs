@@ -9,6 +9,7 @@ use crate::Dataset;
 
 const ALL: &[&dyn Dataset] = &[
     &crate::actions::Actions,
+    &crate::tags::Tags,
     #[cfg(feature = "example")]
     &crate::waypoints::Waypoints,
 ];

@@ -113,11 +113,15 @@ fn record<'a>(type_name: Option<&str>, fields: &mut Fields<'a>) -> Result<Record
     if player.is_none() && dataset.needs_player() {
         return Err(Fault::Missing(Field::Player));
     }
-    let Parsed { location, other, payload } = dataset.read(fields.json).map_err(Fault::of_dataset)?;
+    let Parsed { location, other, payload, is_restated } = dataset.read(fields.json).map_err(Fault::of_dataset)?;
     if payload.len() > DatasetRecord::MAX_PAYLOAD_BYTES {
         return Err(Fault::of_dataset(format!("its fields take more than {} bytes", DatasetRecord::MAX_PAYLOAD_BYTES)));
     }
-    Ok(Recorded { dataset, surface, player, other, location, payload })
+    let (player, other) = match dataset.state() {
+        Some(_) => (None, player.and_then(|author| author.parse().ok())),
+        None => (player, other),
+    };
+    Ok(Recorded { dataset, surface, player, other, location, payload, is_restated })
 }
 
 fn heartbeat(fields: &mut Fields<'_>, instance: &InstanceId, time_ms: i64) -> Result<Heartbeat, Fault> {

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, slice};
 
-use spoor_datasets::{DatasetId, Location};
+use spoor_datasets::{DatasetId, Effect, Location};
 use spoor_model::{Envelope, EventType, GameTime, Heartbeat, InstanceId, Kind, PlayerId, Surface, WorldId};
 use spoor_terrain::Chunk;
 
@@ -41,6 +41,15 @@ pub struct Recorded<'a> {
     pub other: Option<PlayerId>,
     pub location: Option<Location>,
     pub payload: Vec<u8>,
+    /// See [`spoor_datasets::Parsed::is_restated`].
+    pub is_restated: bool,
+}
+
+impl Recorded<'_> {
+    /// Whether it removes all that its dataset has on its surface.
+    pub fn clears(&self) -> bool {
+        self.dataset.state().is_some_and(|dataset| dataset.effect(&self.payload) == Some(Effect::Clear))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -1,10 +1,10 @@
 //! How the suite sends an item of each dataset, and counts those that are shown.
 
 use serde_json::{Value, json};
-use spoor_datasets::DatasetId;
+use spoor_datasets::{DatasetId, Effect};
 use spoor_tests::{
     Api,
-    terrain::{RED, chunk, surface},
+    terrain::{BLUE, RED, chunk, dated, surface},
 };
 
 /// The worlds that the suite's instances go through.
@@ -48,11 +48,23 @@ impl Case {
         self != Self::Terrain
     }
 
+    /// In a dataset of state, an item stays without its player's name.
+    pub fn goes_with_its_player(self) -> bool {
+        self.names_players() && !matches!(self, Self::Records(dataset) if dataset.state().is_some())
+    }
+
     pub fn events(self, Item { instance, player, other, number, time_ms }: Item) -> Vec<Value> {
         let mut events = match self {
             Self::Paths => vec![json!({"x": number, "y": 0}), json!({"type": "sessionEnd"})],
-            Self::Terrain => vec![chunk(instance, number, 0, RED)],
-            Self::Records(dataset) => vec![dataset.example(other)],
+            // A chunk and a change to it, so that each item has a past.
+            Self::Terrain => {
+                let charted = |(color, time_ms)| dated(chunk(instance, number, 0, color), time_ms);
+                return [(RED, time_ms - 500), (BLUE, time_ms)].map(charted).into();
+            }
+            Self::Records(dataset) => match dataset.state() {
+                Some(state) => vec![state.example_of(Effect::Put(&number.to_string()))],
+                None => vec![dataset.example(other)],
+            },
         };
         for event in &mut events {
             (event["instanceId"], event["surface"], event["timeMs"]) =
@@ -92,6 +104,25 @@ impl Case {
             };
             text += &answer.text();
         }
+        if self == Self::Terrain {
+            has_its_past(api, instance, count).await?;
+        }
         Ok((count, text))
+    }
+}
+
+/// Whether terrain has the change of each of its `items`, and the first one as it was before that.
+async fn has_its_past(api: &Api, instance: &str, items: usize) -> Result<(), String> {
+    let nauvis = surface(instance, "nauvis");
+    let answer = api.get(&format!("{nauvis}/changes?x=0&y=0&radius=1024")).await;
+    let body: Value = serde_json::from_slice(&answer.body).unwrap_or_default();
+    let rows = body["changes"].as_array().ok_or_else(|| format!("{answer:?}"))?;
+    if rows.iter().map(|row| row["tiles"].as_u64().unwrap()).sum::<u64>() != 1024 * items as u64 {
+        return Err(format!("{items} chunks have the changes {body}"));
+    }
+    let Some(first) = rows.first() else { return Ok(()) };
+    match api.color_at(&format!("{nauvis}?time={}", first["fromMs"].as_i64().unwrap() - 1), 0, 0, 0).await? {
+        Some(RED) => Ok(()),
+        other => Err(format!("before its change, the first chunk shows {other:04x?}")),
     }
 }

@@ -74,8 +74,8 @@ impl Progress {
         }
         upkeep.expired.extend(whole.into_iter().cloned());
         for segment in in_part.into_iter().filter(|segment| !must_wait(segment)).take(MOST_SOURCES) {
-            let sources = vec![segment.clone()];
-            upkeep.rewrite(Job::Erasure, Rewrite { sources, keep_from_s: 0, erasure: Some(erasure.clone()) });
+            let (sources, erasure) = (vec![segment.clone()], Some(erasure.clone()));
+            upkeep.rewrite(Job::Erasure, Rewrite { sources, keep_from_s: 0, erasure, fold: None });
         }
     }
 }

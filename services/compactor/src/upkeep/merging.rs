@@ -26,7 +26,8 @@ pub fn plan(upkeep: &mut Upkeep, catalog: &Catalog, retention: Retention, is_dam
         let runs = segments.split(is_left_alone);
         let mut small = runs.flat_map(|run| run.chunk_by(|one, next| !erasures.divides(one, next)));
         if let Some(sources) = small.find_map(worth_merging).map(<[_]>::to_vec) {
-            upkeep.rewrite(Job::Merging, Rewrite { sources, keep_from_s: retention.keep_from_s(), erasure: None });
+            let keep_from_s = retention.keep_from_s();
+            upkeep.rewrite(Job::Merging, Rewrite { sources, keep_from_s, erasure: None, fold: None });
         }
     }
 }

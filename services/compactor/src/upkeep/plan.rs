@@ -61,7 +61,8 @@ impl Upkeep {
     pub fn expires_history(&self) -> bool {
         !self.expired.is_empty()
             || self.rewrites.iter().any(|(_, rewrite)| {
-                rewrite.sources.iter().any(|source| source.window.from_ms < i64::from(rewrite.keep_from_s) * 1000)
+                let is_old = |source: &Arc<Segment>| source.window.from_ms < i64::from(rewrite.keep_from_s) * 1000;
+                rewrite.fold.is_some() || rewrite.sources.iter().any(is_old)
             })
     }
 

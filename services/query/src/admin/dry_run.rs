@@ -71,9 +71,11 @@ async fn count_in(paths: &View, records: &[RecordView], filter: &Filter) -> Resu
     }
     tally.counts.coverage = paths.coverage();
     for view in records {
-        let player = filter.player.clone();
+        let (player, is_tags) = (filter.player.clone(), view.dataset() == spoor_datasets::tags::DATASET);
         let counting = view.fold(None, tally, move |tally, _, record| {
-            if player.is_none() || record.player == player {
+            if is_tags {
+                tally.counts.tags += 1;
+            } else if player.is_none() || record.player == player {
                 tally.counts.records += 1;
                 tally.players.extend(record.player.clone());
             } else {

@@ -3,7 +3,7 @@
 use std::{ops::RangeInclusive, str::FromStr};
 
 use spoor_api::live::Kinds;
-use spoor_model::{Kind, Window};
+use spoor_model::{Kind, Window, WorldId};
 use spoor_paths::Filter;
 use spoor_runtime::{Params, Problem, now_ms};
 
@@ -39,11 +39,15 @@ pub fn time_at(place: Filter, params: &mut Params) -> Result<Filter, Problem> {
     if from_ms > to_ms {
         return Err(Problem::bad_request(format_args!("`from` ({from_ms}) is after `to` ({to_ms})")));
     }
+    Ok(Filter { window: Window { from_ms, to_ms }, world: world(&place, params)?, ..place })
+}
+
+pub fn world(place: &Filter, params: &mut Params) -> Result<Option<WorldId>, Problem> {
     let world = params.take("world")?;
     if world.is_some() && place.instance.is_none() {
         return Err(Problem::bad_request("`world` needs `instance`, since each instance has worlds of its own"));
     }
-    Ok(Filter { window: Window { from_ms, to_ms }, world, ..place })
+    Ok(world)
 }
 
 /// Narrows a filter by `player` and `kind`.

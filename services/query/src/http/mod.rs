@@ -20,6 +20,7 @@ mod rail;
 mod records;
 mod revisions;
 mod service;
+mod tags;
 mod terrain;
 
 use std::sync::{Arc, LazyLock};
@@ -59,6 +60,8 @@ pub fn router(service: Arc<Service>, cut_off: Counter) -> Router {
         .route("/v1/instances/{instance}/surfaces/{surface}/positions", get(download::positions))
         .route(spoor_api::terrain::PATH, get(terrain::summary))
         .route(spoor_api::terrain::TILE_ROUTE, get(terrain::tile))
+        .route(spoor_api::tags::PATH, get(tags::standing))
+        .route(spoor_api::tags::PLACES_PATH, get(tags::places))
         .route(spoor_api::rail::GEOMETRIES_PATH, get(rail::geometries))
         .route(spoor_api::rail::LINE_PATH, get(rail::line))
         .route(spoor_api::rail::CHECK_ROUTE, get(rail::check))

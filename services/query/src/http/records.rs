@@ -6,6 +6,7 @@ use axum::{Json, Router, routing::get};
 use serde::Serialize;
 use spoor_api::coverage::Coverage;
 use spoor_datasets::{DatasetId, Fields};
+use spoor_model::PlayerId;
 use spoor_paths::Filter;
 use spoor_runtime::{Params, Problem};
 
@@ -31,11 +32,14 @@ pub fn routes() -> Router<Arc<Service>> {
 }
 
 async fn list(dataset: DatasetId, caller: Caller, mut params: Params) -> Result<Json<Listing>, Problem> {
-    let filter = Filter { player: params.take("player")?, ..filters::place_and_time(&mut params)? };
+    let (player, is_state) = (params.take::<PlayerId>("player")?, dataset.state().is_some());
+    // A record of state is nobody's own, and only names its author.
+    let (player, author) = if is_state { (None, player) } else { (player, None) };
+    let filter = Filter { player, ..filters::place_and_time(&mut params)? };
     let (limit, cursor, reader) = (filters::limit(&mut params)?, params.take("cursor")?, &caller.reader);
     params.finish()?;
     let answer = caller.service.budget.budgeted(|mut turn| async move {
-        let view = reader.records(dataset, filter).await?;
+        let view = reader.records(dataset, filter).await?.naming(author);
         let RecordPage { records, next } = view.page(&mut turn, cursor, limit, |_| true).await?;
         let event = |it: &ShownRecord| dataset.event(&it.instance, &it.surface, &it.record);
         let records = records.iter().map(event).collect::<Result<_, _>>().map_err(Problem::unavailable)?;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use quick_cache::sync::Cache;
+use spoor_datasets::State;
 use spoor_paths::track::{Block, Entry, Index};
 use spoor_store::{Segment, Store, StoreError};
 
@@ -18,6 +19,10 @@ const BLOCK_OVERHEAD: usize = 160;
 
 /// Likewise for reconciled sessions, which have an index and a description too.
 const RECONCILED_OVERHEAD: usize = 1024;
+
+/// The room for states. The largest has to fit, so it is one shard, which an estimate of few entries gives.
+const STATE_BYTES: u64 = 32 << 20;
+const FEW_STATES: usize = 32;
 
 /// Paths and records share one cache, so that whichever is asked about has all of its room.
 #[derive(Clone)]
@@ -35,6 +40,8 @@ pub struct SegmentCache {
     blocks: ByteCache<(String, usize), Bytes>,
     /// What rival sessions amount to, by a digest of them.
     pub reconciled: ByteCache<u64, Vec<Source>>,
+    /// What the records of a dataset of state amount to, likewise.
+    pub states: ByteCache<u64, Arc<State>>,
     unreadable_indexes: Cache<String, ()>,
     index_meters: CacheMeters,
     block_meters: CacheMeters,
@@ -56,11 +63,13 @@ impl SegmentCache {
         let source_bytes = BytesOf(|_: &u64, sources: &Vec<Source>| {
             sources.iter().map(|source| source.segment.bytes as usize + RECONCILED_OVERHEAD).sum()
         });
+        let state_bytes = BytesOf(|_: &u64, state: &Arc<State>| state.memory_bytes() + BLOCK_OVERHEAD);
         Self {
             store,
             indexes: Cache::with_weighter((half / 2048) as usize + 1, half, index_bytes),
             blocks: Cache::with_weighter((half / 4096) as usize + 1, half - half / 4, block_bytes),
             reconciled: Cache::with_weighter((half / 8192) as usize + 1, half / 4, source_bytes),
+            states: Cache::with_weighter(FEW_STATES, STATE_BYTES, state_bytes),
             unreadable_indexes: Cache::new(MOST_UNREADABLE),
             index_meters: CacheMeters::register("index"),
             block_meters: CacheMeters::register("block"),
@@ -71,6 +80,7 @@ impl SegmentCache {
         self.indexes.clear();
         self.blocks.clear();
         self.reconciled.clear();
+        self.states.clear();
     }
 
     /// Whether the last attempt to read the segment's index found it unreadable.

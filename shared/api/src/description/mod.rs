@@ -33,6 +33,10 @@ use crate::{ProblemBody, access, actions, events, history, live, privacy, questi
         events::Heartbeat,
         events::Chunk,
         events::Action,
+        events::Tag,
+        crate::tags::Tags,
+        crate::tags::Places,
+        crate::tags::TagHistory,
         actions::Actions,
         actions::Incident,
         crate::backfills::Backfills,
@@ -72,7 +76,8 @@ pub fn openapi() -> Value {
     let schemas = &mut document["components"]["schemas"];
     schemas["Time"] = parameters::time();
     let event = "Something that happened on a game server. Unknown fields are ignored.";
-    let types = EventType::ALL.map(event_of).into_iter().chain([typed(&schema::<events::Action>(), "action")]);
+    let records = [typed(&schema::<events::Action>(), "action"), typed(&schema::<events::Tag>(), "tag")];
+    let types = EventType::ALL.map(event_of).into_iter().chain(records);
     schemas["Event"] = json!({"description": event, "oneOf": Vec::from_iter(types)});
     let other = "Clusterio's spellings are read too. Anything else is listed in `rejected`, and costs only itself.";
     schemas["AnyEvent"] = json!({"anyOf": [reference("Event"), {"description": other}]});

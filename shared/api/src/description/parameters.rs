@@ -17,6 +17,7 @@ pub fn schema(route: &str, parameter: &str) -> Value {
         "key" => json!({"type": "string", "pattern": "^[0-9a-f]{16}$", "examples": ["5f0c3a9be1d24478"]}),
         "Spoor-Producer" => name(ProducerId::MAX_BYTES, "host-1"),
         "Spoor-Sequence" | "Spoor-Clock" | "id" => whole(0, u64::MAX),
+        "Spoor-Generations" => one_of(&["true", "false"]),
         "Content-Encoding" => one_of(&["gzip", "x-gzip", "zstd", "identity", ""]),
         "from" if [rail::LINE_PATH, rail::CHECK_ROUTE].contains(&route) => {
             let pattern = "^-?[0-9]{1,7},-?[0-9]{1,7},([nesw]|(n|nn|s|ss)[ew]|e[ns]e|w[ns]w)$";
@@ -32,6 +33,10 @@ pub fn schema(route: &str, parameter: &str) -> Value {
             json!({"type": "string", "pattern": pattern, "examples": ["removals"]})
         }
         "target" => name(spoor_datasets::actions::MAX_TARGET_BYTES, "transport-belt"),
+        "name" if route == crate::tags::PLACES_PATH => {
+            json!({"type": "string", "minLength": 1, "maxLength": crate::tags::MAX_NAME_CHARS, "examples": ["Mall"]})
+        }
+        "sentence" => json!({"type": "boolean"}),
         "minCount" => whole(1, u32::MAX),
         "of" if route == "/v1/activity" => one_of(&["removals"]),
         "of" => one_of(&["removals", "built"]),

@@ -30,7 +30,7 @@ const CURSOR: Parameter = Optional("cursor", "The previous page's `next`.");
 
 const TOO_LARGE: &str = "The question is too large. The detail says how to narrow it.";
 
-pub fn by_tag() -> [(&'static str, Vec<Operation>); 12] {
+pub fn by_tag() -> [(&'static str, Vec<Operation>); 13] {
     let access = get(access::PATH, "access", "Find out what the caller may do")
         .gives::<access::Permissions>(200, "Its scopes.")
         .header("Cache-Control", "`no-store`.");
@@ -44,6 +44,7 @@ pub fn by_tag() -> [(&'static str, Vec<Operation>); 12] {
         ("history", actions()),
         ("history", vec![revisions()]),
         ("terrain", terrain()),
+        ("tags", tags()),
         ("rail", rail()),
         ("privacy", privacy()),
         ("operations", operations()),
@@ -86,6 +87,10 @@ fn send_events() -> Operation {
             Header("Spoor-Producer", producer),
             Header("Spoor-Sequence", sequence),
             Header("Spoor-Clock", "The sender's time in Unix milliseconds, anew for each try, to correct its skew by."),
+            Header(
+                "Spoor-Generations",
+                "`true` asks for `generations`, which tell when to send terrain and tags again.",
+            ),
         ])
         .body("application/x-ndjson", reference("AnyEvent"))
         .body("application/json", reference("Events"))
@@ -272,6 +277,31 @@ fn terrain() -> Vec<Operation> {
     .takes(&[InPath("x", ""), InPath("y", ""), TERRAIN_WORLD, Header("If-None-Match", "An `ETag` from before.")]);
     let tile = cached(tile.answers(200, "The picture.").content("image/png", None));
     vec![summary, cached(tile.answers(304, "It looks as it did."))]
+}
+
+fn tags() -> Vec<Operation> {
+    use crate::tags::{HISTORY_PATH, PATH, PLACES_PATH, Places, TagHistory, Tags};
+
+    let time = Optional("time", "As they were then, in that time's world. It needs the scope `history`.");
+    let world = Optional("world", "Those of this world, whichever ran at the time: its id, or `latest`.");
+    let standing = get(PATH, "tags", "Get the tags on a surface's map")
+        .takes(&OF_SURFACE)
+        .takes(&[time, world])
+        .gives::<Tags>(200, "It has no tags if the surface is not known.")
+        .header("Cache-Control", "`no-store`.");
+    let places = get(PLACES_PATH, "places", "Find tags by how they read")
+        .takes(&[Required("name", "What a label has in it, in any case. It may be rich text.")])
+        .takes(&[Optional("sentence", "Finds the labels that are in `name` as whole words, the longest first.")])
+        .takes(&[INSTANCE, SURFACE, time, world])
+        .takes(&[Optional("from", "Also those that stood at any time from this to `time`. It needs `history`.")])
+        .takes(&[Optional("limit", "The most places: 1 to 10,000, and 1,000 by default.")])
+        .gives::<Places>(200, "The best matches.")
+        .header("Cache-Control", "`no-store`.");
+    let history = get(HISTORY_PATH, "tagHistory", "List how tags were added, changed and removed")
+        .details("It names the authors, so it needs a token even if `--anonymous` names `history`.")
+        .takes(&[INSTANCE, SURFACE, FROM, TO, WORLD, PLAYER, LIMIT, CURSOR])
+        .gives::<TagHistory>(200, "One page.");
+    [standing, places, history].map(|operation| operation.answers(422, TOO_LARGE)).into()
 }
 
 fn rail() -> Vec<Operation> {

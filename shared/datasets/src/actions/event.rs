@@ -5,7 +5,10 @@ use serde_json::Value;
 use spoor_model::PlayerId;
 
 use super::{MAX_ACTION_BYTES, MAX_COUNT, MAX_TARGET_BYTES, is_word, payload};
-use crate::{Location, Parsed};
+use crate::{
+    Location, Parsed,
+    fields::{coordinate, optional, required},
+};
 
 /// Each field takes any type, so that a wrong one is reported with its limits. `null` is the same as leaving it out.
 #[derive(Default, Deserialize)]
@@ -36,7 +39,6 @@ pub fn read(json: &[u8]) -> Result<Parsed, String> {
     let integer = format_args!("an integer from 1 to {MAX_COUNT}");
     let count = optional("count", &event.count, integer, |value| value.as_f64().filter(is_count))?;
 
-    let coordinate = |name, value| required(name, value, "a number from -8388607 to 8388607", Value::as_f64);
     let point = [coordinate("x", &event.x)?, coordinate("y", &event.y)?];
     let area = optional("area", &event.area, "a list of four numbers: left, top, right and bottom", |value| {
         <[f64; 4]>::deserialize(value).ok()
@@ -46,25 +48,7 @@ pub fn read(json: &[u8]) -> Result<Parsed, String> {
     let other = optional("owner", &event.owner, name, |value| PlayerId::new(value.as_str()?).ok())?;
     let remote = optional("remote", &event.remote, "true or false", Value::as_bool)?;
     let payload = payload(action, target, count.map_or(1, |count| count as u32), remote.unwrap_or(false));
-    Ok(Parsed { location: Some(Location::new(point, area)?), other, payload })
-}
-
-fn optional<'a, T>(
-    name: &str,
-    value: &'a Value,
-    limits: impl std::fmt::Display,
-    read: impl FnOnce(&'a Value) -> Option<T>,
-) -> Result<Option<T>, String> {
-    (!value.is_null()).then(|| read(value).ok_or_else(|| format!("{name} must be {limits}"))).transpose()
-}
-
-fn required<'a, T>(
-    name: &str,
-    value: &'a Value,
-    limits: impl std::fmt::Display,
-    read: impl FnOnce(&'a Value) -> Option<T>,
-) -> Result<T, String> {
-    optional(name, value, &limits, read)?.ok_or_else(|| format!("{name} is missing; it must be {limits}"))
+    Ok(Parsed { location: Some(Location::new(point, area)?), other, payload, is_restated: false })
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use spoor_model::{
     wire::{Cursor, DecodeError, put_str, put_uint},
 };
 
-use crate::{Dataset, DatasetId, DatasetRecord, Fields, Location, Parsed};
+use crate::{Dataset, DatasetId, DatasetRecord, Fields, Location, Parsed, fields::given};
 
 pub const DATASET: DatasetId = DatasetId("actions");
 
@@ -90,14 +90,13 @@ impl Dataset for Actions {
 
     fn show(&self, record: &DatasetRecord) -> Result<Fields, DecodeError> {
         let Action { action, target, count, owner, remote, .. } = Action::of(record)?;
-        let fields = [
+        Ok(given([
             ("action", json!(action)),
             ("target", json!(target)),
             ("count", json!(count)),
             ("owner", json!(owner)),
             ("remote", json!(remote.then_some(true))),
-        ];
-        Ok(fields.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.into(), value)).collect())
+        ]))
     }
 
     fn example(&self, other: &str) -> Value {

@@ -9,7 +9,7 @@ pub use index::{Block, Entry, Index};
 use serde_json::json;
 use spoor_model::{InstanceId, Surface, wire::DecodeError};
 
-use crate::{DatasetId, DatasetRecord, Fields};
+use crate::{DatasetId, DatasetRecord, Fields, fields::given};
 
 const VERSION: u8 = 1;
 
@@ -69,19 +69,19 @@ impl DatasetId {
         record: &DatasetRecord,
     ) -> Result<Fields, DecodeError> {
         let (mut fields, point) = (self.show(record)?, record.location.map(|location| location.point()));
+        let player = if self.state().is_some() { &record.other } else { &record.player };
         let envelope = [
             ("type", json!(self.event_type())),
             ("instanceId", json!(instance)),
             ("surface", json!(surface)),
             ("timeMs", json!(record.time_ms)),
             ("tick", json!(record.tick)),
-            ("playerId", json!(record.player)),
+            ("playerId", json!(player)),
             ("x", json!(point.map(|[x, _]| x))),
             ("y", json!(point.map(|[_, y]| y))),
             ("area", json!(record.location.and_then(|location| location.area()))),
         ];
-        let given = envelope.into_iter().filter(|(_, value)| !value.is_null());
-        fields.extend(given.map(|(name, value)| (name.to_owned(), value)));
+        fields.extend(given(envelope));
         Ok(fields)
     }
 }

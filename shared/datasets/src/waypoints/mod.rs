@@ -33,7 +33,7 @@ impl Dataset for Waypoints {
         let Waypoint { x, y, label, meant_for } = serde_json::from_slice(event).map_err(|error| error.to_string())?;
         let mut payload = Vec::new();
         put_str(&mut payload, &label);
-        Ok(Parsed { location: Some(Location::new([x, y], None)?), other: meant_for, payload })
+        Ok(Parsed { location: Some(Location::new([x, y], None)?), other: meant_for, payload, is_restated: false })
     }
 
     fn show(&self, record: &DatasetRecord) -> Result<Fields, DecodeError> {

@@ -103,6 +103,12 @@ impl Grant {
         self.refusal_of_actions().map(Refusal::into_response)
     }
 
+    /// The answer that refuses a caller who lacks a scope, for a route that needs it only for some questions.
+    pub fn refuse(&self, scope: Scope) -> Option<Response> {
+        let refusal = if self.token.is_some() { Refusal::Scope(scope) } else { Refusal::Missing };
+        (!self.allows(scope)).then(|| refusal.into_response())
+    }
+
     /// Whether a caller without a token has this scope, as on a server without a secret.
     pub fn allows_anyone(&self, scope: Scope) -> bool {
         self.anonymous.iter().any(|held| held.includes(scope))

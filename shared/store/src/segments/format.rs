@@ -42,6 +42,7 @@ pub struct Source {
 /// What a rewrite leaves out.
 pub struct Cut<'a> {
     /// What lies before this Unix second. It is a whole second so that `.track` and `.positions` lose the same.
+    /// A dataset of state takes no notice of it.
     pub keep_from_s: u32,
     /// What these cover.
     pub erasures: &'a [Erasure],

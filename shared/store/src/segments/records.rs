@@ -2,7 +2,7 @@
 
 use std::{io, sync::Arc};
 
-use spoor_datasets::{DatasetRecord, Entry, Index, Records};
+use spoor_datasets::{DatasetRecord, Entry, Fold, Index, Records};
 use spoor_model::{
     Kind, Window, stable_hash,
     wire::{DecodeError, put_int, put_uint},
@@ -50,7 +50,7 @@ impl SegmentFormat for RecordsFormat {
                 decode(segment, &objects[0]).map_err(|cause| RewriteError::unreadable(segment, 0, cause))?;
             let left = std::mem::take(&mut decoded.records)
                 .into_iter()
-                .filter(|record| record.time_ms >= i64::from(cut.keep_from_s) * 1000)
+                .filter(|record| segment.holds_state() || record.time_ms >= i64::from(cut.keep_from_s) * 1000)
                 .filter_map(|record| cut.erasures.iter().try_fold(record, DatasetRecord::without))
                 .filter(|record| (cut.keeps)(&span(record, segment)) == Kept::All);
             merged.get_or_insert(decoded).records.extend(left);
@@ -58,6 +58,25 @@ impl SegmentFormat for RecordsFormat {
         let encoded = merged.filter(|merged| !merged.records.is_empty()).as_ref().map(encode).transpose();
         encoded.map_err(|cause| RewriteError::unreadable(&sources[0].segment, 0, DecodeError::damaged(cause)))
     }
+}
+
+/// What is left of each source, which are segments of one dataset of state.
+pub fn fold(sources: &[Source], fold: &Fold) -> Result<Vec<Option<Encoded>>, RewriteError> {
+    let decoded = sources.iter().map(|Source { segment, objects }| {
+        decode(segment, &objects[0]).map_err(|cause| RewriteError::unreadable(segment, 0, cause))
+    });
+    let mut decoded = decoded.collect::<Result<Vec<_>, _>>()?;
+    let mut lists = Vec::from_iter(decoded.iter_mut().map(|it| std::mem::take(&mut it.records)));
+    if let Some(dataset) = decoded.first().and_then(|first| first.dataset.state()) {
+        fold.apply(dataset, &mut lists);
+    }
+    let left = decoded.into_iter().zip(lists).zip(sources).map(|((emptied, records), source)| {
+        let encoded = (!records.is_empty()).then(|| encode(&Records { records, ..emptied })).transpose();
+        let encoded =
+            encoded.map_err(|cause| RewriteError::unreadable(&source.segment, 0, DecodeError::damaged(cause)));
+        Ok(encoded?.map(|(segment, objects)| (Segment { folded_ms: Some(fold.before_ms), ..segment }, objects)))
+    });
+    left.collect()
 }
 
 pub fn encode(records: &Records) -> io::Result<Encoded> {
@@ -85,6 +104,7 @@ fn describe(index: &Index) -> Segment {
         positions_bytes: 0,
         positions_checksum: 0,
         record_bytes: Some(index.record_bytes()),
+        folded_ms: None,
         first_commit: None,
     }
 }

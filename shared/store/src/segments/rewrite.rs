@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, future::try_join_all, stream};
+use spoor_datasets::Fold;
 use spoor_privacy::Erasure;
 
 use super::{
     format::{Cut, Kept, RewriteError, Source},
     new::NewSegment,
+    records,
     segment::Segment,
 };
 use crate::{Commit, Store};
@@ -22,6 +24,8 @@ pub struct Rewrite {
     pub keep_from_s: u32,
     /// What else is dropped. A source that holds none of it is left as it is.
     pub erasure: Option<Erasure>,
+    /// Retention for a dataset of state, in place of those two. Each source stays apart, so they need be no neighbours.
+    pub fold: Option<Fold>,
 }
 
 /// A rewrite whose sources have been read.
@@ -56,12 +60,17 @@ async fn read(store: &Store, segment: Arc<Segment>) -> Result<Source, RewriteErr
 
 impl Fetched {
     /// Has `commit` remove the sources, and add what is left of them, if anything is. An error leaves it unchanged.
-    pub fn add_to(self, commit: &mut Commit) -> Result<Option<NewSegment>, RewriteError> {
-        let Rewrite { sources, keep_from_s, erasure } = self.rewrite;
-        let Some(first) = sources.first() else { return Ok(None) };
+    pub fn add_to(self, commit: &mut Commit) -> Result<Vec<NewSegment>, RewriteError> {
+        let Rewrite { sources, keep_from_s, erasure, fold } = self.rewrite;
+        let Some(first) = sources.first() else { return Ok(Vec::new()) };
         let cut = Cut { keep_from_s, erasures: erasure.as_slice(), keeps: &|_| Kept::All };
-        let left = first.format().rewrite(&self.sources, &cut)?;
-        let new = left.map(|left| NewSegment::listed(commit, left, Some(first.rank())));
+        let left = match fold {
+            Some(fold) => records::fold(&self.sources, &fold)?,
+            None => vec![first.format().rewrite(&self.sources, &cut)?],
+        };
+        let listed =
+            |(left, source): (Option<_>, &Arc<Segment>)| Some(NewSegment::listed(commit, left?, Some(source.rank())));
+        let new = left.into_iter().zip(&sources).filter_map(listed).collect();
         commit.removed.extend(sources);
         Ok(new)
     }

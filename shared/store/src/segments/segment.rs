@@ -45,6 +45,9 @@ pub struct Segment {
     /// The memory that its records take once they are decoded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub record_bytes: Option<u64>,
+    /// In a dataset of state: before this time, retention has left in it only what still stood.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folded_ms: Option<i64>,
     /// If it replaces others, the commit that first stored the oldest of them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first_commit: Option<u64>,
@@ -68,6 +71,7 @@ impl Segment {
             positions_bytes: 0,
             positions_checksum: 0,
             record_bytes: None,
+            folded_ms: None,
             first_commit: None,
         }
     }
@@ -85,6 +89,11 @@ impl Segment {
     /// The commit that added it.
     pub fn written_for(&self) -> u64 {
         names::origin(&self.name).map_or(0, |(_, commit)| commit)
+    }
+
+    /// Whether it is of a dataset of state, whose records do not expire by their age alone.
+    pub fn holds_state(&self) -> bool {
+        self.dataset.is_some_and(|dataset| dataset.state().is_some())
     }
 
     /// What the segments that may be merged with it have in common.

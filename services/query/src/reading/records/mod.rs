@@ -1,12 +1,13 @@
 //! A dataset's records as one audience may see them. Only their envelopes are looked at, whatever the dataset.
 //!
 //! [`Reader::records`] opens a [`RecordView`], which gives [a page](RecordView::page) of them, [all of
-//! them](RecordView::fold), or [what the indexes tell](RecordView::first_times).
+//! them](RecordView::fold), [what the indexes tell](RecordView::first_times), or [their state](RecordView::story).
 
 mod outline;
 mod page;
 mod scan;
 mod sieve;
+mod state;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -100,7 +101,7 @@ impl Reader {
             view.objects.record_index(segment).await?;
         }
         let places = places.into_iter().map(|((instance, surface), parts)| PlaceParts { instance, surface, parts });
-        Ok(RecordView { sieve: Sieve::new(view.shown.clone()), places: places.collect(), view })
+        Ok(RecordView { sieve: Sieve::new(dataset, view.shown.clone()), places: places.collect(), view })
     }
 }
 
@@ -121,6 +122,10 @@ impl RecordView {
     pub fn with_withdrawn(mut self) -> Self {
         self.sieve.shown.withdrawn = Arc::default();
         self
+    }
+
+    pub fn dataset(&self) -> DatasetId {
+        self.sieve.dataset
     }
 
     /// What is known of the instances at the same moment. It has no paths.

@@ -54,7 +54,7 @@ impl RecordSurfaces {
                 for window in windows {
                     is_listed = is_listed || view.span(place, *window).await?.is_some();
                 }
-                if !is_listed {
+                if !is_listed || view.is_only_cleared(place).await? {
                     continue;
                 }
                 widen(&mut facts.surfaces, place, span);
@@ -125,6 +125,19 @@ impl RecordView {
             Some(Debut::new(entry.player.as_ref()?, entry.backfill, self.shown_time(part, entry, window)?.from_ms))
         };
         Ok(self.index(part).await?.iter().flat_map(|index| &index.entries).filter_map(first).collect())
+    }
+
+    /// Whether a dataset of state has never put anything there. A game clears all of its surfaces, used or not.
+    async fn is_only_cleared(&self, place: &PlaceParts) -> Result<bool, Problem> {
+        if self.dataset().state().is_none() {
+            return Ok(false);
+        }
+        for part in &place.parts {
+            if self.index(part).await?.is_some_and(|index| index.blocks.iter().any(|block| block.bounds.is_some())) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// From a place's first shown record to its last, as far as that lies `within` a time.

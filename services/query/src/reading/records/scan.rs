@@ -80,10 +80,18 @@ impl RecordView {
         Ok(self.scan(turn, Folding(state, add)).await?.0)
     }
 
-    pub(super) async fn scan<S: Sink>(&self, mut turn: Option<&mut Turn<'_>>, mut sink: S) -> Result<S, Problem> {
+    pub(super) async fn scan<S: Sink>(&self, turn: Option<&mut Turn<'_>>, sink: S) -> Result<S, Problem> {
+        self.scan_of(Vec::from_iter(&self.places), turn, sink).await
+    }
+
+    pub(super) async fn scan_of<S: Sink>(
+        &self,
+        mut places: Vec<&PlaceParts>,
+        mut turn: Option<&mut Turn<'_>>,
+        mut sink: S,
+    ) -> Result<S, Problem> {
         let wanted = |sink: &S| self.view.window().intersection(sink.window());
         // The earliest first, so that a page soon knows where it ends.
-        let mut places = Vec::from_iter(&self.places);
         places.sort_by_cached_key(|place| place.parts.iter().map(|part| part.window.from_ms).min());
         let (mut segments, mut records) = (0, 0);
         for group in places.chunks(CONCURRENT_READS) {

@@ -1,6 +1,6 @@
 //! Decides which blocks and records a question gets. Every record passes the privacy filter here.
 
-use spoor_datasets::{Area, Block, DatasetRecord, Entry, Index, drop_copies};
+use spoor_datasets::{Area, Block, DatasetId, DatasetRecord, Entry, Index, drop_copies};
 use spoor_model::{PlayerId, Window, wire::DecodeError};
 use spoor_privacy::Erasure;
 
@@ -8,14 +8,15 @@ use crate::reading::shown::Shown;
 
 #[derive(Clone)]
 pub struct Sieve {
+    pub dataset: DatasetId,
     pub shown: Shown,
     pub area: Option<Area>,
     pub named: Option<PlayerId>,
 }
 
 impl Sieve {
-    pub fn new(shown: Shown) -> Self {
-        Self { shown, area: None, named: None }
+    pub fn new(dataset: DatasetId, shown: Shown) -> Self {
+        Self { dataset, shown, area: None, named: None }
     }
 
     /// Whether an entry's records are of the filter's player, and of live play or a backfill that counts.
@@ -57,7 +58,7 @@ impl Sieve {
 
     /// What is shown of `window`, given one place's records in and round it, in order.
     pub fn finish(&self, mut records: Vec<DatasetRecord>, window: Window) -> Vec<DatasetRecord> {
-        drop_copies(&mut records);
+        drop_copies(self.dataset, &mut records);
         let mut shows = self.shown.privacy.shows();
         let is_in_time = |record: &DatasetRecord| {
             let moment = Window::at(record.time_ms);

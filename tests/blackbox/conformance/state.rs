@@ -1,0 +1,52 @@
+//! What a dataset of state has to stand besides.
+
+use serde_json::Value;
+use spoor_datasets::{DatasetId, Effect};
+
+use super::*;
+
+#[tokio::test]
+async fn retention_keeps_what_still_stands_and_takes_what_was_superseded_or_whose_world_is_over() {
+    let spoor = Serve::start(&[&QUICK[..], &["--retention", "30d"]].concat()).await;
+    let (api, now_ms) = (&spoor.api, now_ms());
+    let days_ago = |days: i64| now_ms - days * DAY_MS;
+    let beat =
+        |world, days| json!({"type": "heartbeat", "instanceId": "7", "worldId": world, "timeMs": days_ago(days)});
+    api.send(&[beat("over", 90), beat("running", 70)]).await;
+    let datasets = Vec::from_iter(DatasetId::all().filter_map(|dataset| Some((dataset, dataset.state()?))));
+    // They come in two commits, so that no one object tells what was superseded.
+    let newer = [(10, Effect::Remove("late")), (40, Effect::Remove("gone")), (41, Effect::Put("edited"))];
+    let older = [
+        (80, Effect::Put("of the other world")),
+        (65, Effect::Put("cleared")),
+        (60, Effect::Clear),
+        (53, Effect::Put("gone")),
+        (52, Effect::Put("edited")),
+        (51, Effect::Put("late")),
+        (50, Effect::Put("lasting")),
+    ];
+    for effects in [&older[..], &newer] {
+        let mut events = Vec::new();
+        for ((dataset, state), (days, effect)) in
+            datasets.iter().flat_map(|it| effects.iter().map(move |own| (it, own)))
+        {
+            let mut event = state.example_of(*effect);
+            (event["type"], event["timeMs"]) = (json!(dataset.event_type()), json!(days_ago(*days)));
+            (event["instanceId"], event["surface"]) = (json!("7"), json!("nauvis"));
+            events.push(event);
+        }
+        api.send(&events).await;
+        until("a commit", async || !spoor.objects("records").is_empty()).await;
+    }
+
+    let kept = [60, 51, 50, 41, 10].map(days_ago);
+    for (dataset, _) in datasets {
+        eventually(&format!("retention to thin {dataset:?}"), async || {
+            let text = Case::Records(dataset).shown(api, "7").await?.1;
+            let answer: Value = serde_json::from_str(&text).unwrap();
+            let records = answer[if dataset.has_own_route() { dataset.name() } else { "records" }].as_array().unwrap();
+            if records.iter().map(|record| record["timeMs"].as_i64().unwrap()).eq(kept) { Ok(()) } else { Err(text) }
+        })
+        .await;
+    }
+}
