@@ -20,6 +20,7 @@ mod events;
 mod export_gaps;
 mod exports;
 mod files;
+mod generations;
 mod history;
 mod import_export;
 mod import_map;

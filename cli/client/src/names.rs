@@ -48,7 +48,7 @@ pub async fn resolve_for_actions(history: &History, selection: &mut Selection) -
     Ok(())
 }
 
-/// Like [`player`], but any name in an action counts too. Actions open no session, so it may be on no list.
+/// Like [`player`], but any name in an action or a tag counts too. Those open no session, so it may be on no list.
 pub async fn check_name(history: &History, wanted: &PlayerId) -> Result<Result<()>> {
     let Err(unknown) = player(history, wanted).await? else { return Ok(Ok(())) };
     for role in ["player", "owner"] {
@@ -57,7 +57,9 @@ pub async fn check_name(history: &History, wanted: &PlayerId) -> Result<Result<(
             return Ok(Ok(()));
         }
     }
-    Ok(Err(unknown))
+    let query = [("player", wanted.to_string()), ("limit", "1".into())];
+    let page: serde_json::Value = history.page(spoor_api::tags::HISTORY_PATH, &query).await?;
+    Ok(if page["records"][0].is_object() { Ok(()) } else { Err(unknown) })
 }
 
 /// How closely a name must be spelt.

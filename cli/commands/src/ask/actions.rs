@@ -14,13 +14,14 @@ use spoor_client::{
     server::Server,
     units,
 };
-use spoor_model::PlayerId;
+use spoor_model::{InstanceId, PlayerId};
 
 use super::{
     gaps::Gaps,
     link::{LEAD_MS, Linked, View},
+    map_tag::Search,
     names,
-    place::{self, Place, tenths},
+    place::{self, Place, Target, tenths},
     report::HOUR_MS,
     table::table,
     wording,
@@ -29,9 +30,10 @@ use super::{
 #[derive(Debug, clap::Args)]
 #[command(after_help = "--to defaults to now, and --from to an hour before --to, or to the start of --world.")]
 pub struct Args {
-    /// Only actions that touch the circle round X,Y or a tag from the game's chat, in quotes: '[gps=812,-344,vulcanus]'
+    /// Only actions that touch the circle round X,Y, the name of a tag on the map, or a tag from the game's chat, in
+    /// quotes: '[gps=812,-344,vulcanus]'
     #[arg(allow_hyphen_values = true)]
-    place: Option<Place>,
+    place: Option<Target>,
     /// The circle's radius
     #[arg(long, value_name = "TILES", default_value = "32", value_parser = units::positive, allow_negative_numbers = true)]
     radius: f64,
@@ -69,8 +71,8 @@ fn area(text: &str) -> Result<[f64; 4], &'static str> {
 
 impl Args {
     /// The parameters besides those of the selection.
-    fn filters(&self) -> Vec<(&'static str, String)> {
-        let circle = self.place.iter().flat_map(|it| [("x", it.x), ("y", it.y), ("radius", self.radius)]);
+    fn filters(&self, place: Option<&Place>) -> Vec<(&'static str, String)> {
+        let circle = place.into_iter().flat_map(|it| [("x", it.x), ("y", it.y), ("radius", self.radius)]);
         let area = ["minX", "minY", "maxX", "maxY"].into_iter().zip(self.area.into_iter().flatten());
         let words = Vec::from_iter(self.action.iter().map(|word| word.trim().to_lowercase()));
         let others = [
@@ -91,8 +93,19 @@ pub async fn run(args: Args) -> Result<()> {
     selection.period = selection.period.or_last(HOUR_MS, spoor_runtime::now_ms());
     selection.period.checked_window()?;
     let instances = names::instances(&history).await?;
+    let (place, tag) = match &args.place {
+        Some(Target::Named(name)) => {
+            let Selection { instance, surface, period, .. } = &selection;
+            let (instance, surface) = (instance.as_ref().map(InstanceId::as_str), surface.as_ref());
+            let tag = Search { history: &history, instances: &instances, instance, surface, period }.take(name).await?;
+            (Some(Place::of(&tag, Vec::new())), Some(tag))
+        }
+        Some(Target::Spot(place)) => (Some(place.clone()), None),
+        None => (None, None),
+    };
+    selection.instance = tag.as_ref().map(|tag| tag.instance_id.clone()).or(selection.instance);
     // A tag has a platform's name in the game, which is on record with each title that it has had.
-    let tagged = args.place.as_ref().map(|place| place.surface_or(selection.surface.as_ref()));
+    let tagged = place.as_ref().map(|place| place.surface_or(selection.surface.as_ref()));
     let mut surfaces = tagged
         .iter()
         .flat_map(|surface| names::titled(&instances, selection.instance.as_ref(), surface))
@@ -109,7 +122,7 @@ pub async fn run(args: Args) -> Result<()> {
 
     let mut answer = Actions::default();
     for surface in surfaces {
-        let query = [Selection { surface, ..selection.clone() }.query(&[]), args.filters()].concat();
+        let query = [Selection { surface, ..selection.clone() }.query(&[]), args.filters(place.as_ref())].concat();
         let more: Actions = history.whole(PATH, &query).await?;
         answer.actions.extend(more.actions);
         answer.gaps.extend(more.gaps);
@@ -125,7 +138,7 @@ pub async fn run(args: Args) -> Result<()> {
     let actions = Vec::from_iter(actions.into_iter().map(linked));
 
     if args.json {
-        wording::json_with(&json!({"actions": actions, "gaps": gaps}), &coverage)?;
+        wording::json_with(&wording::with_tag(json!({"actions": actions, "gaps": gaps}), tag.as_ref()), &coverage)?;
     } else {
         let period = wording::period(&selection.period);
         if actions.is_empty() {

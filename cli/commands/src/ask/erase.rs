@@ -93,7 +93,7 @@ pub async fn run(mut args: Args, matches: &ArgMatches) -> Result<()> {
         bail!("{unknown:#}\nNothing was erased. --allow-unknown erases that name all the same");
     }
     let summary = format!(
-        "{words}{} at {}: {} of {}, {} of play{}{}{}.",
+        "{words}{} at {}: {} of {}, {} of play{}{}{}{}.",
         if args.period.is_all_time() { " for all time".to_owned() } else { wording::period(&args.period) },
         args.server.origin(),
         count(counts.sessions, "session"),
@@ -103,6 +103,11 @@ pub async fn run(mut args: Args, matches: &ArgMatches) -> Result<()> {
         match counts.mentions {
             0 => String::new(),
             mentions => format!(", their name in {} of others", count(mentions, "action")),
+        },
+        match counts.tags {
+            0 => String::new(),
+            tags if args.player.is_some() => format!(", their name in {} to tags", count(tags, "change")),
+            tags => format!(", {} to tags", count(tags, "change")),
         },
         if *chunks == 0 { String::new() } else { format!(", and {} of terrain", count(*chunks, "chunk")) },
     );

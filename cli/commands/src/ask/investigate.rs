@@ -55,7 +55,8 @@ pub async fn run(args: Args) -> Result<()> {
             "places": places, "x": x, "y": y, "radius": radius, "fromMs": period.from, "toMs": period.to,
             "assumed": assumed, "unread": unread,
         });
-        wording::json_with(&json!({"question": read, "players": players, "gaps": gaps, "link": link}), &coverage)?;
+        let answer = json!({"question": read, "players": players, "gaps": gaps, "link": link});
+        wording::json_with(&wording::with_tag(answer, question.tag.as_ref()), &coverage)?;
     } else {
         print_reading(&question);
         print_players(&question, &players, gaps.reservation(&coverage));

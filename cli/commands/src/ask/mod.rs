@@ -6,6 +6,7 @@ pub mod files;
 mod gaps;
 pub mod investigate;
 mod link;
+mod map_tag;
 pub mod near;
 mod place;
 pub mod privacy;

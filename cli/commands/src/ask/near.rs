@@ -64,7 +64,8 @@ pub async fn run(args: Args) -> Result<()> {
 
     let link = link(&places[0].0, &places[0].1, question.period.from);
     if args.json {
-        wording::json_with(&json!({"visits": visits, "gaps": gaps, "link": link}), &coverage)?;
+        let answer = json!({"visits": visits, "gaps": gaps, "link": link});
+        wording::json_with(&wording::with_tag(answer, question.tag.as_ref()), &coverage)?;
     } else {
         let asked = question.in_words();
         if visits.is_empty() {

@@ -1,12 +1,37 @@
-//! A place as a moderator is told of it: a `[gps=…]` tag, alone or in a line of chat, or `X,Y`.
+//! A place as a moderator is told of it: a `[gps=…]` tag, alone or in a line of chat, or `X,Y`, or the name of
+//! a tag on the map.
 
 use std::str::FromStr;
 
 use itertools::Itertools;
 use regex::Regex;
+use spoor_api::tags;
 use spoor_model::{MAX_COORDINATE, Surface};
 
-const EXPECTED: &str = "expected X,Y or a tag in quotes, such as 812,-344 or '[gps=812,-344,vulcanus]'";
+pub const EXPECTED: &str =
+    "expected X,Y, a tag from the chat or the name of one on the map: 812,-344, '[gps=812,-344,vulcanus]' or Mall";
+
+/// What a command takes as its place.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Target {
+    Spot(Place),
+    /// The name of a tag on the map, or a sentence with one. Only the server can tell where that is.
+    Named(String),
+}
+
+impl FromStr for Target {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut parts = text.split(',').map(|part| part.trim().parse::<f64>());
+        let is_pair = matches!((parts.next(), parts.next()), (Some(Ok(_)), Some(Ok(_))));
+        // A flag that is misspelled ends up here too, since a place may begin with a minus.
+        if is_pair || text.to_ascii_lowercase().contains("[gps=") || text.trim().is_empty() || text.starts_with("--") {
+            return text.parse().map(Self::Spot);
+        }
+        Ok(Self::Named(text.trim().into()))
+    }
+}
 
 /// A spot, on whichever instance.
 #[derive(Debug, Clone, PartialEq)]
@@ -24,6 +49,11 @@ pub struct Place {
 }
 
 impl Place {
+    /// Where a tag on the map is. A platform goes by its name in the game, which covers all the titles it has had.
+    pub fn of(found: &tags::Place, words: Vec<String>) -> Self {
+        Self { x: found.tag.x, y: found.tag.y, surface: found.surface.game_name().parse().ok(), tags: 0, words }
+    }
+
     /// Its own surface, or else the one that a flag gives, or else Nauvis.
     pub fn surface_or(&self, flag: Option<&Surface>) -> Surface {
         self.surface.as_ref().or(flag).cloned().unwrap_or_else(|| Surface::new("nauvis").expect("it is a valid name"))
@@ -91,6 +121,16 @@ mod tests {
             let surface = surface.map(|name| Surface::new(name).unwrap());
             let place: Place = text.parse().unwrap();
             assert_eq!((place.x, place.y, place.surface, place.tags), (-8.5, 344.0, surface, tags), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_bad_spot_is_refused_and_not_taken_for_a_name() {
+        for text in [" ", "9000000,0", "[GPS=1,2", "--radus"] {
+            assert!(text.parse::<Target>().is_err(), "{text}");
+        }
+        for text in ["Mall", "12", "2, left", "[item=rail] Depot"] {
+            assert_eq!(text.parse(), Ok(Target::Named(text.into())));
         }
     }
 

@@ -4,7 +4,8 @@ use anyhow::Result;
 use itertools::Itertools;
 use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
-use spoor_api::{coverage::Coverage, history::Instance};
+use serde_json::{Value, json};
+use spoor_api::{coverage::Coverage, history::Instance, tags};
 use spoor_client::{history::why_partial, names, output, selection::Period};
 
 use super::table::safe;
@@ -96,6 +97,12 @@ fn wrong_clock(name: &str, skew_ms: i64, is_corrected: bool) -> String {
 /// What begins a sentence that says "nobody", which a partial answer cannot vouch for.
 pub fn reservation(coverage: &Coverage) -> &'static str {
     if coverage.partial { "The answer is partial. In the rest: " } else { "" }
+}
+
+/// Adds the tag on the map that a place was taken from, if it was.
+pub fn with_tag(mut answer: Value, tag: Option<&tags::Place>) -> Value {
+    tag.into_iter().for_each(|tag| answer["tag"] = json!(tag));
+    answer
 }
 
 /// Prints the result of `--json` about history, with the API's `partial` and `lacks`.

@@ -9,6 +9,7 @@ use spoor_model::{EventType, GameTime, InstanceId, Kind, PlayerId, Tick};
 
 /// An action's `type`.
 pub const ACTION: &str = "action";
+pub const TAG: &str = "tag";
 
 /// Where Clusterio puts an event's fields.
 const WRAPPERS: [Field; 2] = [Field::PlayerData, Field::SessionData];
@@ -57,6 +58,8 @@ pub fn distance(a: [f64; 2], b: [f64; 2]) -> f64 {
 pub struct Facts {
     pub event_type: Option<EventType>,
     pub is_action: bool,
+    /// Whether it removes all tags, as a game does when it has loaded a save.
+    pub is_fresh_start: bool,
     pub camera: bool,
     /// `None` for the instance that the command supplies.
     pub instance: Option<InstanceId>,
@@ -89,7 +92,26 @@ impl Facts {
         let leg = (has_other_keys && json.contains("\"leg\"")).then(|| serde_json::from_str(json).ok()).flatten();
         let event_type = event.what.event_type();
         let is_action = matches!(&event.what, What::Record(record) if record.dataset.event_type() == ACTION);
-        Self { event_type, is_action, camera, instance, player, tick, coarse, time_ms, place, leg, has_other_keys }
+        let is_fresh_start = matches!(&event.what, What::Record(record) if record.clears());
+        Self {
+            event_type,
+            is_action,
+            is_fresh_start,
+            camera,
+            instance,
+            player,
+            tick,
+            coarse,
+            time_ms,
+            place,
+            leg,
+            has_other_keys,
+        }
+    }
+
+    /// Whether it may have been written after later ticks, as an action or a tag may.
+    pub fn may_lag(&self) -> bool {
+        self.event_type.is_none() && !self.is_fresh_start
     }
 
     pub fn is_position(&self) -> bool {

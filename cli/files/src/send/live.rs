@@ -78,7 +78,9 @@ pub async fn play(args: &Args, mut input: Rows, speed: f64, courier: &mut Courie
         for row in rows? {
             let Some(entry) = parcel.read(row) else { continue };
             let recorded_ms = timeline.date(&entry);
-            let has_clock = entry.time_ms().is_some() || entry.place().is_some() || entry.is_action();
+            let has_clock = entry.time_ms().is_some()
+                || entry.place().is_some()
+                || entry.facts.as_ref().is_ok_and(|it| it.may_lag());
             let due_ms = pace.due_ms(recorded_ms, has_clock, now_ms());
             if due_ms > now_ms() {
                 deliver(courier, &mut producer, &std::mem::take(&mut parcel), &stop).await?;

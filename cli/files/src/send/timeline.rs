@@ -172,12 +172,14 @@ impl Timeline {
         }
         let instance = self.instances.entry(id.clone()).or_default();
         let latest_ms = instance.latest_ms.unwrap_or(self.current_ms);
-        if let Some(tick) = event.tick.filter(|_| event.is_action) {
+        if let Some(tick) = event.tick.filter(|_| event.may_lag()) {
+            // A tag still shows how far the game had come, so that a fresh start from before it is a reload.
+            instance.highest = instance.highest.max(Some(tick).filter(|_| !event.is_action));
             // An action is written after its tick, so one that falls back tells no reload.
             instance.anchor.get_or_insert(Anchor { tick, time_ms: event.time_ms.unwrap_or(latest_ms) });
         } else if let Some(tick) = event.tick {
-            // Heartbeats are in order in any file.
-            let is_in_order = self.in_order || event.event_type == Some(EventType::Heartbeat);
+            // Heartbeats and fresh starts are in order in any file.
+            let is_in_order = self.in_order || event.is_fresh_start || event.event_type == Some(EventType::Heartbeat);
             instance.observe(tick, is_in_order, latest_ms);
         }
         let time_ms = match &event.player {
@@ -191,7 +193,7 @@ impl Timeline {
             self.span_ms = self.span_ms.max(time_ms - self.start_ms);
         }
         let time_ms = self.moved(id, self.fitted(time_ms));
-        if let Some(tick) = event.tick.filter(|_| !event.is_action && self.earlier.is_some()) {
+        if let Some(tick) = event.tick.filter(|_| !event.may_lag() && self.earlier.is_some()) {
             self.anchors.0.insert(id.clone(), Anchor { tick, time_ms });
         }
         time_ms
@@ -199,7 +201,7 @@ impl Timeline {
 
     /// The time of an action that has just been written, unless the game was paused, slow or reloaded meanwhile.
     fn by_earlier_rows(&self, instance: &InstanceId, event: &Facts) -> Option<i64> {
-        let (anchors, written_ms) = self.earlier.as_ref().filter(|_| event.is_action && event.time_ms.is_none())?;
+        let (anchors, written_ms) = self.earlier.as_ref().filter(|_| event.may_lag() && event.time_ms.is_none())?;
         let anchor = anchors.0.get(instance)?;
         let time_ms = anchor.time_ms + event.tick?.millis_since(anchor.tick);
         (written_ms - GATHERING_MS..=*written_ms).contains(&time_ms).then_some(time_ms)

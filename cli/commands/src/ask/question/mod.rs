@@ -4,7 +4,10 @@ use anyhow::{Result, bail, ensure};
 use clap::builder::BoolishValueParser;
 use itertools::Itertools;
 use jiff::tz::TimeZone;
-use spoor_api::history::{ErasedPlace, Instance, Instances};
+use spoor_api::{
+    history::{ErasedPlace, Instance, Instances},
+    tags,
+};
 use spoor_client::{
     history::History,
     output::{self, safe},
@@ -15,8 +18,9 @@ use spoor_client::{
 use spoor_model::{InstanceId, Surface, Window, spelling};
 
 use super::{
+    map_tag::Search,
     names::{self, Spelling},
-    place::{self, Place},
+    place::{self, Place, Target},
     report::{HOUR_MS, Mention, Report},
     wording,
 };
@@ -27,13 +31,14 @@ use super::{
     defaults to now, and --from to an hour before --to, or to the start of --world."
 )]
 pub struct Args {
-    /// X,Y, a tag from the game's chat, or a report with a tag, in quotes: '[gps=812,-344] on Server 12, last 3 hours'
+    /// X,Y, a tag from the game's chat, the name of a tag on the map, or a report with either, in quotes:
+    /// '[gps=812,-344] on Server 12, last 3 hours'
     #[arg(allow_hyphen_values = true)]
-    report: Place,
+    report: Target,
     /// Only the game server with this id or display name
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     instance: Option<String>,
-    /// The surface, if the place names none [default: nauvis]
+    /// The surface, if the place names none [default: nauvis, or any for a tag on the map]
     #[arg(long, value_name = "NAME")]
     surface: Option<Surface>,
     /// How close counts as near
@@ -64,6 +69,8 @@ pub struct Question {
     pub assumed: Vec<&'static str>,
     /// Words of the report that look like a time, and were not understood.
     pub unread: Vec<String>,
+    /// The tag on the map that the place was taken from.
+    pub tag: Option<tags::Place>,
     remarks: Vec<String>,
 }
 
@@ -71,24 +78,41 @@ impl Question {
     /// Reads it against the servers on record, and remarks on what was passed over.
     pub async fn of(args: &Args, history: &History) -> Result<Self> {
         args.period.checked_window()?;
-        let erasures = [("erased", true.to_string()), ("surface", args.surface().to_string())];
+        let (instances, now_ms, zone) = (names::instances(history).await?, spoor_runtime::now_ms(), TimeZone::system());
+        let (place, tag) = match &args.report {
+            Target::Spot(place) => (place.clone(), None),
+            Target::Named(text) => {
+                let (tag, words) = args.tag(text, history, &instances, now_ms, &zone).await?;
+                (Place::of(&tag, words), Some(tag))
+            }
+        };
+        let erasures = [("erased", true.to_string()), ("surface", place.surface_or(args.surface.as_ref()).to_string())];
         let Instances { erased, .. } = history.whole("/v1/instances", &erasures).await?;
-        let instances = names::instances(history).await?;
-        let question = Self::read(args, instances, &erased, spoor_runtime::now_ms(), &TimeZone::system())?;
+        let question = Self::read(args, (&place, tag), instances, &erased, now_ms, &zone)?;
         question.remarks.iter().for_each(output::note);
         Ok(question)
     }
 
-    fn read(args: &Args, all: Vec<Instance>, erased: &[ErasedPlace], now_ms: i64, zone: &TimeZone) -> Result<Self> {
-        let Args { report: Place { x, y, surface, tags, words }, radius, .. } = args;
+    fn read(
+        args: &Args,
+        (place, tag): (&Place, Option<tags::Place>),
+        all: Vec<Instance>,
+        erased: &[ErasedPlace],
+        now_ms: i64,
+        zone: &TimeZone,
+    ) -> Result<Self> {
+        let Place { x, y, surface, tags, words } = place;
         let report = Report::read(words, &all, now_ms, zone);
-        let wanted = args.instance.clone().map_or_else(|| named_server(&report.servers, &all), |it| Ok(Some(it)))?;
+        let wanted = match &tag {
+            Some(tag) => Some(format!("id:{}", tag.instance_id)),
+            None => args.server_in(&report, &all)?,
+        };
         let (time, unread) = if args.period.is_all_time() { (report.time, report.unread) } else { (None, Vec::new()) };
         let period = period(&args.period, time, now_ms)?;
         let window = period.checked_window()?;
         let servers = searched(all, erased, wanted.as_deref(), window, &period)?;
         ensure!(!servers.is_empty(), "no instance has reported yet");
-        let (places, mut unknown_surface) = places(&servers, erased, &args.surface());
+        let (places, mut unknown_surface) = places(&servers, erased, &place.surface_or(args.surface.as_ref()));
 
         let mut remarks = Vec::new();
         let is_erased = |it: &Instance| {
@@ -112,7 +136,8 @@ impl Question {
             ("period", time.is_none() && args.period.is_all_time()),
         ];
         let assumed = left_out.into_iter().filter_map(|(part, is_left_out)| is_left_out.then_some(part)).collect();
-        Ok(Self { x: *x, y: *y, radius: *radius, period, servers, places, unknown_surface, assumed, unread, remarks })
+        let (x, y, radius) = (*x, *y, args.radius);
+        Ok(Self { x, y, radius, period, servers, places, unknown_surface, assumed, unread, tag, remarks })
     }
 
     /// The parameters that ask it about one place.
@@ -128,7 +153,8 @@ impl Question {
             all @ [_, _, ..] if self.assumed.contains(&"server") => format!("any of {} servers", all.len()),
             named => wording::servers(named),
         };
-        let tag = safe(&place::tag(self.x, self.y, &self.places[0].1));
+        let named = self.tag.as_ref().map(|it| format!("the tag \"{}\" at ", it.tag.label)).unwrap_or_default();
+        let tag = safe(&(named + &place::tag(self.x, self.y, &self.places[0].1)));
         format!("within {} tiles of {tag} on {servers}{}", self.radius, wording::period(&self.period))
     }
 
@@ -139,8 +165,31 @@ impl Question {
 }
 
 impl Args {
-    fn surface(&self) -> Surface {
-        self.report.surface_or(self.surface.as_ref())
+    fn server_in(&self, report: &Report, all: &[Instance]) -> Result<Option<String>> {
+        self.instance.clone().map_or_else(|| named_server(&report.servers, all), |it| Ok(Some(it)))
+    }
+
+    /// The tag on the map that a text names, and the words that are left to be read as a report.
+    async fn tag(
+        &self,
+        text: &str,
+        history: &History,
+        instances: &[Instance],
+        now_ms: i64,
+        zone: &TimeZone,
+    ) -> Result<(tags::Place, Vec<String>)> {
+        let (words, flags) = (vec![text.to_owned()], self.period.or_last(HOUR_MS, now_ms));
+        let report = Report::read(&words, instances, now_ms, zone);
+        let (instance, surface) = (self.instance.as_deref(), self.surface.as_ref());
+        let search = Search { history, instances, instance, surface, period: &flags };
+        // A tag may well be called "Server 12" or "Monday".
+        if report.rest.is_empty() || search.knows(text).await? {
+            return Ok((search.take(text).await?, Vec::new()));
+        }
+        let instance = self.server_in(&report, instances)?;
+        let period = period(&self.period, report.time.filter(|_| self.period.is_all_time()), now_ms)?;
+        let search = Search { instance: instance.as_deref(), period: &period, ..search };
+        Ok((search.take(&report.rest).await?, words))
     }
 }
 

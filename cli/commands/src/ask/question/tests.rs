@@ -26,16 +26,18 @@ fn millis(time: &Value) -> i64 {
 }
 
 /// Reads a command line in the setting of a case.
-fn read(table: &Value, case: &Value, line: &[&str]) -> (Args, Result<Question>) {
+fn read(table: &Value, case: &Value, line: &[&str]) -> (Place, Result<Question>) {
     let matches = Args::augment_args(Command::new("spoor").no_binary_name(true)).try_get_matches_from(line).unwrap();
     let (args, zone) = (Args::from_arg_matches(&matches).unwrap(), TimeZone::get(case["zone"].as_str().unwrap()));
-    let question = Question::read(&args, cluster(table, case), &[], millis(&case["now"]), &zone.unwrap());
-    (args, question)
+    let Target::Spot(place) = args.report.clone() else { panic!("{line:?} has no spot") };
+    let question =
+        Question::read(&args, (&place, None), cluster(table, case), &[], millis(&case["now"]), &zone.unwrap());
+    (place, question)
 }
 
 /// In the table's terms.
 fn outcome(table: &Value, case: &Value) -> Value {
-    let (args, question) = read(table, case, &[case["text"].as_str().unwrap()]);
+    let (place, question) = read(table, case, &[case["text"].as_str().unwrap()]);
     let question = match question.map_err(|error| error.to_string()) {
         Ok(question) if question.unknown_surface.is_some() => return json!({"question": "unknownSurface"}),
         Ok(question) => question,
@@ -60,7 +62,7 @@ fn outcome(table: &Value, case: &Value) -> Value {
         "to": spelled(period.to.unwrap_or(millis(&case["now"]))),
         "assumed": assumed,
         "unread": unread,
-        "tags": args.report.tags,
+        "tags": place.tags,
     })
 }
 

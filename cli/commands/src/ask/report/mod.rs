@@ -26,6 +26,8 @@ pub struct Report {
     pub time: Option<Window>,
     /// Words that look like a time, and were not understood.
     pub unread: Vec<String>,
+    /// Its words without the server and the time.
+    pub rest: String,
 }
 
 impl Report {
@@ -38,6 +40,7 @@ impl Report {
         if servers.iter().any(|mention| mention.is_sure) {
             servers.retain(|mention| mention.is_sure);
         }
-        Self { servers, time, unread }
+        let rest = servers.iter().fold(rest, |rest, mention| rest.replacen(&mention.words, OMITTED, 1));
+        Self { servers, time, unread, rest: rest.replace(char::is_control, " ").trim().into() }
     }
 }

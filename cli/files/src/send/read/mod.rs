@@ -15,6 +15,7 @@ mod object;
 mod player;
 mod problem;
 mod respell;
+mod tag;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -36,7 +37,7 @@ pub use self::{
     problem::Problem,
     text::RowStart,
 };
-use super::candidate::{ACTION, Candidate};
+use super::candidate::{ACTION, Candidate, TAG};
 
 /// How far a row may lie from the one before it, and still be taken to go on from it.
 const ONWARD_MS: Range<i64> = -120_000..1_800_000;
@@ -228,6 +229,10 @@ fn entry(
         }
         Found::Object(json, None) if object::is_untyped_action(json) => {
             respeller.set_text(field::Field::Type, "type", ACTION)?;
+            object::read(json, respeller)?;
+        }
+        Found::Object(json, None) if object::is_untyped_tag(json) => {
+            respeller.set_text(field::Field::Type, "type", TAG)?;
             object::read(json, respeller)?;
         }
         Found::Object(json, None) => {

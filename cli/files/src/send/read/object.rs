@@ -16,6 +16,7 @@ use super::{
     player,
     problem::Problem,
     respell::Respeller,
+    tag,
 };
 
 /// The keys of objects whose members count as the event's own.
@@ -61,6 +62,14 @@ pub fn is_untyped_action(json: &str) -> bool {
     given.retain(|(_, value)| !matches!(value.get(), "null" | "\"\""));
     let keys = || given.iter().map(|(key, _)| key.as_str());
     action::is_implied_by(keys()) && !keys().any(|key| Field::named(key) == Some(Field::Type))
+}
+
+/// Whether `json` has a tag's keys and no `type`, as a row of `/v1/places` does.
+pub fn is_untyped_tag(json: &str) -> bool {
+    let mut given = if json.contains("\"tagId\"") { members(json).unwrap_or_default() } else { Vec::new() };
+    given.retain(|(_, value)| value.get() != "null");
+    let keys = || given.iter().map(|(key, _)| key.as_str());
+    tag::is_implied_by(keys()) && !keys().any(|key| Field::named(key) == Some(Field::Type))
 }
 
 /// The keys of an object, with their values as text. Those of an object within it read as `outer.inner`.

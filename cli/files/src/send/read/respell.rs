@@ -17,7 +17,7 @@ use super::{
     number, player,
     problem::Problem,
 };
-use crate::send::candidate::ACTION;
+use crate::send::candidate::{ACTION, TAG};
 
 const KINDS: [&str; 2] = ["player", "camera"];
 /// Half a year of play, in ticks.
@@ -72,7 +72,22 @@ impl<'a> Respeller<'a> {
         if self.is_of_type(ACTION) {
             self.set_action_cells(cells)?;
         }
+        if self.is_of_type(TAG) {
+            self.set_tag_cells(cells);
+        }
         Ok(())
+    }
+
+    fn set_tag_cells(&mut self, cells: &[Cell]) {
+        for Cell { name, text, .. } in cells.iter().filter(|cell| cell.field.is_none()) {
+            let Some(key) = super::tag::column_named(name) else { continue };
+            let value = match (key, &*text.to_ascii_lowercase()) {
+                ("removed" | "all", "true" | "1" | "yes") => true.into(),
+                ("removed" | "all", "false" | "0" | "no") => false.into(),
+                _ => Value::from(*text),
+            };
+            self.keep(key, &value.to_string());
+        }
     }
 
     fn set_action_cells(&mut self, cells: &[Cell]) -> Result<(), Problem> {
@@ -211,8 +226,9 @@ impl<'a> Respeller<'a> {
             (Field::Surface, options.surface.as_ref().map(|it| it.as_str()), EventType::Chunk),
         ]
         .map(|(field, name, other_type)| {
-            let is_needed =
-                [Some(EventType::Position), Some(other_type)].contains(&event_type) || self.is_of_type(ACTION);
+            let is_needed = [Some(EventType::Position), Some(other_type)].contains(&event_type)
+                || self.is_of_type(ACTION)
+                || field == Field::Surface && self.is_of_type(TAG);
             name.filter(|_| is_needed && value(field).is_none()).map(|name| (field, name.into()))
         });
         self.fields.extend(supplied.into_iter().flatten());
@@ -337,7 +353,7 @@ fn ticks(ms: f64) -> Value {
 /// The API's spelling of a type or a kind. An unknown one is left for the server to explain.
 fn keyword(text: &str) -> &str {
     let letters = || text.chars().filter(|letter| letter.is_alphanumeric()).map(|letter| letter.to_ascii_lowercase());
-    let mut words = EventType::ALL.into_iter().map(EventType::name).chain([ACTION]).chain(KINDS);
+    let mut words = EventType::ALL.into_iter().map(EventType::name).chain([ACTION, TAG]).chain(KINDS);
     words.find(|word| letters().eq(word.chars().map(|it| it.to_ascii_lowercase()))).unwrap_or(text)
 }
 

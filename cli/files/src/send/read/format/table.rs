@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use spoor_model::EventType;
 
 use super::found::{Cell, Emit, Found, is_comment};
-use crate::send::candidate::ACTION;
 use crate::send::read::{
     action,
     column::Column,
@@ -19,6 +18,10 @@ use crate::send::read::{
     player,
     problem::Problem,
     text::Text,
+};
+use crate::send::{
+    candidate::{ACTION, TAG},
+    read::tag,
 };
 
 pub const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
@@ -66,11 +69,17 @@ impl Header {
         }
     }
 
+    /// Whether some rows may be tags.
+    fn has_tags(&self) -> bool {
+        tag::is_implied_by(self.columns.iter().filter(|(_, field)| field.is_none()).map(|(name, _)| name.as_str()))
+    }
+
     /// Names the columns that no field takes, so that a misspelled one is noticed.
     pub fn remark(&self) -> Option<Found<'static>> {
         let ignored = self.columns.iter().filter(|(name, field)| field.is_none() && !name.is_empty());
         let ignored = ignored.filter(|(name, _)| !self.has_chunks() || layer_named(name).is_none());
         let ignored = ignored.filter(|(name, _)| !self.has_actions() || action::column_named(name).is_none());
+        let ignored = ignored.filter(|(name, _)| !self.has_tags() || tag::column_named(name).is_none());
         let has_legs = self.columns.iter().filter(|(name, _)| leg_key(name).is_some()).count() == 2;
         let ignored = ignored.filter(|(name, _)| !(has_legs && leg_key(name).is_some()));
         let ignored = ignored.filter(|(name, _)| !(self.has(Field::Player) && player::is_name_column(name)));
@@ -81,7 +90,7 @@ impl Header {
 
     fn record<'a>(&'a self, row: &'a StringRecord, options: &Options) -> Result<Found<'a>, Problem> {
         let is_there = |column: &Column| self.columns.iter().any(|(name, _)| column.is_named(name));
-        if !(self.has(Field::Player) || options.player.is_some() || self.has_chunks())
+        if !(self.has(Field::Player) || options.player.is_some() || self.has_chunks() || self.has_tags())
             || !(self.has(Field::Surface) || options.surface.is_some())
             || !options.columns.iter().all(|column| column.header.is_empty() || is_there(column))
         {
@@ -103,6 +112,11 @@ impl Header {
         let names_action = |cell: &Cell| cell.field.is_none() && action::column_named(cell.name) == Some("action");
         if !self.has(Field::Type) && self.has_actions() && cells.iter().any(names_action) {
             cells.push(Cell { name: Field::Type.key(), field: Some(Field::Type), text: ACTION });
+        } else if !self.has(Field::Type)
+            && cells.iter().any(|cell| cell.field.is_none() && tag::column_named(cell.name) == Some("tagId"))
+            && self.has_tags()
+        {
+            cells.push(Cell { name: Field::Type.key(), field: Some(Field::Type), text: TAG });
         }
         // Semicolons come from places where `1.234` may be over a thousand.
         Ok(Found::Cells { cells, point_is_usual: self.separator != b';' })
