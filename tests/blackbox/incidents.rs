@@ -1,6 +1,7 @@
 //! `/v1/actions` and `/v1/incident`, and what the heatmap, the activity and a journey tell of actions.
 
 mod brute_force;
+mod journey;
 
 use serde_json::{Value, json};
 use spoor_tests::{Answer, Api, Serve, eventually, until};

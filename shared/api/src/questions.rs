@@ -180,8 +180,8 @@ pub struct JourneySession {
     pub end_reason: Option<EndReason>,
     /// Tiles travelled in the window, without jumps.
     pub distance: f64,
-    /// How many things they removed on its surface during it, in the window. A camera's are those from remote view.
-    /// Only in a journey, and only for a caller who may see actions.
+    /// How many things they removed on its surface during it, in the window. Those from remote view count for
+    /// a camera's session if the journey has one. Only in a journey, and only for a caller who may see actions.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub removed: Option<u64>,
     /// Likewise, how many they built.

@@ -107,12 +107,12 @@ pub async fn journey(caller: Caller, mut params: Params) -> Result<Response, Pro
         let view = reader.view(filter.clone(), Detail::Track).await?;
         let stays = Stays::new(view.window(), first, limit);
         let (stays, view, reservation) = scan::run(view, &mut turn, stays).await?;
-        let mut journey = stays.journey(view.coverage());
+        let (mut journey, other_pages) = stays.journey(view.coverage());
         if grant.sees_actions() && !journey.sessions.is_empty() {
-            let deeds = Deeds::new(journey.sessions);
+            let deeds = Deeds::new(journey.sessions, other_pages);
             let window = filter.window.intersection(deeds.window()).unwrap_or(Window::NEVER);
             let actions = ActionFilter::default().view(reader, Filter { window, ..filter }).await?;
-            journey.sessions = actions.add_up(&mut turn, deeds).await?.sessions;
+            journey.sessions = actions.add_up(&mut turn, deeds).await?.into_page();
             journey.coverage.absorb(actions.records.coverage());
         }
         compute(move || delivery::holding_whole(Json(journey).into_response(), reservation)).await

@@ -21,7 +21,8 @@ pub struct Stays {
     first: Cursor,
     limit: usize,
     stays: BTreeMap<Cursor, Stay>,
-    next: Option<Cursor>,
+    /// Those on the pages before this one, and on those after it.
+    other_pages: [BTreeMap<Cursor, Stay>; 2],
 }
 
 struct Stay {
@@ -35,7 +36,7 @@ struct Stay {
 
 impl Stays {
     pub fn new(window: Window, first: Cursor, limit: usize) -> Self {
-        Self { window, first, limit, stays: BTreeMap::new(), next: None }
+        Self { window, first, limit, stays: BTreeMap::new(), other_pages: Default::default() }
     }
 
     pub fn page(self, coverage: Coverage) -> Sessions {
@@ -44,13 +45,15 @@ impl Stays {
             let session = JourneySession { distance: to_hundredths(session.distance), ..session };
             Some(SessionTotals { player_id: player, session, first_seen_ms, last_seen_ms, played_ms })
         };
-        let next = self.next.map(|next| next.to_string());
+        let next = self.other_pages[1].keys().next().map(ToString::to_string);
         Sessions { sessions: self.stays.into_values().filter_map(totals).collect(), coverage, next }
     }
 
-    pub fn journey(self, coverage: Coverage) -> Journey {
+    /// The page, and the sessions before it and after it.
+    pub fn journey(self, coverage: Coverage) -> (Journey, [Vec<JourneySession>; 2]) {
+        let others = self.other_pages.each_ref().map(|stays| stays.values().map(|it| it.session.clone()).collect());
         let Sessions { sessions, coverage, next } = self.page(coverage);
-        Journey { sessions: sessions.into_iter().map(|totals| totals.session).collect(), coverage, next }
+        (Journey { sessions: sessions.into_iter().map(|totals| totals.session).collect(), coverage, next }, others)
     }
 }
 
@@ -58,11 +61,7 @@ impl Question for Stays {
     const NEEDS_ENDS: bool = true;
 
     fn note(&mut self, &Listed { entry, place, block, .. }: &Listed<'_>) {
-        let cursor = Cursor::of(&entry.session);
-        if cursor < self.first {
-            return;
-        }
-        let stay = self.stays.entry(cursor).or_insert_with(|| {
+        let stay = self.stays.entry(Cursor::of(&entry.session)).or_insert_with(|| {
             let session = JourneySession {
                 session_id: entry.session.id,
                 instance_id: place.instance.clone(),
@@ -92,16 +91,16 @@ impl Question for Stays {
 
     fn wanted(&mut self) -> Vec<BlockId> {
         self.stays.retain(|_, stay| stay.seen.is_some());
-        self.next = self.stays.keys().nth(self.limit).copied();
-        if let Some(next) = &self.next {
-            self.stays.split_off(next);
-        }
+        let mut page = self.stays.split_off(&self.first);
+        let next = page.keys().nth(self.limit).copied();
+        let after = next.map(|next| page.split_off(&next)).unwrap_or_default();
+        self.other_pages = [std::mem::replace(&mut self.stays, page), after];
         self.stays.values().flat_map(|stay| &stay.cut).copied().collect()
     }
 
-    /// Each session is held twice, and written once.
+    /// Each session is held twice, and one of this page is written too.
     fn memory_bytes(&self, _: usize) -> usize {
-        self.stays.len() * 800
+        self.stays.len() * 800 + self.other_pages.iter().map(BTreeMap::len).sum::<usize>() * 400
     }
 
     fn add(&mut self, _: Place<'_>, piece: &Piece) -> Result<(), Overflow> {
