@@ -47,6 +47,8 @@ pub struct Producer {
     endpoint: Url,
     /// Whether the events that are delivered next may be older than they are dated.
     pub estimated: bool,
+    /// Whether the requests ask for [`Answer::generations`].
+    asks_generations: bool,
     id: String,
     /// The events answered so far. A request's sequence number is that of its last event, which leaves a number
     /// free for each part of a batch that has to be split.
@@ -72,6 +74,7 @@ impl Producer {
             server: server.clone(),
             endpoint,
             estimated: false,
+            asks_generations: false,
             id,
             sequence: 0,
             patience: Duration::MAX,
@@ -142,6 +145,14 @@ impl Producer {
         answer.with_context(|| format!("{url} refuses a request of {bytes} bytes; let its proxy pass 8 MiB"))
     }
 
+    /// The generation of the instance that was given as a parameter, if the server tells it.
+    pub async fn generation(&mut self) -> Result<Option<String>> {
+        self.asks_generations = true;
+        let answer = self.request(None, Bytes::new()).await;
+        self.asks_generations = false;
+        Ok(answer?.and_then(|answer| answer.generations.into_values().next()))
+    }
+
     /// Repeats one request until it is answered. `None` means that it is too large.
     async fn request(&mut self, sequence: Option<u64>, body: Bytes) -> Result<Option<Answer>> {
         let (began, url) = (Instant::now(), self.server.origin());
@@ -183,6 +194,9 @@ impl Producer {
             .header(header::CONTENT_TYPE, "application/x-ndjson");
         if let Some(sequence) = sequence {
             request = request.header(events::PRODUCER_HEADER, &self.id).header(events::SEQUENCE_HEADER, sequence);
+        }
+        if self.asks_generations {
+            request = request.header(events::GENERATIONS_HEADER, "true");
         }
         if self.tells_clock {
             request = request.header(events::CLOCK_HEADER, now_ms());

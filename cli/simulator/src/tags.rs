@@ -36,6 +36,7 @@ pub fn events(instance: &Instance, incident_ms: i64) -> Vec<Posted> {
             player_id: Some(player.to_owned()),
             removed: shown.is_none().then_some(true),
             all: None,
+            existing: None,
             tick: Some(tick_at(time_ms)),
             time_ms: Some(time_ms),
         })

@@ -10,7 +10,7 @@ use spoor_runtime::{Check, Runtime};
 use spoor_store::{Log, Store, StoreError};
 use tokio::{sync::watch, time::Instant};
 
-use crate::{config::Config, instruments::GAUGES, terrain::round::Reported};
+use crate::{config::Config, instruments::GAUGES, losses::Losses, terrain::round::Reported};
 
 pub struct Context {
     pub partition: Partition,
@@ -28,6 +28,7 @@ pub struct Context {
     pub runtime: Runtime,
     /// The owner keeps it fresh while a round of terrain is waiting for it.
     pub reported: watch::Sender<Reported>,
+    pub losses: Losses,
 }
 
 impl Context {
@@ -35,6 +36,7 @@ impl Context {
         let context = Self {
             partition,
             config,
+            losses: Losses::new(partition, bus.clone(), deployment.clone()),
             bus,
             store: deployment.store(),
             deployment,

@@ -154,6 +154,7 @@ impl Driver<'_> {
     async fn tick(&mut self) -> io::Result<()> {
         let stream = if self.owner.wants_measurement(now_ms()) { measure_stream(self.context).await } else { None };
         self.handle(Input::Tick(stream))?;
+        self.context.losses.note_events(self.owner.state().catalog());
         instruments::count_tally(&self.owner.take_tally());
         instruments::show(&self.owner, now_ms(), |name| self.context.gauge(name));
         if self.context.reported.receiver_count() > 0 && !self.owner.state().replaying() {

@@ -10,6 +10,7 @@ mod context;
 mod coordinator;
 mod driver;
 mod instruments;
+mod losses;
 mod owner;
 mod shares;
 #[cfg(test)]

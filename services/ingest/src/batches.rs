@@ -135,7 +135,7 @@ fn write(writer: &mut BatchWriter, instance: &str, event: Checked<'_>, is_marked
             writer.heartbeat(index, &heartbeat);
         }
         What::Record(record) => {
-            let Recorded { dataset, surface, player, other, location, payload } = *record;
+            let Recorded { dataset, surface, player, other, location, payload, .. } = *record;
             let mut record = DatasetRecord {
                 time_ms,
                 tick: if let GameTime::Tick(tick) = game_time { Some(tick) } else { None },

@@ -11,6 +11,7 @@ mod clocks;
 mod config;
 mod crowding;
 mod encoding;
+mod generations;
 mod meters;
 mod publisher;
 mod request;

@@ -1,6 +1,7 @@
 //! `POST /v1/events`: receive, build batches, publish, and only then answer.
 
 use std::{
+    collections::BTreeMap,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -11,7 +12,7 @@ use axum::{
     http::StatusCode,
 };
 use futures_util::future::try_join_all;
-use spoor_api::events::Answer;
+use spoor_api::events::{Answer, GENERATIONS_HEADER};
 use spoor_bus::{Bus, BusError, InstanceNames};
 use spoor_events::Cause;
 use spoor_model::InstanceId;
@@ -24,6 +25,7 @@ use crate::{
     body,
     budget::{Budget, Share},
     clocks::Clocks,
+    generations,
     meters::Meters,
     publisher::Publisher,
     request::Head,
@@ -58,6 +60,10 @@ pub(crate) async fn post_events(
     let head = Head { allowed: grant.instances().map(<[_]>::to_vec), ..Head::read(&request, began_ms, now_ms())? };
     ingest.bus.check_connected().map_err(|error| ingest.unavailable(&error))?;
 
+    // From before the events are published, so that a generation never counts an erasure that came after them.
+    let is_asked = request.headers.get(GENERATIONS_HEADER).is_some_and(|value| value == "true");
+    let asked = if is_asked { Some((head.instance.clone(), ingest.directives().await?)) } else { None };
+
     let (batches, mut share) = ingest.build_by_ids(body, share, head, &grant).await?;
     share.grow_to(batches.bytes())?;
     let Batches { parts, terrain, instances, accepted, untracked, rejections } = batches;
@@ -77,7 +83,12 @@ pub(crate) async fn post_events(
 
     ingest.meters.answered(accepted, untracked, &rejections);
     let erased = rejections.count(Cause::Erased);
-    let answer = Answer { accepted, erased, more_rejected: rejections.unlisted(), rejected: rejections.listed };
+    let generations = match asked {
+        Some((given, directives)) => ingest.generations(given, &instances, &directives, &grant).await,
+        None => BTreeMap::new(),
+    };
+    let (more_rejected, rejected) = (rejections.unlisted(), rejections.listed);
+    let answer = Answer { accepted, erased, more_rejected, rejected, generations };
     let none_was_good = accepted + erased == 0 && !answer.rejected.is_empty();
     Ok((if none_was_good { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK }, Json(answer)))
 }
@@ -127,6 +138,20 @@ impl Ingest {
         }
         drop(batches);
         self.build(body, share, head).await
+    }
+
+    /// Those of the events' `instances`, and of the one `given` as a parameter, for which a body may be empty.
+    async fn generations(
+        &self,
+        given: Option<InstanceId>,
+        instances: &[InstanceId],
+        directives: &Directives,
+        grant: &Grant,
+    ) -> BTreeMap<String, String> {
+        let id = if let Some(given) = &given { self.id_for(given, grant).await.ok() } else { None };
+        let id = id.filter(|id| check_instances(grant, std::slice::from_ref(id)).is_ok());
+        let named = instances.iter().map(|id| (id, id)).chain(given.as_ref().zip(id.as_ref())).collect();
+        generations::of(named, directives, &self.bus).await
     }
 
     async fn id_for(&self, given: &InstanceId, grant: &Grant) -> Result<InstanceId, Problem> {

@@ -8,10 +8,12 @@ use spoor_privacy::{Directives, Screen, Withheld};
 /// its sender knows. Returns the number of untracked players' events, which count as accepted so as to give nobody away.
 pub(crate) fn withhold(parsed: &mut Parsed<'_>, directives: &Directives, estimated: bool) -> u64 {
     let (mut screen, mut untracked) = (Screen::new(directives).estimated(estimated), 0);
+    let mut of_any_time = Screen::new(directives).estimated(true);
     parsed.events.retain_mut(|event| {
         // A record stays without the name of a second player, since it is not theirs.
         if let What::Record(record) = &mut event.what {
             let (instance, players) = (&parsed.instances[event.instance], record.other.as_slice());
+            let screen = if record.is_restated { &mut of_any_time } else { &mut screen };
             if screen.withholds(&Envelope { instance, time_ms: event.time_ms, players }).is_some() {
                 record.other = None;
             }

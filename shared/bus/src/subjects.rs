@@ -21,6 +21,8 @@ pub enum Key {
     Lease(Partition),
     /// What ingest takes off the times of senders whose clocks are wrong.
     Corrections,
+    /// What changes when a partition may have lost terrain or tags.
+    Generation(Partition),
 }
 
 /// One of a partition's two streams.
@@ -93,6 +95,7 @@ pub fn key(key: Key) -> String {
         Key::DirectivesPage(page) => format!("orders.{page}"),
         Key::SummedDirectives => "orders".into(),
         Key::Corrections => "clocks".into(),
+        Key::Generation(partition) => format!("generation.{partition}"),
         Key::Lease(partition) => partition.to_string(),
     };
     format!("$KV.spoor_leases.{name}")

@@ -158,6 +158,12 @@ impl Deployment {
         async move { drop(restored_ms.changed().await) }
     }
 
+    /// Differs each time that [`Self::rewritten`] has resolved, and is the same for every service and across restarts.
+    pub fn life(&self) -> String {
+        let nats = self.seen.lock().binding.as_ref().map_or(0, |binding| binding.nats);
+        format!("{nats:x}-{}", *self.restored_ms.borrow())
+    }
+
     pub fn directives(&self) -> &DirectiveBook {
         &self.directives
     }

@@ -80,6 +80,7 @@ async fn turn(schedule: &mut Option<Schedule>, context: &Context) -> io::Result<
         let atlas = deployment.load(&atlases.log()).await.map_err(io::Error::other)?;
         schedule.insert(Schedule::new(atlas, config, bus.partition_count(), random_id))
     };
+    context.losses.post(stream.as_ref(), schedule.atlas.read).await.map_err(io::Error::other)?;
     let sweep = schedule.sweep(Instant::now());
     take(sweep, &atlases, deployment, |seen| bus.purge(Topic::Terrain(*partition), seen)).await?;
     let waiting = stream.filter(|stream| stream.first <= stream.last);
@@ -117,6 +118,7 @@ async fn round(schedule: &mut Schedule, atlases: &Atlases, context: &Context) ->
     // Only now, since a rival that had purged the missing messages would also have won the append.
     if lost > 0 && seen.is_some() {
         tracing::error!(%partition, messages = lost, "terrain was lost from the stream");
+        context.losses.note_terrain();
         counter!("spoor_compactor_stream_gaps_total").increment(1);
     }
     take(steps, atlases, deployment, purge).await?;

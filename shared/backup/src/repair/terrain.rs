@@ -75,6 +75,8 @@ impl Repair<'_> {
                 repaired.lost.push(Fault::new(bad, cost));
                 atlas.sheets.extend(older.cloned());
             }
+            // Chunks were dropped while a pack was damaged, and only a new atlas has the games send them again.
+            is_changed |= !repaired.mended.is_empty();
             let snapshot = Atlas { link: atlas.link.leap_past(highest), read: None, ..atlas };
             if !is_changed || self.install(&log, head, &snapshot).await? == Appended::Won {
                 return Ok(repaired);
