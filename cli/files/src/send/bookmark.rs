@@ -13,6 +13,7 @@ use spoor_model::InstanceId;
 use spoor_runtime::now_ms;
 
 use super::{
+    chart::Chart,
     parcel::Parcel,
     read::{Memory, Options, Reader, RowStart},
     source::{Excerpt, hex},
@@ -68,6 +69,9 @@ pub struct Bookmark {
     /// How much the file held when it was first seen. Nobody saw those rows being written, so they may be old.
     #[serde(default)]
     backlog: u64,
+    /// What is known of the mod's terrain, once the file has had some.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chart: Option<Chart>,
 }
 
 impl Bookmark {
@@ -93,8 +97,20 @@ impl Bookmark {
     /// The start of the file that took this one's place. A timeline from `--start` goes on.
     pub fn restart(&mut self, file: &File) -> io::Result<()> {
         let timeline = self.dating.take().filter(|dating| dating.until == u64::MAX).map(|dating| dating.timeline);
-        *self = Self { dated_to_ms: self.dated_to_ms, ..Self::new(timeline).with_backlog(file)? };
+        let (dated_to_ms, chart) = (self.dated_to_ms, self.chart.take());
+        *self = Self { dated_to_ms, chart, ..Self::new(timeline).with_backlog(file)? };
         Ok(())
+    }
+
+    /// How much of the file has been delivered.
+    pub fn sent_bytes(&self) -> u64 {
+        self.sent.as_ref().map_or(0, |checkpoint| checkpoint.place.offset)
+    }
+
+    /// A time for events that go between the rows so far and those to come.
+    pub fn date_insertion(&mut self, now_ms: i64) -> i64 {
+        (self.dated_to_ms, self.anchors) = (self.dated_to_ms.max(now_ms), Anchors::default());
+        self.dated_to_ms
     }
 
     /// The next complete rows, and the bookmark that holds once they are delivered. Save `self` before sending them.
@@ -156,6 +172,7 @@ impl Bookmark {
             in_flight: None,
             memory,
             backlog: self.backlog,
+            chart: self.chart.clone(),
             dated_to_ms: dating.timeline.window.map_or(self.dated_to_ms, |(_, to_ms)| to_ms),
             anchors: dating.timeline.anchors.clone(),
             dating: dating_goes_on.then_some(dating),

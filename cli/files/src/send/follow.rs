@@ -10,12 +10,24 @@ use std::{
 
 use anyhow::{Context, Result};
 use ring::digest;
-use spoor_client::{disk, output, signals};
-use tokio::time::sleep;
+use spoor_client::{disk, output, producer::Producer, signals};
+use spoor_runtime::now_ms;
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
 
-use super::{args::Args, bookmark::Bookmark, courier::Courier, live::deliver, source::hex, timeline::Timeline};
+use super::{
+    args::Args,
+    bookmark::Bookmark,
+    chart::{self, Chart},
+    courier::Courier,
+    live::deliver,
+    source::hex,
+    timeline::Timeline,
+};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// How often the server is asked whether it needs the mod's terrain again.
+const ASKING_INTERVAL: Duration = Duration::from_secs(3);
 /// Long enough for a run that has just been killed to let go.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -31,6 +43,7 @@ pub async fn follow(args: &Args, mut file: File, courier: &mut Courier) -> Resul
     let mut producer = connect(&bookmark)?;
     output::note(format_args!("Following {}. The place is kept in {}.", args.file.display(), path.display()));
 
+    let mut next_question = Instant::now();
     while !stop.is_cancelled() {
         if !bookmark.fits(&file)? {
             output::note(format_args!("{} was truncated or replaced; reading it from the start.", args.file.display()));
@@ -39,18 +52,55 @@ pub async fn follow(args: &Args, mut file: File, courier: &mut Courier) -> Resul
         }
         // Looked for first, so that the old file is read to its very end before it is left.
         let successor = successor(&args.file, &file);
-        if let Some((parcel, after)) = bookmark.next(&file, args.instance(), &args.reading)? {
+        if let Some((parcel, mut after)) = bookmark.next(&file, args.instance(), &args.reading)? {
+            Chart::note(&mut after.chart, &parcel.batch);
+            // The first generation must be from before the first chunk, or an erasure between them would be missed.
+            if let Some(chart) = after.chart.as_mut().filter(|_| bookmark.chart.is_none()) {
+                let Some(generation) = stop.run_until_cancelled(producer.generation()).await else { break };
+                chart.generation = generation?;
+                bookmark.chart = Some(Chart::begun(chart.generation.clone()));
+            }
             disk::save(&path, &bookmark)?;
             deliver(courier, &mut producer, &parcel, &stop).await?;
             bookmark = after;
             disk::save(&path, &bookmark)?;
         } else if let Some(successor) = successor {
             file = successor;
+        } else if bookmark.chart.is_some() && Instant::now() >= next_question {
+            let Some(generation) = stop.run_until_cancelled(producer.generation()).await else { break };
+            bookmark.chart.iter_mut().zip(generation?).for_each(|(chart, generation)| chart.hear(generation));
+            send_chart_if_due(args, &file, (&mut bookmark, &path), &stop).await?;
+            next_question = Instant::now() + ASKING_INTERVAL;
         } else {
             stop.run_until_cancelled(sleep(POLL_INTERVAL)).await;
         }
     }
     Ok(())
+}
+
+/// Sends the terrain and tags that the file ends with, dated now. One that is stopped begins again at the next run.
+async fn send_chart_if_due(
+    args: &Args,
+    file: &File,
+    (bookmark, path): (&mut Bookmark, &Path),
+    stop: &CancellationToken,
+) -> Result<()> {
+    if !bookmark.chart.as_ref().is_some_and(|chart| chart.is_due) || chart::is_off(&args.file) {
+        return Ok(());
+    }
+    output::note(format_args!("Sending the terrain and tags in {} again.", args.file.display()));
+    let time_ms = bookmark.date_insertion(now_ms());
+    disk::save(path, bookmark)?;
+    let mut producer = args.producer(Producer::fresh_id("follow"))?.resuming(0);
+    let mut present = chart::Present::of(file, bookmark.sent_bytes())?;
+    while let Some(batch) = present.next_batch(file, time_ms)? {
+        let Some(answer) = stop.run_until_cancelled(producer.deliver(&batch)).await else { return Ok(()) };
+        if let Some(rejection) = answer?.rejected.first() {
+            output::note(format_args!("Some of that was rejected: {}", rejection.reason));
+        }
+    }
+    bookmark.chart.iter_mut().for_each(|chart| chart.is_due = false);
+    disk::save(path, bookmark)
 }
 
 /// The file that is now at `path`, if that is no longer `file` and its writer has moved over to it.

@@ -4,6 +4,7 @@ mod args;
 mod backlog;
 mod bookmark;
 mod candidate;
+mod chart;
 mod courier;
 mod dating;
 mod disorder;
