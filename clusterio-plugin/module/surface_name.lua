@@ -1,6 +1,8 @@
 -- What Spoor calls a surface. A space platform is "Aurora (platform-3)": players know the first part,
 -- and the second tells it from a planet or platform of the same name, and is what a [gps=…] tag holds.
 
+local text = require("modules/spoor/text")
+
 local LONGEST_BYTES = 255
 local LONGEST_TITLE_BYTES = 100
 
@@ -14,18 +16,9 @@ local function as_word(kind, value)
   return " " .. value:gsub(",.*", ""):gsub(".*/", "") .. " "
 end
 
-local function plain(text)
-  text = text:gsub("%[[/.]color%]", ""):gsub("%[[/.]font%]", ""):gsub("%[([a-z_-]+)=([^%[%]]*)%]", as_word)
-  -- Spoor refuses control characters. The second kind is U+0080 to U+009F.
-  return (text:gsub("[\0-\31\127]", " "):gsub("\194[\128-\159]", " "):gsub(" +", " "):gsub("^ ", ""))
-end
-
--- Cuts between characters, where the next byte does not continue one.
-local function shortened(text, bytes)
-  while bytes > 0 and text:find("^[\128-\191]", bytes + 1) do
-    bytes = bytes - 1
-  end
-  return (text:sub(1, math.max(bytes, 0)):gsub(" $", ""))
+local function plain(words)
+  words = words:gsub("%[[/.]color%]", ""):gsub("%[[/.]font%]", ""):gsub("%[([a-z_-]+)=([^%[%]]*)%]", as_word)
+  return (text.printable(words):gsub(" +", " "):gsub("^ ", ""))
 end
 
 return function(surface)
@@ -34,6 +27,6 @@ return function(surface)
     return name
   end
   local suffix = " (" .. name .. ")"
-  local title = shortened(plain(platform.name), math.min(LONGEST_TITLE_BYTES, LONGEST_BYTES - #suffix))
+  local title = text.cut(plain(platform.name), math.min(LONGEST_TITLE_BYTES, LONGEST_BYTES - #suffix)):gsub(" $", "")
   return title == "" and name or title .. suffix
 end

@@ -1,9 +1,11 @@
--- Sends the chunks that one force has charted: the whole map once, and from then on what changes.
+-- Sends the chunks that one force has charted, and its tags: the whole map once, and from then on what changes.
+-- That is a pass. Its events are numbered, so that whoever gets them can tell when an older save has been loaded.
 -- The Clusterio module and the mod both use this file. As in the tracker, all state is in `storage`.
 
 local blocked = require("modules/spoor/blocked")
 local is_at_least = require("modules/spoor/version")
 local surface_name = require("modules/spoor/surface_name")
+local tags = require("modules/spoor/tags")
 
 -- The budget of a tick: it reads at most this many charts, and ends with the first that it sends.
 local READS_PER_TICK = 4
@@ -13,6 +15,9 @@ local SETTLE_TICKS = 5 * 60
 local RENAME_TICKS = 5 * 60
 -- In each queue.
 local MOST_QUEUED = 10000
+-- How often a game that renews its map sends a chunk that has not changed, and all of its tags.
+local RENEW_CHUNK_TICKS = 10 * 60
+local RENEW_TAGS_TICKS = 6 * 3600 * 60
 
 -- Tells whether a chart has changed. The sums stay below 2^53, so every peer gets the same.
 local function digest(chart)
@@ -68,16 +73,31 @@ local function take_due(queue)
   end
 end
 
-local function start(force_name)
-  -- Land that was never sent has its own queue, or explorers would wait behind all that the radars see.
-  local state = { force = force_name, surfaces = {}, unswept = {}, unsent = new_queue(), recharted = new_queue() }
+local function plan_everything(state)
   for _, surface in pairs(game.surfaces) do
     plan_sweep(state, surface.index)
   end
+  tags.plan_all(state.tags)
+end
+
+local function start(force_name, pass)
+  -- Land that was never sent has its own queue, or explorers would wait behind all that the radars see.
+  local state = { force = force_name, surfaces = {}, unswept = {}, unsent = new_queue(), recharted = new_queue() }
+  state.pass, state.serial, state.tags = pass, 0, tags.begin()
+  plan_everything(state)
   storage.spoor_terrain = state
 end
 
--- The two functions below return the surface's index, x and y of the next chunk to read, if any.
+-- Returns the state, if terrain is on. A save of version 0.1.0 has sent no tags, and has no pass.
+local function current()
+  local state = storage.spoor_terrain
+  if state and not state.tags then
+    state.serial, state.tags = 0, tags.begin()
+  end
+  return state
+end
+
+-- The three functions below return the surface's index, x and y of the next chunk to read, if any.
 
 local function next_swept(state)
   if not state.sweep then
@@ -109,8 +129,24 @@ local function next_queued(state)
   return entry.index, entry.x, entry.y
 end
 
--- Returns the event for a chunk, unless it is uncharted or looks as it did when it was last sent.
-local function read(state, force, index, x, y)
+-- Goes round all surfaces. After each, it rests as if it had found a chunk.
+local function next_renewed(state)
+  local renewal = state.renewal
+  local chunk = renewal.chunks and renewal.chunks.valid and renewal.chunks()
+  if chunk then
+    return renewal.index, chunk.x, chunk.y
+  end
+  local first, following
+  for _, surface in pairs(game.surfaces) do
+    first = first or surface
+    following = following or surface.index > renewal.index and surface
+  end
+  local surface = following or first
+  renewal.index, renewal.chunks, renewal.due = surface.index, surface.get_chunks(), game.tick + RENEW_CHUNK_TICKS
+end
+
+-- Returns the event for a chunk, unless it is uncharted, or looks as it did when it was last sent and is not renewed.
+local function read(state, force, is_renewed, index, x, y)
   local surface = game.get_surface(index)
   local chart = surface and force.get_chunk_chart(surface, { x = x, y = y })
   if not chart then
@@ -118,13 +154,13 @@ local function read(state, force, index, x, y)
   end
   local name = note_name(state, surface)
   local digests, key, sum = notes_on(state, index).digests, chunk_key(x, y), digest(chart)
-  if digests[key] == sum then
+  if digests[key] == sum and not is_renewed then
     return nil
   end
   digests[key] = sum
   local mask = blocked(surface, x, y)
   return {
-    type = "chunk", worldId = storage.spoor.world_id, surface = name, x = x, y = y, tick = game.tick,
+    type = "chunk", surface = name, x = x, y = y,
     colors = helpers.encode_string(chart), blocked = mask and helpers.encode_string(mask),
   }
 end
@@ -138,28 +174,61 @@ local function find_force(state)
   return force
 end
 
--- Does one tick's work, and returns the event to send, if any.
-local function survey()
-  local state = storage.spoor_terrain
-  -- A chunk names its world, which has no id until the tracker has seen a player.
-  local force = state and storage.spoor and find_force(state)
+-- Reads the chunks that `next_chunk` gives, within a tick's budget. Returns the event to send, if any, and whether
+-- there was anything to read.
+local function survey(state, force, next_chunk)
+  for reads = 1, READS_PER_TICK do
+    local index, x, y = next_chunk(state)
+    local chunk = index and read(state, force, next_chunk == next_renewed, index, x, y)
+    if chunk or not index then
+      return chunk, chunk or reads > 1
+    end
+  end
+  return nil, true
+end
+
+-- For a game that cannot hear from Spoor: whatever was lost on the way comes again in time.
+local function renew(state, force)
+  state.renewal = state.renewal or { index = 0, due = game.tick, tags_due = game.tick + RENEW_TAGS_TICKS }
+  local renewal = state.renewal
+  if game.tick >= renewal.tags_due then
+    renewal.tags_due = game.tick + RENEW_TAGS_TICKS
+    tags.plan_all(state.tags)
+  end
+  local chunk = game.tick >= renewal.due and survey(state, force, next_renewed)
+  if chunk then
+    renewal.due = game.tick + RENEW_CHUNK_TICKS
+  end
+  return chunk
+end
+
+-- Does one tick's work. Returns true in the tick in which all tags have been sent.
+local function work(state, is_renewing, send)
+  -- The game has run without this code, so it may have changed in any way.
+  local was_away = state.tick and game.tick > state.tick + 1
+  state.tick = game.tick
+  if was_away then
+    plan_everything(state)
+  end
+  -- An event names its world, which has no id until the tracker has seen a player.
+  local force = storage.spoor and find_force(state)
   if not force then
-    return nil
+    return false
   end
   if game.tick % RENAME_TICKS == 0 then
     for _, surface in pairs(game.surfaces) do
       note_name(state, surface)
+      tags.note_name(state.tags, surface, send)
     end
   end
   -- Sweeps get every other tick, so that changes need not wait for them.
   local sweeping = game.tick % 2 == 1 and (state.sweep or state.unswept[1])
-  for _ = 1, READS_PER_TICK do
-    local index, x, y = (sweeping and next_swept or next_queued)(state)
-    local chunk = index and read(state, force, index, x, y)
-    if chunk or not index then
-      return chunk
-    end
+  local chunk, was_busy = survey(state, force, sweeping and next_swept or next_queued)
+  chunk = chunk or is_renewing and not was_busy and renew(state, force)
+  if chunk then
+    send(chunk)
   end
+  return tags.work(state.tags, force, send)
 end
 
 local function on_charted(event)
@@ -182,11 +251,9 @@ local function on_charted(event)
 end
 
 -- Spoor knows a surface by its name, and the game gives a deleted surface's index to the next.
-local function on_surface_replaced(event)
-  local state, index = storage.spoor_terrain, event.surface_index
-  if not state then
-    return
-  end
+local function on_surface_replaced(state, event, send)
+  local index = event.surface_index
+  tags.withdraw(state.tags, index, send)
   state.surfaces[index] = nil
   if state.sweep and state.sweep.index == index then
     state.sweep = nil
@@ -198,6 +265,19 @@ local function on_surface_replaced(event)
   end
   if event.name ~= defines.events.on_surface_deleted then
     plan_sweep(state, index)
+    tags.plan(state.tags, index)
+  end
+end
+
+local function on_tag(state, event, send)
+  if event.force.name == state.force then
+    tags.on_change(state.tags, event, send)
+  end
+end
+
+local function on_forces_merged(state, event)
+  if event.destination.name == state.force then
+    plan_everything(state)
   end
 end
 
@@ -209,44 +289,70 @@ local function on_resend_command(command)
   elseif not storage.spoor_terrain then
     reply("Spoor's terrain is off.")
   else
-    start(storage.spoor_terrain.force)
+    local state = current()
+    for _, notes in pairs(state.surfaces) do
+      notes.digests = {}
+    end
+    plan_everything(state)
     reply("Spoor sends all terrain again.")
   end
 end
 
--- Goes on with the force of this name, or starts over if it is another. Nil turns terrain off.
-local function follow(force_name)
-  if not force_name then
+-- Begins a pass over the map of the force of this name. Nil turns terrain off.
+local function follow(force_name, pass)
+  if force_name then
+    start(force_name, pass)
+  else
     storage.spoor_terrain = nil
-  elseif not storage.spoor_terrain or storage.spoor_terrain.force ~= force_name then
-    start(force_name)
   end
 end
 
--- Returns a library for guard.lua, and `follow`. `send` gets each chunk's event.
-return function(send)
+-- Returns a library for guard.lua, and `follow`. `output.send` gets each event, and `output.on_listed`, if any, is
+-- called when all tags have been sent. With `output.is_renewing`, the map is also sent over and over, slowly.
+return function(output)
   local library = {
-    commands = { ["spoor-resend"] = { help = "- Sends all terrain to Spoor again.", run = on_resend_command } },
+    commands = { ["spoor-resend"] = { help = "- Sends terrain and tags to Spoor again.", run = on_resend_command } },
   }
   if not is_at_least(0, 61) then
-    log("Spoor needs Factorio 2.0.61 or later for terrain, and sends none here.")
+    log("Spoor needs Factorio 2.0.61 or later for terrain and tags, and sends none here.")
     return library, function() end
   end
 
-  local function on_tick()
-    local chunk = survey()
-    if chunk then
-      send(chunk)
+  local function send(event)
+    local state = storage.spoor_terrain
+    event.worldId, event.tick = storage.spoor.world_id, game.tick
+    event.pass, event.serial = state.pass, state.serial + 1
+    output.send(event)
+    state.serial = event.serial
+  end
+
+  local function while_on(handler)
+    return function(event)
+      local state = current()
+      if state then
+        handler(state, event, send)
+      end
     end
   end
 
+  local function on_tick(state)
+    if work(state, output.is_renewing, send) and output.on_listed then
+      output.on_listed()
+    end
+  end
+
+  local events = defines.events
   library.events = {
-    [defines.events.on_tick] = on_tick,
-    [defines.events.on_chunk_charted] = on_charted,
-    [defines.events.on_surface_cleared] = on_surface_replaced,
-    [defines.events.on_surface_deleted] = on_surface_replaced,
-    [defines.events.on_surface_imported] = on_surface_replaced,
-    [defines.events.on_surface_renamed] = on_surface_replaced,
+    [events.on_tick] = while_on(on_tick),
+    [events.on_chunk_charted] = on_charted,
+    [events.on_chart_tag_added] = while_on(on_tag),
+    [events.on_chart_tag_modified] = while_on(on_tag),
+    [events.on_chart_tag_removed] = while_on(on_tag),
+    [events.on_forces_merged] = while_on(on_forces_merged),
+    [events.on_surface_cleared] = while_on(on_surface_replaced),
+    [events.on_surface_deleted] = while_on(on_surface_replaced),
+    [events.on_surface_imported] = while_on(on_surface_replaced),
+    [events.on_surface_renamed] = while_on(on_surface_replaced),
   }
   return library, follow
 end

@@ -1,4 +1,4 @@
--- Hands terrain to the plugin on the host, and takes the plugin's commands.
+-- Hands terrain and tags to the plugin on the host, and takes the plugin's commands.
 
 local clusterio = require("modules/clusterio/api")
 local guard = require("modules/spoor/guard")
@@ -9,20 +9,29 @@ if not helpers then
   return {}
 end
 
+-- Even a chunk that does not compress is below the size at which Clusterio writes a file.
+local function send(event)
+  clusterio.send_json("spoor:terrain", event)
+end
+
+-- Tells the plugin how far the pass has come. It is no event, and does not count.
+local function report(kind)
+  local state, world = storage.spoor_terrain or {}, storage.spoor or {}
+  send({ type = kind, pass = state.pass, serial = state.serial, worldId = world.world_id })
+end
+
 return guard(function()
-  -- Even a chunk that does not compress is below the size at which Clusterio writes a file.
-  local library, follow = terrain(function(chunk)
-    clusterio.send_json("spoor:terrain", chunk)
-  end)
+  local library, follow = terrain({ send = send, on_listed = function() report("listed") end })
 
   local function on_command(command)
     if command.player_index then
       game.get_player(command.player_index).print("Terrain is set in Clusterio, with spoor.terrain.")
-      return
+    elseif command.parameter == "report" then
+      report("count")
+    else
+      local pass, force_name = (command.parameter or ""):match("^start=?(%S*) ?(.*)")
+      follow(force_name, pass)
     end
-    -- Stopping first makes each start send the whole map.
-    follow(nil)
-    follow((command.parameter or ""):match("^start ?(.*)"))
   end
 
   -- The plugin sends a command and not Lua, which an instance may forbid to keep its achievements.

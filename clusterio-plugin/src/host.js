@@ -5,14 +5,17 @@ import path from "node:path";
 
 import { Counter } from "@clusterio/lib";
 
+import { Ledger } from "./ledger.js";
 import { ClusterTargetEvent } from "./messages.js";
 import { CONTENTS, Outbox } from "./outbox.js";
 import { chooseTarget, readTarget } from "./target.js";
 
 /** @import { Host } from "@clusterio/host" */
+/** @import { Options } from "./outbox.js" */
 /** @typedef {import("./entry/contain.js").Context<{ host: Host }>} Context */
 
 const MIB = 1024 * 1024;
+const ASSIGNMENTS_MS = 5000;
 /** @type {import("./target.js").Target} */
 const NO_TARGET = { url: null, token: null };
 
@@ -43,11 +46,22 @@ export async function start(context) {
 /** @param {Context} context */
 function openPostOffice({ host, logger }) {
   let cluster = new ClusterTargetEvent({ ...NO_TARGET, actions: true, terrain: false });
+  let isClusterKnown = false;
   host.handle(ClusterTargetEvent, async (/** @type {ClusterTargetEvent} */ settings) => {
-    cluster = settings;
+    if (!isClusterKnown) setInterval(forgetUnassigned, ASSIGNMENTS_MS).unref();
+    [cluster, isClusterKnown] = [settings, true];
   });
-  /** @type {Map<number, { positions: Outbox, terrain: Outbox }>} */
+  /** @type {Map<number, { positions: Outbox, terrain: Outbox, ledger: Ledger }>} */
   const opened = new Map();
+
+  /** Another host may send an instance's map meanwhile, and it may come back to the save that it has left here. */
+  function forgetUnassigned() {
+    for (const [instanceId, { ledger }] of opened) {
+      if (host.assignedInstances.has(instanceId)) continue;
+      ledger.sent = null;
+      ledger.keep();
+    }
+  }
 
   /** @param {number} instanceId */
   function targetOf(instanceId) {
@@ -57,27 +71,49 @@ function openPostOffice({ host, logger }) {
   }
 
   /** @param {number} instanceId */
-  function outboxes(instanceId) {
-    /** @type {(content: import("./outbox.js").Content, folder: string, dropped: Counter) => Outbox} */
-    const open = (content, folder, dropped) =>
-      new Outbox({
-        content,
-        directory: path.join(host.config.get("spoor.spool_directory"), folder),
-        limitBytes: () => Math.max(1, host.config.get(content.limitSetting)) * MIB,
-        target: () => targetOf(instanceId),
-        log: logger.child({ instance_id: instanceId }),
-        onDrop: (count, reason) => dropped.labels(String(instanceId), reason).inc(count),
-      });
-    const both = opened.get(instanceId) ?? {
-      positions: open(CONTENTS.positions, `${instanceId}`, droppedEvents),
-      terrain: open(CONTENTS.terrain, `${instanceId}-terrain`, droppedChunks),
-    };
-    opened.set(instanceId, both);
-    return both;
+  function open(instanceId) {
+    const folder = path.join(host.config.get("spoor.spool_directory"), String(instanceId));
+    const log = logger.child({ instance_id: instanceId });
+    /** @type {Ledger} */
+    const ledger = new Ledger(`${folder}-terrain`, () => terrain, log);
+    /** @type {(content: import("./outbox.js").Content, dropped: Counter) => Omit<Options, "directory">} */
+    const options = (content, dropped) => ({
+      content,
+      limitBytes: () => Math.max(1, host.config.get(content.limitSetting)) * MIB,
+      target: () => targetOf(instanceId),
+      log,
+      onDrop: (count, reason) => dropped.labels(String(instanceId), reason).inc(count),
+      onGeneration: (url, generation) => ledger.hear(url, generation),
+    });
+    const positions = new Outbox({
+      ...options(CONTENTS.positions, droppedEvents),
+      directory: folder,
+      asksGeneration: (body) => body.includes('"type":"heartbeat"'),
+    });
+    const terrain = new Outbox({
+      ...options(CONTENTS.terrain, droppedChunks),
+      directory: `${folder}-terrain`,
+      asksGeneration: () => ledger.lacksGeneration,
+      onDelivered: (url) => ledger.delivered(url),
+    });
+    return { positions, terrain, ledger };
   }
 
-  /** Where an instance's terrain goes, or null if the cluster wants none or has no Spoor yet. */
-  const terrainUrl = (/** @type {number} */ instanceId) => (cluster.terrain ? targetOf(instanceId).url : null);
+  /** @param {number} instanceId */
+  function outboxes(instanceId) {
+    const all = opened.get(instanceId) ?? open(instanceId);
+    opened.set(instanceId, all);
+    return all;
+  }
+
+  /**
+   * Where an instance's terrain goes. Null if the cluster wants none or has no Spoor, and undefined until it has said.
+   * @param {number} instanceId
+   */
+  function terrainUrl(instanceId) {
+    if (!isClusterKnown) return undefined;
+    return cluster.terrain ? targetOf(instanceId).url : null;
+  }
 
   return { outboxes, terrainUrl, wantsActions: () => cluster.actions };
 }

@@ -69,7 +69,7 @@ export const plugin = {
     },
     "spoor.map_url": { ...mapUrl, description: "Where browsers reach this instance's Spoor, if it has its own." },
     "spoor.actions": { ...actions, description: "Records what players build, mine, deconstruct and destroy." },
-    "spoor.terrain": { ...terrain, description: "Sends the charted map. It needs Factorio 2.0.61 or later." },
+    "spoor.terrain": { ...terrain, description: "Sends the charted map and its tags. It needs Factorio 2.0.61." },
     "spoor.terrain_force": {
       title: "Terrain's force",
       description: "The force whose map is sent.",

@@ -33,7 +33,6 @@ export function start({ host, instance, logger, plugin }) {
   const outboxes = office.outboxes(instance.id);
   const actions = new ActionSwitch(() => office.wantsActions() && instance.config.get("spoor.actions"));
   const recorder = new Recorder(instance, outboxes.positions, actions);
-  const terrain = new TerrainFeed(instance.id, outboxes.terrain);
   /** @type {NodeJS.Timeout | undefined} */
   let heartbeats;
   /** Why the last beat failed, if it did. A game before 2.0 fails every command. @type {string | undefined} */
@@ -42,18 +41,22 @@ export function start({ host, instance, logger, plugin }) {
   const terrainWish = () => {
     const { config, id } = instance;
     const url = office.terrainUrl(id);
-    return url && config.get("spoor.terrain") ? { force: config.get("spoor.terrain_force"), url } : null;
+    if (url === null || !config.get("spoor.terrain")) return null;
+    return url === undefined ? undefined : { force: config.get("spoor.terrain_force"), url };
   };
+  const terrain = new TerrainFeed(instance.id, outboxes, terrainWish, randomUUID);
+  let hasExited = false;
 
   /** @param {string} command */
   async function send(command) {
     await instance.sendRcon(command, true, plugin.name).catch((error) => {
-      throw new Error(`the game did not take ${command}: ${error}`);
+      // Each try has another id for its pass, and would be logged as another failure.
+      throw new Error(`the game did not take ${command.replace(/=\S+/, "")}: ${error}`);
     });
   }
 
   async function commandTerrain() {
-    const command = terrain.nextCommand(terrainWish());
+    const command = terrain.nextCommand();
     if (!command) return;
     await send(command).catch((error) => {
       terrain.commandFailed();
@@ -75,7 +78,12 @@ export function start({ host, instance, logger, plugin }) {
 
   const { hooks, server } = instance;
   server.handle("spoor:events", async (/** @type {GameMessage} */ message) => recorder.receive(message, Date.now()));
-  server.handle("spoor:terrain", async (/** @type {object} */ chunk) => terrain.receive(chunk, Date.now()));
+  server.handle("spoor:terrain", async (/** @type {import("./terrain.js").Message} */ message) => {
+    // With nobody on, the game sends no heartbeat that would say whose tags these are.
+    if (message.type === "tag") recorder.enter(message.worldId, Date.now());
+    if (terrain.receive(message, Date.now()) && !hasExited) await beat();
+  });
+  outboxes.ledger.setRunning(true);
 
   // The game counts as started when this returns, so it waits for no command.
   hooks.start.attach(plugin.name, () => {
@@ -87,6 +95,8 @@ export function start({ host, instance, logger, plugin }) {
   // Unlike `stop`, this also runs when the game has crashed or was killed.
   hooks.exit.attach(plugin.name, () => {
     clearInterval(heartbeats);
+    hasExited = true;
     recorder.stop(Date.now());
+    outboxes.ledger.setRunning(false);
   });
 }

@@ -34,6 +34,9 @@ export const CONTENTS = {
  * @property {() => import("./target.js").Target} target Asked before each request, so a new token applies at once.
  * @property {{ info(message: string): void, warn(message: string): void }} log
  * @property {(count: number, reason: string) => void} onDrop
+ * @property {(body: Buffer) => boolean} [asksGeneration] Whether a request should ask for the instance's generation.
+ * @property {(url: string, generation: string | undefined) => void} [onGeneration] Gets what Spoor says to that.
+ * @property {(url: string) => void} [onDelivered] Called when Spoor has taken a batch.
  */
 
 export class Outbox {
@@ -43,6 +46,7 @@ export class Outbox {
   /** @type {string[]} */
   #unwritten = [];
   #flushIsDue = false;
+  #isAppending = false;
   /** The end of the line of calls to the spool. @type {Promise<unknown>} */
   #turn = Promise.resolve();
   /** @type {Promise<void> | undefined} */
@@ -68,6 +72,11 @@ export class Outbox {
   /** Whether nothing waits in the spool. */
   get isEmpty() {
     return this.#spool.sinceMs === undefined;
+  }
+
+  /** Whether all that was pushed has been delivered or dropped. */
+  get isDrained() {
+    return this.#recovered && this.isEmpty && this.#unwritten.length === 0 && !this.#isAppending;
   }
 
   /** Queues an event, and returns at once. @param {object} event */
@@ -96,12 +105,14 @@ export class Outbox {
       const lines = this.#unwritten.splice(0);
       this.#flushIsDue = false;
       if (lines.length === 0) return;
+      this.#isAppending = true;
       try {
         await this.#recover();
         await this.#spool.append(Buffer.from(lines.join("")), this.#options.limitBytes(), Date.now());
       } catch (error) {
         this.#drop(lines.length, "disk_error", `cannot write to the spool: ${error}`);
       }
+      this.#isAppending = false;
     });
     this.#wake();
   }
@@ -145,10 +156,13 @@ export class Outbox {
     const taken = await this.#inTurn(() => this.#recover().then(() => this.#spool.take()));
     if (!taken) return undefined;
     const { batch, body } = taken;
-    const outcome = await post(this.#options.target(), batch, body);
+    const [target, asksGeneration] = [this.#options.target(), this.#options.asksGeneration?.(body)];
+    const outcome = await post(target, batch, body, asksGeneration);
     if (outcome.next === "moveOn") {
       await this.#inTurn(() => this.#spool.remove(batch));
       if (outcome.rejected) this.#drop(outcome.rejected, "rejected", outcome.reason);
+      if (asksGeneration) this.#options.onGeneration?.(String(target.url), outcome.generation);
+      this.#options.onDelivered?.(String(target.url));
       return undefined;
     }
     if (outcome.next === "split" && (await this.#inTurn(() => this.#spool.split(batch, body)))) return undefined;

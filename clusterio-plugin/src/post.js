@@ -12,7 +12,7 @@ const TIMEOUT_MS = 30_000;
 const ANSWER_BYTES = 4 * 1024 * 1024;
 
 /**
- * @typedef {{ next: "moveOn", rejected: number, reason: string }
+ * @typedef {{ next: "moveOn", rejected: number, reason: string, generation?: string }
  *   | { next: "split" | "retry", reason: string, afterMs?: number }} Outcome
  */
 
@@ -21,10 +21,11 @@ const ANSWER_BYTES = 4 * 1024 * 1024;
  *
  * @param {import("./target.js").Target} target
  * @param {{ producer: string, sequence: number }} batch
- * @param {Buffer} body
+ * @param {Buffer} body Events of one instance.
+ * @param {boolean} asksGeneration
  * @returns {Promise<Outcome>}
  */
-export async function post({ url, token }, { producer, sequence }, body) {
+export async function post({ url, token }, { producer, sequence }, body, asksGeneration = false) {
   if (!url) return { next: "retry", reason: "no spoor.url is known for this instance yet" };
   const endpoint = spoorUrl(url);
   if (!endpoint) return { next: "retry", reason: "spoor.url must be an http or https URL without a user or password" };
@@ -40,6 +41,7 @@ export async function post({ url, token }, { producer, sequence }, body) {
         "Spoor-Producer": producer,
         "Spoor-Sequence": String(sequence),
         "Spoor-Clock": String(Date.now()),
+        ...(asksGeneration && { "Spoor-Generations": "true" }),
         ...(token && { Authorization: `Bearer ${token}` }),
       },
       body: compressed,
@@ -85,7 +87,8 @@ function judge({ status, headers }, answer) {
       return { next: "retry", reason: `status ${status}, but the answer is not Spoor's. Check spoor.url` };
     }
     const rejected = answer.rejected.length + (answer.moreRejected ?? 0);
-    return { next: "moveOn", rejected, reason: String(answer.rejected[0]?.reason ?? "") };
+    const generation = Object.values(answer.generations ?? {}).find((text) => typeof text === "string");
+    return { next: "moveOn", rejected, reason: String(answer.rejected[0]?.reason ?? ""), generation };
   }
   const detail = typeof answer?.detail === "string" ? `: ${answer.detail}` : "";
   const hint = status === 401 || status === 403 ? " (check spoor.token)" : "";

@@ -109,6 +109,17 @@ export class Recorder {
   }
 
   /**
+   * Sends a heartbeat if this is not the world that the last one named.
+   * @param {string | undefined} worldId
+   * @param {number} nowMs
+   */
+  enter(worldId, nowMs) {
+    if (worldId === this.#worldId) return;
+    [this.#worldId, this.#worldSinceMs] = [worldId, nowMs];
+    this.heartbeat(nowMs);
+  }
+
+  /**
    * Sends a heartbeat if actions have been turned on or off since the last, because Spoor dates its gaps by them.
    * @param {number} nowMs
    */

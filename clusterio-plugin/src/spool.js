@@ -107,6 +107,7 @@ export class Spool {
         this.#onDrop(1, "torn", "a write to the spool was cut short");
       }
       if (body.length) return { batch, body };
+      if (batch.bytes) this.#onDrop(1, "torn", "a file of the spool was deleted");
       await this.remove(batch);
     }
     return undefined;

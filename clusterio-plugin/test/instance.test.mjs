@@ -16,8 +16,9 @@ async function start(t, { isRconDown }) {
   const rig = Object.assign(standInHost(), { isRconDown, chunks: [], beats: [], isClusterOn: true });
   const terrain = { push: (chunk) => rig.chunks.push(chunk.x), lost: 0, isEmpty: true };
   const positions = { push: (event) => rig.beats.push(event.actions ?? false), health: () => ({}) };
-  const wantsActions = () => rig.isClusterOn;
-  postOffices.set(rig.host, { outboxes: () => ({ positions, terrain }), terrainUrl: () => "here", wantsActions });
+  const ledger = { sent: null, lost: 0, keep() {}, setRunning() {} };
+  const [outboxes, wantsActions] = [() => ({ positions, terrain, ledger }), () => rig.isClusterOn];
+  postOffices.set(rig.host, { outboxes, terrainUrl: () => "here", wantsActions });
   await rig.load("instance");
   const intervals = t.mock.method(globalThis, "setInterval", () => ({ unref() {} }));
   await rig.hooks.start();
@@ -29,7 +30,7 @@ async function start(t, { isRconDown }) {
     config: rig.instance.config,
     positions,
     terrain,
-    receive: rig.channels["spoor:terrain"],
+    receive: (chunk) => rig.channels["spoor:terrain"]({ type: "chunk", pass: rig.pass, serial: 1, ...chunk }),
     async beat() {
       onInterval();
       await settle();

@@ -10,9 +10,9 @@ import { after, before, test } from "node:test";
 
 import { binary, environment, Spoor } from "../../tests/web/harness/spoor.js";
 import { eventually } from "../../tests/web/harness/wait.js";
-import { assertOnPaths, read, readLines } from "./harness/history.mjs";
+import { assertOnPaths, erase, read, readLines } from "./harness/history.mjs";
 import { runLua, unzipMod } from "./harness/lua.mjs";
-import { chunkShown, countrysideShown, QUICK_TERRAIN } from "./harness/terrain.mjs";
+import { chunkShown, countrysideShown, QUICK_TERRAIN, tagsShown } from "./harness/terrain.mjs";
 
 const LOAD = `dofile("settings.lua") stand_in.load(function() dofile("control.lua") end)`;
 
@@ -167,5 +167,43 @@ test("the mod's settings turn terrain off and choose its force while the game ru
      stand_in.run(120)`,
     mod,
   );
-  assert.deepEqual((await readLines(terrain)).map(({ x, tick }) => [x, tick]), [[1, 121], [2, 241]]);
+  const chunks = (await readLines(terrain)).filter(({ type }) => type === "chunk");
+  assert.deepEqual(chunks.map(({ x, tick }) => [x, tick]), [[1, 121], [2, 241]]);
+});
+
+test("after an older save is loaded and after an erasure, Spoor gets the mod's map without a command", async (t) => {
+  const files = await install();
+  const spoor = await follow(t, files);
+  const saved = `${LOAD} local land = require("land") land.chart(0, 0, 0xf800) land.chart(1, 0, 0xf800)
+    local mall = land.add_tag({ text = "Mall" }, stand_in.join("ada", 0, 0)) stand_in.run(200)`;
+  const shown = async (color, texts) => {
+    await chunkShown(spoor, "plain", 1, 0, () => color);
+    await tagsShown(spoor, "plain", "nauvis", texts);
+  };
+  const lost = `land.chart(1, 0, 0x001f) land.remove_tag(mall) land.add_tag({ text = "Lost" }) stand_in.run(330)`;
+  runLua(`${saved} ${lost}`, files.mod);
+  await shown([0, 0, 255, 255], ["Lost"]);
+
+  // The same game again, which writes only from the save on. It changes nothing, and renews a chunk.
+  runLua(`local write = helpers.write_file helpers.write_file = function() end
+    ${saved} helpers.write_file = write stand_in.run(600)`, files.mod);
+  await shown([255, 0, 0, 255], ["Mall"]);
+
+  await erase(spoor, "instances/plain/surfaces/nauvis");
+  await shown([255, 0, 0, 255], ["Mall"]);
+});
+
+test("the mod renews a chunk every 10 s, on all surfaces in turn, and says when terrain is off", async () => {
+  const { mod, terrain } = await install();
+  runLua(
+    `${LOAD} local land = require("land")
+     land.chart(1, 0, 1) land.chart(2, 0) land.chart(3, 0, 1, land.add_surface("moon"))
+     stand_in.join("ada", 0, 0) stand_in.run(4500)
+     settings.global["spoor-terrain"].value = false stand_in.run(60)`,
+    mod,
+  );
+  const rows = await readLines(terrain);
+  assert.deepEqual(rows.map(({ serial }) => serial), rows.map((_, at) => at + 1));
+  assert.deepEqual(rows.filter(({ type }) => type === "chunk").map(({ x }) => x), [1, 3, 1, 3, 1, 3]);
+  assert.equal(await fs.readFile(terrain.replace(/ndjson$/, "state"), "utf8"), "off");
 });

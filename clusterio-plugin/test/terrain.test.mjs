@@ -24,7 +24,8 @@ function blockedBy(script) {
 
 test("the existing map is sent with its world, without its uncharted chunks", () => {
   const script = `chart(3, -4, function(x, y) return x % 32 + y % 32 * 32 end) chart(9, 9) ${START} run(600)`;
-  const [{ colors, blocked, ...chunk }, ...others] = chunksOf(script);
+  const [{ colors, blocked, pass, serial, ...chunk }, ...others] = chunksOf(script);
+  assert.deepEqual([pass, serial], ["", 1]);
   assert.deepEqual(chunk, { type: "chunk", worldId: "offered", surface: "nauvis", x: 3, y: -4, tick: 1 });
   assert.deepEqual(inflate(colors), Buffer.from(Uint16Array.from({ length: 1024 }, (_, at) => at).buffer));
   assert.deepEqual(inflate(blocked), Buffer.alloc(128));

@@ -69,9 +69,9 @@ return function(ada, bo)
     raise("on_undo_applied", ada, { actions = { factory.step(kind, 1, 1, land.surfaces[1]) } })
   end
   raise("on_redo_applied", ada, { actions = {} })
-  for _, change in ipairs({ "added", "modified", "removed" }) do
-    raise("on_chart_tag_" .. change, ada, { tag = factory.tag(1, 1, bo), old_player_index = bo.index })
-  end
+  local tag = land.add_tag({}, bo)
+  land.edit_tag(tag, { text = "Mall" }, ada)
+  land.remove_tag(tag, ada)
   kills(ada, bo)
   factory.use(ada, "artillery-targeting-remote", 1, 1)
   stand_in.remove(stand_in.join("cy", 0, 0))

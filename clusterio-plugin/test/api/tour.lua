@@ -14,7 +14,14 @@ local function play()
   for at = 0, 1023 do
     land.set_tile("water", 32 + at % 32, math.floor(at / 32))
   end
-  run(120)
+  local mall = land.add_tag({ icon = { name = "rail" } }, ada)
+  run(135)
+  land.edit_tag(mall, { surface = ship, icon = { type = "fluid", name = "water" } }, ada)
+  for _ = 1, 101 do
+    land.edit_tag(mall, { surface = mall.surface == ship and land.surfaces[1] or ship })
+  end
+  script.raise_event("on_chart_tag_added", { tag = { valid = false }, force = land.forces.player })
+  script.raise_event("on_forces_merged", { destination = land.forces.player })
   require("deeds_tour")(ada, join("", 0, 0))
   -- As in a save from before surfaces' names were noted.
   storage.spoor_terrain.surfaces[1].name = nil
@@ -27,13 +34,20 @@ local function play()
   look(ada)
   run(15)
   stand_in.become(ada, "editor")
-  run(15)
+  storage.spoor_terrain.renewal.tags_due = 0
+  run(1215)
+  -- As in a save of version 0.1.0.
+  storage.spoor_terrain.tags = nil
   command("/spoor-resend", ada)
   command("/spoor-resend")
-  run(1)
+  run(2)
+  storage.spoor_terrain.tags.listing = { index = ship.index }
   land.rename_surface(ship, "platform-4")
   land.clear_surface(land.surfaces[1])
   land.delete_surface(ship)
+  settings.global["spoor-terrain"].value = false
+  run(60)
+  settings.global["spoor-terrain"].value = true
   settings.global["spoor-actions"].value = false
   stand_in.leave(ada)
   require("factory").build(game.connected_players[1], "pipe", 0, 0)
@@ -60,7 +74,8 @@ command("/spoor-actions stop", game.connected_players[1])
 run(330)
 command("/spoor-terrain start player")
 land.chart(0, 0, 1)
-run(9)
+run(69)
+command("/spoor-terrain report")
 
 -- The guard's own way out.
 stand_in.expects_errors = true

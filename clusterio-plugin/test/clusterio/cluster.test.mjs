@@ -154,12 +154,11 @@ test("a Clusterio cluster", async (t) => {
     await countrysideShown(other, 7);
   });
 
-  await step("sends an erased map again when it is told to", async () => {
+  await step("sends an erased map again by itself", async () => {
     const headers = { Authorization: `Bearer ${other.token("--scope=admin")}` };
     const erasure = await fetch(`${other.url}/v1/instances/7/surfaces/nauvis`, { method: "DELETE", headers });
     assert.equal(erasure.status, 202);
     await chunkShown(other, 7, 0, 0, () => [0, 0, 0, 0]);
-    await cluster.ctl("instance", "send-rcon", "Walkers", "/spoor-resend");
     await countrysideShown(other, 7);
   });
 

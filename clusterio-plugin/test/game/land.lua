@@ -56,7 +56,7 @@ land.surfaces = {}
 local contents = {}
 
 local function empty()
-  return { chunks = {}, is_generated = {}, charts = {}, tiles = {}, entities = {}, things = {} }
+  return { chunks = {}, is_generated = {}, charts = {}, tiles = {}, entities = {}, things = {}, tags = {} }
 end
 
 local function raise(name, surface)
@@ -121,7 +121,7 @@ end
 
 -- Takes the lowest free index, as the game does.
 function land.add_surface(name)
-  local surface = { name = name, index = 1, map_gen_settings = { seed = 4000000000 } }
+  local surface = { name = name, index = 1, valid = true, map_gen_settings = { seed = 4000000000 } }
   while land.surfaces[surface.index] do
     surface.index = surface.index + 1
   end
@@ -148,13 +148,22 @@ function land.rename_surface(surface, name)
   raise("on_surface_renamed", surface)
 end
 
+-- The API does not promise an event for these.
+local function remove_tags(surface)
+  for _, tag in ipairs(contents[surface].tags) do
+    tag.valid = tag.valid and tag.surface ~= surface
+  end
+end
+
 function land.clear_surface(surface)
+  remove_tags(surface)
   contents[surface] = empty()
   raise("on_surface_cleared", surface)
 end
 
 function land.delete_surface(surface)
-  land.surfaces[surface.index], contents[surface] = nil, nil
+  remove_tags(surface)
+  land.surfaces[surface.index], contents[surface], surface.valid = nil, nil, false
   raise("on_surface_deleted", surface)
 end
 
@@ -166,6 +175,15 @@ function land.add_force(name)
     get_chunk_chart = function(surface, at)
       land.reads = land.reads + 1
       return contents[surface].charts[name .. " " .. at.x .. " " .. at.y]
+    end,
+    find_chart_tags = function(surface)
+      local found, seen = {}, {}
+      for _, tag in ipairs(contents[surface].tags) do
+        if tag.valid and tag.surface == surface and tag.force.name == name and not seen[tag] then
+          found[#found + 1], seen[tag] = tag, true
+        end
+      end
+      return found
     end,
   })
 end
@@ -196,6 +214,40 @@ function land.chart(x, y, color, surface, force)
     local event = { surface_index = surface.index, position = { x = x, y = y }, force = land.forces[force] }
     script.raise_event("on_chunk_charted", event)
   end
+end
+
+local tag_count = 0
+
+local function raise_for_tag(change, tag, player, old_surface)
+  local event = { name = "on_chart_tag_" .. change, tag = tag, force = tag.force, old_surface = old_surface }
+  event.player_index = player and player.index
+  script.raise_event(event.name, event)
+end
+
+-- `tag` has any of `text`, `icon`, `position`, `surface` and `force`. Without a player, a script does it.
+function land.add_tag(tag, player)
+  tag_count = tag_count + 1
+  tag.valid, tag.tag_number, tag.last_user = true, tag_count, player
+  tag.text, tag.position = tag.text or "", tag.position or { x = 0, y = 0 }
+  tag.surface, tag.force = tag.surface or nauvis, tag.force or land.forces.player
+  table.insert(contents[tag.surface].tags, setmetatable(tag, {}))
+  raise_for_tag("added", tag, player)
+  return tag
+end
+
+function land.edit_tag(tag, changes, player)
+  local old_surface = tag.surface
+  for key, value in pairs(changes) do
+    tag[key] = value
+  end
+  tag.last_user = player or tag.last_user
+  table.insert(contents[tag.surface].tags, tag)
+  raise_for_tag("modified", tag, player, old_surface)
+end
+
+function land.remove_tag(tag, player)
+  raise_for_tag("removed", tag, player)
+  tag.valid = false
 end
 
 function land.set_tile(name, x, y)

@@ -22,7 +22,9 @@ export function standInHost(hostSettings = {}) {
     async sendRcon(command) {
       const [name, parameter] = command.split(" ");
       if (name === "/spoor-actions") rig.actionCommands.push(parameter);
-      else rig.commands.push(command);
+      else rig.commands.push(command.replace(/=\S+/, ""));
+      rig.pass = /=(\S+)/.exec(command)?.[1] ?? rig.pass;
+      if (!rig.isRconDown) await rig.onCommand?.(command);
       if (rig.isRconDown) throw new Error("no answer");
       return "";
     },

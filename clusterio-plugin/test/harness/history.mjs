@@ -14,6 +14,11 @@ export async function read(spoor, route) {
   return response.json();
 }
 
+/** Orders an erasure, which hides what it covers at once. */
+export async function erase(spoor, route) {
+  assert.equal((await fetch(`${spoor.url}/v1/${route}`, { method: "DELETE" })).status, 202);
+}
+
 export async function readLines(file) {
   const lines = (await readFile(file, "utf8")).split("\n");
   return lines.slice(0, -1).map((line) => JSON.parse(line));

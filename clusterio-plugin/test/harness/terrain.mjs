@@ -53,6 +53,15 @@ export function chunkShown(spoor, instance, chunkX, chunkY, expected) {
   });
 }
 
+/** Waits until a surface has the tags with these texts, in alphabetical order, and returns them. */
+export function tagsShown(spoor, instance, surface, texts) {
+  return eventually(async () => {
+    const { tags } = await spoor.get(`v1/instances/${instance}/surfaces/${surface}/tags`);
+    assert.deepEqual(tags.map(({ text }) => text).sort(), texts);
+    return tags;
+  });
+}
+
 /** Waits until Spoor shows what game/countryside.lua charts, and nothing beside it. */
 export async function countrysideShown(spoor, instance) {
   const picture = (x, y) => [x < 0, y < 5, (x + y) % 3 === 0, true].map((isFull) => (isFull ? 255 : 0));

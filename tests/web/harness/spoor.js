@@ -48,6 +48,14 @@ export class Spoor {
     return spoor;
   }
 
+  /** Starts a server on data that is not its own. End it with `stop`, since `close` deletes the data. */
+  static async startOn(folder) {
+    const spoor = new Spoor();
+    [spoor.#folder, spoor.#flags] = [folder, []];
+    await spoor.launch();
+    return spoor;
+  }
+
   static async #start(env, flags) {
     const spoor = new Spoor();
     spoor.#env = env;
@@ -82,6 +90,11 @@ export class Spoor {
     await eventually(() => assert.ok(address() || child.exitCode !== null, `Spoor is not ready:\n${output}`));
     assert.ok(address(), `Spoor ended before it was ready:\n${output}`);
     this.url = address();
+  }
+
+  /** Its `--data-dir`. */
+  get folder() {
+    return this.#folder;
   }
 
   /** A token for a guarded server. `flags` go to `spoor token create`. */
