@@ -16,8 +16,10 @@ export class ActionWindow extends PlayheadWindow {
    */
   constructor(api, onChange) {
     super(api.revisions, onChange, async ({ filter, timeMs, trailMs }, range, signal) => {
+      // In a timelapse, the terrain shows what is built.
+      const action = range.tolerance > 1 ? "removals" : undefined;
       const since = async (/** @type {number} */ fromMs) => {
-        const page = await api.actions({ ...filter, from: fromMs, to: range.toMs, limit: MAX_ACTIONS }, signal);
+        const page = await api.actions({ ...filter, action, from: fromMs, to: range.toMs, limit: MAX_ACTIONS }, signal);
         const toMs = page.next ? (page.actions.at(-1)?.timeMs ?? -Infinity) - 1 : Infinity;
         return { items: page.actions, complete: { fromMs, toMs }, ...coverageOf([page]) };
       };

@@ -6,7 +6,6 @@
 
 /** Longer than the server lets a question run, so that its own explanation arrives first. */
 const TIMEOUT_MS = 40_000;
-export const NOT_MODIFIED = 304;
 export const UNREACHABLE = "The server cannot be reached.";
 
 /** A request that failed, with a message fit to show. */
@@ -69,7 +68,7 @@ export class Http {
       if (signal?.aborted) throw error;
       throw new ApiError(timeout.aborted ? "The server took too long to answer." : UNREACHABLE, 0);
     }
-    if (response.ok || response.status === NOT_MODIFIED) return response;
+    if (response.ok) return response;
     const problem = await response.json().catch(() => null);
     throw new ApiError(problem?.detail ?? `The server answered ${response.status}.`, response.status);
   }

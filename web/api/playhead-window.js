@@ -1,6 +1,8 @@
 // What was recorded around the playhead. The window is bounded, and is fetched again before playback runs out of it.
 
+import { DETAILED_SPEED } from "../logic/playback-clock.js";
 import { Held } from "./held.js";
+import { ApiError } from "./http.js";
 
 /** @import { Revisions } from "./revisions.js" */
 /** @import { Coverage, Filter } from "./types.js" */
@@ -32,6 +34,8 @@ const PRESENT_LOW_WATER_MS = 1500;
 const MARGIN_MS = 120_000;
 const REFETCH_GAP_MS = 1000;
 const SCRUB_GAP_MS = 150;
+const TOO_LARGE = 422;
+const MAX_TOLERANCE = 16;
 
 /** @template T */
 export class PlayheadWindow {
@@ -126,9 +130,17 @@ export class PlayheadWindow {
    * @param {Need} need
    * @param {Range} range
    * @param {AbortSignal} signal
+   * @returns {Promise<Coverage & {items: T[], range: Range, truncated: boolean}>}
    */
   async #fetch(need, range, signal) {
-    const { complete, ...answer } = await this.#fetchRange(need, range, signal);
+    const aheadMs = range.toMs - need.timeMs;
+    const fetched = await this.#fetchRange(need, range, signal).catch((error) => {
+      if (error instanceof ApiError && error.status === TOO_LARGE && aheadMs > MARGIN_MS) return null;
+      throw error;
+    });
+    // Days of a busy surface may be more than the server answers at once.
+    if (!fetched) return this.#fetch(need, { ...range, toMs: need.timeMs + aheadMs / 4 }, signal);
+    const { complete, ...answer } = fetched;
     const truncated = complete.toMs <= need.timeMs;
     const toMs = truncated ? range.toMs : Math.min(range.toMs, complete.toMs);
     return { ...answer, truncated, range: { ...range, fromMs: complete.fromMs, toMs } };
@@ -151,11 +163,12 @@ function ahead({ timeMs, latestMs }, byMs) {
 }
 
 /**
- * From 100× on a player crosses tiles in every frame, and detail below one tile cannot be seen.
+ * From 100× on a player crosses tiles in every frame, and detail below one tile cannot be seen. In a timelapse they
+ * cross the whole view, and hours of their paths have to be light.
  * @param {number} speed
  */
 function toleranceAt(speed) {
-  return speed >= 100 ? 1 : 0;
+  return speed >= 100 ? Math.min(Math.ceil(speed / DETAILED_SPEED), MAX_TOLERANCE) : 0;
 }
 
 /** @param {Filter} filter */

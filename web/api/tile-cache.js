@@ -1,152 +1,132 @@
-// The terrain tiles of one surface in one world, and the requests for them. It has no timers; call `want`.
+// The pictures of terrain tiles, each kept under its version, and the requests for them. It has no timers; call `want`.
 
-import { keyOf, MAX_IN_VIEW } from "../logic/tiles.js";
+import { MAX_IN_VIEW } from "../logic/tiles.js";
 import { messageOf } from "../logic/wording.js";
 import { Backoff } from "./backoff.js";
 
-/** @import { Address } from "../logic/tiles.js" */
-/** @import { Tile } from "./types.js" */
+/** @import { Picture } from "../logic/tiles.js" */
 
 /**
- * Gives null if the tile still has that ETag.
- * @typedef {(address: Address, etag: string | null, signal: AbortSignal) => Promise<Tile | null>} FetchTile
+ * A picture that is wanted. What `load` gives has another key if the tile has changed since its version was listed.
+ * @typedef {{key: string, load: (signal: AbortSignal) => Promise<{key: string, picture: Picture}>}} Order
  */
 
-/**
- * @typedef {object} Slot
- * @property {Tile | null} tile
- * @property {string | null} version The terrain's, when the tile was last found to be current.
- * @property {number} turn Rises with each answer. It is 0 until the first.
- * @property {Backoff} backoff
- * @property {string} [error] Why its last request failed.
- * @property {AbortController} [request] The one in flight.
- */
-
-/** 96 MiB of pixels. */
+/** 96 MiB of pixels. Only what is on screen or wanted may exceed it. */
 export const MAX_TILES = 2 * MAX_IN_VIEW;
 /** A browser opens six connections to a host, and paths must not wait behind terrain. */
 export const MAX_REQUESTS = 4;
 /** After a failure, no tile is asked for this long. The one that failed waits twice as long each time. */
 const REST_MS = 1000;
-const RETRIES = { firstMs: REST_MS, longestMs: 30_000 };
+export const RETRIES = { firstMs: REST_MS, longestMs: 30_000 };
 
 export class TileCache {
-  /** Whether all that was last wanted is here and current. */
-  complete = false;
-  /** Whether all that was last wanted is here, if only from an older version. */
-  covered = false;
-  /** @type {string | null} Why some tile that was last wanted is missing or outdated. */
-  error = null;
-
-  #fetch;
-  #onChange;
-  /** @type {Map<string, Slot>} The least recently wanted first. */
-  #slots = new Map();
-  #turns = 0;
+  /** @type {Map<string, Picture>} */
+  #pictures = new Map();
+  /** @type {WeakMap<Picture, number>} The round in which each was last wanted or on screen. */
+  #used = new WeakMap();
+  #round = 0;
+  /** @type {Map<string, Order>} What was last wanted and is not here, the most urgent first. */
+  #missing = new Map();
+  /** @type {Map<string, AbortController>} */
+  #requests = new Map();
+  /** @type {Map<string, {error: string, backoff: Backoff}>} */
+  #failures = new Map();
   #nowMs = 0;
   #restUntilMs = -Infinity;
 
-  /**
-   * @param {FetchTile} fetch
-   * @param {() => void} onChange Called when an image has arrived.
-   */
-  constructor(fetch, onChange) {
-    this.#fetch = fetch;
-    this.#onChange = onChange;
+  /** Why some picture that was last wanted is missing. */
+  get error() {
+    return this.#failures.values().next().value?.error ?? null;
   }
 
   /**
-   * An outdated image stays until its successor is here. Do not keep it: it is closed when it leaves the cache.
-   * @param {Address} address
+   * Its image is closed when it leaves the cache, so whoever keeps it has to name it to every `want`.
+   * @param {string} key
    */
-  imageAt(address) {
-    return this.#slots.get(keyOf(address))?.tile?.image ?? null;
+  get(key) {
+    return this.#pictures.get(key);
   }
 
   /**
-   * Fetches the tiles that are missing or of another version, and cancels requests for any others.
-   * @param {Address[]} addresses The most urgent first.
-   * @param {string} version
+   * Fetches the pictures that are missing, and frees those that have gone unused for longest.
+   * @param {Order[]} orders The most urgent first.
+   * @param {Picture[]} onScreen
    * @param {number} nowMs
    */
-  want(addresses, version, nowMs) {
+  want(orders, onScreen, nowMs) {
     this.#nowMs = nowMs;
-    const wanted = new Map(addresses.map((address) => [this.#touch(keyOf(address)), address]));
-    for (const [key, slot] of this.#slots) {
-      if (wanted.has(slot)) continue;
-      slot.request?.abort();
-      slot.request = undefined;
-      // A quick zoom passes many tiles that never arrive, and they must not push out those that stand in.
-      if (!slot.tile) this.#slots.delete(key);
-    }
-    this.#shrinkTo(MAX_TILES);
-
-    const due = [...wanted].filter(([slot]) => slot.version !== version);
-    this.complete = due.length === 0;
-    this.covered = due.every(([slot]) => slot.tile);
-    this.error = due.find(([slot]) => slot.error)?.[0].error ?? null;
-    if (nowMs < this.#restUntilMs) return;
-    // Holes go first. Then tiles take turns, or a world that keeps changing would only ever refresh its middle.
-    const ready = due.filter(([slot]) => !slot.request && nowMs >= slot.backoff.untilMs).sort(([a], [b]) => a.turn - b.turn);
-    const inFlight = [...wanted.keys()].filter(({ request }) => request).length;
-    for (const [slot, address] of ready.slice(0, MAX_REQUESTS - inFlight)) this.#load(address, slot, version);
+    this.#round++;
+    for (const picture of [...onScreen, ...orders.flatMap(({ key }) => this.get(key) ?? [])]) this.#used.set(picture, this.#round);
+    this.#missing = new Map(orders.filter(({ key }) => !this.get(key)).map((order) => [order.key, order]));
+    for (const key of this.#failures.keys()) if (!this.#missing.has(key)) this.#failures.delete(key);
+    this.#shrink();
+    this.#start();
   }
 
   /** Cuts short the waits after failures. */
   retryNow() {
     this.#restUntilMs = -Infinity;
-    for (const { backoff } of this.#slots.values()) backoff.untilMs = -Infinity;
+    for (const { backoff } of this.#failures.values()) backoff.untilMs = -Infinity;
   }
 
   /** Cancels every request, and frees every image. */
   clear() {
-    this.#shrinkTo(0);
+    for (const request of this.#requests.values()) request.abort();
+    for (const { image } of this.#pictures.values()) image?.close();
+    for (const map of [this.#requests, this.#pictures, this.#missing, this.#failures]) map.clear();
   }
 
-  /** @param {string} key */
-  #touch(key) {
-    const slot = this.#slots.get(key) ?? { tile: null, version: null, turn: 0, backoff: new Backoff(RETRIES) };
-    this.#slots.delete(key);
-    this.#slots.set(key, slot);
-    return slot;
-  }
-
-  /** @param {number} size */
-  #shrinkTo(size) {
-    for (const [key, { tile, request }] of this.#slots) {
-      if (this.#slots.size <= size) return;
-      request?.abort();
-      this.#slots.delete(key);
-      tile?.image.close();
+  #shrink() {
+    const excess = this.#pictures.size - MAX_TILES;
+    if (excess <= 0) return;
+    const all = [...this.#pictures].map(([key, picture]) => ({ key, picture, round: this.#used.get(picture) ?? 0 }));
+    const spare = all.filter(({ round }) => round < this.#round).sort((a, b) => a.round - b.round);
+    for (const { key, picture } of spare.slice(0, excess)) {
+      this.#pictures.delete(key);
+      picture.image?.close();
     }
   }
 
-  /**
-   * @param {Address} address
-   * @param {Slot} slot
-   * @param {string} version
-   */
-  async #load(address, slot, version) {
-    const request = new AbortController();
-    slot.request = request;
-    try {
-      const tile = await this.#fetch(address, slot.tile?.etag ?? null, request.signal);
-      // Decoding cannot be cancelled.
-      if (request.signal.aborted) return tile?.image.close();
-      [slot.version, slot.error] = [version, undefined];
-      slot.backoff.succeed();
-      if (tile) {
-        slot.tile?.image.close();
-        slot.tile = tile;
-        this.#onChange();
+  /** A request that is no longer wanted may finish, unless another needs its turn. Cancelling costs a connection. */
+  #start() {
+    if (this.#nowMs < this.#restUntilMs) return;
+    const dueMs = (/** @type {Order} */ { key }) => this.#failures.get(key)?.backoff.untilMs ?? -Infinity;
+    const ready = [...this.#missing.values()].filter((order) => !this.#requests.has(order.key) && this.#nowMs >= dueMs(order));
+    ready.sort((a, b) => Number(this.#failures.has(a.key)) - Number(this.#failures.has(b.key)));
+    const unwanted = [...this.#requests.keys()].filter((key) => !this.#missing.has(key));
+    for (const order of ready) {
+      if (this.#requests.size >= MAX_REQUESTS) {
+        const key = unwanted.pop();
+        if (key === undefined) return;
+        this.#requests.get(key)?.abort();
+        this.#requests.delete(key);
       }
+      this.#load(order);
+    }
+  }
+
+  /** @param {Order} order */
+  async #load({ key, load }) {
+    const request = new AbortController();
+    this.#requests.set(key, request);
+    try {
+      const { key: actual, picture } = await load(request.signal);
+      // Decoding cannot be cancelled.
+      if (request.signal.aborted) return picture.image?.close();
+      if (this.get(actual)) picture.image?.close();
+      else this.#pictures.set(actual, picture);
+      this.#used.set(picture, this.#round);
+      this.#missing.delete(key);
+      this.#failures.delete(key);
     } catch (error) {
       if (request.signal.aborted) return;
-      slot.error = messageOf(error);
-      slot.backoff.fail(this.#nowMs);
+      const backoff = this.#failures.get(key)?.backoff ?? new Backoff(RETRIES);
+      backoff.fail(this.#nowMs);
+      if (this.#missing.has(key)) this.#failures.set(key, { error: messageOf(error), backoff });
       this.#restUntilMs = this.#nowMs + REST_MS;
     }
-    slot.turn = ++this.#turns;
-    slot.request = undefined;
+    this.#requests.delete(key);
+    // The next need not wait for a frame.
+    this.#start();
   }
 }

@@ -27,8 +27,8 @@ export function backdropLayer(draw) {
     // A moving camera would pay for a copy that it never uses.
     copied = still && scene.terrain !== null;
     if (!copied) return;
-    copy.width = context.canvas.width;
-    copy.height = context.canvas.height;
+    if (copy.width !== context.canvas.width) copy.width = context.canvas.width;
+    if (copy.height !== context.canvas.height) copy.height = context.canvas.height;
     copy.getContext("2d")?.drawImage(context.canvas, 0, 0);
   };
 }

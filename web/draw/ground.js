@@ -1,6 +1,5 @@
-// The ground, the terrain on it, and the grid: tiles when near, chunks at middle distance, and blocks of chunks from afar.
+// The ground under the terrain, and the grid over it: tiles when near, chunks at middle distance, and blocks of chunks from afar.
 
-import { cover, levelFor, pixelsOf, tilesInView } from "../logic/tiles.js";
 import { fillRect, FONT } from "./canvas.js";
 
 /** @import { Layer } from "./canvas.js" */
@@ -23,19 +22,6 @@ const CLOSEST_NUMBERS = 110;
 /** @type {Layer} */
 export function drawGround({ context }, view, { place }) {
   fillRect(context, GROUND.get(place?.surface ?? "") ?? OTHER_GROUND, 0, 0, view.width + 1, view.height + 1);
-}
-
-/** @type {Layer} The terrain is dimmed by letting the dark ground show through. */
-export function drawTerrain({ context, ratio }, view, { terrain }) {
-  if (!terrain) return;
-  context.resetTransform();
-  context.imageSmoothingEnabled = false;
-  context.globalAlpha = terrain.brightness;
-  const addresses = tilesInView(view, levelFor(view, ratio), terrain.bounds);
-  for (const { address, image, left, top, size } of addresses.flatMap((address) => cover(address, terrain.imageAt))) {
-    const to = pixelsOf(address, view, ratio);
-    context.drawImage(image, left, top, size, size, to.left, to.top, to.right - to.left, to.bottom - to.top);
-  }
 }
 
 /** @type {Layer} */

@@ -1,5 +1,7 @@
 // What players did: its kinds, its words, and which actions are on the map at a moment.
 
+import { clamp } from "./clamp.js";
+import { DETAILED_SPEED } from "./playback-clock.js";
 import { inSentence } from "./wording.js";
 
 /** @import { Action, Tally } from "../api/types.js" */
@@ -11,7 +13,7 @@ import { inSentence } from "./wording.js";
 
 export const MAX_DEEDS = 300;
 const REMOVALS = ["mined", "deconstructed", "destroyed"];
-/** An action stays on the map for this much of the game's time, or in fast playback for a second of the viewer's. */
+/** An action stays on the map for this much of the game's time, or in fast playback for up to a second of the viewer's. */
 const LINGER_MS = 20_000;
 /** @type {Effect[]} From the least important to the most. */
 const EFFECTS = ["building", "other", "removal"];
@@ -26,7 +28,7 @@ export function effectOf(action) {
 
 /** @param {number} speed Of playback. */
 export function lingerAt(speed) {
-  return Math.max(LINGER_MS, speed * 1000);
+  return clamp(speed * 1000, LINGER_MS, DETAILED_SPEED * 1000);
 }
 
 /**

@@ -5,13 +5,23 @@ import { ALWAYS } from "./worlds.js";
 
 /** @import { Span } from "./periods.js" */
 
-export const SPEEDS = [1, 2, 5, 10, 30, 100, 300, 1000];
+export const SPEEDS = [1, 2, 5, 10, 30, 100, 300, 1000, 3600, 21_600, 86_400];
+/** Above this speed, playback is a timelapse of hours and days, which leaves out detail to keep up. */
+export const DETAILED_SPEED = 1000;
 
 /** History is complete only up to this long ago, so the playhead stays behind it. */
 export const SETTLE_MS = 2500;
 
 /** A tab that was hidden resumes where it was. */
 const LONGEST_FRAME_MS = 1000;
+
+/**
+ * "30×", "6 h/s"
+ * @param {number} speed
+ */
+export function speedInWords(speed) {
+  return speed <= DETAILED_SPEED ? `${speed}×` : `${speed / 3600} h/s`;
+}
 
 export class PlaybackClock {
   /** @type {"live" | "playback"} */
@@ -46,7 +56,7 @@ export class PlaybackClock {
    * Moves on by one frame. Playback that catches up with the present goes live, and at the end of its reach it pauses.
    * @param {number} elapsedMs
    * @param {number} nowMs The server's time, as everywhere in this class.
-   * @param {number} [loadedToMs] The playhead waits here for more paths.
+   * @param {number} [loadedToMs] The playhead waits here for more paths or terrain.
    */
   advance(elapsedMs, nowMs, loadedToMs = Infinity) {
     if (this.mode === "live") {

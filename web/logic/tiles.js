@@ -12,7 +12,17 @@
  * @typedef {{address: Address, image: Image, left: number, top: number, size: number}} Piece
  */
 
-const TILE_PIXELS = 256;
+/** @typedef {{image: ImageBitmap | null}} Picture A version of a tile. One without an image is known to be uncharted. */
+
+/** @typedef {{addresses: Address[], timeMs: number}} Need Some tiles, as they were at a time. */
+
+/** @typedef {{z: number, minX: number, minY: number, maxX: number, maxY: number}} TileRange */
+
+/** @type {Picture} Unlike a tile that is missing, nothing stands in for it. */
+export const UNCHARTED = { image: null };
+/** The time of the latest terrain, which is after any other. */
+export const PRESENT = 2 ** 52;
+export const TILE_PIXELS = 256;
 export const TOP_LEVEL = 16;
 /** Enough for a 4K screen. A larger one gets a coarser level. */
 export const MAX_IN_VIEW = 192;
@@ -68,14 +78,33 @@ export function tilesInView(view, z, bounds) {
 }
 
 /**
- * What to fetch, in order: an overview, which fills the screen at once and after a pan, and then the level itself.
+ * The few coarse tiles that fill the screen at once, and after a pan, while those of a level load.
  * @param {Viewport} view
  * @param {number} z
  * @param {Bounds} bounds
  */
-export function tilesToFetch(view, z, bounds) {
-  const overview = z + OVERVIEW_LEVELS <= TOP_LEVEL ? tilesInView(view, z + OVERVIEW_LEVELS, bounds) : [];
-  return [...overview, ...tilesInView(view, z, bounds)];
+export function overviewOf(view, z, bounds) {
+  return z + OVERVIEW_LEVELS <= TOP_LEVEL ? tilesInView(view, z + OVERVIEW_LEVELS, bounds) : [];
+}
+
+/**
+ * The smallest range that holds some tiles of one level.
+ * @param {Address[]} addresses
+ * @returns {TileRange}
+ */
+export function rangeOf(addresses) {
+  const [xs, ys] = [addresses.map(({ x }) => x), addresses.map(({ y }) => y)];
+  return { z: addresses[0].z, minX: Math.min(...xs), minY: Math.min(...ys), maxX: Math.max(...xs), maxY: Math.max(...ys) };
+}
+
+/**
+ * Whether any of a tile lies within some bounds.
+ * @param {Address} address
+ * @param {Bounds} bounds
+ */
+export function touches({ z, x, y }, { left, top, right, bottom }) {
+  const side = sideAt(z);
+  return x * side < right && (x + 1) * side > left && y * side < bottom && (y + 1) * side > top;
 }
 
 /**

@@ -33,6 +33,7 @@ export class Replay {
   #followed;
   /** Null for a viewer who may not read them. */
   #actions;
+  #waitsForActions = true;
 
   /**
    * @param {ApiClient} api
@@ -50,10 +51,11 @@ export class Replay {
   /**
    * Fetches what playback needs next.
    * @param {Focus} focus
-   * @param {{trailMs: number, lingerMs: number, speed: number, latestMs: number}} playback
+   * @param {{trailMs: number, lingerMs: number, speed: number, latestMs: number, waitsForActions: boolean}} playback
    * @param {number} localMs
    */
-  load(focus, { lingerMs, ...playback }, localMs) {
+  load(focus, { lingerMs, waitsForActions, ...playback }, localMs) {
+    this.#waitsForActions = waitsForActions;
     const { place, timeMs } = focus;
     for (const { paths, filter } of this.#sources(focus)) paths.update({ filter, timeMs, ...playback }, localMs);
     if (place) this.#actions?.update({ filter: filterOf(place), timeMs, ...playback, trailMs: lingerMs }, localMs);
@@ -82,7 +84,8 @@ export class Replay {
     /** @type {{held: PathWindow | ActionWindow, filter: Filter}[]} */
     const sources = this.#sources(focus).map(({ paths, filter }) => ({ held: paths, filter }));
     // Paths are worth playing without the actions, so their failure is told apart and holds nothing up.
-    if (focus.place && this.#actions?.error === null) sources.push({ held: this.#actions, filter: filterOf(focus.place) });
+    const actions = this.#waitsForActions && this.#actions?.error === null ? this.#actions : null;
+    if (focus.place && actions) sources.push({ held: actions, filter: filterOf(focus.place) });
     const loaded = sources.length > 0 && sources.every(({ held, filter }) => held.covers(filter, focus.timeMs));
     return {
       loaded,

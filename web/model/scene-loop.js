@@ -4,7 +4,7 @@ import { deedsOf, lingerAt } from "../logic/actions.js";
 import { watchChanges } from "../logic/changes.js";
 import { movesSince } from "../logic/paths.js";
 import { buildDirectory, samePlace } from "../logic/places.js";
-import { SETTLE_MS } from "../logic/playback-clock.js";
+import { DETAILED_SPEED, SETTLE_MS } from "../logic/playback-clock.js";
 import { composeScene, NOBODY, subjectOf } from "../logic/scene.js";
 import { worldAt } from "../logic/worlds.js";
 
@@ -83,14 +83,20 @@ export function sceneLoop(model, linkedView) {
   function advanceClock(localMs) {
     const { clock, cluster, replay } = model;
     const [wasLive, wasMs] = [model.live, clock.timeMs];
-    clock.advance(localMs - frameMs, cluster.nowMs, wasLive ? Infinity : replay.progress(model.focus).loadedToMs);
+    // A film takes whole steps, and waits for each frame where it lands.
+    const isFilming = clock.allowanceMs !== null;
+    const loadedToMs = wasLive || isFilming ? Infinity : Math.min(replay.progress(model.focus).loadedToMs, model.terrainTimes.loadedToMs);
+    clock.advance(localMs - frameMs, cluster.nowMs, loadedToMs);
     frameMs = localMs;
     if (model.live !== wasLive) model.changed();
     if (model.live) return;
     // A link may name a time that has not come, which shows only once the server's time is known.
     if (cluster.timeKnown && clock.timeMs > cluster.nowMs) model.seek(clock.timeMs);
     const latestMs = cluster.nowMs - SETTLE_MS;
-    replay.load(model.focus, { trailMs: model.trailMs, lingerMs: lingerAt(clock.speed), speed: clock.rate, latestMs }, localMs);
+    // A timelapse may pass more actions than can be fetched. Only a film of it has the time to wait for them.
+    const waitsForActions = clock.rate <= DETAILED_SPEED || isFilming;
+    const playback = { trailMs: model.trailMs, lingerMs: lingerAt(clock.speed), speed: clock.rate, latestMs, waitsForActions };
+    replay.load(model.focus, playback, localMs);
     model.dirty ||= clock.timeMs !== wasMs;
     if (clock.playing && model.skipIdle && model.idle) skip(localMs);
   }

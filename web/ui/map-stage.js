@@ -41,11 +41,16 @@ export function bindStage(model, tool) {
   const tile = (/** @type {Spot} */ { x, y }) => view.toWorld(x, y);
   /** The tile under the mouse, or else the one in the middle. */
   const spot = () => (pointer ? tile(pointer) : view.middle);
-  const stage = { tool, canvas, spot, draw, update };
+  /** @type {(at: Spot, start: Spot) => boolean} Offers a drag, in pixels, to whatever is drawn to be dragged. */
+  const grips = () => false;
+  const stage = { tool, grips, canvas, spot, draw, update };
 
   watchGestures(element, {
     tap: (at, touch, second) => (!second || stage.tool.takesDoubleClicks) && stage.tool.tap(tile(at), touch),
-    drag: (by, at, start) => (stage.tool.drag ? stage.tool.drag(tile(start), tile(at), false) : model.pan(by.x, by.y)),
+    drag: (by, at, start) => {
+      if (stage.tool.drag) stage.tool.drag(tile(start), tile(at), false);
+      else if (!stage.grips(at, start)) model.pan(by.x, by.y);
+    },
     drop: (at, start) => stage.tool.drag?.(tile(start), tile(at), true),
     zoom: (factor, at) => model.zoom(factor, at),
     slide: (by) => {

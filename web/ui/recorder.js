@@ -1,7 +1,7 @@
 // Records a playback as a WebM timelapse: the map's layers, with the place and the time on top.
 
 import { fillRect, FONT, paintSprite } from "../draw/canvas.js";
-import { SETTLE_MS, SPEEDS } from "../logic/playback-clock.js";
+import { SETTLE_MS, speedInWords, SPEEDS } from "../logic/playback-clock.js";
 import { inSentence } from "../logic/wording.js";
 import { byId, find, setAttribute } from "./dom.js";
 import { Film, FRAME_MS } from "./film.js";
@@ -54,8 +54,10 @@ export function bindRecorder(model, inquiry, terrain, revisions) {
   function start() {
     if (!model.place) return toast("There is nothing to record yet.");
     if (model.live || model.atWorldEnd) {
-      const [from, to] = [Math.max(inquiry.span.from, model.reach.from), Math.min(inquiry.span.to, model.reach.to)];
-      model.clock.speed = SPEEDS.find((speed) => (to - from) / speed <= FILM_MS) ?? Math.max(...SPEEDS);
+      const to = Math.min(inquiry.span.to, model.reach.to);
+      const from = Math.max(inquiry.span.from, model.reach.from, firstRecordedMs(to));
+      // At 1×, a film would never reach the present.
+      model.clock.speed = SPEEDS.find((speed) => speed > 1 && (to - from) / speed <= FILM_MS) ?? Math.max(...SPEEDS);
       model.playFrom(from);
     }
     model.changeClock((clock) => ([clock.playing, clock.allowanceMs] = [true, 0]));
@@ -69,6 +71,16 @@ export function bindRecorder(model, inquiry, terrain, revisions) {
     take = { film: new Film(canvas), canvas, name, presentMs, shotMs: null, dueMs: 0, partial: false };
     setAttribute(byId("record"), "aria-pressed", true);
     toast("Recording. Pause, or press the button again, to save it.");
+  }
+
+  /**
+   * When the instance on view first had a player, or its surface terrain. A film of all time starts there.
+   * @param {number} beforeMs
+   */
+  function firstRecordedMs(beforeMs) {
+    const { surfaces = [] } = model.cluster.instances.find(({ instanceId }) => instanceId === model.place?.instanceId) ?? {};
+    const firstMs = Math.min(model.terrainTimes.fromMs ?? Infinity, ...surfaces.map(({ fromMs }) => fromMs));
+    return firstMs < beforeMs ? firstMs : 0;
   }
 
   function stop() {
@@ -96,7 +108,7 @@ export function bindRecorder(model, inquiry, terrain, revisions) {
   /** @param {HTMLCanvasElement} film */
   function compose(film) {
     const context = film.getContext("2d");
-    const { scene, format, clock, view } = model;
+    const { scene, format, clock, view, comparison } = model;
     if (!context || !scene.place) return;
     // The film keeps its size when the map's changes, so the map is cropped to fill it.
     const fit = Math.max(film.width / map.width, film.height / map.height);
@@ -105,8 +117,11 @@ export function bindRecorder(model, inquiry, terrain, revisions) {
 
     const unit = width / view.width;
     const place = [model.nameOf(scene.place.instanceId), scene.place.surface].map(inSentence);
-    const caveats = scene.terrain ? ["terrain as last charted"] : [];
-    const caption = [format.full(scene.timeMs), `${clock.speed}×`, ...place, ...caveats].join(" · ");
+    const caveats = [
+      terrain.isLatest && "terrain as last charted",
+      comparison.onView && `compared with ${format.short(comparison.heldMs ?? 0)}`,
+    ].filter((caveat) => scene.terrain && caveat);
+    const caption = [format.full(scene.timeMs), speedInWords(clock.speed), ...place, ...caveats].join(" · ");
     fillRect(context, "#131314d9", 0, film.height - CAPTION_HEIGHT * unit, film.width, CAPTION_HEIGHT * unit);
     context.fillStyle = "#ffe6c0";
     context.font = `600 ${13 * unit}px ${FONT}`;
@@ -115,7 +130,7 @@ export function bindRecorder(model, inquiry, terrain, revisions) {
 
   /**
    * Called on every frame, once the map is drawn. The playhead waits until its moment is on film, which in turn waits
-   * for the paths, the terrain and the encoder.
+   * for the paths, the terrain, the tags and the encoder.
    * @param {number} localMs
    */
   return (localMs) => {
@@ -125,10 +140,10 @@ export function bindRecorder(model, inquiry, terrain, revisions) {
     if (live || film.error !== null || film.bytes > MAX_BYTES) return void save(take);
     if (take.shotMs !== clock.timeMs) {
       const { loaded, partial, truncated, actionsError } = replay.progress(focus);
-      if (!loaded || !terrain.settled) {
+      if (!loaded || !terrain.settled || !model.awaited.every((isThere) => isThere())) {
         clock.allowanceMs = 0;
-        // Whoever pauses while the map is loading has seen no more than the film has.
-        if (!clock.playing) save(take);
+        // Whoever pauses while the map is loading has seen no more than the film has. A world's end is waited for.
+        if (!clock.playing && !model.atWorldEnd) save(take);
         return;
       }
       compose(take.canvas);

@@ -1,4 +1,4 @@
-// The terrain's dimmer, which this device remembers, and the note that playback does not rewind the terrain.
+// The terrain's dimmer, which this device remembers, and the note that the rail planner does not rewind the terrain.
 
 import { tryStorage } from "../api/storage.js";
 import { counted } from "../logic/wording.js";
@@ -36,9 +36,9 @@ export function bindTerrainControls(model, terrain) {
 
   function update() {
     const { chart, brightness } = terrain;
-    const { live, world, format, scene } = model;
+    const { world, format, scene } = model;
     show(byId("dimmer-button"), chart !== null);
-    show(byId("terrain-note"), scene.terrain !== null && !live);
+    show(byId("terrain-note"), scene.terrain !== null && terrain.isLatest);
     if (!chart) {
       if (byId("dimmer").matches(":popover-open")) byId("dimmer").hidePopover();
       return;
@@ -51,7 +51,7 @@ export function bindTerrainControls(model, terrain) {
     byId("dimmer-button").classList.toggle("off", percent === 0);
     setText(byId("dimmer-chunks"), `${counted(chart.chunks, "chunk")} charted`);
     setText(byId("dimmer-updated"), chart.updatedMs === null ? "" : `Updated ${format.full(chart.updatedMs)}`);
-    setText(byId("terrain-note"), `Terrain is ${world?.toMs ? "this world's last" : "today's"}, not as it was then`);
+    setText(byId("terrain-note"), `Planning on ${world?.toMs ? "this world's last" : "today's"} terrain`);
   }
 
   return { toggle, update };

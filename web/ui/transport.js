@@ -1,6 +1,6 @@
 // The playback controls, and the time on show.
 
-import { SPEEDS } from "../logic/playback-clock.js";
+import { speedInWords, SPEEDS } from "../logic/playback-clock.js";
 import { formatDuration } from "../logic/time-format.js";
 import { timeIn } from "../logic/time-words.js";
 import { byId, find, setAttribute, setText } from "./dom.js";
@@ -22,7 +22,7 @@ export function bindTransport(model) {
     model.changed();
   });
 
-  speedField.append(...SPEEDS.map((speed) => new Option(`${speed}×`, String(speed))));
+  speedField.append(...SPEEDS.map((speed) => new Option(speedInWords(speed), String(speed))));
   speedField.addEventListener("change", () => model.changeClock((clock) => (clock.speed = Number(speedField.value))));
 
   const trails = find("trails", HTMLSelectElement);

@@ -7,53 +7,19 @@ import { chunk, minutesAgo, walk } from "../harness/events.js";
 import { mapTest } from "../harness/map-test.js";
 import { assertNear } from "../harness/near.js";
 import { eventually } from "../harness/wait.js";
+import { FRAMES_A_SECOND, watch } from "../harness/watch-film.js";
 
 const START = minutesAgo(20);
 const SPEED = 30;
-const FRAMES_A_SECOND = 30;
 const link = { instance: "1", surface: "nauvis", x: 0, y: 0, zoom: 4, t: START };
 /** A tile a second, which is a tile a frame, up to near the edge of the view. */
 const xAt = (second) => Math.min(second, 100) - 40;
-
-/** The film's length, and the `[red, green, blue]` of each `[share of its length, x, y]`, with the spot in tiles. */
-async function watch(browser, bytes, spots) {
-  const page = await browser.newPage();
-  const look = async ([base64, spots, zoom, framesASecond]) => {
-    const video = document.createElement("video");
-    const happens = (event) =>
-      new Promise((resolve, reject) => {
-        video.addEventListener(event, resolve, { once: true });
-        video.onerror = () => reject(new Error(video.error.message));
-      });
-    video.src = URL.createObjectURL(new Blob([Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))]));
-    await happens("loadeddata");
-    const context = new OffscreenCanvas(video.videoWidth, video.videoHeight).getContext("2d");
-    const colours = [];
-    for (const [share, x, y] of spots) {
-      video.currentTime = Math.min(share * video.duration, 3600) || 0;
-      await happens("seeked");
-      // The picture may still be the one from before the seek.
-      let frame = new VideoFrame(video);
-      while (Math.abs(frame.timestamp / 1e6 - video.currentTime) > 1.2 / framesASecond) {
-        frame.close();
-        await new Promise(requestAnimationFrame);
-        frame = new VideoFrame(video);
-      }
-      context.drawImage(frame, 0, 0);
-      frame.close();
-      const { data } = context.getImageData(video.videoWidth / 2 + x * zoom, video.videoHeight / 2 + y * zoom, 1, 1);
-      colours.push([...data.slice(0, 3)]);
-    }
-    return { seconds: video.duration, colours };
-  };
-  return page.evaluate(look, [bytes.toString("base64"), spots, link.zoom, FRAMES_A_SECOND]).finally(() => page.close());
-}
 
 mapTest(
   "a film holds every moment, with its terrain, however slow the machine and the server",
   async ({ spoor, map, browser }) => {
     const { page } = map;
-    await spoor.send([chunk(0, -1, () => 0xf800)]);
+    await spoor.send([chunk(0, -1, () => 0xf800, { timeMs: START })]);
     await spoor.record(walk("ada", START, 600, (second) => [xAt(second), 10]));
     await eventually(async () => assert.equal((await spoor.get("v1/instances/1/surfaces/nauvis/terrain")).chunks, 1));
     const devtools = await page.context().newCDPSession(page);
@@ -89,7 +55,7 @@ mapTest(
       const { timeMs, players } = await map.state();
       const [[marker], { x }] = [await map.pixelsAt(players[0].x, 10), players[0]];
       const spots = [[0, 16, -16], [0, xAt(0), 10], [1, x, 10]];
-      const { seconds, colours: [ground, first, last] } = await watch(browser, bytes, spots);
+      const { seconds, colours: [ground, first, last] } = await watch(browser, bytes, link.zoom, spots);
       assertNear({ seconds }, { seconds: (timeMs - START) / 1000 / SPEED + 1 / FRAMES_A_SECOND }, 0.002);
       assert.ok(ground[0] > 120 && ground[1] < 60, `the first frame has ${ground} for red terrain`);
       assertNear({ ...first }, { ...marker }, 40);

@@ -4,12 +4,11 @@ import assert from "node:assert/strict";
 
 import { chunk, minutesAgo, position, walk } from "../harness/events.js";
 import { guardedMapTest, mapTest } from "../harness/map-test.js";
+import { BLUE, GREEN, hold, nameOf, RED, showsColours, TILES, tilesAsked, WHITE } from "../harness/terrain.js";
 import { eventually } from "../harness/wait.js";
 
 const START = minutesAgo(30);
 const HERE = { instance: "1", surface: "nauvis" };
-const TILES = "**/tiles/**";
-const [RED, GREEN, BLUE, WHITE] = [0xf800, 0x07e0, 0x001f, 0xffff];
 
 /** A square of chunks, with `left` and `top` in chunks. */
 const block = (left, top, side, colour, fields) =>
@@ -17,47 +16,24 @@ const block = (left, top, side, colour, fields) =>
     chunk(left + (n % side), top + Math.floor(n / side), () => colour, fields),
   );
 
-/** Names a pixel of the dimmed terrain. A line of the grid does not change its name. */
-function nameOf(rgb) {
-  const lit = rgb.map((channel) => (channel > 120 ? 1 : channel < 60 ? 0 : "?")).join("");
-  return { 100: "red", "010": "green", "001": "blue", 111: "white", "000": "ground" }[lit] ?? `rgb(${rgb})`;
-}
-
-/** Waits until each `[x, y, name]` holds. */
-function showsColours(map, ...spots) {
-  return eventually(async () => {
-    const seen = await Promise.all(spots.map(async ([x, y]) => [x, y, nameOf((await map.pixelsAt(x, y))[0])]));
-    assert.deepEqual(seen, spots);
-  });
-}
-
 const settles = (map, level) =>
   map.until(({ terrain }) => assert.deepEqual([terrain.level, terrain.complete], [level, true]));
 const look = (map, link) =>
   map.page.evaluate((hash) => (location.hash = hash), String(new URLSearchParams({ ...HERE, ...link })));
-const tilesAsked = (map) => map.requests.flatMap(({ pathname }) => pathname.match(/tiles\/(.*)\.png/)?.[1] ?? []);
 
-/** Holds back the tiles that match, until the returned function is called. */
-async function hold(map, pattern) {
-  let release;
-  const released = new Promise((resolve) => (release = resolve));
-  await map.page.route(pattern, (route) => released.then(() => route.continue()));
-  return release;
-}
-
-mapTest("terrain lies under live and replayed players, and playback says that it is today's", async ({ spoor, map }) => {
+mapTest("terrain lies under live and replayed players", async ({ spoor, map }) => {
   await spoor.record(walk("bo", START, 10, (second) => [second, -10]));
-  await spoor.send([chunk(-1, -1, () => RED), chunk(0, -1, () => GREEN), chunk(-1, 0, () => BLUE), position("ada", -9, 9)]);
+  const then = { timeMs: START };
+  await spoor.send([chunk(-1, -1, () => RED, then), chunk(0, -1, () => GREEN, then), chunk(-1, 0, () => BLUE, then)]);
+  await spoor.send([position("ada", -9, 9)]);
   await map.open(spoor.url, { ...HERE, x: 0, y: 0, zoom: 4 });
   const corners = [[-20, -20, "red"], [20, -20, "green"], [-20, 20, "blue"], [20, 20, "ground"], [-40, -20, "ground"]];
   await showsColours(map, ...corners);
   await map.paints("ada", -9, 9, "marker");
-  assert.equal(await map.page.locator("#terrain-note").isVisible(), false);
 
   await map.seek(START + 5000);
   await map.paints("bo", 5, -10, "marker");
   await showsColours(map, ...corners);
-  await map.says("#terrain-note", /today's/);
   const inBounds = /^[03]\/(0|-1)\/(0|-1)$/;
   assert.deepEqual(tilesAsked(map).filter((tile) => !inBounds.test(tile)), []);
 
@@ -120,18 +96,17 @@ mapTest("other levels stand in while the right one loads, and are drawn only onc
 
 mapTest("a changed chunk shows while live, with the old one in place until then", async ({ spoor, map }) => {
   await spoor.send([chunk(0, 0, () => RED), chunk(-1, 0, () => BLUE)]);
-  const statuses = [];
-  map.page.on("response", (response) => response.url().includes("tiles/0/-1/0") && statuses.push(response.status()));
   await map.open(spoor.url, { ...HERE, x: 0, y: 0, zoom: 4 });
   await map.until(({ terrain }) => assert.deepEqual([terrain.chunks, terrain.complete], [2, true]));
 
+  const before = tilesAsked(map).length;
   const release = await hold(map, TILES);
   await spoor.send([chunk(0, 0, () => GREEN)]);
   await map.until(({ terrain }) => assert.equal(terrain.complete, false));
   await showsColours(map, [10, 10, "red"], [-10, 10, "blue"]);
   release();
   await showsColours(map, [10, 10, "green"], [-10, 10, "blue"]);
-  await eventually(() => assert.equal(statuses.at(-1), 304));
+  assert.deepEqual(tilesAsked(map).slice(before).sort(), ["0/0/0", "3/0/0"]);
 });
 
 mapTest("a still backdrop follows its tiles and the window", async ({ spoor, map }) => {
@@ -214,7 +189,6 @@ mapTest("a reset replaces the terrain, and playback shows the world of its time"
   await showsColours(map, [10, 10, "blue"], [50, 50, "ground"]);
   await map.seek(START + 5000);
   await showsColours(map, [10, 10, "red"], [50, 50, "red"]);
-  await map.says("#terrain-note", /this world's last/);
   await map.page.locator("#go-live").click();
   await showsColours(map, [10, 10, "blue"], [50, 50, "ground"]);
 });
@@ -222,14 +196,21 @@ mapTest("a reset replaces the terrain, and playback shows the world of its time"
 for (const scope of ["live", "history"]) {
   guardedMapTest(`a token with only the ${scope} scope shows terrain`, [], async ({ spoor, map }) => {
     await spoor.record(walk("bo", START, 10, () => [-9, -9]));
-    await spoor.send([chunk(0, 0, () => RED)]);
+    await spoor.send([chunk(0, 0, () => RED, { timeMs: START })]);
     const token = spoor.token(`--scope=${scope}`);
     await map.open(spoor.url, { ...HERE, x: 0, y: 0, zoom: 4 });
     await map.page.locator("#token").fill(token);
     await map.page.locator("#sign-in-submit").click();
     await showsColours(map, [10, 10, "red"]);
-    await spoor.send([chunk(0, 0, () => GREEN)]);
+    await spoor.send([chunk(0, 0, () => GREEN, { timeMs: START + 5000 })]);
     await showsColours(map, [10, 10, "green"]);
+    if (scope === "live") {
+      await look(map, { x: 0, y: 0, zoom: 2, t: START, compare: START });
+      await map.page.keyboard.press("b");
+      await map.shows({ mode: "live", comparison: null, view: { x: 0, y: 0, zoom: 2 } });
+      await settles(map, 0);
+      assert.deepEqual(map.requests.filter(({ searchParams }) => searchParams.has("time")), []);
+    }
     assert.ok(!map.requests.some((url) => String(url).includes(token)));
   });
 }

@@ -46,13 +46,18 @@ test("each kind of failure says what happened", async () => {
   for (const [fetch, message] of cases) await assert.rejects(answering(fetch).instances(), message);
 });
 
-test("a tile is revalidated by its ETag, with the token in a header", async () => {
-  const asked = [];
-  const fetch = async (url, { headers }) => (asked.push(url, headers), new Response(null, { status: 304 }));
-  const api = new ApiClient("http://127.0.0.1/", { fetch, token: "secret" });
-  assert.equal(await api.tile({ instanceId: "7", surface: "a/b" }, "w&1", { z: 2, x: -1, y: 0 }, '"abc"'), null);
-  assert.deepEqual(asked, [
-    "http://127.0.0.1/v1/instances/7/surfaces/a%2Fb/tiles/2/-1/0.png?world=w%261",
-    { "if-none-match": '"abc"', authorization: "Bearer secret" },
-  ]);
+test("a tile is asked for by world and time, with the token in a header, and its ETag is its version", async (t) => {
+  globalThis.createImageBitmap = async () => "image";
+  t.after(() => delete globalThis.createImageBitmap);
+  for (const etag of ['"abc"', 'W/"abc"']) {
+    const asked = [];
+    const fetch = async (url, { headers }) => (asked.push(url, headers), new Response("", { headers: { etag } }));
+    const api = new ApiClient("http://127.0.0.1/", { fetch, token: "secret" });
+    const at = { place: { instanceId: "7", surface: "a/b" }, world: "w&1", timeMs: 1_790_000_000_000.5 };
+    assert.deepEqual(await api.tile(at, { z: 2, x: -1, y: 0 }), { image: "image", version: "abc" });
+    assert.deepEqual(asked, [
+      "http://127.0.0.1/v1/instances/7/surfaces/a%2Fb/tiles/2/-1/0.png?world=w%261&time=1790000000000",
+      { authorization: "Bearer secret" },
+    ]);
+  }
 });

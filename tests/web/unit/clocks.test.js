@@ -64,10 +64,10 @@ test("live has no step forward, and pausing it starts playback", () => {
   assert.deepEqual([clock.mode, clock.rate], ["playback", 0]);
 });
 
-test("speeds run from 1× to 1000×", () => {
+test("speeds run from 1× to a day a second", () => {
   const clock = new PlaybackClock();
   clock.shiftSpeed(99);
-  assert.equal(clock.speed, 1000);
+  assert.equal(clock.speed, 86_400);
   clock.shiftSpeed(-99);
   assert.equal(clock.speed, 1);
 });

@@ -3,6 +3,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { ActionWindow } from "../../../web/api/action-window.js";
+import { ApiError } from "../../../web/api/http.js";
 import { PathWindow } from "../../../web/api/path-window.js";
 import { Revisions } from "../../../web/api/revisions.js";
 
@@ -34,6 +36,22 @@ test("playback at 1000× never runs out of paths", async () => {
     assert.ok(paths.covers(filter, HOUR + (nowMs + 2000) * 1000));
   }
   assert.ok(queries.length <= 20);
+});
+
+test("at a day a second, a window that the server finds too large is narrowed", async () => {
+  const { paths, queries } = windowOn(({ from, to }) => (to - from > 24 * HOUR ? Promise.reject(new ApiError("narrow it", 422)) : page(0)));
+  await paths.update(need(HOUR, { speed: 86_400 }), 0);
+  assert.deepEqual([paths.error, queries.length, queries[0].tolerance], [null, 3, 16]);
+  assert.deepEqual([paths.covers(filter, 13 * HOUR), paths.covers(filter, 14 * HOUR)], [true, false]);
+});
+
+test("a timelapse fetches only removals, and a pause the other actions", async () => {
+  const asked = [];
+  const api = { actions: async ({ action }) => (asked.push(action), { actions: [], partial: false }), revisions: new Revisions() };
+  const actions = new ActionWindow(api, () => {});
+  await actions.update(need(HOUR, { speed: 3600 }), 0);
+  await actions.update(need(HOUR), 5000);
+  assert.deepEqual(asked, ["removals", undefined]);
 });
 
 test("pausing fetches the detail that fast playback left out", async () => {

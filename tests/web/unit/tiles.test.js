@@ -8,10 +8,10 @@ import {
   keyOf,
   levelFor,
   MAX_IN_VIEW,
+  overviewOf,
   pixelsOf,
   sideAt,
   tilesInView,
-  tilesToFetch,
   TOP_LEVEL,
 } from "../../../web/logic/tiles.js";
 import { MAX_ZOOM, MIN_ZOOM, Viewport } from "../../../web/logic/viewport.js";
@@ -60,13 +60,14 @@ test("tiles come nearest first, on both sides of the origin", () => {
 test("no tile lies outside the bounds, whose right and bottom are not theirs", () => {
   const bounds = { left: -32, top: 0, right: 256, bottom: 256 };
   assert.deepEqual(tilesInView(viewAt({ x: 1, zoom: 1 }), 0, bounds).map(keyOf), ["0/0/0", "0/-1/0"]);
-  assert.deepEqual(tilesToFetch(viewAt({ x: 900, zoom: 1 }), 0, bounds), []);
+  assert.deepEqual(tilesInView(viewAt({ x: 900, zoom: 1 }), 0, bounds), []);
+  assert.deepEqual(overviewOf(viewAt({ x: 900, zoom: 1 }), 0, bounds), []);
 });
 
-test("an overview is fetched first, where the pyramid has one", () => {
+test("an overview is three levels up, where the pyramid has one", () => {
   const [view, bounds] = [viewAt({ zoom: 1 }), { left: 0, top: 0, right: 512, bottom: 32 }];
-  assert.deepEqual(tilesToFetch(view, 0, bounds).map(keyOf), ["3/0/0", "0/0/0", "0/1/0"]);
-  assert.deepEqual(tilesToFetch(view, TOP_LEVEL, bounds).map(keyOf), ["16/0/0"]);
+  assert.deepEqual(overviewOf(view, 0, bounds).map(keyOf), ["3/0/0"]);
+  assert.deepEqual(overviewOf(view, TOP_LEVEL, bounds), []);
 });
 
 test("a tile that is here is drawn alone", () => {
