@@ -2,6 +2,7 @@
 
 import { AccessWatch } from "./api/access-watch.js";
 import { abilitiesOf } from "./logic/access.js";
+import { BeforeAfter } from "./model/before-after.js";
 import { Forgetting } from "./model/forgetting.js";
 import { Inquiry } from "./model/inquiry.js";
 import { linkQuestion } from "./model/linked-question.js";
@@ -12,10 +13,15 @@ import { playerFinder } from "./model/player-finder.js";
 import { RailPlan } from "./model/rail-plan.js";
 import { sceneLoop } from "./model/scene-loop.js";
 import { statusOf } from "./model/status.js";
+import { TagSearch } from "./model/tag-search.js";
+import { Tags } from "./model/tags.js";
 import { Terrain } from "./model/terrain.js";
 import { bindAccount } from "./ui/account.js";
 import { bindAddressBar } from "./ui/address-bar.js";
 import { bindAreaTool } from "./ui/area-tool.js";
+import { bindBeforeAfter } from "./ui/before-after.js";
+import { bindChangesPanel } from "./ui/changes-panel.js";
+import { bindComparisonBar } from "./ui/comparison-bar.js";
 import { bindDownloads } from "./ui/downloads.js";
 import { bindHeader } from "./ui/header.js";
 import { bindHeatLegend } from "./ui/heat-legend.js";
@@ -33,6 +39,7 @@ import { bindRecorder } from "./ui/recorder.js";
 import { bindReportPanel } from "./ui/report-panel.js";
 import { bindShortcuts } from "./ui/shortcuts.js";
 import { bindSuspectList } from "./ui/suspect-list.js";
+import { bindTagSwitch } from "./ui/tag-switch.js";
 import { bindTerrainControls } from "./ui/terrain-controls.js";
 import { bindTimeline } from "./ui/timeline.js";
 import { toast } from "./ui/toast.js";
@@ -67,19 +74,24 @@ export function startMap(api, access, commands) {
   const linkedQuestion = linkQuestion(model, inquiry, linkedView);
   const report = new PastedReport(model, inquiry, api);
   const terrain = new Terrain(model, api);
+  const tags = new Tags(model, api);
+  const tagSearch = new TagSearch(model, tags, api);
+  const beforeAfter = new BeforeAfter(model, inquiry.visits, terrain, api);
   const railPlan = new RailPlan(model, terrain, api);
   const watch = new AccessWatch(api, access, commands.accessChanged);
   api.onDoubt = () => watch.doubt();
-  const addressBar = bindAddressBar(model, [linkedView, linkedQuestion, railPlan]);
+  const addressBar = bindAddressBar(model, [linkedView, linkedQuestion, model.comparison, tags, railPlan]);
   const inspector = bindInspector(model);
   const stage = bindStage(model, inspector);
-  const players = bindPlayerList(model, playerFinder(model, inquiry, api, toast));
-  const timeline = can.history ? bindTimeline(model, api) : null;
+  const players = bindPlayerList(model, playerFinder(model, inquiry, api, tagSearch, toast), tagSearch);
+  const changesOf = () => (inquiry.changes.answer.value ?? beforeAfter.answer.value)?.changes;
+  const timeline = can.history ? bindTimeline(model, api, changesOf) : null;
   const showStatus = bindNotices(model);
   const probe = bindProbe(model, terrain);
   const terrainControls = bindTerrainControls(model, terrain);
   const areaTool = bindAreaTool(model, inquiry, stage);
   const railTool = bindRailTool(railPlan, inquiry, stage, areaTool.disarm);
+  const comparisonBar = bindComparisonBar(model, terrain, inquiry, railPlan, stage);
   const captureFilm = bindRecorder(model, inquiry, terrain, api.revisions);
   /** @type {((localMs: number) => void)[]} Each of these brings its controls up to date with the model. */
   const updates = [
@@ -88,6 +100,7 @@ export function startMap(api, access, commands) {
     stage.update,
     players.update,
     terrainControls.update,
+    comparisonBar.update,
     bindHeader(model, addressBar.fragment),
     bindTransport(model),
     bindPeriodFields(inquiry),
@@ -95,6 +108,9 @@ export function startMap(api, access, commands) {
     bindInvitation(model, report, access.demoReport),
     bindVisitsPanel(model, inquiry, report),
     bindSuspectList(model, inquiry),
+    bindBeforeAfter(model, inquiry, beforeAfter),
+    bindChangesPanel(model, inquiry),
+    bindTagSwitch(model, tags),
     bindJourneyPanel(model, inquiry, players.close),
     bindHeatLegend(inquiry),
     bindDownloads(model, inquiry, api),
@@ -107,14 +123,18 @@ export function startMap(api, access, commands) {
     copyTag: () => inspector.copyTag(model.pin ?? stage.spot()),
     ask: () => inquiry.askAround(model.pin ?? stage.spot()),
     toggleTerrain: terrainControls.toggle,
+    toggleTags: () => tags.show(!tags.shown),
+    toggleComparison: comparisonBar.toggle,
     toggleRail: railTool.toggle,
     dismiss: () => {
       players.close();
       if (areaTool.isArmed()) areaTool.disarm();
       else if (railPlan.shown) railTool.backOut();
       else if (model.pin) model.setPin(null);
+      else if (model.comparison.onView) model.comparison.close();
       else if (inquiry.journey.player !== null) inquiry.journey.close();
       else if (inquiry.visits.asked) inquiry.visits.close();
+      else if (inquiry.changes.asked) inquiry.changes.close();
       else model.follow(null);
     },
   });
@@ -139,11 +159,13 @@ export function startMap(api, access, commands) {
       linkedQuestion.poll();
       report.poll(localMs);
       inquiry.poll(localMs);
+      beforeAfter.poll(localMs);
     }
 
     railPlan.advance(localMs);
-    const changed = loop.advance(localMs);
-    terrain.advance(localMs, stage.canvas.ratio);
+    const moved = loop.advance(localMs);
+    const changed = terrain.advance(localMs, stage.canvas.ratio) || moved;
+    tags.advance(localMs);
     if (changed) {
       stage.draw();
       inspector.update();
@@ -152,7 +174,7 @@ export function startMap(api, access, commands) {
     timeline?.draw();
     if (!changed && !controlsDue) return;
 
-    const status = statusOf(model, terrain, localMs);
+    const status = statusOf(model, terrain, tags, localMs);
     probe(status.kind);
     if (!controlsDue) return;
     [shownRevision, shownMs] = [revision, localMs];

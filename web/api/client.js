@@ -1,14 +1,15 @@
 // The routes of Spoor's public API that the page uses. They are its only way to the server.
 
-import { ApiError, Http, json, NOT_MODIFIED } from "./http.js";
+import { ApiError, Http, json } from "./http.js";
 import { decodePaths, PACKED_PATHS } from "./packed-paths.js";
 import { Revisions } from "./revisions.js";
 
 /** @import { Query, Transport } from "./http.js" */
+/** @import { Change, Coverage, FoundTag, Tag } from "./types.js" */
 /** @import { Access, Activity, Filter, Instance, NearQuery, PathsPage, PathsQuery, Place } from "./types.js" */
-/** @import { Gap, HeatGrid, Heatmap, PlayerTotals, Stay, TerrainSummary, Tile, Visit } from "./types.js" */
+/** @import { Gap, HeatGrid, Heatmap, PlayerTotals, Stay, TerrainAt, TerrainSummary, Tile, TileRow, Visit } from "./types.js" */
 /** @import { Action, Involved, RailCode, RailTable, RevisionsAnswer } from "./types.js" */
-/** @import { Address } from "../logic/tiles.js" */
+/** @import { Address, TileRange } from "../logic/tiles.js" */
 
 /**
  * @template Q, Answer
@@ -102,21 +103,31 @@ export class ApiClient {
   /** @type {(place: Place, world: string | undefined, signal?: AbortSignal) => Promise<TerrainSummary>} */
   terrain = (place, world, signal) => this.#json(`${routeOf(place)}/terrain`, { world }, signal);
 
+  /** @type {(at: TerrainAt, range: TileRange, signal?: AbortSignal) => Promise<{tiles: TileRow[]}>} */
+  tiles = (at, range, signal) => this.#json(`${routeOf(at.place)}/tiles`, { ...range, ...worldAndTime(at) }, signal);
+
   /**
-   * The caller keeps the ETag, because with a token the browser's cache is not used.
-   * @param {Place} place
-   * @param {string | undefined} world The latest, if none is given.
+   * The browser decodes the picture on another thread.
+   * @param {TerrainAt} at
    * @param {Address} address
-   * @param {string | null} etag
    * @param {AbortSignal} [signal]
-   * @returns {Promise<Tile | null>} Null if the tile still has that ETag.
+   * @returns {Promise<Tile>}
    */
-  async tile(place, world, { z, x, y }, etag, signal) {
-    const route = `${routeOf(place)}/tiles/${z}/${x}/${y}.png`;
-    const response = await this.#get(route, { world }, { signal, headers: etag ? { "if-none-match": etag } : {} });
-    if (response.status === NOT_MODIFIED) return null;
-    return { image: await createImageBitmap(await response.blob()), etag: response.headers.get("etag") };
+  async tile(at, { z, x, y }, signal) {
+    const response = await this.#get(`${routeOf(at.place)}/tiles/${z}/${x}/${y}.png`, worldAndTime(at), { signal });
+    // A proxy may have made the ETag a weak one.
+    const version = response.headers.get("etag")?.replace(/^(?:W\/)?"(.*)"$/, "$1");
+    return { image: await createImageBitmap(await response.blob()), version };
   }
+
+  /** @type {(place: Place, query: Omit<NearQuery, "cursor">, signal?: AbortSignal) => Promise<{changes: Change[]}>} */
+  changes = (place, query, signal) => this.#json(`${routeOf(place)}/changes`, withWindow(query), signal);
+
+  /** @type {(place: Place, timeMs?: number, signal?: AbortSignal) => Promise<Coverage & {tags: Tag[], sinceMs?: number, untilMs?: number, truncated?: boolean}>} */
+  tags = (place, timeMs, signal) => this.#json(`${routeOf(place)}/tags`, { time: timeMs === undefined ? timeMs : spell(timeMs) }, signal);
+
+  /** @type {Route<Filter & {name: string, sentence?: "true", from?: number, time?: number, limit: number}, {places: FoundTag[], truncated?: boolean, partial: boolean}>} */
+  places = ({ time, ...query }, signal) => this.#json("v1/places", { ...withWindow(query), time: time === undefined ? time : spell(time) }, signal);
 
   /** @type {() => Promise<{geometries: RailTable[]}>} */
   railGeometries = () => this.#json("v1/rail/geometries");
@@ -162,6 +173,11 @@ export class ApiClient {
 /** @param {Place} place */
 function routeOf({ instanceId, surface }) {
   return `v1/instances/${encodeURIComponent(instanceId)}/surfaces/${encodeURIComponent(surface)}`;
+}
+
+/** @param {TerrainAt} at */
+function worldAndTime({ world, timeMs }) {
+  return { world, time: timeMs === undefined ? undefined : spell(Math.floor(timeMs)) };
 }
 
 /**

@@ -85,9 +85,32 @@
  * @property {Bounds | null} bounds Null when nothing is charted.
  * @property {number | null} updatedMs
  * @property {string} version Changes whenever a tile may have.
+ * @property {number | null} [historyFromMs] When the first chunk was charted.
+ * @property {string} [historyVersion] Changes when the past is rewritten.
  */
 
-/** @typedef {{image: ImageBitmap, etag: string | null}} Tile */
+/** @typedef {{place: Place, world?: string, timeMs?: number}} TerrainAt Without a time, it is the latest. */
+
+/** @typedef {{x: number, y: number, version: string, sinceMs?: number, untilMs?: number}} TileRow An empty version is uncharted. */
+
+/** @typedef {{image: ImageBitmap, version?: string}} Tile */
+
+/** @typedef {{fromMs: number, toMs: number, tiles: number}} Change When so many of the game's tiles changed colour. */
+
+/**
+ * One of the game's map tags.
+ * @typedef {object} Tag
+ * @property {string} tagId
+ * @property {number} x
+ * @property {number} y
+ * @property {string} text As it was written, with the game's rich text.
+ * @property {string} label How that reads.
+ * @property {string} [icon]
+ * @property {string} [playerId] Who changed it last.
+ * @property {number} timeMs
+ */
+
+/** @typedef {Place & Tag & {match: "whole" | "text" | "prefix" | "word" | "part" | "sentence"}} FoundTag */
 
 /** @typedef {{x: number, y: number, direction: string}} RailEnd The direction is the compass point that a train moves to. */
 

@@ -6,6 +6,7 @@ import { placeLabels } from "../logic/label-layout.js";
 import { fill, fitted, FONT, paintSprite } from "./canvas.js";
 
 /** @import { Player } from "../logic/paths.js" */
+/** @import { Box } from "../logic/viewport.js" */
 /** @import { Layer, SharpCanvas } from "./canvas.js" */
 
 const LABEL_FONT = `600 12px ${FONT}`;
@@ -20,8 +21,11 @@ const CROWD_LABELS = 20;
 const MAX_SPRITES = 600;
 const MARKER = 10;
 
-/** @returns {Layer} */
-export function labelLayer() {
+/**
+ * @param {(...drawing: [...Parameters<Layer>, taken: Box[]]) => void} labelOthers Draws the labels that give way to the players'.
+ * @returns {Layer}
+ */
+export function labelLayer(labelOthers) {
   /** @type {Map<string, HTMLCanvasElement>} */
   const sprites = new Map();
   const styleChanged = watchChanges();
@@ -72,6 +76,7 @@ export function labelLayer() {
 
     context.resetTransform();
     for (const { id, x, y } of labels) context.drawImage(spriteOf(id), Math.round(x * ratio), Math.round(y * ratio));
+    labelOthers(canvas, view, scene, labels);
   };
 }
 

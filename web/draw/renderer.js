@@ -2,21 +2,23 @@
 
 import { backdropLayer } from "./backdrop.js";
 import { drawDeedCaptions, drawDeeds } from "./deeds.js";
-import { drawGrid, drawGround, drawTerrain } from "./ground.js";
+import { drawGrid, drawGround } from "./ground.js";
 import { drawHeat } from "./heat.js";
 import { labelLayer } from "./labels.js";
 import { drawArea, drawPointers } from "./picks.js";
 import { playerLayer } from "./players.js";
 import { drawRail } from "./rail.js";
+import { terrainLayer } from "./terrain.js";
+import { drawTags, tagLabelLayer } from "./tags.js";
 import { drawTrails } from "./trails.js";
 
 /** @import { Layer } from "./canvas.js" */
 
 /** @returns {Layer} The whole map. */
 export function createRenderer() {
-  const backdrop = backdropLayer(stack(drawGround, drawTerrain, drawGrid));
-  const shapes = stack(drawHeat, drawDeeds, drawArea, drawTrails, drawRail, playerLayer(), drawPointers);
-  return stack(backdrop, shapes, labelLayer(), drawDeedCaptions);
+  const backdrop = backdropLayer(stack(drawGround, terrainLayer(), drawGrid));
+  const shapes = stack(drawHeat, drawTags, drawDeeds, drawArea, drawTrails, drawRail, playerLayer(), drawPointers);
+  return stack(backdrop, shapes, labelLayer(tagLabelLayer()), drawDeedCaptions);
 }
 
 /**

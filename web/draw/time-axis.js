@@ -1,9 +1,9 @@
-// The timeline's picture: bars for how many were on, marks for removals, ticks, resets, and the playhead.
+// The timeline's picture: bars for how many were on, marks for removals and for changes of a place, ticks, resets, and the playhead.
 
 import { fillRect, fitted, FONT } from "./canvas.js";
 import { REMOVAL_COLOUR } from "./deeds.js";
 
-/** @import { Bucket, World } from "../api/types.js" */
+/** @import { Bucket, Change, World } from "../api/types.js" */
 /** @import { TimeAxis } from "../logic/time-axis.js" */
 /** @import { TimeFormat } from "../logic/time-format.js" */
 /** @import { SharpCanvas } from "./canvas.js" */
@@ -13,6 +13,9 @@ export const RULER_HEIGHT = 20;
 const TICK_PIXELS = 64;
 const TOP = 18;
 const RESET_COLOUR = "#7fb8ff";
+const CHANGE_COLOUR = "#5fe0c0";
+const CHARTED_COLOUR = "#6b7a4a";
+const HELD_COLOUR = "#ff40e0";
 /** A world's name needs this much room. */
 const NAME_PIXELS = 40;
 
@@ -20,8 +23,11 @@ const NAME_PIXELS = 40;
  * @typedef {object} AxisState
  * @property {Bucket[]} buckets
  * @property {Bucket[]} removals
+ * @property {Change[]} changes
  * @property {World[]} worlds
  * @property {World | null} world The one on view.
+ * @property {number} chartedMs Since when its terrain has a history. It is infinite if it has none.
+ * @property {number | null} heldMs The time that the playhead is compared with.
  * @property {TimeFormat} format
  * @property {number} timeMs
  * @property {number} nowMs
@@ -34,7 +40,7 @@ const NAME_PIXELS = 40;
  * @param {TimeAxis} axis
  * @param {AxisState} state
  */
-export function drawTimeAxis(canvas, axis, { buckets, removals, worlds, world, format, timeMs, nowMs, live, hoverMs }) {
+export function drawTimeAxis(canvas, axis, { buckets, removals, changes, worlds, world, format, timeMs, nowMs, live, hoverMs, chartedMs, heldMs }) {
   const context = canvas.begin();
   const { width, height } = canvas;
   const floor = height - RULER_HEIGHT;
@@ -73,6 +79,17 @@ export function drawTimeAxis(canvas, axis, { buckets, removals, worlds, world, f
     fillRect(context, REMOVAL_COLOUR, left, floor - tall, wide, tall);
   }
 
+  const [first, last] = [Math.max(chartedMs, axis.fromMs), Math.min(world?.toMs ?? nowMs, axis.toMs)];
+  if (first < last) fillRect(context, CHARTED_COLOUR, xOf(first), floor, xOf(last) - xOf(first), 2);
+
+  // A change is a pin, whose head stands clear of the bars' colours.
+  for (const { fromMs, toMs } of changes) {
+    if (toMs < axis.fromMs || fromMs > axis.toMs) continue;
+    const [left, right] = [xOf(fromMs), xOf(toMs)];
+    fillRect(context, CHANGE_COLOUR, left - 2, TOP - 2, right - left + 5, 4);
+    fillRect(context, `${CHANGE_COLOUR}80`, right, TOP, 1, floor - TOP);
+  }
+
   // Other worlds have no bars, and are veiled so that they do not look unplayed.
   context.textAlign = "left";
   for (const { worldId, fromMs, toMs } of worlds) {
@@ -86,6 +103,7 @@ export function drawTimeAxis(canvas, axis, { buckets, removals, worlds, world, f
     context.fillText(fitted(context, `World ${worldId}`, right - left - 10), left + 6, floor - 5);
   }
 
+  if (heldMs !== null) fillRect(context, HELD_COLOUR, xOf(heldMs) - 1, 0, 2, floor + 4);
   if (hoverMs !== null) fillRect(context, "#ffffff80", xOf(hoverMs), 0, 1, floor);
 
   const x = xOf(timeMs);

@@ -16,18 +16,24 @@ import { WORLD_EDGE } from "./viewport.js";
  * @property {number[]} [period] Its first and last millisecond.
  * @property {string} [camera] The player whose remote view is on show, as one of its visits.
  * @property {number} [timeMs] Absent for live.
+ * @property {number} [compareMs] The time whose terrain is compared with that on show.
+ * @property {number} [swipe] Where the line between the two is, from 0 to 1.
+ * @property {boolean} [difference] Their difference is marked, and there is no line.
  * @property {string} [follow]
  * @property {boolean} [utc]
+ * @property {boolean} [hidesTags]
+ * @property {number[]} [changes] The x, y and radius of "when did it change".
  * @property {string} [rail] A railway, which `parseRail` reads once the geometries are known.
  */
 
 /** Far enough for any recording, and well within what a `Date` can hold. */
 const LATEST_MS = Date.UTC(3000, 0);
-/** @type {[name: "size" | "pin" | "near" | "period", length: number, makesSense: (values: number[]) => boolean][]} */
+/** @type {[name: "size" | "pin" | "near" | "changes" | "period", length: number, makesSense: (values: number[]) => boolean][]} */
 const LISTS = [
   ["size", 2, (sides) => sides.every((side) => side >= 1)],
   ["pin", 2, (spot) => spot.every((value) => Math.abs(value) <= WORLD_EDGE)],
   ["near", 3, (circle) => circle.every((value) => Math.abs(value) <= WORLD_EDGE)],
+  ["changes", 3, (circle) => circle.every((value) => Math.abs(value) <= WORLD_EDGE)],
   ["period", 2, ([from, to]) => from >= 0 && from <= to && to <= LATEST_MS],
 ];
 
@@ -51,9 +57,15 @@ export function parseLink(fragment) {
     const values = (parameters.get(name) ?? "").split(",").map((text) => Number(text.trim() || NaN));
     if (values.length === length && values.every(Number.isFinite) && makesSense(values)) link[name] = values;
   }
-  const timeMs = parseTime(parameters.get("t") ?? "");
-  if (Number.isSafeInteger(timeMs) && timeMs >= 0) link.timeMs = Math.min(timeMs, LATEST_MS);
+  for (const [name, field] of /** @type {const} */ ([["t", "timeMs"], ["compare", "compareMs"]])) {
+    const timeMs = parseTime(parameters.get(name) ?? "");
+    if (Number.isSafeInteger(timeMs) && timeMs >= 0) link[field] = Math.min(timeMs, LATEST_MS);
+  }
+  const swipe = Number(parameters.get("swipe")?.trim() || NaN);
+  if (swipe >= 0 && swipe <= 1) link.swipe = swipe;
+  if (parameters.get("show") === "difference") link.difference = true;
   if (parameters.get("tz")?.toLowerCase() === "utc") link.utc = true;
+  if (parameters.get("tags")?.toLowerCase() === "off") link.hidesTags = true;
   return link;
 }
 
@@ -73,12 +85,17 @@ export function formatLink(link) {
     zoom: zoom === undefined ? zoom : Number(zoom.toPrecision(4)),
     size: list(size),
     t: timeMs === undefined ? timeMs : Math.round(timeMs),
+    compare: link.compareMs,
+    swipe: link.swipe === undefined ? undefined : Number(link.swipe.toFixed(3)),
+    show: link.difference ? "difference" : undefined,
     follow,
     pin: list(pin),
     near: list(near),
     period: list(period),
     camera,
     tz: utc ? "utc" : undefined,
+    changes: list(link.changes),
+    tags: link.hidesTags ? "off" : undefined,
     rail,
   };
   const parameters = new URLSearchParams();

@@ -22,6 +22,7 @@ export const PERIODS = [
 ];
 
 export const DEFAULT_PERIOD = PERIODS[1];
+export const ALL_TIME = PERIODS[5];
 
 /**
  * In a world that has ended, the last hour is the last in which it was played.

@@ -24,7 +24,8 @@ import { readTime } from "./time-words.js";
  * @property {number | null} momentMs The time that was said, if it was not a period.
  * @property {("server" | "surface" | "period")[]} assumed What the report left out.
  * @property {string[]} unread Words that look like a time, and were not understood.
- * @property {"unknownServer" | "ambiguousServer" | "unknownSurface" | "future" | null} question
+ * @property {"unknownServer" | "ambiguousServer" | "unknownSurface" | "unknownTag" | "future" | null} question
+ * @property {string} [tagWords] The name of a map tag that stood for the place. `tags` are then those of that name.
  * @property {string[]} serverWords
  * @property {string[]} candidates The instances that those words may mean.
  */

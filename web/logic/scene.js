@@ -9,23 +9,34 @@ import { samePlace } from "./places.js";
 /** @import { Heat } from "./heat.js" */
 /** @import { Cast, Player, Trail } from "./paths.js" */
 /** @import { RailPicture } from "./rail-picture.js" */
-/** @import { Address } from "./tiles.js" */
+/** @import { TagMarker, TagSet } from "./tags.js" */
+/** @import { Address, Picture } from "./tiles.js" */
 /** @import { Spot, Viewport } from "./viewport.js" */
 
-/** @typedef {Spot & {playerId?: string, timeMs?: number}} Pin A spot that the viewer has picked, which may be a moment on a trail. */
+/** @typedef {Spot & {playerId?: string, timeMs?: number, tagId?: string}} Pin A picked spot, which may be a tag or a moment on a trail. */
 
 /** @typedef {Spot & {place: Place, radius: number}} Area */
 
+/** @typedef {{place: Place, worldMs: number | undefined, set: TagSet}} TagPicture The tags of the world that began at `worldMs`. */
+
 /**
- * The terrain, as far as its tiles have arrived. A new object stands for a new picture.
- * @typedef {object} TerrainPicture
- * @property {Place} place
- * @property {Bounds} bounds
- * @property {number} brightness
- * @property {(address: Address) => ImageBitmap | null} imageAt
+ * The terrain of one time, as far as its tiles have arrived.
+ * @typedef {object} Tiles
+ * @property {Bounds | null} bounds
+ * @property {(address: Address) => Picture | null} pictureAt
+ * @property {(address: Address) => Picture | null} knownAt Also answers outside the bounds.
  */
 
-/** @typedef {Pick<Scene, "area" | "heat" | "terrain" | "rail"> & {cameras: Session[]}} Overlay */
+/**
+ * A new object stands for a new picture.
+ * @typedef {object} TerrainPicture
+ * @property {Place} place
+ * @property {number} brightness
+ * @property {Tiles} tiles Those of the playhead.
+ * @property {{tiles: Tiles, mode: "swipe" | "difference", lineX: number, isEarlier: boolean} | null} against Those of a held time.
+ */
+
+/** @typedef {Pick<Scene, "area" | "heat" | "terrain" | "rail"> & {tags?: TagPicture | null, cameras: Session[]}} Overlay */
 
 /**
  * @typedef {object} Scene
@@ -44,6 +55,8 @@ import { samePlace } from "./places.js";
  * @property {Area | null} area What "who was here" is about.
  * @property {Player[]} cameras Remote views.
  * @property {Heat | null} heat
+ * @property {TagSet | null} tagSet All tags of the place.
+ * @property {TagMarker[]} tags Those that are drawn.
  * @property {TerrainPicture | null} terrain
  * @property {RailPicture | null} rail
  */
@@ -76,8 +89,14 @@ export function composeScene(setting, cast, timeMs) {
   const { players, deeds = [] } = cast;
   const area = samePlace(overlay.area?.place ?? null, place) ? overlay.area : null;
   const terrain = samePlace(overlay.terrain?.place ?? null, place) ? overlay.terrain : null;
-  const overlaid = { ...overlay, area, terrain, cameras: camerasAt(setting, timeMs) };
+  const overlaid = { ...overlay, ...tagsOn(setting), area, terrain, cameras: camerasAt(setting, timeMs) };
   return { place, timeMs, players, trails, deeds, trailMs, fullTrailMs, colours, following, highlighted, pin, cursor, ...overlaid };
+}
+
+/** @param {Setting} setting */
+function tagsOn({ overlay: { tags }, place, world, view, pin }) {
+  const tagSet = tags && samePlace(tags.place, place) && tags.worldMs === world?.fromMs ? tags.set : null;
+  return { tagSet, tags: tagSet?.markersIn(view, tagSet.at(pin)) ?? [] };
 }
 
 /**

@@ -1,6 +1,7 @@
 // The viewer's questions about the past, and the period that they share.
 
 import { DEFAULT_PERIOD, spanOf } from "../logic/periods.js";
+import { ChangesQuestion } from "./changes-question.js";
 import { HeatQuestion } from "./heat-question.js";
 import { JourneyQuestion } from "./journey-question.js";
 import { VisitsQuestion } from "./visits-question.js";
@@ -23,7 +24,13 @@ export class Inquiry {
     this.#model = model;
     this.visits = new VisitsQuestion(model, api, this);
     this.journey = new JourneyQuestion(model, api);
+    this.changes = new ChangesQuestion(model, api);
     this.heat = new HeatQuestion(model, api, this);
+  }
+
+  /** The circle that is being asked about. */
+  get area() {
+    return (this.visits.asked ?? this.changes.asked)?.area ?? null;
   }
 
   /** The chosen period as of now, or of the end of the world on view. It may reach into other worlds. */
@@ -45,7 +52,26 @@ export class Inquiry {
    */
   askAround(spot, radius) {
     this.journey.close();
+    this.changes.close();
     this.visits.open(spot, radius);
+  }
+
+  /**
+   * Asks when the terrain around a spot of the place on view changed.
+   * @param {Spot} spot
+   * @param {number} [radius]
+   */
+  askChanges(spot, radius) {
+    this.journey.close();
+    this.visits.close();
+    this.changes.open(spot, radius);
+  }
+
+  /** Closes every question that has a panel. */
+  close() {
+    this.journey.close();
+    this.visits.close();
+    this.changes.close();
   }
 
   /**
@@ -54,6 +80,7 @@ export class Inquiry {
    */
   poll(localMs) {
     this.visits.poll(localMs);
+    this.changes.poll(localMs);
     this.journey.poll(localMs);
     this.heat.poll(this.journey.player, localMs);
   }

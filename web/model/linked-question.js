@@ -1,4 +1,5 @@
 // "Who was here" as a link gives it: the circle, the period, and the remote view that is on show.
+// "When did it change" has only its circle there.
 
 import { DEFAULT_PERIOD, periodOver } from "../logic/periods.js";
 
@@ -13,13 +14,15 @@ import { DEFAULT_PERIOD, periodOver } from "../logic/periods.js";
  */
 export function linkQuestion(model, inquiry, linkedView) {
   const { visits } = inquiry;
-  /** @type {Pick<Link, "near" | "period" | "camera">} What is still to be shown. Without history, it waits for a sign-in. */
+  /** @type {Pick<Link, "near" | "period" | "camera" | "changes">} What is still to be shown. Without history, it waits for a sign-in. */
   let linked = {};
   /** The link has a circle, and says nothing else of where to look. */
   let aims = false;
 
   /** @returns {Link} */
   function toLink() {
+    const changed = inquiry.changes.asked?.area;
+    if (changed) return { changes: [changed.x, changed.y, changed.radius] };
     if (!visits.asked) return linked;
     const { area, span } = visits.asked;
     const camera = model.overlay.cameras.at(0)?.playerId ?? linked.camera;
@@ -27,21 +30,25 @@ export function linkQuestion(model, inquiry, linkedView) {
   }
 
   /** @param {Link} link */
-  function open({ near, period, camera, x, y, follow }) {
+  function open({ near, period, camera, changes, x, y, follow }) {
     aims = x === undefined && y === undefined && follow === undefined;
-    visits.close();
-    inquiry.journey.close();
-    linked = near ? { near, period, camera } : {};
+    inquiry.close();
+    linked = near ? { near, period, camera } : { changes };
   }
 
   function poll() {
     if (!model.can.history || !linkedView.placeSettled()) return;
-    const { near, period, camera } = linked;
-    if (near) {
-      const { pin } = model;
-      inquiry.choosePeriod(period ? periodOver({ from: period[0], to: period[1] }) : DEFAULT_PERIOD);
-      inquiry.askAround({ x: near[0], y: near[1] }, near[2]);
-      if (aims && visits.asked) model.lookAt(visits.asked.area.place, visits.asked.area);
+    const { near, period, camera, changes } = linked;
+    const circle = near ?? changes;
+    if (circle) {
+      const [{ pin }, [x, y, radius]] = [model, circle];
+      if (near) {
+        inquiry.choosePeriod(period ? periodOver({ from: period[0], to: period[1] }) : DEFAULT_PERIOD);
+        inquiry.askAround({ x, y }, radius);
+      } else {
+        inquiry.askChanges({ x, y }, radius);
+      }
+      if (aims && inquiry.area) model.lookAt(inquiry.area.place, inquiry.area);
       model.setPin(pin);
       linked = { camera };
     } else if (camera !== undefined && ((visits.answer.value && visits.answered) || !visits.asked)) {

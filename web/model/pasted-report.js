@@ -7,12 +7,14 @@ import { DEFAULT_PERIOD, periodOver } from "../logic/periods.js";
 import { buildDirectory, filterOf, samePlace } from "../logic/places.js";
 import { readReport } from "../logic/report.js";
 import { byHarm } from "../logic/suspects.js";
+import { namingIn, readNamingReport } from "../logic/tag-words.js";
 import { RADIUS } from "./visits-question.js";
 
 /** @import { ApiClient } from "../api/client.js" */
 /** @import { NearQuery, Place } from "../api/types.js" */
 /** @import { Period } from "../logic/periods.js" */
 /** @import { Corrections, Reading } from "../logic/report.js" */
+/** @import { Naming } from "../logic/tag-words.js" */
 /** @import { Inquiry } from "./inquiry.js" */
 /** @import { MapModel } from "./map-model.js" */
 
@@ -24,6 +26,9 @@ import { RADIUS } from "./visits-question.js";
 /** So many servers are asked at once, which leaves the browser connections for the map. */
 const AT_ONCE = 3;
 const LEAST_ZOOM = 2;
+const TAGS_AT_ONCE = 200;
+/** A tag is looked for in so many letters, which have to fit in an address. */
+const LONGEST_REPORT = 600;
 
 export class PastedReport {
   /** @type {Reading | null} Null again once the viewer has gone on to another question. */
@@ -39,6 +44,9 @@ export class PastedReport {
   #inquiry;
   #api;
   #text = "";
+  /** @type {Naming | null} The map tags that the text names in place of coordinates. */
+  #naming = null;
+  #pastes = 0;
   #unread = false;
   /** Whether the map may still move to a server that has visits, or worse removals. */
   #roaming = false;
@@ -55,10 +63,35 @@ export class PastedReport {
     this.survey = new Held(api.revisions, () => model.changed());
   }
 
-  /** @param {string} text It has a tag. */
-  paste(text) {
-    this.#text = text;
+  /**
+   * @param {string} text It has a `[gps=…]` tag, unless it has a naming.
+   * @param {Naming | null} [naming]
+   */
+  paste(text, naming = null) {
+    this.#pastes++;
+    [this.#text, this.#naming] = [text, naming];
     this.correct({});
+  }
+
+  /**
+   * Takes a text as a report if it names a map tag. One that has gone since the report's period began counts too.
+   * @param {string} text
+   * @returns {Promise<boolean | null>} Whether it does, or null if something else has been pasted meanwhile.
+   */
+  async pasteIfNaming(text) {
+    const paste = ++this.#pastes;
+    const name = text.slice(0, LONGEST_REPORT);
+    // The text goes to the server in an address. What has no two words is no report, and may be a token or a password.
+    if (!/\S +\S/.test(name)) return false;
+    const setting = this.#setting;
+    const fromMs = Math.min(setting.nowMs, readReport(`${name} [gps=0,0]`, setting)?.span.from ?? Infinity);
+    const from = this.#model.can.history ? fromMs : undefined;
+    const { places } = await this.#api.places({ name, sentence: "true", from, limit: TAGS_AT_ONCE });
+    if (paste !== this.#pastes) return null;
+    const isOnView = (/** @type {Place} */ place) => Number(samePlace(place, this.#model.place));
+    const naming = namingIn(name, places.sort((a, b) => isOnView(b) - isOnView(a)));
+    if (naming) this.paste(text, naming);
+    return naming !== null;
   }
 
   /** @param {Corrections} corrections */
@@ -107,14 +140,20 @@ export class PastedReport {
     if (findings.length > 0 && (!here || byHarm(findings[0], here) < 0)) this.showOn(findings[0].place);
   }
 
+  get #setting() {
+    const { cluster, format } = this.#model;
+    return { instances: buildDirectory(cluster.instances, cluster.store.roster()), nowMs: Math.floor(cluster.nowMs), zone: format.zone };
+  }
+
   #read() {
-    const [model, inquiry] = [this.#model, this.#inquiry];
-    const nowMs = Math.floor(model.cluster.nowMs);
-    const setting = { instances: buildDirectory(model.cluster.instances, model.cluster.store.roster()), nowMs, zone: model.format.zone };
-    const reading = (this.reading = readReport(this.#text, setting, this.corrections));
+    const [model, inquiry, setting] = [this.#model, this.#inquiry, this.#setting];
+    const { nowMs } = setting;
+    const [text, naming, { corrections }] = [this.#text, this.#naming, this];
+    const reading = (this.reading = naming ? readNamingReport(text, naming, setting, corrections) : readReport(text, setting, corrections));
     this.#unread = false;
     // The last answer would pass for this report's.
     inquiry.visits.close();
+    inquiry.changes.close();
     if (!reading || reading.question !== null) return;
 
     const { places, span, momentMs, assumed } = reading;

@@ -8,6 +8,7 @@ import { unknownOnView } from "./unknown-on-view.js";
 
 /** @import { Coverage, World } from "../api/types.js" */
 /** @import { MapModel } from "./map-model.js" */
+/** @import { Tags } from "./tags.js" */
 /** @import { Terrain } from "./terrain.js" */
 
 /**
@@ -23,17 +24,21 @@ const LAST_VISIT_MS = 60_000;
 /**
  * @param {MapModel} model
  * @param {Terrain} terrain
+ * @param {Tags} tags
  * @param {number} localMs
  * @returns {Status}
  */
-export function statusOf(model, terrain, localMs) {
+export function statusOf(model, terrain, tags, localMs) {
   if (model.live && model.cluster.feed.status === "stale") return staleStatus(model, localMs);
   const status = playersStatus(model);
   if (status.kind !== "live" && status.kind !== "ready") return status;
   // Playback needs no live feed, so its loss is told only when other requests fail too.
-  if (model.cluster.lost && (terrain.error ?? model.cluster.catalog.error) !== null) {
+  if (model.cluster.lost && (terrain.error ?? tags.error ?? model.cluster.catalog.error) !== null) {
     return { kind: "failed", message: "Connection lost. Reconnecting…" };
   }
+  if (terrain.error === null && tags.error !== null) return failed("The tags", tags.error);
+  if (terrain.error === null && tags.coverage?.partial) return partial(tags.coverage);
+  if (terrain.error === null && tags.coverage?.truncated) return { ...status, message: status.message ?? "This surface has more tags than Spoor lists." };
   if (terrain.error === null) return status;
   return { ...failed("The terrain", terrain.error), action: { label: "Retry now", run: () => terrain.retryNow() } };
 }

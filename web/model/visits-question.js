@@ -137,6 +137,11 @@ export class VisitsQuestion {
     else if (visit) this.#watch(cameraOf(visit));
   }
 
+  /** Called after a row of the answer has moved the playhead. That may be to another world, and the list that led there stays. */
+  keepAsked() {
+    if (this.asked) this.asked.setting = this.#setting;
+  }
+
   /** Whether all that was asked has had an answer. */
   get answered() {
     return this.answer.answered && (this.incident.answered || !this.#model.can.actions);
@@ -213,8 +218,7 @@ export class VisitsQuestion {
     if (this.asked) model.lookAt(this.asked.area.place, this.asked.area);
     model.clock.speed = Math.min(model.clock.speed, FASTEST_REPLAY);
     model.playFrom(fromMs, leadMs);
-    // The visit may be in another world, and the list that led there stays.
-    if (this.asked) this.asked.setting = this.#setting;
+    this.keepAsked();
   }
 }
 

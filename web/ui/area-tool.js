@@ -40,7 +40,7 @@ export function bindAreaTool(model, inquiry, stage) {
     stage.tool = armed ? tool : ordinary;
     setAttribute(byId("ask"), "aria-pressed", armed);
     toast(armed ? "Pick a spot, or drag out a circle from it." : "");
-    model.overlay.area = inquiry.visits.asked?.area ?? null;
+    model.overlay.area = inquiry.area;
     model.setPin(null);
   }
 

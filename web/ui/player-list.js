@@ -1,12 +1,17 @@
-// The searchable list of who is on. Only the rows in sight are in the DOM, so thousands of players cost little.
+// The searchable list of who is on, with the tags that a search finds. Only the rows in sight are in the DOM, so
+// thousands of players cost little.
 
-import { bestFirst } from "../logic/names.js";
+import { watchChanges } from "../logic/changes.js";
+import { bestFirst, FIT, fitOf, sameName } from "../logic/names.js";
+import { samePlace } from "../logic/places.js";
+import { isWholeMatch, nameOfTag } from "../logic/tags.js";
 import { byId, find, make, setAttribute, setText, show } from "./dom.js";
 
-/** @import { Presence } from "../api/types.js" */
+/** @import { FoundTag, Presence } from "../api/types.js" */
 /** @import { MapModel } from "../model/map-model.js" */
+/** @import { TagSearch } from "../model/tag-search.js" */
 
-/** @typedef {{key: string, heading: string, count: number} | {key: string, presence: Presence, where: string}} Row */
+/** @typedef {{key: string} & ({heading: string, count: number} | {presence: Presence, where: string} | {tag: FoundTag, where: string})} Row */
 
 /** As `.row` in the style sheet. */
 const ROW_HEIGHT = 36;
@@ -18,8 +23,9 @@ const ELSEWHERE = "On other instances";
 /**
  * @param {MapModel} model
  * @param {(name: string) => Promise<void>} findPlayer
+ * @param {TagSearch} tagSearch
  */
-export function bindPlayerList(model, findPlayer) {
+export function bindPlayerList(model, findPlayer, tagSearch) {
   const search = find("player-search", HTMLInputElement);
   const scroller = byId("player-scroller");
   const list = byId("player-list");
@@ -28,8 +34,7 @@ export function bindPlayerList(model, findPlayer) {
   let rows = [];
   /** @type {Map<string, HTMLElement>} */
   const elements = new Map();
-  /** @type {Presence[] | null} The roster that `rows` was made from. */
-  let listed = null;
+  const changed = watchChanges();
 
   search.addEventListener("input", () => {
     scroller.scrollTop = 0;
@@ -69,13 +74,14 @@ export function bindPlayerList(model, findPlayer) {
     search.focus();
   }
 
-  function update() {
-    if (listed !== model.roster) rebuild();
+  /** @param {number} localMs */
+  function update(localMs) {
+    tagSearch.keep(search.value.trim(), localMs);
+    if (changed(model.roster, tagSearch.answer.value, tagSearch.answer.error)) rebuild();
   }
 
   function rebuild() {
     const { roster, directory, place, live } = model;
-    listed = roster;
     const query = search.value.trim();
     const names = new Map(directory.map(({ instanceId, name }) => [instanceId, name]));
     const found = bestFirst(roster, query);
@@ -94,6 +100,9 @@ export function bindPlayerList(model, findPlayer) {
         .map(({ presence, where }) => ({ key: `${presence.instanceId}\n${presence.playerId}`, presence, where }));
       return members.length > 0 ? [{ key: heading, heading, count: members.length }, ...members] : [];
     });
+    const tags = tagRows(query);
+    const tagsLead = !sameName(found.at(0)?.playerId ?? "", query) && tags.some((row) => "tag" in row && isWholeMatch(row.tag));
+    rows = tagsLead ? [...tags, ...rows] : [...rows, ...tags];
 
     const total = roster.length.toLocaleString("en");
     setText(byId("player-total"), live ? `${total} online` : `${total} at this time`);
@@ -102,6 +111,25 @@ export function bindPlayerList(model, findPlayer) {
     show(byId("player-none"), rows.length === 0);
     list.style.height = `${rows.length * ROW_HEIGHT}px`;
     render();
+  }
+
+  /**
+   * @param {string} query
+   * @returns {Row[]}
+   */
+  function tagRows(query) {
+    const { value, error } = tagSearch.answer;
+    // The answer may be for what was typed a moment ago.
+    const tags = (value?.tags ?? []).filter((tag) => query && (value?.name === query || fitOf(nameOfTag(tag), query) < FIT.none));
+    const caveat = value?.partial ? "The search of tags is partial." : value?.more ? "More tags fit than are listed." : "";
+    setText(byId("tag-search-note"), error === null ? caveat : `Tags could not be searched. ${error}`);
+    const members = tags.map((tag) => {
+      const { instanceId, surface, tagId, x, y, label } = tag;
+      let where = instanceId === model.place?.instanceId ? surface : model.nameOf(instanceId);
+      if (samePlace(tag, model.place)) where = `${Math.round(x)}, ${Math.round(y)}`;
+      return { key: JSON.stringify([instanceId, surface, tagId, x, y, label]), tag, where };
+    });
+    return members.length > 0 ? [{ key: "Tags", heading: "Tags", count: members.length }, ...members] : [];
   }
 
   function whyEmpty() {
@@ -131,7 +159,7 @@ export function bindPlayerList(model, findPlayer) {
       element.style.top = `${(first + index) * ROW_HEIGHT}px`;
       if ("heading" in row) return setText(element.children[1], row.count.toLocaleString("en"));
       const [button] = element.children;
-      setAttribute(button, "aria-pressed", row.presence.playerId === model.following);
+      if ("presence" in row) setAttribute(button, "aria-pressed", row.presence.playerId === model.following);
       setText(button.children[2], row.where);
     });
   }
@@ -143,6 +171,7 @@ export function bindPlayerList(model, findPlayer) {
       heading.role = "presentation";
       return heading;
     }
+    if ("tag" in row) return createForTag(row.tag);
     const { playerId } = row.presence;
     const swatch = make("span", "swatch");
     swatch.style.background = model.colours.of(playerId);
@@ -152,6 +181,17 @@ export function bindPlayerList(model, findPlayer) {
     button.addEventListener("click", ({ detail }) => detail < 2 && follow(model.following === playerId ? null : playerId));
     button.addEventListener("pointerenter", () => model.highlight(playerId));
     button.addEventListener("pointerleave", () => model.highlight(null));
+    return make("li", "row", button);
+  }
+
+  /** @param {FoundTag} tag */
+  function createForTag(tag) {
+    const button = make("button", "player", make("span", "swatch tag"), make("bdi", "name", nameOfTag(tag)), make("bdi", "where"));
+    button.title = `Go to this tag, on ${tag.surface} of ${model.nameOf(tag.instanceId)}`;
+    button.addEventListener("click", ({ detail }) => {
+      if (detail < 2) tagSearch.goTo(tag);
+      open(false);
+    });
     return make("li", "row", button);
   }
 

@@ -23,12 +23,13 @@ export function bindProbe(model, terrain) {
  * @param {Terrain} terrain
  * @param {Status["kind"]} status
  */
-function capture({ scene, view, clock, world }, { chart, level, brightness, complete }, status) {
+function capture({ scene, view, clock, comparison, world }, { chart, level, brightness, complete, timeMs }, status) {
   return {
     status,
     scene,
     world: world?.worldId ?? null,
-    terrain: chart && { worldId: chart.worldId, chunks: chart.chunks, level, brightness, complete },
+    terrain: chart && { worldId: chart.worldId, chunks: chart.chunks, level, brightness, complete, timeMs },
+    comparison: comparison.onView ? { heldMs: comparison.heldMs, share: comparison.share, ...comparison.layout, complete } : null,
     view: { ...view },
     mode: clock.mode,
     timeMs: clock.mode === "live" ? clock.timeMs : scene.timeMs,
@@ -36,7 +37,7 @@ function capture({ scene, view, clock, world }, { chart, level, brightness, comp
 }
 
 /** @param {ReturnType<typeof capture>} drawn */
-function stateOf({ status, scene, world, terrain, view, mode, timeMs }) {
+function stateOf({ status, scene, world, terrain, comparison, view, mode, timeMs }) {
   return {
     mode,
     timeMs,
@@ -54,8 +55,10 @@ function stateOf({ status, scene, world, terrain, view, mode, timeMs }) {
     })),
     cameras: scene.cameras.map(({ playerId, x, y }) => ({ playerId, x, y })),
     actions: scene.deeds.map(({ playerId, action, target, count, x, y, area }) => ({ playerId, action, target, count, x, y, area })),
+    tags: scene.tags.map(({ tag: { tagId, x, y, label }, others, label: box }) => ({ tagId, x, y, label, others, labelBox: box ?? null })),
     area: scene.area && { x: scene.area.x, y: scene.area.y, radius: scene.area.radius },
     terrain,
+    comparison,
     rail: scene.rail && railOf(scene.rail),
     status,
   };

@@ -62,10 +62,9 @@ export function bindRailTool(plan, inquiry, stage, disarmAreaTool) {
 
   function update() {
     // The questions about the past use the same taps, and the same corner for their panels.
-    if (holding && (stage.tool !== tool || inquiry.visits.asked || inquiry.journey.player !== null)) plan.giveWay();
+    if (holding && (stage.tool !== tool || inquiry.area || inquiry.journey.player !== null)) plan.giveWay();
     if (plan.shown && !holding) {
-      inquiry.journey.close();
-      inquiry.visits.close();
+      inquiry.close();
       disarmAreaTool();
       ordinary.hover(null);
       stage.tool = tool;

@@ -3,8 +3,9 @@
 import { watchChanges } from "../logic/changes.js";
 import { formatGps, tagsIn } from "../logic/gps.js";
 import { samePlace } from "../logic/places.js";
+import { pointsSomewhere } from "../logic/tag-words.js";
 import { timeIn } from "../logic/time-words.js";
-import { inSentence, shortened } from "../logic/wording.js";
+import { inSentence, messageOf, shortened } from "../logic/wording.js";
 import { formatSpan } from "./answer-rows.js";
 import { byId, find, make, setText, show } from "./dom.js";
 import { toast } from "./toast.js";
@@ -41,11 +42,13 @@ export function bindReportPanel(model, inquiry, report, closeList) {
     const text = event.clipboardData?.getData("text/plain") ?? "";
     if (take(text)) event.preventDefault();
     else if (/\[gps=/i.test(text)) toast("That tag is not a place. One looks like [gps=12,-3,nauvis].");
+    else if (!(event.target instanceof HTMLInputElement)) takeNaming(text, "That names no place. Paste a [gps=…] tag, or a sentence that names a map tag.");
   });
   // A phone's keyboard may put text into a field without a paste event. What is typed may go on after its tag.
   search.addEventListener("input", (event) => {
     const typed = event instanceof InputEvent && event.data?.length === 1;
-    if (!typed) take(search.value);
+    if (typed || take(search.value) || !(event instanceof InputEvent)) return;
+    if (event.inputType.startsWith("insert") && !event.isComposing && pointsSomewhere(search.value)) takeNaming(search.value);
   });
   search.addEventListener("keydown", (event) => event.key === "Enter" && take(search.value), true);
 
@@ -66,23 +69,42 @@ export function bindReportPanel(model, inquiry, report, closeList) {
   /** @param {string} text */
   function take(text) {
     if (tagsIn(text).length === 0) return false;
-    dialog.close();
     report.paste(text);
+    makeRoom();
+    return true;
+  }
+
+  /**
+   * @param {string} text
+   * @param {string} [otherwise] What to say if it names no map tag.
+   */
+  async function takeNaming(text, otherwise) {
+    try {
+      const taken = await report.pasteIfNaming(text);
+      if (taken) makeRoom();
+      else if (taken === false && otherwise) toast(otherwise);
+    } catch (error) {
+      toast(`The tags could not be searched. ${messageOf(error)}`, 8000);
+    }
+  }
+
+  function makeRoom() {
+    dialog.close();
     if (!model.can.history) toast("Who was here needs a token with the history scope, so the map is live.", 8000);
     search.value = "";
     search.dispatchEvent(new Event("input"));
     // The page's keys are wanted next, and on a phone the room that the keyboard takes.
     search.blur();
     closeList();
-    return true;
   }
 
   /** @param {Reading} reading */
-  function questionOf({ question, serverWords, candidates, tag: { surface }, span, momentMs }) {
+  function questionOf({ question, serverWords, candidates, tag: { surface }, tagWords = "", span, momentMs }) {
     const where = candidates.length > 0 ? ` on ${nameOf(candidates[0])}` : "";
     if (question === "unknownServer") return `No server is known as ${quoted(serverWords)}. Which one is meant?`;
     if (question === "ambiguousServer") return `${quoted(serverWords)} could be more than one server. Which one is meant?`;
     if (question === "future") return `${model.format.full(momentMs ?? span.from)} is in the future. When was it?`;
+    if (question === "unknownTag") return `There is no tag named ${quoted([tagWords])}${where}. Is another server meant?`;
     if (!question) return "";
     const place = `a surface named ${inSentence(surface)}${where}`;
     return model.can.history ? `Nothing has been recorded on ${place}.` : `Nobody is on ${place} now.`;
@@ -100,7 +122,7 @@ export function bindReportPanel(model, inquiry, report, closeList) {
     const open = question === "unknownServer" || question === "ambiguousServer";
     server.replaceChildren(...(open ? [new Option("Choose…", UNCHOSEN)] : []), new Option("All servers", EVERY), ...servers);
     if (!open && candidates.length > 0) server.value = `=${candidates[0]}`;
-    tag.replaceChildren(...tags.map((gps) => new Option(tagOf(gps))));
+    tag.replaceChildren(...tags.map((gps) => new Option("instanceId" in gps ? `${tagOf(gps)} ${nameOf(String(gps.instanceId))}` : tagOf(gps))));
     tag.selectedIndex = tags.indexOf(reading.tag);
     time.value = report.corrections.time ?? "";
     time.placeholder = formatSpan(model.format, span.from, span.to);
@@ -110,17 +132,20 @@ export function bindReportPanel(model, inquiry, report, closeList) {
   }
 
   /** @param {Reading} reading */
-  function notesOf({ tags, tag: gps, places, serverWords, assumed, span, momentMs, unread }) {
+  function notesOf({ tags, tag: gps, places, serverWords, tagWords, assumed, span, momentMs, unread }) {
     const { instanceId, time: corrected } = report.corrections;
     const name = nameOf(places[0].instanceId);
     const notes = [];
-    if (assumed.includes("server")) {
+    if (tagWords !== undefined) {
+      const others = tags.length > 1 ? `, one of ${tags.length} with that name` : "";
+      notes.push(`Read ${quoted([tagWords])} as the map tag at ${tagOf(gps)} on ${name}${others}.`);
+    } else if (assumed.includes("server")) {
       const searched = places.length > 1 ? `all ${places.length} with this surface are searched` : `only ${name} has this surface`;
       notes.push(instanceId === null ? `Of the servers, ${searched}.` : `No server is named, and ${searched}.`);
     } else {
       notes.push(instanceId === undefined ? `Read ${quoted(serverWords)} as ${name}.` : `You chose ${name}.`);
     }
-    if (tags.length > 1) notes.push(`Of its ${tags.length} tags, this is ${tagOf(gps)}.`);
+    if (tags.length > 1 && tagWords === undefined) notes.push(`Of its ${tags.length} tags, this is ${tagOf(gps)}.`);
     if (assumed.includes("surface")) notes.push("A tag without a surface is on nauvis.");
     // The viewer may have chosen another period, or an old world, whose last hour is not the report's.
     if (inquiry.period !== report.period || (inquiry.visits.asked?.span.to ?? Infinity) < span.to) return notes;

@@ -14,7 +14,7 @@ const PAN_PIXELS = 64;
  * @param {MapModel} model
  * @param {Inquiry} inquiry
  * @param {RailPlan} plan
- * @param {Record<"search" | "copyTag" | "ask" | "toggleTerrain" | "toggleRail" | "dismiss", () => void>} commands
+ * @param {Record<"search" | "copyTag" | "ask" | "toggleTerrain" | "toggleTags" | "toggleComparison" | "toggleRail" | "dismiss", () => void>} commands
  */
 export function bindShortcuts(model, inquiry, plan, commands) {
   /** @type {[keys: string[], run: (event: KeyboardEvent) => void][]} */
@@ -37,6 +37,8 @@ export function bindShortcuts(model, inquiry, plan, commands) {
     [["q"], commands.ask],
     [["h"], () => inquiry.heat.toggle()],
     [["t"], commands.toggleTerrain],
+    [["g"], commands.toggleTags],
+    [["b"], commands.toggleComparison],
     [["p"], commands.toggleRail],
     [["r"], (event) => plan.edit((draft) => rotated(draft, event.shiftKey ? -1 : 1))],
     [["z"], () => plan.undo()],
@@ -69,6 +71,7 @@ export function bindShortcuts(model, inquiry, plan, commands) {
  */
 function keepsKey(control, key) {
   if (key === "Escape") return false;
+  if (control.matches("input[type=range]")) return /^(Arrow|Page|Home|End)/.test(key);
   return control.matches(key === " " ? "input, select, summary, button:not(.replay)" : "input:not([type=checkbox], [readonly]), select");
 }
 

@@ -3,9 +3,10 @@
 import { Held } from "../api/held.js";
 import { SharpCanvas } from "../draw/canvas.js";
 import { drawTimeAxis, RULER_HEIGHT } from "../draw/time-axis.js";
+import { watchChanges } from "../logic/changes.js";
 import { clamp } from "../logic/clamp.js";
 import { coverageOf } from "../logic/lacks.js";
-import { SETTLE_MS } from "../logic/playback-clock.js";
+import { DETAILED_SPEED, SETTLE_MS } from "../logic/playback-clock.js";
 import { TimeAxis } from "../logic/time-axis.js";
 import { counted, inSentence } from "../logic/wording.js";
 import { partsWithin, worldAt } from "../logic/worlds.js";
@@ -13,7 +14,7 @@ import { byId, find, setAttribute, setText, show } from "./dom.js";
 import { watchGestures } from "./gestures.js";
 
 /** @import { ApiClient } from "../api/client.js" */
-/** @import { Activity } from "../api/types.js" */
+/** @import { Activity, Change } from "../api/types.js" */
 /** @import { Span } from "../logic/periods.js" */
 /** @import { MapModel } from "../model/map-model.js" */
 
@@ -22,12 +23,17 @@ const BAR_PIXELS = 3;
 /** Bars are fetched in blocks of this many, so a moving axis seldom asks anew. */
 const BLOCK = 40;
 const ZOOM_STEP = 2;
+/** A tap or a hover this near to a change is on it. */
+const CHANGE_PIXELS = 4;
+/** A timelapse takes at least this long to cross the axis. */
+const CROSSING_MS = 15_000;
 
 /**
  * @param {MapModel} model
  * @param {ApiClient} api
+ * @param {() => Change[] | undefined} changesOf When the place that is being asked about changed.
  */
-export function bindTimeline(model, api) {
+export function bindTimeline(model, api, changesOf) {
   const axis = new TimeAxis();
   const element = find("axis", HTMLCanvasElement);
   /** @type {number | null} The pixel under the mouse. */
@@ -43,11 +49,16 @@ export function bindTimeline(model, api) {
   const activity = new Held(api.revisions, () => (drawn = ""));
   /** @type {Held<Omit<Activity, "stepMs">>} */
   const removals = new Held(api.revisions, () => (drawn = ""));
+  const changesDiffer = watchChanges();
   const canvas = new SharpCanvas(element, () => (drawn = ""));
   const scrub = (/** @type {number} */ x) => goTo(axis.timeAt(clamp(x / canvas.width, 0, 1)));
 
   watchGestures(element, {
-    tap: ({ x }) => scrub(x),
+    tap: ({ x }) => {
+      const change = changeAt(x);
+      if (change) model.seek(change.toMs);
+      else scrub(x);
+    },
     drag: (by, at, start) => (start.y > canvas.height - RULER_HEIGHT ? pan(by.x) : scrub(at.x)),
     slide: (by) => pan(by.x),
     zoom: (factor, { x }) => zoom(factor, x / canvas.width),
@@ -77,16 +88,18 @@ export function bindTimeline(model, api) {
     const { width } = canvas;
     tracking ||= clock.seeks !== seeks || live !== wasLive;
     [seeks, wasLive] = [clock.seeks, live];
+    if (tracking && clock.rate > DETAILED_SPEED && !showsPlayhead()) axis.spanMs = Math.max(axis.spanMs, clock.rate * CROSSING_MS);
     if (tracking && live && Math.abs(axis.shareOf(nowMs) - 0.5) > 0.49) axis.place(nowMs, 0, nowMs);
     else if (tracking) axis.reveal(clock.timeMs, Math.max(nowMs, clock.timeMs));
 
     const pixels = [clock.timeMs, Math.min(nowMs, axis.toMs)].map((ms) => Math.round(axis.shareOf(ms) * width));
-    const picture = [...pixels, axis.toMs, axis.spanMs, live, format.zone, hoverX, world?.fromMs, worlds.length].join();
-    if (picture === drawn) return;
+    const terrain = { chartedMs: model.terrainTimes.fromMs ?? Infinity, heldMs: model.comparison.onView ? model.comparison.heldMs : null };
+    const picture = [...pixels, terrain.chartedMs, terrain.heldMs, axis.toMs, axis.spanMs, live, format.zone, hoverX, world?.fromMs, worlds.length].join();
+    if (!changesDiffer(changesOf()) && picture === drawn) return;
     drawn = picture;
     const hoverMs = hoverX === null ? null : axis.timeAt(hoverX / width);
-    const bars = { buckets: buckets(), removals: removals.value?.buckets ?? [] };
-    drawTimeAxis(canvas, axis, { ...bars, worlds, world, format, timeMs: clock.timeMs, nowMs, live, hoverMs });
+    const bars = { buckets: buckets(), removals: removals.value?.buckets ?? [], changes: changesOf() ?? [] };
+    drawTimeAxis(canvas, axis, { ...bars, ...terrain, worlds, world, format, timeMs: clock.timeMs, nowMs, live, hoverMs });
     describe(hoverMs);
   }
 
@@ -99,6 +112,7 @@ export function bindTimeline(model, api) {
     const { error, value } = activity;
     let caption = following === null ? "Players on this surface" : `When ${inSentence(following)} was on`;
     if (removals.value?.buckets.some(({ removed }) => removed)) caption += " · removals in red";
+    if (changesOf()?.length) caption += " · changes in green";
     if (world) caption += ` · world ${inSentence(world.worldId)}`;
     if (error !== null) caption = `Activity could not be loaded. ${error}`;
     else if (removals.error !== null) caption += " · removals could not be loaded";
@@ -109,6 +123,14 @@ export function bindTimeline(model, api) {
     setAttribute(element, "aria-valuemax", Math.ceil(Math.max(axis.toMs, clock.timeMs) / 1000) * 1000);
     setAttribute(element, "aria-valuenow", Math.floor(clock.timeMs / 1000) * 1000);
     setAttribute(element, "aria-valuetext", model.live ? "Live" : format.full(clock.timeMs));
+  }
+
+  /** @param {number} x */
+  function changeAt(x) {
+    const timeMs = axis.timeAt(x / canvas.width);
+    const distanceOf = (/** @type {Change} */ { fromMs, toMs }) => Math.max(fromMs - timeMs, timeMs - toMs);
+    const near = changesOf()?.filter((change) => distanceOf(change) <= (CHANGE_PIXELS * axis.spanMs) / canvas.width);
+    return near?.sort((a, b) => distanceOf(a) - distanceOf(b)).at(0);
   }
 
   function showsPlayhead() {
@@ -128,7 +150,10 @@ export function bindTimeline(model, api) {
   function fitHistory() {
     const { cluster, clock, live } = model;
     const starts = cluster.instances.flatMap(({ surfaces }) => surfaces.map(({ fromMs }) => fromMs));
-    if (sized || starts.length === 0 || !cluster.timeKnown) return;
+    // The terrain may have grown where nobody was recorded.
+    const { fromMs: chartedMs } = model.terrainTimes;
+    if (chartedMs !== undefined && chartedMs < Infinity) starts.push(chartedMs);
+    if (sized || starts.length === 0 || chartedMs === undefined || !cluster.timeKnown) return;
     sized = true;
     const historyMs = 1.05 * (cluster.nowMs - starts.reduce((a, b) => Math.min(a, b)));
     axis.spanMs = clamp(historyMs, FIRST_SPAN_MS.least, FIRST_SPAN_MS.most);
@@ -175,6 +200,8 @@ export function bindTimeline(model, api) {
     const world = worldAt(model.worlds, hoverMs);
     const facts = [world && `world ${inSentence(world.worldId)}`, bucket && counted(bucket.players, "player")];
     if (removal?.removed) facts.push(`${counted(removal.removed, "thing")} removed`);
+    const change = changeAt(hoverX);
+    if (change) facts.push(`${counted(change.tiles, "tile")} changed`);
     setText(tip, [model.format.full(hoverMs), ...facts].filter(Boolean).join(" · "));
     const left = clamp(hoverX - tip.offsetWidth / 2, 0, canvas.width - tip.offsetWidth);
     tip.style.transform = `translateX(${Math.round(left)}px)`;

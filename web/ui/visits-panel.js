@@ -4,6 +4,7 @@ import { watchChanges } from "../logic/changes.js";
 import { formatGps } from "../logic/gps.js";
 import { coverageOf } from "../logic/lacks.js";
 import { isSuspect, verdictOf } from "../logic/suspects.js";
+import { nameOfTag } from "../logic/tags.js";
 import { formatDuration } from "../logic/time-format.js";
 import { counted, inSentence } from "../logic/wording.js";
 import { RADIUS } from "../model/visits-question.js";
@@ -106,11 +107,13 @@ export function bindVisitsPanel(model, inquiry, report) {
     const { format, worlds } = model;
     show(byId("visits"), asked !== null && inquiry.journey.player === null);
     const answers = [answer.value, answer.error, incident.value, incident.error];
-    if (!changed(asked, ...answers, format, worlds.length, nobodyOnThisServer(report)) || !asked) return;
+    const mapTag = model.scene.tagSet?.at(asked?.area ?? null);
+    const named = mapTag ? `“${inSentence(nameOfTag(mapTag))}”, ` : "";
+    if (!changed(asked, ...answers, named, format, worlds.length, nobodyOnThisServer(report)) || !asked) return;
 
     const { area, span } = asked;
     const tag = formatGps({ ...area, surface: inSentence(area.place.surface) });
-    setText(byId("visits-place"), `${tag} on ${inSentence(model.nameOf(area.place.instanceId))}`);
+    setText(byId("visits-place"), `${named}${tag} on ${inSentence(model.nameOf(area.place.instanceId))}`);
     setText(byId("visits-span"), `${formatSpan(format, span.from, span.to)} ${format.zone}`);
     radius.value = String(area.radius);
 

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 
-import { action, minutesAgo, position, shore, walk } from "../harness/events.js";
+import { action, chunk, minutesAgo, position, shore, tag, walk } from "../harness/events.js";
 import { MapPage } from "../harness/map-page.js";
 import { guardedMapTest, mapTest } from "../harness/map-test.js";
 import { findObstructions } from "../harness/obstructions.js";
@@ -33,12 +33,16 @@ async function populate(spoor) {
   const wrecked = (n) => ({ target: `a-modded-assembling-machine-with-a-long-name-${n}`, count: 12_000 + n, owner: ADA.replace("ada", "eva"), remote: true });
   const deeds = Array.from({ length: 7 }, (_, n) => action(ADA, "deconstructed", 500, 500, start + 122_000, wrecked(n)));
   await spoor.record([...deeds, ...walk("di", start + 120_000, 5, () => [500, 500])]);
+  await spoor.record([
+    ...[0x4ae4, 0x1a51].map((colour, n) => chunk(15, 15, () => colour, { timeMs: start + 100_000 + n * 30_000 })),
+    tag("1", `The mall ${"with a very long name ".repeat(9)}`, 500, 500, { icon: "item/assembling-machine-3", playerId: ADA, timeMs: start + 90_000 }),
+  ]);
   await spoor.send([
     ...Array.from({ length: 16 }, (_, n) => shore((n % 4) - 2, Math.floor(n / 4) - 2, (x, y) => Math.hypot(x, y) < 16)),
     position(ADA, 0, 20),
     ...Array.from({ length: 16 }, (_, n) => position(`far${n}`, 900 * Math.cos(n), 900 * Math.sin(n))),
   ]);
-  await eventually(async () => assert.equal((await spoor.get("v1/instances/1/surfaces/nauvis/terrain")).chunks, 16));
+  await eventually(async () => assert.equal((await spoor.get("v1/instances/1/surfaces/nauvis/terrain")).chunks, 17));
 }
 
 /** Waits until the map has been drawn for the page's layout, which it hears of a frame later. */
@@ -150,6 +154,8 @@ guardedMapTest("on a phone, no control, followed player or planned line is cover
     await press("#help-button");
     await check("help");
     await page.keyboard.press("Escape");
+    // The address may have had the map's size by the time of the reload, and then each screen has another zoom.
+    await map.open(spoor.url, { ...HERE, x: 0, y: 20, zoom: 2 });
     await checkPanels("live");
     await paste("[gps=0,30] on server 12, last 2 hrs");
     await appears("#report-reading");
@@ -160,10 +166,22 @@ guardedMapTest("on a phone, no control, followed player or planned line is cover
     await press("#report-cancel");
     await paste("[gps=500,500] on server 12");
     await appears("#suspects-list .replay");
+    await appears("#before-after-pictures");
     await page.locator("#visits details").evaluateAll((folds) => folds.forEach((fold) => (fold.open = true)));
     await check("suspects, unfolded");
     await checkPopover("download", "suspects, download");
     await press("#visits-close");
+    await press("#players-toggle");
+    await page.locator("#player-search").fill("mall");
+    await appears("#player-list .swatch.tag");
+    await check("tags found");
+    await page.locator("#player-search").press("Enter");
+    await map.says("#pin-facts", /Icon/);
+    await check("tag");
+    await press("#pin-changes");
+    await press("#changes-list .button");
+    await appears("#swipe");
+    await check("changes, swipe");
     await map.open(spoor.url, { ...HERE, x: 0, y: 20, zoom: 2 });
 
     await follow();
@@ -192,8 +210,18 @@ guardedMapTest("on a phone, no control, followed player or planned line is cover
     await follow();
     await press("#following-journey");
     await press("#journey-list li:last-child .replay");
-    await appears("#terrain-note");
+    await map.shows({ mode: "playback" });
     await check("following, legend, journey, playback");
+    await press("#compare-button");
+    await appears("#swipe");
+    await check("following, legend, journey, playback, swipe");
+    await press("#journey-close");
+    await press("#compare-difference");
+    await appears("#compare-key");
+    await check("following, legend, playback, difference");
+    await press("#rail-button");
+    await appears("#terrain-note");
+    await check("following, legend, playback, rail");
     assert.deepEqual(obstructions, []);
   } catch (error) {
     // An obstruction may be why a step failed.

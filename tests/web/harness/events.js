@@ -17,6 +17,11 @@ export function action(playerId, action, x, y, timeMs, fields = {}) {
   return { type: "action", playerId, instanceId: "1", surface: "nauvis", action, x, y, timeMs, ...fields };
 }
 
+/** A map tag that is added, edited or moved, on nauvis of instance 1 unless `fields` says otherwise. */
+export function tag(tagId, text, x, y, fields = {}) {
+  return { type: "tag", instanceId: "1", surface: "nauvis", tagId, text, x, y, ...fields };
+}
+
 /** One position a second from `startMs`, both ends included, at the `[x, y]` that `route(second)` gives. */
 export function walk(playerId, startMs, seconds, route, fields = {}) {
   return Array.from({ length: seconds + 1 }, (_, second) =>
