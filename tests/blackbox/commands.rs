@@ -3,7 +3,7 @@
 use std::fs;
 
 use serde_json::Value;
-use spoor_tests::{Process, Serve, Walker, eventually, now_ms, positions, run, spoor, until};
+use spoor_tests::{Process, Serve, Walker, eventually, now_ms, positions, run, spoor, terrain::surface, until};
 
 #[tokio::test]
 async fn simulate_plays_live_sends_a_past_and_ends_its_sessions_when_stopped() {
@@ -26,7 +26,7 @@ async fn simulate_plays_live_sends_a_past_and_ends_its_sessions_when_stopped() {
 
 #[tokio::test]
 async fn the_demo_has_players_a_past_and_an_incident_to_solve_that_stay_apart_from_real_data() {
-    let mut demo = Serve::start(&["--demo"]).await;
+    let mut demo = Serve::start(&["--demo", "--terrain-interval", "2s"]).await;
     demo.api.watch("").await.until("players", |viewer| viewer.players().len() >= 10).await;
     let early = eventually("the past", async || {
         let answer = demo.api.get("/v1/paths?to=-30m&limit=1").await.json(200);
@@ -41,6 +41,18 @@ async fn the_demo_has_players_a_past_and_an_incident_to_solve_that_stay_apart_fr
     assert_eq!([&row("Demolisher")["removed"], &row("Demolisher")["removedOfOthers"]], [400, 0]);
     assert!(suspects.iter().filter(|row| row["removed"] == 0).count() >= 12, "{suspects:?}");
     assert!(!demo.service.process.stderr().contains("marlow"), "the answer is given away");
+
+    let (nauvis, wrecked_ms) = (surface("1", "nauvis"), suspects[0]["lastMs"].as_i64().unwrap());
+    let since = format!("from={}&to={}", wrecked_ms - 60_000, wrecked_ms + 10_000);
+    eventually("the wreck on the map", async || {
+        let answer = demo.api.get(&format!("{nauvis}/changes?x=36&y=36&radius=8&{since}")).await.json(200);
+        if answer["changes"][0]["tiles"].as_u64() > Some(50) { Ok(()) } else { Err(answer.to_string()) }
+    })
+    .await;
+    for (time, label) in [("-160m", "Temporary mall"), ("-1m", "Mall")] {
+        let is_tagged = async || demo.api.get(&format!("{nauvis}/tags?time={time}")).await.text().contains(label);
+        until(label, is_tagged).await;
+    }
 
     demo.restart().await;
     let (same_report, suspects_again) = solve(&mut demo).await;

@@ -1,6 +1,8 @@
 //! Chunks in, tiles out.
 
 mod keeping;
+mod past;
+mod replay;
 
 use std::{collections::HashMap, path::PathBuf};
 
@@ -178,15 +180,22 @@ async fn each_world_has_terrain_of_its_own_and_the_latest_is_the_default() {
 }
 
 #[tokio::test]
-async fn tiles_need_the_live_or_the_history_scope() {
+async fn the_present_needs_the_live_or_the_history_scope_and_the_past_needs_history() {
     let secret = ["--auth-secret", "a secret that is long enough to sign tokens with"];
     let Serve { api, .. } = &Serve::start(&secret).await;
-    for route in ["tiles/0/0/0.png", "terrain"] {
-        let request = || api.http.get(format!("{}{}/{route}", api.query, surface("7", "nauvis")));
-        assert_eq!(Answer::to(request()).await.status, 401);
-        for (scope, status) in [("live", 200), ("history", 200), ("admin", 200), ("ingest", 403)] {
-            let token = run(&[&["token", "create", "--scope", scope][..], &secret].concat()).await.success();
-            assert_eq!(Answer::to(request().bearer_auth(token.trim())).await.status, status, "{scope} on {route}");
+    let request = |route: &str| api.http.get(format!("{}{}/{route}", api.query, surface("7", "nauvis")));
+    let present = ["tiles/0/0/0.png?", "terrain?", "tiles?z=0&minX=0&minY=0&maxX=0&maxY=0&"];
+    let past = present.iter().flat_map(|route| ["time", "%74ime"].map(|name| format!("{route}{name}=-1h")));
+    let past = Vec::from_iter(past.chain(["changes?x=0&y=0".to_owned()]));
+    let routes = || present.iter().map(|route| (*route, 0)).chain(past.iter().map(|route| (route.as_str(), 1)));
+    for (route, _) in routes() {
+        assert_eq!(Answer::to(request(route)).await.status, 401, "{route}");
+    }
+    for (scope, statuses) in [("live", [200, 403]), ("history", [200; 2]), ("admin", [200; 2]), ("ingest", [403; 2])] {
+        let token = run(&[&["token", "create", "--scope", scope][..], &secret].concat()).await.success();
+        for (route, kind) in routes() {
+            let answer = Answer::to(request(route).bearer_auth(token.trim())).await;
+            assert_eq!(answer.status, statuses[kind], "{scope} on {route}");
         }
     }
 }

@@ -13,7 +13,7 @@ use std::{
 use serde_json::{Map, Value};
 use spoor_tests::{
     Answer, Api, Process, Service, Walker, command, eventually, run, spoor,
-    terrain::{GREEN, RED, chunk, surface},
+    terrain::{BLUE, GREEN, Picture, RED, chunk, dated, surface},
 };
 use tempfile::TempDir;
 
@@ -97,6 +97,49 @@ async fn its_data_folder_gives_the_same_answers_and_goes_on() {
     }
     service.restart().await;
     assert_answers(&service, "data.answers.json").await;
+}
+
+#[tokio::test]
+async fn its_terrain_is_the_first_state_and_stands_for_all_earlier_time_unless_that_is_imported() {
+    const CHARTED_MS: i64 = 1_790_000_005_000;
+    const HOUR_MS: i64 = 3_600_000;
+    let (_folder, [data, store, _]) = copy();
+    let mut service = Service::start(serve(&data)).await;
+    let (mut api, nauvis) = (Api::new(&service.url, &service.url, &service.url), surface("7", "nauvis"));
+    let colors = async |api: &Api, z: usize, hours: i64| {
+        let answer = api.get(&format!("{nauvis}/tiles/{z}/0/0.png?time={}", CHARTED_MS + hours * HOUR_MS)).await;
+        let picture = Picture::of(&answer);
+        [0, 32, 64].map(|x| picture.at(x >> z, 0))
+    };
+    let changes = async |api: &Api| {
+        let rows = api.get(&format!("{nauvis}/changes?x=0&y=0&radius=200")).await.json(200)["changes"].take();
+        Vec::from_iter(
+            rows.as_array().unwrap().iter().map(|row| (row["fromMs"].as_i64().unwrap() - CHARTED_MS) / HOUR_MS),
+        )
+    };
+    let [red, green, blue] = [RED, GREEN, BLUE].map(Some);
+    for (z, hours) in [(0, -1000), (3, -1000), (0, 1000)] {
+        assert_eq!(colors(&api, z, hours).await, [red, green, None], "level {z} after {hours} hours");
+    }
+    assert_eq!(changes(&api).await, [0; 0]);
+
+    // The first is sent again as it was and then changes, the second gets an earlier past, and the third is new.
+    let chunks = [(0, RED, 1), (0, BLUE, 2), (1, BLUE, -2), (2, RED, 3)];
+    api.send(&chunks.map(|(x, color, hours)| dated(chunk("7", x, 0, color), CHARTED_MS + hours * HOUR_MS))).await;
+    api.until_charted(&nauvis, 3).await;
+    service.restart().await;
+    api = Api::new(&service.url, &service.url, &service.url);
+    for (z, hours, shown) in [
+        (0, -3, [red, None, None]),
+        (3, -1, [red, blue, None]),
+        (0, 1, [red, green, None]),
+        (3, 2, [blue, green, None]),
+        (0, 3, [blue, green, red]),
+    ] {
+        assert_eq!(colors(&api, z, hours).await, shown, "level {z} after {hours} hours");
+    }
+    assert_eq!(changes(&api).await, [0, 2]);
+    run(&["verify", "--store", &store]).await.success();
 }
 
 #[tokio::test]

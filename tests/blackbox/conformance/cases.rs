@@ -56,10 +56,10 @@ impl Case {
     pub fn events(self, Item { instance, player, other, number, time_ms }: Item) -> Vec<Value> {
         let mut events = match self {
             Self::Paths => vec![json!({"x": number, "y": 0}), json!({"type": "sessionEnd"})],
-            // A chunk and a change to it, so that each item has a past.
+            // A chunk and a change to it, so that each item has a past, also if it is dated a little ahead.
             Self::Terrain => {
                 let charted = |(color, time_ms)| dated(chunk(instance, number, 0, color), time_ms);
-                return [(RED, time_ms - 500), (BLUE, time_ms)].map(charted).into();
+                return [(RED, time_ms - 5000), (BLUE, time_ms)].map(charted).into();
             }
             Self::Records(dataset) => match dataset.state() {
                 Some(state) => vec![state.example_of(Effect::Put(&number.to_string()))],

@@ -6,13 +6,13 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 use spoor_tests::{
     Answer, Api, Serve, Services, Walker, now_ms, run,
-    terrain::{BLUE, GREEN, RED, chunk, painted, surface},
+    terrain::{BLUE, GREEN, RED, chunk, dated, painted, surface},
     until,
 };
 
 use super::{QUICK, files, with};
 
-async fn erase(api: &Api, path: &str) -> String {
+pub async fn erase(api: &Api, path: &str) -> String {
     let answer = Answer::to(api.http.delete(format!("{}{path}", api.query))).await;
     assert_eq!(answer.status, 202, "{answer:?}");
     answer.header("location").unwrap().to_owned()
@@ -22,7 +22,7 @@ async fn dry_run(api: &Api, path: &str) -> Value {
     Answer::to(api.http.delete(format!("{}{path}dryRun=true", api.query))).await.json(200)
 }
 
-async fn until_done(api: &Api, location: &str) {
+pub async fn until_done(api: &Api, location: &str) {
     until("the erasure to finish", async || api.get(location).await.json(200)["state"] == "done").await;
 }
 
@@ -96,7 +96,8 @@ async fn erasing_a_surface_or_an_instance_hides_its_terrain_at_once_and_leaves_n
     let (api, [nauvis, gleba, other]) =
         (services.api(), [("7", "nauvis"), ("7", "gleba"), ("8", "nauvis")].map(|(id, name)| surface(id, name)));
     let on_gleba = |x| with(chunk("7", x, 0, GREEN), json!({"surface": "gleba"}));
-    api.send(&[chunk("7", 0, 0, RED), on_gleba(0), chunk("8", 0, 0, BLUE)]).await;
+    let earlier = |event| dated(event, now_ms() - 2 * 3_600_000);
+    api.send(&[earlier(chunk("7", 0, 0, RED)), earlier(on_gleba(0)), chunk("8", 0, 0, BLUE)]).await;
     api.until_charted(&gleba, 1).await;
     for (path, chunks) in [("instances/7?", 2), ("instances/7?from=-1h&", 0), ("instances/7/surfaces/gleba?", 1)] {
         assert_eq!(dry_run(&api, &format!("/v1/{path}")).await["chunks"], chunks, "{path}");
@@ -114,7 +115,7 @@ async fn erasing_a_surface_or_an_instance_hides_its_terrain_at_once_and_leaves_n
     assert_eq!(api.until_charted(&gleba, 1).await["bounds"]["left"], 64);
 
     until_done(&api, &erase(&api, "/v1/instances/7?from=-1h").await).await;
-    assert_eq!(api.color_at(&nauvis, 0, 0, 0).await, Ok(Some(RED)), "a stretch of time has no terrain");
+    assert_eq!(api.color_at(&nauvis, 0, 0, 0).await, Ok(Some(RED)), "it was charted before that hour");
     until_done(&api, &erase(&api, "/v1/instances/7").await).await;
     assert_eq!(files(services.store.path().join("terrain/0/packs")).len(), 1);
     for atlas in files(services.store.path().join("terrain/0/atlases")) {
@@ -250,7 +251,8 @@ async fn a_surface_that_nobody_stood_on_can_be_erased_and_a_first_chunk_reopens_
     let erase = async |more: &[&str]| run(&[&["erase", "--url", &api.query, "--instance", "7"], more].concat()).await;
     assert!(erase(&["--surface", "gleba", "--yes"]).await.failure().contains("no surface of instance 7"));
     assert!(erase(&["--dry-run"]).await.success().ends_with("of play, and 1 chunk of terrain.\n"));
-    assert!(erase(&["--dry-run", "--from", "-1h"]).await.success().ends_with("of play.\n"));
+    assert!(erase(&["--dry-run", "--from", "-1h"]).await.success().ends_with("of play, and 1 chunk of terrain.\n"));
+    assert!(!erase(&["--dry-run", "--to", "-1h"]).await.success().contains("terrain"));
     erase(&["--surface", "nauvis", "--yes"]).await.success();
     api.until_color(&nauvis, 0, 0, None).await;
 }
