@@ -11,6 +11,7 @@ import { TimeFormat } from "../logic/time-format.js";
 import { Viewport } from "../logic/viewport.js";
 import { endOf, firstPlayed, lastPlayed, runsOf, timeOf, worldAt, worldsOf } from "../logic/worlds.js";
 import { Cluster } from "./cluster.js";
+import { Comparison } from "./comparison.js";
 import { Replay } from "./replay.js";
 
 /** @import { ApiClient } from "../api/client.js" */
@@ -19,6 +20,9 @@ import { Replay } from "./replay.js";
 /** @import { InstanceEntry } from "../logic/places.js" */
 /** @import { Overlay, Pin } from "../logic/scene.js" */
 /** @import { Spot } from "../logic/viewport.js" */
+
+/** From this speed on, the viewer is watching the factory as much as its players. */
+const GROWTH_SPEED = 100;
 
 export class MapModel {
   view = new Viewport();
@@ -44,6 +48,15 @@ export class MapModel {
   directory = [];
   /** @type {Overlay} What the `Inquiry`, the `Terrain` and the `RailPlan` put on the map. */
   overlay = { area: null, heat: null, cameras: [], terrain: null, rail: null };
+  comparison = new Comparison(this);
+  /**
+   * What the `Terrain` knows of times: when the world on view was first charted (undefined until the server has said, and
+   * infinite if it does not know), when the view next changes, and how far playback may run before it waits for tiles.
+   * @type {{fromMs: number | undefined, nextChangeMs: number, loadedToMs: number}}
+   */
+  terrainTimes = { fromMs: undefined, nextChangeMs: Infinity, loadedToMs: Infinity };
+  /** @type {(() => boolean)[]} Each says whether its part of the map is that of the playhead. A film waits for them all. */
+  awaited = [];
   /** The last frame. */
   scene;
   /** Rises with every change that the controls should show at once. */
@@ -182,6 +195,8 @@ export class MapModel {
   /** Plays or pauses. At the end of a world there is nothing left to play, so it starts over. */
   togglePlay() {
     const played = this.world && this.atWorldEnd ? firstPlayed(this.world) : null;
+    const { fromMs: chartedMs = Infinity } = this.terrainTimes;
+    if (!played && this.atWorldEnd && chartedMs < this.clock.timeMs) return this.playFrom(Math.max(chartedMs, this.reach.from));
     if (!played) return this.changeClock((clock, nowMs) => clock.toggle(nowMs));
     this.#enterSurface(played.surface);
     this.playFrom(played.fromMs);
@@ -302,16 +317,30 @@ export class MapModel {
     const { place, following } = this;
     const seeks = this.clock.seeks;
     // If the question fails, the playhead stays in the idle time, where it can be asked again.
-    const timeMs = await this.replay.nextActivity(this.focus).catch(() => 0);
+    const playedMs = await this.replay.nextActivity(this.focus).catch(() => 0);
     // The viewer may have gone elsewhere while the server was asked.
     if (this.live || seeks !== this.clock.seeks || place !== this.place || following !== this.following) return;
     const { world } = this;
+    const timeMs = this.#orChangeOfTerrain(playedMs);
     if (world?.toMs && (timeMs ?? Infinity) >= world.toMs) {
       this.clock.playing = false;
       this.seek(Math.max(this.clock.timeMs, endOf(world)));
     } else if (timeMs === null && !this.can.live) this.showLatest();
     else if (timeMs === null) this.goLive();
     else if (timeMs > this.clock.timeMs) this.seek(timeMs);
+  }
+
+  /**
+   * Fast playback does not skip a change of the terrain in view, nor does any that has nothing else left to show.
+   * @param {number | null} playedMs The next activity of a player.
+   */
+  #orChangeOfTerrain(playedMs) {
+    const { playing, speed } = this.clock;
+    const { nextChangeMs } = this.terrainTimes;
+    const isWatched = playing && this.following === null && (playedMs === null || speed >= GROWTH_SPEED);
+    if (!isWatched || nextChangeMs === Infinity || nextChangeMs > endOf(this.world)) return playedMs;
+    // A second of viewing shows what was there before.
+    return Math.min(playedMs ?? Infinity, nextChangeMs - speed * 1000);
   }
 
   /** @param {boolean} utc */
