@@ -158,19 +158,20 @@ impl Restore {
         Ok(())
     }
 
-    /// Terrain has no past to go back to, so the store keeps its own, and only its damaged sheets are the backup's.
+    /// The store keeps its own terrain, which has the backup's history and more. Only damaged sheets are the backup's.
     async fn mended(&self, backup: &Atlas) -> Result<Atlas, StoreError> {
         let own = Walk::of(&Log::atlases(self.store.clone(), backup.partition)).await?.state;
         if !own.continues(backup) {
-            return Ok(backup.clone());
+            let sheets = backup.sheets.iter().map(|sheet| sheet.brought_back().into()).collect();
+            return Ok(Atlas { sheets, ..backup.clone() });
         }
         let survey = Survey::check(&self.store, async || Ok(own.clone()), |_, _| ()).await?;
         let directives = self.store.load_directives().await?.list.sum();
         let sheets = own.sheets.iter().filter_map(|sheet| {
-            if survey.is_sound(sheet) { Some(sheet) } else { backup.unerased_sheet(&sheet.place, &directives) }
+            if survey.is_sound(sheet) { Some(sheet.clone()) } else { backup.unerased_sheet(&sheet.place, &directives) }
         });
         // The backup's packs of what has been erased since were copied too, and have to be scrubbed again.
-        Ok(Atlas { sheets: sheets.cloned().collect(), scrubbed_directives: backup.scrubbed_directives, ..own.clone() })
+        Ok(Atlas { sheets: sheets.collect(), scrubbed_directives: backup.scrubbed_directives, ..own.clone() })
     }
 }
 

@@ -39,9 +39,10 @@ impl TileId {
         self.at_level(self.level + 1)
     }
 
-    pub(crate) fn children(self) -> impl Iterator<Item = Self> {
-        let quarters = self.level.checked_sub(1).into_iter().flat_map(|level| (0..4).map(move |nth| (level, nth)));
-        quarters.map(move |(level, nth)| Self { level, x: self.x * 2 + nth % 2, y: self.y * 2 + nth / 2 })
+    /// The region whose history holds it.
+    #[must_use]
+    pub fn region(self) -> Self {
+        self.at_level(self.level / 3 * 3 + 2)
     }
 }
 
@@ -60,7 +61,7 @@ impl Bounds {
         Self { left: left.min(x), top: top.min(y), right: right.max(x), bottom: bottom.max(y) }
     }
 
-    /// The last level that is stored: the first at which two tiles by two cover everything. No single tile ever does
+    /// The last level that version 0.1 stored: the first at which two tiles by two cover everything. No single tile ever does
     /// for a map around the origin. Coarser levels are quickly made from these four.
     pub fn top_level(self) -> u8 {
         let fits = |level: &u8| {
@@ -93,7 +94,7 @@ mod tests {
         let tile = TileId::of_chunk(-1, -9);
         assert_eq!((tile.x, tile.y), (-1, -2));
         assert_eq!(tile.at_level(9), TileId { level: 9, x: -1, y: -1 });
-        assert!(tile.parent().children().any(|child| child == tile));
+        assert_eq!(tile.region(), TileId { level: 2, x: -1, y: -1 });
     }
 
     #[test]

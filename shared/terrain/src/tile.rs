@@ -1,23 +1,22 @@
-//! One tile of the pyramid: painting chunks on it, shrinking it into its parent, and its stored form.
+//! One tile of the pyramid at one time. Version 0.1 stored tiles in this form.
 
-use std::{collections::BTreeMap, io};
+use std::collections::BTreeMap;
 
 use spoor_model::wire::DecodeError;
 
-use crate::{Chunk, Inflater, Layer, LayerError, TileId, color};
+use crate::{Input, TileId, cell, color, splice::What, track::FIRST};
 
 const SIDE: usize = Tile::SIDE;
 const CHUNK_SIDE: usize = 32;
 const CHUNKS_ACROSS: usize = SIDE / CHUNK_SIDE;
 
-// The parts of a tile lie back to back, each row by row. Only level 0 fills the last two.
+// The parts of a tile lie back to back, each row by row. Only level 0 has blocked bits, and only version 0.1
+// stored the times of its chunks.
 const COLORS: usize = 0;
 const CHARTED: usize = COLORS + SIDE * SIDE * 2;
 const BLOCKED: usize = CHARTED + SIDE * SIDE / 8;
 const TIMES: usize = BLOCKED + SIDE * SIDE / 8;
 const BYTES: usize = TIMES + CHUNKS_ACROSS * CHUNKS_ACROSS * 8;
-
-const ZSTD_LEVEL: i32 = 3;
 
 /// 256 × 256 pixels, each uncharted or of some colour. By default all are uncharted.
 #[derive(Clone, PartialEq, Eq)]
@@ -33,11 +32,7 @@ impl Tile {
     /// Its width and height in pixels.
     pub const SIDE: usize = 256;
 
-    /// The stored form. Whoever stores it adds the version and the checksum.
-    pub fn encode(&self) -> io::Result<Vec<u8>> {
-        zstd::bulk::compress(&self.0, ZSTD_LEVEL)
-    }
-
+    /// Reads what version 0.1 stored.
     pub fn decode(stored: &[u8]) -> Result<Self, DecodeError> {
         match zstd::bulk::decompress(stored, BYTES).map_err(DecodeError::damaged)? {
             bytes if bytes.len() == BYTES => Ok(Self(bytes)),
@@ -79,37 +74,47 @@ impl Tile {
         finer.pop().map(|(_, tile)| tile).unwrap_or_default()
     }
 
-    /// How many chunks of this tile of level 0 are charted.
-    pub(crate) fn chunks(&self) -> u64 {
-        self.charted().iter().map(|bits| u64::from(bits.count_ones())).sum::<u64>() / (CHUNK_SIDE * CHUNK_SIDE) as u64
+    /// The chunks of a tile of level 0 that version 0.1 stored: each one's place in it, and its time.
+    pub fn chunk_times(&self) -> impl Iterator<Item = (usize, i64)> {
+        let times = self.0[TIMES..].as_chunks().0.iter().map(|time| i64::from_le_bytes(*time));
+        times.enumerate().filter(|(slot, _)| self.color(corner(*slot)).is_some())
     }
 
-    /// Puts a chunk in its place on this tile of level 0, unless a later one is there.
-    pub(crate) fn paint(&mut self, chunk: &Chunk, inflater: &mut Inflater) -> Result<(), LayerError> {
-        let [column, row] = [chunk.x, chunk.y].map(|chunks| chunks.rem_euclid(CHUNKS_ACROSS as i32) as usize);
-        let slot = row * CHUNKS_ACROSS + column;
-        if chunk.time_ms < i64::from_le_bytes(self.times()[slot]) {
-            return Ok(());
+    /// The same chunks as first states.
+    pub fn first_states(&self, id: TileId) -> Vec<Input> {
+        let mut inputs = Vec::new();
+        for (slot, time_ms) in self.chunk_times() {
+            let cell = Box::new(std::array::from_fn(|nth| {
+                let pixel = corner(slot) + nth / CHUNK_SIDE * SIDE + nth % CHUNK_SIDE;
+                cell::pixel(self.color(pixel).unwrap_or_default(), self.blocked()[pixel / 8] & 128 >> (pixel % 8) != 0)
+            }));
+            let (x, y) = (id.x * 8 + (slot % CHUNKS_ACROSS) as i32, id.y * 8 + (slot / CHUNKS_ACROSS) as i32);
+            let input = |time_ms| Input { x, y, level: 0, time_ms, what: What::Stored(cell.clone()) };
+            inputs.extend([FIRST + time_ms, time_ms].map(input));
         }
-        let mut blocked = [0; CHUNK_SIDE * CHUNK_SIDE / 8];
-        if let Some(deflated) = &chunk.blocked {
-            blocked.copy_from_slice(inflater.inflate(Layer::Blocked, deflated)?);
+        inputs
+    }
+
+    /// Takes in the pixels of another, which are not charted here.
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own |= other);
+    }
+
+    /// Draws a square of a cell's pixels, whose side and place are multiples of eight.
+    pub(crate) fn put(&mut self, left: usize, top: usize, side: usize, pixels: &[u32]) {
+        for (y, row) in (top..top + side).zip(pixels.chunks(side)) {
+            for (first, eight) in (y * SIDE + left..).step_by(8).zip(row.as_chunks::<8>().0) {
+                let bits = |flag: u32| eight.iter().fold(0, |bits, pixel| bits << 1 | u8::from(pixel & flag != 0));
+                (self.0[CHARTED + first / 8], self.0[BLOCKED + first / 8]) = (bits(cell::CHARTED), bits(cell::BLOCKED));
+                let colors = eight.map(|pixel| cell::color(pixel).to_le_bytes());
+                self.0[COLORS + first * 2..][..16].copy_from_slice(colors.as_flattened());
+            }
         }
-        let colors = inflater.inflate(Layer::Colors, &chunk.colors)?;
-        self.times()[slot] = chunk.time_ms.to_le_bytes();
-        let lines = colors.chunks(CHUNK_SIDE * 2).zip(blocked.chunks(CHUNK_SIDE / 8));
-        for (y, (colors, blocked)) in (row * CHUNK_SIDE..).zip(lines) {
-            let pixel = y * SIDE + column * CHUNK_SIDE;
-            self.0[COLORS + pixel * 2..][..colors.len()].copy_from_slice(colors);
-            self.0[CHARTED + pixel / 8..][..blocked.len()].fill(u8::MAX);
-            self.0[BLOCKED + pixel / 8..][..blocked.len()].copy_from_slice(blocked);
-        }
-        Ok(())
     }
 
     /// Draws a child on its quarter. A pixel is the mean of those of its four that are charted, so a thin edge never
     /// fades, and however far out one zooms, something is left.
-    pub(crate) fn shrink_in(&mut self, id: TileId, child: &Self) {
+    fn shrink_in(&mut self, id: TileId, child: &Self) {
         let [left, top] = [id.x, id.y].map(|at| (at & 1) as usize * SIDE / 2);
         for y in 0..SIDE / 2 {
             for x in 0..SIDE / 2 {
@@ -131,8 +136,9 @@ impl Tile {
         self.0[CHARTED + pixel / 8] |= 128 >> (pixel % 8);
         self.0[COLORS + pixel * 2..][..2].copy_from_slice(&color.to_le_bytes());
     }
+}
 
-    fn times(&mut self) -> &mut [[u8; 8]] {
-        self.0[TIMES..].as_chunks_mut().0
-    }
+/// The first pixel of one of a tile's chunks.
+fn corner(slot: usize) -> usize {
+    (slot / CHUNKS_ACROSS * SIDE + slot % CHUNKS_ACROSS) * CHUNK_SIDE
 }

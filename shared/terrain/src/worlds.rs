@@ -55,6 +55,12 @@ impl Worlds {
         self.ids().nth(self.begun_by(time_ms).saturating_sub(1))
     }
 
+    /// The stretch around a time for which the world that ran then did so.
+    pub fn run_at(&self, time_ms: i64) -> Window {
+        let mut runs = self.runs(self.at(time_ms)).into_iter();
+        runs.find(|run| run.overlaps(Window::at(time_ms))).unwrap_or(Window::ALL)
+    }
+
     /// From a world's first start to its last end.
     pub fn lifetime(&self, world: Option<&WorldId>) -> Window {
         self.runs(world).into_iter().fold(Window::NEVER, Window::union)
@@ -73,8 +79,8 @@ impl Worlds {
         if own.is_empty() { vec![Window::ALL] } else { own }
     }
 
-    /// Terrain has no past to cut a piece out of, so it goes only with the whole of its world. One that came back is
-    /// erased by a directive for each run, which are among `all`.
+    /// Whether an erasure takes the whole of a world, and so all of its chunks, however they are dated. One that came
+    /// back is erased by a directive for each run, which are among `all`.
     pub fn is_erased(&self, world: Option<&WorldId>, erasure: &Erasure, all: &[Erasure]) -> bool {
         let is_covered = |run: &Window| {
             let so_far = Window { from_ms: run.from_ms.max(0), to_ms: run.to_ms.min(erasure.ordered_ms) };

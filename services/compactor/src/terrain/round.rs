@@ -1,4 +1,4 @@
-//! The decisions of one round: which chunks count, whose they are, and which sheets go. It has no I/O and no clock.
+//! The decisions of one round: which chunks count, whose they are, and what goes. It has no I/O and no clock.
 
 use std::collections::BTreeMap;
 
@@ -17,6 +17,9 @@ const MAX_MARKS: usize = 2000;
 /// Past this many, an instance loses the sheets that changed longest ago, as of worlds that were reset long since.
 const MAX_SHEETS: usize = 1024;
 
+/// Retention waits until a change is past the limit by a tenth of its age, or by this if that is less.
+const MAX_SLACK_MS: i64 = 86_400_000;
+
 /// What the owner of the partition's events knows of its instances' worlds.
 #[derive(Debug, Clone, Default)]
 pub struct Reported {
@@ -34,11 +37,24 @@ pub struct Tally {
     pub damaged: u64,
 }
 
+/// What is to be done to one sheet, apart from retention.
+#[derive(Debug, Default)]
+pub struct Edits {
+    pub erased: Vec<Window>,
+    /// The sheet's [`Sheet::behind`], should those windows not be erased after all.
+    pub behind: Option<u64>,
+    /// In the order of their acceptance.
+    pub chunks: Vec<Chunk>,
+}
+
 #[derive(Debug)]
 pub struct Round<'a> {
-    /// The next atlas, once the sheets with `changes` have been drawn again.
+    /// The next atlas, once the sheets with `edits` have been drawn again.
     pub atlas: Atlas,
-    pub changes: BTreeMap<SheetId, Vec<Chunk>>,
+    pub edits: BTreeMap<SheetId, Edits>,
+    /// A sheet with a change before `fold_due_ms` has all that is before this made its first state.
+    pub keep_from_ms: i64,
+    pub fold_due_ms: i64,
     pub tally: Tally,
     directives: &'a Directives,
     reported: &'a Reported,
@@ -46,8 +62,9 @@ pub struct Round<'a> {
 }
 
 impl<'a> Round<'a> {
-    /// Drops the sheets that have been erased, and those of worlds that ended before `keep_from_ms`. The directives must
-    /// have been read after the stream, so that no sheet ever holds a chunk from after an erasure that it has yet to meet.
+    /// Drops the sheets that have been wholly erased, and those of worlds that ended before `keep_from_ms`. The
+    /// directives must have been read after the stream, so that no sheet ever holds a chunk from after an erasure that it
+    /// has yet to meet.
     pub fn after(
         before: &Atlas,
         link: Link,
@@ -56,15 +73,28 @@ impl<'a> Round<'a> {
         keep_from_ms: i64,
     ) -> Self {
         let atlas = Atlas { link, applied_directives: directives.count, ..before.clone() };
-        let (changes, tally, worlds) = Default::default();
-        let mut round = Self { atlas, changes, tally, directives, reported, worlds };
+        let (edits, tally, worlds) = Default::default();
+        let slack_ms = (reported.as_of_ms.saturating_sub(keep_from_ms) / 10).clamp(0, MAX_SLACK_MS);
+        let fold_due_ms = keep_from_ms.saturating_sub(slack_ms);
+        let mut round = Self { atlas, edits, keep_from_ms, fold_due_ms, tally, directives, reported, worlds };
         before.sheets.iter().for_each(|sheet| round.meet(&sheet.place.instance));
+        let due_in = |sheet: &Sheet, worlds: &Worlds| before.due_in(sheet, worlds, &directives.erasures);
         round.atlas.sheets.retain(|sheet| {
-            let (place, worlds) = (&sheet.place, &round.worlds[&sheet.place.instance]);
-            worlds.lifetime(place.world.as_ref()).to_ms >= keep_from_ms
-                && !before.is_due_for_erasure(place, worlds, &directives.erasures)
+            let worlds = &round.worlds[&sheet.place.instance];
+            worlds.lifetime(sheet.place.world.as_ref()).to_ms >= keep_from_ms && due_in(sheet, worlds) != [Window::ALL]
         });
         round.name_sheets();
+        for sheet in &mut round.atlas.sheets {
+            let erased = due_in(sheet, &round.worlds[&sheet.place.instance]);
+            let changed_ms = sheet.stored_past.as_ref().and_then(|past| past.changed_ms);
+            if !erased.is_empty() || changed_ms.is_some_and(|changed_ms| changed_ms < fold_due_ms) {
+                let behind = (!erased.is_empty()).then(|| before.applied_to(sheet));
+                round.edits.insert(sheet.place.clone(), Edits { erased, behind, chunks: Vec::new() });
+            }
+            if sheet.behind.is_some() {
+                *sheet = Sheet { behind: None, ..Sheet::clone(sheet) }.into();
+            }
+        }
         // Worlds that only the dropped sheets named are gone with them.
         round.worlds.clear();
         round
@@ -125,10 +155,10 @@ impl<'a> Round<'a> {
         let world = world.or_else(|| worlds.at(chunk.time_ms).cloned());
         let place = self.atlas.home_of(SheetId { instance, surface, world }, worlds);
         let mut later = self.directives.erasures.iter().filter(|erasure| accepted_ms <= erasure.ordered_ms);
-        if later.any(|erasure| place.is_erased(worlds, erasure, &self.directives.erasures)) {
+        if later.any(|erasure| place.is_erased_at(chunk.time_ms, worlds, erasure, &self.directives.erasures)) {
             self.tally.erased += 1;
         } else {
-            self.changes.entry(place).or_default().push(chunk);
+            self.edits.entry(place).or_default().chunks.push(chunk);
         }
     }
 }
@@ -150,7 +180,8 @@ mod tests {
         let mut atlas = Atlas::empty(Partition::of("7", 1));
         for (updated_ms, place) in (0..).zip(places) {
             let bounds = Bounds { left: 0, top: 0, right: 0, bottom: 0 };
-            atlas.put(Sheet { place, since_ms: 0, updated_ms, chunks: 1, bounds, packs: Vec::new(), index_bytes: 0 });
+            let (since_ms, packs, index_bytes, stored_past, behind) = Default::default();
+            atlas.put(Sheet { place, since_ms, updated_ms, chunks: 1, bounds, packs, index_bytes, stored_past, behind });
         }
         atlas
     }
@@ -173,7 +204,7 @@ mod tests {
 
     fn times(round: &Round<'_>) -> Vec<(SheetId, Vec<i64>)> {
         let times = |chunks: &Vec<Chunk>| chunks.iter().map(|chunk| chunk.time_ms).collect();
-        round.changes.iter().map(|(place, chunks)| (place.clone(), times(chunks))).collect()
+        round.edits.iter().map(|(place, edits)| (place.clone(), times(&edits.chunks))).collect()
     }
 
     #[test]
@@ -213,6 +244,19 @@ mod tests {
             Round::after(&charted_again, Link::default(), &directives, &reported, 0).atlas.sheets,
             charted_again.sheets
         );
+    }
+
+    #[test]
+    fn an_erased_window_is_cut_out_of_a_sheet_and_of_the_chunks_that_wait() {
+        let (mut directives, reported, window) = (Directives::default(), Reported::default(), Window { from_ms: 1, to_ms: 20 });
+        let instance = Some(place("b", "").instance);
+        directives.apply(Directive::Erase(Erasure { number: 1, ordered_ms: 50, player: None, instance, surface: None, window }));
+        let before = atlas([place("a", ""), place("b", "")]);
+        let mut round = Round::after(&before, Link::default(), &directives, &reported, 0);
+        [20, 21].into_iter().for_each(|time_ms| round.take(batch("b", time_ms, None)));
+        assert_eq!((&round.atlas.sheets, times(&round)), (&before.sheets, vec![(place("b", ""), vec![21])]));
+        let Edits { erased, behind, .. } = &round.edits[&place("b", "")];
+        assert_eq!((&erased[..], *behind), (&[Window::at(1)][..], Some(0)));
     }
 
     #[test]

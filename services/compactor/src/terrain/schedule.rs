@@ -82,6 +82,7 @@ impl Schedule {
         let has_erasure = directives.is_some_and(|directives| self.awaits_scrub(directives));
         let may_expire = self.config.retention.is_some() && rested(self.config.upkeep_interval);
         waiting.is_some_and(|stream| rested(self.config.terrain_interval) || is_filling(stream))
+            || behind(&self.atlas) > 0 && rested(self.config.terrain_interval)
             || (has_erasure || may_expire) && self.atlas.number() > 0
     }
 
@@ -99,7 +100,8 @@ impl Schedule {
         directives: &Directives,
     ) -> Vec<Step> {
         // What is left in the stream may be from before the erasure.
-        let must_scrub = !is_partial && self.awaits_scrub(directives);
+        let has_caught_up = behind(&atlas) < behind(&self.atlas);
+        let must_scrub = !is_partial && (self.awaits_scrub(directives) || has_caught_up);
         let mut steps = Vec::new();
         if seen.is_none() && atlas.sheets == self.atlas.sheets && !must_scrub {
             return steps;
@@ -137,6 +139,11 @@ impl Schedule {
         let scrubbed_directives = self.atlas.applied_directives;
         self.append(Atlas { link: self.next_link(), scrubbed_directives, ..self.atlas.clone() }, steps);
     }
+}
+
+/// How many sheets have erasures to catch up on.
+fn behind(atlas: &Atlas) -> usize {
+    atlas.sheets.iter().filter(|sheet| sheet.behind.is_some()).count()
 }
 
 #[cfg(test)]

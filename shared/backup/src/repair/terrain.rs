@@ -36,18 +36,17 @@ impl Repair<'_> {
             let list = if atlas.number() == head { &mut repaired.mended } else { &mut repaired.lost };
             list.extend(faults.into_iter().map(|fault| Fault::new(fault.object, &how)));
 
-            // Terrain was lost and begun again. Tiles are not merged, so each surface keeps the larger of its sheets.
+            // Terrain was lost and begun again. Histories are not merged, so each surface keeps the larger of its sheets.
             if !atlas.continues(&held) {
-                for sheet in held.sheets.iter().filter(|sheet| held.unerased_sheet(&sheet.place, directives).is_some())
-                {
-                    let own = atlas.sheet(&sheet.place).map(|own| own.chunks);
-                    let (place, is_taken) = (&sheet.place, own < Some(sheet.chunks));
+                for sheet in held.sheets.iter().filter_map(|sheet| held.unerased_sheet(&sheet.place, directives)) {
+                    let own = atlas.sheet(&sheet.place).map(|own| own.bytes());
+                    let (place, is_taken) = (&sheet.place, own < Some(sheet.bytes()));
                     let whose = if is_taken { "the backup's" } else { "the store's" };
                     let what = format_args!("{} on instance {} has {whose} terrain", place.surface, place.instance);
                     let list = if own.is_some() { &mut repaired.lost } else { &mut repaired.mended };
                     list.push(Fault::new(names::terrain_of(partition), what));
                     if is_taken {
-                        atlas.put(Sheet::clone(sheet));
+                        atlas.put(Sheet::clone(&sheet));
                     }
                 }
                 highest = highest.max(atlas.number());
@@ -55,6 +54,7 @@ impl Repair<'_> {
                 (atlas.link, atlas.born_ms, is_changed) = (held.link.clone(), held.born_ms, true);
             }
 
+            let mended = repaired.mended.len();
             for sheet in std::mem::take(&mut atlas.sheets) {
                 let Some(bad) = self.mend_sheet(&held, &sheet, &mut repaired).await? else {
                     atlas.sheets.push(sheet);
@@ -62,7 +62,7 @@ impl Repair<'_> {
                 };
                 is_changed = true;
                 let mut older = held.unerased_sheet(&sheet.place, directives);
-                if let Some(sheet) = older
+                if let Some(sheet) = &older
                     && self.mend_sheet(&held, sheet, &mut Repaired::default()).await?.is_some()
                 {
                     older = None;
@@ -73,8 +73,10 @@ impl Repair<'_> {
                     sheet.place.surface, sheet.place.instance
                 );
                 repaired.lost.push(Fault::new(bad, cost));
-                atlas.sheets.extend(older.cloned());
+                atlas.sheets.extend(older);
             }
+            // Chunks were dropped while a pack was damaged, and a new atlas is what has the games send them again.
+            is_changed |= repaired.mended.len() > mended;
             // Chunks were dropped while a pack was damaged, and only a new atlas has the games send them again.
             is_changed |= !repaired.mended.is_empty();
             let snapshot = Atlas { link: atlas.link.leap_past(highest), read: None, ..atlas };

@@ -7,10 +7,11 @@ use std::{
 
 use object_store::{ObjectMeta, path::Path};
 use serde::{Deserialize, Serialize};
-use spoor_model::{InstanceId, Partition, ProducerId, Surface, Window, WorldId, wire::DecodeError};
+use spoor_model::{InstanceId, Partition, ProducerId, Window, WorldId, wire::DecodeError};
 use spoor_privacy::{Directives, Erasure};
-use spoor_terrain::{Bounds, Worlds};
+use spoor_terrain::Worlds;
 
+use super::{Sheet, SheetId};
 use crate::{Inventory, Link, LogEntry, LogId, ProducerMark, State, names};
 
 /// A partition's terrain. Unlike a commit it is always whole, since the tiles are listed elsewhere. So it is both the
@@ -45,50 +46,6 @@ pub struct StreamRead {
     pub last: u64,
 }
 
-/// What has a sheet of its own.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct SheetId {
-    pub instance: InstanceId,
-    pub surface: Surface,
-    /// `None` if the instance had named no world yet.
-    pub world: Option<WorldId>,
-}
-
-/// The pyramid of one place.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Sheet {
-    #[serde(flatten)]
-    pub place: SheetId,
-    /// The time of its earliest chunk.
-    pub since_ms: i64,
-    /// The time of its latest chunk.
-    pub updated_ms: i64,
-    pub chunks: u64,
-    /// Where they are.
-    pub bounds: Bounds,
-    /// The objects that hold its tiles, oldest first. The last ends with the index.
-    pub packs: Vec<Pack>,
-    /// The length of that index.
-    pub index_bytes: u64,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Pack {
-    /// It is unique in the store, and holds the number of the atlas that it was written for.
-    pub name: String,
-    pub bytes: u64,
-    /// Its CRC-32.
-    pub checksum: u32,
-}
-
-impl Sheet {
-    /// Changes whenever any of its tiles does.
-    pub fn version(&self) -> &str {
-        self.packs.last().map_or("", |pack| &pack.name)
-    }
-}
-
 impl Atlas {
     /// A partition before its first chunk.
     pub fn empty(partition: Partition) -> Self {
@@ -100,12 +57,20 @@ impl Atlas {
         self.sheets.binary_search_by(|sheet| sheet.place.cmp(place)).ok().map(|found| &self.sheets[found])
     }
 
-    /// The same, unless an erasure that it has not applied may concern it.
-    pub fn unerased_sheet(&self, place: &SheetId, directives: &Directives) -> Option<&Arc<Sheet>> {
-        let mut later = directives.erasures.iter().filter(|erasure| erasure.number > self.applied_directives);
-        let may_be_erased =
-            later.any(|erasure| erasure.player.is_none() && erasure.has_place(&place.instance, &place.surface));
-        self.sheet(place).filter(|_| !may_be_erased)
+    /// The same for another atlas to take from this backup, unless an erasure since has left nothing of it. It says if
+    /// there are others that it has yet to meet.
+    pub fn unerased_sheet(&self, place: &SheetId, directives: &Directives) -> Option<Arc<Sheet>> {
+        let sheet = self.sheet(place)?;
+        let applied = self.applied_to(sheet);
+        let later = directives.erasures.iter().filter(|erasure| erasure.number > applied);
+        let is_due = later.clone().any(|it| it.player.is_none() && it.has_place(&place.instance, &place.surface));
+        let is_gone = sheet.erased_by(later, &Worlds::default(), &directives.erasures) == [Window::ALL];
+        (!is_gone).then(|| Sheet { behind: is_due.then_some(applied), ..sheet.brought_back() }.into())
+    }
+
+    /// The directive up to which erasures have been applied to one of its sheets.
+    pub fn applied_to(&self, sheet: &Sheet) -> u64 {
+        sheet.behind.unwrap_or(self.applied_directives)
     }
 
     /// Adds a sheet, in place of any other of its place.
@@ -146,11 +111,9 @@ impl Atlas {
         earlier.number() == 0 || self.born_ms == earlier.born_ms && self.link.has_passed(earlier.link.milestone())
     }
 
-    /// Whether one of `erasures` takes a sheet, and has not been applied yet.
-    pub fn is_due_for_erasure(&self, place: &SheetId, worlds: &Worlds, erasures: &[Erasure]) -> bool {
-        erasures
-            .iter()
-            .any(|erasure| erasure.number > self.applied_directives && place.is_erased(worlds, erasure, erasures))
+    /// What [`Sheet::erased_by`] gives for those of `erasures` that a sheet has yet to meet.
+    pub fn due_in(&self, sheet: &Sheet, worlds: &Worlds, erasures: &[Erasure]) -> Vec<Window> {
+        sheet.erased_by(erasures.iter().filter(|erasure| erasure.number > self.applied_to(sheet)), worlds, erasures)
     }
 }
 
@@ -232,22 +195,8 @@ impl Inventory for Atlas {
         [names::packs(self.partition)].into()
     }
 
-    /// The games can send terrain again.
+    /// Only an atlas tells whose a pack is, so one that none lists is of no use.
     fn spares(&self, _: &ObjectMeta) -> bool {
         false
-    }
-}
-
-impl Pack {
-    pub(super) fn check(&self, object: &[u8]) -> Result<(), DecodeError> {
-        let matches = (object.len() as u64, crc32fast::hash(object)) == (self.bytes, self.checksum);
-        if matches { Ok(()) } else { Err(DecodeError::damaged("its size or checksum is not the one in the atlas")) }
-    }
-}
-
-impl SheetId {
-    /// Whether an erasure covers it, given its instance's worlds, alone or with those of `all` that go with it.
-    pub fn is_erased(&self, worlds: &Worlds, erasure: &Erasure, all: &[Erasure]) -> bool {
-        erasure.has_place(&self.instance, &self.surface) && worlds.is_erased(self.world.as_ref(), erasure, all)
     }
 }

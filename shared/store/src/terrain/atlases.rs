@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use bytes::Bytes;
+use futures_util::future::try_join_all;
 use object_store::path::Path;
 use spoor_model::{Partition, wire::DecodeError};
 
-use super::{Atlas, NewPack, Pack, Sheet, TileIndex, TileRef};
+use super::{Atlas, NewPack, Pack, Sheet, SheetIndex};
 use crate::{Appended, Inventory, Log, State, Store, StoreError, names, random_id};
 
 /// The terrain of one partition.
@@ -55,34 +56,37 @@ impl Atlases {
         checked.map(|()| bytes).map_err(|cause| StoreError::unreadable(&self.path(pack), cause))
     }
 
-    pub async fn read_index(&self, sheet: &Sheet) -> Result<Option<TileIndex>, StoreError> {
-        let Some(last) = sheet.packs.last() else { return Ok(Some(TileIndex::default())) };
-        let bytes = self.read_range(last, last.bytes.saturating_sub(sheet.index_bytes)..last.bytes).await?;
-        let index = bytes.map(|bytes| TileIndex::decode(&bytes, sheet.packs.len())).transpose();
-        index.map_err(|cause| StoreError::unreadable(&self.path(last), cause))
+    pub async fn read_index(&self, sheet: &Sheet) -> Result<Option<SheetIndex>, StoreError> {
+        let Some(last) = sheet.packs.last() else { return Ok(Some(SheetIndex::default())) };
+        let range = last.bytes.saturating_sub(sheet.index_bytes)..last.bytes;
+        let bytes = self.store.find_range(&self.path(last), range).await?;
+        let index = bytes.map(|bytes| SheetIndex::decode(&bytes, sheet.packs.len())).transpose();
+        index.map_err(|cause| self.damaged(&last.name, cause))
     }
 
-    /// The bytes for [`TileRef::decode`], of a tile from this sheet's index.
-    pub async fn read_tile(&self, sheet: &Sheet, tile: TileRef) -> Result<Option<Bytes>, StoreError> {
-        self.read_range(&sheet.packs[tile.pack as usize], tile.range()).await
+    /// Some ranges of the pack with this name, joined. Each takes a request.
+    pub async fn read_ranges(&self, pack: &str, ranges: &[Range<u64>]) -> Result<Option<Vec<u8>>, StoreError> {
+        let path = names::pack(self.partition, pack);
+        let reads = Vec::from_iter(ranges.iter().map(|range| self.store.find_range(&path, range.clone())));
+        Ok(try_join_all(reads).await?.into_iter().collect::<Option<Vec<_>>>().map(|pieces| pieces.concat()))
     }
 
-    /// Blames a tile that does not decode on its pack.
-    pub fn damaged_tile(&self, sheet: &Sheet, tile: TileRef, cause: DecodeError) -> StoreError {
-        StoreError::unreadable(&self.path(&sheet.packs[tile.pack as usize]), cause)
+    /// Blames what does not decode on its pack.
+    pub fn damaged(&self, pack: &str, cause: DecodeError) -> StoreError {
+        StoreError::unreadable(&names::pack(self.partition, pack), cause)
     }
 
-    /// The error for a pack that is gone although the atlas which counts lists it: a tile's, or else the index's.
-    pub fn missing(&self, sheet: &Sheet, tile: Option<TileRef>) -> StoreError {
-        let name = tile.map_or(sheet.version(), |tile| &sheet.packs[tile.pack as usize].name);
-        StoreError::missing(&names::pack(self.partition, name))
+    /// The error for a pack that is gone although the atlas which counts lists it.
+    pub fn missing(&self, pack: &str) -> StoreError {
+        StoreError::missing(&names::pack(self.partition, pack))
     }
 
     pub(super) fn path(&self, pack: &Pack) -> Path {
         names::pack(self.partition, &pack.name)
     }
+}
 
-    async fn read_range(&self, pack: &Pack, range: Range<u64>) -> Result<Option<Bytes>, StoreError> {
-        self.store.find_range(&self.path(pack), range).await
-    }
+/// Like [`Atlases::read_ranges`], for a pack that is in memory.
+pub fn joined(pack: &[u8], ranges: &[Range<u64>]) -> Vec<u8> {
+    Vec::from_iter(ranges.iter().filter_map(|range| pack.get(range.start as usize..range.end as usize))).concat()
 }

@@ -95,7 +95,7 @@ pub async fn read(disk: &Disk, directives: &Directives) -> Reading {
             is_whole &= matches!(atlases.read_pack(pack).await, Ok(Some(_)));
         }
         let index = atlases.read_index(&sheet).await.ok().flatten().unwrap_or_default();
-        times.extend(index.0.keys().map(|tile| i64::from(tile.x)));
+        times.extend(index.regions.keys().map(|tile| i64::from(tile.x)));
     }
     Reading { times, catalog, is_whole }
 }

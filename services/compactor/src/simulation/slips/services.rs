@@ -8,9 +8,9 @@ use spoor_bus::{ChunkBatch, Read, Seen, StreamState};
 use spoor_deployment::{Code, Deployment, Role, Terms};
 use spoor_store::{
     Appended, Log, NewSegment, State, Store, random_id,
-    terrain::{Atlases, Packer, Sheet, TileIndex},
+    terrain::{Atlases, Packer, Sheet, SheetIndex},
 };
-use spoor_terrain::{Bounds, TileId};
+use spoor_terrain::{Bounds, Facts, HEAD, TileId};
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -247,26 +247,28 @@ impl Owning {
     }
 }
 
-/// Real drawing takes too long, so each chunk becomes a tile of a few bytes.
+/// Real drawing takes too long, so each chunk becomes a region of a few bytes.
 async fn draw(round: &mut Round<'_>, batches: Vec<ChunkBatch>, atlases: &Atlases) -> Outcome {
     batches.into_iter().for_each(|batch| round.take(batch));
-    for (place, chunks) in std::mem::take(&mut round.changes) {
+    for (place, edits) in std::mem::take(&mut round.edits) {
         let (packs, index) = match round.atlas.sheet(&place) {
             Some(sheet) => match atlases.read_index(sheet).await {
                 Ok(Some(index)) => (sheet.packs.clone(), index),
                 Err(error) if !error.is_damage() => return Err(error.into()),
                 _ => continue,
             },
-            None => (Vec::new(), TileIndex::default()),
+            None => (Vec::new(), SheetIndex::default()),
         };
         let mut packer = Packer::new(round.atlas.number(), random_id(), packs, index);
-        for chunk in chunks {
-            assert!(packer.add(TileId { level: 0, x: chunk.x, y: 0 }, b"tile", 0).is_none());
+        for id in edits.chunks.iter().map(|chunk| TileId { level: 2, x: chunk.x, y: 0 }) {
+            packer.index.regions.insert(id, Facts::NONE);
+            packer.put((id, HEAD), b"head");
         }
         let (pack, packs, index_bytes) = packer.finish();
         atlases.write_pack(pack).await?;
         let bounds = Bounds { left: 0, top: 0, right: 0, bottom: 0 };
-        round.atlas.put(Sheet { place, since_ms: 0, updated_ms: 0, chunks: 1, bounds, packs, index_bytes });
+        let (since_ms, updated_ms, stored_past, behind) = Default::default();
+        round.atlas.put(Sheet { place, since_ms, updated_ms, chunks: 1, bounds, packs, index_bytes, stored_past, behind });
     }
     Ok(())
 }

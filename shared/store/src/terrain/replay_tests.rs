@@ -1,0 +1,184 @@
+//! Whatever is added, erased and folded, in whatever order, a sheet shows what replaying its chunks would.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
+use spoor_model::Window;
+use spoor_terrain::{Changes, Chunk, Circle, Limits, MAX_LEVEL, TileId};
+
+use super::{
+    tests::{Inline, atlases, chunk, head, place, read, still},
+    *,
+};
+
+type Place = (i32, i32);
+
+/// Neighbours at every level, and on both sides of the origin.
+const PLACES: [Place; 9] = [(0, 0), (1, 0), (7, 7), (9, 0), (20, 30), (33, 1), (-1, -1), (300, 2), (70_000, 9)];
+
+/// Times are from 100 to 159.
+const TIMES: std::ops::Range<i64> = 100..160;
+
+/// Design 1 adds one pixel to design 0, and design 2 a square. Design 3 is noise.
+fn color(design: u8, pixel: usize) -> u16 {
+    match (design, pixel % 32, pixel / 32) {
+        (1, 5, 5) => 0xffff,
+        (2, 3..17, 8..30) => 0xf81f,
+        (3, ..) => (pixel * 40_503) as u16,
+        (_, x, _) => (x / 16 * 0x1234) as u16,
+    }
+}
+
+#[derive(Default)]
+struct Replay {
+    /// For each place, its designs by time, and whether each is a first state.
+    events: BTreeMap<Place, BTreeMap<i64, (u8, Option<u8>)>>,
+}
+
+impl Replay {
+    fn add(&mut self, place: Place, time_ms: i64, design: u8) {
+        let events = self.events.entry(place).or_default();
+        events.range_mut(time_ms + 1..).for_each(|(_, (_, first))| *first = None);
+        events.entry(time_ms).or_default().0 = design;
+    }
+
+    fn erase(&mut self, window: Window) {
+        self.events.values_mut().for_each(|events| events.retain(|ms, _| !window.overlaps(Window::at(*ms))));
+    }
+
+    fn fold(&mut self, before_ms: i64) {
+        for events in self.events.values_mut() {
+            let later = events.split_off(&before_ms);
+            let last = events.pop_last().map(|(time_ms, (design, _))| (time_ms, (design, Some(design))));
+            *events = last.into_iter().chain(later).collect();
+        }
+    }
+
+    fn at(&self, time_ms: i64) -> BTreeMap<Place, u8> {
+        let design = |events: &BTreeMap<i64, (u8, Option<u8>)>| match events.range(..=time_ms).next_back() {
+            Some((_, (design, _))) => Some(*design),
+            None => events.values().next()?.1,
+        };
+        self.events.iter().filter_map(|(place, events)| Some((*place, design(events)?))).collect()
+    }
+
+    /// The charted pixels of a tile, by their place in it.
+    fn tile(&self, id: TileId, time_ms: i64) -> BTreeMap<Place, u16> {
+        let mut pixels = BTreeMap::new();
+        for ((x, y), design) in self.at(time_ms) {
+            if TileId::of_chunk(x, y).at_level(id.level) == id {
+                pixels.extend((0..1024).map(|at| ((x * 32 + at % 32, y * 32 + at / 32), color(design, at as usize))));
+            }
+        }
+        for _ in 0..id.level {
+            let mut sums = BTreeMap::<_, [u16; 4]>::new();
+            for ((x, y), color) in pixels {
+                let sum = sums.entry((x >> 1, y >> 1)).or_default();
+                *sum = [sum[0] + (color >> 11), sum[1] + (color >> 5 & 63), sum[2] + (color & 31), sum[3] + 1];
+            }
+            let mean = |sum: [u16; 4]| sum.map(|channel| (channel + sum[3] / 2) / sum[3]);
+            pixels = sums.into_iter().map(|(at, sum)| (at, mean(sum))).map(|(at, [r, g, b, _])| (at, r << 11 | g << 5 | b)).collect();
+        }
+        pixels.into_iter().map(|((x, y), color)| ((x & 255, y & 255), color)).collect()
+    }
+}
+
+async fn check(atlases: &Atlases, sheet: &Sheet, replay: &Replay, random: &mut StdRng) -> Result<(), String> {
+    let index = atlases.read_index(sheet).await.unwrap().unwrap();
+    for _ in 0..6 {
+        let (x, y) = *PLACES.choose(random).unwrap();
+        let level = if random.random() { random.random_range(0..6) } else { random.random_range(0..=MAX_LEVEL) };
+        let (id, time_ms) = (TileId::of_chunk(x, y).at_level(level), random.random_range(TIMES.start - 5..TIMES.end + 5));
+        let (shown, expected) = (still(atlases, sheet, &index, id, time_ms).await, replay.tile(id, time_ms));
+        let rgba = shown.tile.rgba();
+        let is_shown = |(&(x, y), color): (&Place, &u16)| {
+            let [red, green, blue, alpha] = rgba.as_chunks().0[(y * 256 + x) as usize];
+            alpha == 255 && spoor_terrain::rgb565([red, green, blue]) == *color
+        };
+        let count: u32 = shown.tile.charted().iter().map(|bits| bits.count_ones()).sum();
+        if count as usize != expected.len() || !expected.iter().all(is_shown) {
+            return Err(format!("{id:?} at {time_ms}"));
+        }
+        let edges = [shown.holds.from_ms, shown.holds.to_ms];
+        if !shown.holds.overlaps(Window::at(time_ms)) || edges.iter().any(|edge| replay.tile(id, *edge) != expected) {
+            return Err(format!("{id:?} at {time_ms} does not hold for {:?}", shown.holds));
+        }
+    }
+    if sheet.chunks != replay.at(i64::MAX).len() as u64 {
+        return Err(format!("it counts {} chunks", sheet.chunks));
+    }
+
+    // The circle holds all of the first two places, and nothing of the others.
+    let (circle, id) = (Circle { x: 32.0, y: 16.0, radius: 40.0 }, TileId::of_chunk(0, 0).region());
+    let (head, mut changes) = (head(atlases, sheet, &index, id).await, Changes::new(circle));
+    for wanted in head.wanted_within(&[Window::ALL], Some(circle)) {
+        changes.add(&head, &wanted, &read(atlases, sheet, &index, id, &wanted).await, &[Window::ALL]).unwrap();
+    }
+    let differing = |time_ms: i64, place: &Place| {
+        let (old, new) = replay.at(time_ms - 1).get(place).copied().zip(replay.at(time_ms).get(place).copied())?;
+        Some((0..1024).filter(|pixel| old != new && color(old, *pixel) != color(new, *pixel)).count() as u64)
+    };
+    let times = BTreeSet::from_iter(PLACES[..2].iter().filter_map(|it| replay.events.get(it)).flat_map(BTreeMap::keys));
+    let expected = times.into_iter().flat_map(|ms| PLACES[..2].iter().filter_map(|place| differing(*ms, place)));
+    let counted: u64 = changes.rows(9).into_iter().map(|(_, tiles)| tiles).sum();
+    if counted == expected.sum::<u64>() { Ok(()) } else { Err(format!("it counts {counted} changed tiles")) }
+}
+
+async fn play(seed: u64, designs: &[Chunk]) {
+    let (atlases, mut random, mut replay) = (atlases(), StdRng::seed_from_u64(seed), Replay::default());
+    let limits = Limits {
+        reel_weight: *[6, 500, 3000, 700_000].choose(&mut random).unwrap(),
+        tail_bytes: *[0, 400, 9000].choose(&mut random).unwrap(),
+    };
+    let (mut sheet, places) = (None, &PLACES[..random.random_range(2..=PLACES.len())]);
+    for round in 1..=10 {
+        let mut editor = Editor::open(&atlases, &Inline, sheet.take(), (Target::Store(round), 1)).await.unwrap();
+        editor.limits = limits;
+        if random.random_ratio(1, 4) {
+            let from_ms = random.random_range(TIMES);
+            let window = Window { from_ms, to_ms: from_ms + random.random_range(0..25) };
+            editor.erase(&[window]).await.unwrap();
+            replay.erase(window);
+        }
+        // Every third seed sends most of its chunks on time.
+        let on_time = TIMES.start + 6 * (round as i64 - 1)..TIMES.start + 6 * round as i64;
+        let mut chunks = Vec::new();
+        for _ in 0..random.random_range(0..12) {
+            let times = if seed.is_multiple_of(3) && random.random_ratio(9, 10) { on_time.clone() } else { TIMES };
+            let ((x, y), time_ms) = (*places.choose(&mut random).unwrap(), random.random_range(times));
+            let design = random.random_range(0..4);
+            chunks.push(Chunk { x, y, time_ms, ..designs[usize::from(design)].clone() });
+            replay.add((x, y), time_ms, design);
+        }
+        editor.add(chunks).await.unwrap();
+        if random.random_ratio(1, 6) {
+            // Retention passes over a region in which nothing has changed before its limit, so each gets such a change.
+            let before_ms = random.random_range(TIMES);
+            for design in [1, 0] {
+                let early = |&(x, y): &Place| Chunk { x, y, time_ms: 99 - design as i64, ..designs[design].clone() };
+                editor.add(places.iter().map(early).collect()).await.unwrap();
+                places.iter().for_each(|place| replay.add(*place, 99 - design as i64, design as u8));
+            }
+            editor.fold(before_ms, before_ms).await.unwrap();
+            replay.fold(before_ms);
+        }
+        sheet = editor.finish(place(None)).await.unwrap().sheet.map(Arc::new);
+        match &sheet {
+            Some(sheet) => assert_eq!(check(&atlases, sheet, &replay, &mut random).await, Ok(()), "seed {seed}, round {round}"),
+            None => assert!(replay.at(i64::MAX).is_empty(), "seed {seed}, round {round}"),
+        }
+    }
+}
+
+#[tokio::test]
+async fn any_tile_at_any_time_is_a_replay_of_the_chunks() {
+    let designs = [0, 1, 2, 3].map(|design| chunk(0, 0, 0, |pixel| color(design, pixel)));
+    let seeds = std::env::var("SPOOR_SEEDS").unwrap_or("0..24".into());
+    let (first, end) = seeds.split_once("..").unwrap();
+    for seed in first.parse().unwrap()..end.parse().unwrap() {
+        play(seed, &designs).await;
+    }
+}
