@@ -15,7 +15,7 @@ pub struct DryRun {
     /// Of the players' history.
     #[serde(flatten)]
     pub history: ErasureCount,
-    /// Chunks of terrain that show on the map. Those still on their way go too.
+    /// Chunks of terrain that lose some or all of their history. Those still on their way go too.
     #[serde(default)]
     pub chunks: u64,
 }

@@ -30,7 +30,7 @@ async fn answer(reader: &Reader, filter: Filter, with_erased: bool) -> Result<In
         let Reporting { stretches, last_heard_ms } = reporting;
         let reported =
             filter.surface.is_none() && stretches.iter().any(|stretch| runs.iter().any(|run| stretch.overlaps(*run)));
-        // Terrain has no past, so it answers no question about a time.
+        // A chunk's time may be that of an import or a resend, so terrain alone does not say that the instance ran then.
         let last_charted_ms = last_charted_ms.filter(|_| runs == [Window::ALL]);
         let is_heard = reported || !surfaces.is_empty();
         if is_heard || last_charted_ms.is_some() {

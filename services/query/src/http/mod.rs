@@ -60,6 +60,8 @@ pub fn router(service: Arc<Service>, cut_off: Counter) -> Router {
         .route("/v1/instances/{instance}/surfaces/{surface}/positions", get(download::positions))
         .route(spoor_api::terrain::PATH, get(terrain::summary))
         .route(spoor_api::terrain::TILE_ROUTE, get(terrain::tile))
+        .route(spoor_api::terrain::TILES_PATH, get(terrain::list))
+        .route(spoor_api::terrain::CHANGES_PATH, get(terrain::changes))
         .route(spoor_api::tags::PATH, get(tags::standing))
         .route(spoor_api::tags::PLACES_PATH, get(tags::places))
         .route(spoor_api::rail::GEOMETRIES_PATH, get(rail::geometries))

@@ -8,7 +8,7 @@ use spoor_runtime::Problem;
 use spoor_terrain::{Tile, TileId};
 
 use super::planners::THREAD;
-use crate::reading::{Reader, WantedTerrain};
+use crate::reading::{Reader, ShownSheet, WantedTerrain};
 
 /// The patches along a side of one of the terrain's tiles.
 const ACROSS: i32 = Tile::SIDE as i32 / PatchId::SIDE;
@@ -19,7 +19,7 @@ const MAX_TILES: usize = 8192;
 /// What a tile was like when a search was told of it.
 #[derive(Clone, Copy, PartialEq)]
 struct Seen {
-    /// Of the stored bytes, since a tile's fingerprint leaves its mask out. `None` if the tile was uncharted.
+    /// Of its history, since a tile's version leaves its mask out. `None` if it has none.
     checksum: Option<u32>,
     /// A hash of the patches.
     obstacles: u64,
@@ -59,12 +59,11 @@ impl GroundReader {
 
     /// Whether a search over the patches so far still holds. New colours alone, as in a busy factory, do not matter.
     pub async fn is_unchanged(&mut self) -> Result<bool, Problem> {
-        let index = match self.reader.terrain(&self.wanted).await?.sheet {
-            Some(sheet) => sheet.index().await?,
-            None => Default::default(),
-        };
-        let is_redrawn = |(id, seen): &(TileId, Seen)| index.0.get(id).map(|tile| tile.checksum) != seen.checksum;
-        for (id, before) in Vec::from_iter(self.seen.iter().map(|(id, seen)| (*id, *seen)).filter(is_redrawn)) {
+        let sheet = self.reader.terrain(&self.wanted).await?.sheet;
+        for (id, before) in Vec::from_iter(self.seen.iter().map(|(id, seen)| (*id, *seen))) {
+            if checksum(sheet.as_ref(), id).await? == before.checksum {
+                continue;
+            }
             let (now, _) = self.read(id).await?;
             if now.obstacles != before.obstacles {
                 return Ok(false);
@@ -77,18 +76,24 @@ impl GroundReader {
     /// The sheet is looked up each time, because the packs of an older one are soon swept.
     async fn read(&self, id: TileId) -> Result<(Seen, Vec<(PatchId, Patch)>), Problem> {
         let allow_uncharted = self.allow_uncharted;
-        let (mut checksum, mut stored) = (None, None);
-        if let Some(sheet) = self.reader.terrain(&self.wanted).await?.sheet
-            && let Some(&tile) = sheet.index().await?.0.get(&id)
-        {
-            (checksum, stored) = (Some(tile.checksum), Some(sheet.read(tile).await?));
-        }
-        let decode = move || {
-            let tile = stored.map(|stored| stored.decode()).transpose()?.unwrap_or_default();
-            let patches = patches(id, &tile, allow_uncharted);
-            Ok((Seen { checksum, obstacles: FixedState::default().hash_one(&patches) }, patches))
+        let sheet = self.reader.terrain(&self.wanted).await?.sheet;
+        let checksum = checksum(sheet.as_ref(), id).await?;
+        let tile = match sheet.filter(|_| checksum.is_some()) {
+            Some(sheet) => sheet.still(id, self.wanted.time_ms).await?.tile,
+            None => Tile::default(),
         };
-        THREAD.run(decode).await?
+        let survey = move || {
+            let patches = patches(id, &tile, allow_uncharted);
+            (Seen { checksum, obstacles: FixedState::default().hash_one(&patches) }, patches)
+        };
+        THREAD.run(survey).await
+    }
+}
+
+async fn checksum(sheet: Option<&ShownSheet>, id: TileId) -> Result<Option<u32>, Problem> {
+    match sheet {
+        Some(sheet) => sheet.checksum(id).await,
+        None => Ok(None),
     }
 }
 

@@ -1,21 +1,25 @@
-//! The store's terrain, behind caches of atlases and of tile indexes.
+//! The store's terrain, behind caches of atlases, indexes and heads.
 
-use std::{sync::Arc, time::Duration};
+use std::{io, ops::Range, sync::Arc, time::Duration};
 
+use bytes::Bytes;
 use futures_util::future::join_all;
 use quick_cache::sync::Cache;
 use spoor_bus::Bus;
-use spoor_model::{InstanceId, Partition, WorldId};
+use spoor_model::{InstanceId, Partition, Window, WorldId, stable_hash, wire::DecodeError};
 use spoor_runtime::Problem;
 use spoor_store::{
     State, Store,
-    terrain::{Atlas, Atlases, Sheet, TileIndex, TileRef},
+    terrain::{Atlas, Atlases, EditError, Edited, Editor, Sheet, SheetId, SheetIndex, Target, Worker},
 };
-use spoor_terrain::{Tile, TileId};
+use spoor_terrain::Head;
 use tokio::{sync::Mutex, time::Instant};
 
 use super::problems::store_problem;
-use crate::caches::{ByteCache, BytesOf};
+use crate::{
+    caches::{ByteCache, BytesOf},
+    limits::compute,
+};
 
 /// However many tiles are asked for, the store is asked for news, and an owner for worlds, this often at most.
 pub const FRESH_FOR: Duration = Duration::from_secs(2);
@@ -23,18 +27,36 @@ pub const FRESH_FOR: Duration = Duration::from_secs(2);
 /// Room for the largest index that there can be.
 const INDEX_CACHE_BYTES: u64 = 12 << 20;
 
-/// A tile as it is stored. Decoding it is work for another thread.
-pub struct StoredTile {
-    bytes: bytes::Bytes,
-    tile: TileRef,
-    sheet: Arc<Sheet>,
-    atlases: Atlases,
+/// About what each part adds to an index in memory, with its region.
+const INDEX_ENTRY_BYTES: usize = 200;
+
+const HEAD_CACHE_BYTES: u64 = 8 << 20;
+
+/// The most that a sheet's pending erasures may rewrite in memory. Past that, it is not shown until they are done.
+const DRAFT_BYTES: usize = 12 << 20;
+const DRAFT_CACHE_BYTES: u64 = 16 << 20;
+
+/// A sheet from which query itself has cut what is about to be erased.
+#[derive(Clone)]
+pub struct Draft {
+    pub sheet: Arc<Sheet>,
+    pub index: Arc<SheetIndex>,
+    /// Its last pack, which is not in the store.
+    pub pack: Bytes,
 }
 
-impl StoredTile {
-    pub fn decode(&self) -> Result<Tile, Problem> {
-        let damaged = |cause| store_problem(self.atlases.damaged_tile(&self.sheet, self.tile, cause));
-        self.tile.decode(&self.bytes).map_err(damaged)
+#[derive(Clone)]
+enum Drafted {
+    Left(Draft),
+    NothingLeft,
+    TooLarge,
+}
+
+struct Computing;
+
+impl Worker for Computing {
+    async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {
+        compute(work).await.map_err(io::Error::other)
     }
 }
 
@@ -42,8 +64,12 @@ pub struct TerrainCache {
     partitions: Vec<AtlasCache>,
     /// The worlds that instances have reported, by instance and by period of [`FRESH_FOR`].
     pub worlds: Cache<(InstanceId, i64), Vec<(WorldId, i64)>>,
-    /// By the version of their sheets, so they are never stale.
-    indexes: ByteCache<String, Arc<TileIndex>>,
+    /// By the names of their packs, so they are never stale.
+    indexes: ByteCache<String, Arc<SheetIndex>>,
+    pub heads: ByteCache<(String, Range<u64>), Arc<Head>>,
+    drafts: ByteCache<u64, Drafted>,
+    /// One draft is made at a time.
+    drafting: Mutex<()>,
 }
 
 /// One partition's atlases, and the newest that has been seen.
@@ -56,20 +82,27 @@ impl TerrainCache {
     pub fn new(bus: &Bus, store: &Store) -> Self {
         let cache =
             |partition| AtlasCache { atlases: Atlases::new(store.clone(), partition), newest: Mutex::default() };
-        let index_bytes = BytesOf(|version: &String, index: &Arc<TileIndex>| {
-            version.len() + (index.0.len() + 16) * size_of::<(TileId, TileRef)>() * 5 / 4
+        let index_bytes = BytesOf(|_, index: &Arc<SheetIndex>| (index.parts.len() + 4) * INDEX_ENTRY_BYTES);
+        let draft_bytes = BytesOf(|_, drafted: &Drafted| match drafted {
+            Drafted::Left(draft) => draft.pack.len() + draft.index.parts.len() * INDEX_ENTRY_BYTES,
+            Drafted::NothingLeft | Drafted::TooLarge => INDEX_ENTRY_BYTES,
         });
         Self {
             partitions: bus.partitions().map(cache).collect(),
             worlds: Cache::new(256),
             // A low estimate keeps the cache in one piece, so that a large index fits.
             indexes: Cache::with_weighter(32, INDEX_CACHE_BYTES, index_bytes),
+            heads: Cache::with_weighter(32, HEAD_CACHE_BYTES, BytesOf(|_, head: &Arc<Head>| head.memory_bytes())),
+            drafts: Cache::with_weighter(8, DRAFT_CACHE_BYTES, draft_bytes),
+            drafting: Mutex::default(),
         }
     }
 
     pub fn clear(&self) {
         self.worlds.clear();
         self.indexes.clear();
+        self.heads.clear();
+        self.drafts.clear();
     }
 
     /// The atlas of an instance's partition, no older than [`FRESH_FOR`].
@@ -90,22 +123,59 @@ impl TerrainCache {
         self.partition_of(instance).atlas(Duration::ZERO).await
     }
 
-    pub async fn index(&self, sheet: &Sheet) -> Result<Arc<TileIndex>, Problem> {
+    pub async fn index(&self, sheet: &Sheet) -> Result<Arc<SheetIndex>, Problem> {
         let cache = self.partition_of(&sheet.place.instance);
         let read = async {
             match cache.atlases.read_index(sheet).await.map_err(store_problem)? {
                 Some(index) => Ok(Arc::new(index)),
-                None => Err(cache.explain_missing(sheet, None).await),
+                None => Err(cache.explain_missing(&sheet.place, sheet.index_name()).await),
             }
         };
-        self.indexes.get_or_insert_async(sheet.version(), read).await
+        self.indexes.get_or_insert_async(sheet.index_name(), read).await
     }
 
-    pub async fn read(&self, sheet: &Arc<Sheet>, tile: TileRef) -> Result<StoredTile, Problem> {
+    /// Some ranges of one of a sheet's packs, joined.
+    pub async fn read(&self, place: &SheetId, pack: &str, ranges: &[Range<u64>]) -> Result<Vec<u8>, Problem> {
+        let cache = self.partition_of(&place.instance);
+        match cache.atlases.read_ranges(pack, ranges).await.map_err(store_problem)? {
+            Some(bytes) => Ok(bytes),
+            None => Err(cache.explain_missing(place, pack).await),
+        }
+    }
+
+    pub fn damaged(&self, place: &SheetId, pack: &str, cause: DecodeError) -> Problem {
+        store_problem(self.partition_of(&place.instance).atlases.damaged(pack, cause))
+    }
+
+    /// A sheet without the events in some windows, if anything is left. It makes the edit that the compactor will.
+    pub async fn draft(&self, sheet: &Arc<Sheet>, erased: &[Window]) -> Result<Option<Draft>, Problem> {
         let cache = self.partition_of(&sheet.place.instance);
-        match cache.atlases.read_tile(sheet, tile).await.map_err(store_problem)? {
-            Some(bytes) => Ok(StoredTile { bytes, tile, sheet: sheet.clone(), atlases: cache.atlases.clone() }),
-            None => Err(cache.explain_missing(sheet, Some(tile)).await),
+        let id = stable_hash(&[sheet.index_name().as_bytes(), format!("{erased:?}").as_bytes()]);
+        let edit = async {
+            let target = (Target::Memory(DRAFT_BYTES), id);
+            let mut editor = Editor::open(&cache.atlases, &Computing, Some(sheet.clone()), target).await?;
+            editor.erase(erased).await?;
+            editor.finish(sheet.place.clone()).await
+        };
+        let make = async {
+            let _turn = self.drafting.lock().await;
+            match Box::pin(edit).await {
+                Ok(Edited { sheet: Some(sheet), index, draft: Some(pack), .. }) => {
+                    Ok(Drafted::Left(Draft { sheet: sheet.into(), index: index.into(), pack }))
+                }
+                Ok(_) => Ok(Drafted::NothingLeft),
+                Err(EditError::TooLarge) => Ok(Drafted::TooLarge),
+                Err(EditError::Store(error)) if cache.lists(&sheet.place, sheet.index_name()).await? => {
+                    Err(store_problem(error))
+                }
+                Err(EditError::Store(_)) => Err(just_changed()),
+                Err(EditError::Io(error)) => Err(Problem::unavailable(error)),
+            }
+        };
+        match self.drafts.get_or_insert_async(&id, make).await? {
+            Drafted::Left(draft) => Ok(Some(draft)),
+            Drafted::NothingLeft => Ok(None),
+            Drafted::TooLarge => Err(Problem::unavailable("part of this terrain is being erased; try again")),
         }
     }
 
@@ -128,13 +198,21 @@ impl AtlasCache {
         Ok(atlas)
     }
 
-    async fn explain_missing(&self, sheet: &Sheet, tile: Option<TileRef>) -> Problem {
-        match self.atlas(Duration::ZERO).await {
-            Ok(atlas) if atlas.sheet(&sheet.place).is_some_and(|latest| latest.version() == sheet.version()) => {
-                store_problem(self.atlases.missing(sheet, tile))
-            }
-            Ok(_) => Problem::unavailable("the terrain has just changed; try again"),
+    /// Whether the latest atlas still has a pack.
+    async fn lists(&self, place: &SheetId, pack: &str) -> Result<bool, Problem> {
+        let atlas = self.atlas(Duration::ZERO).await?;
+        Ok(atlas.sheet(place).is_some_and(|latest| latest.packs.iter().any(|listed| listed.name == pack)))
+    }
+
+    async fn explain_missing(&self, place: &SheetId, pack: &str) -> Problem {
+        match self.lists(place, pack).await {
+            Ok(true) => store_problem(self.atlases.missing(pack)),
+            Ok(false) => just_changed(),
             Err(problem) => problem,
         }
     }
+}
+
+fn just_changed() -> Problem {
+    Problem::unavailable("the terrain has just changed; try again")
 }

@@ -96,7 +96,8 @@ impl History {
     ) -> Result<bool, Problem> {
         let atlas = self.terrain.latest_atlas(instance).await?;
         let is_older = atlas.born_ms.or(waiting_ms).is_some_and(|first_ms| first_ms <= erasure.ordered_ms);
-        Ok(is_older && atlas.scrubbed_directives < erasure.number)
+        let mut behind = atlas.sheets_of(instance).iter().filter_map(|sheet| sheet.behind);
+        Ok(is_older && atlas.scrubbed_directives < erasure.number || behind.any(|applied| applied < erasure.number))
     }
 }
 

@@ -152,7 +152,7 @@ impl View {
                 let worlds = atlas.worlds(instance, reported);
                 let is_shown = |sheet: &&Arc<Sheet>| {
                     filter.has_place(instance, &sheet.place.surface)
-                        && !atlas.is_due_for_erasure(&sheet.place, &worlds, &self.shown.privacy.directives.erasures)
+                        && atlas.due_in(sheet, &worlds, &self.shown.privacy.directives.erasures) != [Window::ALL]
                 };
                 for sheet in sheets.iter().filter(is_shown) {
                     // A sheet that was begun before any world had a name is the first one's.

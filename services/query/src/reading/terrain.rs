@@ -7,74 +7,111 @@ use spoor_model::{InstanceId, Surface, Window, WorldId};
 use spoor_paths::Filter;
 use spoor_privacy::Erasure;
 use spoor_runtime::{Problem, now_ms};
-use spoor_store::terrain::{Sheet, SheetId, TileIndex, TileRef};
-use spoor_terrain::Bounds;
+use spoor_store::terrain::{Atlas, Sheet, SheetId};
+use spoor_terrain::{Changes, Circle, Worlds};
 
-use super::{
-    atlases::{FRESH_FOR, StoredTile},
-    history::{History, Reader},
-    worlds,
-};
+use super::{atlases::FRESH_FOR, history::Reader, sheet::ShownSheet, worlds};
 
 /// The terrain that a request is about.
 #[derive(Debug, Clone)]
 pub struct WantedTerrain {
     pub instance: InstanceId,
     pub surface: Surface,
-    /// An id or `latest`, which is the default.
+    /// An id or `latest`. The default is the world that ran at the time.
     pub world: Option<WorldId>,
+    /// `i64::MAX` for the present.
+    pub time_ms: i64,
 }
 
 pub struct FoundTerrain {
     /// As the audience knows it.
     pub world: Option<WorldId>,
     pub sheet: Option<ShownSheet>,
+    /// The stretch around the time in which the instance ran one world.
+    pub run: Window,
 }
-
-/// A sheet that no erasure covers. It keeps its world's own id to itself, since that may hold the map's seed.
-pub struct ShownSheet {
-    pub chunks: u64,
-    pub bounds: Bounds,
-    pub updated_ms: i64,
-    sheet: Arc<Sheet>,
-    history: Arc<History>,
-}
-
-/// Tells the sheets of different places apart, in a cache.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct SheetKey(SheetId);
 
 impl Reader {
     pub async fn terrain(&self, wanted: &WantedTerrain) -> Result<FoundTerrain, Problem> {
-        let WantedTerrain { instance, surface, world } = wanted.clone();
-        let (atlas, naming) = (self.history.terrain.recent_atlas(&instance).await?, self.naming());
-        let worlds = atlas.worlds(&instance, self.reported_worlds(&instance).await?);
-        let world =
-            world.filter(worlds::is_named).map(|world| naming.find(&instance, &world, worlds.all())).transpose()?;
-        let world = world.or_else(|| worlds.ids().next_back()).cloned();
-        let surface = surface.among(atlas.sheets_of(&instance).iter().map(|sheet| &sheet.place.surface)).clone();
-        let place = atlas.home_of(SheetId { instance, surface, world: world.clone() }, &worlds);
-        let is_erased = atlas.is_due_for_erasure(&place, &worlds, &self.privacy()?.directives.erasures);
-        let sheet = atlas.sheet(&place).filter(|_| !is_erased).map(|sheet| ShownSheet {
-            chunks: sheet.chunks,
-            bounds: sheet.bounds,
-            updated_ms: sheet.updated_ms,
-            sheet: sheet.clone(),
-            history: self.history.clone(),
-        });
-        Ok(FoundTerrain { world: world.map(|world| naming.shown(&world)), sheet })
+        let (atlas, worlds) = self.atlas_and_worlds(&wanted.instance).await?;
+        let world = self.named_world(wanted, &worlds)?.or(worlds.at(wanted.time_ms));
+        let sheet = self.sheet_of(&atlas, &worlds, wanted, world).await?;
+        let run = worlds.run_at(wanted.time_ms);
+        Ok(FoundTerrain { world: world.map(|world| self.naming().shown(world)), sheet, run })
     }
 
-    /// How many of the stored chunks some erasures that go together would take, that no earlier one has.
+    /// When a circle changed within a window: in the wanted world, or else in whichever ran.
+    pub async fn changes(&self, wanted: &WantedTerrain, circle: Circle, window: Window) -> Result<Changes, Problem> {
+        let (atlas, worlds) = self.atlas_and_worlds(&wanted.instance).await?;
+        let (named, mut changes) = (self.named_world(wanted, &worlds)?, Changes::new(circle));
+        let mut meant = Vec::from_iter(worlds.ids().map(Some));
+        meant.sort();
+        meant.dedup();
+        for world in if named.is_some() || meant.is_empty() { vec![named] } else { meant } {
+            let runs = if named.is_some() { vec![Window::ALL] } else { worlds.runs(world) };
+            let windows = Vec::from_iter(runs.into_iter().filter_map(|run| run.intersection(window)));
+            if !windows.is_empty()
+                && let Some(sheet) = self.sheet_of(&atlas, &worlds, wanted, world).await?
+            {
+                changes = sheet.changes(changes, circle, &windows).await?;
+            }
+        }
+        Ok(changes)
+    }
+
+    /// In how many places some erasures that go together would take a stored chunk, that no earlier one has.
     pub async fn chunks_under(&self, erasures: &[Erasure]) -> Result<u64, Problem> {
-        let [erasure @ Erasure { instance: Some(instance), .. }, ..] = erasures else { return Ok(0) };
-        let (atlas, directives) = (self.history.terrain.latest_atlas(instance).await?, self.privacy()?.directives);
+        let [Erasure { instance: Some(instance), .. }, ..] = erasures else { return Ok(0) };
+        let atlas = self.history.terrain.latest_atlas(instance).await?;
+        let (worlds, mut count) = (atlas.worlds(instance, self.reported_worlds(instance).await?), 0);
+        for sheet in atlas.sheets_of(instance) {
+            let windows = sheet.erased_by(erasures.iter(), &worlds, erasures);
+            if !windows.is_empty()
+                && let Some(shown) = self.show(&atlas, &worlds, sheet).await?
+            {
+                count += if windows == [Window::ALL] { shown.chunks } else { shown.chunks_within(&windows).await? };
+            }
+        }
+        Ok(count)
+    }
+
+    async fn atlas_and_worlds(&self, instance: &InstanceId) -> Result<(Arc<Atlas>, Worlds), Problem> {
+        let atlas = self.history.terrain.recent_atlas(instance).await?;
         let worlds = atlas.worlds(instance, self.reported_worlds(instance).await?);
-        let taken = atlas.sheets_of(instance).iter().filter(|sheet| {
-            sheet.place.is_erased(&worlds, erasure, erasures)
-                && !atlas.is_due_for_erasure(&sheet.place, &worlds, &directives.erasures)
-        });
-        Ok(taken.map(|sheet| sheet.chunks).sum())
+        Ok((atlas, worlds))
+    }
+
+    fn named_world<'a>(&self, wanted: &WantedTerrain, worlds: &'a Worlds) -> Result<Option<&'a WorldId>, Problem> {
+        match &wanted.world {
+            Some(world) if worlds::is_named(world) => self.naming().find(&wanted.instance, world, worlds.all()).map(Some),
+            Some(_) => Ok(worlds.ids().next_back()),
+            None => Ok(None),
+        }
+    }
+
+    async fn sheet_of(
+        &self,
+        atlas: &Atlas,
+        worlds: &Worlds,
+        WantedTerrain { instance, surface, .. }: &WantedTerrain,
+        world: Option<&WorldId>,
+    ) -> Result<Option<ShownSheet>, Problem> {
+        let surface = surface.among(atlas.sheets_of(instance).iter().map(|sheet| &sheet.place.surface)).clone();
+        let place = atlas.home_of(SheetId { instance: instance.clone(), surface, world: world.cloned() }, worlds);
+        match atlas.sheet(&place) {
+            Some(sheet) => self.show(atlas, worlds, sheet).await,
+            None => self.privacy().map(|_| None),
+        }
+    }
+
+    /// The sheet as it will be once the compactor has applied the erasures that have been ordered.
+    async fn show(&self, atlas: &Atlas, worlds: &Worlds, sheet: &Arc<Sheet>) -> Result<Option<ShownSheet>, Problem> {
+        let (erased, history) = (atlas.due_in(sheet, worlds, &self.privacy()?.directives.erasures), &self.history);
+        Ok(match erased[..] {
+            [] => Some(ShownSheet::stored(sheet.clone(), history.clone())),
+            [Window::ALL] => None,
+            _ => history.terrain.draft(sheet, &erased).await?.map(|draft| ShownSheet::drafted(draft, history.clone())),
+        })
     }
 
     /// A new world reaches the catalog only minutes later, so this asks the partition's owner too.
@@ -86,25 +123,5 @@ impl Reader {
         };
         let period = now_ms() / FRESH_FOR.as_millis() as i64;
         self.history.terrain.worlds.get_or_insert_async(&(instance.clone(), period), ask).await
-    }
-}
-
-impl ShownSheet {
-    pub fn key(&self) -> SheetKey {
-        SheetKey(self.sheet.place.clone())
-    }
-
-    /// It changes whenever a tile does.
-    pub fn version(&self) -> &str {
-        self.sheet.version()
-    }
-
-    pub async fn index(&self) -> Result<Arc<TileIndex>, Problem> {
-        self.history.terrain.index(&self.sheet).await
-    }
-
-    /// A tile from its index.
-    pub async fn read(&self, tile: TileRef) -> Result<StoredTile, Problem> {
-        self.history.terrain.read(&self.sheet, tile).await
     }
 }

@@ -26,6 +26,8 @@ use crate::{ProblemBody, access, actions, events, history, live, privacy, questi
         live::Frame,
         live::Request,
         terrain::Terrain,
+        terrain::Tiles,
+        terrain::Changes,
         events::Answer,
         events::Position,
         events::SessionEnd,

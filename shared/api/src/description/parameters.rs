@@ -45,6 +45,12 @@ pub fn schema(route: &str, parameter: &str) -> Value {
         "cell" => whole(1, 65_536),
         "step" => whole(1, MAX_TIME_MS),
         "x" | "y" if route.contains("{x}") => whole(i32::MIN, i32::MAX),
+        "minX" | "minY" | "maxX" | "maxY" if route == crate::terrain::TILES_PATH => {
+            json!({"type": "integer", "format": "int32", "minimum": i32::MIN, "maximum": i32::MAX, "examples": [0]})
+        }
+        "radius" if route == crate::terrain::CHANGES_PATH => {
+            json!({"type": "number", "minimum": 0, "maximum": crate::terrain::MAX_RADIUS})
+        }
         "x" | "y" | "minX" | "minY" | "maxX" | "maxY" => json!({"type": "number", "minimum": -1e9, "maximum": 1e9}),
         "radius" => json!({"type": "number", "minimum": 0, "maximum": 1e9}),
         "tolerance" => json!({"type": "number", "minimum": 0}),

@@ -259,10 +259,14 @@ fn revisions() -> Operation {
 }
 
 fn terrain() -> Vec<Operation> {
+    let when = [
+        Optional("time", "As it was charted then. It needs the scope `history`."),
+        Optional("world", "A world's id, or `latest`. The default is the one that ran at `time`."),
+    ];
     let summary = get(terrain::PATH, "terrain", "Find out what is charted")
         .details("Poll this, and ask for tiles again only when `version` changes.")
         .takes(&OF_SURFACE)
-        .takes(&[TERRAIN_WORLD])
+        .takes(&when)
         .gives::<terrain::Terrain>(200, "It has no chunks if nothing is charted.")
         .header("Cache-Control", "`no-store`.");
     let cached = |tile: Operation| tile.header("ETag", "").header("Cache-Control", "`private, no-cache`.");
@@ -274,9 +278,27 @@ fn terrain() -> Vec<Operation> {
     .details("It is 256 pixels a side, and transparent where uncharted. Its top left corner is at (x, y) × 256 × 2^z.")
     .takes(&OF_SURFACE)
     .takes(&[InPath("z", "At 0 a pixel is one of the game's tiles. Each level doubles that.")])
-    .takes(&[InPath("x", ""), InPath("y", ""), TERRAIN_WORLD, Header("If-None-Match", "An `ETag` from before.")]);
+    .takes(&[InPath("x", ""), InPath("y", ""), Header("If-None-Match", "An `ETag` from before.")])
+    .takes(&when);
     let tile = cached(tile.answers(200, "The picture.").content("image/png", None));
-    vec![summary, cached(tile.answers(304, "It looks as it did."))]
+    let list = get(terrain::TILES_PATH, "tiles", "Find out which picture each tile has")
+        .details("Download only the tiles whose `version` you lack. The range includes its edges, and has up to 256 tiles.")
+        .takes(&OF_SURFACE)
+        .takes(&[Required("z", "The level."), Required("minX", "The first column."), Required("minY", "The first row.")])
+        .takes(&[Required("maxX", "The last column."), Required("maxY", "The last row.")])
+        .takes(&when)
+        .gives::<terrain::Tiles>(200, "A row for every tile in the range.")
+        .header("Cache-Control", "`no-store`.");
+    let changes = get(terrain::CHANGES_PATH, "changes", "Find when the terrain in a circle changed")
+        .details("First charting is no change, and neither is a reset.")
+        .takes(&OF_SURFACE)
+        .takes(&[Required("x", "Tiles east."), Required("y", "Tiles south.")])
+        .takes(&[Optional("radius", "In tiles, and 32 by default."), FROM, TO])
+        .takes(&[Optional("world", "Only this world: its id, or `latest`.")])
+        .takes(&[Optional("limit", "The most rows, and 1,000 by default. Near moments are joined to keep within it.")])
+        .gives::<terrain::Changes>(200, "The changes.")
+        .header("Cache-Control", "`no-store`.");
+    vec![summary, cached(tile.answers(304, "It looks as it did.")), list, changes]
 }
 
 fn tags() -> Vec<Operation> {
