@@ -71,7 +71,9 @@ pub fn scopes_for(route: &str) -> &'static [Scope] {
         "/v1/near" | "/v1/at" | "/v1/players" | "/v1/players/{player}/journey" | "/v1/heatmap" => &[Scope::History],
         "/v1/sessions" | actions::PATH | actions::INCIDENT_PATH => &[Scope::History],
         terrain::CHANGES_PATH => &[Scope::History],
-        terrain::PATH | terrain::TILE_ROUTE | terrain::TILES_PATH | crate::revisions::PATH => &[Scope::Live, Scope::History],
+        terrain::PATH | terrain::TILE_ROUTE | terrain::TILES_PATH | crate::revisions::PATH => {
+            &[Scope::Live, Scope::History]
+        }
         tags::PATH | tags::PLACES_PATH => &[Scope::Live, Scope::History],
         rail::SOCKET_ROUTE | rail::CHECK_ROUTE | rail::GEOMETRIES_PATH | rail::LINE_PATH => {
             &[Scope::Live, Scope::History]

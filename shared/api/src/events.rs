@@ -300,6 +300,7 @@ pub struct Chunk {
     /// Little-endian RGB565, row by row, deflated with zlib and in base64.
     pub colors: String,
     /// Likewise a bit for each tile, highest first, that is set where a rail cannot be built.
+    /// Without it, the obstacles that were known stay.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blocked: Option<String>,
     /// Wall time.

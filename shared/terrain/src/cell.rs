@@ -14,6 +14,8 @@ pub const BLANK: Cell = [0; PIXELS];
 pub const COLOR: u32 = 0x001f_3f1f;
 pub const CHARTED: u32 = 1 << 24;
 pub const BLOCKED: u32 = 1 << 28;
+/// In a cell's first pixel: its chunk came without a mask, so what is blocked is taken over from the state before.
+pub const MASKLESS: u32 = 1 << 29;
 
 /// What a stroke does to the pixels under it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,6 +34,15 @@ pub fn pixel(color: u16, is_blocked: bool) -> u32 {
 /// In RGB565.
 pub fn color(pixel: u32) -> u16 {
     (pixel & 31 | (pixel >> 8 & 63) << 5 | (pixel >> 16 & 31) << 11) as u16
+}
+
+pub fn is_maskless(cell: &Cell) -> bool {
+    cell[0] & MASKLESS != 0
+}
+
+/// A cell with the blocked pixels of another.
+pub fn masked(cell: &Cell, other: &Cell) -> Cell {
+    std::array::from_fn(|at| cell[at] & !BLOCKED | other[at] & BLOCKED)
 }
 
 /// The cell `levels` up, at the start of the result. A pixel is the mean of those of its four that are charted, so a
@@ -57,7 +68,8 @@ fn halved<const WIDTH: usize>(pixels: &[u32]) -> [u32; PIXELS / 4] {
     let sums = &mut small[..WIDTH * WIDTH / 4];
     for (sums, [upper, lower]) in sums.chunks_exact_mut(WIDTH / 2).zip(rows.as_chunks().0) {
         for (x, sum) in sums.iter_mut().enumerate() {
-            *sum = upper[2 * x].wrapping_add(upper[2 * x + 1]).wrapping_add(lower[2 * x]).wrapping_add(lower[2 * x + 1]);
+            *sum =
+                upper[2 * x].wrapping_add(upper[2 * x + 1]).wrapping_add(lower[2 * x]).wrapping_add(lower[2 * x + 1]);
         }
     }
     if sums.iter().fold(u32::MAX, |all, sum| all & sum) & (4 * CHARTED) != 0 {
@@ -81,7 +93,8 @@ pub fn apply(cell: &mut Cell, change: &[u32], ink: Ink) {
     }
     for &[shape, value] in change.as_chunks().0 {
         let paint = |pixel: u32| if ink == Ink::Set { value } else { pixel.wrapping_add(value) };
-        let (corner, width, height) = (shape as usize % PIXELS, (shape >> 10 & 31) + 1, (shape >> 15 & 31) as usize + 1);
+        let (corner, width, height) =
+            (shape as usize % PIXELS, (shape >> 10 & 31) + 1, (shape >> 15 & 31) as usize + 1);
         // Most strokes are narrow. Painting those through a mask spares the processor a guess at each one's width.
         let masks = [0, 1, 2, 3].map(|column| u32::from(column < width).wrapping_neg());
         for row in 0..height {

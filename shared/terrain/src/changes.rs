@@ -116,7 +116,8 @@ impl Changes {
                 let before = cell;
                 cell::apply(&mut cell, change, Ink::Set);
                 let pixels = before.iter().zip(&cell).zip(&mask);
-                let tiles = pixels.fold(0_u32, |sum, ((old, new), mask)| sum.wrapping_add(((old ^ new) & mask != 0).into()));
+                let tiles =
+                    pixels.fold(0_u32, |sum, ((old, new), mask)| sum.wrapping_add(((old ^ new) & mask != 0).into()));
                 self.moments.extend((tiles > 0).then_some((moment, tiles.into())));
             }
             if self.moments.len() > MAX_MOMENTS {

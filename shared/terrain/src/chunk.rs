@@ -22,7 +22,7 @@ pub struct Chunk {
     pub time_ms: i64,
     /// [`Layer::Colors`].
     pub colors: Vec<u8>,
-    /// [`Layer::Blocked`]. Without it, nothing is.
+    /// [`Layer::Blocked`]. Without it, what was blocked before still is.
     pub blocked: Option<Vec<u8>>,
 }
 

@@ -119,8 +119,11 @@ impl Facts {
     pub fn decode(input: &mut Cursor<'_>) -> Result<Self, DecodeError> {
         let cells = input.count(STRIPS * TRACKS)? as u64;
         let mut edge = || input.int().map(|edge| edge as i32);
-        let bounds =
-            if cells > 0 { Some(Bounds { left: edge()?, top: edge()?, right: edge()?, bottom: edge()? }) } else { None };
+        let bounds = if cells > 0 {
+            Some(Bounds { left: edge()?, top: edge()?, right: edge()?, bottom: edge()? })
+        } else {
+            None
+        };
         Ok(Self { cells, bounds, seen: window(input)?, changed: window(input)? })
     }
 }

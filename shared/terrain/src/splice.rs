@@ -6,7 +6,7 @@ use spoor_model::Window;
 
 use crate::{
     Chunk, Inflater, Layer, LayerError, TileId,
-    cell::{self, BLANK, Cell, SIDE, Thumbnail},
+    cell::{self, BLANK, BLOCKED, Cell, MASKLESS, SIDE, Thumbnail},
     track::{FIRST, Track},
 };
 
@@ -66,11 +66,13 @@ pub struct Splice {
     below: BTreeMap<usize, Thumbnail>,
     /// What the level above was last told.
     told: Option<Thumbnail>,
+    /// The time of the event whose first state has been removed.
+    first_ms: Option<i64>,
 }
 
 impl Splice {
     pub fn new(level: u8, (x, y): (i32, i32)) -> Self {
-        Self { x, y, level, inputs: VecDeque::new(), apart: None, below: BTreeMap::new(), told: None }
+        Self { x, y, level, inputs: VecDeque::new(), apart: None, below: BTreeMap::new(), told: None, first_ms: None }
     }
 
     /// Whether the next reel has to be edited too, since it begins with another picture.
@@ -101,8 +103,23 @@ impl Splice {
             }
             let before = self.apart.as_deref().copied().unwrap_or(old);
             cell::apply(&mut old, change.unwrap_or_default(), ink);
-            let event = self.take_inputs(time_ms, bench).or_else(|| change.filter(|_| !is_removed).map(|_| old));
-            let new = if self.level == 0 { event.unwrap_or(before) } else { self.overlaid(old) };
+            let mut stored = change.filter(|_| !is_removed).map(|_| old);
+            if time_ms < 0 && is_removed {
+                self.first_ms = Some(event_ms);
+            }
+            // Retention has dropped the chunk that such an event has its obstacles from, so they are now its own.
+            if let Some(cell) = stored.as_mut().filter(|_| self.first_ms == Some(time_ms))
+                && cell.iter().any(|pixel| pixel & BLOCKED != 0)
+            {
+                cell[0] &= !MASKLESS;
+            }
+            let event = self.take_inputs(time_ms, stored, bench);
+            let new = match &event {
+                _ if self.level > 0 => self.overlaid(old),
+                Some(event) if cell::is_maskless(event) => cell::masked(event, &before),
+                Some(event) => *event,
+                None => before,
+            };
             if new != before || self.level == 0 && event.is_some() {
                 edited.push(time_ms, &cell::difference(&before, &new, ink));
             }
@@ -118,13 +135,21 @@ impl Splice {
         edited
     }
 
-    /// Takes those of one time, and returns the chunk that counts.
-    fn take_inputs(&mut self, time_ms: i64, bench: &mut Bench) -> Option<Cell> {
-        let mut last = None;
+    /// Takes those of one time. Of them and the stored event, the last colours count, and the last mask.
+    fn take_inputs(&mut self, time_ms: i64, stored: Option<Cell>, bench: &mut Bench) -> Option<Cell> {
+        let mut last = stored;
         while let Some(input) = self.inputs.pop_front_if(|input| input.time_ms == time_ms) {
             match input.what {
                 What::Sent(chunk) => match inflated(&chunk, &mut bench.inflater) {
-                    Ok(cell) => last = Some(cell),
+                    Ok(mut cell) => {
+                        if chunk.blocked.is_none() {
+                            match last.filter(|last| !cell::is_maskless(last)) {
+                                Some(last) => cell = cell::masked(&cell, &last),
+                                None => cell[0] |= MASKLESS,
+                            }
+                        }
+                        last = Some(cell);
+                    }
                     Err(_) => bench.damaged += 1,
                 },
                 What::Stored(cell) => last = Some(*cell),

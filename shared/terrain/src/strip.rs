@@ -88,7 +88,8 @@ pub fn encode(tracks: &[Track], zstd_level: i32) -> io::Result<Vec<u8>> {
     if tracks.iter().all(Track::is_empty) {
         return Ok(Vec::new());
     }
-    let (mut columns, mut brushes, mut pixels) = (Columns::<Vec<u8>>::default(), Ranking::default(), Ranking::default());
+    let (mut columns, mut brushes, mut pixels) =
+        (Columns::<Vec<u8>>::default(), Ranking::default(), Ranking::default());
     let mut began_ms = 0_i64;
     for track in tracks {
         put_uint(&mut columns.tracks, 2 * track.ends.len() as u64 + u64::from(track.key.is_some()));
@@ -188,7 +189,8 @@ pub fn replay(
                     let [size, value] = brushes.next()?;
                     (change[0], change[1]) = (corner | size << 10, value);
                     for (stroke, step) in change[2..].as_chunks_mut().0.iter_mut().zip(steps.take(count - 1)?) {
-                        corner = if *step == RARE { jump(corner)? } else { (corner + u32::from(*step)) % PIXELS as u32 };
+                        corner =
+                            if *step == RARE { jump(corner)? } else { (corner + u32::from(*step)) % PIXELS as u32 };
                         let [size, value] = brushes.next()?;
                         *stroke = [corner | size << 10, value];
                     }

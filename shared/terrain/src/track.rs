@@ -67,7 +67,8 @@ impl Track {
 
     /// The weight of each entry. First charting has none, since no reel can do without one picture of the cell.
     pub fn weights(&self) -> impl Iterator<Item = (i64, usize)> {
-        let weigh = |change: &[u32]| if change.len() == PIXELS { WHOLE_WEIGHT } else { ENTRY_WEIGHT + change.len() / 2 };
+        let weigh =
+            |change: &[u32]| if change.len() == PIXELS { WHOLE_WEIGHT } else { ENTRY_WEIGHT + change.len() / 2 };
         self.entries().skip(self.key.is_none().into()).map(move |(time_ms, change)| (time_ms, weigh(change)))
     }
 

@@ -181,7 +181,17 @@ mod tests {
         for (updated_ms, place) in (0..).zip(places) {
             let bounds = Bounds { left: 0, top: 0, right: 0, bottom: 0 };
             let (since_ms, packs, index_bytes, stored_past, behind) = Default::default();
-            atlas.put(Sheet { place, since_ms, updated_ms, chunks: 1, bounds, packs, index_bytes, stored_past, behind });
+            atlas.put(Sheet {
+                place,
+                since_ms,
+                updated_ms,
+                chunks: 1,
+                bounds,
+                packs,
+                index_bytes,
+                stored_past,
+                behind,
+            });
         }
         atlas
     }
@@ -248,9 +258,17 @@ mod tests {
 
     #[test]
     fn an_erased_window_is_cut_out_of_a_sheet_and_of_the_chunks_that_wait() {
-        let (mut directives, reported, window) = (Directives::default(), Reported::default(), Window { from_ms: 1, to_ms: 20 });
+        let (mut directives, reported, window) =
+            (Directives::default(), Reported::default(), Window { from_ms: 1, to_ms: 20 });
         let instance = Some(place("b", "").instance);
-        directives.apply(Directive::Erase(Erasure { number: 1, ordered_ms: 50, player: None, instance, surface: None, window }));
+        directives.apply(Directive::Erase(Erasure {
+            number: 1,
+            ordered_ms: 50,
+            player: None,
+            instance,
+            surface: None,
+            window,
+        }));
         let before = atlas([place("a", ""), place("b", "")]);
         let mut round = Round::after(&before, Link::default(), &directives, &reported, 0);
         [20, 21].into_iter().for_each(|time_ms| round.take(batch("b", time_ms, None)));

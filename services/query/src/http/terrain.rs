@@ -146,7 +146,8 @@ async fn charted(pictures: &Pictures, sheet: &ShownSheet, time_ms: i64) -> Resul
     if time_ms >= sheet.updated_ms || sheet.past.changed_ms.is_none() {
         return Ok(whole);
     }
-    let (done, later): (Vec<_>, Vec<_>) = sheet.regions().await?.into_iter().partition(|it| it.1.changed.to_ms <= time_ms);
+    let (done, later): (Vec<_>, Vec<_>) =
+        sheet.regions().await?.into_iter().partition(|it| it.1.changed.to_ms <= time_ms);
     let replayed = glances(pictures, Some(sheet), later.into_iter().map(|(id, _)| id).collect(), time_ms).await?;
     let then = replayed.into_iter().map(|it| Facts { changed: Window::at(it.holds.from_ms), ..it.charted });
     let facts = done.into_iter().map(|(_, facts)| facts).chain(then).fold(Facts::NONE, Facts::and);

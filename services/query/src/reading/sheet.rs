@@ -109,7 +109,8 @@ impl ShownSheet {
             {
                 let mut places = HashSet::new();
                 for wanted in head.wanted_within(&windows, None) {
-                    let (head, counts, part, ranges) = (head.clone(), counts.clone(), wanted.part, wanted.ranges.clone());
+                    let (head, counts, part, ranges) =
+                        (head.clone(), counts.clone(), wanted.part, wanted.ranges.clone());
                     let add = move |read: &[u8]| head.chunks_sent(&wanted, read, counts, &mut places).map(|()| places);
                     places = self.work_on((id, part), &ranges, add).await?;
                 }
@@ -166,7 +167,9 @@ impl ShownSheet {
         work: impl FnOnce(&[u8]) -> Result<T, DecodeError> + Send + 'static,
     ) -> Result<T, Problem> {
         let (read, pack) = self.read(id, ranges).await?;
-        compute(move || work(&read)).await?.map_err(|cause| self.history.terrain.damaged(&self.sheet.place, pack, cause))
+        compute(move || work(&read))
+            .await?
+            .map_err(|cause| self.history.terrain.damaged(&self.sheet.place, pack, cause))
     }
 
     /// Some ranges of a part, and the name of its pack.

@@ -83,7 +83,9 @@ impl Reader {
 
     fn named_world<'a>(&self, wanted: &WantedTerrain, worlds: &'a Worlds) -> Result<Option<&'a WorldId>, Problem> {
         match &wanted.world {
-            Some(world) if worlds::is_named(world) => self.naming().find(&wanted.instance, world, worlds.all()).map(Some),
+            Some(world) if worlds::is_named(world) => {
+                self.naming().find(&wanted.instance, world, worlds.all()).map(Some)
+            }
             Some(_) => Ok(worlds.ids().next_back()),
             None => Ok(None),
         }

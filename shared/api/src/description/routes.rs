@@ -282,9 +282,15 @@ fn terrain() -> Vec<Operation> {
     .takes(&when);
     let tile = cached(tile.answers(200, "The picture.").content("image/png", None));
     let list = get(terrain::TILES_PATH, "tiles", "Find out which picture each tile has")
-        .details("Download only the tiles whose `version` you lack. The range includes its edges, and has up to 256 tiles.")
+        .details(
+            "Download only the tiles whose `version` you lack. The range includes its edges, and has up to 256 tiles.",
+        )
         .takes(&OF_SURFACE)
-        .takes(&[Required("z", "The level."), Required("minX", "The first column."), Required("minY", "The first row.")])
+        .takes(&[
+            Required("z", "The level."),
+            Required("minX", "The first column."),
+            Required("minY", "The first row."),
+        ])
         .takes(&[Required("maxX", "The last column."), Required("maxY", "The last row.")])
         .takes(&when)
         .gives::<terrain::Tiles>(200, "A row for every tile in the range.")

@@ -54,7 +54,6 @@ impl Repair<'_> {
                 (atlas.link, atlas.born_ms, is_changed) = (held.link.clone(), held.born_ms, true);
             }
 
-            let mended = repaired.mended.len();
             for sheet in std::mem::take(&mut atlas.sheets) {
                 let Some(bad) = self.mend_sheet(&held, &sheet, &mut repaired).await? else {
                     atlas.sheets.push(sheet);
@@ -75,8 +74,6 @@ impl Repair<'_> {
                 repaired.lost.push(Fault::new(bad, cost));
                 atlas.sheets.extend(older);
             }
-            // Chunks were dropped while a pack was damaged, and a new atlas is what has the games send them again.
-            is_changed |= repaired.mended.len() > mended;
             // Chunks were dropped while a pack was damaged, and only a new atlas has the games send them again.
             is_changed |= !repaired.mended.is_empty();
             let snapshot = Atlas { link: atlas.link.leap_past(highest), read: None, ..atlas };

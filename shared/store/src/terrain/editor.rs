@@ -182,7 +182,8 @@ impl<'a, W: Worker> Editor<'a, W> {
             let updated_ms = sheet.as_ref().map_or(i64::MAX, |before| before.updated_ms).min(facts.seen.to_ms);
             let updated_ms = facts.changed.to_ms.max(updated_ms.min(self.first_until_ms.unwrap_or(i64::MIN)));
             let (chunks, stored_past, behind) = (facts.cells, Some(past), None);
-            sheet = Some(Sheet { place, since_ms, updated_ms, chunks, bounds, packs, index_bytes, stored_past, behind });
+            sheet =
+                Some(Sheet { place, since_ms, updated_ms, chunks, bounds, packs, index_bytes, stored_past, behind });
         }
         let (packer, edited) = self.packer.into_inner();
         Ok(Edited { sheet, index: packer.index, ..edited })
@@ -213,7 +214,8 @@ impl<'a, W: Worker> Editor<'a, W> {
         // The coarser pictures have ids that regions need.
         self.packer.get_mut().0.index.parts.retain(|(id, _), _| id.level == 0);
         for tiles in tiles.chunk_by(|a, b| a.region() == b.region()) {
-            let reads = tiles.iter().map(|&id| self.decode(id, move |stored| Ok(Tile::decode(stored)?.first_states(id))));
+            let reads =
+                tiles.iter().map(|&id| self.decode(id, move |stored| Ok(Tile::decode(stored)?.first_states(id))));
             let inputs = try_join_all(Vec::from_iter(reads)).await?.into_iter().flatten().flatten().collect();
             tiles.iter().for_each(|id| self.packer.get_mut().0.put((*id, HEAD), &[]));
             self.revise_some(vec![(tiles[0].region(), Edit::Add(inputs))], &mut gathered).await?;

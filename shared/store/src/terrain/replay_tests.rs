@@ -7,7 +7,7 @@ use std::{
 
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use spoor_model::Window;
-use spoor_terrain::{Changes, Chunk, Circle, Limits, MAX_LEVEL, TileId};
+use spoor_terrain::{Changes, Chunk, Circle, Inflater, Layer, Limits, MAX_LEVEL, TileId, encode_blocked};
 
 use super::{
     tests::{Inline, atlases, chunk, head, place, read, still},
@@ -32,17 +32,26 @@ fn color(design: u8, pixel: usize) -> u16 {
     }
 }
 
+/// A mask blocks every third pixel, from the one with its number on.
+fn is_blocked(mask: u8, pixel: usize) -> bool {
+    pixel % 3 == usize::from(mask)
+}
+
+/// A design, and a mask if there is one.
+type Look = (u8, Option<u8>);
+
 #[derive(Default)]
 struct Replay {
-    /// For each place, its designs by time, and whether each is a first state.
-    events: BTreeMap<Place, BTreeMap<i64, (u8, Option<u8>)>>,
+    /// For each place, what was sent at each time, and what that stands for as a first state.
+    events: BTreeMap<Place, BTreeMap<i64, (Look, Option<Look>)>>,
 }
 
 impl Replay {
-    fn add(&mut self, place: Place, time_ms: i64, design: u8) {
+    fn add(&mut self, place: Place, time_ms: i64, (design, mask): Look) {
         let events = self.events.entry(place).or_default();
         events.range_mut(time_ms + 1..).for_each(|(_, (_, first))| *first = None);
-        events.entry(time_ms).or_default().0 = design;
+        let (look, _) = events.entry(time_ms).or_default();
+        *look = (design, mask.or(look.1));
     }
 
     fn erase(&mut self, window: Window) {
@@ -50,25 +59,26 @@ impl Replay {
     }
 
     fn fold(&mut self, before_ms: i64) {
-        for events in self.events.values_mut() {
+        let looks = self.at(before_ms - 1);
+        for (place, events) in &mut self.events {
             let later = events.split_off(&before_ms);
-            let last = events.pop_last().map(|(time_ms, (design, _))| (time_ms, (design, Some(design))));
+            let last = events.pop_last().map(|(time_ms, _)| (time_ms, (looks[place], Some(looks[place]))));
             *events = last.into_iter().chain(later).collect();
         }
     }
 
-    fn at(&self, time_ms: i64) -> BTreeMap<Place, u8> {
-        let design = |events: &BTreeMap<i64, (u8, Option<u8>)>| match events.range(..=time_ms).next_back() {
-            Some((_, (design, _))) => Some(*design),
-            None => events.values().next()?.1,
+    fn at(&self, time_ms: i64) -> BTreeMap<Place, Look> {
+        let look = |events: &BTreeMap<i64, (Look, Option<Look>)>| {
+            let sent = events.range(..=time_ms).map(|(_, (look, _))| *look);
+            sent.reduce(|(_, known), (design, mask)| (design, mask.or(known))).or_else(|| events.values().next()?.1)
         };
-        self.events.iter().filter_map(|(place, events)| Some((*place, design(events)?))).collect()
+        self.events.iter().filter_map(|(place, events)| Some((*place, look(events)?))).collect()
     }
 
     /// The charted pixels of a tile, by their place in it.
     fn tile(&self, id: TileId, time_ms: i64) -> BTreeMap<Place, u16> {
         let mut pixels = BTreeMap::new();
-        for ((x, y), design) in self.at(time_ms) {
+        for ((x, y), (design, _)) in self.at(time_ms) {
             if TileId::of_chunk(x, y).at_level(id.level) == id {
                 pixels.extend((0..1024).map(|at| ((x * 32 + at % 32, y * 32 + at / 32), color(design, at as usize))));
             }
@@ -80,7 +90,11 @@ impl Replay {
                 *sum = [sum[0] + (color >> 11), sum[1] + (color >> 5 & 63), sum[2] + (color & 31), sum[3] + 1];
             }
             let mean = |sum: [u16; 4]| sum.map(|channel| (channel + sum[3] / 2) / sum[3]);
-            pixels = sums.into_iter().map(|(at, sum)| (at, mean(sum))).map(|(at, [r, g, b, _])| (at, r << 11 | g << 5 | b)).collect();
+            pixels = sums
+                .into_iter()
+                .map(|(at, sum)| (at, mean(sum)))
+                .map(|(at, [r, g, b, _])| (at, r << 11 | g << 5 | b))
+                .collect();
         }
         pixels.into_iter().map(|((x, y), color)| ((x & 255, y & 255), color)).collect()
     }
@@ -91,7 +105,8 @@ async fn check(atlases: &Atlases, sheet: &Sheet, replay: &Replay, random: &mut S
     for _ in 0..6 {
         let (x, y) = *PLACES.choose(random).unwrap();
         let level = if random.random() { random.random_range(0..6) } else { random.random_range(0..=MAX_LEVEL) };
-        let (id, time_ms) = (TileId::of_chunk(x, y).at_level(level), random.random_range(TIMES.start - 5..TIMES.end + 5));
+        let (id, time_ms) =
+            (TileId::of_chunk(x, y).at_level(level), random.random_range(TIMES.start - 5..TIMES.end + 5));
         let (shown, expected) = (still(atlases, sheet, &index, id, time_ms).await, replay.tile(id, time_ms));
         let rgba = shown.tile.rgba();
         let is_shown = |(&(x, y), color): (&Place, &u16)| {
@@ -107,6 +122,15 @@ async fn check(atlases: &Atlases, sheet: &Sheet, replay: &Replay, random: &mut S
             return Err(format!("{id:?} at {time_ms} does not hold for {:?}", shown.holds));
         }
     }
+    for time_ms in [random.random_range(TIMES), i64::MAX] {
+        for ((x, y), (_, mask)) in replay.at(time_ms).into_iter().filter(|(place, _)| PLACES[..4].contains(place)) {
+            let tile = still(atlases, sheet, &index, TileId::of_chunk(x, y), time_ms).await.tile;
+            let first = tile.blocked()[((y & 7) * 32 * 32 + (x & 7) * 4) as usize];
+            if (0..8).any(|pixel| (first & 128 >> pixel != 0) != mask.is_some_and(|mask| is_blocked(mask, pixel))) {
+                return Err(format!("{x}, {y} lacks mask {mask:?} at {time_ms}"));
+            }
+        }
+    }
     if sheet.chunks != replay.at(i64::MAX).len() as u64 {
         return Err(format!("it counts {} chunks", sheet.chunks));
     }
@@ -118,7 +142,7 @@ async fn check(atlases: &Atlases, sheet: &Sheet, replay: &Replay, random: &mut S
         changes.add(&head, &wanted, &read(atlases, sheet, &index, id, &wanted).await, &[Window::ALL]).unwrap();
     }
     let differing = |time_ms: i64, place: &Place| {
-        let (old, new) = replay.at(time_ms - 1).get(place).copied().zip(replay.at(time_ms).get(place).copied())?;
+        let (old, new) = (replay.at(time_ms - 1).get(place)?.0, replay.at(time_ms).get(place)?.0);
         Some((0..1024).filter(|pixel| old != new && color(old, *pixel) != color(new, *pixel)).count() as u64)
     };
     let times = BTreeSet::from_iter(PLACES[..2].iter().filter_map(|it| replay.events.get(it)).flat_map(BTreeMap::keys));
@@ -127,7 +151,11 @@ async fn check(atlases: &Atlases, sheet: &Sheet, replay: &Replay, random: &mut S
     if counted == expected.sum::<u64>() { Ok(()) } else { Err(format!("it counts {counted} changed tiles")) }
 }
 
-async fn play(seed: u64, designs: &[Chunk]) {
+async fn play(seed: u64, designs: &[Chunk], masks: &[Vec<u8>]) {
+    let sent = |(x, y): Place, time_ms, (design, mask): Look| {
+        let blocked = mask.map(|mask| masks[usize::from(mask)].clone());
+        Chunk { x, y, time_ms, blocked, ..designs[usize::from(design)].clone() }
+    };
     let (atlases, mut random, mut replay) = (atlases(), StdRng::seed_from_u64(seed), Replay::default());
     let limits = Limits {
         reel_weight: *[6, 500, 3000, 700_000].choose(&mut random).unwrap(),
@@ -148,26 +176,27 @@ async fn play(seed: u64, designs: &[Chunk]) {
         let mut chunks = Vec::new();
         for _ in 0..random.random_range(0..12) {
             let times = if seed.is_multiple_of(3) && random.random_ratio(9, 10) { on_time.clone() } else { TIMES };
-            let ((x, y), time_ms) = (*places.choose(&mut random).unwrap(), random.random_range(times));
-            let design = random.random_range(0..4);
-            chunks.push(Chunk { x, y, time_ms, ..designs[usize::from(design)].clone() });
-            replay.add((x, y), time_ms, design);
+            let (place, time_ms) = (*places.choose(&mut random).unwrap(), random.random_range(times));
+            let look = (random.random_range(0..4), [None, None, Some(0), Some(0), Some(1)][random.random_range(0..5)]);
+            chunks.push(sent(place, time_ms, look));
+            replay.add(place, time_ms, look);
         }
         editor.add(chunks).await.unwrap();
         if random.random_ratio(1, 6) {
             // Retention passes over a region in which nothing has changed before its limit, so each gets such a change.
             let before_ms = random.random_range(TIMES);
-            for design in [1, 0] {
-                let early = |&(x, y): &Place| Chunk { x, y, time_ms: 99 - design as i64, ..designs[design].clone() };
-                editor.add(places.iter().map(early).collect()).await.unwrap();
-                places.iter().for_each(|place| replay.add(*place, 99 - design as i64, design as u8));
+            for (time_ms, look) in [(98, (1, None)), (99, (0, None))] {
+                editor.add(places.iter().map(|place| sent(*place, time_ms, look)).collect()).await.unwrap();
+                places.iter().for_each(|place| replay.add(*place, time_ms, look));
             }
             editor.fold(before_ms, before_ms).await.unwrap();
             replay.fold(before_ms);
         }
         sheet = editor.finish(place(None)).await.unwrap().sheet.map(Arc::new);
         match &sheet {
-            Some(sheet) => assert_eq!(check(&atlases, sheet, &replay, &mut random).await, Ok(()), "seed {seed}, round {round}"),
+            Some(sheet) => {
+                assert_eq!(check(&atlases, sheet, &replay, &mut random).await, Ok(()), "seed {seed}, round {round}")
+            }
             None => assert!(replay.at(i64::MAX).is_empty(), "seed {seed}, round {round}"),
         }
     }
@@ -176,9 +205,11 @@ async fn play(seed: u64, designs: &[Chunk]) {
 #[tokio::test]
 async fn any_tile_at_any_time_is_a_replay_of_the_chunks() {
     let designs = [0, 1, 2, 3].map(|design| chunk(0, 0, 0, |pixel| color(design, pixel)));
+    let masks = [0, 1].map(|mask| encode_blocked(&std::array::from_fn(|pixel| is_blocked(mask, pixel))));
+    let masks = masks.map(|text| Inflater::default().check(Layer::Blocked, &text).unwrap());
     let seeds = std::env::var("SPOOR_SEEDS").unwrap_or("0..24".into());
     let (first, end) = seeds.split_once("..").unwrap();
     for seed in first.parse().unwrap()..end.parse().unwrap() {
-        play(seed, &designs).await;
+        play(seed, &designs, &masks).await;
     }
 }

@@ -96,7 +96,12 @@ impl Sheet {
 
     /// The windows of it that `some` erasures take, given its instance's worlds and `all` erasures. It is
     /// [`Window::ALL`] alone if they leave nothing.
-    pub fn erased_by<'a>(&self, some: impl Iterator<Item = &'a Erasure>, worlds: &Worlds, all: &[Erasure]) -> Vec<Window> {
+    pub fn erased_by<'a>(
+        &self,
+        some: impl Iterator<Item = &'a Erasure>,
+        worlds: &Worlds,
+        all: &[Erasure],
+    ) -> Vec<Window> {
         let mut windows = Vec::new();
         for erasure in some.filter(|erasure| self.place.is_concerned(erasure)) {
             let seen = self.past().seen;

@@ -164,7 +164,9 @@ async fn the_golden_atlas_and_pack_of_version_1_open_and_become_a_first_state() 
     let sent = edit(&atlases, None, &[], vec![chunk(-1, 2, 5, |pixel| pixel as u16)]).await;
     let expected = still(&atlases, &sent.sheet.unwrap(), &sent.index, tile(-1), 5).await.tile;
     assert!(stored.rgba() == expected.rgba() && stored.blocked() == expected.blocked());
-    let Edited { sheet: Some(converted), index, .. } = edit(&atlases, Some(sheet), &[], Vec::new()).await else { panic!() };
+    let Edited { sheet: Some(converted), index, .. } = edit(&atlases, Some(sheet), &[], Vec::new()).await else {
+        panic!()
+    };
     assert!(still(&atlases, &converted, &index, tile(-1), 0).await.tile == expected);
     assert_eq!((converted.past(), converted.updated_ms), (sheet.past(), 5));
 }
@@ -172,11 +174,11 @@ async fn the_golden_atlas_and_pack_of_version_1_open_and_become_a_first_state() 
 #[tokio::test]
 async fn the_golden_sheet_and_pack_of_version_2_open() {
     let atlases = atlases();
-    let chunks = (0..40).map(growing).chain([chunk(-9, 40, 7, |pixel| pixel as u16), Chunk { time_ms: 50, ..growing(39) }]);
-    let Edited { sheet: Some(made), index: own, .. } = edit(&atlases, None, &[], chunks.collect()).await else { panic!() };
-    //GOLD
-    { let g=concat!(env!("CARGO_MANIFEST_DIR"), "/golden"); assert_eq!(made.packs.len(),1); let mut a=Atlas::empty(atlases.partition); a.link=a.link.next(1,1); a.put(made.clone()); std::fs::write(format!("{g}/v2.past.atlas"),a.encode().unwrap()).unwrap(); std::fs::write(format!("{g}/v2.tiles"),atlases.read_pack(&made.packs[0]).await.unwrap().unwrap()).unwrap(); }
-    //DLOG
+    let chunks =
+        (0..40).map(growing).chain([chunk(-9, 40, 7, |pixel| pixel as u16), Chunk { time_ms: 50, ..growing(39) }]);
+    let Edited { sheet: Some(made), index: own, .. } = edit(&atlases, None, &[], chunks.collect()).await else {
+        panic!()
+    };
     let atlas = Atlas::decode(include_bytes!("../../golden/v2.past.atlas")).unwrap();
     let (sheet, pack) = (&atlas.sheets[0], include_bytes!("../../golden/v2.tiles").as_slice().into());
     atlases.store.create(&atlases.path(&sheet.packs[0]), pack).await.unwrap();
@@ -246,7 +248,8 @@ async fn a_backups_sheet_is_taken_with_the_erasures_that_it_has_yet_to_meet() {
         let (mut directives, instance) = (Directives::default(), Some(place.instance.clone()));
         let erasure = Erasure { number: 1, ordered_ms: 99, player: None, instance, surface: None, window };
         directives.apply(Directive::Erase(erasure));
-        let (sheet, own) = (backup.unerased_sheet(&place, &directives)?, Atlas { applied_directives: 1, ..backup.clone() });
+        let (sheet, own) =
+            (backup.unerased_sheet(&place, &directives)?, Atlas { applied_directives: 1, ..backup.clone() });
         Some(own.due_in(&sheet, &Worlds::default(), &directives.erasures))
     };
     assert_eq!([taken(Window::at(5)), taken(Window::ALL)], [Some(vec![Window::at(5)]), None]);

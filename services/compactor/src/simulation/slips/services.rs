@@ -268,7 +268,17 @@ async fn draw(round: &mut Round<'_>, batches: Vec<ChunkBatch>, atlases: &Atlases
         atlases.write_pack(pack).await?;
         let bounds = Bounds { left: 0, top: 0, right: 0, bottom: 0 };
         let (since_ms, updated_ms, stored_past, behind) = Default::default();
-        round.atlas.put(Sheet { place, since_ms, updated_ms, chunks: 1, bounds, packs, index_bytes, stored_past, behind });
+        round.atlas.put(Sheet {
+            place,
+            since_ms,
+            updated_ms,
+            chunks: 1,
+            bounds,
+            packs,
+            index_bytes,
+            stored_past,
+            behind,
+        });
     }
     Ok(())
 }
