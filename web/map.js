@@ -109,7 +109,7 @@ export function startMap(api, access, commands) {
     bindVisitsPanel(model, inquiry, report),
     bindSuspectList(model, inquiry),
     bindBeforeAfter(model, inquiry, beforeAfter),
-    bindChangesPanel(model, inquiry),
+    bindChangesPanel(model, inquiry, timeline?.widen),
     bindTagSwitch(model, tags),
     bindJourneyPanel(model, inquiry, players.close),
     bindHeatLegend(inquiry),

@@ -85,7 +85,7 @@
  * @property {Bounds | null} bounds Null when nothing is charted.
  * @property {number | null} updatedMs
  * @property {string} version Changes whenever a tile may have.
- * @property {number | null} [historyFromMs] When the first chunk was charted.
+ * @property {number | null} [historyFromMs] How far back its history goes. Earlier times have nothing, or the oldest terrain that is kept.
  * @property {string} [historyVersion] Changes when the past is rewritten.
  */
 

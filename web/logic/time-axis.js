@@ -79,6 +79,18 @@ export class TimeAxis {
   }
 
   /**
+   * Zooms out as far as it takes to show some times, unless they are all on the axis.
+   * @param {number[]} times
+   * @param {number} nowMs
+   */
+  takeIn(times, nowMs) {
+    const [firstMs, lastMs] = [Math.min(...times), Math.max(...times)];
+    if (firstMs >= this.fromMs && lastMs <= this.toMs) return;
+    this.spanMs = clamp((lastMs - firstMs) / (1 - 2 * HEADROOM), this.spanMs, MAX_SPAN_MS);
+    this.place(lastMs, 1 - HEADROOM, nowMs);
+  }
+
+  /**
    * The shortest round step that cuts the axis into no more than some parts.
    * @param {number} parts
    */

@@ -16,11 +16,11 @@ import { CHANGES_RADIUS } from "./changes-question.js";
 /** @import { Terrain } from "./terrain.js" */
 /** @import { VisitsQuestion } from "./visits-question.js" */
 
-/** @typedef {{area: Area, span: Span, run: Span, deed: Span | null}} Subject `span` lies in the world's `run`, and includes the lag. */
+/** @typedef {{area: Area, span: Span, world: string | undefined, run: Span, deed: Span | null}} Subject `span` lies in the world's `run`, and includes the lag. */
 
 /**
  * @typedef {object} Outcome
- * @property {"deed" | "later" | "largest" | "unchanged" | "firstCharted" | "uncharted"} kind Which change is shown, or why none is.
+ * @property {"deed" | "later" | "largest" | "unchanged" | "firstCharted" | "uncharted" | "notKept"} kind Which change is shown, or why none is.
  * @property {Subject} subject
  * @property {Change[]} changes All of the period.
  * @property {(Pair & {tiles: number, before: Snapshot, after: Snapshot}) | null} shown
@@ -86,9 +86,10 @@ export class BeforeAfter {
     const { worlds, world } = this.#model;
     const deed = deedOf(incident.value?.players ?? []);
     const onView = !deed && partsWithin([timeOf(world)], asked.span).length > 0;
-    const run = timeOf(onView ? world : worldAt(worlds, deed?.from ?? asked.span.to));
+    const own = onView ? world : worldAt(worlds, deed?.from ?? asked.span.to);
+    const run = timeOf(own);
     const [span] = partsWithin([run], { from: asked.span.from, to: asked.span.to + LAG_MS });
-    return { area: { ...asked.area, radius: Math.min(asked.area.radius, CHANGES_RADIUS.most) }, span, run, deed };
+    return { area: { ...asked.area, radius: Math.min(asked.area.radius, CHANGES_RADIUS.most) }, span, world: own?.worldId, run, deed };
   }
 
   /**
@@ -98,7 +99,7 @@ export class BeforeAfter {
    * @returns {Promise<Outcome>}
    */
   async #fetch(subject, historyVersion, signal) {
-    const { area, span, run, deed } = subject;
+    const { area, span, world, run, deed } = subject;
     const { place, ...circle } = area;
     const changesIn = async (/** @type {Span} */ some) => (await this.#api.changes(place, { ...circle, ...some }, signal)).changes;
     const about = JSON.stringify([area, historyVersion]);
@@ -126,6 +127,9 @@ export class BeforeAfter {
       const { charted } = await snapshotAt(Math.min(span.to, nowMs));
       return { kind: charted ? "firstCharted" : "uncharted", subject, changes, shown: null };
     }
+    // The oldest terrain that is kept stands for all earlier time, in which nothing seems to change.
+    const { historyFromMs } = await this.#api.terrain(place, world, signal);
+    if ((deed ?? span).from < (historyFromMs ?? 0)) return { kind: "notKept", subject, changes, shown: null };
     // Without a player or a radar near it, a place may not be charted again for hours.
     const later = deed && deed.to + LAG_MS < Math.min(run.to, nowMs) ? await changesIn({ from: deed.to + LAG_MS, to: run.to }) : [];
     if (later.length > 0) return showing("later", later.filter(({ fromMs }) => fromMs <= later[0].toMs + BURST_GAP_MS));

@@ -62,6 +62,12 @@ export class TerrainScreen {
     return [...this.#shown.values()].map(({ picture }) => picture);
   }
 
+  get beforeHistory() {
+    const fromMs = this.#playhead?.world.chart?.historyFromMs ?? -Infinity;
+    if (this.timeMs === null || this.timeMs >= fromMs || this.#playhead?.world.chart?.worldId !== this.#worldId) return null;
+    return { fromMs, standsIn: this.pictures.some(({ image }) => image !== null) };
+  }
+
   /** When the view next changes. While that is not known, it may be at once. */
   get nextChangeMs() {
     return this.complete ? this.#untilMs : -Infinity;

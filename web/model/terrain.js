@@ -76,6 +76,16 @@ export class Terrain {
     return !this.#model.live && this.#model.overlay.rail !== null;
   }
 
+  /**
+   * Set while a time is on show that its world's history does not reach. If older terrain was thinned out, or was stored
+   * without its past, the oldest that is kept `standsIn` for it.
+   * @type {{fromMs: number, standsIn: boolean} | null}
+   */
+  get beforeHistory() {
+    const early = [this.#screen, this.#heldScreen].flatMap((screen) => screen.beforeHistory ?? []);
+    return early.find(({ standsIn }) => standsIn) ?? early.at(0) ?? null;
+  }
+
   /** Why terrain that should be on view is missing or outdated. It is being asked for again. */
   get error() {
     if (this.brightness === 0) return null;

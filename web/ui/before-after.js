@@ -31,6 +31,7 @@ export function bindBeforeAfter(model, inquiry, beforeAfter) {
   function sentenceOf({ kind, subject: { deed, span }, changes, shown }) {
     if (kind === "uncharted") return "This place was not charted then, so there is no before and after.";
     if (kind === "firstCharted") return `This place was not yet charted when the ${deed ? "removals" : "period"} began, so there is no before and after.`;
+    if (kind === "notKept") return `The terrain's history does not go back to when the ${deed ? "removals" : "period"} began, and has no change to show.`;
     if (!shown) {
       if (deed) return "No change of the terrain was charted after the removals. The game charts a place again only when a player or a radar sees it.";
       return `No change of the terrain was charted here in this period${span.to > model.cluster.nowMs ? ", so far" : ""}.`;

@@ -11,17 +11,19 @@ import { formatSpan, replayRow, showList } from "./answer-rows.js";
 import { byId, find, make, setAttribute, setOutcome, setText, show } from "./dom.js";
 
 /** @import { Change } from "../api/types.js" */
+/** @import { Span } from "../logic/periods.js" */
 /** @import { Inquiry } from "../model/inquiry.js" */
 /** @import { MapModel } from "../model/map-model.js" */
 
 /**
  * @param {MapModel} model
  * @param {Inquiry} inquiry
+ * @param {((span: Span) => void) | undefined} widenTimeline
  */
-export function bindChangesPanel(model, inquiry) {
+export function bindChangesPanel(model, inquiry, widenTimeline) {
   const question = inquiry.changes;
   const [period, radius] = [find("changes-period", HTMLSelectElement), find("changes-radius", HTMLInputElement)];
-  const [askedAnew, answeredAnew] = [watchChanges(), watchChanges()];
+  const [askedAnew, answeredAnew, foundAnew] = [watchChanges(), watchChanges(), watchChanges()];
   const steps = () => stepsFrom(question.answer.value?.changes ?? [], model.worldTimeMs);
   period.append(...PERIODS.map(({ id, label }) => new Option(label, id)));
   period.addEventListener("change", () => question.choosePeriod(PERIODS[period.selectedIndex]));
@@ -60,9 +62,13 @@ export function bindChangesPanel(model, inquiry) {
     const during = world === undefined ? "" : `, in world ${inSentence(world)}`;
     setText(byId("changes-place"), `${spot} on ${inSentence(model.nameOf(area.place.instanceId))}${during}`);
     if (askedAnew(asked)) [period.value, radius.value] = [question.period.id, String(area.radius)];
-    if (answeredAnew(asked, answer.value, answer.error, model.format)) {
-      const changes = answer.value?.changes ?? [];
-      const summary = changes.length > 0 ? `${counted(changes.length, "change")}, in green on the timeline` : "No change of the terrain was charted here.";
+    const changes = answer.value?.changes ?? [];
+    // Once for each question, so that the viewer can zoom in again.
+    if (changes.length > 0 && foundAnew(asked)) widenTimeline?.({ from: changes[0].fromMs, to: changes[changes.length - 1].toMs });
+    const { fromMs: historyMs = Infinity } = model.terrainTimes;
+    if (answeredAnew(asked, answer.value, answer.error, model.format, historyMs)) {
+      const begins = asked.span.from < historyMs && historyMs < Infinity ? ` Its history begins ${model.format.short(historyMs)}.` : "";
+      const summary = changes.length > 0 ? `${counted(changes.length, "change")}, in green on the timeline` : `No change of the terrain was charted here.${begins}`;
       setOutcome(byId("changes-summary"), answer.error, answer.value ? summary : "Looking…");
       showList("changes-list", changes.toReversed(), rowOf, "Show earlier ones");
     }

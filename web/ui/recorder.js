@@ -119,6 +119,7 @@ export function bindRecorder(model, inquiry, terrain, revisions) {
     const place = [model.nameOf(scene.place.instanceId), scene.place.surface].map(inSentence);
     const caveats = [
       terrain.isLatest && "terrain as last charted",
+      terrain.beforeHistory?.standsIn && `terrain as of ${format.short(terrain.beforeHistory.fromMs)}`,
       comparison.onView && `compared with ${format.short(comparison.heldMs ?? 0)}`,
     ].filter((caveat) => scene.terrain && caveat);
     const caption = [format.full(scene.timeMs), speedInWords(clock.speed), ...place, ...caveats].join(" · ");

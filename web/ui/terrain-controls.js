@@ -1,4 +1,4 @@
-// The terrain's dimmer, which this device remembers, and the note that the rail planner does not rewind the terrain.
+// The terrain's dimmer, which this device remembers, and the note for when the terrain is not that of the playhead.
 
 import { tryStorage } from "../api/storage.js";
 import { counted } from "../logic/wording.js";
@@ -34,11 +34,21 @@ export function bindTerrainControls(model, terrain) {
     remember();
   }
 
+  function noteOf() {
+    const { isLatest, beforeHistory } = terrain;
+    if (isLatest) return `Planning on ${model.world?.toMs ? "this world's last" : "today's"} terrain`;
+    if (!beforeHistory) return "";
+    const when = model.format.short(beforeHistory.fromMs);
+    return beforeHistory.standsIn ? `Oldest terrain kept: ${when}` : `No terrain before ${when}`;
+  }
+
   function update() {
     const { chart, brightness } = terrain;
-    const { world, format, scene } = model;
+    const { format, scene } = model;
+    const note = scene.terrain ? noteOf() : "";
     show(byId("dimmer-button"), chart !== null);
-    show(byId("terrain-note"), scene.terrain !== null && terrain.isLatest);
+    show(byId("terrain-note"), note !== "");
+    setText(byId("terrain-note"), note);
     if (!chart) {
       if (byId("dimmer").matches(":popover-open")) byId("dimmer").hidePopover();
       return;
@@ -51,7 +61,6 @@ export function bindTerrainControls(model, terrain) {
     byId("dimmer-button").classList.toggle("off", percent === 0);
     setText(byId("dimmer-chunks"), `${counted(chart.chunks, "chunk")} charted`);
     setText(byId("dimmer-updated"), chart.updatedMs === null ? "" : `Updated ${format.full(chart.updatedMs)}`);
-    setText(byId("terrain-note"), `Planning on ${world?.toMs ? "this world's last" : "today's"} terrain`);
   }
 
   return { toggle, update };

@@ -81,6 +81,13 @@ export function bindTimeline(model, api, changesOf) {
     sized = true;
   }
 
+  /** @param {Span} span It comes into sight, with the playhead. */
+  function widen({ from, to }) {
+    fitHistory();
+    axis.takeIn([from, to, model.clock.timeMs], model.cluster.nowMs);
+    sized = tracking = true;
+  }
+
   /** Called on every frame, and draws only if a pixel would differ. */
   function draw() {
     const { clock, cluster, format, live, worlds, world } = model;
@@ -244,5 +251,5 @@ export function bindTimeline(model, api, changesOf) {
     event.preventDefault();
   }
 
-  return { draw, update };
+  return { draw, update, widen };
 }

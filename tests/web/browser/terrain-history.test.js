@@ -121,6 +121,23 @@ mapTest(
       assert.deepEqual(pictures, ["red blue ground", "green blue white", "blue blue white"]);
     });
 
+    await t.test("a time before anything was charted says so", async () => {
+      await visit(BEGUN - 1);
+      await has("ground", "ground", "ground");
+      await map.says("#terrain-note", /^No terrain before /);
+      await visit(BEGUN);
+      await page.locator("#terrain-note").waitFor({ state: "hidden" });
+    });
+
+    await t.test("the timeline takes in a place's changes, though they lie days apart", async () => {
+      await visit(WRECKED, { changes: "20,20,8" });
+      await map.says("#changes-summary", /^2 changes/);
+      await eventually(async () => {
+        const [from, to] = await Promise.all(["min", "max"].map((end) => page.locator("#axis").getAttribute(`aria-value${end}`)));
+        assert.ok(from < BUILT && to > WRECKED);
+      });
+    });
+
     await t.test("the rail planner shows the terrain that it plans on, and says so", async () => {
       await visit(BEGUN);
       await page.locator("#rail-button").click();
@@ -204,6 +221,17 @@ mapTest(
       await page.goto("about:blank");
       await map.open(spoor.url, VIEW);
       await eventually(async () => assert.ok((await page.locator("#axis").getAttribute("aria-valuemin")) < Date.now() - 5 * HOUR));
+    });
+
+    await t.test("terrain that retention has thinned does not pass for an earlier time's", async () => {
+      await page.goto("about:blank");
+      await spoor.stop();
+      await spoor.launch("--retention=30min", "--upkeep-interval=200ms");
+      await eventually(async () => assert.ok((await spoor.get("v1/instances/1/surfaces/nauvis/terrain")).historyFromMs > PAVED));
+      await map.open(spoor.url, { ...VIEW, t: PAVED - HOUR, near: "20,20,8", period: `${PAVED - HOUR},${PAVED}` });
+      await has("red", "ground", "ground");
+      await map.says("#terrain-note", /^Oldest terrain kept: /);
+      await map.says("#before-after-text", /history does not go back/);
     });
   },
   { viewport: { width: 640, height: 640 }, hasTouch: true },
