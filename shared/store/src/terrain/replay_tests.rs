@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::Arc,
+    sync::{Arc, LazyLock},
 };
 
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
@@ -75,29 +75,42 @@ impl Replay {
         self.events.iter().filter_map(|(place, events)| Some((*place, look(events)?))).collect()
     }
 
-    /// The charted pixels of a tile, by their place in it.
-    fn tile(&self, id: TileId, time_ms: i64) -> BTreeMap<Place, u16> {
-        let mut pixels = BTreeMap::new();
-        for ((x, y), (design, _)) in self.at(time_ms) {
-            if TileId::of_chunk(x, y).at_level(id.level) == id {
-                pixels.extend((0..1024).map(|at| ((x * 32 + at % 32, y * 32 + at / 32), color(design, at as usize))));
-            }
-        }
-        for _ in 0..id.level {
-            let mut sums = BTreeMap::<_, [u16; 4]>::new();
-            for ((x, y), color) in pixels {
-                let sum = sums.entry((x >> 1, y >> 1)).or_default();
-                *sum = [sum[0] + (color >> 11), sum[1] + (color >> 5 & 63), sum[2] + (color & 31), sum[3] + 1];
-            }
-            let mean = |sum: [u16; 4]| sum.map(|channel| (channel + sum[3] / 2) / sum[3]);
-            pixels = sums
-                .into_iter()
-                .map(|(at, sum)| (at, mean(sum)))
-                .map(|(at, [r, g, b, _])| (at, r << 11 | g << 5 | b))
-                .collect();
-        }
-        pixels.into_iter().map(|((x, y), color)| ((x & 255, y & 255), color)).collect()
+    /// The designs of the chunks in a tile.
+    fn designs(&self, id: TileId, time_ms: i64) -> Vec<(Place, u8)> {
+        let within =
+            self.at(time_ms).into_iter().filter(|((x, y), _)| TileId::of_chunk(*x, *y).at_level(id.level) == id);
+        within.map(|(place, (design, _))| (place, design)).collect()
     }
+}
+
+type Pixels = Vec<(Place, u16)>;
+
+/// Each design at the levels up to 5, where it is one pixel.
+static PYRAMIDS: LazyLock<[Vec<Pixels>; 4]> = LazyLock::new(|| {
+    [0, 1, 2, 3].map(|design| {
+        let finest = Vec::from_iter((0..1024).map(|at| ((at % 32, at / 32), color(design, at as usize))));
+        std::iter::successors(Some(finest), |finer| Some(halved(finer))).take(6).collect()
+    })
+});
+
+fn halved(pixels: &Pixels) -> Pixels {
+    let mut sums = BTreeMap::<_, [u16; 4]>::new();
+    for ((x, y), color) in pixels {
+        let sum = sums.entry((x >> 1, y >> 1)).or_default();
+        *sum = [sum[0] + (color >> 11), sum[1] + (color >> 5 & 63), sum[2] + (color & 31), sum[3] + 1];
+    }
+    let means = sums.into_iter().map(|(at, sum)| (at, sum.map(|channel| (channel + sum[3] / 2) / sum[3])));
+    means.map(|(at, [red, green, blue, _])| (at, red << 11 | green << 5 | blue)).collect()
+}
+
+/// The charted pixels that some chunks give at a level.
+fn drawn(designs: &[(Place, u8)], level: u8) -> Pixels {
+    let (mut pixels, known) = (Vec::new(), level.min(5));
+    for ((x, y), design) in designs {
+        let (own, side) = (&PYRAMIDS[usize::from(*design)][usize::from(known)], 32 >> known);
+        pixels.extend(own.iter().map(|((east, south), color)| ((x * side + east, y * side + south), *color)));
+    }
+    (known..level).fold(pixels, |finer, _| halved(&finer))
 }
 
 async fn check(atlases: &Atlases, sheet: &Sheet, replay: &Replay, random: &mut StdRng) -> Result<(), String> {
@@ -107,18 +120,20 @@ async fn check(atlases: &Atlases, sheet: &Sheet, replay: &Replay, random: &mut S
         let level = if random.random() { random.random_range(0..6) } else { random.random_range(0..=MAX_LEVEL) };
         let (id, time_ms) =
             (TileId::of_chunk(x, y).at_level(level), random.random_range(TIMES.start - 5..TIMES.end + 5));
-        let (shown, expected) = (still(atlases, sheet, &index, id, time_ms).await, replay.tile(id, time_ms));
+        let (shown, expected) =
+            (still(atlases, sheet, &index, id, time_ms).await, drawn(&replay.designs(id, time_ms), level));
         let rgba = shown.tile.rgba();
-        let is_shown = |(&(x, y), color): (&Place, &u16)| {
-            let [red, green, blue, alpha] = rgba.as_chunks().0[(y * 256 + x) as usize];
+        let is_shown = |((x, y), color): &(Place, u16)| {
+            let [red, green, blue, alpha] = rgba.as_chunks().0[((y & 255) * 256 + (x & 255)) as usize];
             alpha == 255 && spoor_terrain::rgb565([red, green, blue]) == *color
         };
         let count: u32 = shown.tile.charted().iter().map(|bits| bits.count_ones()).sum();
         if count as usize != expected.len() || !expected.iter().all(is_shown) {
             return Err(format!("{id:?} at {time_ms}"));
         }
+        let differs = |edge_ms| drawn(&replay.designs(id, edge_ms), level) != expected;
         let edges = [shown.holds.from_ms, shown.holds.to_ms];
-        if !shown.holds.overlaps(Window::at(time_ms)) || edges.iter().any(|edge| replay.tile(id, *edge) != expected) {
+        if !shown.holds.overlaps(Window::at(time_ms)) || edges.into_iter().any(differs) {
             return Err(format!("{id:?} at {time_ms} does not hold for {:?}", shown.holds));
         }
     }
