@@ -154,9 +154,10 @@ async fn a_player_who_is_hidden_untracked_or_erased_is_named_nowhere_and_others_
 }
 
 #[tokio::test]
-async fn an_instance_is_erased_at_once_and_leaves_no_object() {
+async fn an_erased_instance_leaves_no_object_and_an_erased_window_takes_only_what_is_in_it() {
     let spoor = Serve::start(&QUICK).await;
-    deliver(&spoor.api, 1, &[item(0), Item { instance: "8", ..item(0) }]).await;
+    let [first, middle, last] = [0, 10, 20].map(|number| Item { instance: "8", ..item(number) });
+    deliver(&spoor.api, 1, &[item(0), first, middle, last]).await;
     until_purged(&spoor).await;
     let before: Vec<_> = Case::all().map(|case| objects(&spoor, case.extension()).len()).collect();
     erase(&spoor.api, "/v1/instances/7").await;
@@ -164,7 +165,12 @@ async fn an_instance_is_erased_at_once_and_leaves_no_object() {
         assert_eq!(case.shown(&spoor.api, "7").await.unwrap().0, 0, "{case:?}");
         assert_eq!(objects(&spoor, case.extension()).len() * 2, before, "{case:?}");
     }
-    until_shown(&spoor.api, "8", |_| 1).await;
+    until_shown(&spoor.api, "8", |_| 3).await;
+
+    erase(&spoor.api, &format!("/v1/instances/8?from={}&to={}", first.time_ms + 2000, middle.time_ms + 2000)).await;
+    for case in Case::all() {
+        assert_eq!(case.shown(&spoor.api, "8").await.unwrap().0, 2, "{case:?}");
+    }
 }
 
 #[tokio::test]

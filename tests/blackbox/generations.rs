@@ -1,8 +1,10 @@
 //! Spoor tells a sender when it needs terrain and tags again, also one that has nothing to send.
 
+use std::fs;
+
 use serde_json::json;
 use spoor_tests::{
-    Answer, Api, Services,
+    Answer, Api, Services, run,
     terrain::{RED, chunk, surface},
     until,
 };
@@ -19,7 +21,7 @@ async fn until_renewed(api: &Api, known: &mut Option<String>) {
 }
 
 #[tokio::test]
-async fn each_kind_of_loss_in_nats_begins_a_generation() {
+async fn each_kind_of_loss_in_nats_and_each_repair_of_terrain_begins_a_generation() {
     let mut services = Services::start_with(&["--partitions", "1"], &[("SPOOR_TERRAIN_INTERVAL", "100ms")]).await;
     let (api, nauvis) = (services.api(), surface("7", "nauvis"));
     let mut known = generation(&api).await;
@@ -37,6 +39,21 @@ async fn each_kind_of_loss_in_nats_begins_a_generation() {
         until_renewed(&api, &mut known).await;
         api.send(&[chunk("7", nth, 0, RED)]).await;
         api.until_color(&nauvis, nth * 32, 0, Some(RED)).await;
+        known = generation(&api).await;
+    }
+
+    // Chunks are dropped while a pack is damaged, so they are needed again also if the backup has that pack.
+    let (folder, store) = (tempfile::tempdir().unwrap(), services.store.path().to_str().unwrap().to_owned());
+    let backup = folder.path().to_str().unwrap();
+    for (flags, chunks) in [(&["--from", backup][..], 4), (&[], 1)] {
+        services.compactor.process.terminate().await;
+        run(&["backup", "--store", &store, "--to", backup]).await.success();
+        fs::remove_dir_all(format!("{store}/terrain/0/packs")).unwrap();
+        run(&[&["repair", "--store", &store], flags].concat()).await.success();
+        services.compactor.restart().await;
+        until_renewed(&api, &mut known).await;
+        api.send(&[chunk("7", 3, 0, RED)]).await;
+        api.until_charted(&nauvis, chunks).await;
         known = generation(&api).await;
     }
 

@@ -1,7 +1,8 @@
-//! What a dataset of state has to stand besides.
+//! What terrain and each dataset of state have to stand besides.
 
 use serde_json::Value;
 use spoor_datasets::{DatasetId, Effect};
+use spoor_tests::terrain::{BLUE, GREEN, RED, chunk, dated, surface};
 
 use super::*;
 
@@ -13,6 +14,8 @@ async fn retention_keeps_what_still_stands_and_takes_what_was_superseded_or_whos
     let beat =
         |world, days| json!({"type": "heartbeat", "instanceId": "7", "worldId": world, "timeMs": days_ago(days)});
     api.send(&[beat("over", 90), beat("running", 70)]).await;
+    let chunks = [(2, RED, 80), (0, RED, 53), (0, GREEN, 52), (1, RED, 51), (1, BLUE, 10)];
+    api.send(&chunks.map(|(x, color, days)| dated(chunk("7", x, 0, color), days_ago(days)))).await;
     let datasets = Vec::from_iter(DatasetId::all().filter_map(|dataset| Some((dataset, dataset.state()?))));
     // They come in two commits, so that no one object tells what was superseded.
     let newer = [(10, Effect::Remove("late")), (40, Effect::Remove("gone")), (41, Effect::Put("edited"))];
@@ -48,5 +51,16 @@ async fn retention_keeps_what_still_stands_and_takes_what_was_superseded_or_whos
             if records.iter().map(|record| record["timeMs"].as_i64().unwrap()).eq(kept) { Ok(()) } else { Err(text) }
         })
         .await;
+    }
+
+    let nauvis = surface("7", "nauvis");
+    eventually("retention to thin terrain", async || {
+        let changes = api.get(&format!("{nauvis}/changes?x=0&y=0&radius=200")).await.json(200)["changes"].take();
+        let kept = json!([{"fromMs": days_ago(10), "toMs": days_ago(10), "tiles": 1024}]);
+        if changes == kept { Ok(()) } else { Err(changes.to_string()) }
+    })
+    .await;
+    for (days, x, color) in [(0, 0, Some(GREEN)), (0, 32, Some(BLUE)), (11, 32, Some(RED)), (75, 64, None)] {
+        api.until_color(&format!("{nauvis}?time={}", days_ago(days)), x, 0, color).await;
     }
 }
