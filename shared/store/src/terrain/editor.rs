@@ -191,7 +191,7 @@ impl<'a, W: Worker> Editor<'a, W> {
 
     fn past(&self, facts: Facts, new_version: &str) -> Past {
         let before = self.before.as_deref();
-        let is_late = |differs_ms| self.has_erased || before.is_some_and(|before| differs_ms < before.updated_ms);
+        let is_late = |differs_ms| self.has_erased || before.is_some_and(|it| differs_ms < it.past().seen.to_ms);
         let kept = |has_changed: bool| before.filter(|_| !has_changed && !self.has_folded).map(Sheet::past);
         Past {
             version: kept(self.differs_ms.is_some()).map_or(new_version.to_owned(), |past| past.version),
