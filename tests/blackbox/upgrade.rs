@@ -122,6 +122,8 @@ async fn its_terrain_is_the_first_state_and_stands_for_all_earlier_time_unless_t
         assert_eq!(colors(&api, z, hours).await, [red, green, None], "level {z} after {hours} hours");
     }
     assert_eq!(changes(&api).await, [0; 0]);
+    let terrain = api.get(&format!("{nauvis}/terrain")).await.json(200);
+    assert_eq!(terrain["historyFromMs"], terrain["updatedMs"]);
 
     // The first is sent again as it was and then changes, the second gets an earlier past, and the third is new.
     let chunks = [(0, RED, 1), (0, BLUE, 2), (1, BLUE, -2), (2, RED, 3)];

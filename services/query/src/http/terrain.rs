@@ -140,7 +140,7 @@ async fn charted(pictures: &Pictures, sheet: &ShownSheet, time_ms: i64) -> Resul
         bounds: Some(area(sheet.bounds)),
         updated_ms: Some(sheet.updated_ms),
         version: sheet.past.version.clone(),
-        history_from_ms: Some(sheet.since_ms.max(sheet.past.folded_ms.unwrap_or(i64::MIN))),
+        history_from_ms: Some(sheet.history_from_ms()),
         history_version: sheet.past.revision.clone(),
     };
     if time_ms >= sheet.updated_ms || sheet.past.changed_ms.is_none() {

@@ -45,6 +45,10 @@ impl ShownSheet {
         SheetKey(self.sheet.place.clone())
     }
 
+    pub fn history_from_ms(&self) -> i64 {
+        self.sheet.history_from_ms()
+    }
+
     /// The regions of chunks. A sheet of version 0.1 has none.
     pub async fn regions(&self) -> Result<Vec<(TileId, Facts)>, Problem> {
         Ok(self.index().await?.finest().collect())

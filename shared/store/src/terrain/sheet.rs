@@ -83,6 +83,13 @@ impl Sheet {
         })
     }
 
+    /// From when on it tells how things were. A first state only stands in for the time before.
+    pub fn history_from_ms(&self) -> i64 {
+        let past = self.past();
+        let first_ms = past.first_until_ms.map(|until_ms| until_ms.min(past.changed_ms.unwrap_or(until_ms)));
+        [first_ms, past.folded_ms].into_iter().flatten().fold(self.since_ms, i64::max)
+    }
+
     pub fn bytes(&self) -> u64 {
         self.packs.iter().map(|pack| pack.bytes).sum()
     }

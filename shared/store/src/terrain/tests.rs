@@ -172,6 +172,17 @@ async fn the_golden_atlas_and_pack_of_version_1_open_and_become_a_first_state() 
 }
 
 #[tokio::test]
+async fn a_first_state_is_no_history_until_an_earlier_change_is_known() {
+    let sheet = edit(&atlases(), None, &[], vec![growing(10)]).await.sheet.unwrap();
+    let released = Sheet { since_ms: 10, updated_ms: 90, stored_past: None, ..sheet };
+    assert_eq!(released.history_from_ms(), 90);
+    for (changed_ms, from_ms) in [(100, 90), (40, 40)] {
+        let stored_past = Some(Past { changed_ms: Some(changed_ms), ..released.past() });
+        assert_eq!(Sheet { stored_past, ..released.clone() }.history_from_ms(), from_ms);
+    }
+}
+
+#[tokio::test]
 async fn the_golden_sheet_and_pack_of_version_2_open() {
     let atlases = atlases();
     let chunks =
