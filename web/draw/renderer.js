@@ -25,7 +25,7 @@ export function createRenderer() {
  * @param {Layer[]} layers From the bottom up.
  * @returns {Layer}
  */
-function stack(...layers) {
+export function stack(...layers) {
   return (canvas, view, scene) => {
     for (const layer of layers) {
       canvas.context.save();

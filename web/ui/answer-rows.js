@@ -1,13 +1,25 @@
 // What the panels of answers share: rows that replay something, long lists, and words for times and caveats.
 
 import { whyPartial } from "../logic/lacks.js";
+import { counted } from "../logic/wording.js";
 import { byId, make, setOutcome } from "./dom.js";
 
 /** @import { Held } from "../api/held.js" */
+/** @import { Gap } from "../api/types.js" */
 /** @import { Colours } from "../logic/colours.js" */
 /** @import { TimeFormat } from "../logic/time-format.js" */
 
 const ROWS_AT_ONCE = 100;
+const GAPS_SHOWN = 3;
+/** @type {Record<string, string>} */
+const REASONS = {
+  silent: "Not reporting",
+  noActions: "Not recording actions",
+  hole: "Hole in a path",
+  dropped: "Events dropped",
+  erased: "Erased",
+  expired: "No longer kept",
+};
 
 /**
  * Fills a panel's summary, warnings and list.
@@ -130,4 +142,21 @@ export function caveatsOf(answer) {
     ...(answer?.partial ? [`Partial: ${whyPartial(answer)}`] : []),
     ...(answer?.more ? ["There is more than the page can list, and the latest is missing."] : []),
   ];
+}
+
+/**
+ * Lines about the times for which nothing is known.
+ * @param {TimeFormat} format
+ * @param {Gap[]} gaps
+ */
+export function describeGaps(format, gaps) {
+  const longestFirst = gaps.toSorted((a, b) => b.toMs - b.fromMs - (a.toMs - a.fromMs));
+  // However short it is, the longest gap of each reason is told.
+  const reasonsOf = (/** @type {Gap} */ { reasons = ["silent"] }) => reasons;
+  const each = Object.keys(REASONS).flatMap((reason) => longestFirst.find((gap) => reasonsOf(gap).includes(reason)) ?? []);
+  const told = [...new Set([...each, ...longestFirst])].slice(0, Math.max(GAPS_SHOWN, new Set(each).size));
+  const lines = told
+    .sort((a, b) => b.fromMs - a.fromMs)
+    .map((gap) => `${reasonsOf(gap).map((reason) => REASONS[reason]).join(", ")}: ${formatSpan(format, gap.fromMs, gap.toMs)}`);
+  return gaps.length > told.length ? [...lines, `And ${counted(gaps.length - told.length, "other gap")}`] : lines;
 }

@@ -8,7 +8,7 @@ import { nameOfTag } from "../logic/tags.js";
 import { formatDuration } from "../logic/time-format.js";
 import { counted, inSentence } from "../logic/wording.js";
 import { RADIUS } from "../model/visits-question.js";
-import { formatSpan, journeyButton, playerTitle, replayRow, showAnswer, worldBadge } from "./answer-rows.js";
+import { describeGaps, formatSpan, journeyButton, playerTitle, replayRow, showAnswer, worldBadge } from "./answer-rows.js";
 import { byId, find, make, setText, show } from "./dom.js";
 import { nobodyOnThisServer } from "./report-panel.js";
 
@@ -17,17 +17,7 @@ import { nobodyOnThisServer } from "./report-panel.js";
 /** @import { MapModel } from "../model/map-model.js" */
 /** @import { PastedReport } from "../model/pasted-report.js" */
 
-const GAPS_SHOWN = 3;
 const NAMES_SHOWN = 6;
-/** @type {Record<string, string>} */
-const REASONS = {
-  silent: "Not reporting",
-  noActions: "Not recording actions",
-  hole: "Hole in a path",
-  dropped: "Events dropped",
-  erased: "Erased",
-  expired: "No longer kept",
-};
 
 /**
  * @param {MapModel} model
@@ -41,19 +31,6 @@ export function bindVisitsPanel(model, inquiry, report) {
   radius.addEventListener("change", () => inquiry.visits.askAgain(radius.valueAsNumber || undefined));
   byId("visits-again").addEventListener("click", () => inquiry.visits.askAgain());
   byId("visits-close").addEventListener("click", () => inquiry.visits.close());
-
-  /** @param {Gap[]} gaps */
-  function describe(gaps) {
-    const longestFirst = gaps.toSorted((a, b) => b.toMs - b.fromMs - (a.toMs - a.fromMs));
-    // However short it is, the longest gap of each reason is told.
-    const reasonsOf = (/** @type {Gap} */ { reasons = ["silent"] }) => reasons;
-    const each = Object.keys(REASONS).flatMap((reason) => longestFirst.find((gap) => reasonsOf(gap).includes(reason)) ?? []);
-    const told = [...new Set([...each, ...longestFirst])].slice(0, Math.max(GAPS_SHOWN, new Set(each).size));
-    const lines = told
-      .sort((a, b) => b.fromMs - a.fromMs)
-      .map((gap) => `${reasonsOf(gap).map((reason) => REASONS[reason]).join(", ")}: ${formatSpan(model.format, gap.fromMs, gap.toMs)}`);
-    return gaps.length > told.length ? [...lines, `And ${counted(gaps.length - told.length, "other gap")}`] : lines;
-  }
 
   /** @param {World[]} begun The worlds that began within the period. */
   function describeResets(begun) {
@@ -119,6 +96,6 @@ export function bindVisitsPanel(model, inquiry, report) {
 
     const { summary, failures, gaps, ...question } = outcome();
     const resets = describeResets(worlds.filter(({ fromMs }) => span.from < fromMs && fromMs <= span.to));
-    showAnswer("visits", question, { summary, warnings: [...failures, ...resets, ...describe(gaps)], items: answer.value?.visits ?? [], rowOf });
+    showAnswer("visits", question, { summary, warnings: [...failures, ...resets, ...describeGaps(format, gaps)], items: answer.value?.visits ?? [], rowOf });
   };
 }
