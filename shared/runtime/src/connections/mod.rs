@@ -4,13 +4,17 @@
 //! gives both the time-outs and, when there is no room for a newcomer, the connection to close. hyper's own time-out
 //! cannot serve: it has one value for a head and for the pause between requests, and tells nobody who is waiting.
 
+mod anonymous;
 mod bodies;
 mod meters;
+mod rate;
 mod room;
 mod serve;
 mod socket;
 mod watch;
 
+pub(crate) use anonymous::ration;
+pub use anonymous::{Rationing, anonymous_part};
 pub use room::Connections;
 pub(crate) use serve::{enforce, serve};
 pub use watch::Timeouts;

@@ -1,6 +1,6 @@
 //! How many connections a process holds, and which of them makes way for a newcomer.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, net::IpAddr, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use tokio::{
@@ -9,6 +9,7 @@ use tokio::{
 };
 
 use super::{
+    anonymous::{Anonymous, Rationing},
     meters::Meters,
     watch::{Timeouts, Wait, Watch},
 };
@@ -23,6 +24,7 @@ const TURN: Duration = Duration::from_secs(2);
 pub struct Connections {
     pub(super) timeouts: Timeouts,
     pub(super) meters: Meters,
+    pub(super) anonymous: Anonymous,
     /// One for each WebSocket. They never make way, so they must leave room for requests.
     pub(super) seats: Arc<Semaphore>,
     /// One for each connection of any kind.
@@ -55,11 +57,12 @@ fn capacity(open_files: u64) -> (usize, usize) {
 
 impl Connections {
     /// For a process with this limit on open files.
-    pub fn new(open_files: u64, timeouts: Timeouts) -> Arc<Self> {
+    pub fn new(open_files: u64, timeouts: Timeouts, rationing: &Rationing) -> Arc<Self> {
         let (connections, sockets) = capacity(open_files);
         Arc::new(Self {
             timeouts,
             meters: Meters::new(connections),
+            anonymous: Anonymous::new(rationing, sockets, connections - sockets),
             seats: Arc::new(Semaphore::new(sockets)),
             places: Arc::new(Semaphore::new(connections)),
             watches: Mutex::default(),
@@ -69,11 +72,11 @@ impl Connections {
     }
 
     /// Waits for room, and makes it by closing the connection that is furthest past its grace.
-    pub(super) async fn admit(self: &Arc<Self>) -> (Slot, Listing) {
+    pub(super) async fn admit(self: &Arc<Self>, peer: IpAddr) -> (Slot, Listing) {
         let came = Instant::now();
         loop {
             let left = self.left.notified();
-            if let Some(admitted) = self.try_admit() {
+            if let Some(admitted) = self.try_admit(peer) {
                 return admitted;
             }
             self.evict();
@@ -89,10 +92,10 @@ impl Connections {
         self.starved.lock().is_some_and(|at| at.elapsed() < TURN)
     }
 
-    fn try_admit(self: &Arc<Self>) -> Option<(Slot, Listing)> {
+    fn try_admit(self: &Arc<Self>, peer: IpAddr) -> Option<(Slot, Listing)> {
         let mut watches = Some(self.watches.lock()).filter(|watches| watches.len() < MAX_HTTP_CONNECTIONS)?;
         let permit = Arc::clone(&self.places).try_acquire_owned().ok()?;
-        let watch = Arc::new(Watch::new());
+        let watch = Arc::new(Watch::new(peer));
         watches.insert(Arc::as_ptr(&watch).addr(), Arc::clone(&watch));
         self.meters.open.increment(1);
         let place = Slot { connections: Arc::clone(self), _permit: permit };

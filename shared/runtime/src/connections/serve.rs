@@ -52,8 +52,8 @@ pub(crate) async fn serve(
     let app = app.with_state(());
     let tasks = TaskTracker::new();
     // Room is made only for a client that is there. Those behind it wait in the kernel's queue, which takes no file.
-    while let Some((stream, _)) = shutdown.run_until_cancelled(Listener::accept(&mut listener)).await
-        && let Some((place, listing)) = shutdown.run_until_cancelled(connections.admit()).await
+    while let Some((stream, peer)) = shutdown.run_until_cancelled(Listener::accept(&mut listener)).await
+        && let Some((place, listing)) = shutdown.run_until_cancelled(connections.admit(peer.ip())).await
     {
         let socket = Socket::new(stream, Arc::clone(&listing.watch), place);
         tasks.spawn(converse(socket, app.clone(), listing, shutdown.child_token()));
@@ -116,13 +116,16 @@ fn poll_timeout(listing: &Listing, mut timer: Pin<&mut Sleep>, cx: &mut Context<
     }
 }
 
+pub(super) fn wants_socket(request: &Request) -> bool {
+    request.headers().get(header::UPGRADE).is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket"))
+}
+
 /// The middleware that tells a client of a limit: 408 for a late body, 503 for a WebSocket that there is no seat for,
 /// and `Connection: close` when its turn is over.
-pub(crate) async fn enforce(State(connections): State<Arc<Connections>>, mut request: Request, next: Next) -> Response {
-    let watch: Arc<Watch> = request.extensions_mut().remove().expect("`converse` gives each request its watch");
-    let upgrade = request.headers().get(header::UPGRADE);
-    let wants_socket = upgrade.is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket"));
-    let Ok(seat) = wants_socket.then(|| Arc::clone(&connections.seats).try_acquire_owned()).transpose() else {
+pub(crate) async fn enforce(State(connections): State<Arc<Connections>>, request: Request, next: Next) -> Response {
+    let watch = Arc::clone(request.extensions().get::<Arc<Watch>>().expect("`converse` gives each request its watch"));
+    let Ok(seat) = wants_socket(&request).then(|| Arc::clone(&connections.seats).try_acquire_owned()).transpose()
+    else {
         connections.meters.refused_sockets.increment(1);
         let detail = "this server has all the WebSockets that its limit on open files allows; try again later";
         return ([(header::CONNECTION, "close")], Problem::unavailable(detail)).into_response();

@@ -89,6 +89,12 @@ impl AsyncWrite for Socket {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        // hyper flushes once it has written all that it holds, and the wait is for a request once it has no more to get.
+        let mut state = self.watch.state.lock();
+        if matches!(state.reading, Some((Wait::Idle | Wait::Head, _))) {
+            state.anonymous_turn = None;
+        }
+        drop(state);
         Pin::new(&mut self.stream).poll_flush(cx)
     }
 

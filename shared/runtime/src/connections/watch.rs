@@ -1,6 +1,6 @@
 //! What one connection is waiting for from its client, since when, and for how long it may.
 
-use std::time::Duration;
+use std::{net::IpAddr, time::Duration};
 
 use parking_lot::Mutex;
 use tokio::{
@@ -66,12 +66,13 @@ impl Wait {
 /// Shared by a connection's socket, bodies and task.
 #[derive(Debug)]
 pub(super) struct Watch {
+    pub peer: IpAddr,
     pub state: Mutex<State>,
     /// Asks the task to close the connection if its grace is over.
     pub wanted: Notify,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct State {
     /// None while the server is at work.
     pub reading: Option<(Wait, Instant)>,
@@ -81,12 +82,16 @@ pub(super) struct State {
     pub is_late: bool,
     /// Held by a WebSocket.
     pub seat: Option<OwnedSemaphorePermit>,
+    /// Held beside that by an anonymous caller's.
+    pub anonymous_seat: Option<OwnedSemaphorePermit>,
+    /// Held until the kernel has all of the answer to an anonymous caller.
+    pub anonymous_turn: Option<OwnedSemaphorePermit>,
 }
 
 impl Watch {
-    pub fn new() -> Self {
-        let state = State { reading: Some((Wait::Head, Instant::now())), blocked: None, is_late: false, seat: None };
-        Self { state: Mutex::new(state), wanted: Notify::new() }
+    pub fn new(peer: IpAddr) -> Self {
+        let state = State { reading: Some((Wait::Head, Instant::now())), ..State::default() };
+        Self { peer, state: Mutex::new(state), wanted: Notify::new() }
     }
 
     /// The present wait, and when it will have lasted for what `allowed` gives it.
