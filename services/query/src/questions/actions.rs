@@ -33,6 +33,8 @@ pub struct ActionFilter {
     pub circle: Option<Circle>,
     /// Left, top, right and bottom.
     pub edges: Option<[f64; 4]>,
+    /// Its point has to be in each of these, whatever its area touches.
+    pub centred_in: Vec<Circle>,
 }
 
 /// A list of what players may do.
@@ -72,6 +74,7 @@ impl ActionFilter {
             && self.owner.as_ref().is_none_or(|wanted| *owner == Some(wanted))
             && self.min_count.is_none_or(|least| least <= *count)
             && self.circle.is_none_or(|Circle { x, y, radius }| location.touches_circle([x, y], radius))
+            && self.centred_in.iter().all(|circle| circle.touches(location.point(), location.point()))
             && self.edges.is_none_or(|edges| location.touches(Area::within(edges)))
     }
 }
