@@ -1,13 +1,14 @@
 // Puts the map together, and runs its loop: the map on every frame that differs, the controls ten times a second.
 
 import { AccessWatch } from "./api/access-watch.js";
-import { abilitiesOf } from "./logic/access.js";
+import { abilitiesFor } from "./logic/access.js";
 import { BeforeAfter } from "./model/before-after.js";
 import { Forgetting } from "./model/forgetting.js";
 import { Inquiry } from "./model/inquiry.js";
 import { linkQuestion } from "./model/linked-question.js";
 import { linkView } from "./model/linked-view.js";
 import { MapModel } from "./model/map-model.js";
+import { Modes } from "./model/modes.js";
 import { PastedReport } from "./model/pasted-report.js";
 import { playerFinder } from "./model/player-finder.js";
 import { RailPlan } from "./model/rail-plan.js";
@@ -37,9 +38,11 @@ import { bindRailPanel } from "./ui/rail-panel.js";
 import { bindRailTool } from "./ui/rail-tool.js";
 import { bindRecorder } from "./ui/recorder.js";
 import { bindReportPanel } from "./ui/report-panel.js";
+import { bindSharePanel } from "./ui/share-panel.js";
 import { bindShortcuts } from "./ui/shortcuts.js";
 import { bindSuspectList } from "./ui/suspect-list.js";
 import { bindTagSwitch } from "./ui/tag-switch.js";
+import { bindTeam } from "./ui/team/dialog.js";
 import { bindTerrainControls } from "./ui/terrain-controls.js";
 import { bindTimeline } from "./ui/timeline.js";
 import { toast } from "./ui/toast.js";
@@ -60,14 +63,15 @@ const POLL_GAP_MS = 250;
  * @returns {() => void} Stops and hides the map for good, with its view left in the URL.
  */
 export function startMap(api, access, commands) {
-  const can = { ...abilitiesOf(access.scopes), actions: access.actions };
+  const can = abilitiesFor(access);
   // The style sheet hides by this, and the canvases need their sizes before the first frame.
   document.body.dataset.can = [can.live && "live", can.history && "history", can.actions && "actions"].filter(Boolean).join(" ");
 
   const stopped = new AbortController();
   api.revisions.follow(api.latestRevisions, stopped.signal);
-  const model = new MapModel(api, can, access.nowMs);
+  const model = new MapModel(api, can, access.nowMs - (can.delayMs ?? 0));
   const forgetting = new Forgetting(model, api);
+  const modes = new Modes(model, api);
   const linkedView = linkView(model);
   const loop = sceneLoop(model, linkedView);
   const inquiry = new Inquiry(model, api);
@@ -108,10 +112,11 @@ export function startMap(api, access, commands) {
     bindInvitation(model, report, access.demoReport),
     bindVisitsPanel(model, inquiry, report),
     bindSuspectList(model, inquiry),
+    bindSharePanel(model, inquiry, api),
     bindBeforeAfter(model, inquiry, beforeAfter),
     bindChangesPanel(model, inquiry, timeline?.widen),
     bindTagSwitch(model, tags),
-    bindJourneyPanel(model, inquiry, players.close),
+    bindJourneyPanel(model, inquiry, players.close, bindTeam({ api, model, access })),
     bindHeatLegend(inquiry),
     bindDownloads(model, inquiry, api),
   ];
@@ -193,8 +198,9 @@ export function startMap(api, access, commands) {
       model.changed();
       render(frameMs);
     }
+    modes.poll(performance.now());
     railPlan.socket.closeIfIdle(performance.now());
-    watch.poll(model.cluster.nowMs);
+    watch.poll(model.cluster.nowMs + (can.delayMs ?? 0));
   }, POLL_GAP_MS);
   addEventListener("online", () => can.live && model.cluster.feed.retryNow());
 

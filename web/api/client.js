@@ -147,6 +147,23 @@ export class ApiClient {
   openRail = (place, world) => this.http.openSocket(this.http.url(`${routeOf(place)}/rail`, { world }));
 
   /**
+   * Any route, with JSON in and out. The answer is null if it has no body.
+   * @param {string} method
+   * @param {string} route Each `{name}` in it is filled in from `names`.
+   * @param {{names?: Record<string, string>, query?: Query, body?: unknown, signal?: AbortSignal}} [options]
+   */
+  async send(method, route, { names = {}, query = {}, ...options } = {}) {
+    const path = route.replace(/\{(\w+)\}/g, (_, key) => {
+      if (names[key] !== "." && names[key] !== "..") return encodeURIComponent(names[key]);
+      // A URL would resolve these, and so lead to another route. The API takes them as parameters.
+      query = { ...query, [key]: names[key] };
+      return "-";
+    });
+    const response = await this.#doubting(this.http.request(method, this.http.url(path, query), options));
+    return response.status === 204 ? null : json(response);
+  }
+
+  /**
    * @param {string} route
    * @param {Query} [query]
    * @param {AbortSignal} [signal]
@@ -160,9 +177,14 @@ export class ApiClient {
    * @param {Query | undefined} query
    * @param {Parameters<Http["get"]>[1]} options
    */
-  async #get(route, query, options) {
+  #get(route, query, options) {
+    return this.#doubting(this.http.get(this.http.url(route, query), options));
+  }
+
+  /** @param {Promise<Response>} request */
+  async #doubting(request) {
     try {
-      return await this.http.get(this.http.url(route, query), options);
+      return await request;
     } catch (error) {
       if (error instanceof ApiError && [401, 403].includes(error.status)) this.onDoubt();
       throw error;

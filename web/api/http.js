@@ -54,11 +54,24 @@ export class Http {
    * @param {URL} url
    * @param {{signal?: AbortSignal, timeoutMs?: number, headers?: Record<string, string>}} [options]
    */
-  async get(url, { signal, timeoutMs = TIMEOUT_MS, headers = {} } = {}) {
+  get(url, options) {
+    return this.request("GET", url, options);
+  }
+
+  /**
+   * The same with any method. A `body` goes as JSON.
+   * @param {string} method
+   * @param {URL} url
+   * @param {{signal?: AbortSignal, timeoutMs?: number, headers?: Record<string, string>, body?: unknown}} [options]
+   */
+  async request(method, url, { signal, timeoutMs = TIMEOUT_MS, headers = {}, body } = {}) {
+    if (body !== undefined) headers = { ...headers, "content-type": "application/json" };
     const timeout = AbortSignal.timeout(timeoutMs);
     let response;
     try {
       response = await this.#fetch(url.href, {
+        method,
+        body: JSON.stringify(body),
         signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
         headers: this.#token === null ? headers : { ...headers, authorization: `Bearer ${this.#token}` },
         // What a token fetched must not stay in the browser's cache after signing out.

@@ -42,6 +42,10 @@
 
 /** @typedef {{fromMs: number, toMs: number, reasons?: string[]}} Gap A time when a visit or an action may have gone unseen. */
 
+/** @typedef {"visible" | "hidden" | "untracked"} Mode */
+
+/** @typedef {Coverage & {players: {playerId: string, mode: Mode}[], unnamed: number}} PlayerModes */
+
 /** @typedef {{action: string, target?: string, owner?: string, count: number}} Tally */
 
 /** @typedef {Presence & Tally & {x: number, y: number, area?: number[], remote?: boolean, timeMs: number}} Action */
@@ -148,9 +152,14 @@
  * @typedef {object} Access
  * @property {string[]} scopes The caller's, with those that are open to everyone.
  * @property {string | null} tokenId
+ * @property {string | null} [name] Whose token it is.
+ * @property {string[] | null} [instances] The only ones that the caller may see, if it is limited.
  * @property {number | null} expiresMs
  * @property {boolean} signIn False if the server has no secret.
  * @property {boolean} actions Whether the caller may see them.
+ * @property {number} [delayMs] How far behind the present the caller is kept.
+ * @property {boolean} [cameras] Whether the caller may see them.
+ * @property {string[]} [publicScopes] Those of `scopes` that the delay and the instances are not true of.
  * @property {string} [demoReport] A player's report of the demo's incident.
  * @property {number} nowMs The server's time to within a second, from the answer's `Date` header.
  */

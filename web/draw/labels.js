@@ -37,8 +37,10 @@ export function labelLayer(labelOthers) {
     const longest = clamp(Math.floor(view.width / 2) - NAME_PIXELS.besides, NAME_PIXELS.least, NAME_PIXELS.most);
     if (styleChanged(ratio, longest) || sprites.size > MAX_SPRITES) sprites.clear();
     const spriteOf = (/** @type {string} */ playerId) => {
-      const sprite = sprites.get(playerId) ?? paintLabel(canvas, playerId, scene.colours.of(playerId), longest);
-      sprites.set(playerId, sprite);
+      const mark = scene.markOf?.(playerId) ?? "";
+      const key = mark ? `${playerId}\n${mark}` : playerId;
+      const sprite = sprites.get(key) ?? paintLabel(canvas, playerId, mark, scene.colours.of(playerId), longest);
+      sprites.set(key, sprite);
       return sprite;
     };
 
@@ -83,13 +85,15 @@ export function labelLayer(labelOthers) {
 /**
  * @param {SharpCanvas} canvas
  * @param {string} playerId
+ * @param {string} mark It follows the name in grey, so that no name can pass for a marked one.
  * @param {string} colour
  * @param {number} longest In pixels.
  */
-function paintLabel(canvas, playerId, colour, longest) {
+function paintLabel(canvas, playerId, mark, colour, longest) {
   canvas.context.font = LABEL_FONT;
+  const markWidth = mark ? Math.ceil(canvas.context.measureText(mark).width) + PADDING : 0;
   const text = fitted(canvas.context, playerId, longest);
-  const width = Math.ceil(canvas.context.measureText(text).width) + 2 * PADDING;
+  const width = Math.ceil(canvas.context.measureText(text).width) + markWidth + 2 * PADDING;
   return paintSprite(width, HEIGHT, canvas.ratio, (context) => {
     context.roundRect(0, 0, width, HEIGHT, 4);
     fill(context, "#0b0c0bd0");
@@ -97,5 +101,7 @@ function paintLabel(canvas, playerId, colour, longest) {
     context.fillStyle = colour;
     // The name's own direction, or the dots and digits at its ends would change sides.
     context.fillText(`\u2068${text}\u2069`, PADDING, 14);
+    context.fillStyle = "#a09c93";
+    if (mark) context.fillText(mark, width - markWidth, 14);
   });
 }

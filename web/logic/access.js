@@ -1,11 +1,34 @@
 // What a viewer's scopes let the map do, and the words for a token that is of no use.
 
-/** @typedef {{live: boolean, history: boolean, actions?: boolean}} Abilities */
+/** @typedef {{live: boolean, history: boolean, actions?: boolean, moderate?: boolean, admin?: boolean}} Abilities */
 
 /** @param {string[]} scopes */
 export function abilitiesOf(scopes) {
-  const has = (/** @type {string} */ scope) => scopes.includes(scope) || scopes.includes("admin");
-  return { live: has("live"), history: has("history") };
+  const admin = scopes.includes("admin");
+  const moderate = admin || scopes.includes("moderate");
+  return { live: moderate || scopes.includes("live"), history: moderate || scopes.includes("history"), moderate, admin };
+}
+
+/**
+ * How far those abilities reach. Without a field, there is no limit.
+ * @typedef {{delayMs?: number, instances?: string[] | null}} Limits
+ */
+
+/**
+ * The map has one present and one list of instances. So beside a token, it leaves unused a public scope that has others.
+ * @param {import("../api/types.js").Access} access
+ * @returns {Abilities & Limits}
+ */
+export function abilitiesFor({ scopes, publicScopes = [], actions, delayMs, instances }) {
+  return { ...abilitiesOf(scopes.filter((scope) => !publicScopes.includes(scope))), actions, delayMs, instances };
+}
+
+/**
+ * @param {Limits} limits
+ * @param {string} instanceId
+ */
+export function reaches({ instances }, instanceId) {
+  return instances?.includes(instanceId) ?? true;
 }
 
 /** @param {string[]} scopes */

@@ -6,7 +6,7 @@ import { compareNames } from "./places.js";
 export const FIT = { exact: 0, otherCase: 1, start: 2, part: 3, none: 4 };
 
 /** @param {string} name */
-function folded(name) {
+export function folded(name) {
   return name.normalize().toLowerCase();
 }
 

@@ -46,6 +46,7 @@ import { samePlace } from "./places.js";
  * @property {Trail[]} trails
  * @property {Deed[]} deeds
  * @property {Colours} colours
+ * @property {(playerId: string) => string} [markOf] Tells a hidden player.
  * @property {number} trailMs How far back trails are drawn.
  * @property {number} fullTrailMs How far back for the followed or highlighted player, whom a crowd does not cut short.
  * @property {string | null} following
@@ -63,7 +64,7 @@ import { samePlace } from "./places.js";
 
 /**
  * What a scene is made from, besides its cast.
- * @typedef {Pick<Scene, "place" | "colours" | "following" | "highlighted" | "pin" | "cursor" | "trailMs">
+ * @typedef {Pick<Scene, "place" | "colours" | "markOf" | "following" | "highlighted" | "pin" | "cursor" | "trailMs">
  *   & {overlay: Overlay, view: Viewport, world: World | null, live: boolean}} Setting
  */
 
@@ -81,7 +82,7 @@ const NEAR_PIXELS = 120;
  * @returns {Scene}
  */
 export function composeScene(setting, cast, timeMs) {
-  const { place, colours, following, highlighted, pin, cursor, overlay } = setting;
+  const { place, colours, markOf, following, highlighted, pin, cursor, overlay } = setting;
   // What was walked before a reset was on another map.
   const fullTrailMs = Math.max(0, Math.min(setting.trailMs, timeMs - (setting.world?.fromMs || -Infinity)));
   colours.meet(cast.trails.map(({ playerId }) => playerId));
@@ -90,7 +91,7 @@ export function composeScene(setting, cast, timeMs) {
   const area = samePlace(overlay.area?.place ?? null, place) ? overlay.area : null;
   const terrain = samePlace(overlay.terrain?.place ?? null, place) ? overlay.terrain : null;
   const overlaid = { ...overlay, ...tagsOn(setting), area, terrain, cameras: camerasAt(setting, timeMs) };
-  return { place, timeMs, players, trails, deeds, trailMs, fullTrailMs, colours, following, highlighted, pin, cursor, ...overlaid };
+  return { place, timeMs, players, trails, deeds, trailMs, fullTrailMs, colours, markOf, following, highlighted, pin, cursor, ...overlaid };
 }
 
 /** @param {Setting} setting */

@@ -1,9 +1,10 @@
 // The state of the page, and everything a viewer can do to it. It knows nothing of the DOM.
 // scene-loop.js moves it on in time, and linked-view.js reads it from a link and writes it to one.
 
+import { reaches } from "../logic/access.js";
 import { lingerAt } from "../logic/actions.js";
 import { Colours } from "../logic/colours.js";
-import { sameName } from "../logic/names.js";
+import { folded, sameName } from "../logic/names.js";
 import { latestActivity, samePlace } from "../logic/places.js";
 import { PlaybackClock } from "../logic/playback-clock.js";
 import { camerasAt, composeScene, NOBODY } from "../logic/scene.js";
@@ -15,8 +16,8 @@ import { Comparison } from "./comparison.js";
 import { Replay } from "./replay.js";
 
 /** @import { ApiClient } from "../api/client.js" */
-/** @import { Place, Presence, World } from "../api/types.js" */
-/** @import { Abilities } from "../logic/access.js" */
+/** @import { Mode, Place, Presence, World } from "../api/types.js" */
+/** @import { Abilities, Limits } from "../logic/access.js" */
 /** @import { InstanceEntry } from "../logic/places.js" */
 /** @import { Overlay, Pin } from "../logic/scene.js" */
 /** @import { Spot } from "../logic/viewport.js" */
@@ -44,6 +45,8 @@ export class MapModel {
   cursor = null;
   /** @type {Presence[]} Who is on in the whole cluster, at the time on show. */
   roster = [];
+  /** @type {Map<string, Mode>} Who is not visible, by folded name. Only a moderator's page knows. */
+  modes = new Map();
   /** @type {InstanceEntry[]} */
   directory = [];
   /** @type {Overlay} What the `Inquiry`, the `Terrain` and the `RailPlan` put on the map. */
@@ -65,6 +68,8 @@ export class MapModel {
   withheldMs;
   /** @type {string | undefined} A link's world that the instance has never had, until the viewer has read so. */
   unknownWorld;
+  /** @type {string | undefined} A link's instance that the viewer may not see. It stays in the URL, for after a sign-in. */
+  withheldInstance;
   /** The camera has not been placed, and frames the first players that it sees. */
   framing = true;
   /** `scene` is out of date. */
@@ -72,7 +77,7 @@ export class MapModel {
 
   /**
    * @param {ApiClient} api
-   * @param {Abilities} can
+   * @param {Abilities & Limits} can
    * @param {number} nowMs The server's time, roughly.
    */
   constructor(api, can, nowMs) {
@@ -138,6 +143,12 @@ export class MapModel {
   nameOf(instanceId) {
     return this.directory.find((entry) => entry.instanceId === instanceId)?.name ?? instanceId;
   }
+
+  /**
+   * The word that marks a player whom others do not see. It is empty for the rest.
+   * @param {string} playerId
+   */
+  markOf = (playerId) => (this.modes.size > 0 && this.modes.get(folded(playerId))) || "";
 
   /** The followed player, if they are on the map. */
   get followed() {
@@ -364,9 +375,9 @@ export class MapModel {
 
   /** @param {Place} place It comes on view, while the camera and the followed player stay. */
   enter({ instanceId, surface }) {
-    if (samePlace({ instanceId, surface }, this.place)) return;
+    if (samePlace({ instanceId, surface }, this.place) || !reaches(this.can, instanceId)) return;
     this.place = { instanceId, surface };
-    this.unknownWorld = undefined;
+    this.unknownWorld = this.withheldInstance = undefined;
     this.setPin(null);
   }
 }

@@ -1,5 +1,6 @@
-// The header's way to sign in, or to see the token in use and sign out. An open server shows neither.
+// The header's way to sign in, or to see who is signed in and sign out. An open server shows neither.
 
+import { inSentence } from "../logic/wording.js";
 import { byId, setText, show } from "./dom.js";
 
 /** @import { Access } from "../api/types.js" */
@@ -10,8 +11,8 @@ import { byId, setText, show } from "./dom.js";
  * @param {Access} access
  * @param {{signIn: () => void, signOut: () => void}} commands
  */
-export function bindAccount(model, { signIn, tokenId, expiresMs }, commands) {
-  const { live, history } = model.can;
+export function bindAccount(model, { signIn, tokenId, name, instances, expiresMs }, commands) {
+  const { live, history, moderate, admin } = model.can;
   show(byId("sign-in-button"), signIn && tokenId === null);
   show(byId("account-button"), signIn && tokenId !== null);
   byId("sign-in-button").addEventListener("click", commands.signIn);
@@ -19,8 +20,16 @@ export function bindAccount(model, { signIn, tokenId, expiresMs }, commands) {
   byId("sign-out").addEventListener("click", commands.signOut);
 
   setText(byId("account-id"), tokenId ?? "");
-  setText(byId("account-shows"), live && history ? "Live and history" : live ? "Live only" : "History only");
+  const shows = live && history ? "Live and history" : live ? "Live only" : "History only";
+  const role = admin ? "Admin" : moderate ? "Moderator" : shows;
+  if (name) {
+    setText(byId("account-name"), name.replace(/(?<=.)#(discord|oidc):.*/, ""));
+    setText(byId("account-title"), `Signed in as ${inSentence(name)}`);
+    byId("account-button").title = byId("account-button").ariaLabel = `Signed in as ${inSentence(name)}`;
+  }
   byId("account").addEventListener("beforetoggle", () => {
+    const servers = instances?.map((id) => inSentence(model.nameOf(id))).join(", ");
+    setText(byId("account-shows"), servers ? `${role}, on ${servers}` : role);
     setText(byId("account-expires"), expiresMs === null ? "Never" : model.format.full(expiresMs));
   });
 }

@@ -47,12 +47,13 @@ export function showList(id, items, rowOf, label) {
 
 /**
  * @param {string} playerId
- * @param {Colours} colours
+ * @param {{colours: Colours, markOf?: (playerId: string) => string}} looks `markOf` tells a hidden player.
  */
-export function playerTitle(playerId, colours) {
+export function playerTitle(playerId, { colours, markOf }) {
   const swatch = make("span", "swatch");
   swatch.style.background = colours.of(playerId);
-  return [swatch, make("bdi", "clipped", playerId)];
+  const mark = markOf?.(playerId);
+  return [swatch, make("bdi", "clipped", playerId), ...(mark ? [make("span", "badge warn", mark)] : [])];
 }
 
 /** @param {() => void} open */

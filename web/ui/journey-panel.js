@@ -15,11 +15,13 @@ import { byId, find, make, setText, show } from "./dom.js";
  * @param {MapModel} model
  * @param {Inquiry} inquiry
  * @param {() => void} closeList
+ * @param {(player: string) => void} moderate
  */
-export function bindJourneyPanel(model, inquiry, closeList) {
+export function bindJourneyPanel(model, inquiry, closeList, moderate) {
   const search = find("player-search", HTMLInputElement);
   const changed = watchChanges();
   byId("journey-close").addEventListener("click", () => inquiry.journey.close());
+  byId("journey-moderate").addEventListener("click", () => moderate(byId("journey-name").textContent ?? ""));
   byId("following-journey").addEventListener("click", () => model.following && inquiry.journey.open(model.following));
   byId("player-look-up").addEventListener("click", () => {
     inquiry.journey.open(search.value.trim());
@@ -79,6 +81,9 @@ export function bindJourneyPanel(model, inquiry, closeList) {
     const { format, colours, world } = model;
     show(byId("player-look-up"), search.value.trim() !== "");
     show(byId("journey"), player !== null);
+    const isNamed = player !== null && !withdrawn;
+    show(byId("journey-moderate"), isNamed && Boolean(model.can.moderate));
+    setText(byId("journey-mode"), isNamed ? model.markOf(player) : "");
     if (!changed(player, journey.value, journey.error, format) || player === null) return;
 
     const { totals = null, elsewhere = null, stays = [] } = journey.value ?? {};

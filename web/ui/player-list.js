@@ -77,7 +77,7 @@ export function bindPlayerList(model, findPlayer, tagSearch) {
   /** @param {number} localMs */
   function update(localMs) {
     tagSearch.keep(search.value.trim(), localMs);
-    if (changed(model.roster, tagSearch.answer.value, tagSearch.answer.error)) rebuild();
+    if (changed(model.roster, model.modes, tagSearch.answer.value, tagSearch.answer.error)) rebuild();
   }
 
   function rebuild() {
@@ -160,7 +160,8 @@ export function bindPlayerList(model, findPlayer, tagSearch) {
       if ("heading" in row) return setText(element.children[1], row.count.toLocaleString("en"));
       const [button] = element.children;
       if ("presence" in row) setAttribute(button, "aria-pressed", row.presence.playerId === model.following);
-      setText(button.children[2], row.where);
+      if ("presence" in row) setText(button.children[2], model.markOf(row.presence.playerId));
+      setText(button.children[button.children.length - 1], row.where);
     });
   }
 
@@ -175,7 +176,7 @@ export function bindPlayerList(model, findPlayer, tagSearch) {
     const { playerId } = row.presence;
     const swatch = make("span", "swatch");
     swatch.style.background = model.colours.of(playerId);
-    const button = make("button", "player", swatch, make("bdi", "name", playerId), make("bdi", "where"));
+    const button = make("button", "player", swatch, make("bdi", "name", playerId), make("span", "badge warn"), make("bdi", "where"));
     button.title = `Follow ${playerId}`;
     // The second click of a double click would undo the first, or land on a row that has moved there.
     button.addEventListener("click", ({ detail }) => detail < 2 && follow(model.following === playerId ? null : playerId));

@@ -28,7 +28,7 @@ export function bindSuspectList(model, inquiry) {
    */
   function playerRow(player, detail, isNew) {
     const { worldId } = player.moment;
-    const title = playerTitle(player.playerId, model.colours);
+    const title = playerTitle(player.playerId, model);
     if (isNew) title.push(make("span", "badge new", "New"));
     if (worldId !== undefined && model.worlds.length > 0) title.push(worldBadge(worldId));
     const row = replayRow(title, detail, () => inquiry.visits.replayMoment(player));
@@ -67,7 +67,7 @@ export function bindSuspectList(model, inquiry) {
 
   return () => {
     const { asked, incident, answer } = inquiry.visits;
-    if (!model.can.actions || !changed(asked, incident.value, incident.error, answer.value, model.format, model.worlds.length)) return;
+    if (!model.can.actions || !changed(asked, incident.value, incident.error, answer.value, model.format, model.modes, model.worlds.length)) return;
     const { players = [] } = incident.value ?? {};
     const [suspects, others] = [players.filter(isSuspect), players.filter((player) => !isSuspect(player))];
     const recordedFromMs = model.cluster.instances

@@ -42,8 +42,8 @@ export function bindVisitsPanel(model, inquiry, report) {
   /** @param {Visit} visit */
   function rowOf(visit) {
     const { playerId, kind, worldId, enterMs, exitMs, distance } = visit;
-    const { colours, format } = model;
-    const title = playerTitle(playerId, colours);
+    const { format } = model;
+    const title = playerTitle(playerId, model);
     if (kind === "camera") title.push(make("span", "badge", "Camera"));
     if (worldId !== undefined && model.worlds.length > 0) title.push(worldBadge(worldId));
     const nearest = `within ${counted(Math.ceil(distance), "tile")}`;
@@ -86,7 +86,7 @@ export function bindVisitsPanel(model, inquiry, report) {
     const answers = [answer.value, answer.error, incident.value, incident.error];
     const mapTag = model.scene.tagSet?.at(asked?.area ?? null);
     const named = mapTag ? `“${inSentence(nameOfTag(mapTag))}”, ` : "";
-    if (!changed(asked, ...answers, named, format, worlds.length, nobodyOnThisServer(report)) || !asked) return;
+    if (!changed(asked, ...answers, named, format, model.modes, worlds.length, nobodyOnThisServer(report)) || !asked) return;
 
     const { area, span } = asked;
     const tag = formatGps({ ...area, surface: inSentence(area.place.surface) });

@@ -30,6 +30,8 @@ enum Command {
     Serve(Box<service::serve::Args>),
     #[command(flatten)]
     Alone(Box<service::alone::Service>),
+    /// Show how the services and the game servers' senders are doing. It exits with 1 on trouble
+    Status(ask::status::Args),
     /// Send events from a file or a pipe
     Send(send::Args),
     /// Bring in the positions, tiles and tags that Clusterio's minimap plugin recorded
@@ -48,7 +50,7 @@ enum Command {
     Actions(ask::actions::Args),
     /// Erase the history of a player, an instance or a surface
     Erase(ask::erase::Args),
-    /// Hide a player, stop recording them, or undo either
+    /// Hide a player, stop recording them, undo either, or list who is hidden
     Privacy(ask::privacy::Args),
     /// Plan railways
     #[command(subcommand)]
@@ -65,9 +67,11 @@ enum Command {
     Backup(stores::backup::Args),
     /// Put a backup into a store
     Restore(stores::restore::Args),
-    /// Make access tokens
+    /// Make, list and revoke access tokens
     #[command(subcommand)]
     Token(token::Command),
+    /// List who looked up or changed what
+    Audit(ask::audit::Args),
     /// Print a script that completes these commands in a shell
     Completions {
         /// The shell that reads the script
@@ -85,18 +89,20 @@ impl Command {
             Self::Simulate(args) => spoor_simulator::run(args).await?,
             Self::Inspect(args) => inspect::run(&args)?,
             Self::Rail(command) => rail::run(command)?,
-            Self::Token(command) => token::run(command)?,
+            Self::Token(command) => token::run(command).await?,
             Self::Export(args) => export::run(args).await?,
             Self::Where(args) => ask::whereabouts::run(args).await?,
             Self::Near(args) => ask::near::run(args).await?,
             Self::Investigate(args) => ask::investigate::run(args).await?,
             Self::Actions(args) => ask::actions::run(args).await?,
+            Self::Audit(args) => ask::audit::run(args).await?,
             Self::Files(args) => ask::files::run(args).await?,
             Self::Erase(args) => ask::erase::run(args, matches).await?,
             Self::Privacy(args) => ask::privacy::run(args).await?,
             Self::Completions { shell } => completions::run(shell, &with_variables(Cli::command())),
             Self::Backup(args) => stores::backup::run(args).await?,
             Self::Restore(args) => stores::restore::run(args).await?,
+            Self::Status(args) => return ask::status::run(args).await,
             Self::Verify(args) => return stores::verify::run(args).await,
             Self::Repair(args) => return stores::repair::run(args).await,
             Self::Import(args) => return import::run(args).await,

@@ -31,17 +31,24 @@ pub enum Scope {
     Live,
     /// Ask about the past.
     History,
-    /// Change what is stored. It includes `live` and `history`.
+    /// See hidden players, and set who is hidden or untracked. It includes `live` and `history`.
+    Moderate,
+    /// Change what is stored. It includes `moderate`.
     Admin,
 }
 
 impl Scope {
     /// Every scope.
-    pub const ALL: [Self; 4] = [Self::Ingest, Self::Live, Self::History, Self::Admin];
+    pub const ALL: [Self; 5] = [Self::Ingest, Self::Live, Self::History, Self::Moderate, Self::Admin];
 
     /// Whether having this is enough for `other`.
     pub fn includes(self, other: Self) -> bool {
-        self == other || self == Self::Admin && other != Self::Ingest
+        self == other || self >= Self::Moderate && self > other && other.reads()
+    }
+
+    /// Whether it shows anything.
+    pub fn reads(self) -> bool {
+        self != Self::Ingest
     }
 }
 
@@ -52,7 +59,7 @@ impl FromStr for Scope {
         Self::ALL
             .into_iter()
             .find(|scope| scope.to_string() == text.trim())
-            .ok_or("must be ingest, live, history or admin")
+            .ok_or("must be ingest, live, history, moderate or admin")
     }
 }
 
@@ -62,6 +69,7 @@ impl FromStr for Scope {
 pub fn scopes_for(route: &str) -> &'static [Scope] {
     match route.strip_suffix(".png").unwrap_or(route) {
         "/" | "/map/{*file}" | "/openapi.json" | "/healthz" | "/readyz" | "/metrics" | STARTING => &[],
+        crate::logins::PATH | crate::logins::BEGIN_ROUTE | crate::logins::TOKEN_ROUTE => &[],
         PATH => &Scope::ALL,
         crate::events::PATH => &[Scope::Ingest],
         live::PATH => &[Scope::Live],
@@ -71,6 +79,11 @@ pub fn scopes_for(route: &str) -> &'static [Scope] {
         "/v1/near" | "/v1/at" | "/v1/players" | "/v1/players/{player}/journey" | "/v1/heatmap" => &[Scope::History],
         "/v1/sessions" | actions::PATH | actions::INCIDENT_PATH => &[Scope::History],
         terrain::CHANGES_PATH => &[Scope::History],
+        crate::status::PATH => &[Scope::Moderate],
+        crate::shares::PATH | crate::shares::REVOKE_ROUTE => &[Scope::History],
+        // The ground's route is without its `.png` here. Their handlers refuse every token but a share's.
+        crate::shares::EVIDENCE_PATH | "/v1/evidence/ground" => &[Scope::History],
+        "/v1/players/{player}/privacy" | crate::privacy::LIST_PATH => &[Scope::Moderate],
         terrain::PATH | terrain::TILE_ROUTE | terrain::TILES_PATH | crate::revisions::PATH => {
             &[Scope::Live, Scope::History]
         }
@@ -78,7 +91,9 @@ pub fn scopes_for(route: &str) -> &'static [Scope] {
         rail::SOCKET_ROUTE | rail::CHECK_ROUTE | rail::GEOMETRIES_PATH | rail::LINE_PATH => {
             &[Scope::Live, Scope::History]
         }
-        route if route.strip_prefix("/v1/").is_some_and(|name| DatasetId::named(name).is_ok()) => &[Scope::History],
+        route if DatasetId::all().any(|dataset| route.strip_prefix("/v1/") == Some(dataset.name())) => {
+            &[Scope::History]
+        }
         _ => &[Scope::Admin],
     }
 }
@@ -86,6 +101,12 @@ pub fn scopes_for(route: &str) -> &'static [Scope] {
 /// Whether a route's scope has to come from a token, even if anonymous callers have that scope.
 pub fn needs_token(route: &str) -> bool {
     [actions::PATH, actions::INCIDENT_PATH, tags::HISTORY_PATH].contains(&route)
+        || [crate::shares::PATH, crate::shares::REVOKE_ROUTE].contains(&route)
+}
+
+/// Whether the token of a share may use a route that needs a scope. It is refused on all others.
+pub fn takes_share(route: &str) -> bool {
+    crate::shares::ROUTES.contains(&route)
 }
 
 /// The answer of `GET /v1/access`.
@@ -96,6 +117,8 @@ pub struct Permissions {
     pub scopes: Vec<Scope>,
     /// The token's id, by which it can be revoked.
     pub token_id: Option<String>,
+    /// Who holds the token, if it says so.
+    pub name: Option<String>,
     /// When the token expires, if it does.
     pub expires_ms: Option<i64>,
     /// False if the server has no secret, so that tokens mean nothing to it.
@@ -103,6 +126,17 @@ pub struct Permissions {
     /// Whether the caller may see actions. That takes a token with `history`, or a server without a secret.
     #[serde(default)]
     pub actions: bool,
+    /// The only instances that the caller may see, or null for all.
+    pub instances: Option<Vec<String>>,
+    /// How far behind the present the caller is kept, or 0.
+    #[serde(default)]
+    pub delay_ms: i64,
+    /// Whether the caller may see cameras. That takes a token, or a server without a secret.
+    #[serde(default)]
+    pub cameras: bool,
+    /// A scope that the token lacks and the public has, with other instances or another delay than are given here.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub public_scopes: Vec<Scope>,
     /// Only under `spoor serve --demo`: a player's report of the incident in the demo's past.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub demo_report: Option<String>,

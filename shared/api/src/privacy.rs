@@ -1,13 +1,20 @@
 //! Erasure and privacy modes.
 
 use serde::{Deserialize, Serialize};
-use spoor_privacy::Mode;
+use spoor_model::{InstanceId, PlayerId, Surface};
+pub use spoor_privacy::Mode;
 use utoipa::{
     ToSchema,
     openapi::{ObjectBuilder, Type},
 };
 
 use crate::coverage::Coverage;
+
+/// The route that lists who is hidden or untracked.
+pub const LIST_PATH: &str = "/v1/privacy";
+
+/// The route that lists the erasures.
+pub const ERASURES_PATH: &str = "/v1/erasures";
 
 /// What an erasure would remove: the answer to `dryRun=true`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -75,6 +82,41 @@ pub struct ErasureStatus {
     pub matched: Option<DryRun>,
 }
 
+/// The answer of `GET /v1/erasures`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Erasures {
+    /// Newest first.
+    pub erasures: Vec<ListedErasure>,
+    /// The `cursor` of the next page, if there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
+}
+
+/// An erasure, and what it is of. A field that is absent does not narrow it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ListedErasure {
+    /// How far it has got.
+    #[serde(flatten)]
+    pub status: ErasureStatus,
+    /// Whether it is of one player. Their name is not kept.
+    pub of_player: bool,
+    /// Only this game server.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub instance_id: Option<InstanceId>,
+    /// Only this surface of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub surface: Option<Surface>,
+    /// Nothing before this. For a world, it is the start of its first run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from_ms: Option<i64>,
+    /// Nothing after this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to_ms: Option<i64>,
+}
+
 /// Whether an erasure has finished.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -89,7 +131,7 @@ pub enum ErasureState {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Privacy {
-    /// `visible`, `hidden` (seen by `admin` only) or `untracked` (not recorded).
+    /// `visible`, `hidden` (seen by `moderate` and `admin` only) or `untracked` (not recorded).
     #[schema(schema_with = modes)]
     pub mode: Mode,
 }
@@ -105,8 +147,32 @@ pub struct ModeSet {
     pub warning: Option<String>,
 }
 
+/// The answer of `GET /v1/privacy`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct PlayerModes {
+    /// Those who are hidden or untracked and have a session or an action on record, by name.
+    pub players: Vec<PlayerMode>,
+    /// How many more there are, whose names are in no history. It is 0 if a filter or the token leaves out some history.
+    pub unnamed: u64,
+    /// Whether it is whole.
+    #[serde(flatten)]
+    pub coverage: Coverage,
+}
+
+/// A player who is not visible.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PlayerMode {
+    /// Their name.
+    #[schema(value_type = String)]
+    pub player_id: PlayerId,
+    /// Their mode.
+    #[schema(schema_with = modes)]
+    pub mode: Mode,
+}
+
 fn modes() -> ObjectBuilder {
     let modes = [Mode::Visible, Mode::Hidden, Mode::Untracked].map(|mode| serde_json::json!(mode));
-    let meaning = "`hidden` is seen by `admin` only, and `untracked` is not recorded.";
+    let meaning = "`hidden` is seen by `moderate` and `admin` only, and `untracked` is not recorded.";
     ObjectBuilder::new().schema_type(Type::String).enum_values(Some(modes)).description(Some(meaning))
 }

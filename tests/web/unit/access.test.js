@@ -39,8 +39,9 @@ function admitting(answers, kept) {
 }
 
 test("admin can do everything on the map, and ingest nothing", () => {
-  assert.deepEqual(abilitiesOf(["admin"]), { live: true, history: true });
-  assert.deepEqual(abilitiesOf(["ingest"]), { live: false, history: false });
+  assert.deepEqual(abilitiesOf(["admin"]), { live: true, history: true, moderate: true, admin: true });
+  assert.deepEqual(abilitiesOf(["moderate"]), { live: true, history: true, moderate: true, admin: false });
+  assert.deepEqual(abilitiesOf(["ingest"]), { live: false, history: false, moderate: false, admin: false });
 });
 
 test("a token is found however it was copied, and other text is not one", () => {

@@ -54,7 +54,11 @@ pub struct Args {
     /// Return only when the last byte is gone
     #[arg(long, value_parser = BoolishValueParser::new())]
     wait: bool,
-    /// Print the counts of a dry run, or else the erasure's status, as JSON
+    /// List the erasures so far with the state of each, and erase nothing
+    #[arg(long, hide_env = true, value_parser = BoolishValueParser::new())]
+    #[arg(conflicts_with_all = ["player", "instance", "surface", "from", "to", "world", "dry_run", "wait"])]
+    list: bool,
+    /// Print the list, the counts of a dry run, or else the erasure's status, as JSON
     #[arg(long, value_parser = BoolishValueParser::new())]
     json: bool,
     #[command(flatten)]
@@ -75,6 +79,9 @@ struct Target {
 
 /// Erases nothing unless the target is exact and the user has agreed. `matches` tells where each argument came from.
 pub async fn run(mut args: Args, matches: &ArgMatches) -> Result<()> {
+    if args.list {
+        return super::erasures::list(&History::new(&args.server)?, args.json).await;
+    }
     args.distrust_variables(matches)?;
     args.period.checked_window()?;
     let history = History::new(&args.server)?;
@@ -149,7 +156,7 @@ pub async fn run(mut args: Args, matches: &ArgMatches) -> Result<()> {
     } else {
         output::result(format_args!(
             "Erasure {id} is ordered. Answers leave the data out within 5 s, \
-            and GET /v1/erasures/{id} tells when the last byte is gone."
+            and `spoor erase --list` or GET /v1/erasures/{id} tells when the last byte is gone."
         ));
     }
     Ok(())

@@ -1,7 +1,9 @@
 //! The commands that ask a server: `where`, `near`, `investigate`, `actions`, `files`, `erase` and `privacy`.
 
 pub mod actions;
+pub mod audit;
 pub mod erase;
+mod erasures;
 pub mod files;
 mod gaps;
 pub mod investigate;
@@ -12,9 +14,10 @@ mod place;
 pub mod privacy;
 mod question;
 mod report;
+pub(crate) pub mod status;
 mod table;
 pub mod whereabouts;
-mod wording;
+pub(crate) mod wording;
 
 use spoor_client::names;
 

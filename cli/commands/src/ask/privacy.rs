@@ -5,22 +5,31 @@ use clap::builder::BoolishValueParser;
 use reqwest::Method;
 use serde::Serialize;
 use serde_json::{Value, json};
+use spoor_api::privacy::{LIST_PATH, PlayerModes};
 use spoor_client::{
     history::{self, History},
-    output,
+    output::{self, count},
     server::Server,
 };
 use spoor_model::PlayerId;
 
-use super::{names, table::safe, wording};
+use super::{
+    names,
+    table::{safe, table},
+    wording,
+};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The player's name, in any case. They need not have played yet
-    player: PlayerId,
-    /// What becomes of their positions and actions
+    #[arg(required_unless_present = "list")]
+    player: Option<PlayerId>,
+    /// What becomes of their positions and actions. Without it, their present mode is shown
     #[arg(ignore_case = true)]
-    mode: Mode,
+    mode: Option<Mode>,
+    /// List who is hidden or untracked
+    #[arg(long, hide_env = true, conflicts_with = "player", value_parser = BoolishValueParser::new())]
+    list: bool,
     /// Print JSON in place of a sentence
     #[arg(long, value_parser = BoolishValueParser::new())]
     json: bool,
@@ -33,16 +42,26 @@ pub struct Args {
 enum Mode {
     /// Recorded and shown
     Visible,
-    /// Recorded, and seen by admins only
+    /// Recorded, and seen by moderators and admins only
     Hidden,
     /// Not recorded
     Untracked,
 }
 
-/// Sets the mode, and warns if the name may be a slip.
-pub async fn run(Args { player, mode, json, server }: Args) -> Result<()> {
+/// Lists the modes, shows one, or sets one and warns if the name may be a slip.
+pub async fn run(Args { player, mode, list: _, json, server }: Args) -> Result<()> {
     let history = History::new(&server)?;
+    let Some(player) = player else { return list(&history, json).await };
     let path = format!("/v1/players/{}/privacy", history::segment(player.as_str()));
+    let Some(mode) = mode else {
+        let answer: Value = history.page(&path, &[]).await?;
+        if json {
+            return wording::json(&answer);
+        }
+        let mode = answer["mode"].as_str().unwrap_or_default();
+        output::result(format_args!("{} is {}. Nothing was changed.", safe(player.as_str()), safe(mode)));
+        return Ok(());
+    };
     // Asked first, because the new mode may take the player off the list. A failure must not hold up the change.
     let known = names::check_name(&history, &player).await;
     let answer: Value = history.call(Method::PUT, &path, &[], Some(&json!({"mode": mode}))).await?;
@@ -52,7 +71,7 @@ pub async fn run(Args { player, mode, json, server }: Args) -> Result<()> {
         let meaning = match mode {
             Mode::Visible => "visible: recorded and shown",
             Mode::Hidden if answer["warning"].is_string() => "hidden, but from nobody: everyone is an admin here",
-            Mode::Hidden => "hidden: recorded, and seen by admins only",
+            Mode::Hidden => "hidden: recorded, and seen by moderators and admins only",
             Mode::Untracked if answer["warning"].is_string() => {
                 "untracked: nothing more is recorded, but their past is hidden from nobody. `spoor erase` removes it"
             }
@@ -68,6 +87,27 @@ pub async fn run(Args { player, mode, json, server }: Args) -> Result<()> {
     // Someone who comes back from being untracked is expected to be unknown.
     if let (Ok(Err(unknown)), false) = (known, mode == Mode::Visible) {
         output::note(format_args!("warning: the mode is set for that name, but {unknown:#}"));
+    }
+    Ok(())
+}
+
+async fn list(history: &History, json: bool) -> Result<()> {
+    let answer: PlayerModes = history.page(LIST_PATH, &[]).await?;
+    wording::warn_if_partial(&answer.coverage);
+    if json {
+        return wording::json(&answer);
+    }
+    if !answer.players.is_empty() {
+        let rows = answer.players.iter().map(|it| [it.player_id.to_string(), format!("{:?}", it.mode).to_lowercase()]);
+        output::result(table(["PLAYER", "MODE"], &[], rows));
+    } else if answer.unnamed == 0 {
+        output::result(format_args!("{}Nobody is hidden or untracked.", wording::reservation(&answer.coverage)));
+    }
+    if answer.unnamed > 0 {
+        output::result(format_args!(
+            "{} hidden or untracked with no name on record: erased, or yet to play. `spoor privacy NAME` tests a name.",
+            count(answer.unnamed, "player")
+        ));
     }
     Ok(())
 }

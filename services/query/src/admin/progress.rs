@@ -23,11 +23,14 @@ const REPEAT_AFTER: Duration = Duration::from_millis(Erasure::PROMPT_MS as u64);
 const RECHECK: Duration = Duration::from_secs(10);
 
 impl Admin {
-    /// How many partitions may still have something that the erasure covers.
-    pub async fn partitions_left(&self, erasure: &Erasure) -> Result<u32, Problem> {
-        let stages = self.stages(std::slice::from_ref(erasure)).await?.concat();
-        let left = stages.iter().filter(|(_, stage)| *stage != Some(Stage::Done)).count() as u32;
-        Ok(left.max(self.has_terrain_left(erasure).await?.into()))
+    /// For each erasure, how many partitions may still have something that it covers.
+    pub async fn partitions_left(&self, erasures: &[Erasure]) -> Result<Vec<u32>, Problem> {
+        let mut counts = Vec::new();
+        for (erasure, stages) in erasures.iter().zip(self.stages(erasures).await?) {
+            let left = stages.iter().filter(|(_, stage)| *stage != Some(Stage::Done)).count() as u32;
+            counts.push(left.max(self.has_terrain_left(erasure).await?.into()));
+        }
+        Ok(counts)
     }
 
     /// Repeats erasures that an owner has missed, and calls `clear_caches` when one finishes.

@@ -3,15 +3,20 @@
 mod accept;
 mod actions;
 mod activity;
+mod audit;
 mod backfills;
 mod caller;
 mod csv;
 mod delivery;
 mod download;
+mod erasures;
 mod etag;
+mod evidence;
 mod filters;
 mod instances;
+mod logins;
 mod map;
+mod modes;
 mod path_names;
 mod paths;
 mod privacy;
@@ -20,8 +25,11 @@ mod rail;
 mod records;
 mod revisions;
 mod service;
+mod shares;
+mod status;
 mod tags;
 mod terrain;
+mod tokens;
 
 use std::sync::{Arc, LazyLock};
 
@@ -68,13 +76,24 @@ pub fn router(service: Arc<Service>, cut_off: Counter) -> Router {
         .route(spoor_api::rail::LINE_PATH, get(rail::line))
         .route(spoor_api::rail::CHECK_ROUTE, get(rail::check))
         .route("/v1/players/{player}", delete(privacy::erase))
-        .route("/v1/players/{player}/privacy", get(privacy::mode).put(privacy::set_mode))
+        .route("/v1/players/{player}/privacy", get(modes::get).put(modes::set))
+        .route(spoor_api::privacy::LIST_PATH, get(modes::list))
         .route("/v1/instances/{instance}", delete(privacy::erase))
         .route("/v1/instances/{instance}/surfaces/{surface}", delete(privacy::erase))
-        .route("/v1/erasures/{id}", get(privacy::status))
+        .route(spoor_api::privacy::ERASURES_PATH, get(erasures::list))
+        .route("/v1/erasures/{id}", get(erasures::status))
+        .route(spoor_api::audit::PATH, get(audit::list))
         .route(spoor_api::backfills::PATH, get(backfills::list))
         .route(spoor_api::backfills::UNDO_ROUTE, delete(backfills::undo))
+        .route(spoor_api::shares::PATH, get(shares::list).post(shares::make))
+        .route(spoor_api::shares::REVOKE_ROUTE, delete(shares::revoke))
+        .route(spoor_api::shares::EVIDENCE_PATH, get(evidence::refuse))
+        .route(spoor_api::shares::GROUND_PATH, get(evidence::refuse))
+        .route(spoor_api::status::PATH, get(status::get))
+        .route(spoor_api::status::DISMISS_ROUTE, delete(status::dismiss))
         .merge(records::routes())
+        .merge(tokens::routes())
+        .route_layer(middleware::from_fn_with_state(service.clone(), evidence::divert))
         .route("/openapi.json", get(async || ([(header::CONTENT_TYPE, "application/json")], OPENAPI.as_str())))
         // It compresses a few kilobytes at a time, as the client takes them, so it never holds a thread for long.
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
@@ -82,5 +101,7 @@ pub fn router(service: Arc<Service>, cut_off: Counter) -> Router {
         // A socket has no body to compress or deliver.
         .route(spoor_api::rail::SOCKET_ROUTE, get(rail::plan))
         .route_layer(middleware::map_request_with_state(service.clone(), path_names::resolve))
+        // These have no caller yet, and read no history.
+        .merge(logins::routes())
         .with_state(service)
 }

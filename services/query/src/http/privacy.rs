@@ -1,6 +1,6 @@
-//! Erasing, and setting a player's mode. No log line here holds a player's name.
+//! Ordering an erasure. No log line here holds a player's name.
 
-use std::{collections::HashMap, time::Duration};
+use std::time::Duration;
 
 use axum::{
     Json,
@@ -9,32 +9,22 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use spoor_api::{
-    access::Scope,
-    privacy::{ErasureState, ErasureStatus, ModeSet, Privacy},
-};
+use spoor_api::privacy::{ErasureState, ErasureStatus};
 use spoor_bus::Detail;
 use spoor_model::{Surface, Window};
 use spoor_paths::Filter;
-use spoor_privacy::{Directive, Erasure, Mode, NameHash};
+use spoor_privacy::{Directive, Erasure, NameHash};
 use spoor_runtime::{Params, Problem, now_ms};
 
-use super::{
-    caller::Caller,
-    filters,
-    path_names::{InPath, Names, names},
-};
+use super::{caller::Caller, filters, path_names::InPath};
 use crate::admin::dry_run;
 
 /// An erasure must not wait for its count, which needs more of the system than the directive does.
 const COUNT_WITHIN: Duration = Duration::from_secs(2);
 
-const HIDES_FROM_NOBODY: &str = "this hides what is recorded of the player from nobody, because this server asks for no \
-    token, which makes everyone an admin. Set SPOOR_AUTH_SECRET on the server, and give viewers tokens without `admin`";
+pub type Body = Result<Bytes, BytesRejection>;
 
-type Body = Result<Bytes, BytesRejection>;
-
-fn whole(body: Body) -> Result<Bytes, Problem> {
+pub fn whole(body: Body) -> Result<Bytes, Problem> {
     body.map_err(|rejection| Problem::new(rejection.status(), rejection.body_text()))
 }
 
@@ -127,54 +117,4 @@ async fn windows(caller: &Caller, target: &Filter) -> Result<Vec<Window>, Proble
         runs if runs.is_empty() => Err(Problem::bad_request("`from` and `to` lie outside that world")),
         runs => Ok(runs),
     }
-}
-
-pub async fn status(caller: Caller, path: Names<u64>, params: Params) -> Result<Json<ErasureStatus>, Problem> {
-    let id = names(path)?;
-    params.finish()?;
-    let directives = caller.service.admin.refresh().await?;
-    let erasure = directives.erasures.iter().find(|erasure| erasure.number == id);
-    let erasure =
-        erasure.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, format_args!("there is no erasure {id}")))?;
-    let mut partitions_left = 0;
-    for part in Vec::from_iter(directives.erasures.iter().filter(|other| other.goes_with(erasure))) {
-        partitions_left =
-            partitions_left.max(caller.service.budget.limited(caller.service.admin.partitions_left(part)).await?);
-    }
-    let state = if partitions_left == 0 { ErasureState::Done } else { ErasureState::Pending };
-    Ok(Json(ErasureStatus { id, state, ordered_ms: erasure.ordered_ms, partitions_left, matched: None }))
-}
-
-pub async fn mode(caller: Caller, params: Params) -> Result<Json<Privacy>, Problem> {
-    let player = caller.in_path.player();
-    params.finish()?;
-    Ok(Json(Privacy { mode: caller.service.admin.refresh().await?.mode_of(player.as_str()) }))
-}
-
-pub async fn set_mode(caller: Caller, params: Params, body: Body) -> Result<Json<ModeSet>, Problem> {
-    let (Caller { service, grant, in_path, .. }, body) = (caller, whole(body)?);
-    let player = in_path.player();
-    params.finish()?;
-    let Privacy { mode } = read_privacy(&body).map_err(|error| {
-        Problem::bad_request(format_args!(
-            "the body must be a JSON object with only `mode`, which is visible, hidden or untracked: {error}"
-        ))
-    })?;
-    if service.admin.set_mode(&player, mode).await? {
-        tracing::info!(
-            token = grant.token_id().unwrap_or("none"),
-            player_hash = String::from(NameHash::of(player.as_str())),
-            ?mode,
-            "privacy mode set"
-        );
-    }
-    service.admin.share().await?;
-    let hides_nothing = mode != Mode::Visible && grant.allows_anyone(Scope::Admin);
-    Ok(Json(ModeSet { mode, warning: hides_nothing.then(|| HIDES_FROM_NOBODY.to_owned()) }))
-}
-
-fn read_privacy(body: &[u8]) -> serde_json::Result<Privacy> {
-    let privacy = serde_json::from_slice(body)?;
-    // Serde would also take an array for the object, and an object for the mode.
-    serde_json::from_slice::<HashMap<String, String>>(body).map(|_| privacy)
 }

@@ -1,9 +1,14 @@
 //! The OpenAPI document. [`routes`] has what is each route's own, and [`parameters`] and [`answers`] what routes share.
 
 mod answers;
+mod audit;
+mod logins;
 mod operation;
 mod parameters;
 mod routes;
+mod status;
+mod tokens;
+mod shares;
 
 use serde_json::{Value, json};
 use spoor_model::EventType;
@@ -23,6 +28,17 @@ use crate::{ProblemBody, access, actions, events, history, live, privacy, questi
     components(schemas(
         ProblemBody,
         access::Permissions,
+        crate::tokens::Tokens,
+        crate::tokens::NewToken,
+        crate::tokens::MadeToken,
+        crate::tokens::TokenNotes,
+        crate::tokens::NotedTokens,
+        crate::tokens::RevokedTokens,
+        crate::tokens::Readmitted,
+        crate::logins::Logins,
+        crate::logins::LoginBegun,
+        crate::logins::LoginReturn,
+        crate::logins::LoginToken,
         live::Frame,
         live::Request,
         terrain::Terrain,
@@ -41,8 +57,15 @@ use crate::{ProblemBody, access, actions, events, history, live, privacy, questi
         crate::tags::TagHistory,
         actions::Actions,
         actions::Incident,
+        crate::audit::AuditPage,
         crate::backfills::Backfills,
         crate::revisions::Revisions,
+        crate::status::Status,
+        crate::status::Dismissed,
+        crate::shares::Evidence,
+        crate::shares::MadeShare,
+        crate::shares::NewShare,
+        crate::shares::Shares,
         history::Instances,
         history::Paths,
         history::Activity,
@@ -59,7 +82,9 @@ use crate::{ProblemBody, access, actions, events, history, live, privacy, questi
         rail::Check,
         privacy::DryRun,
         privacy::ErasureStatus,
+        privacy::Erasures,
         privacy::ModeSet,
+        privacy::PlayerModes,
         privacy::Privacy,
     ))
 )]

@@ -14,6 +14,7 @@ pub fn schema(route: &str, parameter: &str) -> Value {
         "player" | "owner" => name(PlayerId::MAX_BYTES, "ada"),
         "world" => name(WorldId::MAX_BYTES, "latest"),
         "backfill" => name(BackfillId::MAX_BYTES, "last-week"),
+        "token" => name(128, "ada"),
         "key" => json!({"type": "string", "pattern": "^[0-9a-f]{16}$", "examples": ["5f0c3a9be1d24478"]}),
         "Spoor-Producer" => name(ProducerId::MAX_BYTES, "host-1"),
         "Spoor-Sequence" | "Spoor-Clock" | "id" => whole(0, u64::MAX),
@@ -26,6 +27,7 @@ pub fn schema(route: &str, parameter: &str) -> Value {
         "from" => json!({"anyOf": [time, {"type": "integer", "const": 0, "description": "The beginning."}]}),
         "to" => time,
         "time" => json!({"allOf": [time], "examples": ["now"]}),
+        "cursor" if route == crate::privacy::ERASURES_PATH => json!({"type": "string", "pattern": "^[0-9]{1,19}$"}),
         "cursor" if route == "/v1/players" => name(PlayerId::MAX_BYTES, "ada"),
         "kind" => one_of(&["player", "camera", "all"]),
         "action" => {
@@ -36,10 +38,12 @@ pub fn schema(route: &str, parameter: &str) -> Value {
         "name" if route == crate::tags::PLACES_PATH => {
             json!({"type": "string", "minLength": 1, "maxLength": crate::tags::MAX_NAME_CHARS, "examples": ["Mall"]})
         }
-        "sentence" => json!({"type": "boolean"}),
+        "sentence" | "force" => json!({"type": "boolean"}),
         "minCount" => whole(1, u32::MAX),
         "of" if route == "/v1/activity" => one_of(&["removals"]),
         "of" => one_of(&["removals", "built"]),
+        "provider" => one_of(&["oidc", "discord"]),
+        "silentAfter" => json!({"type": "string", "pattern": "^[1-9][0-9]{0,3}(ms|s|m|h)$", "examples": ["5m"]}),
         "geometry" => one_of(&["2.0", "legacy"]),
         "limit" => whole(1, 10_000),
         "cell" => whole(1, 65_536),

@@ -24,18 +24,20 @@ const TO: Parameter = Optional("to", "The window's end, which is part of it, and
 const WORLD: Parameter = Optional("world", "Only the time of this world: its id, or `latest`. It needs `instance`.");
 const TERRAIN_WORLD: Parameter = Optional("world", "A world's id. The default is `latest`.");
 const HIDDEN: Parameter =
-    Optional("hidden", "`false` leaves hidden players out even for `admin`, and `true` is refused below `admin`.");
+    Optional("hidden", "`false` leaves hidden players out even for `moderate`, and `true` is refused below it.");
 const LIMIT: Parameter = Optional("limit", "The most items in a page: 1 to 10,000, and 1,000 by default.");
 const CURSOR: Parameter = Optional("cursor", "The previous page's `next`.");
 
 const TOO_LARGE: &str = "The question is too large. The detail says how to narrow it.";
 
-pub fn by_tag() -> [(&'static str, Vec<Operation>); 13] {
+pub fn by_tag() -> [(&'static str, Vec<Operation>); 18] {
     let access = get(access::PATH, "access", "Find out what the caller may do")
         .gives::<access::Permissions>(200, "Its scopes.")
         .header("Cache-Control", "`no-store`.");
     [
         ("access", vec![access]),
+        ("access", super::tokens::routes()),
+        ("access", super::logins::routes()),
         ("events", vec![send_events()]),
         ("events", backfills()),
         ("live", vec![live()]),
@@ -47,6 +49,9 @@ pub fn by_tag() -> [(&'static str, Vec<Operation>); 13] {
         ("tags", tags()),
         ("rail", rail()),
         ("privacy", privacy()),
+        ("access", super::audit::operations()),
+        ("access", super::shares::routes()),
+        ("operations", super::status::operations()),
         ("operations", operations()),
     ]
 }
@@ -87,6 +92,8 @@ fn send_events() -> Operation {
             Header("Spoor-Producer", producer),
             Header("Spoor-Sequence", sequence),
             Header("Spoor-Clock", "The sender's time in Unix milliseconds, anew for each try, to correct its skew by."),
+            Header("Spoor-Instance", "The sender's instance, so that the status can show a refusal."),
+            Header("Spoor-Spool-Age", "For the status: the milliseconds that the oldest unsent event has waited."),
             Header(
                 "Spoor-Generations",
                 "`true` asks for `generations`, which tell when to send terrain and tags again.",
@@ -387,11 +394,20 @@ fn privacy() -> Vec<Operation> {
         erase("/v1/instances/{instance}/surfaces/{surface}", &OF_SURFACE, "eraseSurface", "Erase a surface's history")
             .takes(&[Optional("allSpellings", "Also erase the spellings of its name that a filter matches.")])
             .takes(&[Optional("world", world)]),
+        get(privacy::ERASURES_PATH, "erasures", "List the erasures, with the state of each")
+            .takes(&[Optional("limit", "The most erasures in a page."), Optional("cursor", "The last page's `next`.")])
+            .gives::<privacy::Erasures>(200, "A page of them."),
+        get(privacy::LIST_PATH, "modes", "List who is hidden or untracked")
+            .details("The names come from history. The filters keep those who played there and then.")
+            .takes(&[INSTANCE, SURFACE, FROM, TO, WORLD])
+            .gives::<privacy::PlayerModes>(200, "Those who are not visible.")
+            .answers(422, "There is too much history to look through."),
         get("/v1/erasures/{id}", "status", "Find out whether an erasure has finished")
             .takes(&[InPath("id", "")])
             .gives::<privacy::ErasureStatus>(200, "How far it has got.")
             .answers(404, "There is no such erasure."),
         Operation::new("put", "/v1/players/{player}/privacy", "set_mode", "Set who may see a player")
+            .details("A token that is limited to instances gets 403 unless the player has played on one of them.")
             .takes(&[OF_PLAYER])
             .body("application/json", schema::<privacy::Privacy>())
             .gives::<privacy::ModeSet>(200, "The directive is durable.")

@@ -1,22 +1,23 @@
 //! What the indexes alone tell of records: who has any, where, and from when to when.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{cmp::Reverse, collections::BTreeMap, ops::ControlFlow, sync::Arc};
 
 use foldhash::HashMap;
 use futures_util::future::try_join_all;
 use spoor_api::history::SurfaceSpan;
-use spoor_datasets::{DatasetId, Entry, Index};
+use spoor_datasets::{DatasetId, DatasetRecord, Entry, Index};
 use spoor_model::{InstanceId, PlayerId, Window};
 use spoor_paths::Filter;
 use spoor_runtime::Problem;
 
-use super::{Holder, Part, PlaceParts, RecordView};
+use super::{Holder, Part, PlaceParts, RecordView, scan::Sink};
 use crate::{
     limits::Turn,
     reading::{
         debut::{Debut, hash},
         history::Reader,
         instances::InstanceFacts,
+        source::Place,
         view::CONCURRENT_READS,
         worlds::with_times,
     },
@@ -110,6 +111,30 @@ impl RecordView {
         Ok(found.map(|(player, first_ms)| (player.clone(), first_ms)).collect())
     }
 
+    /// Gives `visit` the players who have records in the window, the latest first and some of them often, until it breaks.
+    pub async fn find_players(
+        &self,
+        mut turn: Option<&mut Turn<'_>>,
+        mut visit: impl FnMut(&PlayerId) -> ControlFlow<()>,
+    ) -> Result<(), Problem> {
+        let mut parts = Vec::from_iter(self.places.iter().flat_map(|place| &place.parts));
+        parts.sort_by_key(|part| Reverse(part.window.to_ms));
+        for (done, group) in parts.chunks(CONCURRENT_READS).enumerate() {
+            if let Some(turn) = &mut turn {
+                turn.afford_segments((done * CONCURRENT_READS + group.len()) as u64).await?;
+            }
+            let indexes = self.indexes(group).await?;
+            for (part, index) in group.iter().zip(&indexes) {
+                let entries = index.iter().flat_map(|index| &index.entries);
+                let shown = entries.filter(|entry| self.shown_time(part, entry, self.view.window()).is_some());
+                if shown.filter_map(|entry| entry.player.as_ref()).try_for_each(&mut visit).is_break() {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
     async fn debuts(&self, part: &Part) -> Result<Arc<[Debut]>, Problem> {
         let (objects, window) = (&self.view.objects, self.view.window());
         if let Holder::Store(segment) = &part.holder
@@ -133,7 +158,12 @@ impl RecordView {
             return Ok(false);
         }
         for part in &place.parts {
-            if self.index(part).await?.is_some_and(|index| index.blocks.iter().any(|block| block.bounds.is_some())) {
+            let has_put = if self.sieve.shown.has_time(part.window) {
+                self.index(part).await?.is_some_and(|index| index.blocks.iter().any(|block| block.bounds.is_some()))
+            } else {
+                self.survey(place, part.window).await?.has_location
+            };
+            if has_put {
                 return Ok(false);
             }
         }
@@ -142,6 +172,8 @@ impl RecordView {
 
     /// From a place's first shown record to its last, as far as that lies `within` a time.
     async fn span(&self, place: &PlaceParts, within: Window) -> Result<Option<Window>, Problem> {
+        let audience = &self.sieve.shown.privacy.audience;
+        let Some(within) = within.intersection(audience.past()) else { return Ok(None) };
         let parts = Vec::from_iter(place.parts.iter().filter(|part| part.window.overlaps(within)));
         let mut span = None::<Window>;
         // The two ends first, after which the others seldom need a look.
@@ -152,12 +184,19 @@ impl RecordView {
                 None
             } else if !self.sieve.shown.leaves_out_some() && part.erasures.is_empty() && within.covers(part.window) {
                 Some(part.window)
+            } else if audience.limit_ms().is_some() && !within.covers(part.window) {
+                self.survey(place, part.window.intersection(within).unwrap_or(Window::NEVER)).await?.span
             } else {
                 self.index(part).await?.and_then(|index| self.shown_span(part, &index, within))
             };
             span = span.into_iter().chain(own).reduce(Window::union);
         }
         Ok(span)
+    }
+
+    /// Reads the records themselves. An entry that was cut at a delay's limit would tell that a newer record exists.
+    async fn survey(&self, place: &PlaceParts, window: Window) -> Result<Survey, Problem> {
+        Box::pin(self.scan_of(vec![place], None, Survey { window, span: None, has_location: false })).await
     }
 
     fn shown_span(&self, part: &Part, index: &Index, within: Window) -> Option<Window> {
@@ -181,5 +220,23 @@ impl RecordView {
             }
         }
         Some(left)
+    }
+}
+
+/// What the records in a window say of their place.
+struct Survey {
+    window: Window,
+    span: Option<Window>,
+    has_location: bool,
+}
+
+impl Sink for Survey {
+    fn window(&self) -> Window {
+        self.window
+    }
+
+    fn add(&mut self, _: Place<'_>, records: Vec<DatasetRecord>) {
+        self.span = records.iter().map(|record| Window::at(record.time_ms)).chain(self.span).reduce(Window::union);
+        self.has_location |= records.iter().any(|record| record.location.is_some());
     }
 }
