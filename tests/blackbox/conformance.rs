@@ -12,6 +12,7 @@ use spoor_tests::{Answer, Api, Serve, eventually, now_ms, run, until};
 
 use crate::{access::token, privacy::holding};
 
+pub const AUDIT_FOLDER: &str = "spoor=3Aaudit_log";
 const DAY_MS: i64 = 86_400_000;
 const SECRET: &str = "the-secret-of-the-conformance-tests";
 const QUICK: [&str; 10] = [
@@ -69,7 +70,9 @@ async fn until_purged(spoor: &Serve) {
 fn objects(spoor: &Serve, extension: &str) -> Vec<PathBuf> {
     let packs = fs::read_dir(spoor.data_dir().join("store/terrain/0/packs")).into_iter().flatten();
     let packs = packs.flatten().map(|entry| entry.path()).filter(|path| path.extension().unwrap() == extension);
-    spoor.objects(extension).into_iter().chain(packs).collect()
+    // An erasure adds to the audit log, which no sender can post to. `team::audit` holds that to the same.
+    let sent = spoor.objects(extension).into_iter().filter(|path| !path.parent().unwrap().ends_with(AUDIT_FOLDER));
+    sent.chain(packs).collect()
 }
 
 async fn erase(api: &Api, path: &str) {

@@ -6,7 +6,7 @@ mod late;
 mod modes;
 mod presence;
 mod resending;
-mod traces;
+pub mod traces;
 
 use reqwest::{Client, header::AUTHORIZATION};
 use spoor_tests::{Api, Nats, PATIENCE, Sample, Serve, Walker};

@@ -39,6 +39,9 @@ pub struct Config {
     /// Remove history that is older than this, such as 90d [default: keep it all]
     #[arg(long, value_name = "DURATION", value_parser = units::retention)]
     pub retention: Option<Duration>,
+    /// Remove entries of the audit log that are older than this, such as 400d [default: keep them all]
+    #[arg(long, value_name = "DURATION", value_parser = units::retention)]
+    pub audit_retention: Option<Duration>,
     /// How long chunks of terrain gather before they are folded into tiles together
     #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = units::duration)]
     pub terrain_interval: Duration,
@@ -58,6 +61,7 @@ impl Config {
                 interval_ms: millis(self.upkeep_interval),
                 grace_ms: millis(self.deletion_grace),
                 retention_ms: self.retention.map(millis),
+                audit_retention_ms: self.audit_retention.map(millis),
             },
         }
     }

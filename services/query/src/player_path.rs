@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use spoor_bus::{Bus, Request};
 use spoor_model::{InstanceId, Surface};
-use spoor_runtime::{Problem, Runtime};
+use spoor_runtime::{AuditLog, Problem, Runtime, Visit, now_ms};
 
 use crate::{
     limits::Budget,
@@ -32,13 +32,19 @@ pub async fn serve(bus: Bus, reader: Reader, budget: Arc<Budget>, runtime: Runti
         Ok(requests) => requests,
         Err(error) => return runtime.fail(error),
     };
-    let answering =
-        requests.for_each_concurrent(CONCURRENT_REQUESTS, |request| reply(reader.clone(), budget.clone(), request));
+    let answering = requests.for_each_concurrent(CONCURRENT_REQUESTS, |request| {
+        reply(reader.clone(), budget.clone(), runtime.audit().clone(), request)
+    });
     runtime.shutdown().run_until_cancelled(answering).await;
 }
 
-async fn reply(reader: Reader, budget: Arc<Budget>, request: Request) {
-    let answer = budget.limited(answer(&reader, &request)).await;
+async fn reply(reader: Reader, budget: Arc<Budget>, audit: AuditLog, request: Request) {
+    let place = |(instance, surface): (InstanceId, Surface)| {
+        vec![("instance".to_owned(), instance.to_string()), ("surface".to_owned(), surface.to_string())]
+    };
+    let (route, given) = ("GetPlayerPathRequest".to_owned(), parse(&request.body).map(place).unwrap_or_default());
+    let visit = Visit { time_ms: now_ms(), caller: None, method: "NATS", route, given };
+    let answer = audit.recording(&visit, 200, budget.limited(answer(&reader, &request))).await;
     let answer = answer.unwrap_or_else(|problem| json!({"error": problem.to_string()}));
     if let Err(error) = request.reply(answer.to_string().into()).await {
         tracing::warn!(%error, "cannot reply to a GetPlayerPathRequest");

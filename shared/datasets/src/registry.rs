@@ -14,11 +14,17 @@ const ALL: &[&dyn Dataset] = &[
     &crate::waypoints::Waypoints,
 ];
 
+/// With the one that Spoor writes itself. It is stored like the others, but has no event and a route of its own.
+fn stored() -> impl Iterator<Item = &'static dyn Dataset> {
+    ALL.iter().copied().chain([&crate::audit::Audit as &dyn Dataset])
+}
+
 /// A dataset that is registered. It is stored and compared by its name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct DatasetId(pub(crate) &'static str);
 
 impl DatasetId {
+    /// Those that senders can post.
     pub fn all() -> impl Iterator<Item = Self> {
         ALL.iter().map(|dataset| Self(dataset.name()))
     }
@@ -26,7 +32,7 @@ impl DatasetId {
     /// A name that is not known here comes from a newer Spoor, and is no damage.
     pub fn named(name: &str) -> Result<Self, DecodeError> {
         let unknown = || DecodeError::Newer(format!("it has records of the unknown dataset {name:?}"));
-        Self::all().find(|dataset| dataset.0 == name).ok_or_else(unknown)
+        stored().map(|dataset| Self(dataset.name())).find(|dataset| dataset.0 == name).ok_or_else(unknown)
     }
 }
 
@@ -34,7 +40,7 @@ impl Deref for DatasetId {
     type Target = dyn Dataset;
 
     fn deref(&self) -> &Self::Target {
-        *ALL.iter().find(|dataset| dataset.name() == self.0).expect("ids are made only of registered datasets")
+        stored().find(|dataset| dataset.name() == self.0).expect("ids are made only of registered datasets")
     }
 }
 

@@ -214,6 +214,19 @@ name! {
     InstanceName, 255
 }
 
+impl InstanceId {
+    const AUDIT: &str = "spoor:audit";
+
+    /// Where the audit log is stored. No game server may have this id.
+    pub fn audit() -> Self {
+        Self(Self::AUDIT.into())
+    }
+
+    pub fn is_audit(&self) -> bool {
+        self.as_str() == Self::AUDIT
+    }
+}
+
 impl Surface {
     /// What the game calls it, which for the platform `Aurora (platform-3)` is `platform-3`.
     pub fn game_name(&self) -> &str {

@@ -26,9 +26,10 @@ impl Erasure {
     /// Put in a stream within this time of the directive, its place there tells what was accepted before it.
     pub const PROMPT_MS: i64 = 5000;
 
-    /// Whether it concerns an instance's surface.
+    /// Whether it concerns an instance's surface. Only a player's concerns the audit log, from which it takes names.
     pub fn has_place(&self, instance: &InstanceId, surface: &Surface) -> bool {
         self.instance.as_ref().is_none_or(|own| own == instance)
+            && (self.player.is_some() || !instance.is_audit())
             && self.surface.as_ref().is_none_or(|own| own == surface)
     }
 

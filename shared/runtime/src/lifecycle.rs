@@ -9,7 +9,7 @@ use std::{
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::Health;
+use crate::{AuditLog, Health, RefusedPosts};
 
 /// What the services of one process share.
 #[derive(Clone, Default)]
@@ -17,6 +17,8 @@ pub struct Runtime {
     shutdown: CancellationToken,
     tasks: TaskTracker,
     health: Health,
+    refused_posts: RefusedPosts,
+    audit: AuditLog,
     failure: Arc<OnceLock<Failure>>,
 }
 
@@ -34,6 +36,15 @@ impl Runtime {
     /// The checks behind `/readyz`.
     pub fn health(&self) -> &Health {
         &self.health
+    }
+
+    pub fn audit(&self) -> &AuditLog {
+        &self.audit
+    }
+
+    /// How ingest hears of the posts that the server refuses.
+    pub fn refused_posts(&self) -> &RefusedPosts {
+        &self.refused_posts
     }
 
     /// Runs a task that [`join`](Self::join) waits for. If it panics, the whole process stops, and never limps on.

@@ -71,6 +71,11 @@ impl Params {
         Some(value)
     }
 
+    /// Every name and value, in the order given.
+    pub(crate) fn into_given(self) -> Vec<(String, String)> {
+        self.given
+    }
+
     /// Refuses any parameter that was not taken.
     pub fn finish(self) -> Result<(), Problem> {
         let Some((name, _)) = self.given.iter().find(|(name, _)| !self.known.contains(&name.as_str())) else {

@@ -53,7 +53,8 @@ struct Compactor {
 }
 
 fn policy() -> Policy {
-    let upkeep = UpkeepPolicy { interval_ms: 5 * STEP_MS, grace_ms: GRACE_MS, retention_ms: None };
+    let upkeep =
+        UpkeepPolicy { interval_ms: 5 * STEP_MS, grace_ms: GRACE_MS, retention_ms: None, audit_retention_ms: None };
     Policy {
         rules: Rules::default(),
         flush_interval_ms: 0,

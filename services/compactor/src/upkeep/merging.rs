@@ -14,9 +14,15 @@ use super::{
 const FEWEST_MERGED: usize = 8;
 
 /// Adds at most one merge for each surface. A merge also drops the points that are past `retention`.
-pub fn plan(upkeep: &mut Upkeep, catalog: &Catalog, retention: Retention, is_damaged: impl Fn(&Segment) -> bool) {
+pub fn plan(
+    upkeep: &mut Upkeep,
+    catalog: &Catalog,
+    places: &[&[Arc<Segment>]],
+    retention: Retention,
+    is_damaged: impl Fn(&Segment) -> bool,
+) {
     let erasures = Unfinished::of(catalog);
-    for segments in catalog.places() {
+    for segments in places {
         let is_left_alone = |segment: &Arc<Segment>| {
             weight(segment) >= FULL
                 || retention.has_expired(segment)

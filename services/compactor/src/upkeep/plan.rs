@@ -59,8 +59,9 @@ impl Upkeep {
 
     /// Whether retention may take something, as it also does in passing when segments are merged.
     pub fn expires_history(&self) -> bool {
-        !self.expired.is_empty()
-            || self.rewrites.iter().any(|(_, rewrite)| {
+        let mut rewrites = self.rewrites.iter().filter(|(_, it)| !it.sources.iter().any(|it| it.instance.is_audit()));
+        self.expired.iter().any(|segment| !segment.instance.is_audit())
+            || rewrites.any(|(_, rewrite)| {
                 let is_old = |source: &Arc<Segment>| source.window.from_ms < i64::from(rewrite.keep_from_s) * 1000;
                 rewrite.fold.is_some() || rewrite.sources.iter().any(is_old)
             })

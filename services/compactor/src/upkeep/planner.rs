@@ -25,6 +25,7 @@ pub struct UpkeepPolicy {
     pub interval_ms: i64,
     pub grace_ms: i64,
     pub retention_ms: Option<i64>,
+    pub audit_retention_ms: Option<i64>,
 }
 
 /// What an owner remembers between plans.
@@ -67,7 +68,7 @@ impl Planner {
 
     /// Nothing, unless it is time to look again.
     pub fn plan(&mut self, catalog: &Catalog, now_ms: i64) -> Upkeep {
-        let UpkeepPolicy { mut interval_ms, grace_ms, retention_ms } = self.policy;
+        let UpkeepPolicy { mut interval_ms, grace_ms, retention_ms, audit_retention_ms } = self.policy;
         if !Unfinished::of(catalog).is_empty() {
             interval_ms = interval_ms.min(ERASING_INTERVAL_MS);
         }
@@ -91,13 +92,19 @@ impl Planner {
         }
 
         let is_damaged = |segment: &Segment| self.damaged.contains_key(&segment.name);
-        let retention = retention_ms.map(|retention_ms| Retention::new(retention_ms, now_ms)).unwrap_or_default();
-        retention.expire(&mut upkeep, catalog);
-        if !failed.contains(&Job::Retention) {
-            retention.cut(&mut upkeep, catalog, is_damaged);
+        let (audit, history): (Vec<_>, Vec<_>) = catalog.places().partition(|segments| segments[0].instance.is_audit());
+        let retention = |kept_ms: Option<i64>| kept_ms.map(|it| Retention::new(it, now_ms)).unwrap_or_default();
+        let kinds = [(history, retention(retention_ms)), (audit, retention(audit_retention_ms))];
+        for (places, retention) in &kinds {
+            retention.expire(&mut upkeep, places);
+            if !failed.contains(&Job::Retention) {
+                retention.cut(&mut upkeep, catalog, places, is_damaged);
+            }
         }
         // Merging only takes the room that is left, so it can keep nothing else out.
-        merging::plan(&mut upkeep, catalog, retention, is_damaged);
+        for (places, retention) in &kinds {
+            merging::plan(&mut upkeep, catalog, places, *retention, is_damaged);
+        }
         upkeep
     }
 }

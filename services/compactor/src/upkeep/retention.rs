@@ -34,16 +34,22 @@ impl Retention {
     }
 
     /// Removes the segments that are too old as a whole. They need not be read, so this cannot fail.
-    pub fn expire(self, upkeep: &mut Upkeep, catalog: &Catalog) {
-        upkeep.expired.extend(catalog.places().flatten().filter(|segment| self.has_expired(segment)).cloned());
+    pub fn expire(self, upkeep: &mut Upkeep, places: &[&[Arc<Segment>]]) {
+        upkeep.expired.extend(places.iter().copied().flatten().filter(|segment| self.has_expired(segment)).cloned());
     }
 
     /// Cuts the old points out of at most one segment for each surface, or folds the surface's state.
-    pub fn cut(self, upkeep: &mut Upkeep, catalog: &Catalog, is_damaged: impl Fn(&Segment) -> bool) {
+    pub fn cut(
+        self,
+        upkeep: &mut Upkeep,
+        catalog: &Catalog,
+        places: &[&[Arc<Segment>]],
+        is_damaged: impl Fn(&Segment) -> bool,
+    ) {
         let is_overdue = |segment: &Segment| {
             segment.window.from_ms < self.overdue_ms && !self.has_expired(segment) && !is_damaged(segment)
         };
-        for segments in catalog.places() {
+        for &segments in places {
             let rewrite = if segments[0].holds_state() {
                 let log = catalog.instances().find(|(instance, _)| **instance == segments[0].instance);
                 let fold = self.fold(segments, log.map(|(_, log)| log.worlds.timeline()).unwrap_or_default());

@@ -87,6 +87,7 @@ impl Streams {
             })
             .await?;
         check.pass();
+        runtime.spawn("audit log", bus.clone().write_audit_log(runtime.audit().clone()));
         Ok(bus)
     }
 }

@@ -235,8 +235,10 @@ impl Mending<'_> {
 
     /// What the commit of a segment that was found again would have said.
     fn note_found(&mut self, segment: &Segment, origin: Origin, spans: &[Span]) {
-        let log = self.snapshot.instances.entry(segment.instance.clone()).or_default();
-        spans.iter().for_each(|span| log.reported(span.window));
+        if !segment.instance.is_audit() {
+            let log = self.snapshot.instances.entry(segment.instance.clone()).or_default();
+            spans.iter().for_each(|span| log.reported(span.window));
+        }
         let is_later = segment.written_for() > self.catalog.number();
         if !is_later && origin == Origin::Backup {
             return;

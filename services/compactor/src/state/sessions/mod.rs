@@ -105,8 +105,15 @@ impl Sessions {
         let keys = Vec::from_iter(batch.movers.iter().map(|mover| key(&mover.player, batch.header.verbatim)));
         // A sender speaks for one instance as a rule, so this looks up one lane for the whole batch.
         for run in records.chunk_by(|a, b| a.instance(&batch.movers) == b.instance(&batch.movers)) {
-            // Erasures have none, and the partition's state sees to them.
-            let Some(instance) = run[0].instance(&batch.movers) else { continue };
+            // The audit log's entries have none. Nor do erasures, which the partition's state sees to.
+            let Some(instance) = run[0].instance(&batch.movers) else {
+                for record in run {
+                    if let Event::Dataset(event) = &record.event {
+                        self.output.unwritten.add_record(DatasetEvent::clone(event));
+                    }
+                }
+                continue;
+            };
             let lane = self.lanes.entry((instance.clone(), backfill.clone())).or_default();
             let mut log = lane.log.take().unwrap_or_default();
             log.skew = log.skew.max(batch.header.skew(instance).map(|skew| (*accepted_ms, skew)));
