@@ -1,13 +1,17 @@
-// The dialog that takes a token.
+// The dialog that takes a token, or sends the viewer to a provider to log in.
 
-import { byId, find, setAttribute, setText, show } from "./dom.js";
+import { byId, find, make, setAttribute, setText, show } from "./dom.js";
 
 /** @import { Admission, Pass } from "../model/admission.js" */
+/** @import { Login, Provider } from "./login.js" */
 
 /** @typedef {Pass & {token: string, remember: boolean}} Entry */
 
-/** @param {Admission} admission */
-export function bindSignIn(admission) {
+/**
+ * @param {Admission} admission
+ * @param {Login} login
+ */
+export function bindSignIn(admission, login) {
   const dialog = find("sign-in", HTMLDialogElement);
   const field = find("token", HTMLInputElement);
   const remember = find("remember", HTMLInputElement);
@@ -43,6 +47,30 @@ export function bindSignIn(admission) {
     field.select();
   }
 
+  /** @param {string} reason */
+  async function offerLogins(reason) {
+    const providers = await login.providers();
+    byId("logins").replaceChildren(...providers.map(loginButton));
+    show(byId("logins"), providers.length > 0);
+    submit.classList.toggle("primary", providers.length === 0);
+    if (providers.length > 0) setText(byId("sign-in-reason"), reason.replace("Paste", "Log in, or paste"));
+  }
+
+  /** @param {Provider} provider */
+  function loginButton({ id, label }) {
+    const button = make("button", "button primary", make("span", "", `Log in with ${label}`));
+    button.type = "button";
+    button.addEventListener("click", async () => {
+      if (button.ariaDisabled === "true") return;
+      complain(null);
+      setAttribute(button, "aria-disabled", true);
+      complain(await login.leave(id, remember.checked), false);
+      // The Back button may return to the page as it is now.
+      setAttribute(button, "aria-disabled", false);
+    });
+    return button;
+  }
+
   /** @param {Entry | null} entry */
   function finish(entry) {
     answer?.(entry);
@@ -51,10 +79,13 @@ export function bindSignIn(admission) {
     dialog.close();
   }
 
-  /** @param {string | null} problem */
-  function complain(problem) {
+  /**
+   * @param {string | null} problem
+   * @param {boolean} isOfField
+   */
+  function complain(problem, isOfField = true) {
     setText(byId("sign-in-problem"), problem ?? "");
-    setAttribute(field, "aria-invalid", problem !== null);
+    setAttribute(field, "aria-invalid", isOfField && problem !== null);
   }
 
   /**
@@ -68,7 +99,8 @@ export function bindSignIn(admission) {
     setText(byId("sign-in-skip"), decline ?? "");
     show(byId("sign-in-skip"), optional);
     dialog.showModal();
-    complain(problem);
+    complain(problem, false);
+    offerLogins(reason);
     return new Promise((resolve) => (answer = resolve));
   };
 }
