@@ -16,8 +16,12 @@ x-image: &image
 x-environment: &environment
   SPOOR_LISTEN: 0.0.0.0:8420
   NATS_ADDRESS: nats:4222
+  SPOOR_TRUSTED_PROXIES: 10.0.0.0/8,172.16.0.0/12,192.168.0.0/16 # Callers reach the services only through the proxy.
   # These come from your shell or from .env, if they are set there.
   SPOOR_ANONYMOUS:
+  SPOOR_PUBLIC_DELAY:
+  SPOOR_PUBLIC_INSTANCES:
+  SPOOR_ANONYMOUS_RATE:
   SPOOR_REVOKED:
   SPOOR_AUTH_SECRET_PREVIOUS:
   SPOOR_LOG:
@@ -42,7 +46,7 @@ x-service: &service
 x-service-with-store: &service-with-store
   <<: *service
   entrypoint: [sh, /deploy/with-secrets, /secrets, sh, /deploy/unless-history-is-left, /seaweedfs, /store/history, spoor]
-  environment:
+  environment: &environment-with-store
     <<: *environment
     SPOOR_STORE: /store/history
   volumes:
@@ -68,6 +72,22 @@ services:
   query:
     <<: *service-with-store
     command: [query]
+    environment:
+      <<: *environment-with-store
+      # From .env too. See docs/login.md.
+      SPOOR_MAP_URL:
+      SPOOR_LOGIN_EXPIRES:
+      SPOOR_DISCORD_CLIENT_ID:
+      SPOOR_DISCORD_CLIENT_SECRET:
+      SPOOR_DISCORD_GUILD:
+      SPOOR_DISCORD_ROLES:
+      SPOOR_OIDC_ISSUER:
+      SPOOR_OIDC_CLIENT_ID:
+      SPOOR_OIDC_CLIENT_SECRET:
+      SPOOR_OIDC_ROLES:
+      SPOOR_OIDC_GROUPS_CLAIM:
+      SPOOR_OIDC_SCOPES:
+      SPOOR_OIDC_LABEL:
     depends_on:
       nats: { condition: service_healthy }
       compactor: { condition: service_healthy } # So `up` fails if the store is refused, instead of seeming to work.

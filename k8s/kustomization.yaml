@@ -27,6 +27,8 @@ configMapGenerator:
       - SPOOR_LISTEN=0.0.0.0:8420
       - SPOOR_LOG_FORMAT=json
       - SPOOR_REPLICAS=3
+      # The network policy lets in only your Ingress controller and your Prometheus.
+      - SPOOR_TRUSTED_PROXIES=10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,100.64.0.0/10,fc00::/7
   - name: spoor-store
     literals:
       - SPOOR_STORE=s3://spoor/history

@@ -44,7 +44,7 @@ spec:
       - { key: app.kubernetes.io/component, operator: In, values: [compactor, query] }
   policyTypes: [Egress]
   egress:
-    # HTTPS, and the usual ports of S3 servers without it. Add `to` if you know where your store is.
+    # HTTPS, and the usual ports of S3 servers without it. Add `to` if you know where your store and login providers are.
     - ports:
         - port: 443
         - port: 8333

@@ -18,6 +18,7 @@ spec:
             - configMapRef: { name: spoor }
             - configMapRef: { name: spoor-store }
             - secretRef: { name: spoor-store }
+            - secretRef: { name: spoor-login, optional: true } # See docs/login.md.
           resources:
             requests: { cpu: 250m, memory: 256Mi }
             limits: { memory: 1Gi }

@@ -455,14 +455,14 @@ tests:
               summary: "Fanout has no room for more viewers or players."
               runbook_url: docs/operations.md#spoorfanoutfull
 
-  - name: no fanout has heard an instance, while one has heard another
+  - name: no ingest has heard an instance, while one has heard another
     interval: 1m
     input_series:
-      - series: 'spoor_instance_silence_seconds{job="spoor-fanout",instance="a",instance_id="7"}'
+      - series: 'spoor_instance_silence_seconds{job="spoor-ingest",instance="a",instance_id="7"}'
         values: 0x14 60+60x60
-      - series: 'spoor_instance_silence_seconds{job="spoor-fanout",instance="a",instance_id="8"}'
+      - series: 'spoor_instance_silence_seconds{job="spoor-ingest",instance="a",instance_id="8"}'
         values: 900x80
-      - series: 'spoor_instance_silence_seconds{job="spoor-fanout",instance="b",instance_id="8"}'
+      - series: 'spoor_instance_silence_seconds{job="spoor-ingest",instance="b",instance_id="8"}'
         values: 1x80
     alert_rule_test:
       - { alertname: SpoorInstanceSilent, eval_time: 20m, exp_alerts: [] }
@@ -474,10 +474,28 @@ tests:
               summary: "Instance 7 has sent nothing for over 5 minutes, and did not say that it stopped."
               runbook_url: docs/operations.md#spoorinstancesilent
 
+  - name: an instance stays silent through a restart, until it is dismissed
+    interval: 1m
+    input_series:
+      - series: 'spoor_instance_silence_seconds{job="spoor-ingest",instance="old",instance_id="7"}'
+        values: 600+60x9 stale
+      - series: 'spoor_instance_silence_seconds{job="spoor-ingest",instance="new",instance_id="7"}'
+        values: _x14 1440+60x4 0x5
+    alert_rule_test:
+      - alertname: SpoorInstanceSilent
+        eval_time: 13m
+        exp_alerts: &silent
+          - exp_labels: { severity: warning, instance_id: "7" }
+            exp_annotations:
+              summary: "Instance 7 has sent nothing for over 5 minutes, and did not say that it stopped."
+              runbook_url: docs/operations.md#spoorinstancesilent
+      - { alertname: SpoorInstanceSilent, eval_time: 14m, exp_alerts: *silent }
+      - { alertname: SpoorInstanceSilent, eval_time: 20m, exp_alerts: [] }
+
   - name: a spool does not drain
     interval: 1m
     input_series:
-      - series: 'spoor_instance_spool_age_seconds{job="spoor-fanout",instance="a",instance_id="7"}'
+      - series: 'spoor_instance_spool_age_seconds{job="spoor-ingest",instance="a",instance_id="7"}'
         values: 0.2x19 120x60
     alert_rule_test:
       - { alertname: SpoorInstanceBehind, eval_time: 29m, exp_alerts: [] }
@@ -492,7 +510,7 @@ tests:
   - name: a host's clock is slow
     interval: 1m
     input_series:
-      - series: 'spoor_instance_clock_skew_seconds{job="spoor-fanout",instance="a",instance_id="7"}'
+      - series: 'spoor_instance_clock_skew_seconds{job="spoor-ingest",instance="a",instance_id="7"}'
         values: -0.2x19 -90x60
     alert_rule_test:
       - { alertname: SpoorInstanceClockWrong, eval_time: 29m, exp_alerts: [] }
@@ -507,7 +525,7 @@ tests:
   - name: a sender reports its first drop
     interval: 1m
     input_series:
-      - series: 'spoor_instance_dropped_events_total{job="spoor-fanout",instance="a",instance_id="7"}'
+      - series: 'spoor_instance_dropped_events_total{job="spoor-ingest",instance="a",instance_id="7"}'
         values: 0x19 1x60
     alert_rule_test:
       - { alertname: SpoorInstanceDropping, eval_time: 19m, exp_alerts: [] }

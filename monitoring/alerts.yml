@@ -265,8 +265,13 @@ groups:
 
   - name: spoor-instances
     rules:
+      # The second half keeps the alert firing while every ingest restarts.
       - alert: SpoorInstanceSilent
-        expr: min by (instance_id) (spoor_instance_silence_seconds) > 300
+        expr: |
+          (
+            min by (instance_id) (spoor_instance_silence_seconds)
+            or min by (instance_id) (last_over_time(spoor_instance_silence_seconds[15m]))
+          ) > 300
         for: 1m
         labels: { severity: warning }
         annotations:

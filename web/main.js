@@ -4,11 +4,12 @@
 import { ApiClient } from "./api/client.js";
 import { railStore } from "./api/rail-store.js";
 import { TokenStore } from "./api/token-store.js";
-import { abilitiesOf } from "./logic/access.js";
+import { abilitiesFor } from "./logic/access.js";
 import { messageOf } from "./logic/wording.js";
 import { startMap } from "./map.js";
 import { Admission } from "./model/admission.js";
 import { byId, setText } from "./ui/dom.js";
+import { Login } from "./ui/login.js";
 import { fitLongNames } from "./ui/long-names.js";
 import { bindSignIn } from "./ui/sign-in.js";
 
@@ -18,7 +19,8 @@ const connect = (/** @type {string | null} */ token) => new ApiClient(document.b
 const pause = () => new Promise((resolve) => setTimeout(resolve, RETRY_MS));
 const store = new TokenStore(document.baseURI, window);
 const admission = new Admission(connect, store);
-const askForToken = bindSignIn(admission);
+const login = new Login(connect(null));
+const askForToken = bindSignIn(admission, login);
 
 fitLongNames();
 const { token, access } = await admit();
@@ -32,15 +34,27 @@ addEventListener("storage", ({ key, oldValue }) => {
 });
 
 async function admit() {
-  const { pass, problem } = await resume();
-  if (pass && problem === null) return pass;
-  const reason = pass ? "Paste a token to see all that you saw before." : "This map is private. Paste a token to open it.";
-  const entry = await askForToken({ reason, problem, decline: pass && "Continue without signing in" });
+  const failure = await endLogin();
+  const { pass, problem: refusal } = await resume();
+  const problem = failure ?? refusal;
+  if (pass && (problem === null || !pass.access.signIn)) return pass;
+  let reason = "This map is private. Paste a token to open it.";
+  if (pass) reason = failure ? "Paste a token to see more." : "Paste a token to see all that you saw before.";
+  const entry = await askForToken({ reason, problem, decline: pass && (pass.token ? "Cancel" : "Continue without signing in") });
   // Where the browser keeps nothing, the token still serves until the page is closed.
   if (entry) store.write(entry.token, entry.remember);
   const admitted = entry ?? pass;
   if (!admitted) throw new Error("The sign-in closed without a token.");
   return admitted;
+}
+
+/** If the tab is back from a provider, keeps the token that it gets, or says why it gets none. */
+async function endLogin() {
+  const outcome = await login.arrive();
+  if (!outcome || "problem" in outcome) return outcome?.problem ?? null;
+  // The tab's own storage held the login, so it can hold a token that the device's does not take.
+  if (!store.write(outcome.token, outcome.remember)) store.write(outcome.token, false);
+  return null;
 }
 
 async function resume() {
@@ -57,9 +71,10 @@ async function resume() {
 }
 
 async function signIn() {
-  const { live, history } = abilitiesOf(access.scopes);
+  const { live, history } = abilitiesFor(access);
   let reason = "Paste the token to use from now on.";
   if (!access.actions) reason = "Paste a token with the history scope to see who removed and built what.";
+  if (access.delayMs) reason = "Paste a token to see the map without its delay.";
   if (!history) reason = "Paste a token with the history scope to play back the past.";
   if (!live) reason = "Paste a token with the live scope to see players as they move.";
   let problem = null;

@@ -79,6 +79,7 @@ function openPostOffice({ host, logger }) {
     /** @type {(content: import("./outbox.js").Content, dropped: Counter) => Omit<Options, "directory">} */
     const options = (content, dropped) => ({
       content,
+      instanceId: String(instanceId),
       limitBytes: () => Math.max(1, host.config.get(content.limitSetting)) * MIB,
       target: () => targetOf(instanceId),
       log,

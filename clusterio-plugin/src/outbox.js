@@ -29,6 +29,7 @@ export const CONTENTS = {
 /**
  * @typedef {object} Options
  * @property {Content} content
+ * @property {string} instanceId
  * @property {string} directory
  * @property {() => number} limitBytes
  * @property {() => import("./target.js").Target} target Asked before each request, so a new token applies at once.
@@ -157,7 +158,10 @@ export class Outbox {
     if (!taken) return undefined;
     const { batch, body } = taken;
     const [target, asksGeneration] = [this.#options.target(), this.#options.asksGeneration?.(body)];
-    const outcome = await post(target, batch, body, asksGeneration);
+    const { content, instanceId } = this.#options;
+    // Terrain may wait without harm.
+    const spoolAgeMs = content === CONTENTS.positions ? this.health(Date.now()).spoolAgeMs : undefined;
+    const outcome = await post(target, batch, body, { asksGeneration, instanceId, spoolAgeMs });
     if (outcome.next === "moveOn") {
       await this.#inTurn(() => this.#spool.remove(batch));
       if (outcome.rejected) this.#drop(outcome.rejected, "rejected", outcome.reason);

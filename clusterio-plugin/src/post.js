@@ -1,11 +1,14 @@
 // One request to Spoor, and what its answer means for the batch.
 
+import { createRequire } from "node:module";
 import { promisify } from "node:util";
 import zlib from "node:zlib";
 
 import { spoorUrl } from "./target.js";
 
 const gzip = promisify(zlib.gzip);
+
+const { name, version } = createRequire(import.meta.url)("../package.json");
 
 const TIMEOUT_MS = 30_000;
 /** Spoor lists at most 10,000 rejections. Anything longer than this is some other server's. */
@@ -22,10 +25,11 @@ const ANSWER_BYTES = 4 * 1024 * 1024;
  * @param {import("./target.js").Target} target
  * @param {{ producer: string, sequence: number }} batch
  * @param {Buffer} body Events of one instance.
- * @param {boolean} asksGeneration
+ * @param {{ asksGeneration?: boolean, instanceId?: string, spoolAgeMs?: number }} [more] The last two are for Spoor's
+ *   status, which learns nothing from the body of a request that is refused.
  * @returns {Promise<Outcome>}
  */
-export async function post({ url, token }, { producer, sequence }, body, asksGeneration = false) {
+export async function post({ url, token }, { producer, sequence }, body, { asksGeneration, instanceId, spoolAgeMs } = {}) {
   if (!url) return { next: "retry", reason: "no spoor.url is known for this instance yet" };
   const endpoint = spoorUrl(url);
   if (!endpoint) return { next: "retry", reason: "spoor.url must be an http or https URL without a user or password" };
@@ -41,6 +45,9 @@ export async function post({ url, token }, { producer, sequence }, body, asksGen
         "Spoor-Producer": producer,
         "Spoor-Sequence": String(sequence),
         "Spoor-Clock": String(Date.now()),
+        "User-Agent": `${name}/${version}`,
+        ...(instanceId !== undefined && { "Spoor-Instance": instanceId }),
+        ...(spoolAgeMs !== undefined && { "Spoor-Spool-Age": String(spoolAgeMs) }),
         ...(asksGeneration && { "Spoor-Generations": "true" }),
         ...(token && { Authorization: `Bearer ${token}` }),
       },

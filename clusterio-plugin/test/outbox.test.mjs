@@ -34,7 +34,7 @@ async function setUp(t, limitBytes = 2 ** 30) {
     const log = (line) => logs.push(line);
     const onDrop = (count, reason) => (drops[reason] = (drops[reason] ?? 0) + count);
     const options = { content: CONTENTS.positions, directory, limitBytes: () => limitBytes, target: () => target, onDrop };
-    outboxes.push(new Outbox({ ...options, log: { info: log, warn: log } }));
+    outboxes.push(new Outbox({ ...options, instanceId, log: { info: log, warn: log } }));
     return outboxes.at(-1);
   }
 
@@ -65,6 +65,27 @@ test("events are posted without being asked to", async (t) => {
   const { gateway, open } = await setUp(t);
   open().push({ type: "heartbeat", instanceId: String(instances) });
   await eventually(() => assert.equal(gateway.stored.length, 1));
+});
+
+test("the status shows the plugin's version, and a sender with a wrong token by its instance and its growing spool", async (t) => {
+  const { target, open, walk, drained } = await setUp(t);
+  const [instanceId, { token }] = [String(instances), target];
+  const { version } = JSON.parse(await fs.readFile(new URL("../package.json", import.meta.url), "utf8"));
+  const own = async () => (await spoor.get("v1/status")).instances.find((instance) => instance.instanceId === instanceId);
+  Object.assign(target, { url: spoor.url, token: "wrong" });
+  await walk(open(), 3);
+  await eventually(async () => assert.ok((await own())?.spoolAgeMs >= 300));
+  const refused = await own();
+  assert.deepEqual(
+    [refused.state, refused.lastRefusal.status, refused.lastHeardMs, refused.version],
+    ["refused", 401, null, `clusterio-plugin-spoor/${version}`],
+  );
+
+  target.token = token;
+  await drained();
+  const taken = await own();
+  assert.deepEqual([taken.state, taken.version], ["reporting", refused.version]);
+  assert.ok(taken.refused >= refused.refused && taken.spoolAgeMs >= refused.spoolAgeMs);
 });
 
 test("an outage and a restart of the plugin lose nothing", async (t) => {

@@ -48,6 +48,7 @@ mod send_dating;
 mod sessions;
 mod slips;
 mod tags;
+mod team;
 mod terrain;
 mod timeline;
 mod upgrade;

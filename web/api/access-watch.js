@@ -9,6 +9,10 @@ const GAP_MS = 2000;
 /** A paused map may send nothing else, and a laptop's steady clock stops while it sleeps. */
 const ROUTINE_MS = 60_000;
 
+/** @param {Access} access */
+const allowed = ({ scopes, publicScopes, actions, delayMs, cameras, instances }) =>
+  JSON.stringify([scopes.toSorted(), publicScopes, actions, delayMs, cameras, instances]);
+
 export class AccessWatch {
   #api;
   #access;
@@ -37,7 +41,7 @@ export class AccessWatch {
 
   /** @param {number} nowMs The server's time. */
   async poll(nowMs) {
-    const { scopes, actions, expiresMs, signIn } = this.#access;
+    const { expiresMs, signIn } = this.#access;
     const due = this.#doubted || (signIn && nowMs >= Math.min(this.#routineMs, expiresMs ?? Infinity));
     if (!due || this.#busy || Math.abs(nowMs - this.#askedMs) < GAP_MS) return;
     this.#busy = true;
@@ -45,7 +49,7 @@ export class AccessWatch {
     this.#askedMs = nowMs;
     this.#routineMs = nowMs + ROUTINE_MS;
     const changed = await this.#api.access().then(
-      (latest) => latest.scopes.toSorted().join() !== scopes.toSorted().join() || latest.actions !== actions,
+      (latest) => allowed(latest) !== allowed(this.#access),
       // A server that is away has signed nobody out.
       (error) => error instanceof ApiError && error.status === 401,
     );

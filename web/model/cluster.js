@@ -58,6 +58,7 @@ export class Cluster {
     });
   }
 
+  /** The latest time that the viewer may see: the server's, less any delay. */
   get nowMs() {
     return this.#clock.now(performance.now());
   }

@@ -18,6 +18,8 @@ export function linkQuestion(model, inquiry, linkedView) {
   let linked = {};
   /** The link has a circle, and says nothing else of where to look. */
   let aims = false;
+  /** The circle is on an instance that the viewer may not see, and must not be asked about on another. */
+  let withheld = false;
 
   /** @returns {Link} */
   function toLink() {
@@ -32,11 +34,14 @@ export function linkQuestion(model, inquiry, linkedView) {
   /** @param {Link} link */
   function open({ near, period, camera, changes, x, y, follow }) {
     aims = x === undefined && y === undefined && follow === undefined;
+    withheld = false;
     inquiry.close();
     linked = near ? { near, period, camera } : { changes };
   }
 
   function poll() {
+    if (withheld && model.place) linked = {};
+    withheld = model.withheldInstance !== undefined;
     if (!model.can.history || !linkedView.placeSettled()) return;
     const { near, period, camera, changes } = linked;
     const circle = near ?? changes;

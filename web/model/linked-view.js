@@ -1,6 +1,7 @@
 // The view as a link gives it. A link may leave the place, the world or the time open, and each of these is settled
 // once the server has said enough.
 
+import { reaches } from "../logic/access.js";
 import { gameName } from "../logic/gps.js";
 import { named } from "../logic/names.js";
 import { busiestPlace, samePlace } from "../logic/places.js";
@@ -22,6 +23,7 @@ export function linkView(model) {
   /** @type {Pick<Link, "size" | "pin"> | null} The rest of the link, until its names have been looked up. */
   let unsettled = null;
   let wasEmpty = false;
+  let wasWithheld = false;
 
   /** @returns {Link} */
   function toLink() {
@@ -45,8 +47,9 @@ export function linkView(model) {
     linkedWorld = world;
     timed = timeMs !== undefined;
     unsettled = { size: zoom === undefined ? undefined : size, pin };
-    model.unknownWorld = undefined;
-    model.place = instance && surface ? { instanceId: instance, surface } : null;
+    model.unknownWorld = model.withheldInstance = undefined;
+    wasWithheld = false;
+    model.place = instance && surface && reaches(model.can, instance) ? { instanceId: instance, surface } : null;
     model.framing = x === undefined && y === undefined && zoom === undefined;
     model.view.moveTo({ x, y, zoom });
     model.following = follow ?? null;
@@ -66,9 +69,13 @@ export function linkView(model) {
 
   /** Chooses a place if there is none, and then goes to the link's world, once. */
   function settlePlace() {
+    // The viewer has gone elsewhere, where the rest of the link means nothing.
+    if (wasWithheld && model.place) [unsettled, linkedWorld, linkedPlace] = [null, undefined, {}];
     if (unsettled) respell();
     const first = model.place ? null : firstPlace();
     if (first) model.enter(first);
+    if (first && !model.place) model.withheldInstance = first.instanceId;
+    wasWithheld = model.withheldInstance !== undefined;
     if (unsettled?.size && model.view.width > 1) showArea(unsettled.size);
     if (unsettled && !unsettled.size && model.place && rosterKnown() && model.cluster.catalog.answered) {
       if (unsettled.pin) model.setPin({ x: unsettled.pin[0], y: unsettled.pin[1] });

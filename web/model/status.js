@@ -4,7 +4,7 @@ import { coverageOf, isDamaged, whyPartial } from "../logic/lacks.js";
 import { formatDuration } from "../logic/time-format.js";
 import { inSentence } from "../logic/wording.js";
 import { endOf, worldAt } from "../logic/worlds.js";
-import { unknownOnView } from "./unknown-on-view.js";
+import { unknownOnView, withheldByLink } from "./unknown-on-view.js";
 
 /** @import { Coverage, World } from "../api/types.js" */
 /** @import { MapModel } from "./map-model.js" */
@@ -69,6 +69,8 @@ function staleStatus({ cluster, format }, localMs) {
 function playersStatus(model) {
   const { catalog, feed } = model.cluster;
   if (model.live && feed.status === "connecting") return { kind: "connecting", message: "Connecting…" };
+  const withheld = withheldByLink(model);
+  if (withheld) return { kind: model.live ? "live" : "ready", ...withheld };
   if (!model.can.history) return liveOnlyStatus(model);
   if (catalog.value === null && catalog.error !== null) return failed("The list of instances", catalog.error);
   if (catalog.value === null && !model.place) return { kind: "loading", message: "Loading the cluster…" };

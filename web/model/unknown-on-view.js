@@ -31,3 +31,16 @@ export function unknownOnView(model) {
   const label = `Go to ${inSentence(other.instanceId === place.instanceId ? other.surface : model.nameOf(other.instanceId))}`;
   return { message, action: { label, run: () => model.showPlace(other) } };
 }
+
+/**
+ * Nothing is on view then, since the server would refuse every question about it.
+ * @param {MapModel} model
+ * @returns {Pick<Status, "message" | "action"> | null}
+ */
+export function withheldByLink(model) {
+  if (model.withheldInstance === undefined) return null;
+  const message = `This link is to the instance ${inSentence(model.withheldInstance)}, which is not among those that you may see.`;
+  const other = busiestPlace(model.directory);
+  if (!other) return { message };
+  return { message, action: { label: `Go to ${inSentence(model.nameOf(other.instanceId))}`, run: () => model.showPlace(other) } };
+}

@@ -38,7 +38,7 @@ export function bindExhibitPanel(exhibit) {
   function rowOf(event) {
     const what = "legs" in event ? `was here for ${formatDuration((event.endMs ?? event.startMs) - event.startMs)}` : wordsFor(event);
     const detail = `${format.short(timeOf(event))} · ${what}`;
-    return replayRow(playerTitle(event.playerId, colours), detail, () => exhibit.replay(timeOf(event)));
+    return replayRow(playerTitle(event.playerId, { colours }), detail, () => exhibit.replay(timeOf(event)));
   }
 
   function showHappenings() {

@@ -1,5 +1,6 @@
 // Says what is happening: the connection's badge, the followed player, a notice over the map, and the empty server.
 
+import { formatDuration } from "../logic/time-format.js";
 import { byId, setAttribute, setText, show } from "./dom.js";
 
 /** @import { MapModel } from "../model/map-model.js" */
@@ -13,6 +14,9 @@ export function bindNotices(model) {
   /** @type {Status} */
   let shown = { kind: "connecting" };
   let sinceMs = 0;
+  const { delayMs = 0 } = model.can;
+  setText(byId("delay"), `${formatDuration(delayMs)} behind`);
+  show(byId("delay"), delayMs > 0);
   byId("notice-action").addEventListener("click", () => shown.action?.run());
   // It may appear under the second click of a double click on a player.
   byId("unfollow").addEventListener("click", ({ detail }) => detail < 2 && model.follow(null));
@@ -30,7 +34,7 @@ export function bindNotices(model) {
     const state = live ? cluster.feed.status : "playback";
     const words = {
       connecting: "Connecting",
-      live: "Live",
+      live: delayMs > 0 ? "Delayed" : "Live",
       stale: "Stale",
       playback: clock.playing ? "Replay" : "Paused",
     };

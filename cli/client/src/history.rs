@@ -172,7 +172,7 @@ impl History {
 
     async fn successful(&self, response: Response) -> Result<Response> {
         let status = response.status();
-        if matches!(status, StatusCode::OK | StatusCode::ACCEPTED) {
+        if matches!(status, StatusCode::OK | StatusCode::CREATED | StatusCode::ACCEPTED) {
             return Ok(response);
         }
         let cause = describe_failure(status, &response.bytes().await.unwrap_or_default());

@@ -15,6 +15,7 @@ use crate::{
     server::{Server, describe_failure},
 };
 
+const USER_AGENT: &str = concat!("spoor/", env!("CARGO_PKG_VERSION"));
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -47,6 +48,8 @@ pub struct Producer {
     endpoint: Url,
     /// Whether the events that are delivered next may be older than they are dated.
     pub estimated: bool,
+    /// Since when the events that are delivered next have waited, if that is known. The status shows it.
+    pub waiting_since: Option<Instant>,
     /// Whether the requests ask for [`Answer::generations`].
     asks_generations: bool,
     id: String,
@@ -74,6 +77,7 @@ impl Producer {
             server: server.clone(),
             endpoint,
             estimated: false,
+            waiting_since: None,
             asks_generations: false,
             id,
             sequence: 0,
@@ -191,7 +195,11 @@ impl Producer {
         }
         let mut request = (self.server.authorize(self.client.post(endpoint)))
             .timeout(REQUEST_TIMEOUT)
+            .header(header::USER_AGENT, USER_AGENT)
             .header(header::CONTENT_TYPE, "application/x-ndjson");
+        if let Some(since) = self.waiting_since.filter(|_| !body.is_empty()) {
+            request = request.header(events::SPOOL_AGE_HEADER, since.elapsed().as_millis() as u64);
+        }
         if let Some(sequence) = sequence {
             request = request.header(events::PRODUCER_HEADER, &self.id).header(events::SEQUENCE_HEADER, sequence);
         }

@@ -6,6 +6,8 @@ use anyhow::{Context, Result};
 use reqwest::{Client, RequestBuilder, StatusCode, Url, redirect};
 use serde::Deserialize;
 
+pub const DEFAULT_URL: &str = "http://127.0.0.1:8420";
+
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A download may take as long as it likes, as long as it moves.
 const READ_TIMEOUT: Duration = Duration::from_secs(120);
@@ -14,7 +16,7 @@ const READ_TIMEOUT: Duration = Duration::from_secs(120);
 #[derive(Debug, Clone, clap::Args)]
 pub struct Server {
     /// Where Spoor listens
-    #[arg(long, hide_env_values = true, default_value = "http://127.0.0.1:8420", value_parser = http_url)]
+    #[arg(long, hide_env_values = true, default_value = DEFAULT_URL, value_parser = http_url)]
     pub url: Url,
     /// An access token, if the server asks for one
     #[arg(long, hide_env_values = true)]
@@ -68,7 +70,7 @@ pub fn describe_failure(status: StatusCode, body: &[u8]) -> String {
     serde_json::from_slice(body).map_or_else(|_| status.to_string(), |it: Problem| format!("{status}: {}", it.detail))
 }
 
-fn http_url(text: &str) -> Result<Url, &'static str> {
+pub fn http_url(text: &str) -> Result<Url, &'static str> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     url.ok_or("expected an address that starts with http:// or https://")
 }

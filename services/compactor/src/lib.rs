@@ -25,7 +25,7 @@ pub use config::Config;
 use context::Context;
 use spoor_bus::Bus;
 use spoor_deployment::Deployment;
-use spoor_runtime::Runtime;
+use spoor_runtime::{Runtime, ServiceKind};
 
 /// Takes up a share of the partitions in the background.
 pub fn start(config: Config, bus: Bus, deployment: &Deployment, runtime: &Runtime) {
@@ -36,5 +36,6 @@ pub fn start(config: Config, bus: Bus, deployment: &Deployment, runtime: &Runtim
     }
     let context = |partition| Context::new(partition, config.clone(), bus.clone(), deployment.clone(), runtime);
     let contexts = bus.partitions().map(context).collect();
+    bus.answer_roll_calls(ServiceKind::Compactor, runtime, Vec::new);
     coordinator::start(contexts, bus, runtime);
 }

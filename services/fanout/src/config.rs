@@ -35,7 +35,7 @@ pub struct Config {
     /// A viewer that neither answers nor reads for this long is dropped
     #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = units::duration)]
     pub viewer_timeout: Duration,
-    /// Further viewers get 503
+    /// Further viewers get 503. Anonymous ones may take three quarters
     #[arg(long, value_name = "N", default_value = "20000", value_parser = units::count::<u32>)]
     pub max_viewers: u32,
     /// The most players shown at once. Further ones are still recorded

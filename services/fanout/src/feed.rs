@@ -5,21 +5,19 @@ use std::time::Instant;
 use spoor_bus::{Batch, Event, Mover};
 use spoor_model::{InstanceId, Partition, Sample};
 
-use crate::{config::Config, hub::Hub, instances::InstanceMonitor, news::News, online::Report};
+use crate::{config::Config, hub::Hub, news::News, online::Report};
 
 /// Looking for silent players visits every one of them, so it is not done for each batch.
 const SWEEP_INTERVAL_MS: u64 = 500;
 /// How far the times of events that belong together may differ.
 const JITTER_MS: i64 = 2000;
 
-/// The events of a batch that were not shown, or not watched.
+/// The events of a batch that were not shown.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Skipped {
     pub late: u64,
     pub repeated: u64,
     pub no_room: u64,
-    /// Shown, but there is no room to monitor their instance.
-    pub unwatched: u64,
 }
 
 #[derive(Debug)]
@@ -28,7 +26,6 @@ pub struct Feed {
     partitions: u16,
     max_lateness_ms: i64,
     news: News,
-    monitor: InstanceMonitor,
     /// How long the bus has been out of reach in all. Silence is measured on wall time less this, a clock that stands
     /// still while nobody could have been heard.
     outages_ms: i64,
@@ -38,12 +35,7 @@ pub struct Feed {
 impl Feed {
     pub fn new(partition: Partition, partitions: u16, config: &Config) -> Self {
         let max_lateness_ms = config.max_lateness.as_millis() as i64;
-        let (news, monitor) = (News::default(), InstanceMonitor::default());
-        Self { partition, partitions, max_lateness_ms, news, monitor, outages_ms: 0, swept_ms: 0 }
-    }
-
-    pub fn monitor(&self) -> &InstanceMonitor {
-        &self.monitor
+        Self { partition, partitions, max_lateness_ms, news: News::default(), outages_ms: 0, swept_ms: 0 }
     }
 
     /// Applies the events that are live and new.
@@ -57,8 +49,6 @@ impl Feed {
         let oldest_ms = batch.header.accepted_ms.saturating_sub(self.max_lateness_ms);
         let accepted_ms = batch.header.accepted_ms;
         let heard_ms = accepted_ms.saturating_sub(self.outages_ms);
-        skipped.unwatched = self.monitor.hear(records, &batch.movers, heard_ms);
-        self.monitor.measure(&batch.header.skews);
         // A clock that is likely to be slow is shown before ingest is sure enough to correct it.
         let live_ms = |instance: &InstanceId, time_ms: i64| {
             let skew = || batch.header.skew(instance).filter(|skew| !skew.is_corrected);
@@ -117,7 +107,6 @@ impl Feed {
         self.swept_ms = time_ms;
         self.news.forget_before(time_ms - self.max_lateness_ms);
         let until_ms = time_ms.saturating_sub(self.outages_ms);
-        self.monitor.heard_until(until_ms);
         hub.change(|online, journal| online.time_out(until_ms, |instance| self.has(instance), journal));
     }
 
@@ -200,12 +189,12 @@ mod tests {
     }
 
     #[test]
-    fn a_clock_that_is_likely_to_be_slow_is_live_and_reported() {
+    fn a_clock_that_is_likely_to_be_slow_is_live() {
         let (mut feed, mut hub) = start();
         let mut slow = batch(100_000, 1, vec![at(1.0, 10_000)]);
         slow.header.skews.push(("7".parse().unwrap(), Skew { ahead_ms: -90_000, is_corrected: false }));
         feed.apply(&slow, Instant::now(), &mut hub);
-        assert_eq!((shown(&mut hub), feed.monitor().statuses().next().unwrap().1.skew_ms), (vec![1.0], -90_000));
+        assert_eq!(shown(&mut hub), [1.0]);
     }
 
     #[test]
@@ -255,7 +244,6 @@ mod tests {
         feed.note_outage(300_000);
         feed.heard_until(359_000, &mut hub);
         assert_eq!(shown(&mut hub), [1.0]);
-        assert_eq!(feed.monitor().statuses().next().unwrap().1.silence_ms, 59_000);
         feed.heard_until(360_000, &mut hub);
         assert!(shown(&mut hub).is_empty());
     }

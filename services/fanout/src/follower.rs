@@ -2,8 +2,8 @@
 
 use std::{
     mem::{replace, take},
-    sync::Arc,
-    time::{Duration, Instant},
+    sync::{Arc, atomic::Ordering},
+    time::Instant,
 };
 
 use futures_util::StreamExt;
@@ -11,16 +11,13 @@ use spoor_bus::{Bus, Read};
 use spoor_model::{Partition, wire::DecodeError};
 use spoor_runtime::{Check, now_ms};
 
-use crate::{feed::Feed, meters, service::Service};
-
-/// How often the metrics of each instance are brought up to date.
-const REPORT_INTERVAL: Duration = Duration::from_secs(1);
+use crate::{feed::Feed, service::Service};
 
 /// Reads one partition until the shutdown, or until a batch that only a newer Spoor can read.
 pub async fn events(service: Arc<Service>, bus: Bus, partition: Partition, check: Check) {
     let mut feed = Feed::new(partition, bus.partition_count(), &service.config);
     let (mut started, mut in_outage) = (false, false);
-    let (mut last_read, mut last_report) = (Instant::now(), Instant::now());
+    let mut last_read = Instant::now();
     // Whoever is online has been heard of within this time.
     let mut current_ms = now_ms() - service.config.silence.as_millis() as i64;
     let reader = bus.read_live(partition, current_ms);
@@ -78,10 +75,6 @@ pub async fn events(service: Arc<Service>, bus: Bus, partition: Partition, check
         }
         service.changed();
         last_read = now;
-        if now >= last_report + REPORT_INTERVAL {
-            last_report = now;
-            meters::report_instances(feed.monitor());
-        }
     }
 }
 
@@ -101,6 +94,8 @@ fn finish_starting(service: &Service, started: &mut bool) {
     if !replace(started, true) {
         // The first viewers must not be told of a backlog that has just been read.
         service.judge_freshness();
-        service.starting.send_modify(|awaited| *awaited -= 1);
+        if service.starting.fetch_sub(1, Ordering::AcqRel) == 1 {
+            service.present.open();
+        }
     }
 }

@@ -1,7 +1,8 @@
 //! Up to when each partition has been read, and so whether the positions on show are those of the present.
 
-use spoor_api::live::Filter;
-use spoor_model::Partition;
+use spoor_model::{InstanceId, Partition};
+
+use crate::groups::Interest;
 
 /// A follower that is well hears from NATS every second, even on a quiet stream.
 const STALE_AFTER_MS: i64 = 5000;
@@ -33,12 +34,19 @@ impl Freshness {
 }
 
 impl Staleness {
-    /// Since when a viewer with this filter may have missed something.
-    pub fn since_ms(&self, filter: &Filter) -> Option<i64> {
+    /// The same for every instance.
+    pub fn everywhere(since_ms: Option<i64>) -> Self {
+        Self(vec![since_ms])
+    }
+
+    /// Since when a viewer may have missed something.
+    pub fn since_ms(&self, Interest { filter, reach }: &Interest) -> Option<i64> {
         let earliest_ms = self.0.iter().flatten().min()?;
-        match &filter.instance {
-            Some(instance) => self.0[Partition::of(instance.as_str(), self.0.len() as u16).index()],
-            None => Some(*earliest_ms),
+        let of = |instance: &InstanceId| self.0[Partition::of(instance.as_str(), self.0.len() as u16).index()];
+        match (&filter.instance, &reach.instances) {
+            (Some(instance), _) => of(instance),
+            (None, Some(instances)) => instances.iter().filter_map(of).min(),
+            (None, None) => Some(*earliest_ms),
         }
     }
 }

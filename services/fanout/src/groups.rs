@@ -4,7 +4,8 @@ use std::{borrow::Cow, time::Instant};
 
 use foldhash::HashMap;
 use spoor_api::live::{Departure, Filter};
-use spoor_model::spelling::folded;
+use spoor_model::{Kind, spelling::folded};
+use spoor_runtime::Reach;
 use tokio::sync::watch;
 
 use crate::frame::Encoded;
@@ -13,11 +14,17 @@ use crate::frame::Encoded;
 pub type Version = u64;
 
 /// What a viewer asks for, and what it may see.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Interest {
     pub filter: Filter,
-    /// It sees concealed players too.
-    pub admin: bool,
+    /// Its delay is kept by the choice of the hub.
+    pub reach: Reach,
+}
+
+impl Default for Interest {
+    fn default() -> Self {
+        Self { filter: Filter::default(), reach: Reach { hidden: false, ..Reach::ALL } }
+    }
 }
 
 /// A player or camera on a surface, as far as that decides who is told.
@@ -25,7 +32,7 @@ pub struct Interest {
 pub struct Subject {
     /// Who and where, which is all that viewers are told when they leave.
     pub who: Departure,
-    /// Only admins may know of it.
+    /// Only moderators may know of it.
     pub concealed: bool,
 }
 
@@ -33,7 +40,10 @@ impl Interest {
     /// Every position, departure and wake-up passes this test, so it is the one place where players are hidden.
     pub fn includes(&self, subject: &Subject) -> bool {
         let Departure { instance_id, surface, player_id, kind } = &subject.who;
-        (self.admin || !subject.concealed) && self.filter.matches(instance_id, surface, player_id, *kind)
+        (self.reach.hidden || !subject.concealed)
+            && (self.reach.cameras || *kind != Kind::Camera)
+            && self.reach.has(instance_id)
+            && self.filter.matches(instance_id, surface, player_id, *kind)
     }
 }
 
@@ -132,10 +142,10 @@ impl Groups {
             .for_each(visit);
     }
 
-    /// Has the viewers whose filter is picked take an update.
-    pub fn wake(&mut self, version: Version, picks: impl Fn(&Filter) -> bool) {
+    /// Has the viewers whose interest is picked take an update.
+    pub fn wake(&mut self, version: Version, picks: impl Fn(&Interest) -> bool) {
         let groups = self.by_field.iter_mut().flat_map(HashMap::values_mut).flatten();
-        groups.filter(|group| picks(&group.interest.filter)).for_each(|group| group.changed(version));
+        groups.filter(|group| picks(&group.interest)).for_each(|group| group.changed(version));
     }
 
     /// Has every viewer take a new snapshot, and drops the frames that were made before.
@@ -156,7 +166,7 @@ mod tests {
         let mut groups = Groups::default();
         let instance = Filter { instance: Some("7".parse().unwrap()), ..Filter::default() };
         let surface = Filter { surface: Some("nauvis".parse().unwrap()), ..instance.clone() };
-        let [instance, surface] = [instance, surface].map(|filter| Interest { filter, admin: false });
+        let [instance, surface] = [instance, surface].map(|filter| Interest { filter, ..Interest::default() });
         for interest in [&instance, &instance, &surface] {
             groups.join(interest);
         }

@@ -3,7 +3,6 @@
 
 use std::time::{Duration, Instant};
 
-use spoor_api::live::Filter;
 use tokio::sync::watch;
 
 use crate::{
@@ -28,8 +27,8 @@ pub struct Subscription {
 }
 
 impl Subscription {
-    pub fn filter(&self) -> &Filter {
-        &self.interest.filter
+    pub fn interest(&self) -> &Interest {
+        &self.interest
     }
 
     /// Waits until [`Hub::next_frame`] has something new. It is safe to cancel.
@@ -69,7 +68,7 @@ impl Hub {
     /// Says in every frame from now on what is stale. Viewers for whom that changes get a frame even if nobody moves.
     pub fn set_staleness(&mut self, staleness: Staleness) {
         if staleness != self.staleness {
-            let differs = |filter: &Filter| staleness.since_ms(filter) != self.staleness.since_ms(filter);
+            let differs = |interest: &Interest| staleness.since_ms(interest) != self.staleness.since_ms(interest);
             self.journal.groups.wake(self.journal.draft(), differs);
             self.journal.publish();
             self.staleness = staleness;
@@ -128,13 +127,13 @@ impl Hub {
     }
 
     fn snapshot(&mut self, interest: &Interest, now_ms: i64) -> Encoded {
-        let mut frame = FrameWriter::new("snapshot", now_ms, self.staleness.since_ms(&interest.filter));
+        let mut frame = FrameWriter::new("snapshot", now_ms, self.staleness.since_ms(interest));
         self.online.for_each_matching(interest, |presence| frame.position(presence.json()));
         frame.finish([])
     }
 
     fn update(&mut self, interest: &Interest, seen: Version, last_departure: Version, now_ms: i64) -> Encoded {
-        let mut frame = FrameWriter::new("update", now_ms, self.staleness.since_ms(&interest.filter));
+        let mut frame = FrameWriter::new("update", now_ms, self.staleness.since_ms(interest));
         self.online.for_each_matching(interest, |presence| {
             if presence.version() > seen {
                 frame.position(presence.json());

@@ -5,14 +5,9 @@ use metrics::{
 };
 use spoor_bus::{Batch, Event};
 
-use crate::{feed::Skipped, frame::Encoded, instances::InstanceMonitor};
+use crate::{feed::Skipped, frame::Encoded};
 
 const LATENCY: &str = "spoor_fanout_latency_seconds";
-const SILENCE: &str = "spoor_instance_silence_seconds";
-const SPOOL_AGE: &str = "spoor_instance_spool_age_seconds";
-const SKEW: &str = "spoor_instance_clock_skew_seconds";
-const DROPPED: &str = "spoor_instance_dropped_events_total";
-const UNWATCHED: &str = "spoor_fanout_unwatched_events_total";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Disconnect {
@@ -27,10 +22,11 @@ pub enum Disconnect {
     Shutdown,
     /// Its token ran out.
     Expired,
+    Revoked,
 }
 
 /// In the order of [`Disconnect`].
-const DISCONNECTS: [&str; 6] = ["closed", "broken", "silent", "stalled", "shutdown", "expired"];
+const DISCONNECTS: [&str; 7] = ["closed", "broken", "silent", "stalled", "shutdown", "expired", "revoked"];
 
 pub struct Meters {
     pub viewers: Gauge,
@@ -46,7 +42,6 @@ pub struct Meters {
     late: Counter,
     repeated: Counter,
     no_room: Counter,
-    unwatched: Counter,
     since_game: Histogram,
     since_ingest: Histogram,
 }
@@ -63,24 +58,11 @@ impl Meters {
         describe_counter!("spoor_fanout_sent_bytes_total", Unit::Bytes, "The text of the frames sent.");
         describe_counter!("spoor_fanout_disconnects_total", "Viewers gone, by reason.");
         describe_counter!("spoor_fanout_skipped_events_total", "Events that were not shown live, by reason.");
-        describe_counter!(UNWATCHED, "Events of instances that have no metrics, because there are too many.");
         describe_histogram!(
             LATENCY,
             Unit::Seconds,
             "Time from the game, or from ingest, until viewers can have a batch."
         );
-        describe_gauge!(SILENCE, Unit::Seconds, "Time since an instance's last event, or 0 if none is expected.");
-        describe_gauge!(
-            SPOOL_AGE,
-            Unit::Seconds,
-            "The age of an instance's oldest unsent event, at its last heartbeat."
-        );
-        describe_gauge!(
-            SKEW,
-            Unit::Seconds,
-            "How far the clock of an instance's sender is ahead. Negative if it is slow."
-        );
-        describe_counter!(DROPPED, "Events that an instance's sender says it has dropped.");
         Self {
             viewers: gauge!("spoor_fanout_viewers"),
             players: gauge!("spoor_fanout_players_online"),
@@ -95,7 +77,6 @@ impl Meters {
             late: counter!("spoor_fanout_skipped_events_total", "reason" => "late"),
             repeated: counter!("spoor_fanout_skipped_events_total", "reason" => "repeated"),
             no_room: counter!("spoor_fanout_skipped_events_total", "reason" => "no_room"),
-            unwatched: counter!(UNWATCHED),
             since_game: histogram!(LATENCY, "from" => "game"),
             since_ingest: histogram!(LATENCY, "from" => "ingest"),
         }
@@ -115,7 +96,6 @@ impl Meters {
         self.late.increment(skipped.late);
         self.repeated.increment(skipped.repeated);
         self.no_room.increment(skipped.no_room);
-        self.unwatched.increment(skipped.unwatched);
     }
 
     /// Times a batch by its last position. The clocks are other machines', so one that is ahead gives 0.
@@ -129,16 +109,5 @@ impl Meters {
         if let Some(time_ms) = last_position_ms {
             self.since_game.record(seconds_since(time_ms));
         }
-    }
-}
-
-/// Sets the series of each instance. Their label is not `instance`, which Prometheus keeps for the scraped process.
-pub fn report_instances(monitor: &InstanceMonitor) {
-    for (instance, status) in monitor.statuses() {
-        let labels = [("instance_id", instance.to_string())];
-        gauge!(SILENCE, &labels).set(status.silence_ms as f64 / 1000.0);
-        gauge!(SPOOL_AGE, &labels).set(status.spool_age_ms as f64 / 1000.0);
-        gauge!(SKEW, &labels).set(status.skew_ms as f64 / 1000.0);
-        counter!(DROPPED, &labels).absolute(status.dropped);
     }
 }

@@ -1,6 +1,6 @@
 //! Who is where right now. A plain state machine: reports and time come in, and changes go to the [`Journal`].
 
-use std::{sync::Arc, time::Instant};
+use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
 use foldhash::{HashMap, HashSet};
 use spoor_api::live::Departure;
@@ -51,6 +51,11 @@ impl Online {
     /// How many are online. A player whom two instances report at once counts twice.
     pub fn players(&self) -> usize {
         self.players
+    }
+
+    /// How many are on each instance, with those who are hidden, for as many instances as fit a message.
+    pub fn counts(&self) -> BTreeMap<InstanceId, u64> {
+        self.instances.iter().take(4096).map(|(instance, players)| (instance.clone(), players.len() as u64)).collect()
     }
 
     /// Whether anyone is on the instance with this id.

@@ -15,7 +15,7 @@ use spoor_api::{
     access::{SUBPROTOCOL, Scope},
     live::Filter,
 };
-use spoor_runtime::{Grant, Params, Problem};
+use spoor_runtime::{AuditLog, Grant, Params, Problem};
 use tokio::time::timeout;
 
 use crate::{groups::Interest, service::Service, viewer::Viewer};
@@ -32,22 +32,32 @@ const MAX_FRAME_BYTES: usize = 64 << 20;
 pub async fn live(
     State(service): State<Arc<Service>>,
     Extension(grant): Extension<Grant>,
+    Extension(audit): Extension<AuditLog>,
     params: Params,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, Problem> {
-    let interest = Interest { filter: service.with_id(filter(params)?).await?, admin: grant.allows(Scope::Admin) };
+    let interest =
+        Interest { filter: service.with_id(filter(params)?, &grant).await?, reach: grant.reach(Scope::Live) };
     let upgrade = upgrade.map_err(|rejection| {
         Problem::new(StatusCode::UPGRADE_REQUIRED, format!("/v1/live is a WebSocket: {}", rejection.body_text()))
     })?;
 
-    let mut starting = service.starting.subscribe();
-    if timeout(START_WAIT, starting.wait_for(|partitions| *partitions == 0)).await.is_err() {
+    let stage = Arc::clone(service.stage_for(&interest.reach).expect("the public's is the only delay"));
+    if timeout(START_WAIT, stage.opened()).await.is_err() {
         service.meters.refused_starting.increment(1);
-        return Err(Problem::unavailable("still reading who is online; /readyz says what is missing"));
+        let cause = if stage.delay.is_zero() { "/readyz says what is missing" } else { "the delayed view needs query" };
+        return Err(Problem::unavailable(format_args!("still reading who is online; {cause}")));
     }
     if service.shutdown.is_cancelled() {
         return Err(Problem::unavailable("shutting down"));
     }
+    let anonymous_permit = grant.is_anonymous().then(|| Arc::clone(&service.anonymous_permits).try_acquire_owned());
+    let Ok(anonymous_permit) = anonymous_permit.transpose() else {
+        service.meters.refused_full.increment(1);
+        return Err(Problem::unavailable(
+            "this server has its limit of viewers without a token; try again later, or sign in",
+        ));
+    };
     let Ok(permit) = Arc::clone(&service.viewer_permits).try_acquire_owned() else {
         service.meters.refused_full.increment(1);
         let limit = service.config.max_viewers;
@@ -62,8 +72,8 @@ pub async fn live(
         .write_buffer_size(0)
         .max_write_buffer_size(MAX_FRAME_BYTES)
         .on_upgrade(async move |socket| {
-            Viewer::join(&service, socket, interest).serve(&grant).await;
-            drop(permit);
+            Viewer::join(&service, &stage, socket, interest).serve(&grant, &audit).await;
+            drop((permit, anonymous_permit));
         }))
 }
 

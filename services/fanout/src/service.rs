@@ -1,26 +1,28 @@
 //! What the tasks of the service share, and the one task that gives the core the time.
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard},
+    sync::{Arc, Mutex, MutexGuard, atomic::AtomicU32},
     time::{Duration, Instant},
 };
 
-use spoor_api::live::Filter;
+use spoor_api::{access::Scope, live::Filter};
 use spoor_bus::{Bus, InstanceNames};
-use spoor_model::Partition;
-use spoor_runtime::{Problem, now_ms};
+use spoor_model::{InstanceId, Partition};
+use spoor_runtime::{Grant, Problem, Reach, anonymous_part, now_ms};
 use tokio::{
-    sync::{Notify, Semaphore, watch},
+    sync::{Notify, Semaphore},
     time::sleep,
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{config::Config, freshness::Freshness, hub::Hub, meters::Meters};
+use crate::{config::Config, freshness::Freshness, hub::Hub, meters::Meters, stage::Stage};
 
 /// How much later than its time a held change may go out.
 const RELEASE_INTERVAL: Duration = Duration::from_millis(20);
 /// How often viewers can be told that positions have become stale, or are current again.
 const FRESHNESS_INTERVAL: Duration = Duration::from_millis(500);
+/// How many names query is asked about at once for anonymous viewers, who must leave it time for the others.
+const ANONYMOUS_LOOKUPS: usize = 4;
 
 pub struct Service {
     pub config: Config,
@@ -28,33 +30,45 @@ pub struct Service {
     pub shutdown: CancellationToken,
     /// A viewer holds one permit from its handshake to its close frame.
     pub viewer_permits: Arc<Semaphore>,
+    /// An anonymous viewer holds one of these too. There are fewer, which leaves room for those who sign in.
+    pub anonymous_permits: Arc<Semaphore>,
     /// The partitions that have yet to catch up for the first time, and one more until the privacy directives are known.
-    pub starting: watch::Sender<u32>,
-    hub: Mutex<Hub>,
+    pub starting: AtomicU32,
+    pub present: Arc<Stage>,
+    delayed: Option<Arc<Stage>>,
     freshness: Mutex<Freshness>,
     names: InstanceNames,
+    anonymous_lookups: Semaphore,
     /// Wakes the task that releases held changes, which sleeps while there are none.
     holding: Notify,
 }
 
 impl Service {
-    pub fn new(config: Config, bus: &Bus, shutdown: CancellationToken) -> Self {
+    pub fn new(config: Config, bus: &Bus, delayed: Option<Arc<Stage>>, shutdown: CancellationToken) -> Self {
         Self {
             config,
             meters: Meters::register(),
             shutdown,
             viewer_permits: Arc::new(Semaphore::new(config.max_viewers as usize)),
-            starting: watch::Sender::new(u32::from(bus.partition_count()) + 1),
-            hub: Mutex::new(Hub::new(config)),
+            anonymous_permits: Arc::new(Semaphore::new(anonymous_part(config.max_viewers as usize))),
+            starting: AtomicU32::new(u32::from(bus.partition_count()) + 1),
+            present: Arc::new(Stage::new(config, Duration::ZERO)),
+            delayed,
             freshness: Mutex::new(Freshness::new(bus.partition_count(), now_ms())),
             names: InstanceNames::new(bus.clone()),
+            anonymous_lookups: Semaphore::new(ANONYMOUS_LOOKUPS),
             holding: Notify::new(),
         }
     }
 
-    /// It is locked once a batch and once a frame, and never while waiting.
+    /// That of the present.
     pub fn hub(&self) -> MutexGuard<'_, Hub> {
-        self.hub.lock().expect("a panic left the live state half changed")
+        self.present.hub()
+    }
+
+    /// The stage that is as far behind the present as a reach has to be.
+    pub fn stage_for(&self, reach: &Reach) -> Option<&Arc<Stage>> {
+        [&self.present].into_iter().chain(&self.delayed).find(|stage| stage.delay == reach.delay)
     }
 
     /// All that a partition accepted up to this time is in the hub.
@@ -71,10 +85,14 @@ impl Service {
         self.freshness.lock().expect("nothing panics while it holds this")
     }
 
-    /// The same filter, with an instance's id in place of its display name.
-    pub async fn with_id(&self, mut filter: Filter) -> Result<Filter, Problem> {
-        if let Some(given) = filter.instance.as_mut().filter(|it| !self.hub().change(|online, _| online.has(it))) {
-            *given = self.names.id_for(given).await?;
+    /// The same filter, with an instance's id in place of its display name. 403 if that is out of reach.
+    pub async fn with_id(&self, mut filter: Filter, grant: &Grant) -> Result<Filter, Problem> {
+        let reach = &grant.reach(Scope::Live);
+        let is_online =
+            |id: &InstanceId| self.stage_for(reach).is_some_and(|it| it.hub().change(|online, _| online.has(id)));
+        if let Some(given) = filter.instance.as_mut().filter(|given| !(reach.has(given) && is_online(given))) {
+            let _turn = if grant.is_anonymous() { self.anonymous_lookups.acquire().await.ok() } else { None };
+            *given = self.names.id_within(given, reach).await?;
         }
         Ok(filter)
     }

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use spoor_model::{InstanceId, Kind, PlayerId};
 
 /// An instance reports a player who is there at least this often, even one who stands still.
-const REPORT_GAP_MS: i64 = 15_000;
+pub const REPORT_GAP_MS: i64 = 15_000;
 
 /// An instance's word that a player's body or camera is on it.
 #[derive(Debug)]

@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 
 use axum::{body::Bytes, http::StatusCode};
-use spoor_bus::{BatchHeader, BatchWriter, Parts};
+use spoor_bus::{BatchHeader, BatchWriter, Parts, fleet::Pulse};
 use spoor_datasets::{DatasetRecord, Delivery, Twins};
 use spoor_events::{Checked, Parsed, Recorded, Rejections, What, read};
 use spoor_model::{Fingerprint, GameTime, InstanceId, Partition, Reach, Sample};
 use spoor_privacy::Directives;
 use spoor_runtime::Problem;
 
-use crate::{body, clocks::Clocks, encoding::DecodeError, request::Head, terrain, withhold::withhold};
+use crate::{
+    body, clocks::Clocks, encoding::DecodeError, request::Head, senders::pulses_of, terrain, withhold::withhold,
+};
 
 /// Every part of a batch repeats its skews, so the clocks of further instances go unreported.
 const MAX_SKEWS: usize = 256;
@@ -21,6 +23,8 @@ pub(crate) struct Batches {
     pub parts: Vec<(Partition, Parts)>,
     pub terrain: Vec<(Partition, Vec<Bytes>)>,
     pub instances: Vec<InstanceId>,
+    /// What it shows of those instances' senders, unless it is a backfill.
+    pub pulses: Vec<Pulse>,
     pub accepted: usize,
     /// Those of the accepted events that are in no part.
     pub untracked: u64,
@@ -61,6 +65,8 @@ impl Batches {
         let untracked = withhold(&mut parsed, directives, head.estimated);
         let accepted = parsed.events.len() + untracked as usize;
         let Parsed { instances, mut events, rejections } = parsed;
+        let pulses =
+            if header.backfill.is_none() { pulses_of(&events, &skews, header.accepted_ms) } else { Vec::new() };
         let partitions: Vec<_> = instances.iter().map(|id| Partition::of(id.as_str(), partition_count)).collect();
         let terrain = terrain::take(&mut events, &header, &instances, &partitions);
         let (mut writers, mut twins) = (BTreeMap::new(), Twins::default());
@@ -74,7 +80,7 @@ impl Batches {
             write(writer, instances[event.instance].as_str(), event, header.retry.is_some(), &mut twins);
         }
         let parts = writers.into_iter().map(|(partition, writer)| (partition, writer.finish())).collect();
-        Ok(Self { parts, terrain, instances, accepted, untracked, rejections })
+        Ok(Self { parts, terrain, instances, pulses, accepted, untracked, rejections })
     }
 
     /// Roughly the memory that it holds.

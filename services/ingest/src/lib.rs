@@ -16,6 +16,7 @@ mod meters;
 mod publisher;
 mod request;
 mod route;
+mod senders;
 mod terrain;
 mod withhold;
 mod workers;
@@ -43,6 +44,8 @@ pub fn start(config: Config, bus: Bus, runtime: &Runtime) -> Router {
     let names = InstanceNames::new(bus.clone());
     let clocks = Arc::<Clocks>::default();
     tokio::spawn(runtime.shutdown().clone().run_until_cancelled_owned(clocks.clone().keep_sharing(bus.clone())));
-    let ingest = Arc::new(route::Ingest { bus, publisher, names, directives, clocks, budget, meters: Meters::new() });
+    let book = senders::start(&bus, directives.clone(), runtime);
+    let ingest =
+        Arc::new(route::Ingest { bus, book, publisher, names, directives, clocks, budget, meters: Meters::new() });
     Router::new().route(spoor_api::events::PATH, post(route::post_events)).with_state(ingest)
 }

@@ -17,7 +17,7 @@ use spoor_bus::{Bus, BusError, InstanceNames};
 use spoor_events::Cause;
 use spoor_model::InstanceId;
 use spoor_privacy::Directives;
-use spoor_runtime::{Grant, Problem, now_ms};
+use spoor_runtime::{Grant, Post, Problem, now_ms};
 use tokio::{sync::watch, time::timeout};
 
 use crate::{
@@ -29,6 +29,7 @@ use crate::{
     meters::Meters,
     publisher::Publisher,
     request::Head,
+    senders::Book,
     workers::Workers,
 };
 
@@ -40,6 +41,7 @@ pub(crate) const NO_DIRECTIVES: &str = "waiting for the privacy directives";
 
 pub(crate) struct Ingest {
     pub bus: Bus,
+    pub book: Arc<Book>,
     pub publisher: Publisher,
     pub names: InstanceNames,
     pub directives: watch::Receiver<Option<Arc<Directives>>>,
@@ -66,7 +68,9 @@ pub(crate) async fn post_events(
 
     let (batches, mut share) = ingest.build_by_ids(body, share, head, &grant).await?;
     share.grow_to(batches.bytes())?;
-    let Batches { parts, terrain, instances, accepted, untracked, rejections } = batches;
+    let Batches { parts, terrain, instances, pulses, accepted, untracked, rejections } = batches;
+    let post = request.extensions.get::<Arc<Post>>();
+    post.iter().for_each(|post| Book::name(post, &instances));
     check_instances(&grant, &instances)?;
     let share = Arc::new(share);
     if let Some(instance) = instances.first().filter(|_| !parts.is_empty()) {
@@ -90,12 +94,22 @@ pub(crate) async fn post_events(
     let (more_rejected, rejected) = (rejections.unlisted(), rejections.listed);
     let answer = Answer { accepted, erased, more_rejected, rejected, generations };
     let none_was_good = accepted + erased == 0 && !answer.rejected.is_empty();
+    if let Some(post) = post {
+        if !none_was_good {
+            ingest.book.taken(post, &instances, pulses, now_ms());
+        }
+        ingest.book.rejected(post, &instances, (answer.rejected.len() + more_rejected - erased) as u64, now_ms());
+    }
     Ok((if none_was_good { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK }, Json(answer)))
 }
 
 /// The whole request is refused, and not its events one by one: a producer keeps a batch that got 403, so a server
 /// that was given the wrong token loses nothing.
 fn check_instances(grant: &Grant, instances: &[InstanceId]) -> Result<(), Problem> {
+    if let Some(id) = instances.iter().find(|instance| instance.is_audit()) {
+        let detail = format_args!("the id {id} is the audit log's; give this game server another");
+        return Err(Problem::new(StatusCode::FORBIDDEN, detail));
+    }
     match grant.instances().and_then(|allowed| instances.iter().find(|instance| !allowed.contains(instance))) {
         Some(instance) => Err(Problem::new(
             StatusCode::FORBIDDEN,

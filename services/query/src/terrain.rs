@@ -86,6 +86,12 @@ impl Pictures {
 
     pub async fn glance(&self, sheet: Option<&ShownSheet>, id: TileId, time_ms: i64) -> Result<Glance, Problem> {
         let Some(sheet) = sheet else { return Ok(Glance::UNCHARTED) };
+        let glance = self.undelayed_glance(sheet, id, sheet.shown_time(time_ms)).await?;
+        Ok(Glance { holds: sheet.shown_stretch(glance.holds), ..glance })
+    }
+
+    /// It is true for every audience, so they share the cache.
+    async fn undelayed_glance(&self, sheet: &ShownSheet, id: TileId, time_ms: i64) -> Result<Glance, Problem> {
         let Some(checksum) = sheet.checksum(id).await? else { return Ok(Glance::UNCHARTED) };
         let key = (sheet.key(), id, checksum);
         let known = || self.glances.get(&key).unwrap_or_default();
@@ -134,14 +140,18 @@ impl Pictures {
 }
 
 fn encode(tile: &Tile) -> Result<Vec<u8>, png::EncodingError> {
+    encode_rgba(&tile.rgba(), Tile::SIDE as u32, Tile::SIDE as u32)
+}
+
+pub fn encode_rgba(rgba: &[u8], width: u32, height: u32) -> Result<Vec<u8>, png::EncodingError> {
     let mut png = Vec::new();
-    let mut encoder = png::Encoder::new(&mut png, Tile::SIDE as u32, Tile::SIDE as u32);
+    let mut encoder = png::Encoder::new(&mut png, width, height);
     encoder.set_color(png::ColorType::Rgba);
     // A chart has few colours in runs, which deflate finds best when they are left as they are.
     encoder.set_deflate_compression(png::DeflateCompression::Level(3));
     encoder.set_filter(png::Filter::NoFilter);
     let mut writer = encoder.write_header()?;
-    writer.write_image_data(&tile.rgba())?;
+    writer.write_image_data(rgba)?;
     writer.finish()?;
     png.shrink_to_fit();
     Ok(png)

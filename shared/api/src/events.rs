@@ -17,6 +17,10 @@ pub const PRODUCER_HEADER: &str = "spoor-producer";
 pub const SEQUENCE_HEADER: &str = "spoor-sequence";
 /// The header with the time by the clock that dates a live request's events, in Unix milliseconds, as it is sent.
 pub const CLOCK_HEADER: &str = "spoor-clock";
+/// The header that names the sender's instance, so that the status can show a request that is refused unread.
+pub const INSTANCE_HEADER: &str = "spoor-instance";
+/// The header with how long the sender's oldest unsent event has waited, in milliseconds, as the request is sent.
+pub const SPOOL_AGE_HEADER: &str = "spoor-spool-age";
 /// The header that asks for [`Answer::generations`], with the value `true`.
 pub const GENERATIONS_HEADER: &str = "spoor-generations";
 /// The largest body, after decompression.

@@ -6,6 +6,7 @@
 
 pub mod access;
 pub mod actions;
+pub mod audit;
 pub mod backfills;
 pub mod coverage;
 pub mod csv;
@@ -13,15 +14,19 @@ mod description;
 pub mod events;
 pub mod history;
 pub mod live;
+pub mod logins;
 pub mod packed_paths;
 pub mod privacy;
 mod problem;
 pub mod questions;
 pub mod rail;
 pub mod revisions;
+pub mod shares;
+pub mod status;
 pub mod tags;
 pub mod terrain;
 pub mod time;
+pub mod tokens;
 
 pub use description::openapi;
 pub use problem::{PROBLEM_JSON, ProblemBody};

@@ -68,7 +68,7 @@ fn is_player(kind: &Kind) -> bool {
 #[serde(rename_all = "camelCase")]
 #[schema(as = LiveChanges)]
 pub struct Changes {
-    /// The server's clock when it made the frame.
+    /// The server's clock when it made the frame, less the viewer's delay.
     pub now_ms: i64,
     /// Present while the server cannot keep up with the games, as when NATS is away. What has happened since this time
     /// may be missing. A frame comes when it changes, even if nobody has moved.
@@ -92,7 +92,7 @@ pub enum Frame {
     /// The answer to a `ping`. It is never sent unasked.
     #[serde(rename_all = "camelCase")]
     Pong {
-        /// The server's clock.
+        /// The server's clock, less the viewer's delay.
         now_ms: i64,
     },
     /// The answer to a message that was not understood. The subscription carries on unchanged.

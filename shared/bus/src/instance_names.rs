@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use futures_util::{StreamExt, stream::BoxStream};
 use serde::{Deserialize, Serialize};
 use spoor_model::InstanceId;
-use spoor_runtime::Problem;
+use spoor_runtime::{Problem, Reach};
 use tokio::time::{Instant, timeout};
 
 use crate::{Bus, BusError, Request, subjects};
@@ -53,8 +53,13 @@ impl Meaning {
 pub struct NameQuestion {
     /// An id or a display name.
     pub given: InstanceId,
+    /// Only what this shows counts.
+    pub reach: Reach,
     request: Request,
 }
+
+/// A reach's instances, and its delay. A question that has either gives them on a second line.
+type Limits = (Option<Vec<InstanceId>>, Duration);
 
 impl NameQuestion {
     /// Replies to whoever asked.
@@ -68,7 +73,12 @@ impl Bus {
     pub async fn instance_questions(&self) -> Result<BoxStream<'static, NameQuestion>, BusError> {
         let subscriber = self.client.queue_subscribe(subjects::INSTANCE_NAMES, subjects::QUERY_GROUP.into()).await?;
         let parse = async |request: Request| {
-            Some(NameQuestion { given: str::from_utf8(&request.body).ok()?.parse().ok()?, request })
+            let mut lines = str::from_utf8(&request.body).ok()?.split('\n');
+            let given = lines.next()?.parse().ok()?;
+            let (instances, delay): Limits =
+                lines.next().map(serde_json::from_str).transpose().ok()?.unwrap_or_default();
+            let reach = Reach { instances: instances.map(Into::into), delay, cameras: false, hidden: false };
+            Some(NameQuestion { given, reach, request })
         };
         Ok(self.requests(subscriber).filter_map(parse).boxed())
     }
@@ -77,7 +87,7 @@ impl Bus {
 /// Asks query, and remembers its answers for a moment, or for as long as it gives no others.
 pub struct InstanceNames {
     bus: Bus,
-    known: Mutex<HashMap<InstanceId, (Meaning, Instant)>>,
+    known: Mutex<HashMap<String, (Meaning, Instant)>>,
 }
 
 impl InstanceNames {
@@ -88,13 +98,30 @@ impl InstanceNames {
 
     /// The id of the instance with this id or display name.
     pub async fn id_for(&self, given: &InstanceId) -> Result<InstanceId, Problem> {
+        self.id_within(given, &Reach::ALL).await
+    }
+
+    /// The same among the instances of a reach, and 403 for any other.
+    pub async fn id_within(&self, given: &InstanceId, reach: &Reach) -> Result<InstanceId, Problem> {
+        let limits: Limits = (reach.instances.as_deref().map(<[_]>::to_vec), reach.delay);
+        let question = if limits == Limits::default() {
+            given.to_string()
+        } else {
+            format!("{given}\n{}", serde_json::json!(limits))
+        };
+        let id = self.look_up(given, question).await?;
+        reach.refuse(&id).map(|()| id)
+    }
+
+    async fn look_up(&self, given: &InstanceId, question: String) -> Result<InstanceId, Problem> {
         let known = || self.known.lock().expect("nothing panics while it is locked");
-        let earlier = known().get(given).cloned();
+        let earlier = known().get(&question).cloned();
         let earlier = match earlier {
             Some((meaning, asked)) if asked.elapsed() < FRESH_FOR => return meaning.id_for(given),
             earlier => earlier.map(|(meaning, _)| meaning),
         };
-        let answer = timeout(if earlier.is_some() { PATIENCE_AGAIN } else { PATIENCE }, self.ask(given)).await;
+        let answer =
+            timeout(if earlier.is_some() { PATIENCE_AGAIN } else { PATIENCE }, self.ask(question.clone())).await;
         let answer = answer.ok().flatten().filter(|meaning| *meaning != Meaning::Unsure);
         let meaning = answer.or(earlier).unwrap_or(Meaning::Unsure);
         let (id, mut known) = (meaning.clone().id_for(given), known());
@@ -102,13 +129,13 @@ impl InstanceNames {
             known.clear();
         }
         if id.is_ok() && meaning != Meaning::Unknown {
-            known.insert(given.clone(), (meaning, Instant::now()));
+            known.insert(question, (meaning, Instant::now()));
         }
         id
     }
 
-    async fn ask(&self, given: &InstanceId) -> Option<Meaning> {
-        let mut replies = self.bus.ask(subjects::INSTANCE_NAMES.into(), given.to_string().into()).await.ok()?;
+    async fn ask(&self, question: String) -> Option<Meaning> {
+        let mut replies = self.bus.ask(subjects::INSTANCE_NAMES.into(), question.into()).await.ok()?;
         serde_json::from_slice(&replies.next().await?.payload).ok()
     }
 }

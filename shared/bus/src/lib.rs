@@ -1,5 +1,6 @@
 //! Every NATS subject, stream, message and lease. No other crate names one, and none of them holds a user's text.
 
+mod audit;
 pub mod batch;
 mod board;
 mod chunks;
@@ -9,6 +10,7 @@ mod credentials;
 mod directives;
 mod error;
 mod fingerprint;
+pub mod fleet;
 mod generations;
 mod instance_names;
 mod leases;
@@ -16,12 +18,14 @@ mod marks;
 mod padding;
 mod publish;
 mod reader;
+mod replay;
 mod requests;
 mod revisions;
 mod streams;
 mod subjects;
 mod tail;
 mod terrain;
+mod tokens;
 
 pub use batch::{
     Batch, BatchHeader, BatchWriter, DatasetEvent, Event, Heartbeat, Indexed, Mover, Parts, Retry, Subject,
@@ -38,6 +42,7 @@ pub use instance_names::{InstanceNames, Meaning, NameQuestion};
 pub use leases::{Member, Signal};
 pub use marks::Marks;
 pub use reader::Read;
+pub use replay::{Replay, ReplayQuestion, ReplayedSession};
 pub use requests::Request;
 pub use revisions::{LateCounts, PartitionRevisions, Revisions};
 pub use streams::{Seen, StreamState};

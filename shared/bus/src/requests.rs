@@ -1,11 +1,20 @@
 //! Asking and answering over NATS.
 
+use std::time::Duration;
+
 use async_nats::{Client, Message, Subject, Subscriber};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream::BoxStream};
 use serde::de::DeserializeOwned;
 
 use crate::{Bus, BusError, subjects};
+
+const CHUNK_BYTES: usize = 256 << 10;
+const MAX_ANSWER_BYTES: usize = 256 << 20;
+
+/// The first byte of each message of a long answer.
+const MORE: u8 = 1;
+const LAST: u8 = 0;
 
 pub type Questions<T> = BoxStream<'static, (T, Request)>;
 
@@ -24,6 +33,15 @@ impl Request {
 
     pub async fn reply(&self, body: Bytes) -> Result<(), BusError> {
         Ok(self.client.publish(self.reply.clone(), body).await?)
+    }
+
+    /// Replies in as many messages as it takes.
+    pub(crate) async fn reply_at_length(&self, answer: &[u8]) -> Result<(), BusError> {
+        let mut chunks = answer.chunks(CHUNK_BYTES).peekable();
+        while let Some(chunk) = chunks.next() {
+            self.reply([&[if chunks.peek().is_some() { MORE } else { LAST }], chunk].concat().into()).await?;
+        }
+        Ok(())
     }
 }
 
@@ -45,6 +63,26 @@ impl Bus {
         let replies = self.client.subscribe(inbox.clone()).await?;
         self.client.publish_with_reply(subject, inbox, body).await?;
         Ok(replies)
+    }
+
+    /// Gathers what [`Request::reply_at_length`] sends. `None` if nobody answers, or a message takes over `patience`.
+    pub(crate) async fn ask_at_length(
+        &self,
+        subject: String,
+        body: Bytes,
+        patience: Duration,
+    ) -> Result<Option<Vec<u8>>, BusError> {
+        self.check_connected()?;
+        let (mut replies, mut answer) = (self.ask(subject, body).await?, Vec::new());
+        while answer.len() < MAX_ANSWER_BYTES {
+            let reply = tokio::time::timeout(patience, replies.next()).await.ok().flatten();
+            let Some((more, chunk)) = reply.as_ref().and_then(|reply| reply.payload.split_first()) else { break };
+            answer.extend_from_slice(chunk);
+            if *more == LAST {
+                return Ok(Some(answer));
+            }
+        }
+        Ok(None)
     }
 
     pub(crate) fn requests(&self, subscriber: Subscriber) -> BoxStream<'static, Request> {

@@ -23,6 +23,8 @@ pub enum Key {
     Corrections,
     /// What changes when a partition may have lost terrain or tags.
     Generation(Partition),
+    /// How the senders of a partition's instances are doing.
+    Roster(Partition),
 }
 
 /// One of a partition's two streams.
@@ -76,11 +78,21 @@ pub const PLAYER_PATH: &str = "spoor.query.path";
 /// Where query is asked which instance a name means.
 pub const INSTANCE_NAMES: &str = "spoor.instance-names";
 
+/// Where query is told of a token that has been used and is not listed.
+pub const UNLISTED_TOKENS: &str = "spoor.tokens";
+
+/// Where query is asked for the paths that fanout plays behind the present.
+pub const REPLAY: &str = "spoor.replay";
+
 /// Each request goes to one replica of query.
 pub const QUERY_GROUP: &str = "spoor-query";
 
 /// Where compactors say that they are there.
 pub const COMPACTORS: &str = "spoor.compactors";
+
+/// Where every replica is asked how it is, and where it says that it has started or stopped.
+pub const ROLL_CALL: &str = "spoor.roll-call";
+pub const NOTICES: &str = "spoor.replicas";
 
 /// The key-value bucket, and the stream that it is.
 pub const BUCKET: &str = "spoor_leases";
@@ -96,6 +108,7 @@ pub fn key(key: Key) -> String {
         Key::SummedDirectives => "orders".into(),
         Key::Corrections => "clocks".into(),
         Key::Generation(partition) => format!("generation.{partition}"),
+        Key::Roster(partition) => format!("roster.{partition}"),
         Key::Lease(partition) => partition.to_string(),
     };
     format!("$KV.spoor_leases.{name}")

@@ -4,7 +4,6 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use bytes::Bytes;
-use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
 use spoor_datasets::DatasetId;
 use spoor_model::{
@@ -18,15 +17,8 @@ use crate::{Bus, BusError, Request, requests::Questions, subjects};
 const MAGIC: &[u8; 4] = b"SPTL";
 const VERSION: u8 = 1;
 
-const CHUNK_BYTES: usize = 256 << 10;
-const MAX_ANSWER_BYTES: usize = 256 << 20;
-
 /// How long the next message of an answer may take.
 const PATIENCE: Duration = Duration::from_secs(3);
-
-/// The first byte of each message of an answer.
-const MORE: u8 = 1;
-const LAST: u8 = 0;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TailQuestion {
@@ -76,19 +68,10 @@ pub struct TailObject {
 
 impl Bus {
     pub async fn ask_tail(&self, partition: Partition, question: &TailQuestion) -> Result<Tail, BusError> {
-        self.check_connected()?;
         let body = serde_json::to_vec(question).map_err(BusError::unavailable)?;
-        let mut replies = self.ask(subjects::tail(partition), body.into()).await?;
-        let mut answer = Vec::new();
-        while answer.len() < MAX_ANSWER_BYTES {
-            let reply = tokio::time::timeout(PATIENCE, replies.next()).await.ok().flatten();
-            let Some((more, chunk)) = reply.as_ref().and_then(|reply| reply.payload.split_first()) else { break };
-            answer.extend_from_slice(chunk);
-            if *more == LAST {
-                return Tail::decode(&answer.into()).map_err(BusError::unavailable);
-            }
-        }
-        Err(BusError::unavailable(format_args!("no compactor answers for partition {partition}")))
+        let answer = self.ask_at_length(subjects::tail(partition), body.into(), PATIENCE).await?;
+        let silence = || BusError::unavailable(format_args!("no compactor answers for partition {partition}"));
+        Tail::decode(&answer.ok_or_else(silence)?.into()).map_err(BusError::unavailable)
     }
 
     /// The questions for a partition's owner, until the stream is dropped.
@@ -99,12 +82,7 @@ impl Bus {
 
 impl Tail {
     pub async fn send(&self, request: &Request) -> Result<(), BusError> {
-        let answer = self.encode().map_err(BusError::unavailable)?;
-        let mut chunks = answer.chunks(CHUNK_BYTES).peekable();
-        while let Some(chunk) = chunks.next() {
-            request.reply([&[if chunks.peek().is_some() { MORE } else { LAST }], chunk].concat().into()).await?;
-        }
-        Ok(())
+        request.reply_at_length(&self.encode().map_err(BusError::unavailable)?).await
     }
 
     /// The checksum also catches a lost chunk, and the mixed chunks of two owners.

@@ -4,7 +4,7 @@ use spoor_model::{InstanceId, Partition};
 use spoor_privacy::{Directive, Directives, Erasure, Mode};
 use spoor_store::{Log, Store, StoreError, unless_damaged};
 
-/// The directives to add to `own`, so that all whom `theirs` conceal stay so, and all that they erase or undo stays so.
+/// The directives to add to `own`, so that all whom `theirs` conceal stay so, and all that they erase, undo or revoke.
 pub fn carried_over(own: &Directives, theirs: &Directives) -> Vec<Directive> {
     let stricter =
         theirs.modes.iter().filter(|(player, mode)| ![**mode, Mode::Untracked].contains(&own.mode(**player)));
@@ -12,6 +12,7 @@ pub fn carried_over(own: &Directives, theirs: &Directives) -> Vec<Directive> {
     let undone =
         theirs.undone.values().filter(|it| own.undone.get(&it.backfill).is_none_or(|own| own.sent_ms < it.sent_ms));
     directives.extend(undone.cloned().map(Directive::Undo));
+    directives.extend(own.tokens.lacking(&theirs.tokens).into_iter().map(Directive::Token));
     // The streams may still hold their erasures under their numbers, which no later directive may take.
     let used = theirs.erasures.last().map_or(0, |erasure| erasure.number).saturating_sub(own.count);
     directives.resize(directives.len().max(used as usize), Directive::nothing());

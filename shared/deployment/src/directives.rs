@@ -51,6 +51,11 @@ impl DirectiveBook {
         Ok(self.current.borrow().clone())
     }
 
+    /// The directives as they were last read, also while the store is refused.
+    pub fn watch(&self) -> watch::Receiver<Arc<Directives>> {
+        self.current.subscribe()
+    }
+
     pub async fn refresh(&self) -> Result<Arc<Directives>, Error> {
         self.sync().await.map(drop)?;
         self.current()

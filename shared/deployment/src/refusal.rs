@@ -47,7 +47,7 @@ pub enum Error {
     Shrunk { store: String, log: LogId, number: u64, code: Code },
     #[error(
         "the store {store} and NATS disagree on privacy directive {number}, so nobody is shown. Run spoor verify. \
-         To go on with the store's directives, and with NATS's modes and erasures besides, start a compactor or serve \
+         To go on with the store's directives, and with NATS's modes, erasures and tokens besides, start a compactor or serve \
          with --accept-store {code}"
     )]
     Directives { store: String, number: u64, code: Code },

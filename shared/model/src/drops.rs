@@ -37,6 +37,14 @@ impl Drops {
         other.0.iter().for_each(|run| self.add(*run));
     }
 
+    /// Forgets the heartbeats after a time.
+    pub fn keep_until(&mut self, time_ms: i64) {
+        self.0.retain(|run| run.heard.from_ms <= time_ms);
+        for run in &mut self.0 {
+            (run.heard.to_ms, run.waiting_ms) = (run.heard.to_ms.min(time_ms), run.waiting_ms.min(time_ms));
+        }
+    }
+
     /// Whether no heartbeat has been noted.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()

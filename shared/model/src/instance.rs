@@ -140,6 +140,24 @@ impl InstanceLog {
         other.backfilled_beats.iter().for_each(|(key, beats)| self.beats_of(Some(*key)).absorb(beats));
     }
 
+    /// Forgets what its events after a time have told, and when it recorded actions. Only the latest name is known, so
+    /// that stays if there was a heartbeat by then.
+    pub fn keep_until(&mut self, time_ms: i64) {
+        for stretches in [&mut self.reporting, &mut self.beating, &mut self.unattended] {
+            stretches.retain(|stretch| stretch.from_ms <= time_ms);
+            stretches.iter_mut().for_each(|stretch| stretch.to_ms = stretch.to_ms.min(time_ms));
+        }
+        self.last_heard_ms = self.reporting.last().map_or(0, |last| last.to_ms);
+        self.own_heard_ms = self.beating.iter().rfind(|stretch| self.is_own(**stretch)).map(|last| last.to_ms);
+        self.worlds.keep_until(time_ms);
+        self.drops.keep_until(time_ms);
+        (self.skew, self.actions) = Default::default();
+        self.backfilled_beats.values_mut().for_each(|beats| beats.keep_until(time_ms));
+        if self.reporting.is_empty() && self.backfilled_beats.values().all(|beats| beats.reporting.is_empty()) {
+            self.name = None;
+        }
+    }
+
     /// Notes a request of a backfill.
     pub fn backfilled(&mut self, key: BackfillKey, backfill: &Backfill) {
         self.backfills.entry(key).and_modify(|known| known.absorb(backfill)).or_insert_with(|| backfill.clone());

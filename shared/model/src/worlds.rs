@@ -87,6 +87,16 @@ impl WorldLog {
         later.told.iter().for_each(|(world, stretch)| self.told(world, *stretch));
     }
 
+    /// Forgets the heartbeats after a time.
+    pub fn keep_until(&mut self, time_ms: i64) {
+        let kept = self.played.partition_point(|(_, played_ms)| *played_ms <= time_ms);
+        let goes_on = kept > 0 && self.played.get(kept).is_some_and(|(next, _)| *next == self.played[kept - 1].0);
+        self.played.truncate(kept + usize::from(goes_on));
+        self.told.retain(|(_, stretch)| stretch.from_ms <= time_ms);
+        let played = self.played.iter_mut().map(|(_, played_ms)| played_ms);
+        played.chain(self.told.iter_mut().map(|(_, stretch)| &mut stretch.to_ms)).for_each(|ms| *ms = time_ms.min(*ms));
+    }
+
     /// Each run of a world and when it began, oldest first. What is told never interrupts a run.
     pub fn timeline(&self) -> Vec<(WorldId, i64)> {
         let runs = self.played.chunk_by(|a, b| a.0 == b.0);

@@ -1,10 +1,11 @@
-//! What admins have ordered: erasures, who is hidden or untracked, and which backfills are undone. A directive names a
-//! player by a hash alone, so that the directive to forget a name does not keep it.
+//! What admins have ordered: erasures, who is hidden or untracked, which backfills are undone, and which tokens count. A
+//! directive names a player by a hash alone, so that the directive to forget a name does not keep it.
 
 mod erasure;
 mod list;
 mod name_hash;
 mod screen;
+mod tokens;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,6 +14,7 @@ pub use list::DirectiveList;
 pub use name_hash::NameHash;
 pub use screen::{Screen, Withheld};
 use serde::{Deserialize, Serialize};
+pub use tokens::{Maker, ShareRecord, TokenDirective, TokenRecord, Tokens};
 
 use spoor_model::{Backfill, BackfillKey, InstanceId, PlayerId};
 
@@ -23,7 +25,7 @@ pub enum Mode {
     /// Everyone whose scope allows it.
     #[default]
     Visible,
-    /// Admins only.
+    /// Moderators and admins only.
     Hidden,
     /// Nothing new is recorded, and what there is, is hidden.
     Untracked,
@@ -42,6 +44,8 @@ pub enum Directive {
     },
     /// Stop counting a backfill, until it is sent again.
     Undo(Undoing),
+    /// List or revoke access tokens.
+    Token(TokenDirective),
 }
 
 /// The undoing of one backfill of one instance.
@@ -85,6 +89,9 @@ pub struct Directives {
     /// The latest undoing of each backfill.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub undone: BTreeMap<BackfillKey, Undoing>,
+    /// Only version 0.1 wrote a sum down, and it had none.
+    #[serde(skip)]
+    pub tokens: Tokens,
 }
 
 impl Directives {
@@ -93,6 +100,7 @@ impl Directives {
         match directive {
             Directive::Erase(erasure) => self.erasures.push(erasure),
             Directive::Undo(undoing) => _ = self.undone.insert(undoing.backfill, undoing),
+            Directive::Token(directive) => self.tokens.apply(directive),
             Directive::Privacy { player, mode: Mode::Visible } => {
                 self.modes.remove(&player);
                 if !self.has_modes_of_one_spelling() {
@@ -107,6 +115,11 @@ impl Directives {
                 self.lifted.retain(|lifted| *lifted != player && !player.is_of_one_spelling());
             }
         }
+    }
+
+    /// Grows with each directive that can change what an answer holds, which one on tokens cannot.
+    pub fn revision(&self) -> u64 {
+        self.count - self.tokens.count
     }
 
     /// The mode that is filed under a hash.
@@ -126,7 +139,7 @@ impl Directives {
         NameHash::of_usual_spellings(name).map(|hash| self.mode(hash)).max().unwrap_or_default()
     }
 
-    /// Whether only admins may see a player.
+    /// Whether only moderators may see a player.
     pub fn conceals(&self, player: &PlayerId) -> bool {
         self.mode_of(player.as_str()) != Mode::Visible
     }

@@ -76,6 +76,7 @@ fn digest(before: u64, directive: &Directive) -> u64 {
     let before = before.to_le_bytes();
     match directive {
         Directive::Privacy { player, mode } => stable_hash(&[&before, &player.to_bytes(), &[*mode as u8]]),
+        Directive::Token(it) => it.digest(&before),
         Directive::Undo(it) => stable_hash(&[&before, &it.backfill.0.get().to_le_bytes(), &it.sent_ms.to_le_bytes()]),
         Directive::Erase(Erasure { number, ordered_ms, player, instance, surface, window }) => stable_hash(&[
             &before,

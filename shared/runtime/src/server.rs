@@ -12,7 +12,7 @@ use axum::{
 };
 use tokio::net::TcpListener;
 
-use crate::{Access, Connections, Problem, Runtime, access, connections, prometheus};
+use crate::{Access, Connections, Problem, Runtime, access, connections, posts, prometheus};
 
 /// How long requests in flight may take once the shutdown has begun.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
@@ -50,10 +50,13 @@ pub async fn serve(
         .route("/readyz", get(readiness).with_state(runtime.clone()))
         .route("/metrics", get(metrics).with_state(runtime.clone()))
         .route(spoor_api::access::PATH, get(access::permissions).with_state(access.demo_report.clone()))
+        .route_layer(middleware::from_fn_with_state(Arc::clone(connections), connections::ration))
         .route_layer(middleware::from_fn_with_state(Arc::new(access.clone()), access::guard))
+        .route_layer(middleware::from_fn_with_state(runtime.audit().clone(), crate::audit::record))
         .fallback(not_found)
         .method_not_allowed_fallback(method_not_allowed)
         .layer(middleware::from_fn_with_state(Arc::clone(connections), connections::enforce))
+        .layer(middleware::from_fn_with_state(runtime.refused_posts().clone(), posts::watch))
         .layer(middleware::from_fn(prometheus::measure));
     let deadline = async {
         runtime.shutdown().cancelled().await;
@@ -100,7 +103,7 @@ mod tests {
         let listener = bind(([127, 0, 0, 1], 0).into(), &Access::default()).await.unwrap();
         let address = listener.local_addr().unwrap();
         let (routes, serving) = (Router::new().route("/players/{player}", get("here")), runtime.clone());
-        let connections = Connections::new(1024, crate::units::defaults());
+        let connections = Connections::new(1024, crate::units::defaults(), &crate::units::defaults());
         runtime.spawn("http", async move { serve(listener, &connections, routes, &Access::default(), &serving).await });
         address
     }

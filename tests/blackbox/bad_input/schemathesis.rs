@@ -21,6 +21,7 @@ BEYOND_SCHEMAS = re.compile('|'.join([
     'is after `to`', 'is in the future', '`world` needs `instance`', 'lie outside that world', 'must not be over `maxX`',
     '`step` gives over', '`verbatim` needs `backfill`', 'send both or neither', 'bytes long, but has [1-9]',
     'must be the `next` of an earlier answer', 'no rail can start at', 'the path code ', 'is a WebSocket',
+    'cannot make that token', \"a token's id or name\",
     'a circle needs both', '`kind` does not go with `of`',
     '\"accepted\":0,\"rejected\"',
 ]))

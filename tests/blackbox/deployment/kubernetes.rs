@@ -53,7 +53,7 @@ impl Manifests {
             if let Some(name) = source["configMapRef"]["name"].as_str() {
                 let data = self.get("ConfigMap", name)["data"].as_object().unwrap();
                 variables.extend(data.iter().map(|(name, value)| (name.clone(), text(value).into())));
-            } else {
+            } else if source["secretRef"]["optional"] != true {
                 assert_eq!(source["secretRef"]["name"], "spoor-store");
                 let keys = minio.environment().into_iter().filter(|(name, _)| name.contains("KEY"));
                 variables.extend(keys.map(|(name, value)| (name.into(), value)));

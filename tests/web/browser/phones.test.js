@@ -129,8 +129,10 @@ guardedMapTest("on a phone, no control, followed player or planned line is cover
   let cut = false;
   await page.routeWebSocket(/v1\/live/, (socket) => (cut ? socket.close() : (feed = socket).connectToServer()));
   try {
+    const logins = ["Discord", "accounts.the-longest-factorio-community.example.org"].map((label) => ({ id: "oidc", label }));
+    await page.route("**/v1/logins", (route) => route.fulfill({ json: { logins } }));
     await map.open(spoor.url);
-    await appears("#sign-in");
+    await appears("#logins");
     await check("sign-in");
     await page.locator("#token").fill(spoor.token("--scope=live", "--scope=history"));
     await page.locator("#token").press("Enter");
@@ -166,6 +168,10 @@ guardedMapTest("on a phone, no control, followed player or planned line is cover
     await press("#report-cancel");
     await paste("[gps=500,500] on server 12");
     await appears("#suspects-list .replay");
+    await press("#evidence-make");
+    await appears("#evidence-link");
+    await press("#evidence-fold summary");
+    await appears("#evidence-links .button");
     await appears("#before-after-pictures");
     await page.locator("#visits details").evaluateAll((folds) => folds.forEach((fold) => (fold.open = true)));
     await check("suspects, unfolded");

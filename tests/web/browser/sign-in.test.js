@@ -46,7 +46,7 @@ guardedMapTest("each useless token is told apart, and a good one opens the link"
   await eventually(async () => assert.equal((await fetch(`${spoor.url}/v1/access`, asking)).status, 401));
   await signIn(map, brief);
   await map.says("#sign-in-problem", /expired/);
-  assert.deepEqual([routesAsked(map), await kept(map.page)], [["v1/access"], { tab: 0, device: 0 }]);
+  assert.deepEqual([routesAsked(map), await kept(map.page)], [["v1/access", "v1/logins"], { tab: 0, device: 0 }]);
 
   await signIn(map, ` ${good} `);
   await map.shows({ status: "ready", timeMs: past.t, players: ["ada"] });
@@ -88,7 +88,7 @@ guardedMapTest("a live token gets no timeline, and asks for no history", [], asy
   await map.page.getByRole("option", { name: /linus/ }).click();
   await map.shows({ mode: "live", instance: "2", players: ["linus"] });
   const besidesTerrain = routesAsked(map).filter((route) => !route.endsWith("/terrain"));
-  assert.deepEqual(besidesTerrain, ["v1/access", "v1/live", "v1/revisions"]);
+  assert.deepEqual(besidesTerrain, ["v1/access", "v1/live", "v1/logins", "v1/revisions"]);
 
   await map.page.locator("#player-search").fill("[gps=1,2] two hours ago");
   await map.says("#toast", /Who was here needs .* history scope/);

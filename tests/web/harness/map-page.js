@@ -14,6 +14,8 @@ export class MapPage {
   requests = [];
   /** Set by a test that takes the server away on purpose. */
   expectsNetworkErrors = false;
+  /** @type {string[]} The origins, besides the map's, to which a test sends the tab. */
+  mayVisit = [];
   #errors = [];
   #base;
 
@@ -46,7 +48,7 @@ export class MapPage {
     await this.page.context().close();
     assert.deepEqual(errors, []);
     assert.deepEqual(
-      this.requests.map(String).filter((url) => !url.startsWith(`${this.#base}/`)),
+      this.requests.map(String).filter((url) => ![this.#base, ...this.mayVisit].some((base) => url.startsWith(`${base}/`))),
       [],
     );
   }

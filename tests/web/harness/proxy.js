@@ -3,14 +3,14 @@
 import { once } from "node:events";
 import http from "node:http";
 
-/** Serves `upstream` under `prefix`, such as `/factorio/map`, and answers 404 to all else. */
+/** Serves `upstream` under `prefix`, such as `/factorio/map`, and answers 404 to all else. A function picks it by request. */
 export async function startProxy(upstream, prefix) {
-  const { hostname, port } = new URL(upstream);
   const sockets = new Set();
 
   function forward({ url, method, headers }) {
     const rest = url.slice(prefix.length);
     if (!url.startsWith(prefix) || !/^($|[/?])/.test(rest)) return null;
+    const { hostname, port } = new URL(typeof upstream === "function" ? upstream({ url }) : upstream);
     return http.request({ hostname, port, method, headers, agent: false, path: rest.replace(/^\/?/, "/") });
   }
 

@@ -1,13 +1,14 @@
 // The real `spoor serve` on loopback, with data of its own. It never outlives the test run.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
+import { execFile, execFileSync, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
 
 import { eventually } from "./wait.js";
 
@@ -28,6 +29,9 @@ export function environment() {
 export class Spoor {
   /** Where it listens, with no slash at the end. It stays the same over a restart. */
   url = "http://127.0.0.1:0";
+  /** All that it has printed since its last start. */
+  output = "";
+  #isQuery = false;
   #folder;
   #flags;
   /** Settings that only this server gets. */
@@ -73,7 +77,8 @@ export class Spoor {
   /** Starts the process, or brings it back on the same port and data after `stop`, with more flags this once. */
   async launch(...flags) {
     const program = binary();
-    const args = ["serve", "--listen", new URL(this.url).host, "--data-dir", this.#folder, ...this.#flags, ...flags];
+    const command = this.#isQuery ? ["query", "--store", path.join(this.#folder, "store")] : ["serve", "--data-dir", this.#folder];
+    const args = [...command, "--listen", new URL(this.url).host, ...this.#flags, ...flags];
     const env = { ...environment(), ...this.#env };
     const child = spawn(program, args, { cwd: this.#folder, env, stdio: ["ignore", "pipe", "pipe"] });
     await once(child, "spawn").catch((cause) => {
@@ -84,12 +89,20 @@ export class Spoor {
     this.#child = child;
     this.#ended = once(child, "exit").then(() => watchdog.kill("SIGKILL"));
 
-    let output = "";
-    for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (output += text));
-    const address = () => output.match(/ready at (http:\/\/[\d.:]+)/)?.[1];
-    await eventually(() => assert.ok(address() || child.exitCode !== null, `Spoor is not ready:\n${output}`));
-    assert.ok(address(), `Spoor ended before it was ready:\n${output}`);
+    this.output = "";
+    for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (this.output += text));
+    const address = () => this.output.match(/ready at (http:\/\/[\d.:]+)/)?.[1];
+    await eventually(() => assert.ok(address() || child.exitCode !== null, `Spoor is not ready:\n${this.output}`));
+    assert.ok(address(), `Spoor ended before it was ready:\n${this.output}`);
     this.url = address();
+  }
+
+  /** Starts a second query with this server's settings, which must name a NATS. End it with `stop`. */
+  async startQuery() {
+    const query = new Spoor();
+    [query.#isQuery, query.#folder, query.#flags, query.#env] = [true, this.#folder, this.#flags, this.#env];
+    await query.launch();
+    return query;
   }
 
   /** Its `--data-dir`. */
@@ -99,8 +112,14 @@ export class Spoor {
 
   /** A token for a guarded server. `flags` go to `spoor token create`. */
   token(...flags) {
-    const env = { ...environment(), ...this.#env };
+    // The command keeps a note of each token, which must not go into the developer's own home.
+    const env = { ...environment(), XDG_STATE_HOME: this.#folder, ...this.#env };
     return execFileSync(binary(), ["token", "create", ...flags], { env, encoding: "utf8", stdio: "pipe" }).trim();
+  }
+
+  /** Runs a command against the server, with its secret. */
+  command(...args) {
+    return promisify(execFile)(binary(), args, { env: { ...environment(), ...this.#env, SPOOR_URL: this.url } });
   }
 
   /** Stops the process and keeps its data. */

@@ -14,8 +14,8 @@ mod place;
 pub mod privacy;
 mod question;
 mod report;
-pub(crate) pub mod status;
-mod table;
+pub mod status;
+pub(crate) mod table;
 pub mod whereabouts;
 pub(crate) mod wording;
 

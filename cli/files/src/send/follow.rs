@@ -44,6 +44,8 @@ pub async fn follow(args: &Args, mut file: File, courier: &mut Courier) -> Resul
     output::note(format_args!("Following {}. The place is kept in {}.", args.file.display(), path.display()));
 
     let mut next_question = Instant::now();
+    // All that the file held at this time has been sent. What it held at the start may have waited longer.
+    let mut drained = Instant::now();
     while !stop.is_cancelled() {
         if !bookmark.fits(&file)? {
             output::note(format_args!("{} was truncated or replaced; reading it from the start.", args.file.display()));
@@ -52,7 +54,12 @@ pub async fn follow(args: &Args, mut file: File, courier: &mut Courier) -> Resul
         }
         // Looked for first, so that the old file is read to its very end before it is left.
         let successor = successor(&args.file, &file);
-        if let Some((parcel, mut after)) = bookmark.next(&file, args.instance(), &args.reading)? {
+        let (looked, length) = (Instant::now(), file.metadata()?.len());
+        let next = bookmark.next(&file, args.instance(), &args.reading)?;
+        if next.is_none() {
+            drained = looked;
+        }
+        if let Some((parcel, mut after)) = next {
             Chart::note(&mut after.chart, &parcel.batch);
             // The first generation must be from before the first chunk, or an erasure between them would be missed.
             if let Some(chart) = after.chart.as_mut().filter(|_| bookmark.chart.is_none()) {
@@ -61,8 +68,12 @@ pub async fn follow(args: &Args, mut file: File, courier: &mut Courier) -> Resul
                 bookmark.chart = Some(Chart::begun(chart.generation.clone()));
             }
             disk::save(&path, &bookmark)?;
+            producer.waiting_since = Some(drained);
             deliver(courier, &mut producer, &parcel, &stop).await?;
             bookmark = after;
+            if bookmark.sent_bytes() >= length {
+                drained = looked;
+            }
             disk::save(&path, &bookmark)?;
         } else if let Some(successor) = successor {
             file = successor;

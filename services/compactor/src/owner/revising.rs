@@ -18,7 +18,7 @@ pub struct Revising {
     pub all: Revisions,
     pub shown: Revisions,
     retention_ms: Option<i64>,
-    /// The number of directives, if they are known.
+    /// The revision of the directives, if they are known.
     directives: Option<u64>,
     hides_someone: bool,
     /// When retention last took something could tell when a hidden player was on. So while there is one, `shown`
@@ -33,7 +33,7 @@ impl Revising {
 
     /// A new directive may hide or erase all that is known of an instance, so the list of instances starts again.
     pub fn keep_up(&mut self, directives: Option<&Directives>, now_ms: i64) {
-        let count = directives.map(|directives| directives.count);
+        let count = directives.map(Directives::revision);
         if std::mem::replace(&mut self.directives, count) != count {
             [&mut self.all, &mut self.shown].into_iter().for_each(revise_whole);
         }

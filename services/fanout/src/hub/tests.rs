@@ -7,6 +7,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use spoor_api::live::{Changes, Filter, Frame, Kinds};
 use spoor_model::{GameTime, Kind, Partition, Sample, Tick, Window};
 use spoor_privacy::{Directives, Erasure, Mode, NameHash};
+use spoor_runtime::Reach;
 
 use super::*;
 use crate::{freshness::Freshness, online::Report};
@@ -86,7 +87,7 @@ impl Scene {
     fn join(&mut self, fields: &[(&str, &str)]) -> Subscription {
         let mut filter = Filter::default();
         fields.iter().for_each(|(field, value)| filter.set(field, value).unwrap());
-        self.hub.join(Interest { filter, admin: false })
+        self.hub.join(Interest { filter, ..Interest::default() })
     }
 
     /// A viewer that has had its snapshot.
@@ -129,7 +130,8 @@ fn decode(encoded: &Encoded) -> (bool, Changes) {
 fn a_hidden_player_wakes_only_admins_and_is_never_named_to_others() {
     let mut scene = Scene::new();
     scene.at(ADA, 1.0);
-    let (mut member, mut admin) = (scene.watch(&[]), scene.hub.join(Interest { admin: true, ..Interest::default() }));
+    let (mut member, mut admin) =
+        (scene.watch(&[]), scene.hub.join(Interest { reach: Reach::ALL, ..Interest::default() }));
     scene.hide(&["ada"]);
     assert_eq!([scene.told(&mut member), scene.told(&mut admin)], ["snapshot", "snapshot ada@1"]);
     scene.end(ADA);

@@ -16,6 +16,7 @@ use spoor_runtime::{Problem, now_ms};
 use crate::reading::{History, store_problem};
 
 /// What the routes for admins act through.
+#[derive(Clone)]
 pub struct Admin {
     pub deployment: Deployment,
     pub bus: Bus,

@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// An action with long names, and its text.
-const BYTES_PER_ACTION: usize = 900;
+pub const BYTES_PER_ACTION: usize = 900;
 
 pub async fn list(caller: Caller, headers: HeaderMap, mut params: Params) -> Result<Response, Problem> {
     let Caller { service, reader, .. } = &caller.take_hidden(&mut params)?;
@@ -93,6 +93,7 @@ fn take_filters(params: &mut Params) -> Result<(Filter, ActionFilter), Problem> 
         min_count: filters::number(params, "minCount", 1..=u32::MAX, "must be a whole number from 1 to 4294967295")?,
         circle,
         edges: filters::edges(params)?,
+        centred_in: Vec::new(),
     };
     Ok((filter, actions))
 }

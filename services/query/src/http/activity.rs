@@ -55,9 +55,10 @@ async fn answer(
     if let Some(removals) = removals.as_ref().filter(|_| bounded(view.window(), None).is_none()) {
         recorded = removals.add_up(&mut turn, Span(recorded)).await?.0;
     }
-    let Some(window) = bounded(view.window(), recorded) else {
+    let Some(window) = bounded(view.window(), recorded).filter(|it| it.from_ms <= reader.past().to_ms) else {
         return Ok(Activity { step_ms: step_ms.unwrap_or(1000), buckets: Vec::new(), coverage: coverage() });
     };
+    let window = Window { to_ms: window.to_ms.min(reader.past().to_ms), ..window };
     let step_ms = step_ms.unwrap_or_else(|| Histogram::usual_step_ms(window));
     let too_many = format!("`step` gives over {MAX_BUCKETS} buckets: raise it, or narrow `from` and `to`");
     let mut histogram = Histogram::new(window, step_ms).ok_or(Problem::bad_request(too_many))?;

@@ -10,7 +10,7 @@ use axum::{
 use spoor_runtime::{Grant, Params, Problem};
 
 use super::{path_names::InPath, service::Service};
-use crate::reading::{Audience, Reader};
+use crate::reading::Reader;
 
 /// Who made a request, and what a route answers them with.
 pub struct Caller {
@@ -22,10 +22,11 @@ pub struct Caller {
 }
 
 impl Caller {
-    /// Takes `hidden`, by which an admin gets an answer that can be passed on, or makes sure of a whole one.
+    /// Takes `hidden`, by which a moderator gets an answer that can be passed on, or makes sure of a whole one.
     pub fn take_hidden(self, params: &mut Params) -> Result<Self, Problem> {
         let Some(hidden) = params.take("hidden")? else { return Ok(self) };
-        let refusal = || Problem::new(StatusCode::FORBIDDEN, "only the scope `admin` shows hidden players");
+        let refusal =
+            || Problem::new(StatusCode::FORBIDDEN, "only the scopes `moderate` and `admin` show hidden players");
         Ok(Self { reader: self.reader.with_hidden(hidden).ok_or_else(refusal)?, ..self })
     }
 }
@@ -35,7 +36,8 @@ impl FromRequestParts<Arc<Service>> for Caller {
 
     async fn from_request_parts(parts: &mut Parts, service: &Arc<Service>) -> Result<Self, Self::Rejection> {
         let Extension(grant) = Extension::<Grant>::from_request_parts(parts, service).await?;
+        let Extension(reader) = Extension::from_request_parts(parts, service).await?;
         let Extension(in_path) = Extension::from_request_parts(parts, service).await?;
-        Ok(Self { service: service.clone(), reader: service.history.reader(Audience::of(&grant)), grant, in_path })
+        Ok(Self { service: service.answering(&grant), reader, grant, in_path })
     }
 }

@@ -110,10 +110,10 @@ async fn paths(budget: &Budget, exhibit: Exhibit, mut params: Params, as_csv: bo
                 end_reason: None,
                 legs: vec![points.iter().map(|point| (point.time_ms, point.tick.get(), point.x, point.y)).collect()],
             };
-            let bytes = stays.iter().map(|stay| size_of_val(&stay.points[..]) + size_of::<SessionPath>()).sum();
+            let bytes: usize = stays.iter().map(|stay| size_of_val(&stay.points[..]) + size_of::<SessionPath>()).sum();
             let paths = Paths { sessions: stays.into_iter().map(session).collect(), coverage, next };
             if as_csv {
-                return delivery::holding(csv::paths(paths, first).into_response(), reservation, usize::MAX / 2);
+                return delivery::holding(csv::paths(paths, first).into_response(), reservation, bytes);
             }
             delivery::holding_whole(Json(paths).into_response(), reservation)
         })

@@ -33,13 +33,18 @@ pub fn place_and_time(params: &mut Params) -> Result<Filter, Problem> {
 
 /// Adds `from`, `to` and `world` to a place that is known already.
 pub fn time_at(place: Filter, params: &mut Params) -> Result<Filter, Problem> {
+    Ok(Filter { window: window(params)?, world: world(&place, params)?, ..place })
+}
+
+/// `from` and `to`.
+pub fn window(params: &mut Params) -> Result<Window, Problem> {
     let now_ms = now_ms();
     let from_ms = params.take_start("from", now_ms)?.unwrap_or(i64::MIN);
     let to_ms = params.take_time("to", now_ms)?.unwrap_or(i64::MAX);
     if from_ms > to_ms {
         return Err(Problem::bad_request(format_args!("`from` ({from_ms}) is after `to` ({to_ms})")));
     }
-    Ok(Filter { window: Window { from_ms, to_ms }, world: world(&place, params)?, ..place })
+    Ok(Window { from_ms, to_ms })
 }
 
 pub fn world(place: &Filter, params: &mut Params) -> Result<Option<WorldId>, Problem> {
@@ -73,7 +78,11 @@ pub fn kind(params: &mut Params, usual: Kinds) -> Result<Option<Kind>, Problem> 
 pub fn so_far(window: Window, now_ms: i64) -> Result<Window, Problem> {
     if window.from_ms > now_ms + CLOCK_SLACK_MS {
         let [from, now] = [window.from_ms, now_ms].map(spoor_api::time::spell);
-        return Err(Problem::bad_request(format_args!("`from` ({from}) is in the future: it is now {now}")));
+        return Err(Problem::bad_request(if window.from_ms > spoor_runtime::now_ms() {
+            format!("`from` ({from}) is in the future: it is now {now}")
+        } else {
+            format!("`from` ({from}) is too recent: without a token, this server shows nothing after {now}")
+        }));
     }
     Ok(Window { to_ms: window.to_ms.min(now_ms + LONGEST_LEAD_MS), ..window })
 }

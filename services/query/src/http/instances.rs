@@ -5,7 +5,7 @@ use spoor_api::history::{Instance, Instances};
 use spoor_bus::Detail;
 use spoor_model::{Reporting, Window};
 use spoor_paths::Filter;
-use spoor_runtime::{Params, Problem, now_ms};
+use spoor_runtime::{Params, Problem};
 
 use super::{caller::Caller, filters};
 use crate::reading::{InstanceFacts, Reader};
@@ -34,8 +34,10 @@ async fn answer(reader: &Reader, filter: Filter, with_erased: bool) -> Result<In
         let last_charted_ms = last_charted_ms.filter(|_| runs == [Window::ALL]);
         let is_heard = reported || !surfaces.is_empty();
         if is_heard || last_charted_ms.is_some() {
-            let last_heard_ms = last_charted_ms.filter(|_| !is_heard).map_or(last_heard_ms, |ms| ms.min(now_ms()));
-            let last_heard_ms = surfaces.iter().map(|span| span.to_ms.min(now_ms())).fold(last_heard_ms, i64::max);
+            let last_heard_ms =
+                last_charted_ms.filter(|_| !is_heard).map_or(last_heard_ms, |ms| ms.min(reader.now_ms()));
+            let last_heard_ms =
+                surfaces.iter().map(|span| span.to_ms.min(reader.now_ms())).fold(last_heard_ms, i64::max);
             let (clock_skew_ms, clock_corrected) = skew.map(|skew| (skew.rounded_ms(), skew.is_corrected)).unzip();
             instances.push(Instance {
                 instance_id,

@@ -4,14 +4,18 @@ use std::{str::FromStr, sync::Arc};
 
 use axum::{
     extract::{
-        Path, RawPathParams, Request, State,
+        MatchedPath, Path, RawPathParams, Request, State,
         rejection::{PathRejection, RawPathParamsRejection},
     },
     http::Method,
 };
-use spoor_api::ELSEWHERE;
+use spoor_api::{
+    ELSEWHERE,
+    access::{Scope, scopes_for},
+    revisions, tags,
+};
 use spoor_model::{InstanceId, NameError, PlayerId, Surface};
-use spoor_runtime::{Params, Problem};
+use spoor_runtime::{Grant, Params, Problem};
 
 use super::service::Service;
 use crate::reading::{Audience, Reader};
@@ -46,18 +50,24 @@ impl InPath {
     }
 }
 
-/// The middleware. It reads the path's names, and turns an instance's display name into its id wherever it stands.
+/// The middleware. It opens the caller's reader, reads the path's names, and turns an instance's display name into its
+/// id wherever it stands. An instance that the caller may not see is refused here, whatever the route.
 pub async fn resolve(
     State(service): State<Arc<Service>>,
     path: Result<RawPathParams, RawPathParamsRejection>,
     mut request: Request,
 ) -> Result<Request, Problem> {
-    if !request.uri().path().starts_with("/v1/") {
+    // A route that needs no scope has no grant, and reads nothing.
+    let Some(grant) = request.extensions().get::<Grant>().cloned() else { return Ok(request) };
+    // A share gets no reader, so no ordinary handler can answer it.
+    if grant.share().is_some() {
         return Ok(request);
     }
     let path = path.map_err(|rejection| Problem::bad_request(rejection.body_text()))?;
     let (mut params, mut in_path) = (Params::parse(request.uri().query().unwrap_or_default())?, InPath::default());
-    let (reader, erases) = (service.history.reader(Audience::PUBLIC), request.method() == Method::DELETE);
+    let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
+    let audience = Audience::of(&grant, scope_for(&grant, route, &mut params));
+    let (reader, erases) = (service.history.reader(audience), request.method() == Method::DELETE);
     for (what, text) in &path {
         let mut text = || (text == ELSEWHERE).then(|| params.remove(what)).flatten().unwrap_or_else(|| text.to_owned());
         match what {
@@ -75,13 +85,23 @@ pub async fn resolve(
     }
     request.extensions_mut().insert(params);
     request.extensions_mut().insert(in_path);
+    request.extensions_mut().insert(reader);
     Ok(request)
+}
+
+/// The scope whose limits apply. A token with only `live` has its own for the present, and the public's for the past.
+fn scope_for(grant: &Grant, route: &str, params: &mut Params) -> Scope {
+    let is_of_past = route == revisions::PATH
+        || params.value_mut("time").is_some()
+        || route == tags::PLACES_PATH && params.value_mut("from").is_some();
+    let is_live = !is_of_past && scopes_for(route).contains(&Scope::Live) && grant.token_allows(Scope::Live);
+    if is_live || !grant.allows(Scope::History) { Scope::Live } else { Scope::History }
 }
 
 async fn id_for(reader: &Reader, given: InstanceId, erases: bool) -> Result<InstanceId, Problem> {
     // An erasure that is repeated must not go on to the instance whose name the erased one had for an id.
-    if erases && reader.has_erased(&given)? {
+    if erases && !reader.is_limited() && reader.has_erased(&given)? {
         return Ok(given);
     }
-    reader.meaning_of(&given).await.id_for(&given)
+    reader.instance(&given).await
 }

@@ -49,7 +49,7 @@ pub async fn near(caller: Caller, headers: HeaderMap, mut params: Params) -> Res
     let place = require_one_surface(&filter)?;
     let circle = Circle { x: required("x", x)?, y: required("y", y)?, radius };
 
-    let now_ms = now_ms();
+    let now_ms = caller.reader.now_ms();
     filter.window = filters::so_far(filter.window, now_ms)?;
     let asked = filter.window;
     let unwatched = caller.service.budget.limited(gaps::find(&caller.reader, &filter, now_ms)).await?;
@@ -80,7 +80,7 @@ pub async fn at(caller: Caller, mut params: Params) -> Result<Response, Problem>
     let time_ms = params.take_time("time", now_ms())?;
     params.finish()?;
 
-    let question = Positions::new(required("time", time_ms)?);
+    let question = Positions::new(required("time", time_ms)?.min(caller.reader.past().to_ms));
     let filter = Filter { window: question.window(), ..filter };
     let shape = |found: Positions, view: &View| Json(Moment { positions: found.by_name(), coverage: view.coverage() });
     answer(&caller, filter, |_| question, shape).await
@@ -91,7 +91,7 @@ pub async fn players(caller: Caller, mut params: Params) -> Result<Response, Pro
     let (limit, first) = (filters::limit(&mut params)?, params.take("cursor")?);
     params.finish()?;
 
-    let question = |view: &View| PlayerList::new(view.window(), first, limit, now_ms());
+    let question = |view: &View| PlayerList::new(view.window(), first, limit, caller.reader.now_ms());
     answer(&caller, filter, question, |list, view| Json(list.page(view.coverage()))).await
 }
 

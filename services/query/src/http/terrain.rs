@@ -134,27 +134,26 @@ fn unstored(answer: impl serde::Serialize) -> Response {
 
 /// The index says all about a region that has not changed since the time. The others are replayed.
 async fn charted(pictures: &Pictures, sheet: &ShownSheet, time_ms: i64) -> Result<Terrain, Problem> {
-    let whole = Terrain {
-        world_id: None,
-        chunks: sheet.chunks,
-        bounds: Some(area(sheet.bounds)),
-        updated_ms: Some(sheet.updated_ms),
-        version: sheet.past.version.clone(),
-        history_from_ms: Some(sheet.history_from_ms()),
-        history_version: sheet.past.revision.clone(),
+    let (facts, version) = match sheet.whole_at(time_ms) {
+        Some(whole) => whole,
+        None => {
+            let (done, later) = sheet.regions_at(time_ms).await?;
+            let replayed = glances(pictures, Some(sheet), later, time_ms).await?;
+            let then = replayed.into_iter().map(|it| Facts { changed: Window::at(it.holds.from_ms), ..it.charted });
+            let facts = then.fold(done, Facts::and);
+            let version = (facts.cells > 0).then(|| format!("{}-{}", sheet.revision(), facts.changed.to_ms.max(0)));
+            (facts, version.unwrap_or_default())
+        }
     };
-    if time_ms >= sheet.updated_ms || sheet.past.changed_ms.is_none() {
-        return Ok(whole);
-    }
-    let (done, later): (Vec<_>, Vec<_>) =
-        sheet.regions().await?.into_iter().partition(|it| it.1.changed.to_ms <= time_ms);
-    let replayed = glances(pictures, Some(sheet), later.into_iter().map(|(id, _)| id).collect(), time_ms).await?;
-    let then = replayed.into_iter().map(|it| Facts { changed: Window::at(it.holds.from_ms), ..it.charted });
-    let facts = done.into_iter().map(|(_, facts)| facts).chain(then).fold(Facts::NONE, Facts::and);
-    let updated_ms = (facts.cells > 0).then_some(facts.changed.to_ms.max(sheet.since_ms));
-    let version = updated_ms.map(|_| format!("{}-{}", sheet.past.revision, facts.changed.to_ms.max(0)));
-    let (chunks, bounds) = (facts.cells, facts.bounds.map(area));
-    Ok(Terrain { chunks, bounds, updated_ms, version: version.unwrap_or_default(), ..whole })
+    Ok(Terrain {
+        world_id: None,
+        chunks: facts.cells,
+        bounds: facts.bounds.map(area),
+        updated_ms: (facts.cells > 0).then_some(facts.changed.to_ms.max(sheet.since_ms)),
+        version,
+        history_from_ms: Some(sheet.history_from_ms()),
+        history_version: sheet.revision(),
+    })
 }
 
 async fn glances(

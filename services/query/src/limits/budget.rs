@@ -60,6 +60,17 @@ impl Budget {
         }
     }
 
+    /// Another budget beside this one, with half of its turns, memory and rail planners.
+    pub fn half(&self) -> Self {
+        let [max_concurrent, rail_plans] =
+            [self.config.max_concurrent, self.config.rail_plans].map(|it| it.div_ceil(2));
+        Self {
+            memory: Memory::new(ANSWER_BYTES / 2),
+            downloads: Memory::new(DOWNLOAD_BYTES / 2),
+            ..Self::new(&Config { max_concurrent, rail_plans, ..self.config }, self.meters.clone())
+        }
+    }
+
     /// Works on a question when its turn comes, and for no longer than is allowed.
     pub fn limited<T>(
         &self,

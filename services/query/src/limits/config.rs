@@ -12,7 +12,7 @@ pub struct Config {
     /// The memory for caches: half for indexes, and half for blocks of points
     #[arg(long = "query-cache-bytes", value_name = "SIZE", default_value = "64MiB", value_parser = units::size)]
     pub cache_bytes: usize,
-    /// Questions that are worked on at once. Others wait their turn
+    /// Questions that are worked on at once. Others wait their turn. Anonymous callers have half as many more
     #[arg(long = "query-concurrency", value_name = "N", default_value = "8", value_parser = units::count::<usize>)]
     pub max_concurrent: usize,
     /// How long a question may take, its wait included
@@ -27,7 +27,7 @@ pub struct Config {
     /// The most cells in a heatmap
     #[arg(long = "query-max-cells", value_name = "N", default_value = "500000", value_parser = units::count::<usize>)]
     pub max_cells: usize,
-    /// Rail planners that may be open at once
+    /// Rail planners that may be open at once. Anonymous callers have half as many more
     #[arg(long, value_name = "N", default_value = "4", value_parser = units::count::<usize>)]
     pub rail_plans: usize,
     /// The most nodes that one rail plan may expand

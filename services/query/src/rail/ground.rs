@@ -16,11 +16,14 @@ const ACROSS: i32 = Tile::SIDE as i32 / PatchId::SIDE;
 /// More than a search can hold by default. Past this many, starting afresh frees the list.
 const MAX_TILES: usize = 8192;
 
+/// That of a tile's history, since its version leaves its mask out, and the limit at which a delay cuts that history.
+type Checksum = (u32, Option<i64>);
+
 /// What a tile was like when a search was told of it.
 #[derive(Clone, Copy, PartialEq)]
 struct Seen {
-    /// Of its history, since a tile's version leaves its mask out. `None` if it has none.
-    checksum: Option<u32>,
+    /// `None` if it has no history.
+    checksum: Option<Checksum>,
     /// A hash of the patches.
     obstacles: u64,
 }
@@ -41,7 +44,7 @@ impl GroundReader {
 
     /// One for a new search of the same terrain, which has read nothing.
     pub fn afresh(&self, allow_uncharted: bool) -> Self {
-        Self { allow_uncharted, ..Self::new(self.reader.clone(), self.wanted.clone()) }
+        Self { allow_uncharted, ..Self::new(self.reader.renewed(), self.wanted.clone()) }
     }
 
     pub async fn teach(&mut self, planner: &mut Planner, patch: PatchId) -> Result<(), Problem> {
@@ -59,6 +62,7 @@ impl GroundReader {
 
     /// Whether a search over the patches so far still holds. New colours alone, as in a busy factory, do not matter.
     pub async fn is_unchanged(&mut self) -> Result<bool, Problem> {
+        self.reader = self.reader.renewed();
         let sheet = self.reader.terrain(&self.wanted).await?.sheet;
         for (id, before) in Vec::from_iter(self.seen.iter().map(|(id, seen)| (*id, *seen))) {
             if checksum(sheet.as_ref(), id).await? == before.checksum {
@@ -90,9 +94,9 @@ impl GroundReader {
     }
 }
 
-async fn checksum(sheet: Option<&ShownSheet>, id: TileId) -> Result<Option<u32>, Problem> {
+async fn checksum(sheet: Option<&ShownSheet>, id: TileId) -> Result<Option<Checksum>, Problem> {
     match sheet {
-        Some(sheet) => sheet.checksum(id).await,
+        Some(sheet) => Ok(sheet.checksum(id).await?.map(|checksum| (checksum, sheet.held_back_from()))),
         None => Ok(None),
     }
 }

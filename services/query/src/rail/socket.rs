@@ -19,13 +19,13 @@ type Close = (u16, &'static str);
 
 const GONE: Close = (close_code::NORMAL, "");
 
-/// Serves a connection until it goes, or its token expires.
+/// Serves a connection until it goes, or its token ends.
 pub async fn serve(planners: &Planners, mut socket: WebSocket, reader: Reader, wanted: WantedTerrain, grant: &Grant) {
     let (code, reason) = if let Ok(_permit) = planners.connections.try_acquire() {
         planners.meters.planners.increment(1);
         let close = tokio::select! {
             () = planners.shutdown.cancelled() => (close_code::AWAY, "the server is stopping"),
-            () = grant.expiry() => (close_code::POLICY, "the token has expired"),
+            ended = grant.ended() => (close_code::POLICY, ended.reason()),
             close = plan(planners, &mut socket, GroundReader::new(reader, wanted)) => close,
         };
         planners.meters.planners.decrement(1);

@@ -87,13 +87,13 @@ impl PartitionCatalog {
 /// The catalogs and tails of the partitions that can be read. It fails if none can, since no part of an answer is left.
 pub async fn readable(
     bus: &Bus,
-    catalogs: &[PartitionCatalog],
+    catalogs: &[&PartitionCatalog],
     question: &TailQuestion,
     lacks: &Lacks,
 ) -> Result<Vec<(Arc<Catalog>, Option<Tail>)>, Problem> {
-    let read = join_all(catalogs.iter().map(|catalog| catalog.with_tail(bus, question))).await;
+    let read = join_all(Vec::from_iter(catalogs.iter().map(|catalog| catalog.with_tail(bus, question)))).await;
     let (is_any_left, mut partitions) = (read.iter().any(Result::is_ok), Vec::new());
-    for (&PartitionCatalog { partition, .. }, read) in catalogs.iter().zip(read) {
+    for (&&PartitionCatalog { partition, .. }, read) in catalogs.iter().zip(read) {
         match read {
             Ok((catalog, tail)) => {
                 if lacks_recent_data(tail.as_ref()) {

@@ -10,7 +10,7 @@ use spoor_privacy::{Directives, Erasure};
 use spoor_runtime::Problem;
 use spoor_store::{Catalog, Erasing, Stage};
 
-use super::{objects::ObjectReader, source::Source};
+use super::{audience::Audience, objects::ObjectReader, source::Source};
 use crate::limits::compute;
 
 /// What one question may rewrite of one partition for itself. A larger one waits for the owner to do it.
@@ -39,6 +39,7 @@ pub fn pending<'a>(directives: &'a Directives, catalog: &'a Catalog, partitions:
 /// One question's view of the erasures.
 pub struct Eraser<'a> {
     pub objects: &'a ObjectReader,
+    pub audience: &'a Audience,
     pub directives: &'a Directives,
     pub filter: &'a Filter,
     pub partitions: u16,
@@ -78,7 +79,8 @@ impl Eraser<'_> {
             }
             tail.objects.retain(|object| !object.bytes.is_empty());
         }
-        let segments: Vec<_> = catalog.segments(self.filter).cloned().collect();
+        let segments: Vec<_> =
+            catalog.segments(self.filter).filter(|it| self.audience.has_segment(it)).cloned().collect();
         let mut read_bytes = 0;
         for segment in segments {
             let erasures = covering(&segment.instance, &segment.surface, segment.rank());

@@ -4,20 +4,15 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use spoor_bus::Bus;
 use spoor_deployment::Deployment;
-use spoor_model::{InstanceId, Partition};
+use spoor_model::{InstanceId, Partition, Window};
 use spoor_paths::Filter;
 use spoor_privacy::Erasure;
-use spoor_runtime::Problem;
+use spoor_runtime::{Problem, now_ms};
 use spoor_store::{Log, Stage, StoreError};
 
 use super::{
-    atlases::TerrainCache,
-    cache::SegmentCache,
-    catalogs::PartitionCatalog,
-    privacy::{Audience, PrivacyFilter},
-    problems::store_problem,
-    revision_cache::RevisionCache,
-    worlds::Naming,
+    atlases::TerrainCache, audience::Audience, cache::SegmentCache, catalogs::PartitionCatalog, privacy::PrivacyFilter,
+    problems::store_problem, revision_cache::RevisionCache, worlds::Naming,
 };
 use crate::meters::Meters;
 
@@ -32,11 +27,12 @@ pub struct History {
     deployment: Deployment,
 }
 
-/// History as one audience may see it. It consults the directives anew for each read, so it may be kept.
+/// History as one audience may see it. It consults the directives anew for each read, so it may be kept. A delay's
+/// limit stays where it was until the reader is [renewed](Self::renewed).
 #[derive(Clone)]
 pub struct Reader {
     pub(super) history: Arc<History>,
-    audience: Audience,
+    pub(super) audience: Audience,
 }
 
 impl History {
@@ -56,14 +52,6 @@ impl History {
 
     pub fn reader(self: &Arc<Self>, audience: Audience) -> Reader {
         Reader { history: self.clone(), audience }
-    }
-
-    /// Those of the partitions that a filter can match.
-    pub(super) fn catalogs_for(&self, filter: &Filter) -> &[PartitionCatalog] {
-        match &filter.instance {
-            Some(instance) => std::slice::from_ref(&self.catalogs[self.bus.partition_of(instance.as_str()).index()]),
-            None => &self.catalogs,
-        }
     }
 
     /// Empties the caches, which may hold names and places that have been erased from the store.
@@ -107,10 +95,50 @@ impl Reader {
         Some(Self { history: self.history.clone(), audience: self.audience.with_hidden(hidden)? })
     }
 
+    /// The same with its limit moved on to the present.
+    pub fn renewed(&self) -> Self {
+        self.history.reader(self.audience.clone().renewed())
+    }
+
+    /// The present, as far as its audience has come.
+    pub fn now_ms(&self) -> i64 {
+        self.audience.limit_ms().unwrap_or_else(now_ms)
+    }
+
+    /// All the time that it shows. Without a delay, that has no end.
+    pub fn past(&self) -> Window {
+        self.audience.past()
+    }
+
+    /// Whether it shows only some instances.
+    pub fn is_limited(&self) -> bool {
+        self.audience.instances().is_some()
+    }
+
+    /// Whether its audience may ask about an instance.
+    pub fn has(&self, instance: &InstanceId) -> bool {
+        self.audience.has(instance)
+    }
+
+    /// Whether a partition holds any instance that it shows.
+    pub(super) fn has_partition(&self, partition: Partition) -> bool {
+        let is_there = |instance: &InstanceId| self.history.bus.partition_of(instance.as_str()) == partition;
+        self.audience.instances().is_none_or(|instances| instances.iter().any(is_there))
+    }
+
+    /// Those of the partitions that a filter can match.
+    pub(super) fn catalogs_for(&self, filter: &Filter) -> Vec<&PartitionCatalog> {
+        let History { bus, catalogs, .. } = &*self.history;
+        match &filter.instance {
+            Some(instance) => vec![&catalogs[bus.partition_of(instance.as_str()).index()]],
+            None => bus.partitions().filter(|it| self.has_partition(*it)).map(|it| &catalogs[it.index()]).collect(),
+        }
+    }
+
     /// It fails while the directives are not known for certain, and then nothing is shown to anyone.
     pub(super) fn privacy(&self) -> Result<PrivacyFilter, Problem> {
         let directives = self.history.deployment.directives().current().map_err(Problem::unavailable)?;
-        Ok(PrivacyFilter { audience: self.audience, directives })
+        Ok(PrivacyFilter { audience: self.audience.clone(), directives })
     }
 
     pub(super) fn naming(&self) -> Naming {

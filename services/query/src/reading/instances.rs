@@ -144,21 +144,27 @@ impl View {
 
     /// Adds the surfaces that have terrain, and the instances that have nothing else.
     pub async fn add_charted(&self, instances: &mut BTreeMap<InstanceId, InstanceFacts>) {
-        let (filter, logs) = (&self.shown.filter, self.logs());
+        let (filter, audience, logs) = (&self.shown.filter, &self.reader.audience, self.undelayed_logs());
         for atlas in self.reader.history.terrain.readable_atlases(filter.instance.as_ref()).await {
             for sheets in atlas.sheets.chunk_by(|a, b| a.place.instance == b.place.instance) {
                 let instance = &sheets[0].place.instance;
                 let reported = logs.get(instance).map(|log| log.worlds.timeline()).unwrap_or_default();
-                let worlds = atlas.worlds(instance, reported);
+                let all_worlds = atlas.worlds(instance, reported.clone());
+                let worlds = atlas.worlds_until(instance, reported, audience.past().to_ms);
                 let is_shown = |sheet: &&Arc<Sheet>| {
                     filter.has_place(instance, &sheet.place.surface)
-                        && atlas.due_in(sheet, &worlds, &self.shown.privacy.directives.erasures) != [Window::ALL]
+                        && audience.has_sheet(sheet)
+                        && atlas.due_in(sheet, &all_worlds, &self.shown.privacy.directives.erasures) != [Window::ALL]
                 };
                 for sheet in sheets.iter().filter(is_shown) {
                     // A sheet that was begun before any world had a name is the first one's.
                     let world = sheet.place.world.as_ref().or(worlds.ids().next());
                     let (shown, is_latest) = (world.map(|id| self.naming.shown(id)), world == worlds.ids().next_back());
-                    instances.entry(instance.clone()).or_default().chart(sheet, shown, is_latest);
+                    let facts = instances.entry(instance.clone()).or_default();
+                    facts.chart(sheet, shown, is_latest);
+                    // Its last change before a delay's limit is not known without replaying it.
+                    let charted_ms = if audience.limit_ms().is_some() { sheet.since_ms } else { sheet.updated_ms };
+                    facts.last_charted_ms = facts.last_charted_ms.max(Some(charted_ms));
                 }
             }
         }
@@ -174,6 +180,5 @@ impl InstanceFacts {
                 charted.push(surface.clone());
             }
         }
-        self.last_charted_ms = self.last_charted_ms.max(Some(sheet.updated_ms));
     }
 }

@@ -2,16 +2,20 @@
 //!
 //! Everything is read through a [`Reader`], which is opened for an [`Audience`]. What a reader hands out (index
 //! entries, pieces, `.positions`, facts about instances, and terrain) already lacks what has been ordered erased, and
-//! the players who are hidden from that audience. So a question or a route has no privacy rule to remember.
+//! all that the audience may not see: hidden players, other instances, cameras, and what is newer than its delay. So a
+//! question or a route has no rule of privacy or access to remember.
 //!
-//! `privacy` decides who is hidden, and `erased` what is erased. To keep the guarantee, the modules stay private, and
-//! nothing that is exported below may give out a store, a catalog, a segment, a tail or a whole index.
+//! `audience` holds those limits, `privacy` decides who is hidden, and `erased` what is erased. To keep the guarantee,
+//! the modules stay private, and nothing that is exported below may give out a store, a catalog, a segment, a tail or
+//! a whole index.
 
 mod atlases;
+mod audience;
 mod backfills;
 mod cache;
 mod catalogs;
 mod debut;
+mod delay;
 mod erased;
 mod first_play;
 mod history;
@@ -34,10 +38,10 @@ mod view;
 mod watch;
 mod worlds;
 
+pub use audience::Audience;
 pub use history::{History, Reader};
 pub use instances::InstanceFacts;
 pub use positions_file::PositionsFile;
-pub use privacy::Audience;
 pub use problems::store_problem;
 pub use records::{RecordCursor, RecordPage, RecordView, ShownRecord};
 pub use sheet::{SheetKey, ShownSheet};

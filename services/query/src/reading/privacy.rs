@@ -1,45 +1,12 @@
-//! Who is asking, and which players are hidden from them.
+//! Which players are hidden from an audience.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use spoor_api::access::Scope;
 use spoor_model::{ActionTimes, InstanceLog, PlayerId, Reporting};
 use spoor_privacy::{Directives, Mode};
-use spoor_runtime::Grant;
 
-/// Whom an answer is for. Only a grant can make it an admin, who sees hidden players and the seeds of worlds.
-#[derive(Debug, Clone, Copy)]
-pub struct Audience {
-    is_admin: bool,
-    sees_hidden: bool,
-}
-
-impl Audience {
-    /// For a request that cannot carry a token.
-    pub const PUBLIC: Self = Self { is_admin: false, sees_hidden: false };
-
-    /// For query's own upkeep, which answers nobody.
-    pub const ITSELF: Self = Self { is_admin: true, sees_hidden: true };
-
-    pub fn of(grant: &Grant) -> Self {
-        let is_admin = grant.allows(Scope::Admin);
-        Self { is_admin, sees_hidden: is_admin }
-    }
-
-    /// The same with or without the hidden players, unless it may not see them.
-    pub(super) fn with_hidden(self, sees_hidden: bool) -> Option<Self> {
-        (self.sees_hidden || !sees_hidden).then_some(Self { sees_hidden, ..self })
-    }
-
-    pub(super) fn sees_hidden(self) -> bool {
-        self.sees_hidden
-    }
-
-    pub(super) fn is_admin(self) -> bool {
-        self.is_admin
-    }
-}
+use super::audience::Audience;
 
 /// The directives as they apply to one audience.
 #[derive(Clone)]
@@ -51,7 +18,7 @@ pub struct PrivacyFilter {
 impl PrivacyFilter {
     /// While this is false, as it usually is, nothing has to be filtered.
     pub fn hides_someone(&self) -> bool {
-        !self.audience.sees_hidden && !self.directives.modes.is_empty()
+        !self.audience.sees_hidden() && !self.directives.modes.is_empty()
     }
 
     pub fn shows_name(&self, name: &str) -> bool {

@@ -5,32 +5,41 @@ use std::collections::BTreeMap;
 use spoor_api::revisions::HistoryRevisions;
 use spoor_bus::{LateCounts, PartitionRevisions};
 use spoor_model::stable_hash;
-use spoor_runtime::{Problem, now_ms};
+use spoor_runtime::Problem;
 
 use super::history::Reader;
 
 impl Reader {
     pub fn directives_revision(&self) -> Result<String, Problem> {
-        Ok(digest(&[self.privacy()?.directives.count]))
+        Ok(digest(&[self.privacy()?.directives.revision()]))
+    }
+
+    /// The number of the latest erasure, which every later read obeys.
+    pub fn last_erasure(&self) -> Result<u64, Problem> {
+        Ok(self.privacy()?.directives.erasures.last().map_or(0, |erasure| erasure.number))
     }
 
     pub async fn history_revisions(&self) -> Result<HistoryRevisions, Problem> {
         let mut heard = self.history.revisions.0.lock().await;
         heard.refresh(&self.history.bus).await;
         let privacy = self.privacy()?;
-        let count = privacy.directives.count;
+        let count = privacy.directives.revision();
         let mut whole = vec![count, heard.is_spreading(count).into()];
+        let period = privacy.audience.period();
+        whole.extend(period);
         let (mut older, mut recent) = (BTreeMap::new(), BTreeMap::new());
-        for PartitionRevisions { owner, all, shown } in heard.owners.values() {
+        for (_, PartitionRevisions { owner, all, shown }) in heard.owners.iter().filter(|it| self.has_partition(*it.0))
+        {
             let revisions = if privacy.audience.sees_hidden() { all } else { shown };
             whole.extend([*owner, revisions.whole]);
-            for (instance, late) in &revisions.instances {
+            for (instance, late) in revisions.instances.iter().filter(|it| period.is_none() && self.audience.has(it.0))
+            {
                 let entry = |count: u64| (count > 0).then(|| (instance.to_string(), digest(&[count])));
                 older.extend(entry(late.older));
                 recent.extend(entry(late.recent));
             }
         }
-        let recent_from_ms = now_ms() - LateCounts::RECENT_MS;
+        let recent_from_ms = self.now_ms() - LateCounts::RECENT_MS;
         Ok(HistoryRevisions { whole: digest(&whole), older, recent, recent_from_ms })
     }
 }

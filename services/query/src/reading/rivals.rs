@@ -49,6 +49,8 @@ struct Rivalry {
     sessions: Vec<Found>,
     /// The times that the view leaves out.
     between: Arc<[Window]>,
+    /// Only the pieces within it count.
+    past: Window,
     rules: Rules,
 }
 
@@ -75,7 +77,10 @@ impl View {
         let sessions =
             found.iter().flat_map(|rivalry| &rivalry.sessions).map(|found| found.outline.session.id).collect();
         let work: Vec<_> = found.into_iter().map(|rivalry| self.reconciled(rivalry)).collect();
-        let sources = stream::iter(work).buffered(CONCURRENT).try_concat().await?;
+        let mut sources: Vec<Source> = stream::iter(work).buffered(CONCURRENT).try_concat().await?;
+        // A file may have been moved to a later time, and so past a delay's limit.
+        let cut = Box::pin(self.cut_at_limit(&sources)).await?;
+        sources.extend(cut);
         self.replace(sessions, sources);
         Ok(self)
     }
@@ -113,7 +118,8 @@ impl View {
                 let mut is_shown = self.shown.sessions();
                 for (number, index) in group.iter().zip(indexes) {
                     for (block, entries) in index.blocks.iter().map(|block| &block.entries).enumerate() {
-                        for entry in entries.iter().filter(|entry| is_shown(&entry.session)) {
+                        for entry in entries.iter().filter(|it| self.shown.has_time(it.window) && is_shown(&it.session))
+                        {
                             let new = || Found::new(entry, &index.surface, backfills);
                             sessions.entry(entry.session.id).or_insert_with(new).add(entry, (*number, block));
                         }
@@ -129,6 +135,7 @@ impl View {
                     rules,
                     sessions: ids.iter().filter_map(|id| sessions.remove(id)).collect(),
                     between: self.shown.between.clone(),
+                    past: self.reader.past(),
                 };
                 return Ok(runs.into_iter().map(rivalry).collect());
             }
@@ -234,7 +241,7 @@ impl Rivalry {
         let mut decoded = 0;
         for block in read.iter().flat_map(Blocks::decode) {
             decoded += 1;
-            for piece in block? {
+            for piece in block?.into_iter().filter(|piece| self.past.covers(piece.window())) {
                 if let Some(pieces) = pieces.get_mut(&piece.session.id) {
                     pieces.push(piece);
                 }

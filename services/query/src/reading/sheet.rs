@@ -6,21 +6,23 @@ use bytes::Bytes;
 use futures_util::future::try_join_all;
 use spoor_model::{Window, wire::DecodeError};
 use spoor_runtime::Problem;
-use spoor_store::terrain::{PartId, Past, Sheet, SheetId, SheetIndex, joined};
-use spoor_terrain::{Bounds, Changes, Circle, Facts, HEAD, Head, Still, Tile, TileId};
+use spoor_store::terrain::{PartId, Sheet, SheetId, SheetIndex, joined};
+use spoor_terrain::{Changes, Circle, Facts, HEAD, Head, Still, Tile, TileId};
 
-use super::{atlases::Draft, history::History};
+use super::{
+    atlases::Draft,
+    audience::Audience,
+    history::{History, Reader},
+};
 use crate::limits::compute;
 
-/// A sheet without anything that an erasure covers. It keeps its world's own id to itself, since that may hold the
-/// map's seed.
+/// A sheet without anything that an erasure covers, or that is newer than its audience's delay. It keeps its world's
+/// own id to itself, since that may hold the map's seed.
 #[derive(Clone)]
 pub struct ShownSheet {
-    pub chunks: u64,
-    pub bounds: Bounds,
+    /// The time of its earliest chunk.
     pub since_ms: i64,
-    pub updated_ms: i64,
-    pub past: Past,
+    audience: Audience,
     sheet: Arc<Sheet>,
     /// Its index and its last pack, if those are not in the store.
     draft: Option<(Arc<SheetIndex>, Bytes)>,
@@ -32,25 +34,69 @@ pub struct ShownSheet {
 pub struct SheetKey(SheetId);
 
 impl ShownSheet {
-    pub(super) fn stored(sheet: Arc<Sheet>, history: Arc<History>) -> Self {
-        let Sheet { chunks, bounds, since_ms, updated_ms, .. } = *sheet;
-        Self { chunks, bounds, since_ms, updated_ms, past: sheet.past(), sheet, draft: None, history }
+    pub(super) fn stored(sheet: Arc<Sheet>, reader: &Reader) -> Self {
+        let Reader { audience, history } = reader.clone();
+        Self { since_ms: sheet.since_ms, audience, sheet, draft: None, history }
     }
 
-    pub(super) fn drafted(Draft { sheet, index, pack }: Draft, history: Arc<History>) -> Self {
-        Self { draft: Some((index, pack)), ..Self::stored(sheet, history) }
+    pub(super) fn drafted(Draft { sheet, index, pack }: Draft, reader: &Reader) -> Self {
+        Self { draft: Some((index, pack)), ..Self::stored(sheet, reader) }
     }
 
     pub fn key(&self) -> SheetKey {
         SheetKey(self.sheet.place.clone())
     }
 
+    /// The time that is shown for one that is asked for.
+    pub fn shown_time(&self, time_ms: i64) -> i64 {
+        time_ms.min(self.audience.past().to_ms)
+    }
+
+    /// The time for which a tile [holds](Still::holds), without telling of a change after the limit.
+    pub fn shown_stretch(&self, holds: Window) -> Window {
+        if holds.to_ms < self.audience.past().to_ms { holds } else { Window { to_ms: i64::MAX, ..holds } }
+    }
+
+    /// The limit, if it holds back a change. The present then changes without a new [checksum](Self::checksum).
+    pub fn held_back_from(&self) -> Option<i64> {
+        self.audience.limit_ms().filter(|limit_ms| *limit_ms < self.sheet.updated_ms)
+    }
+
+    /// How far back its history goes.
     pub fn history_from_ms(&self) -> i64 {
-        self.sheet.history_from_ms()
+        self.shown_time(self.sheet.history_from_ms())
+    }
+
+    /// Changes when its past is rewritten.
+    pub fn revision(&self) -> String {
+        self.audience.period().map_or_else(|| self.sheet.past().revision, |period| period.to_string())
+    }
+
+    /// What is charted and its version, if it has not changed since a time. Whether it has is news in itself, so a
+    /// delayed audience goes by [`Self::regions_at`] wherever there are regions.
+    pub fn whole_at(&self, time_ms: i64) -> Option<(Facts, String)> {
+        let (sheet, past) = (&self.sheet, self.sheet.past());
+        let is_whole = match self.audience.limit_ms() {
+            Some(_) => sheet.stored_past.is_none(),
+            None => time_ms >= sheet.updated_ms || past.changed_ms.is_none(),
+        };
+        let changed = Window::at(sheet.updated_ms);
+        is_whole.then_some((
+            Facts { cells: sheet.chunks, bounds: Some(sheet.bounds), changed, ..Facts::NONE },
+            past.version,
+        ))
+    }
+
+    /// What the regions have that have not changed since a time, and the others, which have to be replayed.
+    pub async fn regions_at(&self, time_ms: i64) -> Result<(Facts, Vec<TileId>), Problem> {
+        let (done, later): (Vec<_>, Vec<_>) =
+            self.regions().await?.into_iter().partition(|(_, facts)| facts.changed.to_ms <= self.shown_time(time_ms));
+        let done = done.into_iter().map(|(_, facts)| Facts { seen: Window::NEVER, ..facts });
+        Ok((done.fold(Facts::NONE, Facts::and), later.into_iter().map(|(id, _)| id).collect()))
     }
 
     /// The regions of chunks. A sheet of version 0.1 has none.
-    pub async fn regions(&self) -> Result<Vec<(TileId, Facts)>, Problem> {
+    async fn regions(&self) -> Result<Vec<(TileId, Facts)>, Problem> {
         Ok(self.index().await?.finest().collect())
     }
 
@@ -63,6 +109,7 @@ impl ShownSheet {
 
     /// It takes at most three requests to the store: for the index, a head, and one range of a reel.
     pub async fn still(&self, id: TileId, time_ms: i64) -> Result<Still, Problem> {
+        let time_ms = self.shown_time(time_ms);
         if self.sheet.stored_past.is_none() {
             let tiles = self.sources(id).into_iter().map(|id| self.decode(id, move |it| Ok((id, Tile::decode(it)?))));
             let tiles = try_join_all(Vec::from_iter(tiles)).await?.into_iter().flatten().collect();
@@ -85,7 +132,8 @@ impl ShownSheet {
     /// Adds what changed in a circle during some windows.
     pub async fn changes(&self, mut changes: Changes, circle: Circle, windows: &[Window]) -> Result<Changes, Problem> {
         for (id, facts) in self.regions().await?.into_iter().filter(|(id, _)| circle.touches(*id)) {
-            let windows = Arc::<[_]>::from_iter(windows.iter().filter_map(|it| it.intersection(facts.changed)));
+            let shown = |window: &Window| window.intersection(facts.changed)?.intersection(self.audience.past());
+            let windows = Arc::<[_]>::from_iter(windows.iter().filter_map(shown));
             let Some(head) = self.head(id).await? else { continue };
             for wanted in head.wanted_within(&windows, Some(circle)) {
                 let (head, windows, part, ranges) = (head.clone(), windows.clone(), wanted.part, wanted.ranges.clone());
@@ -96,8 +144,11 @@ impl ShownSheet {
         Ok(changes)
     }
 
-    /// How many places have a chunk in some windows.
+    /// How many places have a chunk in some windows. It is for erasures, and takes no notice of a delay.
     pub(super) async fn chunks_within(&self, windows: &[Window]) -> Result<u64, Problem> {
+        if windows == [Window::ALL] {
+            return Ok(self.sheet.chunks);
+        }
         let (index, mut count, windows) = (self.index().await?, 0, Arc::<[_]>::from(windows));
         let own = windows.clone();
         let counts = move |time_ms| own.iter().any(|window| window.overlaps(Window::at(time_ms)));
@@ -128,10 +179,10 @@ impl ShownSheet {
     fn sources(&self, id: TileId) -> Vec<TileId> {
         if self.sheet.stored_past.is_some() {
             vec![id.region()]
-        } else if id.level <= self.bounds.top_level() {
+        } else if id.level <= self.sheet.bounds.top_level() {
             vec![id]
         } else {
-            self.bounds.top_tiles().filter(|top| top.at_level(id.level) == id).collect()
+            self.sheet.bounds.top_tiles().filter(|top| top.at_level(id.level) == id).collect()
         }
     }
 

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
 use foldhash::HashSet;
-use spoor_model::{BackfillKey, Window};
+use spoor_model::{BackfillKey, Kind, Window};
 use spoor_paths::{
     Filter, Piece, SessionId, SessionInfo,
     track::{Entry, Index},
@@ -37,6 +37,7 @@ impl Shown {
         let mut shows = self.privacy.shows();
         move |session| {
             self.filter.has_mover(session)
+                && (session.kind == Kind::Player || self.privacy.audience.sees_cameras())
                 && session.backfill.is_none_or(|backfill| !self.withdrawn.contains(&backfill))
                 && shows(&session.player)
         }
@@ -52,9 +53,16 @@ impl Shown {
         }
     }
 
+    /// Whether something that takes up this time is shown. Of a piece that is not, a part may stand in another source.
+    pub fn has_time(&self, window: Window) -> bool {
+        self.privacy.audience.past().covers(window)
+    }
+
     /// While this is false, as it usually is, only the filter leaves anything out.
     pub fn leaves_out_some(&self) -> bool {
         self.privacy.hides_someone()
+            || self.privacy.audience.limit_ms().is_some()
+            || !self.privacy.audience.sees_cameras()
             || !self.withdrawn.is_empty()
             || !self.replaced.is_empty()
             || !self.between.is_empty()
@@ -108,7 +116,7 @@ impl ShownIndex {
             let id = BlockId { source: self.source.number, block: number, points: block.points() };
             block.entries.iter().map(move |entry| Listed { entry, place, is_stored, block: id })
         });
-        all.filter(move |Listed { entry, .. }| shows(&entry.session))
+        all.filter(move |Listed { entry, .. }| self.shown.has_time(entry.window) && shows(&entry.session))
     }
 }
 
@@ -129,7 +137,8 @@ impl ShownBlocks {
         let (filter, mut shows) = (&self.shown.filter, self.shown.sessions_of(&self.blocks.source));
         self.blocks.decode().map(move |pieces| {
             let mut pieces = pieces?;
-            pieces.retain(|piece| filter.window.overlaps(piece.window()) && shows(&piece.session));
+            let is_in_time = |window| filter.window.overlaps(window) && self.shown.has_time(window);
+            pieces.retain(|piece| is_in_time(piece.window()) && shows(&piece.session));
             Ok(pieces)
         })
     }

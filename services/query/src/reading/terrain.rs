@@ -10,7 +10,7 @@ use spoor_runtime::{Problem, now_ms};
 use spoor_store::terrain::{Atlas, Sheet, SheetId};
 use spoor_terrain::{Changes, Circle, Worlds};
 
-use super::{atlases::FRESH_FOR, history::Reader, sheet::ShownSheet, worlds};
+use super::{atlases::FRESH_FOR, audience::Audience, history::Reader, sheet::ShownSheet, worlds};
 
 /// The terrain that a request is about.
 #[derive(Debug, Clone)]
@@ -31,18 +31,25 @@ pub struct FoundTerrain {
     pub run: Window,
 }
 
+/// An instance's terrain, as it is stored.
+struct Stored {
+    atlas: Arc<Atlas>,
+    /// Up to the present, which decides where a sheet is kept and what an erasure takes.
+    worlds: Worlds,
+}
+
 impl Reader {
     pub async fn terrain(&self, wanted: &WantedTerrain) -> Result<FoundTerrain, Problem> {
-        let (atlas, worlds) = self.atlas_and_worlds(&wanted.instance).await?;
+        let (stored, worlds) = self.stored_and_worlds(&wanted.instance).await?;
         let world = self.named_world(wanted, &worlds)?.or(worlds.at(wanted.time_ms));
-        let sheet = self.sheet_of(&atlas, &worlds, wanted, world).await?;
+        let sheet = self.sheet_of(&stored, wanted, world).await?;
         let run = worlds.run_at(wanted.time_ms);
         Ok(FoundTerrain { world: world.map(|world| self.naming().shown(world)), sheet, run })
     }
 
     /// When a circle changed within a window: in the wanted world, or else in whichever ran.
     pub async fn changes(&self, wanted: &WantedTerrain, circle: Circle, window: Window) -> Result<Changes, Problem> {
-        let (atlas, worlds) = self.atlas_and_worlds(&wanted.instance).await?;
+        let (stored, worlds) = self.stored_and_worlds(&wanted.instance).await?;
         let (named, mut changes) = (self.named_world(wanted, &worlds)?, Changes::new(circle));
         let mut meant = Vec::from_iter(worlds.ids().map(Some));
         meant.sort();
@@ -51,7 +58,7 @@ impl Reader {
             let runs = if named.is_some() { vec![Window::ALL] } else { worlds.runs(world) };
             let windows = Vec::from_iter(runs.into_iter().filter_map(|run| run.intersection(window)));
             if !windows.is_empty()
-                && let Some(sheet) = self.sheet_of(&atlas, &worlds, wanted, world).await?
+                && let Some(sheet) = self.sheet_of(&stored, wanted, world).await?
             {
                 changes = sheet.changes(changes, circle, &windows).await?;
             }
@@ -69,16 +76,19 @@ impl Reader {
             if !windows.is_empty()
                 && let Some(shown) = self.show(&atlas, &worlds, sheet).await?
             {
-                count += if windows == [Window::ALL] { shown.chunks } else { shown.chunks_within(&windows).await? };
+                count += shown.chunks_within(&windows).await?;
             }
         }
         Ok(count)
     }
 
-    async fn atlas_and_worlds(&self, instance: &InstanceId) -> Result<(Arc<Atlas>, Worlds), Problem> {
+    /// The worlds are those that the audience knows of.
+    async fn stored_and_worlds(&self, instance: &InstanceId) -> Result<(Stored, Worlds), Problem> {
+        self.audience.refuse(instance)?;
         let atlas = self.history.terrain.recent_atlas(instance).await?;
-        let worlds = atlas.worlds(instance, self.reported_worlds(instance).await?);
-        Ok((atlas, worlds))
+        let reported = self.reported_worlds(instance).await?;
+        let known = atlas.worlds_until(instance, reported.clone(), self.past().to_ms);
+        Ok((Stored { worlds: atlas.worlds(instance, reported), atlas }, known))
     }
 
     fn named_world<'a>(&self, wanted: &WantedTerrain, worlds: &'a Worlds) -> Result<Option<&'a WorldId>, Problem> {
@@ -93,12 +103,12 @@ impl Reader {
 
     async fn sheet_of(
         &self,
-        atlas: &Atlas,
-        worlds: &Worlds,
+        Stored { atlas, worlds }: &Stored,
         WantedTerrain { instance, surface, .. }: &WantedTerrain,
         world: Option<&WorldId>,
     ) -> Result<Option<ShownSheet>, Problem> {
-        let surface = surface.among(atlas.sheets_of(instance).iter().map(|sheet| &sheet.place.surface)).clone();
+        let shown = Vec::from_iter(atlas.sheets_of(instance).iter().filter(|sheet| self.audience.has_sheet(sheet)));
+        let surface = surface.among(shown.iter().map(|sheet| &sheet.place.surface)).clone();
         let place = atlas.home_of(SheetId { instance: instance.clone(), surface, world: world.cloned() }, worlds);
         match atlas.sheet(&place) {
             Some(sheet) => self.show(atlas, worlds, sheet).await,
@@ -110,17 +120,23 @@ impl Reader {
     async fn show(&self, atlas: &Atlas, worlds: &Worlds, sheet: &Arc<Sheet>) -> Result<Option<ShownSheet>, Problem> {
         let (erased, history) = (atlas.due_in(sheet, worlds, &self.privacy()?.directives.erasures), &self.history);
         Ok(match erased[..] {
-            [] => Some(ShownSheet::stored(sheet.clone(), history.clone())),
+            _ if !self.audience.has_sheet(sheet) => None,
+            [] => Some(ShownSheet::stored(sheet.clone(), self)),
             [Window::ALL] => None,
-            _ => history.terrain.draft(sheet, &erased).await?.map(|draft| ShownSheet::drafted(draft, history.clone())),
+            _ => {
+                let draft = history.terrain.draft(sheet, &erased).await?;
+                draft.filter(|it| self.audience.has_sheet(&it.sheet)).map(|draft| ShownSheet::drafted(draft, self))
+            }
         })
     }
 
-    /// A new world reaches the catalog only minutes later, so this asks the partition's owner too.
+    /// A new world reaches the catalog only minutes later, so this asks the partition's owner too. All audiences share
+    /// the answer, so it is not delayed.
     async fn reported_worlds(&self, instance: &InstanceId) -> Result<Vec<(WorldId, i64)>, Problem> {
         let ask = async {
             let nothing = Filter { instance: Some(instance.clone()), window: Window::NEVER, ..Filter::ALL };
-            let log = self.view(nothing, Detail::Outline).await?.logs().remove(instance);
+            let reader = self.history.reader(Audience::PUBLIC);
+            let log = reader.view(nothing, Detail::Outline).await?.logs().remove(instance);
             Ok(log.unwrap_or_default().worlds.timeline())
         };
         let period = now_ms() / FRESH_FOR.as_millis() as i64;

@@ -39,6 +39,7 @@ pub struct View {
     is_partial: bool,
     partitions: Vec<(Arc<Catalog>, Option<Tail>)>,
     stand_ins: StandIns,
+    /// With the pieces that were cut at a delay's limit, since those are open sessions too.
     tail_sources: Vec<Source>,
     sources: Vec<Source>,
     erased_instances: Vec<InstanceId>,
@@ -63,15 +64,21 @@ impl Reader {
         let (history, bus) = (&self.history, &self.history.bus);
         // Without directives there is no answer, so the store and the compactors are spared the question.
         self.privacy()?;
-        let catalogs = history.catalogs_for(&filter);
-        let question = TailQuestion { filter: reach, detail };
+        filter.instance.iter().try_for_each(|instance| self.audience.refuse(instance))?;
+        let (catalogs, limit_ms) = (self.catalogs_for(&filter), self.past().to_ms);
+        let window = Window { from_ms: reach.window.from_ms.min(limit_ms), to_ms: reach.window.to_ms.min(limit_ms) };
+        let question = TailQuestion { filter: Filter { window, ..reach.clone() }, detail };
         let objects = ObjectReader { cache: history.segments.clone(), lacks: Lacks::default() };
-        let mut partitions = catalogs::readable(bus, catalogs, &question, &objects.lacks).await?;
+        let mut partitions = catalogs::readable(bus, &catalogs, &question, &objects.lacks).await?;
+        for tail in partitions.iter_mut().filter_map(|(_, tail)| tail.as_mut()) {
+            tail.objects.retain(|object| self.audience.has(&object.instance));
+        }
 
         // Taken after the reading, so that it includes a directive which was given meanwhile.
         let privacy = self.privacy()?;
         let mut eraser = Eraser {
             objects: &objects,
+            audience: &self.audience,
             directives: &privacy.directives,
             filter: &question.filter,
             partitions: bus.partition_count(),
@@ -100,7 +107,7 @@ impl Reader {
             naming: self.naming(),
             objects,
             detail,
-            reach: question.filter,
+            reach,
             reader: self.clone(),
             is_partial: is_behind || partitions.len() < catalogs.len(),
             partitions,
@@ -120,6 +127,12 @@ impl Reader {
         view.blur_damage().await?;
         let in_memory = view.tail_objects().map(|object| Source::in_memory(&object.bytes));
         view.tail_sources = in_memory.collect::<Result<_, _>>()?;
+        view.tail_sources.retain(|source| self.audience.has_segment(&source.segment));
+        if self.audience.limit_ms().is_some() {
+            let within_reach = Vec::from_iter(view.sources_of(&view.reach, view.reach.window));
+            let cut = Box::pin(view.cut_at_limit(&within_reach)).await?;
+            view.tail_sources.extend(cut);
+        }
         view.add_sources(view.sources_of(&view.shown.filter, view.window()).collect());
         Ok(view)
     }
@@ -206,6 +219,7 @@ impl View {
     /// The tails at the places of a filter, and the segments there that tell of sessions in a window.
     pub(super) fn sources_of<'a>(&'a self, places: &'a Filter, window: Window) -> impl Iterator<Item = Source> + 'a {
         let segments = self.partitions.iter().flat_map(move |(catalog, _)| catalog.segments(places));
+        let segments = segments.filter(move |segment| self.reader.audience.has_segment(segment));
         let stored = segments.filter(move |segment| window.overlaps(segment.reach())).filter_map(|segment| {
             self.stand_ins.get(&segment.name).cloned().unwrap_or_else(|| Some(Source::stored(segment)))
         });
@@ -220,7 +234,7 @@ impl View {
             let instance = Filter { instance: self.shown.filter.instance.clone(), ..Filter::ALL };
             let segments = self.partitions.iter().flat_map(|(catalog, _)| catalog.segments(&instance));
             let unreadable: Vec<_> = segments
-                .filter(|segment| self.objects.cache.had_unreadable_index(segment))
+                .filter(|it| self.reader.audience.has_segment(it) && self.objects.cache.had_unreadable_index(it))
                 .map(Source::stored)
                 .collect();
             for source in &unreadable {
@@ -241,10 +255,20 @@ impl View {
 
     /// What is known of the filter's instances.
     pub(super) fn logs(&self) -> BTreeMap<InstanceId, InstanceLog> {
+        let mut logs = self.undelayed_logs();
+        if let Some(limit_ms) = self.reader.audience.limit_ms() {
+            logs.values_mut().for_each(|log| log.keep_until(limit_ms));
+        }
+        logs
+    }
+
+    /// The same up to the present, which is for applying directives and not for answers.
+    pub(super) fn undelayed_logs(&self) -> BTreeMap<InstanceId, InstanceLog> {
         let mut logs = BTreeMap::<_, InstanceLog>::new();
         let committed = self.partitions.iter().flat_map(|(catalog, _)| catalog.instances());
         for (instance, log) in committed.chain(self.tails().flat_map(|tail| &tail.instances)) {
-            if self.shown.filter.instance.as_ref().is_none_or(|wanted| wanted == instance) {
+            let is_wanted = self.shown.filter.instance.as_ref().is_none_or(|wanted| wanted == instance);
+            if is_wanted && self.reader.audience.has(instance) {
                 logs.entry(instance.clone()).or_default().absorb(log);
             }
         }

@@ -31,7 +31,7 @@ impl View {
         let (mut logs, asked) = (self.logs(), self.shown.filter.instance.as_ref());
         let of_everyone = self.shown.privacy.directives.erasures.iter().filter(|it| it.player.is_none());
         let erased = of_everyone.filter_map(|erasure| erasure.instance.as_ref()).filter(|_| asked.is_none());
-        for instance in erased.chain(asked) {
+        for instance in erased.chain(asked).filter(|instance| self.reader.audience.has(instance)) {
             logs.entry(instance.clone()).or_default();
         }
         let watch = |(instance, log): (&InstanceId, _)| (instance.clone(), self.watch(instance, log, surface, now_ms));
@@ -66,12 +66,14 @@ impl View {
         };
         let erased = self.shown.privacy.directives.erasures.iter().filter(is_here).flat_map(|erasure| {
             let window = erasure.by_dates([(instance, log)].into_iter()).window;
-            Window { from_ms: window.from_ms.max(0), ..window }.outside(&filled_since(erasure.ordered_ms))
+            let to_ms = window.to_ms.min(self.reader.past().to_ms);
+            Window { from_ms: window.from_ms.max(0), to_ms }.outside(&filled_since(erasure.ordered_ms))
         });
         let reporting = self.reporting(log);
         let expired = reporting.stretches.first().zip(log.retention_ms);
-        let expired =
-            expired.map(|(first, retention_ms)| Window { from_ms: first.from_ms, to_ms: now_ms - retention_ms });
+        // Retention goes by the clock, however far behind it the audience is.
+        let kept_from_ms = |retention_ms: i64| now_ms.min(spoor_runtime::now_ms() - retention_ms);
+        let expired = expired.map(|(first, ms)| Window { from_ms: first.from_ms, to_ms: kept_from_ms(ms) });
         let backfilled = self.backfilled_beats(log).map(|(_, beats)| beats.actions.clone());
         let actions = (self.shown.privacy.action_times(log), backfilled.collect());
         Watch { reporting, dropped, erased: erased.collect(), expired, actions, sources: Vec::new() }
@@ -87,8 +89,10 @@ impl View {
         let place = |erasure: &Erasure| {
             let instance_id =
                 erasure.instance.clone().filter(|id| asked.instance.as_ref().is_none_or(|it| it == id))?;
-            let Window { from_ms, to_ms } = erasure.by_dates(logs.get_key_value(&instance_id).into_iter()).window;
+            let window = erasure.by_dates(logs.get_key_value(&instance_id).into_iter()).window;
+            let Window { from_ms, to_ms } = window.intersection(self.reader.past())?;
             let matches = erasure.player.is_none()
+                && self.reader.audience.has(&instance_id)
                 && erasure.surface.as_ref().is_none_or(is_asked)
                 && asked.window.overlaps(Window { from_ms, to_ms });
             let surface = erasure.surface.clone();

@@ -1,8 +1,11 @@
 //! The flags that say which tokens a service accepts.
 
-use anyhow::{Result, anyhow, ensure};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use spoor_api::access::Scope;
 use spoor_commands::token::secret;
-use spoor_runtime::Access;
+use spoor_runtime::{Access, Handle, Reach, units};
 
 /// Who may use a service. It has no `Debug`, so that no log can get its secrets.
 #[derive(clap::Args)]
@@ -17,7 +20,13 @@ pub struct AccessFlags {
     /// Scopes that need no token, such as live for a public map
     #[arg(long, value_name = "SCOPE,…", value_delimiter = ',')]
     anonymous: Vec<String>,
-    /// The ids of tokens to refuse
+    /// Show callers without a token nothing newer than this, such as 15m
+    #[arg(long, value_name = "DURATION", value_parser = delay)]
+    public_delay: Option<Duration>,
+    /// Show callers without a token only the instances with these ids
+    #[arg(long, value_name = "ID,…", value_delimiter = ',', allow_negative_numbers = true)]
+    public_instances: Vec<String>,
+    /// The ids of tokens to refuse. `spoor token revoke` needs no restart
     #[arg(long, value_name = "ID,…", value_delimiter = ',', hide_env_values = true)]
     revoked: Vec<String>,
 }
@@ -40,12 +49,44 @@ impl AccessFlags {
             !revoked.iter().any(|id| id.contains('.')),
             "--revoked takes a token's id, not the token: GET /v1/access tells it"
         );
+        if let Some(id) = revoked.iter().find(|id| Handle::of(id) == Handle::MistypedId) {
+            bail!("--revoked {id} is mistyped: it is no token's id. `spoor token list` shows the ids");
+        }
         let scope = |name: &String| name.parse().map_err(|rule| anyhow!("--anonymous {name}: each scope {rule}"));
+        let anonymous: Vec<Scope> = anonymous.iter().map(scope).collect::<Result<_>>()?;
+        let instance = |id: &String| id.parse().map_err(|rule| anyhow!("--public-instances: each id {rule}"));
+        let instances: Vec<_> = listed(&self.public_instances).iter().map(instance).collect::<Result<_>>()?;
+        let (public_delay, public_instances) = (self.public_delay.unwrap_or_default(), Reach::limit(&instances));
+        if !public_delay.is_zero() || public_instances.is_some() {
+            check_public(current.is_some(), &anonymous)?;
+        }
         Ok(Access {
             secrets: current.into_iter().chain(previous).collect(),
-            anonymous: anonymous.iter().map(scope).collect::<Result<_>>()?,
+            anonymous,
+            public_delay,
+            public_instances,
             revoked: revoked.into_iter().collect(),
-            demo_report: None,
+            ..Access::default()
         })
     }
+}
+
+/// An empty variable counts as unset, since that is how deployment files leave one out.
+fn delay(text: &str) -> Result<Duration, String> {
+    if text.trim().is_empty() { Ok(Duration::ZERO) } else { units::duration_or_zero(text) }
+}
+
+/// Limits on the public must not be given where they would limit nobody.
+fn check_public(has_secret: bool, anonymous: &[Scope]) -> Result<()> {
+    const FLAGS: &str = "--public-delay and --public-instances";
+    ensure!(has_secret, "{FLAGS} need SPOOR_AUTH_SECRET: without it every caller is an admin, and sees everything");
+    ensure!(
+        anonymous.iter().any(|scope| scope.reads()),
+        "{FLAGS} limit callers without a token, who may see nothing yet: add --anonymous live, or live,history"
+    );
+    ensure!(
+        !anonymous.iter().any(|scope| scope.includes(Scope::Moderate)),
+        "{FLAGS} cannot limit a moderator or an admin: take `moderate` and `admin` out of --anonymous"
+    );
+    Ok(())
 }

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use axum::Router;
-use spoor_runtime::Runtime;
+use spoor_runtime::{Access, Runtime};
 
 use super::{
     connections::{Nats, StoreLocation},
     host::{Host, Listen},
-    membership,
+    membership, tokens,
 };
 
 #[derive(clap::Subcommand)]
@@ -57,6 +57,8 @@ pub enum Service {
         nats: Nats,
         #[command(flatten)]
         query: spoor_query::Config,
+        #[command(flatten)]
+        login: Box<spoor_login::Config>,
     },
 }
 
@@ -69,25 +71,29 @@ impl Service {
             Self::Query { listen, .. } => ("Spoor query", listen),
         };
         let host = Host::bind(listen).await?;
-        host.run(title, self.start(&host.runtime)).await
+        host.run(title, self.start(&host.access, &host.runtime)).await
     }
 
-    async fn start(&self, runtime: &Runtime) -> Result<Router> {
+    async fn start(&self, access: &Access, runtime: &Runtime) -> Result<Router> {
+        let connect =
+            async |nats: &Nats| nats.connect(runtime).await.inspect(|bus| tokens::follow_nats(bus, access, runtime));
         Ok(match self {
-            Self::Ingest { nats, ingest, .. } => spoor_ingest::start(*ingest, nats.connect(runtime).await?, runtime),
-            Self::Fanout { nats, fanout, .. } => spoor_fanout::start(*fanout, nats.connect(runtime).await?, runtime),
+            Self::Ingest { nats, ingest, .. } => spoor_ingest::start(*ingest, connect(nats).await?, runtime),
+            Self::Fanout { nats, fanout, .. } => spoor_fanout::start(*fanout, connect(nats).await?, access, runtime),
             Self::Compactor { location, writer, nats, compactor, .. } => {
                 let store = nats.streams.open_store(&location.store, runtime).await?;
-                let bus = nats.connect(runtime).await?;
+                let bus = connect(nats).await?;
                 let deployment = membership::join(store, &bus, Some(writer), None, runtime).await?;
                 spoor_compactor::start(compactor.clone(), bus, &deployment, runtime);
                 Router::new()
             }
-            Self::Query { location, nats, query, .. } => {
+            Self::Query { location, nats, query, login, .. } => {
+                let logins = login.logins(access).await.map_err(anyhow::Error::msg)?;
                 let store = nats.streams.open_store(&location.store, runtime).await?;
-                let bus = nats.connect(runtime).await?;
+                let bus = connect(nats).await?;
                 let deployment = membership::join(store, &bus, None, None, runtime).await?;
-                spoor_query::start(*query, bus, deployment, runtime)
+                tokens::follow_store(&deployment, access, runtime);
+                spoor_query::start(*query, logins, bus, deployment, runtime)
             }
         })
     }

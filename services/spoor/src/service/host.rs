@@ -9,7 +9,7 @@ use std::{
 use anyhow::Result;
 use axum::{Router, routing::any};
 use spoor_client::output;
-use spoor_runtime::{Access, Connections, Problem, Runtime, Timeouts};
+use spoor_runtime::{Access, Connections, Problem, Rationing, Runtime, Timeouts};
 use tokio::{net::TcpListener, time::sleep};
 
 use super::access::AccessFlags;
@@ -24,6 +24,8 @@ pub struct Listen {
     timeouts: Timeouts,
     #[command(flatten)]
     access: AccessFlags,
+    #[command(flatten)]
+    rationing: Rationing,
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
@@ -49,14 +51,16 @@ impl Host {
         runtime.stop_on_signal();
         let access = flags.access.access()?;
         let listener = spoor_runtime::bind(flags.listen, &access).await?.into_std()?;
-        let connections = Connections::new(spoor_runtime::raise_open_files_limit(), flags.timeouts);
+        let connections = Connections::new(spoor_runtime::raise_open_files_limit(), flags.timeouts, &flags.rationing);
         Ok(Self { runtime, url: format!("http://{}", listener.local_addr()?), access, listener, connections })
     }
 
     /// Serves the routes that `start` gives until the runtime shuts down, and returns when all its tasks have ended.
     /// Once every check passes, it prints one line with the URL.
     pub async fn run(&self, title: &str, start: impl Future<Output = Result<Router>>) -> Result<()> {
+        self.runtime.audit().begin(&self.access);
         let served = self.serve(title, start).await;
+        self.runtime.audit().close();
         self.runtime.shutdown().cancel();
         let joined = self.runtime.join().await;
         served.and(joined.map_err(Into::into))

@@ -6,3 +6,4 @@ mod connections;
 mod host;
 mod membership;
 pub mod serve;
+mod tokens;

@@ -11,16 +11,15 @@ use axum::Router;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use spoor_api::access::Scope;
 use spoor_client::{disk, server::Server};
-use spoor_commands::token;
 use spoor_deployment::NatsFolder;
-use spoor_runtime::Runtime;
+use spoor_runtime::Claims;
 use spoor_simulator::demo::Demo;
 use tokio::sync::Notify;
 
 use super::{
     connections::Streams,
     host::{Host, Listen},
-    membership,
+    membership, tokens,
 };
 use crate::nats::{CERTIFICATE, LocalNats};
 
@@ -59,6 +58,8 @@ pub struct Args {
     compactor: spoor_compactor::Config,
     #[command(flatten)]
     query: spoor_query::Config,
+    #[command(flatten)]
+    login: spoor_login::Config,
 }
 
 /// Runs until it is stopped. The services stop first, and NATS last.
@@ -96,7 +97,7 @@ pub async fn run(mut args: Args) -> Result<()> {
     let mut nats = None;
     let started = Notify::new();
     let services = host.run("Spoor", async {
-        let routes = start(&args, &folder, &mut nats, &host.runtime).await?;
+        let routes = start(&args, &folder, &mut nats, &host).await?;
         started.notify_one();
         Ok(routes)
     });
@@ -126,7 +127,9 @@ fn close_folders(args: &Args, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-async fn start(args: &Args, folder: &Path, nats: &mut Option<LocalNats>, runtime: &Runtime) -> Result<Router> {
+async fn start(args: &Args, folder: &Path, nats: &mut Option<LocalNats>, host: &Host) -> Result<Router> {
+    let Host { runtime, access, .. } = host;
+    let logins = args.login.logins(access).await.map_err(anyhow::Error::msg)?;
     let default_store = folder.join("store");
     let location = args.store.as_deref().or(default_store.to_str()).context("--data-dir must be valid UTF-8")?;
     let store = args.streams.open_store(location, runtime).await?;
@@ -135,12 +138,14 @@ async fn start(args: &Args, folder: &Path, nats: &mut Option<LocalNats>, runtime
         None => nats.insert(LocalNats::start(args.nats_server.as_deref(), &folder.join("nats")).await?).url.clone(),
     };
     let bus = args.streams.connect(&url, runtime).await?;
+    tokens::follow_nats(&bus, access, runtime);
     let inode = folder.join("nats").metadata().ok().map(|it| it.ino()).filter(|_| nats.is_some());
     let own_nats = inode.map(|id| NatsFolder { id, shares_store: args.store.is_some() });
     let deployment = membership::join(store, &bus, Some(&args.writer), own_nats, runtime).await?;
+    tokens::follow_store(&deployment, access, runtime);
     spoor_compactor::start(args.compactor.clone(), bus.clone(), &deployment, runtime);
-    let query = spoor_query::start(args.query, bus.clone(), deployment, runtime);
-    let fanout = spoor_fanout::start(args.fanout, bus.clone(), runtime);
+    let query = spoor_query::start(args.query, logins, bus.clone(), deployment, runtime);
+    let fanout = spoor_fanout::start(args.fanout, bus.clone(), access, runtime);
     let ingest = spoor_ingest::start(args.ingest, bus, runtime);
     Ok(ingest.merge(fanout).merge(query))
 }
@@ -150,7 +155,7 @@ async fn play_demo(host: &Host, demo: Demo, started: &Notify) {
     let play = async {
         started.notified().await;
         host.ready().await;
-        let token = host.access.secrets.first().map(|secret| secret.sign(token::claims(vec![Scope::Ingest])));
+        let token = host.access.sign(Claims { name: Some("demo".into()), ..Claims::new(vec![Scope::Ingest]) });
         let url = host.url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:").parse()?;
         demo.run(&Server { url, token }).await
     };

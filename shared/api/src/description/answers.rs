@@ -17,6 +17,7 @@ pub fn describe(route: &str, method: &str, operation: &mut Value) {
     let is_socket = [live::PATH, rail::SOCKET_ROUTE].contains(&route);
     let of_query = of_one_service && ![events::PATH, live::PATH].contains(&route);
     let reads_store = of_query && !is_socket && ![DOCUMENT, rail::GEOMETRIES_PATH, rail::LINE_PATH].contains(&route);
+    let is_rationed = is_guarded && ![access::PATH, events::PATH].contains(&route) || route.starts_with("/v1/logins/");
     let mut parameters = operation["parameters"].as_array().into_iter().flatten();
     let takes_world = !is_socket && parameters.any(|parameter| parameter["name"] == "world");
 
@@ -26,12 +27,14 @@ pub fn describe(route: &str, method: &str, operation: &mut Value) {
         (401, is_guarded, "The token is missing, not valid, expired or revoked."),
         (403, is_guarded, "The token does not allow this."),
         (403, is_guarded || route == "/metrics", "The server has no secret, and the request comes from another site."),
+        (403, route == "/metrics", "The public has limits, and the request comes from outside or through a proxy."),
         (404, takes_world, "The instance has no such world."),
         (404, of_one_service, "The request went to a service that does not have this route."),
         (405, true, "The path was asked with a method that it does not take."),
         (408, method != "get", "The body stalled, or came too slowly."),
         (413, method != "get", "The body is over the limit."),
         (426, is_socket, "The request is not a WebSocket handshake."),
+        (429, is_rationed, "Too many requests without a token have come from this address."),
         (500, reads_store, "The named object in the store is missing or damaged."),
         (500, [events::PATH, rail::LINE_PATH].contains(&route), "The server failed at the work."),
         (503, reads_store, "The store or NATS cannot be reached."),

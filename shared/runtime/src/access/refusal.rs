@@ -25,6 +25,12 @@ pub(super) enum Refusal {
     Revoked(String),
     #[error("this needs the scope `{0}`, which the token does not have")]
     Scope(Scope),
+    #[error("this token is an evidence link's, which reads one circle in one window and nothing else")]
+    Share,
+    #[error(
+        "cannot tell yet whether the token is revoked: waiting for the directives, which a compactor or query posts"
+    )]
+    Unchecked,
     #[error("without SPOOR_AUTH_SECRET, Spoor answers only to a loopback name in `Host`, such as 127.0.0.1")]
     Host,
     #[error("without SPOOR_AUTH_SECRET, Spoor does not answer pages from another `Origin`")]
@@ -43,7 +49,8 @@ impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let status = match self {
             Self::Missing | Self::Invalid | Self::Expired(_) | Self::Revoked(_) => StatusCode::UNAUTHORIZED,
-            Self::Scope(_) | Self::Host | Self::Origin => StatusCode::FORBIDDEN,
+            Self::Scope(_) | Self::Share | Self::Host | Self::Origin => StatusCode::FORBIDDEN,
+            Self::Unchecked => StatusCode::SERVICE_UNAVAILABLE,
         };
         metrics::counter!(REFUSALS, "reason" => <&str>::from(&self)).increment(1);
         let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);

@@ -8,13 +8,14 @@ use std::fmt;
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use ring::hmac;
 use serde::{Deserialize, Serialize};
-use spoor_api::access::Scope;
-use spoor_model::InstanceId;
+
+use super::claims::Claims;
 
 const HEADER: &str = r#"{"alg":"HS256","typ":"JWT"}"#;
 
 /// Keeps a token that was signed for something else with the same secret from being taken for ours.
 const AUDIENCE: &str = "spoor";
+const NOTE_AUDIENCE: &str = "spoor-note";
 
 /// The key that signs and checks tokens. It is never shown.
 #[derive(Clone)]
@@ -24,20 +25,6 @@ pub struct Secret(hmac::Key);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("must be at least {} characters long; make one with `openssl rand -hex 32`", Secret::MIN_BYTES)]
 pub struct WeakSecret;
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Claims {
-    /// Its id, by which it is revoked and named in logs.
-    #[serde(rename = "jti")]
-    pub id: String,
-    pub scopes: Vec<Scope>,
-    /// The instances that it may post events for, or none for all.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub instances: Vec<InstanceId>,
-    /// The Unix second from which it is refused.
-    #[serde(rename = "exp", default, skip_serializing_if = "Option::is_none")]
-    pub expires_s: Option<i64>,
-}
 
 #[derive(Serialize, Deserialize)]
 struct Payload {
@@ -55,18 +42,42 @@ impl Secret {
         if bytes.len() < Self::MIN_BYTES { Err(WeakSecret) } else { Ok(Self(hmac::Key::new(hmac::HMAC_SHA256, bytes))) }
     }
 
+    /// Whether a text is this secret.
+    pub(crate) fn is(&self, text: &str) -> bool {
+        Self::new(text).is_ok_and(|other| hmac::verify(&self.0, b"", hmac::sign(&other.0, b"").as_ref()).is_ok())
+    }
+
     pub fn sign(&self, claims: Claims) -> String {
-        let payload = serde_json::json!(Payload { aud: AUDIENCE.into(), claims }).to_string();
+        self.seal(AUDIENCE, claims)
+    }
+
+    /// Proof that a token with these claims was made with this secret. It lets nobody in, so it can be kept in a file.
+    pub fn note(&self, claims: Claims) -> String {
+        self.seal(NOTE_AUDIENCE, claims)
+    }
+
+    /// What a token says, if this secret signed it.
+    pub fn verify(&self, token: &str) -> Option<Claims> {
+        self.open(AUDIENCE, token)
+    }
+
+    /// The same for a [note](Self::note).
+    pub fn read_note(&self, note: &str) -> Option<Claims> {
+        self.open(NOTE_AUDIENCE, note)
+    }
+
+    fn seal(&self, audience: &str, claims: Claims) -> String {
+        let payload = serde_json::json!(Payload { aud: audience.into(), claims }).to_string();
         let signed = format!("{}.{}", URL_SAFE_NO_PAD.encode(HEADER), URL_SAFE_NO_PAD.encode(payload));
         format!("{signed}.{}", URL_SAFE_NO_PAD.encode(hmac::sign(&self.0, signed.as_bytes())))
     }
 
-    /// What a token says, if this secret signed it. Nothing of it is parsed before that is known.
-    pub(super) fn verify(&self, token: &str) -> Option<Claims> {
+    /// Nothing is parsed before the signature is known to be good.
+    fn open(&self, audience: &str, token: &str) -> Option<Claims> {
         let (signed, signature) = token.rsplit_once('.')?;
         hmac::verify(&self.0, signed.as_bytes(), &URL_SAFE_NO_PAD.decode(signature).ok()?).ok()?;
         let payload: Payload = serde_json::from_slice(&URL_SAFE_NO_PAD.decode(signed.split_once('.')?.1).ok()?).ok()?;
-        (payload.aud == AUDIENCE).then_some(payload.claims)
+        (payload.aud == audience).then_some(payload.claims)
     }
 }
 

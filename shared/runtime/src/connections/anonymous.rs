@@ -105,9 +105,10 @@ fn is_from_outside(peer: IpAddr, headers: &HeaderMap) -> bool {
 /// in ask for them without a token too, and over the posting of events, which has a budget of its own.
 pub(crate) async fn ration(State(connections): State<Arc<Connections>>, request: Request, next: Next) -> Response {
     let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
-    let watch =
-        || Arc::clone(request.extensions().get::<Arc<Watch>>().expect("`converse` gives each request its watch"));
-    if route == "/metrics" && limits_the_public(&request) && is_from_outside(watch().peer, request.headers()) {
+    let watch = |request: &Request| {
+        Arc::clone(request.extensions().get::<Arc<Watch>>().expect("`converse` gives each request its watch"))
+    };
+    if route == "/metrics" && limits_the_public(&request) && is_from_outside(watch(&request).peer, request.headers()) {
         let detail = "the metrics would get round --public-delay and --public-instances, so they are only for a caller on \
                       a private network who comes through no proxy";
         return Problem::new(StatusCode::FORBIDDEN, detail).into_response();
@@ -119,7 +120,7 @@ pub(crate) async fn ration(State(connections): State<Arc<Connections>>, request:
         return next.run(request).await;
     }
     let Connections { anonymous, meters, .. } = &*connections;
-    let watch = watch();
+    let watch = watch(&request);
     let rates = if is_login { &anonymous.logins } else { &anonymous.rates };
     if let Err(problem) = anonymous.check_rate(rates, watch.peer, &request) {
         meters.anonymous_too_fast.increment(1);

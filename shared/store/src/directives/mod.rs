@@ -164,6 +164,11 @@ impl Store {
             let mut own = target.load_directives().await?;
             // Catalogs know an erasure by its number, so one directive must never pass for another.
             if let Some(number) = own.list.conflict_with(&wanted) {
+                if let Some(joined) = joined(&own.list, &wanted, number) {
+                    let (log, head) = (Log::directives(target.clone()), own.number());
+                    let _ = log.install(&Salvage { head, list: joined, lost: 0 }.snapshot()).await?;
+                    continue;
+                }
                 return Err(StoreError::Misconfigured(format!(
                     "the target has another erasure or privacy directive as number {number}: choose an empty place, \
                      and give the target's own directives again afterwards"
@@ -177,9 +182,23 @@ impl Store {
     }
 }
 
+/// `wanted`, and then what only `own` says of tokens, if that is all that `own` has from their conflict on. Services list
+/// tokens unasked, as on an empty store before a restore, and nothing knows those directives by their numbers.
+fn joined(own: &DirectiveList, wanted: &DirectiveList, conflict: u64) -> Option<DirectiveList> {
+    let is_movable =
+        |directive: &Directive| matches!(directive, Directive::Token(_)) || *directive == Directive::nothing();
+    own.after(conflict - 1).iter().all(is_movable).then(|| {
+        let mut joined = wanted.clone();
+        joined.extend(wanted.sum().tokens.lacking(&own.sum().tokens).into_iter().map(Directive::Token));
+        // An atlas records how many directives there were, so the list must not get shorter.
+        joined.extend((joined.count()..own.count()).map(|_| Directive::nothing()));
+        joined
+    })
+}
+
 #[cfg(test)]
 mod tests {
-    use spoor_privacy::{Mode, NameHash};
+    use spoor_privacy::{Mode, NameHash, TokenDirective};
 
     use super::*;
     use crate::Manifest;
@@ -207,6 +226,20 @@ mod tests {
             stores[0].copy_directives(&stores[2]).await.unwrap();
         }
         assert_eq!(stores[2].load_directives().await.unwrap().list.after(0), [hide("ada")]);
+    }
+
+    #[tokio::test]
+    async fn directives_on_tokens_make_way_for_a_copy_and_still_hold() {
+        let (source, target) = (store(), store());
+        give(&source, "ada").await;
+        let revoke = Directive::Token(TokenDirective::RevokeId { id: "t".into(), revoked_ms: 1 });
+        let added = target.add_directives(&mut DirectiveLog::default(), std::slice::from_ref(&revoke)).await;
+        assert_eq!(added.unwrap(), Appended::Won);
+        for _ in 0..2 {
+            source.copy_directives(&target).await.unwrap();
+        }
+        assert_eq!(target.load_directives().await.unwrap().list.after(0), [hide("ada"), revoke]);
+        assert!(target.directive_faults().await.unwrap().is_empty());
     }
 
     #[tokio::test]

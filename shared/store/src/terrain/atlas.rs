@@ -88,10 +88,17 @@ impl Atlas {
 
     /// An instance's worlds: those that its heartbeats have `reported`, and those that only its chunks have named.
     pub fn worlds(&self, instance: &InstanceId, reported: Vec<(WorldId, i64)>) -> Worlds {
+        self.worlds_until(instance, reported, i64::MAX)
+    }
+
+    /// The same as they were known at a time.
+    pub fn worlds_until(&self, instance: &InstanceId, mut reported: Vec<(WorldId, i64)>, time_ms: i64) -> Worlds {
+        reported.retain(|(_, from_ms)| *from_ms <= time_ms);
         let (mut worlds, mut sheets) = (Worlds::reported(reported), self.sheets_of(instance).to_vec());
+        sheets.retain(|sheet| sheet.since_ms <= time_ms);
         sheets.sort_by_key(|sheet| sheet.since_ms);
         for sheet in sheets {
-            let charted = Window { from_ms: sheet.since_ms, to_ms: sheet.updated_ms };
+            let charted = Window { from_ms: sheet.since_ms, to_ms: sheet.updated_ms.min(time_ms) };
             sheet.place.world.iter().for_each(|world| worlds.include(world, charted));
         }
         worlds

@@ -68,15 +68,16 @@ impl Reader {
         let view = Box::pin(self.view_reaching(filter, Detail::Records(dataset), reach)).await?;
         let (filter, directives) = (&view.shown.filter, &view.shown.privacy.directives);
         let (mut places, mut unreadable) = (BTreeMap::<_, Vec<Part>>::new(), Vec::new());
-        for (catalog, tail) in view.partitions() {
+        let is_shown = dataset != spoor_datasets::actions::DATASET || self.audience.sees_actions();
+        for (catalog, tail) in view.partitions().iter().filter(|_| is_shown) {
             let pending = pending(directives, catalog, self.history.bus.partition_count());
             let mut add = |instance: &InstanceId, surface: &Surface, rank, window, holder| {
                 let covering = pending.iter().filter(|(it, last)| rank <= *last && it.has_place(instance, surface));
                 let erasures = covering.map(|(erasure, _)| (*erasure).clone()).collect();
                 places.entry((instance.clone(), surface.clone())).or_default().push(Part { holder, window, erasures });
             };
-            for segment in catalog.segments_of(Some(dataset), filter).filter(|it| view.reach.window.overlaps(it.window))
-            {
+            let segments = catalog.segments_of(Some(dataset), filter).filter(|it| self.audience.has_segment(it));
+            for segment in segments.filter(|it| view.reach.window.overlaps(it.window)) {
                 add(
                     &segment.instance,
                     &segment.surface,
@@ -93,7 +94,7 @@ impl Reader {
             // As with paths, an index that cannot be read counts for all of its instance while anyone is hidden.
             if view.shown.privacy.hides_someone() {
                 let instance = Filter { instance: filter.instance.clone(), ..Filter::ALL };
-                let segments = catalog.segments_of(Some(dataset), &instance);
+                let segments = catalog.segments_of(Some(dataset), &instance).filter(|it| self.audience.has_segment(it));
                 unreadable.extend(segments.filter(|it| view.objects.cache.had_unreadable_index(it)).cloned());
             }
         }

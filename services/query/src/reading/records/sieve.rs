@@ -32,6 +32,7 @@ impl Sieve {
         let is_named = |number: &u32| index.entries[*number as usize].player == self.named;
         let may_hold = |block: &Block| {
             block.window.overlaps(window)
+                && self.shown.has_time(Window::at(block.window.from_ms))
                 && self.area.is_none_or(|area| block.bounds.is_some_and(|bounds| bounds.overlaps(area)))
                 && block.entries.iter().any(|number| wanted[*number as usize])
                 && (self.named.is_none() || block.entries.iter().any(is_named))
@@ -51,6 +52,7 @@ impl Sieve {
         let records = index.decode_block(block, bytes, |entry, time_ms, location| {
             counts[entry]
                 && window.overlaps(Window::at(time_ms))
+                && self.shown.has_time(Window::at(time_ms))
                 && self.area.is_none_or(|area| location.is_some_and(|location| location.touches(area)))
         })?;
         Ok(records.into_iter().filter_map(|record| erasures.iter().try_fold(record, DatasetRecord::without)).collect())

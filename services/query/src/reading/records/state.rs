@@ -43,6 +43,7 @@ impl RecordView {
 
 impl Story<'_> {
     pub async fn state_at(&self, turn: &mut Turn<'_>, time_ms: i64) -> Result<Arc<State>, Problem> {
+        let time_ms = time_ms.min(self.view.view.reader.past().to_ms);
         let (cache, stops) = (&self.view.view.objects.cache.states, self.stops(time_ms));
         let known = stops
             .iter()
@@ -93,7 +94,7 @@ impl Story<'_> {
         let (PlaceParts { instance, surface, parts }, sieve) = (self.place, &self.view.sieve);
         let (mut digest, privacy) = (DefaultHasher::new(), &sieve.shown.privacy);
         (sieve.dataset, instance, surface, &sieve.shown.withdrawn).hash(&mut digest);
-        privacy.hides_someone().then_some(privacy.directives.count).hash(&mut digest);
+        privacy.hides_someone().then_some(privacy.directives.revision()).hash(&mut digest);
 
         let mut ends = Vec::from_iter(parts.iter().map(|part| part.window.to_ms).filter(|end_ms| *end_ms <= time_ms));
         ends.sort_unstable();
@@ -107,6 +108,8 @@ impl Story<'_> {
             }
             let mut own = digest.clone();
             end_ms.hash(&mut own);
+            // Which records are copies depends on those that follow, and a delay may hold some of those back.
+            privacy.audience.limit_ms().filter(|ms| *ms < with_neighbours(Window::at(end_ms)).to_ms).hash(&mut own);
             for run in self.runs.iter().filter(|run| run.from_ms <= end_ms) {
                 (run.from_ms, run.to_ms.min(end_ms)).hash(&mut own);
             }
