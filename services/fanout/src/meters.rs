@@ -38,7 +38,7 @@ pub struct Meters {
     frames: Counter,
     positions: Counter,
     bytes: Counter,
-    disconnects: [Counter; 6],
+    disconnects: [Counter; DISCONNECTS.len()],
     late: Counter,
     repeated: Counter,
     no_room: Counter,

@@ -29,7 +29,7 @@ fn camera(mut position: Value) -> Value {
 
 /// A tile a second eastwards, so that `x` tells the time of a place.
 fn walk(player: &str, instance: &str, start_ms: i64, seconds: i64) -> Vec<Value> {
-    let step = |second| {
+    let step = |second: i64| {
         let mut step = position(player, instance, second as f64);
         step["timeMs"] = (start_ms + 1000 * second).into();
         step

@@ -53,7 +53,7 @@ pub struct Call {
     pub is_list: bool,
     pub accept: &'static str,
     /// On a socket, the first message.
-    body: Option<Value>,
+    pub body: Option<Value>,
 }
 
 /// Every route and method in the description.

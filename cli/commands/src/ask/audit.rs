@@ -18,7 +18,7 @@ use crate::token::Operator;
 
 const LONGEST_PAGE: usize = 10_000;
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 pub struct Args {
     /// Only what was done with tokens of this name, or with the token of this id
     #[arg(long, value_name = "NAME")]
