@@ -98,6 +98,9 @@ services:
     profiles: [commands]
     restart: "no"
     healthcheck: { disable: true }
+    environment:
+      <<: *environment-with-store
+      SPOOR_URL: http://proxy:8420
     volumes:
       - ./deploy/compose:/deploy:ro
       - auth-secret:/secrets/auth:ro

@@ -13,7 +13,15 @@ const SECRET: &str = "the-secret-that-must-never-be-printed";
 const OLD_SECRET: &str = "the-secret-from-before-the-rotation";
 
 /// What may be asked without a token. Any other route that is added must be guarded, or be added here on purpose.
-const PUBLIC: [&str; 4] = ["/healthz", "/readyz", "/metrics", "/openapi.json"];
+const PUBLIC: [&str; 7] = [
+    "/healthz",
+    "/readyz",
+    "/metrics",
+    "/openapi.json",
+    "/v1/logins",
+    "/v1/logins/{provider}",
+    "/v1/logins/{provider}/token",
+];
 
 /// A token and its id.
 pub async fn token(secret: &str, flags: &[&str]) -> (String, String) {
@@ -39,7 +47,7 @@ async fn every_route_in_the_description_is_guarded_by_its_scope() {
     let services = Services::start(&["--auth-secret", SECRET]).await;
     let api = services.api();
     let mut tokens = Vec::new();
-    for scope in ["ingest", "live", "history", "admin"] {
+    for scope in ["ingest", "live", "history", "admin", "moderate"] {
         tokens.push((scope, token(SECRET, &["--scope", scope]).await.0));
     }
     let forged = token(OLD_SECRET, &["--scope", "ingest,live,history,admin"]).await.0;
@@ -67,7 +75,14 @@ async fn every_route_in_the_description_is_guarded_by_its_scope() {
             let scopes: Vec<_> =
                 operation["security"].as_array().unwrap().iter().map(|needs| &needs["token"][0]).collect();
             for (scope, token) in &tokens {
-                let allowed = scopes.iter().any(|needed| *needed == scope || *scope == "admin" && *needed != "ingest");
+                let included: &[&str] = match *scope {
+                    "admin" => &["admin", "moderate", "live", "history"],
+                    "moderate" => &["moderate", "live", "history"],
+                    _ => &[*scope],
+                };
+                let is_only_for_shares = route.starts_with("/v1/evidence");
+                let allowed =
+                    !is_only_for_shares && scopes.iter().any(|needed| included.iter().any(|it| *needed == it));
                 let status = Answer::to(request().bearer_auth(token)).await.status;
                 assert!(status != 401 && (status != 403) == allowed, "{method} {route} with {scope}: {status}");
             }
@@ -113,6 +128,7 @@ async fn tokens_are_revoked_and_rotated_and_no_secret_is_ever_printed() {
         printed += &(outcome.stdout + &outcome.stderr);
     }
     assert!(printed.contains("SPOOR_AUTH_SECRET_PREVIOUS must be at least"));
+    assert!(printed.contains("entry 1 of --revoked") && !printed.contains("entry 2"), "{printed}");
     assert!([SECRET, OLD_SECRET, "too-short", &revoked, &old].iter().all(|secret| !printed.contains(secret)));
 }
 

@@ -121,6 +121,8 @@ pub struct RevokedTokens {
     pub revoked: Vec<Token>,
     /// Other tokens that they made. These still count.
     pub kept: Vec<Token>,
+    /// Tokens whose name differs only from its `#` on, as a login's does from a pasted token's. These still count.
+    pub namesakes: Vec<Token>,
 }
 
 /// The answer of `POST /v1/tokens/{token}/readmit`.

@@ -116,6 +116,23 @@ fn the_golden_entries_of_version_2_open_with_their_links() {
 }
 
 #[test]
+fn the_golden_directives_on_tokens_list_and_revoke_what_they_did() {
+    let entry = DirectiveEntry::decode(include_bytes!("../golden/v2.tokens.order")).unwrap();
+    let tokens = spoor_privacy::DirectiveList::from_iter(entry.directives).sum().tokens;
+    let listed = tokens.listed().map(|it| (it.name.as_deref(), it.scopes.join(","), tokens.record_revoked_ms(it)));
+    let expected = [
+        (Some("Morgan"), "moderate", 1_798_701_898_525),
+        (Some("root"), "admin", 1_798_701_901_667),
+        (Some("ada#discord:1"), "live,history", 1_798_701_896_570),
+        (None, "", 1_798_701_898_525),
+    ];
+    assert_eq!(Vec::from_iter(listed), expected.map(|(name, scopes, ms)| (name, scopes.to_owned(), Some(ms))));
+    let share = tokens.listed().find_map(|it| it.share.as_ref()).unwrap();
+    assert_eq!((share.x, share.y, share.radius, share.to_ms - share.from_ms), (5, -6, 32, 300_000));
+    assert_eq!(["MORGAN", "eve#discord:1", "root"].map(|name| tokens.is_barred(name)), [true, false, false]);
+}
+
+#[test]
 fn an_entry_with_an_unknown_field_or_dataset_asks_for_an_upgrade_and_is_no_damage() {
     for (pointer, field) in
         [("", "zones"), ("/checkpoint", "zones"), ("/instances/7", "zones"), ("/added/0", "dataset")]

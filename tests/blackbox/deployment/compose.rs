@@ -109,7 +109,9 @@ async fn the_containers_record_a_walk_behind_one_origin_and_a_backup_brings_it_b
     wait_for_status(origin, "/", 200).await;
     wait_for_status(origin, "/metrics", 404).await;
 
-    let token = output(&mut project.spoor(&bus, &CREATE_TOKEN)).await;
+    let token = output(&mut project.spoor_with_proxy(&bus, origin, &CREATE_TOKEN)).await;
+    let listed = output(&mut project.spoor_with_proxy(&bus, origin, &["token", "list"])).await;
+    assert_eq!(listed.lines().count(), 2, "{listed}");
     let mut api = Api::new(&url(origin), &url(origin), &url(origin));
     record_a_walk(&mut api, &token).await;
     let recorded = api.paths("").await;

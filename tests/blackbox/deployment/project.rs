@@ -122,8 +122,12 @@ impl Project {
         (process, port)
     }
 
-    /// `docker compose run --rm spoor`.
+    /// `docker compose run --rm spoor`, while the proxy is not running.
     pub fn spoor(&self, bus: &Bus, arguments: &[&str]) -> Command {
-        self.run("spoor", &bus.network.clone().address("0.0.0.0:8420", 0), arguments)
+        self.spoor_with_proxy(bus, port::reserve(), arguments)
+    }
+
+    pub fn spoor_with_proxy(&self, bus: &Bus, proxy: u16, arguments: &[&str]) -> Command {
+        self.run("spoor", &bus.network.clone().address("0.0.0.0:8420", 0).address("proxy:8420", proxy), arguments)
     }
 }

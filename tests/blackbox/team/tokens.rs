@@ -159,7 +159,8 @@ async fn tokens_from_before_the_server_are_listed_and_revoked_and_what_matches_n
     assert!(run(&flags).await.failure().contains("mistyped"));
     let refusal = ask(&["revoke", &unused]).await.failure();
     assert!(refusal.contains("not the token") && !refusal.contains(&unused), "{refusal}");
-    ask(&["revoke", &unused_id]).await.success();
+    let outcome = ask(&["revoke", &unused_id]).await;
+    assert!(outcome.status.success() && outcome.stderr.contains("lists no such token"), "{outcome:?}");
     assert_eq!(status(url, api, &unused).await, 401);
 
     let [(used, used_id), (idle, idle_id)] = RELEASED.map(|(rest, id)| (format!("{HEADER}.{rest}"), id));
@@ -203,9 +204,16 @@ async fn an_admin_without_the_secret_makes_tokens_whose_names_stay_text() {
         assert!(answer.problem(400).contains(reason), "{answer:?}");
     }
 
+    create("Kept#discord:1").await.success();
+    create("kept#oidc:2").await.success();
+    let outcome = command(api, &root, &["token", "revoke", "kept#oidc:2"]).await;
+    let named = ["kept ", "Kept#discord:1", "#oidc"].map(|name| outcome.stderr.contains(name));
+    assert_eq!((outcome.status.success(), named), (true, [true, true, false]), "{outcome:?}");
+
     listed(&admin, &root_id).await;
     let outcome = command(api, &root, &["token", "revoke", "root"]).await;
     assert!(outcome.status.success() && outcome.stderr.contains("kept"), "{outcome:?}");
+    assert!(outcome.stdout.starts_with("Revoked 1 token:"), "{outcome:?}");
     let mut found = Vec::new();
     for token in [&root, &zoe, &kept] {
         found.push(status(&api.query, api, token.trim()).await);

@@ -87,8 +87,8 @@ guardedMapTest("a live token gets no timeline, and asks for no history", [], asy
   await map.page.locator("#instance-button").click();
   await map.page.getByRole("option", { name: /linus/ }).click();
   await map.shows({ mode: "live", instance: "2", players: ["linus"] });
-  const besidesTerrain = routesAsked(map).filter((route) => !route.endsWith("/terrain"));
-  assert.deepEqual(besidesTerrain, ["v1/access", "v1/live", "v1/logins", "v1/revisions"]);
+  const besidesGround = routesAsked(map).filter((route) => !/\/nauvis\/(terrain|tags)$/.test(route));
+  assert.deepEqual(besidesGround, ["v1/access", "v1/live", "v1/logins", "v1/revisions"]);
 
   await map.page.locator("#player-search").fill("[gps=1,2] two hours ago");
   await map.says("#toast", /Who was here needs .* history scope/);

@@ -39,8 +39,9 @@ export function tokensTab({ api, model, access }) {
 
   /** @param {string} token A name or an id. */
   async function revoke(token) {
-    const { revoked } = await api.send("DELETE", "v1/tokens/{token}", { names: { token } });
-    return `${counted(revoked.length, "token")} revoked.`;
+    const { revoked, namesakes } = await api.send("DELETE", "v1/tokens/{token}", { names: { token } });
+    const left = namesakes.length > 0 ? ` Still in force under a similar name: ${counted(namesakes.length, "token")}.` : "";
+    return `${counted(revoked.length, "token")} revoked.${left}`;
   }
 
   /** @param {Token} token */

@@ -100,14 +100,18 @@ async fn revoke(operator: &Operator, given: &str, force: bool, json: bool) -> Re
     if json {
         return wording::json(&answer);
     }
-    let RevokedTokens { revoked, kept } = serde_json::from_value(answer)?;
+    let RevokedTokens { revoked, kept, namesakes } = serde_json::from_value(answer)?;
     if revoked.is_empty() {
-        output::result(format_args!("Revoked {}. It has no token that has been used and is still valid.", safe(given)));
+        output::result(format_args!("Revoked {}.", safe(given)));
+        output::note("warning: this server lists no such token: it is unused, has expired, or is another server's");
     } else {
         output::result(format_args!("Revoked {}:\n{}", count(revoked.len() as u64, "token"), rows(&revoked)));
     }
     if !kept.is_empty() {
         output::note(format_args!("warning: these were made with what you revoked, and still count:\n{}", rows(&kept)));
+    }
+    if !namesakes.is_empty() {
+        output::note(format_args!("warning: these may be the same person's, and still count:\n{}", rows(&namesakes)));
     }
     Ok(())
 }

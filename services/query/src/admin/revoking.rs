@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use spoor_api::tokens::RevokedTokens;
-use spoor_privacy::{Directive, TokenDirective, TokenRecord, Tokens};
+use spoor_privacy::{Directive, NameHash, TokenDirective, TokenRecord, Tokens};
 use spoor_runtime::{Access, Handle, Problem, now_ms};
 use tokio::time::sleep;
 
@@ -55,9 +55,17 @@ impl Admin {
         let is_theirs = |record: &TokenRecord| {
             record.maker.as_ref().is_some_and(|maker| maker.id == given || is_named(maker.name.as_deref()))
         };
-        let touched = shown(&known.tokens, access, |record| is_meant(record) || is_theirs(record));
-        let (revoked, kept) = touched.into_iter().partition(|token| token.revoked_ms.is_some());
-        Ok(RevokedTokens { revoked, kept })
+        let is_ended = |record: &TokenRecord| is_meant(record) || is_theirs(record) && record.ends_with().is_some();
+        // One person may have both a pasted token and a login, but anyone can choose a username.
+        let is_namesake = |record: &TokenRecord| {
+            record.name.as_deref().is_some_and(|name| !is_named(Some(name)) && username(name) == username(given))
+        };
+        let left = |wanted: &dyn Fn(&TokenRecord) -> bool| {
+            Vec::from_iter(shown(&known.tokens, access, wanted).into_iter().filter(|it| it.revoked_ms.is_none()))
+        };
+        let mut revoked = shown(&known.tokens, access, is_ended);
+        revoked.retain(|token| token.revoked_ms.is_some());
+        Ok(RevokedTokens { revoked, kept: left(&is_theirs), namesakes: left(&is_namesake) })
     }
 
     /// Revokes one token, and returns once every service refuses it.
@@ -93,6 +101,10 @@ impl Admin {
         }
         Ok(())
     }
+}
+
+fn username(name: &str) -> NameHash {
+    Tokens::key(name.split_once('#').map_or(name, |(username, _)| username))
 }
 
 fn checked(given: &str) -> Result<&str, Problem> {

@@ -52,10 +52,19 @@ impl AccessFlags {
         if let Some(id) = revoked.iter().find(|id| Handle::of(id) == Handle::MistypedId) {
             bail!("--revoked {id} is mistyped: it is no token's id. `spoor token list` shows the ids");
         }
+        // Another program may have chosen the id. It is not shown, since it could be a secret in the wrong place.
+        for (place, _) in (1..).zip(&revoked).filter(|(_, id)| Handle::of(id) == Handle::Name) {
+            tracing::warn!("entry {place} of --revoked is no id that Spoor makes; for a name, run spoor token revoke");
+        }
         let scope = |name: &String| name.parse().map_err(|rule| anyhow!("--anonymous {name}: each scope {rule}"));
         let anonymous: Vec<Scope> = anonymous.iter().map(scope).collect::<Result<_>>()?;
         let instance = |id: &String| id.parse().map_err(|rule| anyhow!("--public-instances: each id {rule}"));
         let instances: Vec<_> = listed(&self.public_instances).iter().map(instance).collect::<Result<_>>()?;
+        for name in listed(&self.public_instances).iter().filter(|id| id.contains(' ')) {
+            tracing::warn!(
+                "--public-instances takes ids, and \"{name}\" looks like a name; spoor status shows the ids"
+            );
+        }
         let (public_delay, public_instances) = (self.public_delay.unwrap_or_default(), Reach::limit(&instances));
         if !public_delay.is_zero() || public_instances.is_some() {
             check_public(current.is_some(), &anonymous)?;

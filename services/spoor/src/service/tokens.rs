@@ -19,14 +19,12 @@ pub fn follow_store(deployment: &Deployment, access: &Access, runtime: &Runtime)
         return;
     }
     let (mut directives, known) = (deployment.directives().watch(), access.tokens.clone());
+    // Before any request, since the copy in NATS may be the older.
+    known.learn(&directives.borrow_and_update().tokens);
     let following = async move {
-        loop {
+        while directives.changed().await.is_ok() {
             let latest = directives.borrow_and_update().clone();
             known.learn(&latest.tokens);
-            drop(latest);
-            if directives.changed().await.is_err() {
-                return;
-            }
         }
     };
     let stopping = runtime.shutdown().clone();
