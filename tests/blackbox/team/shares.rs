@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, io::Cursor};
 
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use rand::prelude::*;
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -61,6 +62,9 @@ impl Extent {
                 ("expiresMs" | "delayMs", _) => {}
                 (name, Value::Number(time)) if name.ends_with("Ms") => {
                     assert!(self.has_time(time.as_i64().unwrap()), "{name} of {value} is outside {self:?}");
+                }
+                ("groundMs", Value::Array(times)) => {
+                    assert!(times.iter().all(|time| self.has_time(time.as_i64().unwrap())), "{field} in {self:?}");
                 }
                 ("next", Value::String(cursor)) => {
                     let times = cursor.split(|it: char| !it.is_ascii_hexdigit()).filter(|part| part.len() == 13);
@@ -201,14 +205,20 @@ async fn pages(guest: &Api, route: &str, parameters: &str, list: &str, extent: E
     }
 }
 
-/// Each pixel has the ground of its time if it is wholly in the circle, and otherwise nothing.
-async fn assert_ground(guest: &Api, scene: &Scene, extent: Extent, time_ms: i64) {
-    let area = guest.get("/v1/evidence").await.json(200)["ground"].clone();
-    let [left, top, right] = ["left", "top", "right"].map(|edge| area[edge].as_f64().unwrap());
+/// The picture as RGBA, and its width.
+async fn ground(guest: &Api, time_ms: i64) -> (Vec<u8>, u32) {
     let answer = guest.get(&format!("/v1/evidence/ground.png?time={time_ms}")).await;
     let mut reader = png::Decoder::new(Cursor::new(&answer.body)).read_info().unwrap();
     let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
     let width = reader.next_frame(&mut pixels).unwrap().width;
+    (pixels, width)
+}
+
+/// Each pixel has the ground of its time if it is wholly in the circle, and otherwise nothing.
+async fn assert_ground(guest: &Api, scene: &Scene, extent: Extent, time_ms: i64) {
+    let area = guest.get("/v1/evidence").await.json(200)["ground"].clone();
+    let [left, top, right] = ["left", "top", "right"].map(|edge| area[edge].as_f64().unwrap());
+    let (pixels, width) = ground(guest, time_ms).await;
     let side = (right - left) / f64::from(width);
     let channel = usize::from(time_ms >= scene.start_ms + SECONDS * 500);
     for (nth, pixel) in (0..).zip(pixels.as_chunks::<4>().0) {
@@ -360,6 +370,11 @@ async fn a_share_is_made_within_its_makers_token_and_ends_with_it() {
     assert_eq!(noas["expiresMs"], noa.get("/v1/access").await.json(200)["expiresMs"]);
     assert_eq!(guest(&first).get("/v1/evidence").await.json(200)["instanceName"], "Server 7");
     share(&guest(&first), &good).await.problem(403);
+    // Whoever gets a link can read its token, and must not learn which moderator made it.
+    let claims = URL_SAFE_NO_PAD.decode(first["token"].as_str().unwrap().split('.').nth(1).unwrap()).unwrap();
+    for told in [String::from_utf8(claims).unwrap(), guest(&first).get("/v1/access").await.text().to_string()] {
+        assert!(told.contains("tok_") && !told.contains("\"mia\""), "{told}");
+    }
 
     let id = first["tokenId"].as_str().unwrap();
     let listed = async |api: &Api| api.get("/v1/shares").await.json(200)["shares"].as_array().unwrap().len();
@@ -379,6 +394,26 @@ async fn a_share_is_made_within_its_makers_token_and_ends_with_it() {
     ends(&brief, "expired").await;
     guest(&noas).get("/v1/paths").await.json(200);
     assert_eq!(listed(&admin).await, 1);
+}
+
+#[tokio::test]
+async fn later_ground_that_retention_has_made_stand_for_the_window_is_not_shown() {
+    let serve = guarded(&["--retention", "30d", "--upkeep-interval", "200ms", "--terrain-interval", "200ms"]).await;
+    let (admin, now_ms) = (caller(&serve.api, &["--scope", "admin", "--scope", "ingest"]).await, now_ms());
+    let ago = |days: i64| now_ms - days * DAY_MS;
+    admin
+        .send(&[(RED, 90), (GREEN, 60), (BLUE, 10)].map(|(color, days)| dated(chunk("7", 0, 0, color), ago(days))))
+        .await;
+    admin.send(&[json!({"type": "heartbeat", "instanceId": "7"})]).await;
+    admin.until_color(&format!("/v1/instances/7/surfaces/nauvis?time={}", ago(75)), 0, 0, Some(GREEN)).await;
+    until("the instance", async || admin.get("/v1/instances").await.text().contains("\"7\"")).await;
+
+    for (days, is_shown) in [(75, false), (20, true)] {
+        let extent = Extent { x: 16.0, y: 16.0, radius: 10.0, from_ms: ago(days + 1), to_ms: ago(days) };
+        let made = share(&admin, &extent.body()).await.json(201);
+        let (pixels, _) = ground(&signed_in(&serve.api, made["token"].as_str().unwrap()), extent.to_ms).await;
+        assert_eq!(pixels.iter().any(|channel| *channel != 0), is_shown, "{days} days ago");
+    }
 }
 
 #[tokio::test]

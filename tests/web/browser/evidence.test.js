@@ -47,10 +47,9 @@ guardedMapTest("a moderator's link plays one circle, drops who is hidden, and en
     await page.locator("#sign-in-submit").click();
     await page.locator("#account-button").waitFor();
     const own = await kept(page);
-    await page.goto(link);
     const refused = [];
-    page.on("response", (response) => response.ok() || refused.push(response.url()));
-    await page.reload();
+    page.on("response", (response) => response.status() >= 400 && refused.push(response.url()));
+    await page.goto(link);
 
     await visitor.says("#evidence-place", /Within 14 tiles of \[gps=16,16,nauvis\] on 1/);
     await visitor.says("#evidence-expiry", /expires on/);

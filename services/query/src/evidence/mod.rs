@@ -139,14 +139,15 @@ impl Exhibit {
         times
     }
 
-    /// The ground in the circle as a PNG, at a time in the window or else at its end.
+    /// The ground in the circle as a PNG, at a time in the window or else at its end. It is blank if only a later one is kept.
     pub async fn ground(&self, time_ms: Option<i64>) -> Result<Vec<u8>, Problem> {
         let time_ms = time_ms.unwrap_or(self.window.to_ms);
         if !self.window.overlaps(Window::at(time_ms)) {
             return Err(outside());
         }
         let (frame, mut tiles) = (Frame::around(self.circle), Vec::new());
-        if let Some(sheet) = self.reader.terrain(&self.terrain_at(time_ms)).await?.sheet {
+        let sheet = self.reader.terrain(&self.terrain_at(time_ms)).await?.sheet;
+        if let Some(sheet) = sheet.filter(|sheet| !sheet.may_show_later_than(self.window.to_ms)) {
             for id in frame.tiles() {
                 tiles.push((id, sheet.still(id, time_ms).await?.tile));
             }

@@ -67,6 +67,11 @@ impl ShownSheet {
         self.shown_time(self.sheet.history_from_ms())
     }
 
+    /// Whether a first state, which stands for all earlier time, may show how things were after a time.
+    pub fn may_show_later_than(&self, time_ms: i64) -> bool {
+        self.sheet.past().first_until_ms > Some(time_ms)
+    }
+
     /// Changes when its past is rewritten.
     pub fn revision(&self) -> String {
         self.audience.period().map_or_else(|| self.sheet.past().revision, |period| period.to_string())

@@ -17,6 +17,9 @@ const HEADER: &str = r#"{"alg":"HS256","typ":"JWT"}"#;
 const AUDIENCE: &str = "spoor";
 const NOTE_AUDIENCE: &str = "spoor-note";
 
+/// A masked name is padded to a multiple of this, since its length would tell one moderator from another.
+const MASKED_BYTES: usize = 64;
+
 /// The key that signs and checks tokens. It is never shown.
 #[derive(Clone)]
 pub struct Secret(hmac::Key);
@@ -29,6 +32,9 @@ pub struct WeakSecret;
 #[derive(Serialize, Deserialize)]
 struct Payload {
     aud: String,
+    /// The name of a share's maker, masked. Anyone can read a token, and a share's goes to the player who was banned.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    by: Option<String>,
     #[serde(flatten)]
     claims: Claims,
 }
@@ -66,8 +72,13 @@ impl Secret {
         self.open(NOTE_AUDIENCE, note)
     }
 
-    fn seal(&self, audience: &str, claims: Claims) -> String {
-        let payload = serde_json::json!(Payload { aud: audience.into(), claims }).to_string();
+    fn seal(&self, audience: &str, mut claims: Claims) -> String {
+        let name = claims.maker.as_mut().and_then(|maker| maker.name.take());
+        let by = name.map(String::into_bytes).map(|mut name| {
+            name.resize(name.len().next_multiple_of(MASKED_BYTES), 0);
+            URL_SAFE_NO_PAD.encode(self.masked(&claims.id, name))
+        });
+        let payload = serde_json::json!(Payload { aud: audience.into(), by, claims }).to_string();
         let signed = format!("{}.{}", URL_SAFE_NO_PAD.encode(HEADER), URL_SAFE_NO_PAD.encode(payload));
         format!("{signed}.{}", URL_SAFE_NO_PAD.encode(hmac::sign(&self.0, signed.as_bytes())))
     }
@@ -77,7 +88,23 @@ impl Secret {
         let (signed, signature) = token.rsplit_once('.')?;
         hmac::verify(&self.0, signed.as_bytes(), &URL_SAFE_NO_PAD.decode(signature).ok()?).ok()?;
         let payload: Payload = serde_json::from_slice(&URL_SAFE_NO_PAD.decode(signed.split_once('.')?.1).ok()?).ok()?;
-        (payload.aud == audience).then_some(payload.claims)
+        let Payload { aud, by, mut claims } = payload;
+        if let (Some(by), Some(maker)) = (by, &mut claims.maker) {
+            let name = String::from_utf8(self.masked(&claims.id, URL_SAFE_NO_PAD.decode(by).ok()?)).ok()?;
+            maker.name = Some(name.trim_end_matches('\0').into());
+        }
+        (aud == audience).then_some(claims)
+    }
+
+    /// Masks or unmasks, with HMAC in counter mode. A token's id is its nonce, and its signature covers the result.
+    /// What is signed here has no dot, so no part of a mask is the signature of a token.
+    fn masked(&self, id: &str, mut bytes: Vec<u8>) -> Vec<u8> {
+        let id = URL_SAFE_NO_PAD.encode(id);
+        for (nth, block) in bytes.chunks_mut(ring::digest::SHA256_OUTPUT_LEN).enumerate() {
+            let mask = hmac::sign(&self.0, format!("mask {id} {nth}").as_bytes());
+            block.iter_mut().zip(mask.as_ref()).for_each(|(byte, mask)| *byte ^= mask);
+        }
+        bytes
     }
 }
 
