@@ -200,7 +200,7 @@ export function startMap(api, access, commands) {
     }
     modes.poll(performance.now());
     railPlan.socket.closeIfIdle(performance.now());
-    watch.poll(model.cluster.nowMs + (can.delayMs ?? 0));
+    watch.poll(model.cluster.presentMs);
   }, POLL_GAP_MS);
   addEventListener("online", () => can.live && model.cluster.feed.retryNow());
 

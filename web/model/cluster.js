@@ -10,7 +10,7 @@ import { ServerClock } from "../logic/server-clock.js";
 
 /** @import { ApiClient } from "../api/client.js" */
 /** @import { Instance, Place } from "../api/types.js" */
-/** @import { Abilities } from "../logic/access.js" */
+/** @import { Abilities, Limits } from "../logic/access.js" */
 
 const INSTANCES_MAX_AGE_MS = 15_000;
 /** An empty server is being set up, and whoever does that is watching for the first sign of life. */
@@ -31,7 +31,7 @@ export class Cluster {
 
   /**
    * @param {ApiClient} api
-   * @param {Abilities} can
+   * @param {Abilities & Limits} can
    * @param {number} nowMs The server's time, roughly.
    * @param {{onChange: () => void, onFrame: () => void}} listeners
    */
@@ -61,6 +61,11 @@ export class Cluster {
   /** The latest time that the viewer may see: the server's, less any delay. */
   get nowMs() {
     return this.#clock.now(performance.now());
+  }
+
+  /** The server's time. Words such as "10 minutes ago" or "14:05" count from this, whatever the delay. */
+  get presentMs() {
+    return this.nowMs + (this.#can.delayMs ?? 0);
   }
 
   /** Whether `nowMs` is as good as it will get. */

@@ -142,7 +142,7 @@ export class PastedReport {
 
   get #setting() {
     const { cluster, format } = this.#model;
-    return { instances: buildDirectory(cluster.instances, cluster.store.roster()), nowMs: Math.floor(cluster.nowMs), zone: format.zone };
+    return { instances: buildDirectory(cluster.instances, cluster.store.roster()), nowMs: Math.floor(cluster.presentMs), zone: format.zone };
   }
 
   #read() {

@@ -21,8 +21,7 @@ export function bindHeader(model, fragment) {
   const idle = (/** @type {number} */ lastMs) => {
     if (lastMs === 0) return "No players yet";
     if (!model.live && model.replay.roster.value?.partial) return "History is partial";
-    const agoMs = model.cluster.nowMs + (model.can.delayMs ?? 0) - lastMs;
-    return model.live ? `Last played ${formatDuration(agoMs)} ago` : "Nobody at this time";
+    return model.live ? `Last played ${formatDuration(model.cluster.presentMs - lastMs)} ago` : "Nobody at this time";
   };
   /** @type {(id: string, name: string, entry: Attendance) => Choice} */
   const choiceOf = (id, name, { players, lastMs }) => ({ id, name, players, idle: idle(lastMs) });

@@ -39,6 +39,7 @@ export function bindReportPanel(model, inquiry, report, closeList) {
   const quoted = (/** @type {string[]} */ words) => [...new Set(words)].slice(0, 3).map((some) => `“${inSentence(some)}”`).join(", ");
 
   document.addEventListener("paste", (event) => {
+    if (document.querySelector("#team[open]")) return;
     const text = event.clipboardData?.getData("text/plain") ?? "";
     if (take(text)) event.preventDefault();
     else if (/\[gps=/i.test(text)) toast("That tag is not a place. One looks like [gps=12,-3,nauvis].");
@@ -57,7 +58,7 @@ export function bindReportPanel(model, inquiry, report, closeList) {
   time.addEventListener("input", () => time.setCustomValidity(""));
   dialog.addEventListener("submit", (event) => {
     const words = time.value.trim();
-    if (words && !timeIn(words, model.format, model.cluster.nowMs)) {
+    if (words && !timeIn(words, model.format, model.cluster.presentMs)) {
       event.preventDefault();
       time.setCustomValidity("Write a time such as last 3 hours, last night or 29.12.2026 18:00-20:00.");
       return void time.reportValidity();

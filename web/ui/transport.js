@@ -43,7 +43,7 @@ export function bindTransport(model) {
   field.addEventListener("input", () => field.setCustomValidity(""));
   jump.addEventListener("submit", (event) => {
     event.preventDefault();
-    const time = timeIn(field.value, model.format, model.cluster.nowMs);
+    const time = timeIn(field.value, model.format, model.cluster.presentMs);
     field.setCustomValidity(time ? "" : "Write a time such as yesterday, 18:00 or 29.12.2026 18:00.");
     if (!time) return void field.reportValidity();
     model.seek(time.from);

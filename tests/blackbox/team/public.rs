@@ -80,7 +80,10 @@ async fn hide(admin: &Api, player: &str) {
 
 /// Those of a viewer's picture, with a star for a camera.
 fn picture(viewer: &Viewer) -> Vec<String> {
-    viewer.positions().map(|it| format!("{}{}", it.player_id, if it.kind.is_some() { "*" } else { "" })).collect()
+    let names = viewer.positions().map(|it| format!("{}{}", it.player_id, if it.kind.is_some() { "*" } else { "" }));
+    let mut names = Vec::from_iter(names);
+    names.sort();
+    names
 }
 
 #[tokio::test]
@@ -88,7 +91,7 @@ async fn each_viewer_gets_its_own_instances_cameras_and_hidden_players_and_learn
     let spoor = guarded(&["--anonymous", "live", "--public-instances", "7"]).await;
     let (api, admin) = (&spoor.api, admin_of(&spoor.api).await);
     let names = [("7", "Alpha"), ("8", "Beta"), ("9", "Alpha"), ("10", "Secret")];
-    admin.send(&names.map(|(id, name)| json!({"type": "heartbeat", "instanceId": id, "name": name}))).await;
+    admin.send(&names.map(|(id, name)| json!({"type": "heartbeat", "instanceId": id, "instanceName": name}))).await;
     until("the names", async || admin.get("/v1/instances").await.text().matches("\"name\":\"").count() == 4).await;
     hide(&admin, "shy").await;
 

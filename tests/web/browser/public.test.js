@@ -2,6 +2,8 @@
 
 import assert from "node:assert/strict";
 
+import { TimeFormat } from "../../../web/logic/time-format.js";
+import { timeIn } from "../../../web/logic/time-words.js";
 import { position, walk } from "../harness/events.js";
 import { guardedMapTest } from "../harness/map-test.js";
 import { assertNear } from "../harness/near.js";
@@ -40,6 +42,15 @@ guardedMapTest("the public's map plays behind the present, and only its own inst
     assertNear(players[0], { x: (timeMs - startMs) / 1000, y: 0 }, 0.2);
     await map.page.locator("#go-live").click();
     await map.shows({ mode: "live", players: ["ada"] });
+  });
+
+  await context.test("a time in words counts from the real present", async () => {
+    await map.page.locator("[popovertarget=jump]").first().click();
+    await map.page.locator("#jump-time").fill("20 minutes ago");
+    await map.page.locator("#jump-time").press("Enter");
+    const { timeMs } = await map.shows({ mode: "playback" });
+    const meantMs = timeIn("20 minutes ago", new TimeFormat("UTC"), Date.now()).from;
+    assert.ok(Math.abs(timeMs - meantMs) < DELAY_MS / 3, `${timeMs - meantMs} ms off`);
   });
 
   await context.test("a link to another instance says so, and nothing is asked about it", async () => {
