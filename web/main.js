@@ -95,7 +95,7 @@ function signOut() {
   location.reload();
 }
 
-/** Revoking a token restarts the server, which refuses the token before it can serve the page again. */
+/** A server that restarts with other settings may refuse the token before it can serve the page again. */
 async function accessChanged() {
   stop();
   setText(byId("starting"), "Your access has changed. Waiting for the server…");

@@ -35,6 +35,7 @@ const DEEDS = {
   "GET /v1/players/{player}/privacy": "see whether {player} is hidden",
   "PUT /v1/players/{player}/privacy": "make {player} {mode}",
   "GET /v1/places": "search the tags",
+  "GET /v1/tags": "list changes to tags",
   [`GET ${SURFACE}/positions`]: "download positions",
   [`GET ${SURFACE}/changes`]: "see when a place changed",
   [`GET ${SURFACE}/tags`]: "see the tags",
@@ -42,15 +43,23 @@ const DEEDS = {
   [`GET ${SURFACE}/tiles`]: "see the terrain",
   [`GET ${SURFACE}/tiles/{z}/{x}/{y}`]: "see the terrain",
   [`GET ${SURFACE}/rail`]: "plan a railway",
+  [`GET ${SURFACE}/rail/check`]: "check a railway",
+  "GET /v1/backfills": "list the imports",
+  "DELETE /v1/backfills/{key}": "undo an import",
+  "DELETE /v1/status/instances/{instance}": "dismiss {instance} from the fleet",
   "DELETE /v1/players/{player}": "erase {player}",
   "DELETE /v1/instances/{instance}": "erase a server",
   [`DELETE ${SURFACE}`]: "erase a surface",
+  "GET /v1/shares": "list evidence links",
   "POST /v1/shares": "share evidence",
   "DELETE /v1/shares/{token}": "revoke an evidence link",
   "GET /v1/evidence": "open an evidence link",
+  "GET /v1/evidence/ground": "see the ground of an evidence link",
   "GET /v1/tokens": "list the tokens",
   "POST /v1/tokens": "make a token",
+  "PATCH /v1/tokens": "hand in a token for the list",
   "DELETE /v1/tokens/{token}": "revoke {token}",
+  "POST /v1/tokens/{token}/readmit": "readmit {token}",
   "POST /v1/logins/{provider}/token": "log in with {provider}",
   "GET /v1/audit": "read the audit log",
 };
@@ -63,16 +72,19 @@ const TIMES = new Set(["from", "to", "time", "fromMs", "toMs", "expiresMs"]);
  * @param {AuditEntry} entry
  * @param {TimeFormat} format
  * @param {(instanceId: string) => string} nameOf
+ * @param {number} nowMs
  * @returns {{who: string, what: string, details: string, outcome: string | undefined}} `outcome` is there if it went wrong.
  */
-export function auditInWords({ name, tokenId, method, route, parameters, status }, format, nameOf) {
+export function auditInWords({ name, tokenId, method, route, parameters, status }, format, nameOf, nowMs) {
   const rest = new Map(Object.entries(parameters).filter(([key]) => !TECHNICAL.has(key)));
+  // That is how the map asks for all time.
+  if (rest.get("from") === "0" || Date.parse(rest.get("from") ?? "") === 0) rest.delete("from");
   /** @type {(key: string, value: string | null | undefined) => string} */
   const textOf = (key, value) => {
     if (typeof value !== "string") return key === "player" ? "a player" : "(not kept)";
     if (key === "instance" || key === "instanceId") return inSentence(nameOf(value));
     const timeMs = /^\d{13}$/.test(value) ? Number(value) : /^\d{4}-.*T/.test(value) ? Date.parse(value) : NaN;
-    return TIMES.has(key) && !Number.isNaN(timeMs) ? format.short(timeMs) : inSentence(value);
+    return TIMES.has(key) && !Number.isNaN(timeMs) ? momentOf(timeMs, format, nowMs) : inSentence(value);
   };
   const deed = DEEDS[`${method} ${route.replace(/\.png$/, "")}`]?.replace(/\{(\w+)\}/g, (_, key) => {
     const text = textOf(key, rest.get(key));
@@ -86,4 +98,15 @@ export function auditInWords({ name, tokenId, method, route, parameters, status 
     details: [...rest].map(([key, value]) => `${inSentence(key)} ${value === null ? "(not kept)" : textOf(key, value)}`).join(" · "),
     outcome: status < 400 ? undefined : `${status === 401 || status === 403 ? "refused" : "failed"} (${status})`,
   };
+}
+
+/**
+ * A time, with its year unless that is the present one.
+ * @param {number} timeMs
+ * @param {TimeFormat} format
+ * @param {number} nowMs
+ */
+export function momentOf(timeMs, format, nowMs) {
+  const isThisYear = format.toInput(timeMs).slice(0, 4) === format.toInput(nowMs).slice(0, 4);
+  return isThisYear ? format.short(timeMs) : `${format.date(timeMs)}, ${format.clock(timeMs)}`;
 }

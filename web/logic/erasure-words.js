@@ -65,5 +65,5 @@ export function timeOf({ fromMs, toMs }, format) {
  */
 export function progressOf({ state, orderedMs, partitionsLeft }, format) {
   const progress = state === "done" ? "The last byte is gone." : `It is in no answer, and still stored in ${counted(partitionsLeft, "partition")}.`;
-  return `Ordered ${format.short(orderedMs)}. ${progress}`;
+  return `Ordered ${format.date(orderedMs)}, ${format.clock(orderedMs)}. ${progress}`;
 }

@@ -15,6 +15,8 @@ export class Modes {
   #model;
   #api;
   #dueMs = 0;
+  /** After a failure, nothing but a directive asks again before this. */
+  #retryMs = 0;
   #askedMs = -Infinity;
   #lastJoinMs = -Infinity;
   /** @type {number | undefined} The server's time up to which all who have played are covered. */
@@ -33,7 +35,7 @@ export class Modes {
     this.#api = api;
     api.revisions.onDirectives(() => {
       this.#request?.abort();
-      [this.#request, this.#coveredMs, this.#dueMs] = [null, undefined, 0];
+      [this.#request, this.#coveredMs, this.#dueMs, this.#retryMs] = [null, undefined, 0, 0];
     });
   }
 
@@ -48,7 +50,7 @@ export class Modes {
     if (![...online].every((name) => this.#online.has(name))) this.#lastJoinMs = localMs;
     this.#online = online;
     if (this.#lastJoinMs + SETTLE_MS > this.#askedMs) this.#dueMs = Math.min(this.#dueMs, localMs + SETTLE_MS);
-    if (this.#request || localMs < this.#dueMs) return;
+    if (this.#request || localMs < Math.max(this.#dueMs, this.#retryMs)) return;
 
     const { signal } = (this.#request = new AbortController());
     const [coveredMs, nowMs] = [this.#coveredMs, model.cluster.nowMs];
@@ -59,7 +61,7 @@ export class Modes {
     if (signal.aborted) return;
     this.#request = null;
     if (answer?.partial === false) this.#coveredMs = nowMs;
-    else this.#dueMs = Math.min(this.#dueMs, localMs + RETRY_MS);
+    else this.#dueMs = this.#retryMs = localMs + RETRY_MS;
     const modes = new Map(from === undefined ? [] : model.modes);
     for (const { playerId, mode } of answer?.players ?? []) modes.set(folded(playerId), mode);
     if (JSON.stringify([...modes]) === JSON.stringify([...model.modes])) return;

@@ -63,6 +63,7 @@ async fn a_limited_moderator_handles_only_their_own_players_and_the_lists_tell_t
     assert_eq!(listed, "PLAYER  MODE\nAda     hidden\ncy      untracked\n");
     assert!(command(&spoor.api, &moderator_token, &["privacy", "ADA"]).await.success().starts_with("ADA is hidden."));
     assert!(command(&spoor.api, &moderator_token, &["privacy", "bo", "visible"]).await.failure().contains("403"));
+    assert!(command(&spoor.api, &moderator_token, &["privacy", "list"]).await.failure().contains("privacy --list"));
 
     for path in ["/v1/players/ada", "/v1/players/ada?dryRun=true", "/v1/instances/1"] {
         delete(&moderator, path).await.problem(403);

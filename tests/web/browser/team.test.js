@@ -38,8 +38,8 @@ async function signIn(map, spoor, token) {
 }
 
 /** Checks that every control can be reached on each screen, and ends on the largest. */
-async function fitsEveryScreen({ page }, state) {
-  for (const screen of SCREENS) {
+async function fitsEveryScreen({ page }, state, screens = SCREENS) {
+  for (const screen of screens) {
     await page.setViewportSize(screen);
     await page.evaluate(async () => {
       for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
@@ -70,8 +70,10 @@ guardedMapTest("a team moderates from the map", ["--deletion-grace=1s", "--parti
       await map.says("#account-button", /morgan/);
       await page.locator("#account-button").click();
       await map.says("#account", /Signed in as morgan.*Moderator, on Main Bus, Spaghetti/s);
-      await fitsEveryScreen(map, "a moderator's account");
+      // On a wide screen it is a menu, which drops over the list of players.
+      await fitsEveryScreen(map, "a moderator's account", SCREENS.slice(0, -1));
       await page.keyboard.press("Escape");
+      await page.setViewportSize(SCREENS.at(-1));
       assert.doesNotMatch(await page.content(), /zoltan|Secret Base/);
       assert.equal((await ask(token, "players?instance=3")).status, 403);
     });
@@ -109,7 +111,12 @@ guardedMapTest("a team moderates from the map", ["--deletion-grace=1s", "--parti
       await fitsEveryScreen(map, "players");
       await press(map, "Make visible", "#team-players .entries");
       await map.says("#team-outcome", /<img src=x>.* is now visible/);
+      // The second half of a double click finds the next player's row where that one was.
+      await map.says("#team-players .entries", /^streamer/);
+      const asked = map.requests.length;
+      await page.locator("#team-players .entries").getByRole("button", { name: "Make visible" }).dispatchEvent("click", { detail: 2 });
       assert.deepEqual([await modeOf(MARKUP), await modeOf("streamer")], ["visible", "hidden"]);
+      assert.ok(!map.requests.slice(asked).some(({ pathname }) => pathname.endsWith("/streamer/privacy")));
       await spoor.send([position(MARKUP, 30, 20)]);
     });
 
@@ -136,6 +143,33 @@ guardedMapTest("a team moderates from the map", ["--deletion-grace=1s", "--parti
       await fitsEveryScreen(admin, "audit");
       await admin.page.getByLabel("About player").fill("zoltan");
       await finds((log) => assert.match(log, /^morgan: Make zoltan hidden\s*refused \(403\)\s*[^\n]*$/));
+    });
+
+    await t.test("a slow count asks nothing once the admin has turned away, and a failure outlives the dialog", async () => {
+      /** Presses a button, and lets its request go on only after `meanwhile`. */
+      async function pressSlowly(name, meanwhile) {
+        const held = new Promise((resolve) => admin.page.route(/v1\/players\//, resolve, { times: 1 }));
+        await press(admin, name);
+        const route = await held;
+        await meanwhile();
+        return route;
+      }
+      await admin.page.locator("#team-tab-erasures").click();
+      await admin.page.locator("#team-erasures").getByLabel("Player", { exact: true }).fill("griefer");
+      await (await pressSlowly("Count what would go", () => admin.page.locator("#team-tab-players").click())).continue();
+      await admin.says("#team-outcome", /Nothing was erased/);
+
+      await admin.page.locator("#team-players").getByLabel("Player", { exact: true }).fill("linus");
+      await (await pressSlowly("Hide", () => admin.page.locator("#team-close").click())).abort();
+      await admin.says("#toast", /cannot be reached/);
+    });
+
+    await t.test("a list that could not be loaded comes back by itself", async () => {
+      await admin.page.route("**/v1/privacy", (route) => route.abort());
+      await admin.page.locator("#team-button").click();
+      await admin.says("#team-problem", /cannot be reached/);
+      await admin.page.unroute("**/v1/privacy");
+      await admin.says("#team-players .entries", /streamer/);
     });
 
     await t.test("the admin erases a player after a count and a question, and sees it through", async () => {

@@ -49,7 +49,8 @@ export function findObstructions() {
   }
 
   // A dialog or a picker's list has the viewer's whole attention until it closes.
-  const menu = document.querySelector(":modal, :popover-open:has([role=listbox])");
+  // Of two dialogs, the upper one has the focus.
+  const menu = document.activeElement?.closest(":modal") ?? document.querySelector(":modal, :popover-open:has([role=listbox])");
   [...(menu ?? document).querySelectorAll(CONTROLS)].filter(shown).forEach(checkControl);
   if (menu) return [...found];
 

@@ -1,6 +1,6 @@
 // The audit log, newest first, a page at a time.
 
-import { auditInWords } from "../../logic/audit-words.js";
+import { auditInWords, momentOf } from "../../logic/audit-words.js";
 import { counted, inSentence } from "../../logic/wording.js";
 import { make } from "../dom.js";
 import { button, entry, fill, form, input, labelled, windowFields, work } from "./tab.js";
@@ -32,11 +32,11 @@ export function auditTab({ api, model }) {
 
   /** @param {AuditEntry} logged */
   function rowOf(logged) {
-    const { format } = model;
-    const { who, what, details, outcome } = auditInWords(logged, format, (instanceId) => model.nameOf(instanceId));
+    const [{ format }, { nowMs }] = [model, model.cluster];
+    const { who, what, details, outcome } = auditInWords(logged, format, (instanceId) => model.nameOf(instanceId), nowMs);
     const { timeMs, count = 1, lastMs = timeMs } = logged;
     const repeats = count > 1 ? [`${counted(count, "time")} until ${format.clock(lastMs)}`] : [];
-    const facts = [[format.short(timeMs), ...repeats, details].filter(Boolean).join(" · ")];
+    const facts = [[momentOf(timeMs, format, nowMs), ...repeats, details].filter(Boolean).join(" · ")];
     return entry({ title: `${inSentence(who)}: ${what}`, badge: outcome, tone: "bad", facts });
   }
 

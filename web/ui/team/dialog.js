@@ -1,7 +1,9 @@
 // The Team dialog, for moderators and admins. It keeps the tab on view loaded, and the others empty.
 
+import { ApiError } from "../../api/http.js";
 import { messageOf } from "../../logic/wording.js";
 import { byId, find, make, setAttribute, setOutcome, setText, show } from "../dom.js";
+import { toast } from "../toast.js";
 import { auditTab } from "./audit-tab.js";
 import { erasuresTab } from "./erasures-tab.js";
 import { fleetTab } from "./fleet-tab.js";
@@ -16,6 +18,8 @@ const TABS = [playersTab, fleetTab, erasuresTab, auditTab, tokensTab];
 
 /** @type {Record<string, number>} */
 const STEPS = { ArrowLeft: -1, ArrowRight: 1 };
+const RETRY_MS = 2000;
+const TOAST_MS = 8000;
 
 /**
  * @param {TabContext} context
@@ -52,11 +56,13 @@ export function bindTeam(context) {
     for (const form of dialog.querySelectorAll("form")) form.reset();
   });
   dialog.addEventListener(WORKED, (event) => {
-    if (!dialog.open) return;
     const { message, failed } = /** @type {CustomEvent<Outcome>} */ (event).detail;
+    // Someone who closed the dialog without waiting still has to learn that their change failed.
+    if (!dialog.open) return toast(message, TOAST_MS);
     setOutcome(byId("team-outcome"), failed ? message : null, message);
     load();
   });
+  for (const one of [dialog, byId("confirm")]) one.addEventListener("click", dropSecondClick, true);
   // A list may name someone who has just been erased.
   api.revisions.onDirectives(() => dialog.open && load());
 
@@ -88,16 +94,29 @@ export function bindTeam(context) {
   async function load() {
     stop();
     const { signal } = (loading = new AbortController());
-    const problem = await current.load(signal).then(() => "", messageOf);
+    const error = await current.load(signal).then(() => null, (/** @type {unknown} */ error) => error);
     if (signal.aborted) return;
+    const problem = error === null ? "" : messageOf(error);
     setText(byId("team-problem"), problem && `This could not be loaded: ${problem}`);
     // What was true before may not be now.
     if (problem) for (const list of current.element.querySelectorAll(".entries")) list.replaceChildren();
-    if (current.everyMs !== undefined) timer = setTimeout(load, current.everyMs);
+    const mayPass = error instanceof ApiError && (error.status === 0 || error.status >= 500);
+    const againMs = current.everyMs ?? (mayPass ? RETRY_MS : undefined);
+    if (againMs !== undefined) timer = setTimeout(load, againMs);
   }
 
   return (player) => {
     for (const tab of tabs) tab.choose?.(player);
     open(tabs[0]);
   };
+}
+
+/**
+ * By the second click of a double click, another player's row or a question's button may have come under the pointer.
+ * @param {MouseEvent} event
+ */
+function dropSecondClick(event) {
+  if (event.detail < 2 || !(event.target instanceof HTMLButtonElement)) return;
+  event.preventDefault();
+  event.stopPropagation();
 }

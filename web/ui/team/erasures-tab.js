@@ -1,6 +1,7 @@
 // Ordering an erasure, which is counted and agreed to first, and the list of erasures with their progress.
 
 import { countsInWords, progressOf, targetOf, timeOf } from "../../logic/erasure-words.js";
+import { sameName } from "../../logic/names.js";
 import { inSentence } from "../../logic/wording.js";
 import { make, show } from "../dom.js";
 import { agrees, entry, fill, form, input, labelled, windowFields, work } from "./tab.js";
@@ -56,7 +57,9 @@ export function erasuresTab({ api, model }) {
       return { route: "v1/players/{player}", names, query, words: `${inSentence(names.player)} on ${where}` };
     }
     if (names.surface === "") return { route: "v1/instances/{instance}", names, query: {}, words: `every surface of ${where}` };
-    const words = `surface ${inSentence(names.surface)} of ${where}`;
+    const others = [...surface.options].map(({ value }) => value).filter((one) => one !== names.surface && sameName(one, names.surface));
+    const also = others.length > 0 ? ` (also spelled ${others.map(inSentence).join(" and ")})` : "";
+    const words = `surface ${inSentence(names.surface)}${also} of ${where}`;
     return { route: "v1/instances/{instance}/surfaces/{surface}", names, query: { allSpellings: "true" }, words };
   }
 
@@ -69,7 +72,10 @@ export function erasuresTab({ api, model }) {
     const counts = await api.send("DELETE", route, { names, query: { ...query, from, to, dryRun: "true" } });
     const found = countsInWords(counts, kind.value === "player");
     if (found === null) throw new Error(`Nothing is recorded of ${words}, ${time}. Check the name and the times.`);
-    if (!(await agrees(`Erase ${words}, ${time}?\n\n${found}\n\nThis cannot be undone.`, "Erase"))) return "Nothing was erased.";
+    // A count can be slow, and the viewer may have turned to something else.
+    const isWanted = fields.offsetParent !== null;
+    const question = `Erase ${words}, ${time}?\n\n${found}\n\nThis cannot be undone.`;
+    if (!isWanted || !(await agrees(question, "Erase"))) return "Nothing was erased.";
     const { id } = await api.send("DELETE", route, { names, query: { ...query, from, to } });
     fields.reset();
     return `Erasure ${id} is ordered. Answers leave the data out within 5 s, and the list tells when the last byte is gone.`;

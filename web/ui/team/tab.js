@@ -91,6 +91,8 @@ export function button(label, run, { confirm } = {}) {
  */
 export function agrees(question, label) {
   const dialog = find("confirm", HTMLDialogElement);
+  // One answer must never count for two questions.
+  if (dialog.open) return Promise.resolve(false);
   setText(byId("confirm-question"), question);
   setText(byId("confirm-yes"), label);
   dialog.returnValue = "";

@@ -54,6 +54,10 @@ pub async fn run(Args { player, mode, list: _, json, server }: Args) -> Result<(
     let Some(player) = player else { return list(&history, json).await };
     let path = format!("/v1/players/{}/privacy", history::segment(player.as_str()));
     let Some(mode) = mode else {
+        // `spoor token list` makes this an easy slip.
+        if player.as_str() == "list" {
+            output::note("Asking about a player called \"list\". For the list, run `spoor privacy --list`.");
+        }
         let answer: Value = history.page(&path, &[]).await?;
         if json {
             return wording::json(&answer);
