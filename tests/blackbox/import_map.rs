@@ -152,6 +152,9 @@ async fn a_database_is_dated_across_pauses_and_reloads_and_a_second_import_adds_
         import(api, &early.path().join(part), &[]).await.success();
     }
     assert_eq!(settled(api, "-5", &["low_orbit_2"]).await, first);
+    let only_positions = import(api, &early.path().join("minimap_player_positions"), &[]).await;
+    says(&only_positions.stderr, &["minimap_tiles: passed over: it was not named", "minimap_chart_tags: passed over"]);
+    only_positions.success();
 
     import(api, database(&sessions, &tiles, &tags).path(), &[]).await.success();
     let grown = settled(api, "-5", &["low_orbit_2"]).await;
@@ -248,6 +251,34 @@ async fn imported_history_leaves_a_newer_present_and_can_have_a_world_of_its_own
         assert_eq!(api.get(&format!("{nauvis}/terrain?time={then_ms}")).await.json(200)["worldId"], world);
         assert_eq!(change(api, &nauvis, [0, 0], 10).await, [None, Some(RED)]);
         assert_eq!(texts(api, &nauvis, then_ms).await, ["Then"]);
+
+        if world == "old" {
+            import(api, database.path(), flags).await.success();
+            says(&import(api, database.path(), &["--world", "older"]).await.failure(), &["already called \"old\""]);
+        }
+    }
+}
+
+#[tokio::test]
+async fn each_of_several_databases_is_dated_by_its_own_positions_or_else_by_loose_ones() {
+    let Serve { api, .. } = &Serve::start(&QUICK).await;
+    // The map of instance 1 was reset, so both of its databases have the same game seconds.
+    let all = folder(&[
+        ("spring/minimap_player_positions/1_nauvis.positions", &positions(&[(0, 0, 100)])),
+        ("spring/minimap_tiles/1_nauvis_player_0_0.bin", &chunk(10, 0, RED)),
+        ("summer/minimap_player_positions/1_nauvis.positions", &positions(&[(5000, 0, 100)])),
+        ("summer/minimap_tiles/1_nauvis_player_0_0.bin", &chunk(10, 0, GREEN)),
+        ("summer/minimap_tiles/2_nauvis_player_0_0.bin", &chunk(10, 0, BLUE)),
+        ("loose/2_nauvis.positions", &positions(&[(700, 0, 100)])),
+    ]);
+    import(api, all.path(), &[]).await.success();
+    for instance in ["1", "2"] {
+        settled(api, instance, &[]).await;
+    }
+    for (instance, wall, colors) in
+        [("1", 10, [None, Some(RED)]), ("1", 5010, [Some(RED), Some(GREEN)]), ("2", 710, [None, Some(BLUE)])]
+    {
+        assert_eq!(change(api, &surface(instance, "nauvis"), [0, 0], wall).await, colors, "{instance} at {wall}");
     }
 }
 

@@ -218,6 +218,19 @@ async fn a_laid_line_is_checked_and_steered_round_and_a_refusal_says_what_helps(
 }
 
 #[tokio::test]
+async fn a_chunk_without_a_mask_keeps_the_known_obstacles_and_one_of_zeros_clears_them() {
+    let (Serve { api, .. }, nauvis) = (&Serve::start(&QUICK).await, surface("7", "nauvis"));
+    let check = format!("{nauvis}/rail/check?from=100,1,e&pieces=8&bits=AA==");
+    let mut cleared = chunk("7", 3, 0, GREEN);
+    cleared["blocked"] = deflated(&[0; 128]).into();
+    for (event, color, pieces) in [(water(3, 0), BLUE, 8), (chunk("7", 3, 0, RED), RED, 8), (cleared, GREEN, 0)] {
+        api.send(&[event]).await;
+        api.until_color(&nauvis, 96, 0, Some(color)).await;
+        assert_eq!(api.get(&check).await.json(200)["blocked"], json!(Vec::from_iter(0..pieces)), "{color:04x}");
+    }
+}
+
+#[tokio::test]
 async fn a_mask_that_changes_under_the_same_colours_is_noticed() {
     let (Serve { api, .. }, nauvis) = (&Serve::start(&QUICK).await, surface("7", "nauvis"));
     chart_grass(api).await;

@@ -62,7 +62,8 @@ impl Search<'_> {
                 Ok(tags::Place::clone(only))
             }
             several => bail!(
-                "which tag is \"{name}\"? Give its place or more of its name, or add --instance or --surface:\n\n{}",
+                "which tag is \"{name}\"? Give its place or more of its name, or add --instance, --surface or \
+                 --world:\n\n{}",
                 self.listed(several)
             ),
         }

@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 
 use super::{
     account::Account,
-    map::{MapFile, Name, TAGS_END, TILES_END},
+    map::{FOLDERS, MapFile, Name, TAGS_END, TILES_END},
 };
 use crate::layout;
 
@@ -81,6 +81,14 @@ pub fn search(paths: &[PathBuf], account: &mut Account<'_>) -> Found {
             Ok(None) => {}
             Ok(Some(why)) => account.pass_over(&path, why),
             Err(error) => account.fail(&path, error),
+        }
+    }
+    for folder in paths.iter().filter(|path| FOLDERS.iter().any(|name| path.ends_with(name))) {
+        for beside in FOLDERS.map(|name| folder.with_file_name(name)) {
+            if beside.is_dir() && beside.canonicalize().is_ok_and(|it| seen.insert(it)) {
+                let why = "it was not named. Give the folder above it to import all";
+                account.note(format_args!("{}: passed over: {why}", beside.display()));
+            }
         }
     }
     found

@@ -13,7 +13,7 @@ use spoor_api::{
     events::MAX_AHEAD_MS,
     time::{SENSIBLE_MS, spell},
 };
-use spoor_model::InstanceId;
+use spoor_model::{InstanceId, Surface};
 use spoor_paths::positions::Record;
 use spoor_runtime::now_ms;
 
@@ -27,7 +27,17 @@ use super::{
 };
 use crate::{import::ranges::Ranges, layout};
 
-const FOLDERS: [&str; 3] = ["minimap_player_positions", "minimap_tiles", "minimap_chart_tags"];
+pub const FOLDERS: [&str; 3] = ["minimap_player_positions", "minimap_tiles", "minimap_chart_tags"];
+
+/// The folder that a file is in, or the one above if that is one of the plugin's.
+pub fn home_of(file: &Path) -> PathBuf {
+    let mut home = std::path::absolute(file).unwrap_or_else(|_| file.into());
+    home.pop();
+    if FOLDERS.iter().any(|name| home.ends_with(name)) {
+        home.pop();
+    }
+    home.canonicalize().unwrap_or(home)
+}
 
 /// A file of tiles or tags, as far as it had been written when it was found.
 #[derive(Debug, Clone)]
@@ -103,6 +113,14 @@ impl Database {
             }
         }
         databases
+    }
+
+    /// Takes files of positions from elsewhere, unless it has its own.
+    pub fn fall_back_on(&mut self, positions: &[(Surface, PathBuf, u64)]) {
+        if self.positions.is_empty() {
+            self.known.surfaces.extend(positions.iter().map(|(surface, ..)| surface.to_string()));
+            self.positions.extend(positions.iter().map(|(_, path, length)| (path.clone(), *length)));
+        }
     }
 
     fn add(&mut self, file: MapFile) {

@@ -14,17 +14,25 @@ mod tags;
 mod tiles;
 mod upload;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 use anyhow::{Context, Result};
 use clock::Clock;
-use database::Database;
-pub use database::MapFile;
+use database::{Database, home_of};
+pub use database::{FOLDERS, MapFile};
 use names::USUAL_FORCE;
 pub use names::{Name, TAGS_END, TILES_END};
 use spoor_api::time::spell;
-use spoor_client::output::{count, safe};
-use spoor_model::{InstanceId, Surface};
+use spoor_client::{
+    history::History,
+    output::{count, safe},
+    selection::Selection,
+    server::Server,
+};
+use spoor_model::{InstanceId, Surface, WorldId};
 
 use super::{Args, account::Account, search::Found, upload::Uploader};
 use crate::layout;
@@ -32,36 +40,52 @@ use crate::layout;
 /// A file with its surface and its force.
 type Placed<'a> = (&'a MapFile, (Surface, String));
 
+/// What was found of one copy of the plugin's folders. Another copy may be of another map, with the same game seconds.
+#[derive(Default)]
+struct Home<'a> {
+    paths: Vec<&'a Path>,
+    instances: BTreeMap<InstanceId, Vec<&'a MapFile>>,
+}
+
 /// It fails only if the server does, and tells the account all else.
 pub async fn import(args: &Args, found: &Found, uploader: &mut Uploader<'_>, account: &mut Account<'_>) -> Result<()> {
-    let mut instances = BTreeMap::<_, Vec<_>>::new();
-    found.map_files.iter().for_each(|file| instances.entry(file.name.instance.clone()).or_default().push(file));
-    for (path, _) in found.positions.iter().filter(|_| args.world.is_some()) {
-        if let Ok((instance, _)) = layout::place(&path.file_name().unwrap_or_default().to_string_lossy()) {
-            instances.entry(instance).or_default();
+    let (mut homes, mut loose) = (BTreeMap::<_, Home<'_>>::new(), BTreeMap::<_, Vec<_>>::new());
+    for file in &found.map_files {
+        let home = homes.entry(home_of(&file.path)).or_default();
+        home.paths.push(&file.path);
+        home.instances.entry(file.name.instance.clone()).or_default().push(file);
+    }
+    for (path, length) in &found.positions {
+        let Ok((instance, surface)) = layout::place(&path.file_name().unwrap_or_default().to_string_lossy()) else {
+            continue;
+        };
+        let home = homes.entry(home_of(path)).or_default();
+        home.paths.push(path);
+        if home.instances.entry(instance.clone()).or_default().is_empty() {
+            loose.entry(instance).or_default().push((surface, path.clone(), *length));
         }
     }
-    if instances.is_empty() {
-        return Ok(());
-    }
-    let paths = found.map_files.iter().map(|file| &file.path).chain(found.positions.iter().map(|(path, _)| path));
-    let mut databases = Database::around(paths.map(|path| path.as_path()));
+    homes.retain(|_, home| args.world.is_some() || home.instances.values().any(|files| !files.is_empty()));
 
     let mut has_force = false;
-    for (instance, files) in instances {
-        let mut database = databases.remove(&instance).unwrap_or_default();
-        database.known.forces.extend(args.force.clone());
-        let files = of_one_force(&instance, files, &database, args, account);
-        has_force |= !files.is_empty();
-        if files.is_empty() && args.world.is_none() {
-            continue;
-        }
-        match clock(&instance, &database, args, account) {
-            Ok(clock) => send(&instance, &files, &clock, args, uploader, account).await?,
-            Err(_) if files.is_empty() => {}
-            Err(error) => {
-                files.iter().for_each(|(file, _)| account.fail(&file.path, "its wall time is not known"));
-                account.note(format_args!("Cannot date the tiles and tags of instance {instance}: {error:#}."));
+    for Home { paths, instances } in homes.into_values() {
+        let mut databases = Database::around(paths.into_iter());
+        for (instance, files) in instances {
+            let mut database = databases.remove(&instance).unwrap_or_default();
+            database.fall_back_on(loose.get(&instance).map_or(&[][..], Vec::as_slice));
+            database.known.forces.extend(args.force.clone());
+            let files = of_one_force(&instance, files, &database, args, account);
+            has_force |= !files.is_empty();
+            if files.is_empty() && args.world.is_none() {
+                continue;
+            }
+            match clock(&instance, &database, args, account) {
+                Ok(clock) => send(&instance, &files, &clock, args, uploader, account).await?,
+                Err(_) if files.is_empty() => {}
+                Err(error) => {
+                    files.iter().for_each(|(file, _)| account.fail(&file.path, "its wall time is not known"));
+                    account.note(format_args!("Cannot date the tiles and tags of instance {instance}: {error:#}."));
+                }
             }
         }
     }
@@ -121,6 +145,14 @@ fn clock(instance: &InstanceId, database: &Database, args: &Args, account: &Acco
     Ok(clock)
 }
 
+/// What an earlier import has called the world that begins at a time, if that differs and the token may know.
+async fn other_name(server: &Server, instance: &InstanceId, world: &WorldId, start_ms: i64) -> Option<WorldId> {
+    let selection = Selection { instance: Some(instance.clone()), ..Selection::default() };
+    let instances = History::new(server).ok()?.instances(&selection).await.ok()?;
+    let mut worlds = instances.into_iter().filter(|it| it.instance_id == *instance).flat_map(|it| it.worlds);
+    worlds.find(|it| it.from_ms == start_ms && it.world_id != *world).map(|it| it.world_id)
+}
+
 async fn send(
     instance: &InstanceId,
     files: &[Placed<'_>],
@@ -130,8 +162,15 @@ async fn send(
     account: &mut Account<'_>,
 ) -> Result<()> {
     if let Some(world) = &args.world {
-        let naming = uploader.name_world(instance, world, clock.start_ms()).await;
-        naming.with_context(|| format!("cannot name the world of instance {instance}"))?;
+        if let Some(other) = other_name(&args.server, instance, world, clock.start_ms()).await {
+            let other = safe(other.as_str());
+            account
+                .note(format_args!("That world of instance {instance} is already called \"{other}\", and stays so."));
+            account.is_lacking = true;
+        } else {
+            let naming = uploader.name_world(instance, world, clock.start_ms()).await;
+            naming.with_context(|| format!("cannot name the world of instance {instance}"))?;
+        }
     }
     let mut guesses = 0;
     for (file, place) in files {
