@@ -15,7 +15,7 @@ use crate::{
     server::{Server, describe_failure},
 };
 
-const USER_AGENT: &str = concat!("spoor/", env!("CARGO_PKG_VERSION"));
+pub(crate) const USER_AGENT: &str = concat!("spoor/", env!("CARGO_PKG_VERSION"));
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -50,6 +50,8 @@ pub struct Producer {
     pub estimated: bool,
     /// Since when the events that are delivered next have waited, if that is known. The status shows it.
     pub waiting_since: Option<Instant>,
+    /// The unreadable rows of which the status has yet to be told. They go with the next events.
+    pub skipped: usize,
     /// Whether the requests ask for [`Answer::generations`].
     asks_generations: bool,
     id: String,
@@ -78,6 +80,7 @@ impl Producer {
             endpoint,
             estimated: false,
             waiting_since: None,
+            skipped: 0,
             asks_generations: false,
             id,
             sequence: 0,
@@ -122,6 +125,7 @@ impl Producer {
             let end = batch.len().min(start + size);
             match self.request(Some(self.sequence + end as u64), batch.body(start..end)).await? {
                 Some(part) => {
+                    self.skipped = 0;
                     answer.accepted += part.accepted;
                     answer.erased += part.erased;
                     answer.more_rejected += part.more_rejected;
@@ -199,6 +203,9 @@ impl Producer {
             .header(header::CONTENT_TYPE, "application/x-ndjson");
         if let Some(since) = self.waiting_since.filter(|_| !body.is_empty()) {
             request = request.header(events::SPOOL_AGE_HEADER, since.elapsed().as_millis() as u64);
+        }
+        if self.skipped > 0 && !body.is_empty() {
+            request = request.header(events::SKIPPED_HEADER, self.skipped);
         }
         if let Some(sequence) = sequence {
             request = request.header(events::PRODUCER_HEADER, &self.id).header(events::SEQUENCE_HEADER, sequence);

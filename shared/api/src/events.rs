@@ -21,6 +21,8 @@ pub const CLOCK_HEADER: &str = "spoor-clock";
 pub const INSTANCE_HEADER: &str = "spoor-instance";
 /// The header with how long the sender's oldest unsent event has waited, in milliseconds, as the request is sent.
 pub const SPOOL_AGE_HEADER: &str = "spoor-spool-age";
+/// The header with how many rows the sender has skipped as unreadable since its last request that was answered.
+pub const SKIPPED_HEADER: &str = "spoor-skipped";
 /// The header that asks for [`Answer::generations`], with the value `true`.
 pub const GENERATIONS_HEADER: &str = "spoor-generations";
 /// The largest body, after decompression.

@@ -154,7 +154,7 @@ pub struct InstanceStatus {
     pub dropped: Option<u64>,
     /// Its requests that Spoor has turned away.
     pub refused: u64,
-    /// Its events that Spoor has rejected.
+    /// Its events that Spoor has rejected, or that its sender could not read.
     pub rejected: u64,
     /// The latest of those requests.
     pub last_refusal: Option<LastRefusal>,

@@ -8,7 +8,7 @@ use axum::{
     middleware::Next,
     response::Response,
 };
-use spoor_api::events::{INSTANCE_HEADER, PATH, PRODUCER_HEADER, SPOOL_AGE_HEADER};
+use spoor_api::events::{INSTANCE_HEADER, PATH, PRODUCER_HEADER, SKIPPED_HEADER, SPOOL_AGE_HEADER};
 use spoor_model::InstanceId;
 
 use crate::Params;
@@ -24,6 +24,8 @@ pub struct Post {
     /// The first word of `User-Agent`.
     pub version: Option<String>,
     pub spool_age_ms: Option<u64>,
+    /// The rows that its sender could not read.
+    pub skipped: u32,
     /// Whether it has a token or a producer's id, which a stray request from the internet lacks.
     pub is_deliberate: bool,
     /// The instances of its events, once the route has read them.
@@ -62,6 +64,7 @@ impl Post {
             instance: instance.and_then(|given| given.parse().ok()),
             version: version.filter(is_plain).map(str::to_owned),
             spool_age_ms: text(SPOOL_AGE_HEADER).and_then(|age| age.parse().ok()),
+            skipped: text(SKIPPED_HEADER).and_then(|count| count.parse().ok()).unwrap_or(0),
             is_deliberate: text(header::AUTHORIZATION.as_str()).or(text(PRODUCER_HEADER)).is_some(),
             instances: OnceLock::new(),
         })

@@ -43,7 +43,9 @@ async fn a_silent_instance_is_told_from_a_stopped_one_through_a_restart_until_it
     let status =
         async |spoor: &Serve, flags: &[&str]| run(&[&["status", "--url", &spoor.api.query], flags].concat()).await;
     let mod_beat = json!({"type": "heartbeat", "instanceId": "3", "instanceName": "Empty", "online": 0});
-    let events = [beat("1", "Quiet \u{202e}one", 2), beat("2", "Closed", 1), stop("2"), mod_beat];
+    let mut backlog = beat("2", "Closed", 1);
+    backlog["spoolAgeMs"] = 90_000.into();
+    let events = [beat("1", "Quiet \u{202e}one", 2), backlog, stop("2"), mod_beat];
     Answer::to(spoor.api.events().header("User-Agent", "sender/1.2 (Linux)").body(ndjson(&events))).await.json(200);
     let old = spoor.api.events().query(&[("backfill", "old")]).body(ndjson(&Walker::new("bo", "file").walk(2)));
     Answer::to(old).await.json(200);
@@ -55,6 +57,7 @@ async fn a_silent_instance_is_told_from_a_stopped_one_through_a_restart_until_it
         column(&before, "services", &["service", "state"]),
         ["ingest ready", "fanout ready", "compactor ready", "query ready"]
     );
+    assert_eq!(column(&before, "instances", &["spoolAgeMs"]), ["0", "null", "0"]);
     let printed = status(&spoor, &[]).await.success();
     assert!(printed.starts_with("All is well.") && printed.contains(r"Quiet \u{202e}one"), "{printed}");
 
@@ -131,7 +134,7 @@ async fn refusals_and_losses_are_shown_and_a_moderator_is_told_only_of_their_own
     // The mod's sender, first with a wrong token and then with the right one.
     let folder = TempDir::new().unwrap();
     let file = folder.path().join("events.ndjson");
-    fs::write(&file, "{\"type\":\"heartbeat\",\"online\":1,\"tick\":600}\n").unwrap();
+    fs::write(&file, "{\"type\":\"heartbeat\",\"online\":1,\"tick\":600,\"dropped\":2}\n{\"torn\n").unwrap();
     for (token, state) in [("wrong", "refused"), (admin_token.as_str(), "reporting")] {
         let mut send = spoor(&["send", "--follow", "--instance=mod", "--url", &server.api.ingest, "--token", token]);
         let _following = Process::spawn(send.arg(&file).arg("--bookmark").arg(folder.path().join("place.json")));
@@ -142,6 +145,9 @@ async fn refusals_and_losses_are_shown_and_a_moderator_is_told_only_of_their_own
         })
         .await;
         assert!(row["version"].as_str().unwrap().starts_with("spoor/") && row["spoolAgeMs"].is_u64(), "{row}");
+        if state == "reporting" {
+            assert_eq!([&row["dropped"], &row["rejected"]], [2, 1], "{row}");
+        }
     }
 }
 

@@ -60,6 +60,7 @@ impl Courier {
     /// Returns once every row is durable or has been reported.
     pub async fn deliver(&mut self, producer: &mut Producer, parcel: &Parcel) -> Result<()> {
         producer.estimated = parcel.is_estimated;
+        producer.skipped += parcel.unreadable.len();
         let mut answer = producer.deliver(&parcel.batch).await?;
         self.remark_on(parcel);
         let indexes = answer.take_erased();

@@ -101,13 +101,15 @@ impl Book {
         }
     }
 
-    /// Notes a post's rejected events. They may have no instance that can be read, so they count for the post's only one.
+    /// Notes a post's rejected events, and the rows that its sender skipped. They may have no instance that can be read,
+    /// so they count for the post's only one.
     pub fn rejected(&self, post: &Post, instances: &[InstanceId], count: u64, now_ms: i64) {
+        let count = count + u64::from(post.skipped);
         if count > 0
             && let [instance] = if instances.is_empty() { post.instance.as_slice() } else { instances }
             && let Some(known) = self.page_of(instance).roster.0.get_mut(instance)
         {
-            known.unshared.rejected += count;
+            known.unshared.rejected = known.unshared.rejected.saturating_add(count);
             known.rejected_ms = Some(now_ms);
         }
     }

@@ -64,8 +64,8 @@ impl Series {
         let failed_ms = expected.and_then(|it| it.refusal.as_ref()).filter(|it| it.is_outage()).map(|it| it.time_ms);
         let heard_ms = expected.and_then(Pulse::reported_ms).max(failed_ms);
         self.silence.set(heard_ms.map_or(0, |heard_ms| (now_ms - heard_ms).max(0)) as f64 / 1000.0);
-        self.spool_age.set(expected.and_then(|it| it.spool_age_ms).map_or(0, |(_, age_ms)| age_ms) as f64 / 1000.0);
-        self.skew.set(expected.and_then(|it| it.skew_ms).map_or(0, |(_, skew_ms)| skew_ms) as f64 / 1000.0);
+        self.spool_age.set(expected.and_then(|it| it.current(it.spool_age_ms)).unwrap_or(0) as f64 / 1000.0);
+        self.skew.set(expected.and_then(|it| it.current(it.skew_ms)).unwrap_or(0) as f64 / 1000.0);
         // The first count is only a baseline, or each new replica would report old drops again.
         if let Some((count, _)) = pulse.and_then(Pulse::dropped)
             && let Some(before) = self.last_dropped.replace(count)

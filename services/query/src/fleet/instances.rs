@@ -65,6 +65,9 @@ fn judge_one(id: &InstanceId, pulse: &Pulse, survey: &Survey, terms: &Terms<'_>)
     let counted = pulse.online.filter(|(counted_ms, _)| now_ms - counted_ms < COUNT_LASTS_MS).map(|(_, count)| count);
     let live = survey.answers(ServiceKind::Fanout).then(|| survey.players.get(id).copied().unwrap_or(0));
     let counts = pulse.counts();
+    // What made it stopped or idle was its last event, so nothing waits behind that.
+    let is_drained = matches!(state, InstanceState::Stopped | InstanceState::Idle);
+    let spool_age_ms = pulse.current(pulse.spool_age_ms).map(|age_ms| if is_drained { 0 } else { age_ms });
     let mut row = InstanceStatus {
         instance_id: id.clone(),
         name: pulse.name.as_ref().map(|(_, name)| name.to_string()),
@@ -77,8 +80,8 @@ fn judge_one(id: &InstanceId, pulse: &Pulse, survey: &Survey, terms: &Terms<'_>)
             InstanceState::Stopped => Some(0),
             InstanceState::Silent | InstanceState::Refused | InstanceState::Unknown => None,
         },
-        clock_skew_ms: pulse.skew_ms.map(|(_, skew_ms)| skew_ms),
-        spool_age_ms: refusal.and_then(|it| it.spool_age_ms).or(pulse.spool_age_ms.map(|(_, age_ms)| age_ms)),
+        clock_skew_ms: pulse.current(pulse.skew_ms),
+        spool_age_ms: refusal.and_then(|it| it.spool_age_ms).or(spool_age_ms),
         dropped: pulse.dropped().map(|(count, _)| count),
         refused: counts.refused,
         rejected: counts.rejected,
@@ -112,7 +115,7 @@ fn judge_one(id: &InstanceId, pulse: &Pulse, survey: &Survey, terms: &Terms<'_>)
         let advice = "They are lost, and the host's log says why. If the spool was full, raise spoor.spool_limit_mib.";
         add(TroubleKind::Dropping, format!("Its sender has dropped events, {count} since it started."), advice);
     } else if pulse.rejected_ms.is_some_and(is_recent) {
-        let problem = format!("Spoor has rejected events of it, {} in all.", counts.rejected);
+        let problem = format!("Events of it were rejected, {} in all.", counts.rejected);
         add(TroubleKind::Rejected, problem, "They are not recorded, and the sender's log has each cause.");
     }
     troubles.iter_mut().for_each(|trouble| trouble.instance_id = Some(id.clone()));

@@ -94,6 +94,7 @@ fn send_events() -> Operation {
             Header("Spoor-Clock", "The sender's time in Unix milliseconds, anew for each try, to correct its skew by."),
             Header("Spoor-Instance", "The sender's instance, so that the status can show a refusal."),
             Header("Spoor-Spool-Age", "For the status: the milliseconds that the oldest unsent event has waited."),
+            Header("Spoor-Skipped", "For the status: the unreadable rows since the last request that was answered."),
             Header(
                 "Spoor-Generations",
                 "`true` asks for `generations`, which tell when to send terrain and tags again.",

@@ -6,8 +6,10 @@ use spoor_model::{Heartbeat, InstanceName};
 
 /// A sender that is refused tries again within a minute. After this long it has stopped trying.
 const REFUSAL_LASTS_MS: i64 = 90_000;
+/// A sender that has gone on for this long without repeating a measurement no longer gives it.
+const MEASUREMENT_LASTS_MS: i64 = 5 * 60_000;
 
-/// A value, after the time at which ingest learnt it.
+/// A value, after the time at which ingest learnt it. Of two from one millisecond, the greater wins.
 type Latest<T> = Option<(i64, T)>;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,9 +19,10 @@ pub struct Pulse {
     pub heard_ms: Option<i64>,
     /// When its latest request was taken, even an empty one.
     pub taken_ms: Option<i64>,
-    is_running: Latest<bool>,
-    /// Whether its last word on the matter was that someone is on.
-    is_attended: Latest<bool>,
+    /// This and the next are put so that a last word wins a tie, since nothing follows that could put it right.
+    has_stopped: Latest<bool>,
+    /// Whether its last word on the matter was that nobody may be on.
+    is_empty: Latest<bool>,
     /// A sender with a spool sends heartbeats even while nobody plays.
     has_spool: Latest<bool>,
     pub name: Latest<InstanceName>,
@@ -97,24 +100,24 @@ impl Pulse {
 
     #[inline]
     pub fn position(&mut self, time_ms: i64) {
-        (self.is_running, self.is_attended) = (Some((time_ms, true)), Some((time_ms, true)));
+        (self.has_stopped, self.is_empty) = (Some((time_ms, false)), Some((time_ms, false)));
     }
 
     /// That may have been the last player.
     pub fn session_end(&mut self, time_ms: i64) {
-        self.is_attended = Some((time_ms, false));
+        self.is_empty = Some((time_ms, true));
     }
 
     pub fn stop(&mut self, time_ms: i64) {
-        self.is_running = Some((time_ms, false));
+        self.has_stopped = Some((time_ms, true));
     }
 
     pub fn heartbeat(&mut self, heartbeat: &Heartbeat, time_ms: i64) {
         fn set<T>(known: &mut Latest<T>, time_ms: i64, value: Option<T>) {
             *known = value.map(|value| (time_ms, value)).or(known.take());
         }
-        self.is_running = Some((time_ms, true));
-        self.is_attended = Some((time_ms, heartbeat.online != Some(0)));
+        self.has_stopped = Some((time_ms, false));
+        self.is_empty = Some((time_ms, heartbeat.online == Some(0)));
         self.has_spool = Some((time_ms, heartbeat.spool_age_ms.is_some()));
         set(&mut self.name, time_ms, heartbeat.name.clone());
         set(&mut self.online, time_ms, heartbeat.online);
@@ -131,8 +134,8 @@ impl Pulse {
         }
         keep_greater(&mut self.heard_ms, &other.heard_ms);
         keep_greater(&mut self.taken_ms, &other.taken_ms);
-        keep_greater(&mut self.is_running, &other.is_running);
-        keep_greater(&mut self.is_attended, &other.is_attended);
+        keep_greater(&mut self.has_stopped, &other.has_stopped);
+        keep_greater(&mut self.is_empty, &other.is_empty);
         keep_greater(&mut self.has_spool, &other.has_spool);
         keep_greater(&mut self.name, &other.name);
         keep_greater(&mut self.online, &other.online);
@@ -174,17 +177,22 @@ impl Pulse {
 
     pub fn standing(&self) -> Standing {
         let is = |fact: Latest<bool>| fact.is_some_and(|(_, is_so)| is_so);
-        match self.is_running {
+        match self.has_stopped {
             None => Standing::Unknown,
-            Some((_, false)) => Standing::Stopped,
-            Some(_) if is(self.is_attended) || is(self.has_spool) => Standing::Expected,
-            Some(_) => Standing::Idle,
+            Some((_, true)) => Standing::Stopped,
+            Some(_) if is(self.is_empty) && !is(self.has_spool) => Standing::Idle,
+            Some(_) => Standing::Expected,
         }
     }
 
     /// When it last said whether it runs. Terrain does not count, since that may have a sender of its own.
     pub fn reported_ms(&self) -> Option<i64> {
-        self.is_running.map(|(time_ms, _)| time_ms)
+        self.has_stopped.map(|(time_ms, _)| time_ms)
+    }
+
+    /// One of its measurements, unless that is left over from an earlier sender.
+    pub fn current<T>(&self, measurement: Latest<T>) -> Option<T> {
+        measurement.filter(|(time_ms, _)| self.reported_ms() < Some(time_ms + MEASUREMENT_LASTS_MS)).map(|it| it.1)
     }
 
     /// The time of the latest that is known of it.
@@ -240,6 +248,21 @@ mod tests {
         assert_eq!(after(&[Pulse::position]).standing(), Standing::Expected);
         assert_eq!(after(&[Pulse::position, Pulse::stop, Pulse::session_end]).standing(), Standing::Stopped);
         assert_eq!(after(&[Pulse::stop, Pulse::position]).standing(), Standing::Expected);
+    }
+
+    #[test]
+    fn a_last_word_wins_over_a_request_of_the_same_millisecond() {
+        let position: Step = |pulse, _| pulse.position(1);
+        assert_eq!(after(&[position, |pulse, _| pulse.stop(1)]).standing(), Standing::Stopped);
+        assert_eq!(after(&[position, |pulse, _| pulse.session_end(1)]).standing(), Standing::Idle);
+    }
+
+    #[test]
+    fn a_measurement_lapses_once_the_instance_has_long_gone_on_without_it() {
+        let behind: Step = |pulse, time_ms| pulse.heartbeat(&beat(1, Some(90_000), None), time_ms);
+        let much_later: Step = |pulse, time_ms| pulse.position(time_ms + MEASUREMENT_LASTS_MS);
+        let pulses = [after(&[behind, Pulse::position]), after(&[behind, much_later])];
+        assert_eq!(pulses.map(|pulse| pulse.current(pulse.spool_age_ms)), [Some(90_000), None]);
     }
 
     #[test]
