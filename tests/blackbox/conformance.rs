@@ -1,6 +1,7 @@
 //! What every dataset has to stand: paths, terrain, and each one that is registered in `spoor-datasets`. Every test
-//! sends all of them to one server, since they share its streams and commits.
+//! sends all of them to one server, since they share its streams and commits. The audit log goes along in `audit`.
 
+pub mod audit;
 mod cases;
 mod state;
 
@@ -12,7 +13,6 @@ use spoor_tests::{Answer, Api, Serve, eventually, now_ms, run, until};
 
 use crate::{access::token, privacy::holding};
 
-pub const AUDIT_FOLDER: &str = "spoor=3Aaudit_log";
 const DAY_MS: i64 = 86_400_000;
 const SECRET: &str = "the-secret-of-the-conformance-tests";
 const QUICK: [&str; 10] = [
@@ -70,9 +70,7 @@ async fn until_purged(spoor: &Serve) {
 fn objects(spoor: &Serve, extension: &str) -> Vec<PathBuf> {
     let packs = fs::read_dir(spoor.data_dir().join("store/terrain/0/packs")).into_iter().flatten();
     let packs = packs.flatten().map(|entry| entry.path()).filter(|path| path.extension().unwrap() == extension);
-    // An erasure adds to the audit log, which no sender can post to. `team::audit` holds that to the same.
-    let sent = spoor.objects(extension).into_iter().filter(|path| !path.parent().unwrap().ends_with(AUDIT_FOLDER));
-    sent.chain(packs).collect()
+    spoor.objects(extension).into_iter().filter(|path| !audit::holds_entries(path)).chain(packs).collect()
 }
 
 async fn erase(api: &Api, path: &str) {
@@ -89,13 +87,16 @@ async fn what_is_acknowledged_shows_before_its_commit_and_once_after_kills_and_r
         for (sequence, item) in (1..).zip(&items[..count]) {
             deliver(&spoor.api, sequence, &[*item]).await;
         }
+        audit::add(&spoor.api, 1).await;
         until_shown(&spoor.api, "7", |_| count).await;
+        audit::until_shown(&spoor.api, count).await;
         // The second time it commits, and the others it is killed with everything in memory.
         if count == 2 {
             spoor.stop().await;
         }
         spoor.restart().await;
         until_shown(&spoor.api, "7", |_| count).await;
+        audit::until_shown(&spoor.api, count).await;
     }
     // An answer shows a record once even if it is stored twice, so only the store can tell.
     spoor.stop().await;
@@ -104,6 +105,7 @@ async fn what_is_acknowledged_shows_before_its_commit_and_once_after_kills_and_r
         stored += run(&["inspect", object.to_str().unwrap()]).await.success().lines().count();
     }
     assert_eq!(stored, items.len() * Case::all().filter(|case| case.extension() == "records").count());
+    assert_eq!(audit::stored(&spoor).await.lines().count(), items.len());
 }
 
 #[tokio::test]
@@ -112,6 +114,7 @@ async fn small_objects_are_merged_and_retention_takes_only_what_is_old() {
     deliver(&spoor.api, 1, &[item(0), Item { time_ms: now_ms() - 40 * DAY_MS, ..item(99) }]).await;
     for number in 1..12 {
         deliver(&spoor.api, 1 + number as u64, &[item(number)]).await;
+        audit::add(&spoor.api, 1).await;
         until_purged(&spoor).await;
     }
     until_shown(&spoor.api, "7", |_| 12).await;
@@ -119,6 +122,8 @@ async fn small_objects_are_merged_and_retention_takes_only_what_is_old() {
         let sharing = Case::all().filter(|other| other.extension() == case.extension()).count();
         until(&format!("a merge of {case:?}"), async || objects(&spoor, case.extension()).len() <= 8 * sharing).await;
     }
+    until("a merge of the audit log", async || audit::objects(&spoor).len() <= 8).await;
+    audit::until_shown(&spoor.api, 11).await;
     until_shown(&spoor.api, "7", |_| 12).await;
 }
 
@@ -149,6 +154,8 @@ async fn a_player_who_is_hidden_untracked_or_erased_is_named_nowhere_and_others_
     deliver(&admin, 3, &both(4).map(|item| Item { time_ms: now_ms() + 1000, ..item })).await;
     assert!(!until_shown(&admin, "7", without(6, 3)).await.contains(NAME));
     until_purged(&spoor).await;
+    let entries = audit::stored(&spoor).await;
+    assert!(entries.contains("untracked") && !entries.contains(NAME), "{entries}");
     for case in Case::all().filter(|case| case.names_players()) {
         for object in objects(&spoor, case.extension()) {
             assert!(!run(&["inspect", object.to_str().unwrap()]).await.success().contains(NAME), "{object:?}");
@@ -174,6 +181,7 @@ async fn an_erased_instance_leaves_no_object_and_an_erased_window_takes_only_wha
     for case in Case::all() {
         assert_eq!(case.shown(&spoor.api, "8").await.unwrap().0, 2, "{case:?}");
     }
+    audit::until_shown(&spoor.api, 2).await;
 }
 
 #[tokio::test]
@@ -181,13 +189,14 @@ async fn a_backup_brings_it_back_after_the_loss_of_the_store_and_after_damage() 
     let mut spoor = Serve::start(&QUICK).await;
     let [store, backup] = ["store", "backup"].map(|name| spoor.data_dir().join(name).to_str().unwrap().to_owned());
     deliver(&spoor.api, 1, &[item(0), item(1)]).await;
+    audit::add(&spoor.api, 2).await;
     until_purged(&spoor).await;
     run(&["backup", "--store", &store, "--to", &backup]).await.success();
     spoor.stop().await;
     fs::remove_dir_all(&store).unwrap();
     run(&["restore", "--from", &backup, "--store", &store]).await.success();
 
-    for object in Case::all().flat_map(|case| objects(&spoor, case.extension())) {
+    for object in Case::all().flat_map(|case| objects(&spoor, case.extension())).chain(audit::objects(&spoor)) {
         let bytes = fs::read(&object).unwrap();
         fs::write(&object, &bytes[..bytes.len() - 1]).unwrap();
         let verdict = run(&["verify", "--store", &store]).await;
@@ -197,6 +206,7 @@ async fn a_backup_brings_it_back_after_the_loss_of_the_store_and_after_damage() 
     }
     spoor.restart().await;
     until_shown(&spoor.api, "7", |_| 2).await;
+    audit::until_shown(&spoor.api, 2).await;
 }
 
 #[tokio::test]
@@ -204,7 +214,9 @@ async fn after_the_loss_of_the_logs_a_repair_finds_it_again_and_what_the_stream_
     let mut spoor = Serve::start(&["--partitions", "1", "--terrain-interval", "100ms", "--purge-delay", "1h"]).await;
     let [store, backup] = ["store", "backup"].map(|name| spoor.data_dir().join(name).to_str().unwrap().to_owned());
     deliver(&spoor.api, 1, &[item(0), item(1)]).await;
+    audit::add(&spoor.api, 2).await;
     until_shown(&spoor.api, "7", |_| 2).await;
+    audit::until_shown(&spoor.api, 2).await;
     spoor.stop().await;
     // Terrain's stream is purged at once, so only a backup can bring its atlas back.
     run(&["backup", "--store", &store, "--to", &backup]).await.success();
@@ -216,4 +228,5 @@ async fn after_the_loss_of_the_logs_a_repair_finds_it_again_and_what_the_stream_
     spoor.restart().await;
     deliver(&spoor.api, 2, &[item(2)]).await;
     until_shown(&spoor.api, "7", |_| 3).await;
+    audit::until_shown(&spoor.api, 2).await;
 }

@@ -79,6 +79,12 @@ impl History {
         Ok(Self { client: server.client()?, server: server.clone() })
     }
 
+    /// The same for a command whose user goes by the answer. It notes what the server keeps from them.
+    pub async fn for_question(server: &Server) -> Result<Self> {
+        crate::limits::note(server).await;
+        Self::new(server)
+    }
+
     /// The instances and surfaces that a selection may have sessions on.
     pub async fn instances(&self, selection: &Selection) -> Result<Vec<Instance>> {
         let places = Selection { player: None, ..selection.clone() }.query(&[]);
@@ -158,7 +164,8 @@ impl History {
     async fn send(&self, method: Method, path: &str, query: Query<'_>, body: Option<&Value>) -> Result<Response> {
         let (path, moved) = without_dots(path);
         let request = self.client.request(method, self.server.endpoint(&path)).query(&moved).query(query);
-        let mut request = self.server.authorize(request);
+        let mut request =
+            self.server.authorize(request.header(reqwest::header::USER_AGENT, crate::producer::USER_AGENT));
         if let Some(body) = body {
             request = request.json(body);
         }

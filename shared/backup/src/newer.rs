@@ -17,6 +17,8 @@ pub struct Newer {
     pub objects: Vec<String>,
     /// The sessions that the backup lacks, or has only the beginning of. Each record counts as one.
     pub sessions: u64,
+    /// The entries of the audit log that it lacks, which are not among those.
+    pub audit_entries: u64,
     /// When those pieces were played.
     pub window: Option<Window>,
 }
@@ -37,7 +39,7 @@ impl Newer {
         for (folder, paths) in folders {
             let backed_up = last_points(backup, catalog, folder.as_ref()).await?;
             let is_newer = |span: &&Span| backed_up.get(&span.session).is_none_or(|last| span.last > *last);
-            let mut sessions = HashSet::new();
+            let (mut sessions, mut is_audit) = (HashSet::new(), false);
             for path in paths {
                 let Some((object, format)) = store.get(&path).await?.zip(format_at(&path)) else { continue };
                 let spans = format.describe("", &object).and_then(|segment| format.spans(&Arc::new(segment), &object));
@@ -45,10 +47,11 @@ impl Newer {
                 if spans.is_err() || !newer.is_empty() {
                     self.objects.push(path.to_string());
                 }
+                is_audit |= newer.iter().any(|span| span.segment.instance.is_audit());
                 sessions.extend(newer.iter().map(|span| span.session));
                 self.window = newer.iter().map(|span| span.window).chain(self.window).reduce(Window::union);
             }
-            self.sessions += sessions.len() as u64;
+            *(if is_audit { &mut self.audit_entries } else { &mut self.sessions }) += sessions.len() as u64;
         }
         Ok(())
     }

@@ -1,11 +1,11 @@
 //! Putting a backup's state into a store: an empty one, or one that is damaged or has moved on.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use spoor_model::Partition;
 use spoor_store::{
-    Appended, Catalog, Checkpoint, Commit, Inventory, Log, Manifest, State, Store, StoreError, Walk, format_at, names,
-    terrain::Atlas, unless_damaged,
+    Appended, Catalog, Checkpoint, Commit, Inventory, Log, Manifest, Segment, State, Store, StoreError, Walk,
+    format_at, names, terrain::Atlas, unless_damaged,
 };
 
 use crate::{
@@ -42,6 +42,8 @@ struct Part {
     head: u64,
     /// No commit or segment on either side has a higher number.
     highest: u64,
+    /// The store's segments of the audit log that stay listed.
+    audit: Vec<Arc<Segment>>,
 }
 
 #[derive(Debug)]
@@ -63,13 +65,19 @@ impl Restore {
 
         let (mut newer, mut parts) = (Newer::default(), Vec::new());
         for partition in Partition::all(label.of.partitions) {
+            let backed_up = complete.partitions().find(|(it, _)| *it == partition).map(|(_, milestone)| milestone);
             let (catalog, log) = (complete.catalog(backup, partition).await?, Log::new(store.clone(), partition));
             let head = log.head().await?;
             let written =
                 objects.iter().filter_map(|it| Some((&it.location, log.id.entry_for::<Catalog>(&it.location)?)));
             let latest_segment = written.clone().map(|(_, commit)| commit).max().unwrap_or_default();
+            let mut audit = Vec::new();
             let mut paths: Vec<_> = match unless_damaged(log.load().await)? {
                 Some(own) if own.number() + 1 >= latest_segment && own.number() > 0 => {
+                    // An older copy, or another deployment, may have names that the backup's erasures have taken.
+                    if !is_foreign && backed_up.is_some_and(|milestone| own.link().has_passed(milestone)) {
+                        audit = later_audit(store, &own, &catalog).await?;
+                    }
                     own.items().map(|segment| segment.path()).collect()
                 }
                 // Without a whole log, any object that is later than the backup may have counted.
@@ -78,10 +86,11 @@ impl Restore {
                     .map(|(path, _)| path.clone())
                     .collect(),
             };
-            let listed = catalog.needed();
+            let mut listed = catalog.needed();
+            listed.extend(audit.iter().map(|segment| segment.name.as_str()));
             paths.retain(|path| !listed.contains(names::stem(path)));
             newer.add(store, paths, backup, &catalog).await?;
-            parts.push(Part { head, highest: head.max(latest_segment).max(catalog.number()), catalog });
+            parts.push(Part { head, highest: head.max(latest_segment).max(catalog.number()), catalog, audit });
         }
         let last_written_ms = objects.iter().map(|object| object.last_modified.timestamp_millis()).max();
         Ok(Self {
@@ -105,8 +114,9 @@ impl Restore {
         }
         let (mut transfer, mut snapshots, mut atlases) =
             (Transfer::new(&self.backup, &self.store), Vec::new(), Vec::new());
-        for Part { catalog, highest, .. } in &self.parts {
-            let snapshot = transfer.segments(async || Ok(catalog.clone())).await?.snapshot();
+        for Part { catalog, highest, audit, .. } in &self.parts {
+            let mut snapshot = transfer.segments(async || Ok(catalog.clone())).await?.snapshot();
+            snapshot.added.extend_from_slice(audit);
             snapshots.push(Commit {
                 link: snapshot.link.leap_past(*highest),
                 time_ms: now_ms,
@@ -173,6 +183,19 @@ impl Restore {
         // The backup's packs of what has been erased since were copied too, and have to be scrubbed again.
         Ok(Atlas { sheets: sheets.collect(), scrubbed_directives: backup.scrubbed_directives, ..own.clone() })
     }
+}
+
+/// Going back takes back no directive, and so not the record of who gave it or looked at what. These are the sound
+/// segments of the audit log that only the store lists. An entry that a merge has put on both sides is shown once.
+async fn later_audit(store: &Store, own: &Catalog, backup: &Catalog) -> Result<Vec<Arc<Segment>>, StoreError> {
+    let (listed, mut sound) = (backup.needed(), Vec::new());
+    let later = Vec::from_iter(own.items().filter(|it| it.instance.is_audit() && !listed.contains(it.name.as_str())));
+    for segment in later {
+        if store.get(&segment.path()).await?.is_some_and(|object| Catalog::check(segment, 0, &object).is_ok()) {
+            sound.push(segment.clone());
+        }
+    }
+    Ok(sound)
 }
 
 /// Refuses a store that the backup cannot go into. Returns its manifest, which is another deployment's when Spoor

@@ -1,13 +1,16 @@
 //! The audit log: what it records, what it leaves out, and what it survives.
 
-use std::{fs, path::PathBuf};
+use std::fs;
 
 use reqwest::Method;
 use serde_json::{Value, json};
 use spoor_tests::{Answer, Api, Nats, Serve, Viewer, Walker, eventually, now_ms, run, until};
 
 use super::{SECRET, command, guarded, signed_in, socket, token};
-use crate::{conformance::AUDIT_FOLDER, privacy::traces};
+use crate::{
+    conformance::audit::{objects, stored},
+    privacy::traces,
+};
 
 /// A name that no other bytes spell by chance.
 const NAME: &str = "Rumpelstiltskin";
@@ -57,11 +60,6 @@ fn what(entry: &Value) -> Value {
     json!([entry["method"], entry["route"], entry["parameters"], entry["status"]])
 }
 
-fn objects(spoor: &Serve) -> Vec<PathBuf> {
-    let is_audit = |path: &PathBuf| path.parent().unwrap().ends_with(AUDIT_FOLDER);
-    spoor.objects("records").into_iter().filter(is_audit).collect()
-}
-
 #[tokio::test]
 async fn it_tells_who_looked_up_or_changed_what_and_who_was_refused_and_holds_no_secret() {
     let spoor = guarded(&QUICK).await;
@@ -76,11 +74,13 @@ async fn it_tells_who_looked_up_or_changed_what_and_who_was_refused_and_holds_no
     mo.get("/v1/players/ada/journey").await.json(200);
     mo.get("/v1/near?instance=1&surface=nauvis&x=12&y=-3&radius=5").await.json(200);
     Answer::to(mo.http.get(format!("{}/v1/paths?player=ada", mo.query)).header("accept", "text/csv")).await;
-    assert_eq!(set_mode(&mo, "ada", "hidden").await, 200);
+    let padded = " ".repeat(20_000) + r#"{"mode": "hidden"}"#;
+    Answer::to(mo.http.put(format!("{}/v1/players/ada/privacy", mo.query)).body(padded)).await.json(200);
     assert_eq!(send(&mo, Method::DELETE, "/v1/players/ada", None).await.status, 403);
     assert_eq!(mo.get("/v1/audit").await.status, 403);
     let circle = json!({"instanceId": "1", "surface": "nauvis", "x": 0, "y": 0, "radius": 9, "fromMs": began_ms - 1000, "toMs": began_ms});
-    let shared = send(&mo, Method::POST, "/v1/shares", Some(circle)).await.json(201);
+    let padded = format!("{}{circle}", " ".repeat(20_000));
+    let shared = Answer::to(mo.http.post(format!("{}/v1/shares", mo.query)).body(padded)).await.json(201);
     let mut viewer = Viewer::connect(socket(&format!("{}/v1/live?player=bo", spoor.api.fanout), secret)).await;
     viewer.send(json!({"type": "subscribe", "player": "cy"})).await;
     viewer.until("the second snapshot", |viewer| viewer.frames.len() >= 2).await;
@@ -108,7 +108,8 @@ async fn it_tells_who_looked_up_or_changed_what_and_who_was_refused_and_holds_no
     assert_eq!([&own[6]["parameters"]["tokenId"], &own[6]["parameters"]["radius"]], [&shared["tokenId"], &json!("9")]);
     let [making, revoking] = &entries(&admin, "name=root", 2).await[..] else { unreachable!() };
     assert_eq!(what(making), json!(["POST", "/v1/tokens", {"tokenId": id, "name": "Mo", "scopes": "moderate"}, 201]));
-    assert_eq!(what(revoking), json!(["DELETE", "/v1/tokens/{token}", {"token": "mo", "tokenId": id}, 200]));
+    let with_share = format!("{},{id}", shared["tokenId"].as_str().unwrap());
+    assert_eq!(what(revoking), json!(["DELETE", "/v1/tokens/{token}", {"token": "mo", "tokenId": with_share}, 200]));
     let text = admin.get("/v1/audit").await.text();
     assert!(!text.contains("eyJ") && !text.contains(SECRET), "{text}");
 
@@ -129,6 +130,7 @@ async fn it_tells_who_looked_up_or_changed_what_and_who_was_refused_and_holds_no
     let table = command(&spoor.api, &root, &["audit"]).await.success();
     let has_row = |words: &[&str]| table.lines().any(|line| words.iter().all(|word| line.contains(word)));
     assert!(has_row(&["Mo", "403 Forbidden", "DELETE /v1/players/{player}", "player=ada"]), "{table}");
+    assert!(has_row(&["POST /v1/shares", "fromMs=\"20", "instance=1", "radius=9"]), "{table}");
     assert!(has_row(&["root", r#"player="a\u{202e}b status=200""#]), "{table}");
     let listed = command(&spoor.api, &root, &["audit", "--name", "mo", "--limit", "2", "--json"]).await.success();
     assert_eq!(serde_json::from_str::<Value>(&listed).unwrap()["entries"], json!([own[10], own[9]]));
@@ -139,6 +141,10 @@ async fn playback_tiles_and_a_flood_of_strangers_are_folded_and_every_request_is
     let mut spoor = guarded(&[&QUICK[..], &["--anonymous", "history"]].concat()).await;
     let root = person("root", "admin").await;
     let (mo, began_ms) = (signed_in(&spoor.api, &person("mo", "history").await), now_ms());
+    let exporter = person("ex", "history").await;
+    for from in ["-2h", "-1h"] {
+        command(&spoor.api, &exporter, &["export", "--format", "csv", "--out", "-", "--from", from]).await.success();
+    }
     for step in 0..20 {
         let from = began_ms - 60_000 + step * 1000;
         mo.get(&format!("/v1/paths?instance=1&from={from}&to={}", from + 1000)).await.json(200);
@@ -157,7 +163,9 @@ async fn playback_tiles_and_a_flood_of_strangers_are_folded_and_every_request_is
     let played = own.iter().find(|entry| entry["route"] == "/v1/paths" && entry["count"] == 19).unwrap();
     let [from, to] = [59_000, 40_000].map(|before_ms| (began_ms - before_ms).to_string());
     assert_eq!(played["parameters"], json!({"instance": "1", "from": from, "to": to}));
-    let strangers = entries(&admin, "", 4 + 102).await.into_iter().filter(|entry| entry["tokenId"].is_null());
+    let exports = entries(&admin, "name=ex", 2).await;
+    assert!(exports.iter().all(|it| it["parameters"]["format"] == "json" && it["count"].is_null()), "{exports:?}");
+    let strangers = entries(&admin, "", 6 + 102).await.into_iter().filter(|entry| entry["tokenId"].is_null());
     assert_eq!(strangers.map(|entry| entry["count"].as_u64().unwrap_or(1)).sum::<u64>(), 150);
 }
 
@@ -197,11 +205,9 @@ async fn erasing_a_player_takes_their_name_from_every_entry_and_byte_and_keeps_t
     assert_eq!(what(&all[9]), json!(["DELETE", "/v1/players/{player}", {"player": null}, 202]));
     assert!(all.iter().any(|entry| entry["parameters"] == json!({"player": "ada", "owner": null})));
     assert_eq!(entries(&admin, &format!("player={NAME}"), 1).await[0]["route"], "/v1/sessions", "it came later");
-    let mut seen = admin.get("/v1/audit").await.text();
+    let seen = admin.get("/v1/audit").await.text();
     spoor.stop().await;
-    for object in objects(&spoor) {
-        seen += &run(&["inspect", object.to_str().unwrap()]).await.success();
-    }
+    let seen = seen + &stored(&spoor).await;
     assert!(!(seen + &spoor.service.process.stderr()).to_lowercase().contains("rumpel"));
     for spelling in [&NAME[..9], &NAME.to_uppercase()] {
         traces::assert_none(&spoor.data_dir().join("store"), &nats, spelling).await;
@@ -209,21 +215,27 @@ async fn erasing_a_player_takes_their_name_from_every_entry_and_byte_and_keeps_t
 }
 
 #[tokio::test]
-async fn it_survives_a_kill_a_restore_and_a_repair_and_no_sender_erasure_or_other_route_reaches_it() {
+async fn no_sender_erasure_restore_or_other_route_reaches_it() {
     let mut spoor = Serve::start(&QUICK).await;
     let [store, backup] = ["store", "backup"].map(|name| spoor.data_dir().join(name).to_str().unwrap().to_owned());
     spoor.api.get("/v1/players/ada/journey").await.json(200);
     assert_eq!(set_mode(&spoor.api, "ada", "hidden").await, 200);
-    spoor.restart().await;
+    let listed = command(&spoor.api, "", &["audit"]).await;
+    assert!(listed.stderr.contains("records changes and no lookups"), "{listed:?}");
     let first = entries(&spoor.api, "", 1).await.remove(0);
     assert_eq!(what(&first), json!(["PUT", PRIVACY, {"player": "ada", "mode": "hidden"}, 200]), "and not the lookup");
+    until("a commit", async || !objects(&spoor).is_empty()).await;
+    spoor.stop().await;
+    run(&["backup", "--store", &store, "--to", &backup]).await.success();
+    spoor.restart().await;
 
     let forged = json!({"type": "audit", "instanceId": "1", "surface": "log", "method": "GET", "route": "/"});
     assert_eq!(spoor.api.post(&[forged]).await.status, 422);
-    assert_eq!(spoor.api.post(&Walker::new("ada", "spoor:audit").walk(1)).await.status, 403);
     erase(&spoor.api, "/v1/instances/spoor:audit").await;
-    let all = entries(&spoor.api, "", 2).await;
-    assert_eq!(all[0], first);
+    assert_eq!(entries(&spoor.api, "", 2).await[0], first);
+    erase(&spoor.api, "/v1/players/ada").await;
+    let all = entries(&spoor.api, "", 3).await;
+    assert_eq!(all[0]["parameters"], json!({"player": null, "mode": "hidden"}));
 
     let assert_unseen = async |api: &Api| {
         for path in ["/v1/instances", "/v1/revisions", "/v1/status", "/v1/activity?from=-1h", "/metrics"] {
@@ -233,17 +245,22 @@ async fn it_survives_a_kill_a_restore_and_a_repair_and_no_sender_erasure_or_othe
     };
     assert_unseen(&spoor.api).await;
     spoor.stop().await;
-    run(&["backup", "--store", &store, "--to", &backup]).await.success();
-    fs::remove_dir_all(&store).unwrap();
-    run(&["restore", "--from", &backup, "--store", &store]).await.success();
-    fs::write(&objects(&spoor)[0], "damage").unwrap();
-    run(&["verify", "--store", &store]).await.failure();
-    run(&["repair", "--store", &store, "--from", &backup]).await.success();
+    // The backup has the first entry, with its name, and neither of the others.
+    for _ in 0..2 {
+        run(&["restore", "--from", &backup, "--store", &store]).await.success();
+    }
+    spoor.restart().await;
+    assert_eq!(entries(&spoor.api, "", 3).await, all);
+    until("the name to go again", async || !stored(&spoor).await.contains(r#""ada""#)).await;
+    spoor.stop().await;
+    run(&["verify", "--store", &store]).await.success();
     fs::remove_dir_all(format!("{store}/partitions")).unwrap();
     run(&["repair", "--store", &store]).await.success();
     spoor.restart().await;
-    assert_eq!(entries(&spoor.api, "", 2).await, all);
+    assert_eq!(entries(&spoor.api, "", 3).await, all);
     assert_unseen(&spoor.api).await;
+    // This comes last, since the fleet's status tells of the sender.
+    assert_eq!(spoor.api.post(&Walker::new("ada", "spoor:audit").walk(1)).await.status, 403);
 }
 
 #[tokio::test]

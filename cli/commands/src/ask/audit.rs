@@ -4,7 +4,10 @@ use anyhow::Result;
 use clap::builder::BoolishValueParser;
 use reqwest::{Method, StatusCode};
 use serde_json::json;
-use spoor_api::audit::{AuditEntry, AuditPage, PATH};
+use spoor_api::{
+    access::{self, Permissions},
+    audit::{AuditEntry, AuditPage, PATH},
+};
 use spoor_client::{
     history::History,
     output::{self, count},
@@ -17,6 +20,9 @@ use super::{table::table, wording};
 use crate::token::Operator;
 
 const LONGEST_PAGE: usize = 10_000;
+
+/// The parameters that may hold Unix milliseconds.
+const TIMES: [&str; 6] = ["from", "to", "time", "fromMs", "toMs", "expiresMs"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -75,6 +81,10 @@ pub async fn run(args: Args) -> Result<()> {
     if all.next.is_some() {
         output::note("There are earlier entries. Raise --limit, or narrow the list with --to, --name or --player.");
     }
+    // An empty list must not pass for proof that nobody has looked.
+    if history.page::<Permissions>(access::PATH, &[]).await.is_ok_and(|permissions| !permissions.sign_in) {
+        output::note("This server has no SPOOR_AUTH_SECRET, so it records changes and no lookups.");
+    }
     wording::warn_if_partial(&all.coverage);
     Ok(())
 }
@@ -82,12 +92,7 @@ pub async fn run(args: Args) -> Result<()> {
 fn row(entry: &AuditEntry) -> [String; 6] {
     let nameless = if entry.token_id.is_some() { "(no name)" } else { "(no token)" };
     let reason = StatusCode::from_u16(entry.status).ok().and_then(|status| status.canonical_reason());
-    let mut words = Vec::from_iter(entry.parameters.iter().map(|(name, value)| match value {
-        // Quoted, so that a value cannot pose as further parameters.
-        Some(value) if value.contains([' ', '"', '(']) => format!("{name}=\"{}\"", value.replace('"', "\"\"")),
-        Some(value) => format!("{name}={value}"),
-        None => format!("{name}=(not kept)"),
-    }));
+    let mut words = Vec::from_iter(entry.parameters.iter().map(|(name, value)| parameter(name, value.as_deref())));
     if let Some((repeats, last_ms)) = entry.count.zip(entry.last_ms) {
         words.push(format!("({} until {})", count(repeats, "repeat"), wording::time(last_ms)));
     }
@@ -99,4 +104,14 @@ fn row(entry: &AuditEntry) -> [String; 6] {
         format!("{} {}", entry.method, entry.route.replace("/v1/instances/{instance}/surfaces/{surface}/", "…/")),
         words.join(" "),
     ]
+}
+
+fn parameter(name: &str, value: Option<&str>) -> String {
+    let Some(value) = value else { return format!("{name}=(not kept)") };
+    match value.parse::<i64>() {
+        Ok(time_ms @ 1..) if TIMES.contains(&name) => format!("{name}=\"{}\"", wording::time(time_ms)),
+        // Quoted, so that a value cannot pose as further parameters.
+        _ if value.contains([' ', '"', '(']) => format!("{name}=\"{}\"", value.replace('"', "\"\"")),
+        _ => format!("{name}={value}"),
+    }
 }

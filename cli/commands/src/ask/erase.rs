@@ -97,7 +97,9 @@ pub async fn run(mut args: Args, matches: &ArgMatches) -> Result<()> {
     if let Some(player) = args.player.as_ref().filter(|_| counts.is_empty() && !args.allow_unknown)
         && let Err(unknown) = names::player(&history, player).await?
     {
-        bail!("{unknown:#}\nNothing was erased. --allow-unknown erases that name all the same");
+        bail!(
+            "{unknown:#}\nNothing was erased. --allow-unknown erases that name all the same, also from the audit log"
+        );
     }
     let summary = format!(
         "{words}{} at {}: {} of {}, {} of play{}{}{}{}.",

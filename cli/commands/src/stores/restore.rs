@@ -58,5 +58,9 @@ fn describe(newer: &Newer) -> String {
     let span =
         newer.window.map(|span| format!(", from {} to {}", wording::time(span.from_ms), wording::time(span.to_ms)));
     let (sessions, segments) = (count(newer.sessions, "session"), count(newer.objects.len() as u64, "segment"));
-    format!("{sessions} in {segments}{}", span.unwrap_or_default())
+    let audited = match newer.audit_entries {
+        0 => String::new(),
+        entries => format!(" and {} of the audit log", count(entries, "record")),
+    };
+    format!("{sessions}{audited} in {segments}{}", span.unwrap_or_default())
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use axum::{Json, http::StatusCode};
+use axum::{Extension, Json, http::StatusCode};
 use spoor_api::{
     access::Scope,
     privacy::{ModeSet, PlayerMode, PlayerModes, Privacy},
@@ -10,7 +10,7 @@ use spoor_api::{
 use spoor_model::{PlayerId, Window};
 use spoor_paths::Filter;
 use spoor_privacy::{Mode, NameHash};
-use spoor_runtime::{Params, Problem};
+use spoor_runtime::{AuditNote, Params, Problem};
 
 use super::{
     caller::Caller,
@@ -48,7 +48,7 @@ pub async fn get(caller: Caller, params: Params) -> Result<Json<Privacy>, Proble
     Ok(Json(Privacy { mode: caller.service.admin.refresh().await?.mode_of(player.as_str()) }))
 }
 
-pub async fn set(caller: Caller, params: Params, body: Body) -> Result<Json<ModeSet>, Problem> {
+pub async fn set(caller: Caller, params: Params, body: Body) -> Result<(Extension<AuditNote>, Json<ModeSet>), Problem> {
     let (Caller { service, grant, in_path, .. }, body) = (&caller, whole(body)?);
     let player = in_path.player();
     params.finish()?;
@@ -68,7 +68,9 @@ pub async fn set(caller: Caller, params: Params, body: Body) -> Result<Json<Mode
     }
     service.admin.share().await?;
     let hides_nothing = mode != Mode::Visible && grant.allows_anyone(Scope::Moderate);
-    Ok(Json(ModeSet { mode, warning: hides_nothing.then(|| HIDES_FROM_NOBODY.to_owned()) }))
+    let word = serde_json::json!(mode).as_str().unwrap_or_default().to_owned();
+    let note = AuditNote { parameters: vec![("mode", word)], ..AuditNote::default() };
+    Ok((Extension(note), Json(ModeSet { mode, warning: hides_nothing.then(|| HIDES_FROM_NOBODY.to_owned()) })))
 }
 
 fn read_privacy(body: &[u8]) -> serde_json::Result<Privacy> {

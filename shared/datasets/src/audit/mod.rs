@@ -3,6 +3,9 @@
 //! An entry is nobody's own record, and has the player whom it is about as its second player. So an erasure takes the
 //! name and leaves the entry.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -130,43 +133,5 @@ impl Dataset for Audit {
 
     fn example(&self, _: &str) -> Value {
         Value::Null
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use spoor_privacy::{Directive, Erasure};
-
-    use super::*;
-
-    fn erasing(ordered_ms: i64) -> Directive {
-        let player = Some(NameHash::of("ada"));
-        Directive::Erase(Erasure { number: 1, ordered_ms, player, instance: None, surface: None, window: Window::ALL })
-    }
-
-    #[test]
-    fn an_erased_player_has_no_name_in_any_entry_and_a_hash_only_in_later_ones() {
-        let mut directives = Directives::default();
-        let at = |time_ms| Draft { time_ms, player: "ADA".parse().ok(), ..Draft::default() };
-        let hash = |record: &DatasetRecord, directives: &Directives| Entry::of(record, directives).unwrap().player_hash;
-        assert_eq!(at(100).record(&directives).other, "ada".parse().ok());
-
-        directives.apply(erasing(100));
-        let [before, after] = [100, 101].map(|time_ms| at(time_ms).record(&directives));
-        assert_eq!([&before.other, &after.other], [&None; 2]);
-        assert_eq!([&before, &after].map(|it| hash(it, &directives)), [None, Some(NameHash::of("ada"))]);
-
-        directives.apply(erasing(200));
-        assert_eq!(hash(&after, &directives), None);
-    }
-
-    #[test]
-    fn an_entry_that_is_too_large_gives_up_its_longest_values() {
-        let mut draft = Draft::default();
-        draft.entry.parameters.extend((0..20).map(|number| (number.to_string(), Some("\"".repeat(255)))));
-        draft.entry.parameters.insert("x".into(), Some("12".into()));
-        let record = draft.record(&Directives::default());
-        assert!(record.payload.len() <= DatasetRecord::MAX_PAYLOAD_BYTES);
-        assert_eq!(Entry::of(&record, &Directives::default()).unwrap().parameters["x"].as_deref(), Some("12"));
     }
 }

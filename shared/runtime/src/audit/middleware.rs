@@ -13,7 +13,7 @@ use axum::{
 use futures_util::TryStreamExt;
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
-use spoor_api::{ELSEWHERE, csv};
+use spoor_api::{ELSEWHERE, actions, csv};
 
 use super::{
     log::AuditLog,
@@ -24,7 +24,7 @@ use crate::{Claims, Params, Presented, Problem, now_ms};
 /// Any other method is recorded as `OTHER`, so that a caller cannot make up text for the log.
 const METHODS: [&str; 6] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"];
 
-/// A longer body is not looked into.
+/// A longer body is not looked into. So a route that acts on its body says in an [`AuditNote`] what it has done.
 const MAX_BODY_BYTES: usize = 16 << 10;
 
 /// What a route adds to its entry, as an extension of its answer.
@@ -50,6 +50,17 @@ impl AuditNote {
             ("instances", instances),
             ("expiresMs", expires_ms),
         ];
+        if let Some(share) = &claims.share {
+            parameters.extend([
+                ("instance", share.instance.to_string()),
+                ("surface", share.surface.to_string()),
+                ("x", share.x.to_string()),
+                ("y", share.y.to_string()),
+                ("radius", share.radius.to_string()),
+                ("fromMs", share.from_ms.to_string()),
+                ("toMs", share.to_ms.to_string()),
+            ]);
+        }
         parameters.retain(|(_, value)| !value.is_empty());
         Self { caller: None, parameters }
     }
@@ -89,10 +100,14 @@ pub(crate) async fn record(State(log): State<AuditLog>, mut request: Request, ne
 }
 
 async fn answer(log: AuditLog, mut visit: Visit, body: Arc<Mutex<Vec<u8>>>, request: Request, next: Next) -> Response {
+    // `spoor export` downloads through the routes from which a map plays.
+    let is_command = request.headers().get(header::USER_AGENT).is_some_and(|it| it.as_bytes().starts_with(b"spoor/"));
+    let is_export = is_command && ["/v1/paths", actions::PATH].contains(&visit.route.as_str());
     let mut response = next.run(request).await;
     let note = response.extensions_mut().remove::<AuditNote>().unwrap_or_default();
     let media_type = response.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
-    let format = media_type.is_some_and(|it| it.starts_with(csv::MEDIA_TYPE)).then(|| ("format", "csv".to_owned()));
+    let format = media_type.is_some_and(|it| it.starts_with(csv::MEDIA_TYPE)).then_some("csv");
+    let format = format.or(is_export.then_some("json")).map(|format| ("format", format.to_owned()));
     visit.given.splice(..0, note.parameters.into_iter().chain(format).map(|(name, value)| (name.to_owned(), value)));
     visit.given.extend(fields(&body.lock()));
     let presented = response.extensions().get::<Presented>();

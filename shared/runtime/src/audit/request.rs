@@ -1,11 +1,11 @@
 //! What the audit log keeps of a request. Only the values that are listed here can enter it, so a new parameter cannot
 //! bring in a secret, or a player's name where an erasure would not find it.
 
-use spoor_api::{access, audit, events, rail, revisions};
+use spoor_api::{access, audit, events, logins, rail, revisions};
 use spoor_datasets::audit::{Draft, Entry};
 use spoor_model::PlayerId;
 
-use crate::{Claims, Secret};
+use crate::{Claims, Secret, access::Handle};
 
 /// Reading these tells of no one player or place. Any other route under `/v1` is recorded.
 const UNRECORDED: &[&str] = &[
@@ -74,7 +74,7 @@ const WORDS: &[&str] = &[
 const MAX_NUMBER_BYTES: usize = 40;
 const MAX_WORD_BYTES: usize = 1024;
 
-/// How every token begins.
+/// How a token begins if Spoor made it.
 const TOKEN_START: &str = "eyJhbGciOi";
 
 /// A request, before anything has been left out of it.
@@ -116,23 +116,23 @@ impl Visit {
         for (name, value) in &self.given {
             let name = if name == "instanceId" { "instance" } else { name.as_str() };
             // A token or the secret may have been pasted into the wrong field.
-            let is_safe = || !value.contains(TOKEN_START) && !secrets.iter().any(|secret| secret.is(value));
+            let is_safe = || !holds_token(value) && !secrets.iter().any(|secret| secret.is(value));
             let kept = if entry.parameters.contains_key(name) {
                 continue;
             } else if PLAYERS.contains(&name) {
                 players.extend(value.parse::<PlayerId>().ok().filter(|_| is_safe()).map(|player| (name, player)));
                 None
             } else if NUMBERS.contains(&name) {
-                Some(value.strip_suffix(".png").unwrap_or(value)).filter(|it| self.is_number(it) && is_safe())
+                self.number(value.strip_suffix(".png").unwrap_or(value)).filter(|_| is_safe())
             } else if WORDS.contains(&name) || name == "name" && self.names_a_token() {
-                Some(value.as_str()).filter(|it| it.len() <= MAX_WORD_BYTES && is_safe())
+                (value.len() <= MAX_WORD_BYTES && is_safe()).then(|| value.clone())
             } else if name == "name" {
                 // The words of a search may hold a player's name, or part of one.
                 None
             } else {
                 continue;
             };
-            entry.parameters.insert(name.to_owned(), kept.map(str::to_owned));
+            entry.parameters.insert(name.to_owned(), kept);
         }
         let is_dry = entry.parameters.get("dryRun").is_some_and(|it| it.as_deref() == Some("true"));
         let erases = self.method == "DELETE" && !is_dry && !(400..500).contains(&status);
@@ -147,14 +147,23 @@ impl Visit {
         players.into_iter().map(about).collect()
     }
 
-    fn is_number(&self, text: &str) -> bool {
-        text.len() <= MAX_NUMBER_BYTES
-            && (text.parse().is_ok_and(f64::is_finite) || spoor_api::time::parse(text, self.time_ms).is_ok())
+    /// As it was given, unless that is long. Padding it with zeros must not keep a place or a time out of the log.
+    fn number(&self, text: &str) -> Option<String> {
+        let short = match text.parse::<f64>() {
+            Ok(number) if number.is_finite() => format!("{number:?}").trim_end_matches(".0").to_owned(),
+            _ => spoor_api::time::parse(text, self.time_ms).ok()?.to_string(),
+        };
+        Some(if text.len() <= MAX_NUMBER_BYTES { text.to_owned() } else { short })
     }
 
     fn names_a_token(&self) -> bool {
-        self.route == audit::PATH || self.route.starts_with("/v1/tokens")
+        [audit::PATH, logins::TOKEN_ROUTE].contains(&self.route.as_str()) || self.route.starts_with("/v1/tokens")
     }
+}
+
+/// Another program that has the secret may begin its tokens differently. None is as short as a player's usual name.
+fn holds_token(text: &str) -> bool {
+    text.contains(TOKEN_START) || text.len() > 64 && Handle::of(text) == Handle::Token
 }
 
 #[cfg(test)]
@@ -175,6 +184,8 @@ mod tests {
             ("x", "12.5"),
             ("y", "ada"),
             ("from", "-1h"),
+            ("radius", "32.000000000000000000000000000000000000000000000"),
+            ("token", "eyJ0eXAiOiJKV1QiLCJhbGciOiJIUzI1NiJ9.eyJhdWQiOiJzcG9vciJ9.c2lnbmF0dXJl"),
             ("name", "ada's base"),
             ("cursor", "ada"),
             ("ada", "1"),
@@ -184,6 +195,7 @@ mod tests {
         let [draft] = &drafts(&given)[..] else { panic!("more than one entry") };
         let expected = serde_json::json!({
             "x": "12.5", "y": null, "from": "-1h", "name": null, "surface": null, "player": null,
+            "radius": "32", "token": null,
         });
         assert_eq!((serde_json::json!(draft.entry.parameters), &draft.player), (expected, &None));
     }
