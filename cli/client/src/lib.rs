@@ -4,6 +4,7 @@
 pub mod batch;
 pub mod disk;
 pub mod history;
+mod limits;
 pub mod names;
 pub mod output;
 pub mod producer;

@@ -89,7 +89,7 @@ impl Args {
 
 /// Prints the actions, oldest first, and the times for which nobody can tell.
 pub async fn run(args: Args) -> Result<()> {
-    let (history, mut selection) = (History::new(&args.server)?, args.selection.clone());
+    let (history, mut selection) = (History::for_question(&args.server).await?, args.selection.clone());
     selection.period = selection.period.or_last(HOUR_MS, spoor_runtime::now_ms());
     selection.period.checked_window()?;
     let instances = names::instances(&history).await?;

@@ -28,7 +28,7 @@ use super::{
 
 /// Prints the ranking, those who only passed by, and the times for which nobody can tell.
 pub async fn run(args: Args) -> Result<()> {
-    let history = History::new(&args.server)?;
+    let history = History::for_question(&args.server).await?;
     let question = Question::of(&args, &history).await?;
     let (mut players, mut gaps, mut coverage) = (Vec::new(), Vec::new(), Coverage::default());
     for place in &question.places {

@@ -35,7 +35,7 @@ struct On<'a, T> {
 
 /// Prints the visits, and the times for which nobody can tell.
 pub async fn run(args: Args) -> Result<()> {
-    let history = History::new(&args.server)?;
+    let history = History::for_question(&args.server).await?;
     let question = Question::of(&args, &history).await?;
     let Question { x, y, radius, ref places, ref servers, .. } = question;
     if let Some(unknown) = &question.unknown_surface {

@@ -77,7 +77,7 @@ pub async fn run(args: Args) -> Result<()> {
     }
     ensure!(!args.journey || args.player.is_some(), "--journey needs a player, as in `spoor where ada --journey`");
 
-    let history = History::new(&args.server)?;
+    let history = History::for_question(&args.server).await?;
     let all = names::instances(&history).await?;
     let instances = match &args.instance {
         Some(name) if args.period.world.is_some() => vec![names::instance(&all, name, Spelling::AnyCase)?.clone()],

@@ -106,7 +106,7 @@ async fn export(args: &mut Args) -> Result<()> {
     ensure!(holds_events || !args.heartbeats, "--heartbeats goes with --what actions --format ndjson");
     let key = args.pseudonym_key.as_deref();
     let pseudonyms = (args.pseudonyms || key.is_some()).then(|| Pseudonyms::new(key)).transpose()?;
-    let history = History::new(&args.server)?;
+    let history = History::for_question(&args.server).await?;
     match args.what {
         What::Actions => names::resolve_for_actions(&history, &mut args.selection).await?,
         What::Paths | What::Sessions => names::resolve(&history, &mut args.selection).await?,

@@ -81,7 +81,7 @@ pub fn so_far(window: Window, now_ms: i64) -> Result<Window, Problem> {
         return Err(Problem::bad_request(if window.from_ms > spoor_runtime::now_ms() {
             format!("`from` ({from}) is in the future: it is now {now}")
         } else {
-            format!("`from` ({from}) is too recent: without a token, this server shows nothing after {now}")
+            format!("`from` ({from}) is too recent: this server shows the public nothing after {now}")
         }));
     }
     Ok(Window { to_ms: window.to_ms.min(now_ms + LONGEST_LEAD_MS), ..window })
