@@ -125,7 +125,7 @@ pub struct Suspect {
     /// Their last removal here.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_removal_ms: Option<i64>,
-    /// Their first time anywhere in the cluster, as far as history is kept.
+    /// Their first time on any instance that the caller may see, as far as history is kept.
     pub first_seen_ms: i64,
     /// Up to 20: removals before the rest, and most first. Empty for one who only passed by.
     pub targets: Vec<TargetCount>,

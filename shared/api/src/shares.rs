@@ -30,16 +30,19 @@ pub const PAGE: &str = "map/evidence.html#share=";
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct NewShare {
     /// The game server's id or display name.
-    #[schema(value_type = String)]
+    #[schema(value_type = String, min_length = 1, max_length = 64, pattern = r"^[^\x00-\x1f\x7f-\x9f]+$")]
     pub instance_id: InstanceId,
     /// The planet or platform.
-    #[schema(value_type = String)]
+    #[schema(value_type = String, min_length = 1, max_length = 255, pattern = r"^[^\x00-\x1f\x7f-\x9f]+$")]
     pub surface: Surface,
     /// The circle's centre, in tiles east.
+    #[schema(minimum = -8388608, maximum = 8388608)]
     pub x: f64,
     /// And in tiles south.
+    #[schema(minimum = -8388608, maximum = 8388608)]
     pub y: f64,
     /// From 1 to 1,024 tiles.
+    #[schema(minimum = 1, maximum = 1024)]
     pub radius: f64,
     /// The window's start.
     pub from_ms: i64,

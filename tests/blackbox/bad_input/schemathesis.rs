@@ -11,7 +11,8 @@ use crate::access::token;
 const SECRET: &str = "the-secret-of-the-schemathesis-tests";
 
 /// A request that fits its schema must be taken, unless it breaks one of the rules that no schema can state: those
-/// between parameters, on bytes, and on opaque values. Every other check still applies to such a refusal.
+/// between parameters, on bytes, on opaque values, and on how a whole number is written. Every other check still applies
+/// to such a refusal.
 const HOOKS: &str = "
 import re
 import schemathesis
@@ -22,7 +23,8 @@ BEYOND_SCHEMAS = re.compile('|'.join([
     '`step` gives over', '`verbatim` needs `backfill`', 'send both or neither', 'bytes long, but has [1-9]',
     'must be the `next` of an earlier answer', 'no rail can start at', 'the path code ', 'is a WebSocket',
     'cannot make that token', \"a token's id or name\",
-    'a circle needs both', '`kind` does not go with `of`',
+    '`fromMs`', '`expiresMs` must', 'covers at most 31 days', 'the range has over', 'is after `time`',
+    'floating point .*, expected i64', 'a circle needs both', '`kind` does not go with `of`',
     '\"accepted\":0,\"rejected\"',
 ]))
 

@@ -11,7 +11,7 @@ use spoor_tests::{Answer, Api, eventually, now_ms, positions};
 
 use super::{
     guarded,
-    routes::{Call, PACKED, Subject, calls, described},
+    routes::{Call, Needs, PACKED, Subject, calls, described},
     scene::{FLAGS, MINUTE_MS, Scene, send_again, time_of},
     signed_in, token,
 };
@@ -32,8 +32,8 @@ async fn nothing_newer_than_the_delay_shows_on_any_route() {
     let seed = std::env::var("SPOOR_SEED").map_or(1, |seed| seed.parse().expect("a number"));
     let mut random = StdRng::seed_from_u64(seed);
     let flags = [&FLAGS[..], &["--anonymous", "live,history", "--public-delay", "1h"]].concat();
-    let (older, newer, (keeper, _)) =
-        tokio::join!(guarded(&flags), guarded(&flags), token(&["--scope", "ingest,admin"]));
+    let (older, newer) = tokio::join!(guarded(&flags), guarded(&flags));
+    let ((keeper, _), (watcher, _)) = tokio::join!(token(&["--scope", "ingest,admin"]), token(&["--scope", "live"]));
     let (twins, start_ms) = ([&older.api, &newer.api], now_ms() - DELAY_MS);
     let at = |minutes: i64| start_ms + minutes * MINUTE_MS;
 
@@ -68,7 +68,7 @@ async fn nothing_newer_than_the_delay_shows_on_any_route() {
         subject("1", AFTER, [6..13, 14..70]),
         subject("New home", ELSEWHERE, [-13..0, 14..16]),
     ];
-    check(twins, &routes, &across).await;
+    check(twins, &routes, &across, Some(&watcher)).await;
 
     // An admin tells the two apart wherever there is data. That also fills the caches with what the public may not see.
     let mut alike = BTreeSet::from_iter(routes.iter().map(|(route, _)| route.as_str()));
@@ -84,7 +84,7 @@ async fn nothing_newer_than_the_delay_shows_on_any_route() {
     alike.retain(|route| of_history.contains(route) || route.contains("{surface}/"));
     assert!(alike.is_empty(), "the newer data did not show on {alike:?}");
     for subject in others.iter().chain([&across]) {
-        check(twins, &routes, subject).await;
+        check(twins, &routes, subject, None).await;
     }
 
     // The public does get all up to the limit.
@@ -104,15 +104,17 @@ async fn ask([a, b]: [&Api; 2], call: &Call, token: Option<&str>) -> [Answer; 2]
     tokio::join!(call.send(a, token), call.send(b, token)).into()
 }
 
-async fn check(twins: [&Api; 2], routes: &[(String, String)], subject: &Subject) {
+/// A token with only `live` has the present to itself, and the past as the public has it.
+async fn check(twins: [&Api; 2], routes: &[(String, String)], subject: &Subject, live_token: Option<&str>) {
     let mut faults = Vec::new();
     for (route, method) in routes {
         for call in calls(route, method, subject) {
+            let token = live_token.filter(|_| call.needs == Needs::History);
             let is_alike = |[a, b]: &[Answer; 2]| {
                 UNLIKE.contains(&route.as_str()) || call.accept == PACKED || essence(&call, a) == essence(&call, b)
             };
             let answers = eventually("two whole answers at one limit", async || {
-                let (second, answers) = (now_ms() / 1000, ask(twins, &call, None).await);
+                let (second, answers) = (now_ms() / 1000, ask(twins, &call, token).await);
                 let is_whole = answers.iter().all(|it| it.status != 503 && !it.text().contains(r#""partial":true"#));
                 let is_final = is_whole && (is_alike(&answers) || second == now_ms() / 1000);
                 if is_final { Ok(answers) } else { Err(format!("{}: {answers:?}", call.path)) }
@@ -135,6 +137,8 @@ async fn check(twins: [&Api; 2], routes: &[(String, String)], subject: &Subject)
 
 fn latest_time(value: &Value) -> i64 {
     match value {
+        // A bucket ends where the next step begins, whatever is in it.
+        Value::Object(bucket) if bucket.contains_key("playerMs") => latest_time(&bucket["fromMs"]),
         Value::Array(items) => items.iter().map(latest_time).max().unwrap_or(0),
         Value::Object(fields) => fields.values().map(latest_time).max().unwrap_or(0),
         _ => value.as_i64().unwrap_or(0),

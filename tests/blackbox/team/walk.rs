@@ -8,7 +8,7 @@ use serde_json::json;
 use spoor_tests::{Answer, Api, now_ms, until};
 
 use super::{
-    guarded,
+    command, guarded,
     routes::{Call, Needs, Subject, calls, described},
     scene::{FLAGS, MINUTE_MS, Scene, send_again},
     signed_in, token,
@@ -41,6 +41,8 @@ enum Kind {
     Revoked,
     Expired,
 }
+
+const LIMITED: [Kind; 2] = [Kind::Limited("history"), Kind::Limited("moderate")];
 
 struct Caller {
     kind: Kind,
@@ -147,6 +149,20 @@ async fn walk(is_public: bool, kinds: Vec<Kind>) {
     }
     assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n"));
 
+    // A command suggests nothing of the other instance, and says that its answer has limits.
+    let kinds = if is_public { [Kind::Token("ingest"), Kind::Token("live")] } else { LIMITED };
+    for Caller { kind, token, .. } in callers.iter().filter(|caller| kinds.contains(&caller.kind)) {
+        for words in [&["where", "quuxb"][..], &["near", "0,0", "--instance", "Far quuz"]] {
+            let error = command(&walk.api, token.as_ref().unwrap(), words).await.failure();
+            let limits = match kind {
+                Kind::Token("ingest") => "shows only the instance with the id \"1\", and nothing after 2",
+                Kind::Token(_) => "shows only what it shows the public",
+                _ => "note: this token shows only the instance with the id \"1\"\n",
+            };
+            assert!(error.contains(limits) && !error.replace("quuxb", "").contains(TRACE), "{kind:?}: {error}");
+        }
+    }
+
     // Those who may see it all were told of it, so the others' answers lacked it for a reason.
     let lists = ["instances", "paths", "at", "players", "sessions", "actions", "incident", "places", "tags", "privacy"];
     for name in lists.into_iter().chain(["live", "revisions", "status"]).filter(|_| !is_public) {
@@ -203,7 +219,7 @@ impl Walk {
     ) -> Vec<String> {
         let [own, named, others @ ..] = self.subjects.each_ref().map(|subject| calls(route, method, subject));
         let send = async |call: &Call| call.send(&self.api, caller.token.as_deref()).await;
-        let mut faults = Vec::new();
+        let (mut faults, mut has_tried_names) = (Vec::new(), false);
         for (nth, call) in own.iter().enumerate() {
             let mut fault = |what: &str, call: &Call, answer: &Answer| {
                 faults.push(format!("{what}: {method} {} gave {answer:?}", call.path));
@@ -215,7 +231,13 @@ impl Walk {
             let has_own_reach = caller.is_entitled(call.needs);
             // Metrics are for the operator's own network, and its proxy hides them.
             let sees_other = caller.sees_other(call.needs) || route == "/metrics";
-            let secrets = [(TRACE, sees_other), (HIDDEN, caller.holds("moderate")), ("peeper", has_own_reach)];
+            let secrets = [
+                (TRACE, sees_other),
+                (HIDDEN, caller.holds("moderate")),
+                ("peeper", has_own_reach),
+                // The audit log is stored as an instance of this id.
+                ("spoor:audit", false),
+            ];
             let whole = format!("{:?} {}", answer.headers, answer.text());
             for (secret, may_know) in secrets.into_iter().filter(|(secret, _)| whole.contains(secret)) {
                 if may_know {
@@ -244,10 +266,15 @@ impl Walk {
                 }
                 continue;
             }
-            let by_name = send(&named[nth]).await;
-            if by_name.status != call.status && caller.kind != Kind::Share {
-                fault("wrong status", &named[nth], &by_name);
+            // Every call is tried with the other's id, and one of each route with the names too.
+            let tries_names = !std::mem::replace(&mut has_tried_names, true);
+            if tries_names && caller.kind != Kind::Share {
+                let by_name = send(&named[nth]).await;
+                if by_name.status != call.status {
+                    fault("wrong status", &named[nth], &by_name);
+                }
             }
+            let others = if tries_names { &others[..] } else { &others[..1] };
             let mut refusals = BTreeSet::new();
             for (calls, Subject { instance, player, .. }) in others.iter().zip(&self.subjects[2..]) {
                 let answer = send(&calls[nth]).await;

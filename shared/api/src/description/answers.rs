@@ -25,7 +25,7 @@ pub fn describe(route: &str, method: &str, operation: &mut Value) {
         (400, is_strict, "A parameter is unknown, repeated or wrong."),
         (400, method == "delete", "The request has a body, which this route does not take."),
         (401, is_guarded, "The token is missing, not valid, expired or revoked."),
-        (403, is_guarded, "The token does not allow this."),
+        (403, is_guarded, "The token does not allow this, or the caller may not see the instance."),
         (403, is_guarded || route == "/metrics", "The server has no secret, and the request comes from another site."),
         (403, route == "/metrics", "The public has limits, and the request comes from outside or through a proxy."),
         (404, takes_world, "The instance has no such world."),
@@ -39,6 +39,7 @@ pub fn describe(route: &str, method: &str, operation: &mut Value) {
         (500, [events::PATH, rail::LINE_PATH].contains(&route), "The server failed at the work."),
         (503, reads_store, "The store or NATS cannot be reached."),
         (503, of_one_service, "The service is starting, stopping or busy."),
+        (503, is_guarded, "The service cannot tell yet whether the token is revoked."),
     ];
     for (status, _, reason) in shared.into_iter().filter(|(_, applies, _)| *applies) {
         let description = &mut operation["responses"][status.to_string()]["description"];
@@ -52,8 +53,8 @@ pub fn describe(route: &str, method: &str, operation: &mut Value) {
         if let Some((name, header)) = header_of(status) {
             response["headers"][name] = header;
         }
-        // The guard answers before the compression, and a 304 has no body.
-        if of_query && !is_socket && !["304", "401", "403"].contains(&status.as_str()) {
+        // These have no body.
+        if of_query && !is_socket && !["204", "304"].contains(&status.as_str()) {
             let encodings = json!({"type": "string", "enum": ["gzip", "zstd"]});
             response["headers"]["Content-Encoding"] = header("As `Accept-Encoding` allows.", false, &encodings);
         }

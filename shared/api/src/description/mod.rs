@@ -98,7 +98,7 @@ pub fn openapi() -> Value {
         "scheme": "bearer",
         "bearerFormat": "JWT",
         "description": "Not needed by a server without a secret, nor for the scopes that `--anonymous` names, except \
-                        to see actions.",
+                        to see actions and cameras. Without one, `--public-delay` and `--public-instances` apply.",
     });
     let schemas = &mut document["components"]["schemas"];
     schemas["Time"] = parameters::time();
