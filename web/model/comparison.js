@@ -15,10 +15,10 @@ export class Comparison {
   heldMs = null;
   /** @type {Mode} */
   mode = "swipe";
-  /** Where the line is across the visible part, from 0 to 1. The earlier time is on its left. */
-  share = 0.5;
 
   #model;
+  /** @type {number | null} Null while the line goes through what the camera was aimed at. */
+  #share = 0.5;
   /** @type {Link} What a link asked of a viewer without history. It stays in the URL, for after a sign-in. */
   #withheld = {};
 
@@ -30,6 +30,11 @@ export class Comparison {
   /** It waits while a railway is planned, which needs the latest terrain on the whole map. */
   get onView() {
     return this.heldMs !== null && this.#model.overlay.rail === null;
+  }
+
+  /** Where the line is across the visible part, from 0 to 1. The earlier time is on its left. */
+  get share() {
+    return this.#share ?? this.#shareAt(this.#model.view.focus.x);
   }
 
   /** How it is drawn. `isEarlier` is said of the held time, and `lineX` is in the canvas's pixels. */
@@ -46,18 +51,19 @@ export class Comparison {
    */
   hold(timeMs, mode = "swipe") {
     if (!this.#model.can.history) return;
-    [this.heldMs, this.mode, this.share] = [Math.max(0, Math.floor(timeMs)), mode, 0.5];
+    [this.heldMs, this.mode, this.#share] = [Math.max(0, Math.floor(timeMs)), mode, 0.5];
     this.#model.changed();
   }
 
   /**
-   * Holds one time, and pauses at the other.
+   * Holds one time, and pauses at the other. The line halves the place in focus, so that some of it is on each side.
    * @param {number} beforeMs
    * @param {number} afterMs
    * @param {Mode} [mode]
    */
   show(beforeMs, afterMs, mode) {
     this.hold(beforeMs, mode);
+    this.#share = null;
     this.#model.clock.playing = false;
     this.#model.seek(afterMs);
   }
@@ -67,7 +73,7 @@ export class Comparison {
     const { heldMs, share } = this;
     if (heldMs === null) return;
     this.show(this.#model.clock.timeMs, heldMs, this.mode);
-    this.share = share;
+    this.#share = share;
   }
 
   close() {
@@ -83,14 +89,19 @@ export class Comparison {
 
   /** @param {number} share */
   slide(share) {
-    this.share = clamp(share, 0, 1);
+    this.#share = clamp(share, 0, 1);
     this.#model.changed();
   }
 
   /** @param {number} x In the canvas's pixels. */
   dragTo(x) {
+    this.slide(this.#shareAt(x));
+  }
+
+  /** @param {number} x In the canvas's pixels. */
+  #shareAt(x) {
     const { visible } = this.#model.view;
-    this.slide((x - visible.x - MARGIN) / Math.max(1, visible.width - 2 * MARGIN));
+    return clamp((x - visible.x - MARGIN) / Math.max(1, visible.width - 2 * MARGIN), 0, 1);
   }
 
   /** @returns {Link} */
@@ -104,6 +115,6 @@ export class Comparison {
     this.#withheld = this.#model.can.history ? {} : { compareMs, swipe, difference };
     this.close();
     if (compareMs !== undefined) this.hold(compareMs, difference ? "difference" : "swipe");
-    this.share = swipe ?? 0.5;
+    this.#share = swipe ?? 0.5;
   }
 }

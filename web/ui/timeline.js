@@ -27,6 +27,8 @@ const ZOOM_STEP = 2;
 const CHANGE_PIXELS = 4;
 /** A timelapse takes at least this long to cross the axis. */
 const CROSSING_MS = 15_000;
+/** A playhead that is more than so many of a span's lengths away from it is left off the axis. */
+const FAR_SPANS = 10;
 
 /**
  * @param {MapModel} model
@@ -81,11 +83,13 @@ export function bindTimeline(model, api, changesOf) {
     sized = true;
   }
 
-  /** @param {Span} span It comes into sight, with the playhead. */
+  /** @param {Span} span It comes into sight. So does the playhead, unless that would leave it a speck. */
   function widen({ from, to }) {
     fitHistory();
-    axis.takeIn([from, to, model.clock.timeMs], model.cluster.nowMs);
-    sized = tracking = true;
+    const { timeMs } = model.clock;
+    tracking = Math.max(from - timeMs, timeMs - to) <= FAR_SPANS * Math.max(to - from, axis.spanMs);
+    axis.takeIn(tracking ? [from, to, timeMs] : [from, to], model.cluster.nowMs);
+    sized = true;
   }
 
   /** Called on every frame, and draws only if a pixel would differ. */

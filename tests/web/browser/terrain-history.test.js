@@ -62,6 +62,19 @@ mapTest(
       return frames.map((pixels) => pixels.map(nameOf).join(" ")).filter((picture, n, all) => picture !== all[n - 1]);
     }
 
+    /** From now on, notes the captions that films are given. It returns what gives them, without repeats. */
+    async function noteCaptions() {
+      await page.evaluate(() => {
+        const [{ prototype }, captions] = [CanvasRenderingContext2D, (globalThis.captions = new Set())];
+        const { fillText } = prototype;
+        prototype.fillText = function (text, ...rest) {
+          if (!this.canvas.isConnected && text.includes(" · nauvis")) captions.add(text);
+          fillText.call(this, text, ...rest);
+        };
+      });
+      return () => page.evaluate(() => [...globalThis.captions]);
+    }
+
     await t.test("a scrub across a change downloads the tiles that differ, and never flashes", async () => {
       await map.open(spoor.url, { ...VIEW, t: BUILT - HOUR });
       await settles(BUILT - HOUR);
@@ -138,6 +151,23 @@ mapTest(
       });
     });
 
+    await t.test("a comparison of a change has its line through the place", async () => {
+      await page.locator("#changes-list").getByRole("button", { name: "Compare" }).first().click();
+      await eventually(async () => {
+        const [[x], box, { comparison }] = [await map.pointAt(20, 20), await page.locator("#map").boundingBox(), await map.state()];
+        assertNear(comparison, { lineX: x - box.x }, 1);
+      });
+      await showsColours(map, [17.5, 20.5, "green"], [22.5, 20.5, "blue"]);
+    });
+
+    await t.test("the timeline leaves a playhead that is far from the changes", async () => {
+      await page.goto("about:blank");
+      await map.open(spoor.url, { ...VIEW, t: hour(-2000), changes: "20,20,8" });
+      await map.says("#changes-summary", /^2 changes/);
+      await page.locator("#axis").click();
+      await map.until(({ timeMs }) => assertNear({ timeMs }, { timeMs: (BUILT + WRECKED) / 2 }, HOUR));
+    });
+
     await t.test("the rail planner shows the terrain that it plans on, and says so", async () => {
       await visit(BEGUN);
       await page.locator("#rail-button").click();
@@ -199,6 +229,7 @@ mapTest(
       await page.locator("#speed").selectOption({ label: "24 h/s" });
       await page.locator("#skip-idle").click();
       await page.route(TILES, (route) => map.frames(6).then(() => route.continue()));
+      const captions = await noteCaptions();
       const [file] = await Promise.all([page.waitForEvent("download"), page.locator("#record").click()]);
       await page.unrouteAll({ behavior: "wait" });
       // A frame is 48 minutes, so the changes are in frames 5 and 35, and the world ends in frame 65.
@@ -206,6 +237,9 @@ mapTest(
       const { seconds, colours } = await watch(browser, await readFile(await file.path()), VIEW.zoom, spots);
       assertNear({ seconds }, { seconds: 66 / 30 }, 0.002);
       assert.deepEqual(colours.map(nameOf), ["red", "green", "green", "blue"]);
+      const [all, clockAt] = [await captions(), (timeMs) => new Date(timeMs).toISOString().slice(11, 19)];
+      assert.equal(all.length, 66);
+      assert.match(all[5], new RegExp(`${clockAt(BUILT)}[^·]* · 24 h/s · 1 · nauvis$`));
     });
 
     await t.test("a late chunk and an erasure show in a paused tab", async () => {
@@ -232,6 +266,11 @@ mapTest(
       await has("red", "ground", "ground");
       await map.says("#terrain-note", /^Oldest terrain kept: /);
       await map.says("#before-after-text", /history does not go back/);
+
+      const captions = await noteCaptions();
+      await page.keyboard.press("b");
+      await page.locator("#record").click();
+      await eventually(async () => assert.match((await captions())[0] ?? "", / · nauvis · terrain as of .+ · compared with .+/));
     });
   },
   { viewport: { width: 640, height: 640 }, hasTouch: true },
