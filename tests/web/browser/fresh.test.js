@@ -63,7 +63,7 @@ async function polls(map, times) {
   await eventually(() => assert.ok(count() >= wanted));
 }
 
-guardedMapTest("a hidden or erased player leaves a paused tab, until shown again", ["--anonymous=history"], async (given) => {
+guardedMapTest("a hidden or erased player leaves a paused tab, until shown again", [], async (given) => {
   const { spoor, map } = given;
   const admin = spoor.token("--scope=admin");
   const setMode = (mode) => order(spoor, "PUT", "players/mallory/privacy", { mode }, admin);
@@ -72,6 +72,9 @@ guardedMapTest("a hidden or erased player leaves a paused tab, until shown again
   await spoor.record([...stand("ada", 0), ...long]);
   const barsCount = watchBars(map);
   await map.open(spoor.url, HERE);
+  // Cameras need a token.
+  await map.page.locator("#token").fill(spoor.token("--scope=history"));
+  await map.page.locator("#token").press("Enter");
   await map.shows({ status: "ready" });
   await map.page.locator("#heat").click();
   await askAtOrigin(map);
