@@ -42,7 +42,11 @@ const INSTANCE_STATES = {
   unknown: "Unknown",
 };
 
-const line = (/** @type {(string | false)[]} */ ...facts) => facts.filter(Boolean).join(" · ");
+/** @param {(string | false)[]} facts The first one begins with a word of ours, or a number. */
+function line(...facts) {
+  const text = facts.filter(Boolean).join(" · ");
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
 
 /**
  * @param {ServiceStatus} status
@@ -67,7 +71,7 @@ export function instanceRow(status, nowMs) {
     lastHeardMs === null ? "Never heard" : `Heard ${formatDuration(nowMs - lastHeardMs)} ago`,
     players !== null && counted(players, "player"),
     name !== null && `id ${inSentence(instanceId)}`,
-    version ?? false,
+    version !== null && `sent by ${version}`,
   );
   const delivery = line(
     clockSkewMs !== null && clock(clockSkewMs),

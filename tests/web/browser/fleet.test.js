@@ -37,7 +37,7 @@ guardedMapTest("an admin sees trouble first and dismisses an instance, and a mod
   await map.says("#team-outcome", /Retired is dismissed/);
   await lists(["Zulu", "Alpha"]);
 
-  await spoor.send([beat("2", MARKUP), { type: "instanceStop", instanceId: "2" }]);
+  await spoor.send([beat("1", "Alpha"), beat("2", MARKUP), { type: "instanceStop", instanceId: "2" }]);
   await page.locator("#team-close").click();
   await page.locator("#account-button").click();
   await page.locator("#sign-out").click();

@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use metrics::{counter, gauge};
+use metrics::{counter, describe_counter, describe_gauge, gauge};
 use parking_lot::Mutex;
 use spoor_datasets::audit::Draft;
 use tokio::{
@@ -75,6 +75,8 @@ impl AuditLog {
     /// Starts recording. Without a secret nobody has a name and everyone sees everything, so only changes are recorded.
     pub fn begin(&self, access: &Access) {
         self.0.secrets.get_or_init(|| access.secrets.clone());
+        describe_gauge!(WAITING, "Entries of the audit log that NATS has yet to take.");
+        describe_counter!(REFUSED, "Requests that were refused because too many entries of the audit log wait.");
         gauge!(WAITING).set(0);
         counter!(REFUSED).increment(0);
     }
