@@ -93,6 +93,11 @@ async fn a_silent_instance_is_told_from_a_stopped_one_through_a_restart_until_it
     Answer::to(spoor.api.http.delete(format!("{}/v1/instances/3", spoor.api.query))).await.json(202);
     until_listed(&spoor.api, "", "instances", &["instanceId", "state", "players"], &["1 reporting 1"]).await;
     spoor.api.get("/v1/status?silentAfter=soon").await.problem(400);
+
+    // One cause is one trouble, however many services it stops.
+    fs::remove_file(spoor.data_dir().join("store/spoor.json")).unwrap();
+    until_listed(&spoor.api, "", "services", &["state"], &["notReady"; 4]).await;
+    until_listed(&spoor.api, "", "troubles", &["kind"], &["store"]).await;
 }
 
 #[tokio::test]

@@ -29,6 +29,7 @@ pub fn judge(survey: &Survey, terms: &Terms<'_>) -> (Vec<ServiceStatus>, Vec<Tro
     }
 
     // Services that share a process, or a cause, have one trouble.
+    let is_told = |failure: &String| survey.store_error.as_ref().is_some_and(|error| failure.ends_with(error));
     let mut unready = BTreeMap::<String, Vec<String>>::new();
     for row in &services {
         let subject = row.service.to_string();
@@ -47,7 +48,7 @@ pub fn judge(survey: &Survey, terms: &Terms<'_>) -> (Vec<ServiceStatus>, Vec<Tro
                 let advice = "Read the end of its log, and start it again.";
                 troubles.push(trouble(TroubleKind::Service, &name.unwrap_or(subject), problem, advice));
             }
-            ServiceState::NotReady if survey.replicas.is_some() => {
+            ServiceState::NotReady if survey.replicas.is_some() && !row.failures.iter().all(is_told) => {
                 let problem = told("Not ready", &row.failures.join("; "));
                 let subjects = unready.entry(problem).or_default();
                 subjects.extend(Some(subject).filter(|subject| !subjects.contains(subject)));
