@@ -86,12 +86,15 @@ async fn a_silent_instance_is_told_from_a_stopped_one_through_a_restart_until_it
     spoor.restart().await;
     until_listed(&spoor.api, SOON, "instances", &["instanceId"], &["3"]).await;
 
-    // A sender without heartbeats has players too, and an erased instance leaves no name.
-    let mut ada = Walker::new("ada", "1");
-    ada.catch_up();
-    spoor.api.send(&ada.walk(1)).await;
+    // A dismissed instance returns, a sender without heartbeats has players too, and an erased instance leaves no name.
+    for (player, instance) in [("ada", "1"), ("cy", "1"), ("di", "4")] {
+        let mut walker = Walker::new(player, instance);
+        walker.catch_up();
+        spoor.api.send(&walker.walk(1)).await;
+    }
     Answer::to(spoor.api.http.delete(format!("{}/v1/instances/3", spoor.api.query))).await.json(202);
-    until_listed(&spoor.api, "", "instances", &["instanceId", "state", "players"], &["1 reporting 1"]).await;
+    until_listed(&spoor.api, "", "instances", &["instanceId", "state", "players"], &["4 reporting 1", "1 reporting 2"])
+        .await;
     spoor.api.get("/v1/status?silentAfter=soon").await.problem(400);
 
     // One cause is one trouble, however many services it stops.
