@@ -15,8 +15,10 @@ use spoor_store::{Catalog, Inventory, Span, Store, StoreError, format_at, names,
 pub struct Newer {
     /// The segments' main objects that hold any of it, or that may and cannot be read.
     pub objects: Vec<String>,
-    /// The sessions that the backup lacks, or has only the beginning of. Each record counts as one.
+    /// The sessions that the backup lacks, or has only the beginning of.
     pub sessions: u64,
+    /// The records that it lacks, such as actions and tags.
+    pub records: u64,
     /// The entries of the audit log that it lacks, which are not among those.
     pub audit_entries: u64,
     /// When those pieces were played.
@@ -39,7 +41,7 @@ impl Newer {
         for (folder, paths) in folders {
             let backed_up = last_points(backup, catalog, folder.as_ref()).await?;
             let is_newer = |span: &&Span| backed_up.get(&span.session).is_none_or(|last| span.last > *last);
-            let (mut sessions, mut is_audit) = (HashSet::new(), false);
+            let mut counted = HashSet::new();
             for path in paths {
                 let Some((object, format)) = store.get(&path).await?.zip(format_at(&path)) else { continue };
                 let spans = format.describe("", &object).and_then(|segment| format.spans(&Arc::new(segment), &object));
@@ -47,11 +49,15 @@ impl Newer {
                 if spans.is_err() || !newer.is_empty() {
                     self.objects.push(path.to_string());
                 }
-                is_audit |= newer.iter().any(|span| span.segment.instance.is_audit());
-                sessions.extend(newer.iter().map(|span| span.session));
+                for span in newer.iter().filter(|span| counted.insert(span.session)) {
+                    *match &span.segment.dataset {
+                        None => &mut self.sessions,
+                        Some(_) if span.segment.instance.is_audit() => &mut self.audit_entries,
+                        Some(_) => &mut self.records,
+                    } += 1;
+                }
                 self.window = newer.iter().map(|span| span.window).chain(self.window).reduce(Window::union);
             }
-            *(if is_audit { &mut self.audit_entries } else { &mut self.sessions }) += sessions.len() as u64;
         }
         Ok(())
     }

@@ -58,9 +58,10 @@ fn describe(newer: &Newer) -> String {
     let span =
         newer.window.map(|span| format!(", from {} to {}", wording::time(span.from_ms), wording::time(span.to_ms)));
     let (sessions, segments) = (count(newer.sessions, "session"), count(newer.objects.len() as u64, "segment"));
+    let records = if newer.records > 0 { format!(" and {}", count(newer.records, "record")) } else { String::new() };
     let audited = match newer.audit_entries {
         0 => String::new(),
         entries => format!(" and {} of the audit log", count(entries, "record")),
     };
-    format!("{sessions}{audited} in {segments}{}", span.unwrap_or_default())
+    format!("{sessions}{records}{audited} in {segments}{}", span.unwrap_or_default())
 }
