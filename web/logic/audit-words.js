@@ -86,7 +86,8 @@ export function auditInWords({ name, tokenId, method, route, parameters, status 
     const timeMs = /^\d{13}$/.test(value) ? Number(value) : /^\d{4}-.*T/.test(value) ? Date.parse(value) : NaN;
     return TIMES.has(key) && !Number.isNaN(timeMs) ? momentOf(timeMs, format, nowMs) : inSentence(value);
   };
-  const deed = DEEDS[`${method} ${route.replace(/\.png$/, "")}`]?.replace(/\{(\w+)\}/g, (_, key) => {
+  const isExport = route === "/v1/paths" && rest.has("format");
+  const deed = (isExport ? "download paths" : DEEDS[`${method} ${route.replace(/\.png$/, "")}`])?.replace(/\{(\w+)\}/g, (_, key) => {
     const text = textOf(key, rest.get(key));
     rest.delete(key);
     return text;

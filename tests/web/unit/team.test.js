@@ -58,6 +58,7 @@ test("an audit entry reads as a sentence, without an erased name, and an unknown
   const erasure = { name: "mo", method: "DELETE", route: "/v1/players/{player}", parameters, status: 403 };
   assert.deepEqual(words(erasure), ["mo", "Dry run: Erase a player", "instance Server 7", "refused (403)"]);
   assert.deepEqual(words({ tokenId: "tok_1", method: "GET", route: "/v1/new" }), ["Token tok_1", "GET /v1/new", "", undefined]);
+  assert.equal(words({ method: "GET", route: "/v1/paths", parameters: { format: "json" } })[1], "Download paths");
   const details = (parameters) => words({ method: "GET", route: "/v1/paths", parameters })[2];
   assert.equal(details({ from: "0", to: String(NOW_MS) }), "to 15 Jan 08:00:00");
   assert.equal(details({ from: "2020-01-15T08:00:00Z" }), "from Wed 15 Jan 2020, 08:00:00");
