@@ -1,13 +1,13 @@
 //! A server that a team runs: people and their tokens, what each may see, and what the public does.
 
-mod fleet;
-mod public;
 mod audit;
-mod moderation;
-mod shares;
 mod delay;
+mod fleet;
+mod moderation;
+mod public;
 mod routes;
 mod scene;
+mod shares;
 mod tokens;
 mod walk;
 

@@ -6,9 +6,9 @@ mod logins;
 mod operation;
 mod parameters;
 mod routes;
+mod shares;
 mod status;
 mod tokens;
-mod shares;
 
 use serde_json::{Value, json};
 use spoor_model::EventType;

@@ -71,6 +71,7 @@ fn config() -> Config {
         upkeep_interval: ms(100),
         sweep_interval: ms(1500),
         retention: None,
+        audit_retention: None,
         terrain_interval: ms(0),
     }
 }
