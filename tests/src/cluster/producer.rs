@@ -9,10 +9,11 @@ use tokio::time::sleep;
 
 use super::INSTANCES;
 use super::load::Shared;
-use crate::{Answer, Api, Sample, Walker};
+use crate::{Answer, Api, Sample, Walker, now_ms};
 
 const PLAYERS: usize = 4;
-const SAMPLES_PER_REQUEST: usize = 3;
+const SAMPLES_PER_REQUEST: i64 = 3;
+const SAMPLE_MS: i64 = 50;
 const PAUSE: Duration = Duration::from_millis(150);
 
 pub struct Producer {
@@ -51,7 +52,14 @@ impl Producer {
     fn next_request(&mut self, sequence: u64) -> (Vec<Value>, Vec<Sample>) {
         let leaving = self.walkers.iter().filter(|_| sequence > 1 && self.random.random_bool(0.04));
         let mut events: Vec<_> = leaving.map(Walker::leave).collect();
-        let samples = Walker::walk_all(&mut self.walkers, SAMPLES_PER_REQUEST);
+        let (mut samples, now_ms) = (Vec::new(), now_ms());
+        for still_to_come in (0..SAMPLES_PER_REQUEST).rev() {
+            for walker in &mut self.walkers {
+                // The game runs fast, but its clock is right. Ingest would correct one that ran ahead with it.
+                walker.at.time_ms = walker.sample().time_ms.min(now_ms - still_to_come * SAMPLE_MS);
+                samples.push(walker.at.clone());
+            }
+        }
         events.extend(samples.iter().map(|sample| json!(sample)));
         (events, samples)
     }
