@@ -35,12 +35,14 @@ async fn the_package_has_a_confined_unit_whose_command_keeps_history_across_a_re
     assert_eq!(fs::metadata(variables).unwrap().permissions().mode() & 0o777, 0o600, "it may hold a secret");
     assert_eq!([setting("StateDirectoryMode="), setting("UMask=")], ["0700", "0077"]);
     let port = port::reserve();
-    let variables = Loopback::default().address("127.0.0.1:8420", port).apply(&fs::read_to_string(variables).unwrap());
+    let (loopback, variables) = (Loopback::default().address("127.0.0.1:8420", port), fs::read_to_string(variables));
+    let variables =
+        Vec::from_iter(variables.unwrap().lines().filter(|it| !it.starts_with('#')).map(|it| loopback.apply(it)));
     let state = format!("/var/lib/{}", setting("StateDirectory="));
     let start = setting("ExecStart=").replace(&state, &format!("{root}{state}"));
     let mut words = start.split(' ');
     let mut serve = command(words.next().unwrap());
-    serve.args(words).envs(variables.lines().filter(|it| !it.starts_with('#')).filter_map(|it| it.split_once('=')));
+    serve.args(words).envs(variables.iter().filter_map(|it| it.split_once('=')));
     // As under systemd, where the tools of a checkout are out of reach.
     serve.env("PATH", "/usr/sbin:/usr/bin").env_remove("SPOOR_NATS_SERVER");
 

@@ -122,7 +122,7 @@ async fn the_services_refuse_until_one_step_has_moved_the_history_and_the_direct
     it.api.send(&[bob.leave()]).await;
     it.sent.extend(waiting);
 
-    let listen = it.bus.network.clone().address("0.0.0.0:8420", 0);
+    let listen = it.bus.network.clone().address("0.0.0.0:8420", 0).address("proxy:8420", 0);
     for name in ["compactor", "query", "spoor"] {
         let error = Process::spawn(&mut it.project.main(name, &listen)).finish().await.failure();
         assert!(error.contains(STEP), "{name}: {error}");
