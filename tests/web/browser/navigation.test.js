@@ -48,12 +48,13 @@ mapTest(
       await page.locator("body, button, select").evaluateAll((elements, spacing) => {
         for (const element of elements) element.style.letterSpacing = spacing;
       }, spacing);
-      for (const control of await page.locator("button:visible, select:visible, canvas").all()) {
-        const { x, y, width, height } = await control.boundingBox();
-        assert.ok(
-          x >= 0 && y >= 0 && x + width <= 360 && y + height <= 740,
-          `#${await control.getAttribute("id")} is cut off with ${spacing} spacing`,
-        );
+      // All at once, since a control may come or go meanwhile.
+      const boxes = await page.locator("button:visible, select:visible, canvas").evaluateAll((controls) =>
+        controls.map((control) => ({ id: control.id, ...control.getBoundingClientRect().toJSON() })),
+      );
+      assert.ok(boxes.length > 5);
+      for (const { id, left, top, right, bottom } of boxes) {
+        assert.ok(left >= 0 && top >= 0 && right <= 360 && bottom <= 740, `#${id} is cut off with ${spacing} spacing`);
       }
     }
     await map.paints("ada", 10, 20, "marker");
