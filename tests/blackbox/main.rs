@@ -8,6 +8,7 @@ mod access;
 mod ask;
 mod backup;
 mod bad_input;
+mod budget;
 mod clocks;
 mod cluster;
 mod commands;

@@ -95,9 +95,10 @@ pub fn router(service: Arc<Service>, cut_off: Counter) -> Router {
         .merge(tokens::routes())
         .route_layer(middleware::from_fn_with_state(service.clone(), evidence::divert))
         .route("/openapi.json", get(async || ([(header::CONTENT_TYPE, "application/json")], OPENAPI.as_str())))
-        // It compresses a few kilobytes at a time, as the client takes them, so it never holds a thread for long.
+        .layer(middleware::map_response(delivery::weigh))
+        // A long answer is compressed a few kilobytes at a time, as the client takes them, so none holds a thread for long.
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
-        .layer(middleware::map_response_with_state(patience, delivery::deliver))
+        .layer(middleware::from_fn_with_state((service.clone(), patience), delivery::deliver))
         // A socket has no body to compress or deliver.
         .route(spoor_api::rail::SOCKET_ROUTE, get(rail::plan))
         .route_layer(middleware::map_request_with_state(service.clone(), path_names::resolve))

@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use axum::{Json, Router, routing::get};
+use axum::{
+    Json, Router,
+    response::{IntoResponse, Response},
+    routing::get,
+};
 use serde::Serialize;
 use spoor_api::coverage::Coverage;
 use spoor_datasets::{DatasetId, Fields};
@@ -10,8 +14,14 @@ use spoor_model::PlayerId;
 use spoor_paths::Filter;
 use spoor_runtime::{Params, Problem};
 
-use super::{caller::Caller, filters, service::Service};
-use crate::reading::{RecordPage, ShownRecord};
+use super::{caller::Caller, delivery, filters, service::Service};
+use crate::{
+    limits::compute,
+    reading::{RecordPage, ShownRecord},
+};
+
+/// A record's fields, and their text.
+const BYTES_PER_RECORD: usize = 3000;
 
 #[derive(Serialize)]
 struct Listing {
@@ -31,7 +41,7 @@ pub fn routes() -> Router<Arc<Service>> {
     })
 }
 
-async fn list(dataset: DatasetId, caller: Caller, mut params: Params) -> Result<Json<Listing>, Problem> {
+async fn list(dataset: DatasetId, caller: Caller, mut params: Params) -> Result<Response, Problem> {
     let (player, is_state) = (params.take::<PlayerId>("player")?, dataset.state().is_some());
     // A record of state is nobody's own, and only names its author.
     let (player, author) = if is_state { (None, player) } else { (player, None) };
@@ -41,9 +51,14 @@ async fn list(dataset: DatasetId, caller: Caller, mut params: Params) -> Result<
     let answer = caller.service.budget.budgeted(|mut turn| async move {
         let view = reader.records(dataset, filter).await?.naming(author);
         let RecordPage { records, next } = view.page(&mut turn, cursor, limit, |_| true).await?;
-        let event = |it: &ShownRecord| dataset.event(&it.instance, &it.surface, &it.record);
-        let records = records.iter().map(event).collect::<Result<_, _>>().map_err(Problem::unavailable)?;
-        Ok(Listing { records, next: next.map(|next| next.to_string()), coverage: view.coverage() })
+        let (reservation, coverage) = (turn.reserve(records.len() * BYTES_PER_RECORD).await, view.coverage());
+        compute(move || {
+            let event = |it: &ShownRecord| dataset.event(&it.instance, &it.surface, &it.record);
+            let records = records.iter().map(event).collect::<Result<_, _>>().map_err(Problem::unavailable)?;
+            let listing = Listing { records, next: next.map(|next| next.to_string()), coverage };
+            Ok(delivery::holding_whole(Json(listing).into_response(), reservation))
+        })
+        .await?
     });
-    answer.await.map(Json)
+    answer.await
 }

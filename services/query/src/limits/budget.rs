@@ -10,6 +10,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use super::{
     config::Config,
     memory::{Memory, Reservation},
+    outbox::Outbox,
 };
 use crate::meters::Meters;
 
@@ -28,8 +29,12 @@ const ANSWER_BYTES: u32 = 64 << 20;
 /// Downloads take minutes, so they have memory of their own and never keep a question waiting.
 const DOWNLOAD_BYTES: u32 = 32 << 20;
 
+/// What the answers on their way that have no reservation may take together.
+const OUTBOX_BYTES: usize = 32 << 20;
+
 pub struct Budget {
     pub config: Config,
+    pub outbox: Outbox,
     running: Semaphore,
     places: Semaphore,
     memory: Memory,
@@ -50,6 +55,7 @@ impl Budget {
     pub fn new(config: &Config, meters: Meters) -> Self {
         Self {
             config: *config,
+            outbox: Outbox::new(OUTBOX_BYTES),
             running: Semaphore::new(config.max_concurrent),
             places: Semaphore::new(MAX_WAITING),
             memory: Memory::new(ANSWER_BYTES),
@@ -65,6 +71,7 @@ impl Budget {
         let [max_concurrent, rail_plans] =
             [self.config.max_concurrent, self.config.rail_plans].map(|it| it.div_ceil(2));
         Self {
+            outbox: Outbox::new(OUTBOX_BYTES / 2),
             memory: Memory::new(ANSWER_BYTES / 2),
             downloads: Memory::new(DOWNLOAD_BYTES / 2),
             ..Self::new(&Config { max_concurrent, rail_plans, ..self.config }, self.meters.clone())

@@ -5,7 +5,8 @@ use std::sync::{Arc, Weak};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-/// Less is not reserved, so that a small question never waits for a large one. Turns bound what those take.
+/// Less is not reserved, so that a small question never waits for a large one. Turns bound what those take
+/// while they are worked out, and the outbox afterwards.
 const SMALL_BYTES: usize = 1 << 20;
 
 pub struct Memory {
@@ -38,6 +39,11 @@ impl Memory {
 }
 
 impl Reservation {
+    /// Whether an answer may keep it for as long as its reader takes.
+    pub fn may_last(&self) -> bool {
+        self.line.strong_count() > 0
+    }
+
     /// Whether anyone is waiting for the memory that this is a part of.
     pub fn is_wanted(&self) -> bool {
         self.line.strong_count() > 1

@@ -3,6 +3,7 @@
 mod budget;
 mod config;
 mod memory;
+mod outbox;
 mod threads;
 
 pub use budget::{Budget, Turn};
@@ -10,4 +11,5 @@ pub use config::Config;
 #[cfg(test)]
 pub use memory::Memory;
 pub use memory::Reservation;
+pub use outbox::{Berth, Outbox};
 pub use threads::compute;
