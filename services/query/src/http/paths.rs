@@ -42,11 +42,16 @@ pub async fn list(caller: Caller, headers: HeaderMap, mut params: Params) -> Res
     let point_bytes = if packed { PACKED_POINT_BYTES } else { JSON_POINT_BYTES };
 
     let question = async move |mut turn: Turn<'_>| {
-        let (page, view) = Page::find(&caller.reader, filter, first, limit, &mut turn).await?;
-        let bytes = page.points() * point_bytes + page.sessions.len() * SESSION_BYTES;
-        let reservation = turn.reserve(bytes).await;
-        let window = view.window();
-        let page = page.read_pieces(&view).await?;
+        let (mut page, view) = Page::find(&caller.reader, filter, first, limit, &mut turn).await?;
+        let (window, mut room) = (view.window(), page.likely_points());
+        let (reservation, bytes) = loop {
+            let bytes = room * point_bytes + page.sessions.len() * SESSION_BYTES;
+            let reservation = turn.reserve(bytes).await;
+            match page.read_pieces(&view, room).await? {
+                points if points > room => room = points,
+                _ => break (reservation, bytes),
+            }
+        };
         let coverage = view.coverage();
         compute(move || {
             let sessions = page.sessions.into_values().map(|found| path(found, window, cut, tolerance)).collect();

@@ -157,7 +157,7 @@ impl Turn<'_> {
         self.weigh(count, limit).await
     }
 
-    /// Waits for the memory to work out an answer in. A question asks once, so none waits while it holds some.
+    /// Waits for the memory to work out an answer in. A question must hold none while it waits.
     pub async fn reserve(&mut self, bytes: usize) -> Reservation {
         self.reserve_in(&self.budget.memory, bytes).await
     }

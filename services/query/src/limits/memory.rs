@@ -14,6 +14,8 @@ pub struct Memory {
     free: Arc<Semaphore>,
     /// Each who waits holds a clone.
     line: Arc<()>,
+    /// A quarter as much again, for modest questions while the rest is taken. No reader ever holds any of it.
+    spare: Arc<Semaphore>,
 }
 
 /// Gives its bytes back when it is dropped.
@@ -24,16 +26,33 @@ pub struct Reservation {
 
 impl Memory {
     pub fn new(bytes: u32) -> Self {
-        Self { bytes: bytes as usize, free: Arc::new(Semaphore::new(bytes as usize)), line: Arc::default() }
+        let bytes = bytes as usize;
+        Self {
+            bytes,
+            free: Semaphore::new(bytes).into(),
+            line: Arc::default(),
+            spare: Semaphore::new(bytes / 4).into(),
+        }
     }
 
-    /// Waits in line. Whoever asks for more than there is gets all of it.
+    /// Waits in line, but a modest question only for others that are being worked out. Whoever asks for more than there
+    /// is gets all of it.
     pub async fn reserve(&self, bytes: usize) -> Reservation {
         if bytes < SMALL_BYTES {
             return Reservation { permit: None, line: Weak::new() };
         }
+        let permits = bytes.min(self.bytes) as u32;
+        if let Ok(permit) = self.free.clone().try_acquire_many_owned(permits) {
+            return Reservation { permit: Some(permit), line: Arc::downgrade(&self.line) };
+        }
+        if bytes <= self.bytes / 8 {
+            return Reservation {
+                permit: self.spare.clone().acquire_many_owned(permits).await.ok(),
+                line: Weak::new(),
+            };
+        }
         let in_line = self.line.clone();
-        let permit = self.free.clone().acquire_many_owned(bytes.min(self.bytes) as u32).await.ok();
+        let permit = self.free.clone().acquire_many_owned(permits).await.ok();
         Reservation { permit, line: Arc::downgrade(&in_line) }
     }
 }
@@ -66,13 +85,26 @@ mod tests {
     fn large_reservations_wait_for_each_other_and_small_ones_never_wait() {
         let memory = Memory::new(8 << 20);
         let mut all = memory.reserve(usize::MAX).now_or_never().unwrap();
-        assert!(memory.reserve(SMALL_BYTES).now_or_never().is_none());
+        assert!(memory.reserve(2 << 20).now_or_never().is_none());
         assert!(memory.reserve(SMALL_BYTES - 1).now_or_never().is_some());
 
         all.shrink_to(3 << 20);
         assert!(memory.reserve(5 << 20).now_or_never().is_some());
         assert!(memory.reserve(6 << 20).now_or_never().is_none());
         drop(all);
+        assert!(memory.reserve(8 << 20).now_or_never().is_some());
+    }
+
+    #[test]
+    fn a_modest_question_passes_slow_readers_and_those_who_wait_for_them() {
+        let memory = Memory::new(64 << 20);
+        let slow = memory.reserve(40 << 20).now_or_never().unwrap();
+        let mut waiting = Box::pin(memory.reserve(40 << 20));
+        assert!(waiting.as_mut().now_or_never().is_none() && slow.may_last());
+
+        let modest = [(); 2].map(|()| memory.reserve(8 << 20).now_or_never().unwrap());
+        assert!(!modest[0].may_last() && memory.reserve(SMALL_BYTES).now_or_never().is_none());
+        drop(modest);
         assert!(memory.reserve(8 << 20).now_or_never().is_some());
     }
 }
