@@ -1,7 +1,7 @@
 //! Every answer of query has a bound, and no reader can take another's room.
 
-use serde_json::Value;
-use spoor_tests::{Serve, now_ms, until};
+use serde_json::{Value, json};
+use spoor_tests::{Answer, Serve, eventually, ndjson, now_ms, until};
 use tokio::{io::AsyncWriteExt, net::TcpSocket};
 
 const CUT_OFF: &str = "spoor_query_cut_off_answers_total";
@@ -27,4 +27,78 @@ async fn readers_that_stall_on_small_answers_make_way_for_one_who_reads() {
     until("the first reader's reset", async || stalled[0].take_error().unwrap().is_some()).await;
     assert!((1.0..stalled.len() as f64 / 2.0).contains(&spoor.service.metric(CUT_OFF).await));
     assert_eq!(buckets(spoor.api.get(&path).await.json(200)), buckets(whole.json(200)));
+}
+
+/// The bodies of all the pages of an answer about paths.
+async fn pages(spoor: &Serve, parameters: &str, accept: &str) -> Vec<Vec<u8>> {
+    let (mut pages, mut cursor) = (Vec::new(), None::<String>);
+    loop {
+        let request = spoor.api.http.get(format!("{}/v1/paths?{parameters}", spoor.api.query));
+        let answer = Answer::to(request.query(&[("cursor", cursor)]).header("accept", accept)).await;
+        assert_eq!(answer.status, 200, "{answer:?}");
+        cursor = answer.header("spoor-next").map(str::to_owned);
+        pages.push(answer.body);
+        if cursor.is_none() {
+            return pages;
+        }
+    }
+}
+
+/// The sessions of some pages, joined as the documentation says.
+fn joined(pages: &[Vec<u8>]) -> Vec<Value> {
+    let mut sessions = Vec::<Value>::new();
+    for page in pages.iter().map(|page| serde_json::from_slice::<Value>(page).unwrap()) {
+        for part in page["sessions"].as_array().unwrap() {
+            let Some(session) = sessions.last_mut().filter(|it| it["sessionId"] == part["sessionId"]) else {
+                sessions.push(part.clone());
+                continue;
+            };
+            let (legs, mut more) = (session["legs"].as_array_mut().unwrap(), part["legs"].as_array().unwrap().clone());
+            let leg = legs.last_mut().unwrap().as_array_mut().unwrap();
+            if leg.last() == more[0].get(0) {
+                leg.extend_from_slice(&more.remove(0).as_array().unwrap()[1..]);
+            }
+            legs.extend(more);
+        }
+    }
+    sessions
+}
+
+#[tokio::test]
+async fn a_session_that_is_larger_than_a_page_comes_in_parts_or_as_a_stream_and_is_the_same() {
+    const START_MS: i64 = 1_750_000_000_000;
+    let spoor = Serve::start(&[]).await;
+    // A piece has 4,096 points. The first ends with a jump, and the second among points of one millisecond.
+    let sample = |player: &str, step: i64| {
+        let x = step % 2 + 1000 * [100, 4095, 9000].iter().filter(|jump| step >= **jump).count() as i64;
+        let time_ms = START_MS + 100 * if (8188..8194).contains(&step) { 8188 } else { step };
+        json!({"playerId": player, "instanceId": "7", "surface": "nauvis", "x": x, "y": 0, "tick": 6 * step, "timeMs": time_ms})
+    };
+    let mut events = Vec::from_iter((0..13_000).map(|step| sample("ada", step)));
+    events.extend([sample("bo", 13_000), sample("bo", 13_001)]);
+    events.extend(["ada", "bo"].map(
+        |player| json!({"type": "sessionEnd", "playerId": player, "instanceId": "7", "timeMs": START_MS + 1_300_100}),
+    ));
+    let request = spoor.api.events().query(&[("backfill", "long"), ("verbatim", "true")]);
+    Answer::to(request.body(ndjson(&events))).await.json(200);
+    spoor.until_stored(2).await;
+    eventually("both sessions", async || {
+        let ends = Vec::from_iter(spoor.api.try_paths("").await?.iter().map(|session| session.end_ms));
+        if matches!(ends[..], [Some(_), Some(_)]) { Ok(()) } else { Err(format!("{ends:?}")) }
+    })
+    .await;
+
+    let narrow = format!("from={}&to={}&cut=true", START_MS + 50_050, START_MS + 1_250_050);
+    for window in ["from=0", &narrow] {
+        let ask = async |more: &str, accept: &str| pages(&spoor, &format!("{window}{more}"), accept).await;
+        let (whole, parts) = (ask("", "*/*").await, ask("&points=4096&split=true", "*/*").await);
+        assert!(whole.len() == 1 && parts.len() >= 4 && parts.iter().all(|part| part.len() < whole[0].len() / 2));
+        assert!(joined(&parts) == joined(&whole), "{window}");
+
+        let streamed = ask("&points=4096", "*/*").await;
+        assert!(streamed.len() == joined(&whole).len() && joined(&streamed) == joined(&whole), "{window}");
+
+        let rows = ask("&points=4096", "text/csv").await;
+        assert!(rows.len() == parts.len() && rows.concat() == ask("", "text/csv").await.concat(), "{window}");
+    }
 }

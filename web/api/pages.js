@@ -3,7 +3,7 @@
 import { coverageOf } from "../logic/lacks.js";
 
 /** @import { ApiClient } from "./client.js" */
-/** @import { NearQuery, PathsQuery } from "./types.js" */
+/** @import { NearQuery, PathsPage, PathsQuery, Session } from "./types.js" */
 
 const MAX_PAGES = 20;
 const MAX_POINTS = 1_000_000;
@@ -29,13 +29,36 @@ export async function allPages(request, hasRoom = (pages) => pages.length < MAX_
  */
 export async function fetchPaths(api, query, signal) {
   const { pages, ...caveats } = await allPages(
-    (cursor) => api.paths({ ...query, limit: LARGE_PAGES.limit, cursor }, signal),
+    (cursor) => api.paths({ ...query, limit: LARGE_PAGES.limit, split: "true", cursor }, signal),
     (pages) => {
       const legs = pages.flatMap(({ sessions }) => sessions).flatMap(({ legs }) => legs);
       return pages.length < LARGE_PAGES.most && legs.reduce((points, leg) => points + leg.length, 0) < MAX_POINTS;
     },
   );
-  return { sessions: pages.flatMap(({ sessions }) => sessions), ...caveats };
+  return { sessions: joined(pages), ...caveats };
+}
+
+/**
+ * A page may end inside a session. A leg that goes on then shares a point with the next page.
+ * @param {PathsPage[]} pages
+ */
+function joined(pages) {
+  /** @type {Session[]} */
+  const all = [];
+  for (const part of pages.flatMap(({ sessions }) => sessions)) {
+    const earlier = all.at(-1);
+    if (!part.sessionId || earlier?.sessionId !== part.sessionId) {
+      all.push(part);
+      continue;
+    }
+    const [last = [], first = []] = [earlier.legs.at(-1), part.legs.at(0)];
+    const goesOn = last.at(-1)?.every((value, at) => value === first[0]?.[at]);
+    const legs = goesOn
+      ? [...earlier.legs.slice(0, -1), last.concat(first.slice(1)), ...part.legs.slice(1)]
+      : [...earlier.legs, ...part.legs];
+    all[all.length - 1] = { ...part, legs };
+  }
+  return all;
 }
 
 /**

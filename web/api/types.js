@@ -10,7 +10,7 @@
 
 /** @typedef {{type: "snapshot" | "update", nowMs: number, staleSinceMs?: number, positions: Position[], left: Presence[]}} Frame */
 
-/** @typedef {Presence & {startMs: number, endMs: number | null, legs: Point[][]}} Session */
+/** @typedef {Presence & {sessionId?: string, startMs: number, endMs: number | null, legs: Point[][]}} Session */
 
 /** @typedef {{partial: boolean, lacks?: {reason: "recent" | "unreadable"}[]}} Coverage */
 
@@ -18,7 +18,7 @@
 
 /** @typedef {{instance?: string, surface?: string, world?: string, player?: string}} Filter */
 
-/** @typedef {Filter & {from?: number, to?: number, kind?: string, tolerance?: number, limit?: number, cursor?: string}} PathsQuery */
+/** @typedef {Filter & {from?: number, to?: number, kind?: string, tolerance?: number, limit?: number, split?: "true", cursor?: string}} PathsQuery */
 
 /** @typedef {Filter & {x: number, y: number, radius: number, from: number, to: number, cursor?: string}} NearQuery */
 

@@ -175,7 +175,7 @@ export class Replay {
       if (soonMs !== null && soonMs <= paths.range.toMs) return soonMs;
       from = paths.range.toMs;
     }
-    const { sessions } = await this.#api.paths({ ...filter, from, limit: 1, tolerance: ENDS_ONLY_TILES });
+    const { sessions } = await this.#api.paths({ ...filter, from, limit: 1, split: "true", tolerance: ENDS_ONLY_TILES });
     return sessions.length === 0 ? null : Math.max(from, sessions[0].startMs);
   }
 

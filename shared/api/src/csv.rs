@@ -71,11 +71,12 @@ const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠
 const ROWS_PER_CHUNK: usize = 256;
 
 /// A row for each point. Each row repeats the names, so a page can be far larger than its points, and comes in chunks.
-pub fn paths(sessions: Vec<SessionPath>) -> impl Iterator<Item = io::Result<Vec<u8>>> {
-    sessions.into_iter().flat_map(|session| {
+/// The first session's legs are numbered on from `earlier_legs`.
+pub fn paths(sessions: Vec<SessionPath>, mut earlier_legs: u32) -> impl Iterator<Item = io::Result<Vec<u8>>> {
+    sessions.into_iter().flat_map(move |session| {
         let names = names_of(&session).map(guarded);
         let (kind, id) = (word(session.kind), session.session_id.to_string());
-        let legs = (1_u32..).zip(session.legs);
+        let legs = (u64::from(std::mem::take(&mut earlier_legs)) + 1..).zip(session.legs);
         let points: Vec<_> = legs.flat_map(|(leg, points)| points.into_iter().map(move |it| (leg, it))).collect();
         (0..points.len()).step_by(ROWS_PER_CHUNK).map(move |first| {
             let mut rows = writer(&names);
@@ -246,7 +247,7 @@ mod tests {
     }
 
     fn download(session: SessionPath) -> String {
-        String::from_utf8(paths(vec![session]).flat_map(Result::unwrap).collect()).unwrap()
+        String::from_utf8(paths(vec![session], 0).flat_map(Result::unwrap).collect()).unwrap()
     }
 
     #[test]

@@ -13,6 +13,9 @@ pub const PARTIAL_HEADER: &str = "spoor-partial";
 /// Repeats the `next` of a page of paths, so that a client can ask for more before it has decoded this one.
 pub const NEXT_HEADER: &str = "spoor-next";
 
+/// A page of paths ends at about this many points, unless it is asked to end sooner.
+pub const MAX_PAGE_POINTS: usize = 500_000;
+
 /// The answer of `GET /v1/instances`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Instances {
@@ -152,6 +155,20 @@ pub struct SessionPath {
     pub legs: Vec<Vec<(i64, u64, f64, f64)>>,
 }
 
+impl SessionPath {
+    /// Joins on the part of it that the next page has. A leg that goes on shares a point with that.
+    pub fn append(&mut self, rest: Self) {
+        (self.end_ms, self.end_reason) = (rest.end_ms, rest.end_reason);
+        let mut legs = rest.legs.into_iter().peekable();
+        if let Some(leg) = self.legs.last_mut()
+            && let Some(more) = legs.next_if(|more| more.first() == leg.last())
+        {
+            leg.extend(more.into_iter().skip(1));
+        }
+        self.legs.extend(legs);
+    }
+}
+
 /// The answer of `GET /v1/activity`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -180,4 +197,26 @@ pub struct ActivityBucket {
     /// With `of=removals`, how many things were removed in it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub removed: Option<u64>,
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn parts_join_inside_a_leg_or_between_two() {
+        let path = |legs: &[&[i64]]| -> SessionPath {
+            let legs = Vec::from_iter(legs.iter().map(|leg| Vec::from_iter(leg.iter().map(|n| json!([n, n, n, 0])))));
+            let path = json!({"sessionId": "1", "playerId": "ada", "instanceId": "7", "surface": "nauvis",
+                "kind": "player", "startMs": 1, "legs": legs});
+            serde_json::from_value(path).unwrap()
+        };
+        let mut whole = path(&[]);
+        for part in [path(&[&[1], &[2, 3]]), path(&[&[3, 4]]), path(&[&[5, 6], &[7]])] {
+            whole.append(part);
+        }
+        assert_eq!(whole, path(&[&[1], &[2, 3, 4], &[5, 6], &[7]]));
+    }
 }

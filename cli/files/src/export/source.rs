@@ -28,12 +28,22 @@ impl Source<'_> {
         self.history.instances(selection).await
     }
 
-    /// Visits the paths, with one page in memory at a time.
+    /// Visits the paths, with one page and one whole session in memory at a time.
     pub async fn paths(&self, selection: &Selection, mut visit: impl FnMut(SessionPath) -> Result<()>) -> Result<()> {
-        let query = [self.query(selection, ("kind", &self.kind)), vec![("cut", "true".into())]].concat();
+        let mut query = self.query(selection, ("kind", &self.kind));
+        query.extend([("cut", "true".into()), ("split", "true".into())]);
         let open = |page: Paths| (page.sessions, page.coverage, page.next);
-        let visit = |path: SessionPath| visit(SessionPath { player_id: self.name(&path.player_id)?, ..path });
-        self.history.for_each("/v1/paths", &query, open, visit).await
+        let mut visit = |path: SessionPath| visit(SessionPath { player_id: self.name(&path.player_id)?, ..path });
+        let mut latest = None::<SessionPath>;
+        let join = |part: SessionPath| {
+            if let Some(path) = latest.as_mut().filter(|path| path.session_id == part.session_id) {
+                path.append(part);
+                return Ok(());
+            }
+            latest.replace(part).map_or(Ok(()), &mut visit)
+        };
+        self.history.for_each("/v1/paths", &query, open, join).await?;
+        latest.map_or(Ok(()), visit)
     }
 
     pub async fn totals(

@@ -21,9 +21,11 @@ use spoor_runtime::Problem;
 use crate::questions::cursor::Cursor;
 
 /// The rows are written while the client reads them, so the body holds the points and not their text.
-pub fn paths(Paths { sessions, coverage, next }: Paths, first: Cursor) -> Result<Response, Problem> {
+/// `earlier_legs` of its first session ended on earlier pages.
+pub fn paths(Paths { sessions, coverage, next }: Paths, first: Cursor, earlier_legs: u32) -> Result<Response, Problem> {
     let rows = sessions.iter().flat_map(|session| &session.legs).map(Vec::len).sum();
-    let chunks = iter::once(Ok(heading(csv::PATHS_COLUMNS, first == Cursor::FIRST))).chain(csv::paths(sessions));
+    let chunks =
+        iter::once(Ok(heading(csv::PATHS_COLUMNS, first == Cursor::FIRST))).chain(csv::paths(sessions, earlier_legs));
     respond(Body::from_stream(stream::iter(chunks)), rows, &coverage, next)
 }
 

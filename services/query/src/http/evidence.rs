@@ -90,8 +90,9 @@ async fn answer(
 /// Each stay in the circle is a session of its own.
 async fn paths(budget: &Budget, exhibit: Exhibit, mut params: Params, as_csv: bool) -> Result<Response, Problem> {
     let exhibit = exhibit.narrowed(movers(&mut params)?)?;
-    // The paths are always cut, and as exact as any tolerance asks.
+    // The paths are always cut, as exact as any tolerance asks, and too short to divide.
     let _: (Option<bool>, Option<f64>) = (params.take("cut")?, params.take("tolerance")?);
+    let _: (Option<bool>, Option<u32>) = (params.take("split")?, params.take("points")?);
     let (limit, first) = (filters::limit(&mut params)?, params.take("cursor")?.unwrap_or(Cursor::FIRST));
     params.finish()?;
 
@@ -113,7 +114,7 @@ async fn paths(budget: &Budget, exhibit: Exhibit, mut params: Params, as_csv: bo
             let bytes: usize = stays.iter().map(|stay| size_of_val(&stay.points[..]) + size_of::<SessionPath>()).sum();
             let paths = Paths { sessions: stays.into_iter().map(session).collect(), coverage, next };
             if as_csv {
-                return delivery::holding(csv::paths(paths, first).into_response(), reservation, bytes);
+                return delivery::holding(csv::paths(paths, first, 0).into_response(), reservation, bytes);
             }
             delivery::holding_whole(Json(paths).into_response(), reservation)
         })

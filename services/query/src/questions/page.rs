@@ -1,60 +1,76 @@
 //! Finds one page of sessions. Indexes decide what is on it, and only then are the blocks that it needs read.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use futures_util::future::try_join_all;
+use spoor_api::history::SessionPath;
 use spoor_bus::Detail;
 use spoor_model::{InstanceId, Surface, Window};
-use spoor_paths::{End, Filter, Piece, SessionId, SessionInfo, track::Entry};
+use spoor_paths::{End, Filter, Piece, SessionId, SessionInfo};
 use spoor_runtime::Problem;
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, Start};
 use crate::{
     limits::{Turn, compute},
     reading::{BlockId, CONCURRENT_READS, Listed, Place, Reader, ShownBlocks, ShownIndex, Source, Unended, View, runs},
 };
 
-/// A page ends once it has this many points, but it always holds one whole session.
-const MAX_POINTS: usize = 500_000;
+/// The last points of an open session, up to this many, are simplified anew for each question. A page must not end
+/// among them, since the next might not have the point that the two are to share.
+const UNSETTLED_POINTS: usize = 1 << 16;
 
 /// How many sources a page is first looked for in.
 const SOURCES_AHEAD: usize = 64;
+
+/// Where a page ends. Its first session is on it even if that has more points.
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub sessions: usize,
+    pub points: usize,
+}
 
 /// Sessions in order, and where the next page begins.
 pub struct Page {
     pub sessions: BTreeMap<Cursor, Found>,
     pub next: Option<Cursor>,
-    limit: usize,
+    /// If `next` is the only session of this page, the time from which it goes on.
+    pub rest_ms: Option<i64>,
+    size: Size,
 }
 
-/// A session that has a piece in the window.
+/// A session that has a piece in the window, or a part of one.
+#[derive(Clone)]
 pub struct Found {
-    pub session: SessionInfo,
-    pub instance: InstanceId,
-    pub surface: Surface,
-    pub end: Option<End>,
+    session: SessionInfo,
+    instance: InstanceId,
+    surface: Surface,
+    end: Option<End>,
+    /// The part has the points of these times. A leg that goes on past them also has its next point.
+    pub times: Window,
     /// What the window needs of those in it, in no order.
     pub pieces: Vec<Piece>,
-    /// The blocks that hold them.
-    blocks: Vec<BlockId>,
-    points: usize,
-    /// How many of those the window is likely to need at most.
-    likely_points: usize,
+    stretches: Vec<Stretch>,
     last_seen_ms: i64,
 }
 
+/// What an index tells of a piece.
+#[derive(Clone, Copy)]
+struct Stretch {
+    window: Window,
+    points: usize,
+    block: BlockId,
+}
+
 impl Page {
-    /// Up to `limit` sessions, from `first` on, still without their pieces, and the view that has them.
+    /// The sessions from `start` on, still without their pieces, and the view that has them.
     pub async fn find(
         reader: &Reader,
         filter: Filter,
-        first: Cursor,
-        limit: usize,
+        start: Start,
+        size: Size,
         turn: &mut Turn<'_>,
     ) -> Result<(Self, View), Problem> {
+        let first = start.session;
         // To count each moment once takes the indexes, and those of all later pages would make paging quadratic.
         let mut ahead = SOURCES_AHEAD;
         loop {
@@ -69,8 +85,8 @@ impl Page {
             let from_first = Window { from_ms: first.start_ms, ..Window::ALL };
             let mut sources: Vec<_> = view.sources().iter().filter(|source| source.may_overlap(from_first)).collect();
             sources.sort_by(|a, b| a.cmp_by_start(b));
-            let mut page = Self { sessions: BTreeMap::new(), next: beyond, limit };
-            page.choose_sessions(&view, &sources, first).await?;
+            let mut page = Self { sessions: BTreeMap::new(), next: beyond, rest_ms: None, size };
+            page.choose_sessions(&view, &sources, start).await?;
             if beyond.is_none() || page.next != beyond {
                 page.find_ends(&view, &sources).await?;
                 return Ok((page, view));
@@ -79,42 +95,79 @@ impl Page {
         }
     }
 
-    pub fn likely_points(&self) -> usize {
-        self.sessions.values().map(|found| found.likely_points).sum()
+    /// A page of one session, or of one part.
+    pub fn of(found: Found) -> Self {
+        let size = Size { sessions: 1, points: found.points() };
+        Self { sessions: [(Cursor::of(&found.session), found)].into(), next: None, rest_ms: None, size }
     }
 
-    async fn choose_sessions(&mut self, view: &View, sources: &[&Source], first: Cursor) -> Result<(), Problem> {
+    /// How many points the window is likely to need at most.
+    pub fn likely_points(&self, window: Window) -> usize {
+        let stretches = self.sessions.values().flat_map(|found| &found.stretches);
+        stretches.map(|stretch| stretch.likely_points(window)).sum()
+    }
+
+    /// Whether its first session is too large for it, and so is its only one.
+    pub fn is_overfull(&self) -> bool {
+        self.sessions.values().next().is_some_and(|found| found.points() > self.size.points)
+    }
+
+    /// Leaves more to the next page.
+    pub fn shorten(&mut self, size: Size) {
+        self.size = Size { sessions: size.sessions.min(self.size.sessions), points: size.points.min(self.size.points) };
+        self.trim();
+    }
+
+    /// Ends an overfull page inside its session.
+    pub fn divide(&mut self, window: Window) {
+        let Some((cursor, found)) = self.sessions.iter_mut().next() else { return };
+        let unsettled = if found.end.is_some() { 0 } else { UNSETTLED_POINTS };
+        if let Some(rest) = found.split_off(self.size.points, unsettled, window) {
+            (self.next, self.rest_ms) = (Some(*cursor), Some(rest.times.from_ms));
+        }
+    }
+
+    /// Its first session, in parts that each fit in such a page, as far as their times allow.
+    pub fn into_parts(mut self, window: Window) -> Vec<Found> {
+        let (mut parts, mut rest) = (Vec::new(), self.sessions.pop_first().map(|(_, found)| found));
+        while let Some(mut part) = rest {
+            rest = part.split_off(self.size.points, 0, window);
+            parts.push(part);
+        }
+        parts
+    }
+
+    async fn choose_sessions(&mut self, view: &View, sources: &[&Source], start: Start) -> Result<(), Problem> {
         let in_window: Vec<_> = sources.iter().copied().filter(|source| source.may_overlap(view.window())).collect();
         for group in in_window.chunks(CONCURRENT_READS) {
             if self.next.is_some_and(|next| !group[0].may_start_by(next.start_ms)) {
                 break;
             }
-            view.indexes(group).await?.iter().for_each(|index| self.consider(index, view.window(), first));
+            view.indexes(group).await?.iter().for_each(|index| self.consider(index, view.window(), start));
             self.trim();
         }
         Ok(())
     }
 
-    fn consider(&mut self, index: &ShownIndex, window: Window, first: Cursor) {
+    fn consider(&mut self, index: &ShownIndex, window: Window, start: Start) {
         for Listed { entry, place, block, .. } in index.entries() {
             let cursor = Cursor::of(&entry.session);
-            let on_page = first <= cursor && self.next.is_none_or(|next| cursor < next);
-            if on_page && window.overlaps(entry.window) {
+            let on_page = start.session <= cursor && self.next.is_none_or(|next| cursor < next);
+            let from_ms = start.from_ms.filter(|_| cursor == start.session).unwrap_or(i64::MIN);
+            let times = Window { from_ms, ..Window::ALL };
+            if on_page && window.intersection(times).is_some_and(|needed| needed.overlaps(entry.window)) {
                 let found = self.sessions.entry(cursor).or_insert_with(|| Found {
                     session: entry.session.clone(),
                     instance: place.instance.clone(),
                     surface: place.surface.clone(),
                     end: None,
+                    times,
                     pieces: Vec::new(),
-                    blocks: Vec::new(),
-                    points: 0,
-                    likely_points: 0,
+                    stretches: Vec::new(),
                     last_seen_ms: i64::MIN,
                 });
                 found.end = found.end.or(entry.end);
-                found.blocks.push(block);
-                found.points += entry.points;
-                found.likely_points += likely_points(entry, window);
+                found.stretches.push(Stretch { window: entry.window, points: entry.points, block });
                 found.last_seen_ms = found.last_seen_ms.max(entry.window.to_ms);
             }
         }
@@ -124,8 +177,8 @@ impl Page {
     fn trim(&mut self) {
         let mut points = 0;
         let overflow = self.sessions.iter().enumerate().find_map(|(count, (cursor, found))| {
-            points += found.points;
-            (count == self.limit || count > 0 && points > MAX_POINTS).then_some(*cursor)
+            points += found.points();
+            (count == self.size.sessions || count > 0 && points > self.size.points).then_some(*cursor)
         });
         if let Some(cursor) = overflow {
             self.sessions.split_off(&cursor);
@@ -154,14 +207,15 @@ impl Page {
 
     /// Gives each session its pieces, and returns how many points they have. If that is over `room`, it keeps none.
     pub async fn read_pieces(&mut self, view: &View, room: usize) -> Result<usize, Problem> {
-        let reads = runs(self.sessions.values().flat_map(|found| &found.blocks).copied());
-        let (wanted, window) = (Arc::new(BTreeSet::from_iter(self.sessions.keys().copied())), view.window());
+        let reads = runs(self.sessions.values().flat_map(|found| &found.stretches).map(|stretch| stretch.block));
+        let needed = |(cursor, found): (&Cursor, &Found)| Some((*cursor, found.times.intersection(view.window())?));
+        let wanted = Arc::new(BTreeMap::from_iter(self.sessions.iter().filter_map(needed)));
         let (mut kept, mut points) = (Vec::new(), 0);
         for group in reads.chunks(CONCURRENT_READS) {
             // Each read is decoded by itself, so that a question that is alone has all the threads.
             let read = group.iter().map(async |run| {
                 let (blocks, wanted) = (view.blocks(run).await?, wanted.clone());
-                compute(move || pieces_of(&blocks, &wanted, window)).await?
+                compute(move || pieces_of(&blocks, &wanted)).await?
             });
             for piece in try_join_all(read).await?.into_iter().flatten() {
                 points += piece.point_count();
@@ -183,19 +237,70 @@ impl Page {
     }
 }
 
-/// Half as much again as the window's share of a piece, and the points beyond its edges.
-fn likely_points(entry: &Entry, window: Window) -> usize {
-    let length_ms = |window: Window| (window.to_ms - window.from_ms + 1) as f64;
-    let share = window.intersection(entry.window).map_or(0.0, length_ms) / length_ms(entry.window);
-    entry.points.min((entry.points as f64 * share * 1.5) as usize + 4)
+impl Found {
+    /// Those of the whole pieces that it touches.
+    pub fn points(&self) -> usize {
+        self.stretches.iter().map(|stretch| stretch.points).sum()
+    }
+
+    /// The session as an answer has it.
+    pub fn path(&self, legs: Vec<Vec<(i64, u64, f64, f64)>>) -> SessionPath {
+        SessionPath {
+            session_id: self.session.id,
+            player_id: self.session.player.clone(),
+            instance_id: self.instance.clone(),
+            surface: self.surface.clone(),
+            kind: self.session.kind,
+            start_ms: self.session.start_ms,
+            end_ms: self.end.map(|end| end.time_ms),
+            end_reason: self.end.map(|end| end.reason),
+            legs,
+        }
+    }
+
+    /// Ends it where the first piece begins that would take it past `points`, and returns the rest, unless that has no
+    /// more than `least_rest` points. It goes by time, which no merge changes.
+    fn split_off(&mut self, points: usize, least_rest: usize, window: Window) -> Option<Self> {
+        self.stretches.sort_by_key(|stretch| (stretch.window.from_ms, stretch.window.to_ms));
+        let begun_ms = self.stretches.first()?.window.from_ms.max(self.times.from_ms).max(window.from_ms);
+        let mut taken = 0;
+        let first_left = self.stretches.iter().find(|stretch| {
+            taken += stretch.points;
+            taken > points && stretch.window.from_ms > begun_ms
+        })?;
+        let from_ms = first_left.window.from_ms;
+        if self.points() - taken + first_left.points <= least_rest {
+            return None;
+        }
+        let mut rest = Self { times: Window { from_ms, ..self.times }, ..self.clone() };
+        self.times.to_ms = from_ms - 1;
+        for part in [&mut *self, &mut rest] {
+            let times = part.times;
+            part.stretches.retain(|stretch| stretch.window.overlaps(times));
+            part.stretches.shrink_to_fit();
+        }
+        Some(rest)
+    }
 }
 
-/// A block at a time, since most of what it holds may be of other sessions or times.
-fn pieces_of(blocks: &ShownBlocks, sessions: &BTreeSet<Cursor>, window: Window) -> Result<Vec<Piece>, Problem> {
-    let is_wanted = |piece: &Piece| sessions.contains(&Cursor::of(&piece.session));
+impl Stretch {
+    /// Half as much again as the window's share of it, and the points beyond the edges.
+    fn likely_points(&self, window: Window) -> usize {
+        let length_ms = |window: Window| (window.to_ms - window.from_ms + 1) as f64;
+        let share = window.intersection(self.window).map_or(0.0, length_ms) / length_ms(self.window);
+        self.points.min((self.points as f64 * share * 1.5) as usize + 4)
+    }
+}
+
+/// What is needed of each session. A block at a time, since most of what it holds may be of other sessions or times.
+fn pieces_of(blocks: &ShownBlocks, sessions: &BTreeMap<Cursor, Window>) -> Result<Vec<Piece>, Problem> {
+    let needed = |piece: Piece| {
+        let window = *sessions.get(&Cursor::of(&piece.session))?;
+        window.overlaps(piece.window()).then(|| around(piece, window))
+    };
     let mut kept = Vec::new();
     for pieces in blocks.decode() {
-        kept.extend(pieces?.into_iter().filter(is_wanted).map(|piece| around(piece, window)));
+        kept.extend(pieces?.into_iter().filter_map(needed));
     }
     Ok(kept)
 }

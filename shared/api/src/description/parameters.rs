@@ -46,6 +46,7 @@ pub fn schema(route: &str, parameter: &str) -> Value {
         "silentAfter" => json!({"type": "string", "pattern": "^[1-9][0-9]{0,3}(ms|s|m|h)$", "examples": ["5m"]}),
         "geometry" => one_of(&["2.0", "legacy"]),
         "limit" => whole(1, 10_000),
+        "points" => whole(1, crate::history::MAX_PAGE_POINTS),
         "cell" => whole(1, 65_536),
         "step" => whole(1, MAX_TIME_MS),
         "x" | "y" if route.contains("{x}") => whole(i32::MIN, i32::MAX),
@@ -60,7 +61,7 @@ pub fn schema(route: &str, parameter: &str) -> Value {
         "tolerance" => json!({"type": "number", "minimum": 0}),
         "z" => json!({"type": "integer", "format": "int32", "minimum": 0, "maximum": 16}),
         "pieces" => json!({"type": "integer", "format": "int32", "minimum": 0, "maximum": 20_000}),
-        "verbatim" | "estimated" | "dryRun" | "allSpellings" | "erased" | "cut" | "hidden" => {
+        "verbatim" | "estimated" | "dryRun" | "allSpellings" | "erased" | "cut" | "split" | "hidden" => {
             json!({"type": "boolean"})
         }
         _ => json!({"type": "string"}),

@@ -154,6 +154,9 @@ fn history() -> Vec<Operation> {
         .takes(&[Optional("cut", "Ends legs exactly at the window's edges. It is the default for CSV.")])
         .takes(&[Optional("tolerance", "Fewer points, with samples up to this many tiles from the path.")])
         .takes(&[Optional("limit", "The most sessions in a page: 1 to 10,000, and 1,000 by default."), CURSOR])
+        .takes(&[Optional("points", "A page also ends at about this many points: 500,000 by default, and at most.")])
+        .takes(&[Optional("split", "Lets a page end inside a session that is too large. It is the default for CSV.")])
+        .answers(422, TOO_LARGE)
         .gives::<history::Paths>(200, "One page.")
         .content(packed_paths::MEDIA_TYPE, None)
         .header("Spoor-Next", "The page's `next`, if it has one.");
