@@ -102,3 +102,40 @@ async fn a_session_that_is_larger_than_a_page_comes_in_parts_or_as_a_stream_and_
         assert!(rows.len() == parts.len() && rows.concat() == ask("", "text/csv").await.concat(), "{window}");
     }
 }
+
+#[tokio::test]
+async fn instances_come_in_pages_and_each_of_many_worlds_has_its_own_play() {
+    const START_MS: i64 = 1_750_000_000_000;
+    let spoor = Serve::start(&[]).await;
+    let mut events = Vec::new();
+    for (instance, world) in
+        [("1", 1), ("2", 200), ("3", 2)].into_iter().flat_map(|(id, n)| (0..n).map(move |it| (id, it)))
+    {
+        let time_ms = START_MS + world * 600_000;
+        events.extend([
+            json!({"type": "heartbeat", "instanceId": instance, "worldId": format!("w{world}"), "timeMs": time_ms}),
+            json!({"playerId": format!("p{world}"), "instanceId": instance, "surface": "nauvis", "x": 0, "y": 0,
+                "tick": world * 36_000, "timeMs": time_ms + 1}),
+            json!({"type": "action", "playerId": "ada", "instanceId": instance, "surface": "nauvis", "action": "built",
+                "x": 0, "y": 0, "timeMs": time_ms + 2}),
+        ]);
+    }
+    Answer::to(spoor.api.events().query(&[("backfill", "worlds")]).body(ndjson(&events))).await.json(200);
+    let expected = Vec::from_iter(
+        (0..200)
+            .map(|world| START_MS + world * 600_000)
+            .map(|time_ms| json!([{"surface": "nauvis", "fromMs": time_ms + 1, "toMs": time_ms + 2}])),
+    );
+    eventually("the pages", async || {
+        let first = spoor.api.get("/v1/instances?limit=2").await.json(200);
+        let worlds = first["instances"][1]["worlds"].as_array().cloned().unwrap_or_default();
+        let rest = spoor.api.get("/v1/instances?limit=2&cursor=3").await.json(200);
+        let whole = spoor.api.get("/v1/instances").await.json(200);
+        let lists = [&first, &rest, &whole].map(|page| page["instances"].as_array().unwrap().clone());
+        let is_right = worlds.iter().map(|world| &world["surfaces"]).eq(&expected)
+            && [&first["next"], &rest["next"], &whole["next"]] == [&json!("3"), &Value::Null, &Value::Null]
+            && lists[..2].concat() == lists[2];
+        if is_right { Ok(()) } else { Err(format!("{:.900} and {rest}", first.to_string())) }
+    })
+    .await;
+}

@@ -2,6 +2,7 @@
 
 import { ApiError, Http, json } from "./http.js";
 import { decodePaths, PACKED_PATHS } from "./packed-paths.js";
+import { allPages } from "./pages.js";
 import { Revisions } from "./revisions.js";
 
 /** @import { Query, Transport } from "./http.js" */
@@ -47,7 +48,12 @@ export class ApiClient {
   latestRevisions = async () => json(await this.#get("v1/revisions", {}, { timeoutMs: REVISIONS_TIMEOUT_MS }));
 
   /** @type {() => Promise<{instances: Instance[], partial: boolean}>} */
-  instances = () => this.#json("v1/instances");
+  instances = async () => {
+    /** @type {(cursor?: string) => Promise<{instances: Instance[], partial: boolean, next?: string}>} */
+    const page = (cursor) => this.#json("v1/instances", { limit: 10_000, cursor });
+    const { pages, more, ...coverage } = await allPages(page);
+    return { instances: pages.flatMap(({ instances }) => instances), ...coverage, partial: coverage.partial || more };
+  };
 
   /** @type {Route<Filter & {from?: number, to?: number, step?: number, of?: "removals"}, Activity>} */
   activity = (query, signal) => this.#json("v1/activity", withWindow(query), signal);

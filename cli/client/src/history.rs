@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use spoor_api::{
     coverage::{Coverage, Lack},
-    history::{Instance, Instances},
+    history::{Instance, Instances, MAX_PAGE_INSTANCES},
 };
 
 use crate::{
@@ -87,9 +87,15 @@ impl History {
 
     /// The instances and surfaces that a selection may have sessions on.
     pub async fn instances(&self, selection: &Selection) -> Result<Vec<Instance>> {
-        let places = Selection { player: None, ..selection.clone() }.query(&[]);
-        let open = |answer: Instances| (answer.instances, answer.coverage, None);
-        Ok(self.complete("/v1/instances", &places, open).await?.0)
+        let places = Selection { player: None, ..selection.clone() }.query(&[("limit", &MAX_PAGE_INSTANCES)]);
+        let open = |answer: Instances| (answer.instances, answer.coverage, answer.next);
+        let mut all = Vec::new();
+        let keep = |instance| {
+            all.push(instance);
+            Ok(())
+        };
+        self.for_each("/v1/instances", &places, open, keep).await?;
+        Ok(all)
     }
 
     /// Visits the rows of an answer that lacks nothing, with one page in memory at a time.

@@ -73,7 +73,8 @@ pub enum Spelling {
 
 /// Every instance. Names help even while some recent data cannot be reached.
 pub async fn instances(history: &History) -> Result<Vec<Instance>> {
-    let Instances { instances, coverage, .. } = history.whole("/v1/instances", &[]).await?;
+    let in_pages = [("limit", spoor_api::history::MAX_PAGE_INSTANCES.to_string())];
+    let Instances { instances, coverage, .. } = history.whole("/v1/instances", &in_pages).await?;
     if coverage.unreadable().next().is_some() {
         output::note(format_args!("warning: the list of instances is partial: {}", why_partial(&coverage)));
     }

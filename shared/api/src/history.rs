@@ -16,6 +16,9 @@ pub const NEXT_HEADER: &str = "spoor-next";
 /// A page of paths ends at about this many points, unless it is asked to end sooner.
 pub const MAX_PAGE_POINTS: usize = 500_000;
 
+/// The most instances in one answer.
+pub const MAX_PAGE_INSTANCES: usize = 10_000;
+
 /// The answer of `GET /v1/instances`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Instances {
@@ -27,6 +30,9 @@ pub struct Instances {
     /// Whether it is whole.
     #[serde(flatten)]
     pub coverage: Coverage,
+    /// Present if `limit` was given and there is more: pass it back as `cursor`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
 }
 
 /// A place and a time of which everyone's play was erased. The place may be on no other list.

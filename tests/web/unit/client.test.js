@@ -61,3 +61,9 @@ test("a tile is asked for by world and time, with the token in a header, and its
     ]);
   }
 });
+
+test("the list of instances is joined from its pages", async () => {
+  const pages = { first: { instances: [1], partial: true, next: "2" }, 2: { instances: [2], partial: false } };
+  const client = answering(async (url) => Response.json(pages[new URL(url).searchParams.get("cursor") ?? "first"]));
+  assert.deepEqual(await client.instances(), { instances: [1, 2], partial: true });
+});

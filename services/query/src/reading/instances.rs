@@ -10,7 +10,7 @@ use spoor_store::terrain::Sheet;
 use super::{
     source::{Place, Source},
     view::View,
-    worlds::with_times,
+    worlds::{touched, with_times},
 };
 
 /// What the audience may know of an instance.
@@ -27,6 +27,15 @@ pub struct InstanceFacts {
     /// From [`View::add_charted`]: the latest world's surfaces with terrain, and the time of any world's latest chunk.
     pub charted: Vec<Surface>,
     pub last_charted_ms: Option<i64>,
+}
+
+/// A span of time for some of an instance's runs, by their places.
+pub(super) type Spans = BTreeMap<usize, Window>;
+
+pub(super) fn widen_at(spans: &mut Spans, at: usize, more: Option<Window>) {
+    if let Some(more) = more {
+        spans.entry(at).and_modify(|span| *span = span.union(more)).or_insert(more);
+    }
 }
 
 impl View {
@@ -75,16 +84,35 @@ impl View {
         let (mut surfaces, places) = (self.surfaces(windows).await?, self.places());
         for (instance, facts) in instances {
             facts.surfaces = surfaces.remove(instance).unwrap_or_default();
-            for ((_, run), world) in with_times(&facts.worlds).into_iter().zip(&mut facts.worlds) {
-                for SurfaceSpan { surface, .. } in &facts.surfaces {
-                    let sources = places.get(&Place { instance, surface }).map_or(&[][..], Vec::as_slice);
-                    if let Some(Window { from_ms, to_ms }) = self.span_within(sources, run).await? {
-                        world.surfaces.push(SurfaceSpan { surface: surface.clone(), from_ms, to_ms });
-                    }
+            let runs = with_times(&facts.worlds);
+            for SurfaceSpan { surface, .. } in &facts.surfaces {
+                let sources = places.get(&Place { instance, surface }).map_or(&[][..], Vec::as_slice);
+                for (at, Window { from_ms, to_ms }) in self.spans_in(sources, &runs).await? {
+                    facts.worlds[at].surfaces.push(SurfaceSpan { surface: surface.clone(), from_ms, to_ms });
                 }
             }
         }
         Ok(())
+    }
+
+    /// The span within each run that has one, by the run's place. Each source is looked at once, however many runs.
+    async fn spans_in(&self, sources: &[&Source], runs: &[(WorldId, Window)]) -> Result<Spans, Problem> {
+        let (mut spans, mut inside) = (Spans::new(), BTreeMap::<usize, Vec<&Source>>::new());
+        for source in sources {
+            let own = touched(runs, source.segment.window);
+            if own.len() == 1 {
+                inside.entry(own.start).or_default().push(source);
+            } else if !own.is_empty() {
+                for window in self.index(source).await?.entries().map(|listed| listed.entry.window) {
+                    touched(runs, window).for_each(|at| widen_at(&mut spans, at, runs[at].1.intersection(window)));
+                }
+            }
+        }
+        for (at, sources) in inside {
+            let span = self.span_within(&sources, runs[at].1).await?;
+            widen_at(&mut spans, at, span);
+        }
+        Ok(spans)
     }
 
     fn places(&self) -> BTreeMap<Place<'_>, Vec<&Source>> {
@@ -156,12 +184,16 @@ impl View {
                         && audience.has_sheet(sheet)
                         && atlas.due_in(sheet, &all_worlds, &self.shown.privacy.directives.erasures) != [Window::ALL]
                 };
+                let mut runs = BTreeMap::<WorldId, Vec<usize>>::new();
+                for (at, run) in instances.get(instance).into_iter().flat_map(|facts| &facts.worlds).enumerate() {
+                    runs.entry(run.world_id.clone()).or_default().push(at);
+                }
                 for sheet in sheets.iter().filter(is_shown) {
                     // A sheet that was begun before any world had a name is the first one's.
                     let world = sheet.place.world.as_ref().or(worlds.ids().next());
                     let (shown, is_latest) = (world.map(|id| self.naming.shown(id)), world == worlds.ids().next_back());
                     let facts = instances.entry(instance.clone()).or_default();
-                    facts.chart(sheet, shown, is_latest);
+                    facts.chart(sheet, shown.and_then(|id| runs.get(&id)).map_or(&[][..], Vec::as_slice), is_latest);
                     // Its last change before a delay's limit is not known without replaying it.
                     let charted_ms = if audience.limit_ms().is_some() { sheet.since_ms } else { sheet.updated_ms };
                     facts.last_charted_ms = facts.last_charted_ms.max(Some(charted_ms));
@@ -172,13 +204,17 @@ impl View {
 }
 
 impl InstanceFacts {
-    fn chart(&mut self, sheet: &Sheet, world: Option<WorldId>, is_latest: bool) {
+    /// `runs` are the places of those of the sheet's world.
+    fn chart(&mut self, sheet: &Sheet, runs: &[usize], is_latest: bool) {
         let surface = sheet.place.surface.among(self.surfaces.iter().map(|span| &span.surface));
-        let runs = self.worlds.iter_mut().filter(|run| Some(&run.world_id) == world.as_ref());
-        for charted in runs.map(|run| &mut run.charted).chain(is_latest.then_some(&mut self.charted)) {
+        let add = |charted: &mut Vec<Surface>| {
             if !charted.contains(surface) {
                 charted.push(surface.clone());
             }
+        };
+        runs.iter().for_each(|at| add(&mut self.worlds[*at].charted));
+        if is_latest {
+            add(&mut self.charted);
         }
     }
 }

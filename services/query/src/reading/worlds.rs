@@ -4,7 +4,7 @@
 //! player where everything lies, so below `admin` such a world has a public id instead. That is a keyed hash, since a
 //! plain one of 32 bits could be searched for.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use axum::http::StatusCode;
 use spoor_api::history::World;
@@ -91,6 +91,12 @@ pub fn with_times(worlds: &[World]) -> Vec<(WorldId, Window)> {
         (world.world_id.clone(), Window { from_ms, to_ms: world.to_ms.map_or(i64::MAX, |next_ms| next_ms - 1) })
     };
     worlds.iter().enumerate().map(run).collect()
+}
+
+/// The places of those among the runs of [`with_times`] that a window touches.
+pub fn touched(runs: &[(WorldId, Window)], window: Window) -> Range<usize> {
+    let first = runs.partition_point(|(_, run)| run.to_ms < window.from_ms);
+    first..runs.partition_point(|(_, run)| run.from_ms <= window.to_ms)
 }
 
 /// Whether it is an id, and not the word for the latest.

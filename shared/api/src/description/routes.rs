@@ -140,8 +140,10 @@ fn live() -> Operation {
 fn history() -> Vec<Operation> {
     let instances = get("/v1/instances", "instances", "List instances, their worlds and their surfaces")
         .takes(&[INSTANCE, SURFACE, FROM, TO, WORLD])
-        .takes(&[Optional("erased", "Adds the list `erased`.")])
-        .gives::<history::Instances>(200, "Every instance that matches.");
+        .takes(&[Optional("erased", "Adds the list `erased` to the first page.")])
+        .takes(&[Optional("limit", "Asks for pages of up to this many instances: 1 to 10,000."), CURSOR])
+        .gives::<history::Instances>(200, "Every instance that matches, or one page of them.")
+        .answers(422, TOO_LARGE);
     let paths = get("/v1/paths", "paths", "Get the simplified paths in a window")
         .details(
             "Open sessions are included. Legs reach to the first point on or beyond each edge of the window. \

@@ -94,12 +94,18 @@ impl Atlas {
     /// The same as they were known at a time.
     pub fn worlds_until(&self, instance: &InstanceId, mut reported: Vec<(WorldId, i64)>, time_ms: i64) -> Worlds {
         reported.retain(|(_, from_ms)| *from_ms <= time_ms);
+        let known = BTreeSet::from_iter(reported.iter().map(|(world, _)| world.clone()));
         let (mut worlds, mut sheets) = (Worlds::reported(reported), self.sheets_of(instance).to_vec());
         sheets.retain(|sheet| sheet.since_ms <= time_ms);
         sheets.sort_by_key(|sheet| sheet.since_ms);
         for sheet in sheets {
             let charted = Window { from_ms: sheet.since_ms, to_ms: sheet.updated_ms.min(time_ms) };
-            sheet.place.world.iter().for_each(|world| worlds.include(world, charted));
+            sheet
+                .place
+                .world
+                .iter()
+                .filter(|world| !known.contains(*world))
+                .for_each(|world| worlds.include(world, charted));
         }
         worlds
     }

@@ -86,8 +86,9 @@ impl Question {
                 (Place::of(&tag, words), Some(tag))
             }
         };
-        let erasures = [("erased", true.to_string()), ("surface", place.surface_or(args.surface.as_ref()).to_string())];
-        let Instances { erased, .. } = history.whole("/v1/instances", &erasures).await?;
+        let surface = place.surface_or(args.surface.as_ref()).to_string();
+        let erasures = [("erased", true.to_string()), ("surface", surface), ("limit", 1.to_string())];
+        let Instances { erased, .. } = history.page("/v1/instances", &erasures).await?;
         let question = Self::read(args, (&place, tag), instances, &erased, now_ms, &zone)?;
         question.remarks.iter().for_each(output::note);
         Ok(question)

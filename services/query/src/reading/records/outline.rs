@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use futures_util::future::try_join_all;
 use spoor_api::history::SurfaceSpan;
 use spoor_datasets::{DatasetId, DatasetRecord, Entry, Index};
-use spoor_model::{InstanceId, PlayerId, Window};
+use spoor_model::{InstanceId, PlayerId, Window, WorldId};
 use spoor_paths::Filter;
 use spoor_runtime::Problem;
 
@@ -16,10 +16,10 @@ use crate::{
     reading::{
         debut::{Debut, hash},
         history::Reader,
-        instances::InstanceFacts,
+        instances::{InstanceFacts, Spans, widen_at},
         source::Place,
         view::CONCURRENT_READS,
-        worlds::with_times,
+        worlds::{touched, with_times},
     },
 };
 
@@ -59,10 +59,9 @@ impl RecordSurfaces {
                     continue;
                 }
                 widen(&mut facts.surfaces, place, span);
-                for ((_, run), world) in with_times(&facts.worlds).into_iter().zip(&mut facts.worlds) {
-                    if let Some(span) = view.span(place, run).await? {
-                        widen(&mut world.surfaces, place, span);
-                    }
+                let runs = with_times(&facts.worlds);
+                for (at, span) in view.spans_in(place, &runs).await? {
+                    widen(&mut facts.worlds[at].surfaces, place, span);
                 }
             }
         }
@@ -172,9 +171,41 @@ impl RecordView {
 
     /// From a place's first shown record to its last, as far as that lies `within` a time.
     async fn span(&self, place: &PlaceParts, within: Window) -> Result<Option<Window>, Problem> {
+        self.span_of(place, Vec::from_iter(&place.parts), within).await
+    }
+
+    /// The same within each run that has a record, without going through all the parts for each.
+    async fn spans_in(&self, place: &PlaceParts, runs: &[(WorldId, Window)]) -> Result<Spans, Problem> {
+        let is_delayed = self.sieve.shown.privacy.audience.limit_ms().is_some();
+        let (mut spans, mut by_run) = (Spans::new(), BTreeMap::<usize, Vec<&Part>>::new());
+        for part in &place.parts {
+            let own = touched(runs, part.window);
+            if own.len() <= 1 || is_delayed {
+                own.for_each(|at| by_run.entry(at).or_default().push(part));
+            } else if let Some(index) = self.index(part).await? {
+                for entry in &index.entries {
+                    for at in touched(runs, entry.window) {
+                        widen_at(&mut spans, at, self.shown_time(part, entry, runs[at].1));
+                    }
+                }
+            }
+        }
+        for (at, parts) in by_run {
+            let span = self.span_of(place, parts, runs[at].1).await?;
+            widen_at(&mut spans, at, span);
+        }
+        Ok(spans)
+    }
+
+    async fn span_of(
+        &self,
+        place: &PlaceParts,
+        mut parts: Vec<&Part>,
+        within: Window,
+    ) -> Result<Option<Window>, Problem> {
         let audience = &self.sieve.shown.privacy.audience;
         let Some(within) = within.intersection(audience.past()) else { return Ok(None) };
-        let parts = Vec::from_iter(place.parts.iter().filter(|part| part.window.overlaps(within)));
+        parts.retain(|part| part.window.overlaps(within));
         let mut span = None::<Window>;
         // The two ends first, after which the others seldom need a look.
         for part in
