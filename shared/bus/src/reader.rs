@@ -26,6 +26,8 @@ const PULL_MESSAGES: u32 = 512;
 const PULL_BYTES: usize = 4 << 20;
 const PULL_EXPIRES: Duration = Duration::from_secs(1);
 const SILENCE: Duration = Duration::from_secs(3);
+/// A stream with one copy has no replica that could fall behind, so it is asked only whether it has been given more.
+const ONE_COPY_EVERY: Duration = Duration::from_secs(30);
 
 #[derive(Debug)]
 pub enum Read {
@@ -81,6 +83,8 @@ struct Consumer {
     level: u64,
     /// The last pull brought nothing, although the stream's leader had more.
     lagging: bool,
+    /// When the stream was last found to have one copy, unless it has several.
+    alone_at: Option<Instant>,
 }
 
 impl Bus {
@@ -156,6 +160,7 @@ impl Reader {
             empty: consumer.cached_info().num_pending == 0,
             level: if self.since_ms.is_some() { stream.last } else { sequence.saturating_sub(1) },
             lagging: false,
+            alone_at: None,
         });
         (self.sequence, self.seen) = (sequence, seen);
         Ok(Read::Opened { stream, restarted_at })
@@ -184,7 +189,7 @@ impl Reader {
                         return Err(BusError::unavailable("a delivery was lost"));
                     }
                     let brought_nothing = std::mem::take(&mut consumer.credit) == PULL_MESSAGES;
-                    if brought_nothing {
+                    if brought_nothing && consumer.alone_at.is_none_or(|at| at.elapsed() >= ONE_COPY_EVERY) {
                         self.compare_with_leader(consumer).await?;
                     }
                     if consumer.is_recent() && !consumer.lagging {
@@ -207,6 +212,7 @@ impl Reader {
         };
         if last <= consumer.level {
             (consumer.level, consumer.lagging) = (consumer.level.max(stream.last), false);
+            consumer.alone_at = (!stream.is_replicated).then(Instant::now);
         } else if std::mem::replace(&mut consumer.lagging, true) {
             return Err(BusError::unavailable("the replica that was being read has fallen behind"));
         }

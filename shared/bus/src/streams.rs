@@ -31,6 +31,8 @@ pub struct StreamState {
     pub bytes: u64,
     /// The size at which it refuses more.
     pub max_bytes: u64,
+    /// Several servers have a copy of it.
+    pub is_replicated: bool,
     /// If it began as a copy: the epoch of each stream that it comes from, oldest first, with the last message that it
     /// has from that one.
     pub shared: Vec<(u64, u64)>,
@@ -108,6 +110,7 @@ impl Bus {
             last: info.state.last_sequence,
             bytes: info.state.bytes,
             max_bytes: u64::try_from(info.config.max_bytes).unwrap_or(u64::MAX),
+            is_replicated: info.config.num_replicas > 1,
             shared: identity.shared,
         })
     }

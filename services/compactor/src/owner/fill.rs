@@ -42,7 +42,8 @@ mod tests {
 
     #[test]
     fn a_stream_is_measured_when_it_may_be_half_full_is_ahead_or_has_not_been_for_long() {
-        let stream = |bytes, last| StreamState { epoch: 1, first: 1, last, bytes, max_bytes: 2048, shared: Vec::new() };
+        let stream =
+            |bytes, last| StreamState { epoch: 1, first: 1, last, bytes, max_bytes: 2048, ..StreamState::default() };
         let header = BatchHeader { accepted_ms: 0, backfill: None, verbatim: false, retry: None, skews: Vec::new() };
         let (mut fill, batch) = (Fill::default(), Batch { header, movers: Vec::new(), records: Vec::new() });
         assert!(fill.is_due(0) && !fill.measured(&stream(512, 7), 7, 0));

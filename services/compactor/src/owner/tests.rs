@@ -18,7 +18,7 @@ struct Bench {
 }
 
 fn stream(bytes: u64) -> StreamState {
-    StreamState { epoch: 1, first: 1, last: 0, bytes, max_bytes: 1 << 30, shared: Vec::new() }
+    StreamState { epoch: 1, first: 1, last: 0, bytes, max_bytes: 1 << 30, ..StreamState::default() }
 }
 
 fn purges(actions: &[Action]) -> Vec<u64> {

@@ -178,7 +178,7 @@ mod tests {
         let (mut schedule, start) = (schedule(), Instant::now());
         schedule.begin_round(start);
         let is_due = |bytes, seconds| {
-            let stream = StreamState { epoch: 1, first: 1, last: 1, bytes, max_bytes: 400, shared: Vec::new() };
+            let stream = StreamState { epoch: 1, first: 1, last: 1, bytes, max_bytes: 400, ..StreamState::default() };
             schedule.is_due(Some(&stream), None, start + SECOND * seconds)
         };
         assert_eq!([is_due(99, 9), is_due(99, 10), is_due(100, 0)], [false, true, true]);
