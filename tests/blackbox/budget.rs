@@ -116,8 +116,8 @@ async fn instances_come_in_pages_and_each_of_many_worlds_has_its_own_play() {
             json!({"type": "heartbeat", "instanceId": instance, "worldId": format!("w{world}"), "timeMs": time_ms}),
             json!({"playerId": format!("p{world}"), "instanceId": instance, "surface": "nauvis", "x": 0, "y": 0,
                 "tick": world * 36_000, "timeMs": time_ms + 1}),
-            json!({"type": "action", "playerId": "ada", "instanceId": instance, "surface": "nauvis", "action": "built",
-                "x": 0, "y": 0, "timeMs": time_ms + 2}),
+            json!({"type": "action", "playerId": format!("p{world}"), "instanceId": instance, "surface": "nauvis",
+                "action": "built", "x": 0, "y": 0, "timeMs": time_ms + 2}),
         ]);
     }
     Answer::to(spoor.api.events().query(&[("backfill", "worlds")]).body(ndjson(&events))).await.json(200);
