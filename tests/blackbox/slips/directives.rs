@@ -77,24 +77,28 @@ async fn a_restore_from_before_a_hiding_and_an_erasure_undoes_neither() {
 #[tokio::test]
 async fn a_lost_or_damaged_directive_is_named_by_verify_and_takes_none_back() {
     let mut spoor = Serve::start(&HASTY).await;
-    for player in ["ada", "bo", "cy"] {
-        set_mode(&spoor.api, player, "hidden").await.json(200);
-    }
     let [data, store, directives] = ["", "store", "store/orders/log"].map(|name| inside(spoor.data_dir(), name));
-    let saved = Path::new(&directives).join("snapshots/000000000003.order");
-    until("the second copy of the last directive", async || saved.exists()).await;
+    let is_saved = |number: u32| Path::new(&directives).join(format!("snapshots/{number:012}.order")).exists();
+    // Two snapshots in a row are whole without the entry between them, as in a restored store. The timing decides that.
+    let mut count = 0;
+    while count == 0 || is_saved(count - 1) {
+        assert!(count < 60, "every directive gets a snapshot");
+        for _ in 0..3 {
+            count += 1;
+            set_mode(&spoor.api, &format!("player{count}"), "hidden").await.json(200);
+        }
+        until("the second copy of the last directive", async || is_saved(count)).await;
+    }
     spoor.stop().await;
 
-    let (last, sound) = (Path::new(&directives).join("commits/000000000003.order"), files(&directives));
+    let name = format!("commits/{count:012}.order");
+    let (last, sound) = (Path::new(&directives).join(&name), files(&directives));
     for damage in [|path: &Path| fs::remove_file(path), |path: &Path| fs::write(path, b"SPOR")] {
         damage(&last).unwrap();
         let report = run(&["verify", "--store", &store]).await;
-        assert!(
-            report.stdout.contains("orders/log/commits/000000000003.order") && !report.status.success(),
-            "{report:?}"
-        );
+        assert!(report.stdout.contains(&format!("orders/log/{name}")) && !report.status.success(), "{report:?}");
         spoor.restart().await;
-        assert_eq!(mode(&spoor.api, "cy").await, "hidden");
+        assert_eq!(mode(&spoor.api, &format!("player{count}")).await, "hidden");
         spoor.stop().await;
         fs::write(&last, &sound[&last]).unwrap();
     }
