@@ -114,7 +114,10 @@ async fn hand_over(response: Response, outbox: &Outbox, patience: Patience) -> R
     let (lost, (sender, receiver)) = (CancellationToken::new(), mpsc::unbounded_channel());
     let room = match reservation {
         Some(reservation) => Room::Reserved(reservation),
-        None => Room::Lent(outbox.admit(bytes + CHUNK_BYTES, lost.clone())),
+        None => match outbox.admit(bytes + CHUNK_BYTES, lost.clone(), patience.longest_stall) {
+            Some(berth) => Room::Lent(berth),
+            None => return Problem::unavailable("too many large answers are being read: try again").into_response(),
+        },
     };
     let client = Client { sender, ready: Semaphore::new(1).into(), longest_stall: patience.longest_stall, room };
     tokio::spawn(async move {
