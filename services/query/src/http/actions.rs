@@ -38,7 +38,7 @@ pub async fn list(caller: Caller, headers: HeaderMap, mut params: Params) -> Res
         let view = actions.view(reader, filter).await?;
         let (actions, next) = view.page(&mut turn, first, limit).await?;
         let (coverage, next) = (view.records.coverage(), next.map(|next| next.to_string()));
-        let reservation = turn.reserve(actions.len() * BYTES_PER_ACTION).await;
+        let reservation = turn.reserve_for_page(actions.len() * BYTES_PER_ACTION).await?;
         compute(move || {
             let page = Actions { actions, gaps: gaps::listed(unwatched, BTreeMap::new()), coverage, next };
             let response = if is_csv { csv::actions(page, is_first).into_response() } else { json(page) };

@@ -30,7 +30,7 @@ pub async fn list(
     let reader = &caller.reader;
     let work = |mut turn| async move {
         let page = audit::page(reader, &mut turn, directives, question).await?;
-        let reservation = turn.reserve(page.entries.len() * BYTES_PER_ENTRY).await;
+        let reservation = turn.reserve_for_page(page.entries.len() * BYTES_PER_ENTRY).await?;
         Ok((page, reservation))
     };
     let (mut page, reservation) = caller.service.budget.budgeted(work).await?;

@@ -176,7 +176,7 @@ async fn list_actions(
     let is_first = wanted.first.is_none();
     let work = |mut turn| async move {
         let page = exhibit.actions(wanted, &mut turn).await?;
-        let reservation = turn.reserve(page.actions.len() * BYTES_PER_ACTION).await;
+        let reservation = turn.reserve_for_page(page.actions.len() * BYTES_PER_ACTION).await?;
         compute(move || {
             let response =
                 if as_csv { csv::actions(page, is_first).into_response() } else { Json(page).into_response() };

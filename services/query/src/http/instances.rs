@@ -49,7 +49,7 @@ pub async fn list(caller: Caller, mut params: Params) -> Result<Response, Proble
             let why = format!("it has over {MAX_PAGE_INSTANCES} instances, or {MAX_ROWS} worlds and surfaces");
             return Err(turn.refuse(why, "give a `limit`, and follow `next`"));
         }
-        let reservation = turn.reserve(rows * BYTES_PER_ROW).await;
+        let reservation = turn.reserve_for_page(rows * BYTES_PER_ROW).await?;
         compute(move || delivery::holding_whole(Json(page).into_response(), reservation)).await
     };
     caller.service.budget.budgeted(work).await

@@ -51,7 +51,7 @@ async fn list(dataset: DatasetId, caller: Caller, mut params: Params) -> Result<
     let answer = caller.service.budget.budgeted(|mut turn| async move {
         let view = reader.records(dataset, filter).await?.naming(author);
         let RecordPage { records, next } = view.page(&mut turn, cursor, limit, |_| true).await?;
-        let (reservation, coverage) = (turn.reserve(records.len() * BYTES_PER_RECORD).await, view.coverage());
+        let (reservation, coverage) = (turn.reserve_for_page(records.len() * BYTES_PER_RECORD).await?, view.coverage());
         compute(move || {
             let event = |it: &ShownRecord| dataset.event(&it.instance, &it.surface, &it.record);
             let records = records.iter().map(event).collect::<Result<_, _>>().map_err(Problem::unavailable)?;

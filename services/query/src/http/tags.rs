@@ -73,7 +73,7 @@ pub async fn places(caller: Caller, mut params: Params) -> Result<Response, Prob
     let question = (Filter { window, world, ..filter }, Search::new(&name, is_sentence));
     let work = |mut turn| async move {
         let found = places::find(reader, &mut turn, question, limit, grant.sees_actions()).await?;
-        let reservation = turn.reserve(found.places.len() * BYTES_PER_PLACE).await;
+        let reservation = turn.reserve_for_page(found.places.len() * BYTES_PER_PLACE).await?;
         compute(move || delivery::holding_whole(json(found), reservation)).await
     };
     service.budget.budgeted(work).await

@@ -162,7 +162,16 @@ impl Turn<'_> {
         self.reserve_in(&self.budget.memory, bytes).await
     }
 
-    /// The same for a download.
+    /// For a page that has been built already. It holds memory while it waits, so it takes one of the few heavy places.
+    pub async fn reserve_for_page(&mut self, bytes: usize) -> Result<Reservation, Problem> {
+        if let Some(reservation) = self.budget.memory.reserve(bytes).now_or_never() {
+            return Ok(reservation);
+        }
+        self.take_heavy_place()?;
+        Ok(self.reserve(bytes).await)
+    }
+
+    /// Like [`reserve`](Self::reserve), for a download.
     pub async fn reserve_download(&mut self, bytes: usize) -> Reservation {
         self.reserve_in(&self.budget.downloads, bytes).await
     }
@@ -184,10 +193,17 @@ impl Turn<'_> {
     /// A heavy question gives its turn back before it waits for a heavy one, so it never holds up a light one.
     async fn weigh(&mut self, count: u64, limit: u64) -> Result<(), Problem> {
         if count > limit / HEAVY_SHARE && self.heavy_place.is_none() {
-            let refusal = "too many large questions are waiting: try again, or ask about less";
-            self.heavy_place = Some(self.budget.take_place(&self.budget.heavy_places, refusal)?);
+            self.take_heavy_place()?;
             drop(self.running.take());
             self.running = self.budget.heavy_running.acquire().await.ok();
+        }
+        Ok(())
+    }
+
+    fn take_heavy_place(&mut self) -> Result<(), Problem> {
+        if self.heavy_place.is_none() {
+            let refusal = "too many large questions are waiting: try again, or ask about less";
+            self.heavy_place = Some(self.budget.take_place(&self.budget.heavy_places, refusal)?);
         }
         Ok(())
     }
@@ -204,6 +220,16 @@ mod tests {
         let mut waiting = budget.turn(running.try_acquire().ok());
         assert!(waiting.reserve(usize::MAX).now_or_never().is_none());
         assert_eq!(running.available_permits(), 1);
+    }
+
+    #[test]
+    fn only_a_few_built_pages_wait_for_memory() {
+        let budget = Budget::new(&Config::default(), Meters::register());
+        let _all = budget.turn(None).reserve(usize::MAX).now_or_never().unwrap();
+        let mut turns = Vec::from_iter((0..budget.heavy_places.available_permits()).map(|_| budget.turn(None)));
+        assert!(turns.iter_mut().all(|turn| turn.reserve_for_page(usize::MAX).now_or_never().is_none()));
+        assert!(budget.turn(None).reserve_for_page(usize::MAX).now_or_never().unwrap().is_err());
+        assert!(budget.turn(None).reserve_for_page(1000).now_or_never().unwrap().is_ok());
     }
 
     #[test]
