@@ -3,22 +3,20 @@
 use std::sync::Arc;
 
 use axum::{
-    Extension, Json, Router,
-    body::Bytes,
-    extract::{
-        DefaultBodyLimit, Path, State,
-        rejection::{BytesRejection, PathRejection},
-    },
-    http::{StatusCode, header},
+    Extension, Router,
+    extract::{DefaultBodyLimit, Path, State, rejection::PathRejection},
+    http::StatusCode,
     response::{IntoResponse, Response},
     routing::{get, post},
 };
-use serde::Serialize;
 use spoor_api::logins::{BEGIN_ROUTE, LoginToken, Logins, PATH, TOKEN_ROUTE};
 use spoor_login::{Admitted, Failure};
 use spoor_runtime::{Access, AuditNote, Claims, Params, Problem, now_ms};
 
-use super::service::Service;
+use super::{
+    bodies::{Body, unstored, whole},
+    service::Service,
+};
 
 /// Some providers' codes have a few thousand characters.
 const MAX_BODY_BYTES: usize = 16 << 10;
@@ -47,10 +45,10 @@ async fn finish(
     Extension(access): Extension<Arc<Access>>,
     provider: Provider,
     params: Params,
-    body: Result<Bytes, BytesRejection>,
+    body: Body,
 ) -> Result<Response, Problem> {
     params.finish()?;
-    let body = body.map_err(|rejection| Problem::new(rejection.status(), rejection.body_text()))?;
+    let body = whole(body)?;
     // Serde's own message could repeat a secret from the body.
     let returned = serde_json::from_slice(&body).map_err(|_| {
         Problem::bad_request(
@@ -99,8 +97,4 @@ fn problem(failure: Failure) -> Problem {
         Failure::Provider(_) => StatusCode::BAD_GATEWAY,
     };
     Problem::new(status, failure)
-}
-
-fn unstored(answer: impl Serialize) -> Response {
-    ([(header::CACHE_CONTROL, "no-store")], Json(answer)).into_response()
 }

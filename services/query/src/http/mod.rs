@@ -5,6 +5,7 @@ mod actions;
 mod activity;
 mod audit;
 mod backfills;
+mod bodies;
 mod caller;
 mod csv;
 mod delivery;

@@ -13,9 +13,9 @@ use spoor_privacy::{Mode, NameHash};
 use spoor_runtime::{AuditNote, Params, Problem};
 
 use super::{
+    bodies::{Body, whole},
     caller::Caller,
     filters,
-    privacy::{Body, whole},
 };
 use crate::admin::names::{self, Names};
 

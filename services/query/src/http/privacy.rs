@@ -4,8 +4,6 @@ use std::time::Duration;
 
 use axum::{
     Json,
-    body::Bytes,
-    extract::rejection::BytesRejection,
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
@@ -16,17 +14,16 @@ use spoor_paths::Filter;
 use spoor_privacy::{Directive, Erasure, NameHash};
 use spoor_runtime::{Params, Problem, now_ms};
 
-use super::{caller::Caller, filters, path_names::InPath};
+use super::{
+    bodies::{Body, whole},
+    caller::Caller,
+    filters,
+    path_names::InPath,
+};
 use crate::admin::dry_run;
 
 /// An erasure must not wait for its count, which needs more of the system than the directive does.
 const COUNT_WITHIN: Duration = Duration::from_secs(2);
-
-pub type Body = Result<Bytes, BytesRejection>;
-
-pub fn whole(body: Body) -> Result<Bytes, Problem> {
-    body.map_err(|rejection| Problem::new(rejection.status(), rejection.body_text()))
-}
 
 /// Erases what the route's path names: a player, perhaps on one `instance`, or an instance, or a surface of one.
 pub async fn erase(caller: Caller, mut params: Params, body: Body) -> Result<Response, Problem> {

@@ -1,10 +1,9 @@
 //! Making, listing and revoking shares. `evidence` beside this answers their tokens.
 
 use axum::{
-    Extension, Json,
+    Extension,
     body::Bytes,
-    extract::rejection::BytesRejection,
-    http::{HeaderMap, StatusCode, header},
+    http::{HeaderMap, StatusCode},
     response::{IntoResponse, Response},
 };
 use spoor_api::{
@@ -20,6 +19,7 @@ use spoor_privacy::Tokens;
 use spoor_runtime::{AuditNote, Claims, Grant, Params, Problem, Share, now_ms};
 
 use super::{
+    bodies::{Body, unstored, whole},
     caller::Caller,
     path_names::{Names, names},
 };
@@ -34,18 +34,11 @@ const MAX_RADIUS: f64 = spoor_api::terrain::MAX_RADIUS;
 /// No position lies further from the origin.
 const MAP_EDGE: f64 = 8_388_608.0;
 
-const UNSTORED: [(header::HeaderName, &str); 1] = [(header::CACHE_CONTROL, "no-store")];
-
-pub async fn make(
-    caller: Caller,
-    headers: HeaderMap,
-    params: Params,
-    body: Result<Bytes, BytesRejection>,
-) -> Result<Response, Problem> {
+pub async fn make(caller: Caller, headers: HeaderMap, params: Params, body: Body) -> Result<Response, Problem> {
     let Caller { service, grant, reader, .. } = &caller;
     needs_secret(grant)?;
     params.finish()?;
-    let body = body.map_err(|rejection| Problem::new(rejection.status(), rejection.body_text()))?;
+    let body = whole(body)?;
     let wanted: NewShare = serde_json::from_slice(&body).map_err(|error| {
         let fields = "instanceId, surface, x, y, radius, fromMs, toMs and perhaps expiresMs";
         Problem::bad_request(format_args!("the body must be a JSON object with {fields}: {error}"))
@@ -69,13 +62,13 @@ pub async fn make(
     service.admin.list_token(&claims).await?;
     let link = format!("{}{PAGE}{token}", service.logins.map_url().map_or_else(|| map_url(&headers), String::from));
     let made = MadeShare { token, link, share, players: players.len() as u64, actions, actions_left_out };
-    Ok((StatusCode::CREATED, UNSTORED, Extension(AuditNote::made(&claims)), Json(made)).into_response())
+    Ok((StatusCode::CREATED, Extension(AuditNote::made(&claims)), unstored(made)).into_response())
 }
 
 pub async fn list(caller: Caller, params: Params) -> Result<Response, Problem> {
     params.finish()?;
     let working = own_shares(&caller).await?.into_iter().filter(|token| token.revoked_ms.is_none());
-    Ok((UNSTORED, Json(Shares { shares: working.filter_map(listed).collect() })).into_response())
+    Ok(unstored(Shares { shares: working.filter_map(listed).collect() }))
 }
 
 pub async fn revoke(caller: Caller, path: Names<String>, params: Params, body: Bytes) -> Result<StatusCode, Problem> {

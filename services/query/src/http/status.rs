@@ -1,16 +1,12 @@
 //! `GET /v1/status`, and dismissing an instance from it.
 
-use axum::{
-    Json,
-    http::{StatusCode, header},
-    response::IntoResponse,
-};
+use axum::{Json, http::StatusCode, response::IntoResponse};
 use spoor_api::{access::Scope, status::Dismissed};
 use spoor_runtime::{Params, Problem, units};
 
 use super::{
+    bodies::{Body, unstored, whole},
     caller::Caller,
-    privacy::{Body, whole},
 };
 use crate::fleet::Terms;
 
@@ -32,7 +28,7 @@ pub async fn get(caller: Caller, mut params: Params) -> Result<impl IntoResponse
         is_admin: caller.grant.allows(Scope::Admin),
         silent_after_ms: silent_after.map_or(SILENT_AFTER_MS, |after| after.as_millis() as i64),
     });
-    Ok(([(header::CACHE_CONTROL, "no-store")], Json(status)))
+    Ok(unstored(status))
 }
 
 pub async fn dismiss(caller: Caller, params: Params, body: Body) -> Result<Json<Dismissed>, Problem> {

@@ -1,10 +1,6 @@
 //! `GET /v1/instances/{instance}/surfaces/{surface}/tags` and `/v1/places`.
 
-use axum::{
-    Json,
-    http::header,
-    response::{IntoResponse, Response},
-};
+use axum::response::Response;
 use spoor_api::{
     access::Scope,
     tags::{MAX_NAME_CHARS, Tags},
@@ -13,7 +9,7 @@ use spoor_model::Window;
 use spoor_paths::Filter;
 use spoor_runtime::{Params, Problem, now_ms};
 
-use super::{caller::Caller, delivery, filters};
+use super::{bodies::unstored, caller::Caller, delivery, filters};
 use crate::{
     limits::compute,
     questions::{
@@ -42,7 +38,7 @@ pub async fn standing(caller: Caller, mut params: Params) -> Result<Response, Pr
         compute(move || {
             let tags =
                 state.things.values().map(|record| tags::listed(record, names_authors)).collect::<Result<_, _>>()?;
-            Ok(delivery::holding_whole(json(Tags { tags, ..answer }), reservation))
+            Ok(delivery::holding_whole(unstored(Tags { tags, ..answer }), reservation))
         })
         .await?
     };
@@ -74,11 +70,7 @@ pub async fn places(caller: Caller, mut params: Params) -> Result<Response, Prob
     let work = |mut turn| async move {
         let found = places::find(reader, &mut turn, question, limit, grant.sees_actions()).await?;
         let reservation = turn.reserve_for_page(found.places.len() * BYTES_PER_PLACE).await?;
-        compute(move || delivery::holding_whole(json(found), reservation)).await
+        compute(move || delivery::holding_whole(unstored(found), reservation)).await
     };
     service.budget.budgeted(work).await
-}
-
-fn json(answer: impl serde::Serialize) -> Response {
-    ([(header::CACHE_CONTROL, "no-store")], Json(answer)).into_response()
 }

@@ -1,7 +1,6 @@
 //! `GET /v1/instances/{instance}/surfaces/{surface}/terrain`, and the tiles and changes beside it.
 
 use axum::{
-    Json,
     http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
 };
@@ -16,6 +15,7 @@ use spoor_runtime::{Params, Problem, now_ms};
 use spoor_terrain::{Bounds, Circle, Facts, MAX_LEVEL, TileId};
 
 use super::{
+    bodies::unstored,
     caller::Caller,
     etag,
     filters::{self, DEFAULT_RADIUS},
@@ -126,10 +126,6 @@ fn wanted_at(caller: &Caller, mut params: Params) -> Result<WantedTerrain, Probl
 /// The scope `live` shows only the present.
 fn refusal(caller: &Caller, wanted: &WantedTerrain) -> Option<Response> {
     caller.grant.refuse(Scope::History).filter(|_| wanted.time_ms < i64::MAX)
-}
-
-fn unstored(answer: impl serde::Serialize) -> Response {
-    ([(header::CACHE_CONTROL, "no-store")], Json(answer)).into_response()
 }
 
 /// The index says all about a region that has not changed since the time. The others are replayed.

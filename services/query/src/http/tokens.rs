@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use axum::{
     Extension, Json, Router,
-    body::Bytes,
-    extract::{State, rejection::BytesRejection},
-    http::{StatusCode, header},
+    extract::State,
+    http::StatusCode,
     response::IntoResponse,
     routing::{delete, get, post},
 };
@@ -18,14 +17,12 @@ use spoor_api::tokens::{
 use spoor_runtime::{AuditNote, Claims, Grant, Params, Problem, now_ms};
 
 use super::{
+    bodies::{Body, unstored, whole},
     path_names::{Names, names},
     service::Service,
 };
 use crate::admin::no_secret;
 
-type Body = Result<Bytes, BytesRejection>;
-
-const NO_STORE: [(header::HeaderName, &str); 1] = [(header::CACHE_CONTROL, "no-store")];
 /// A token has to fit a request's header.
 const MAX_INSTANCES: usize = 256;
 
@@ -42,7 +39,7 @@ async fn list(
     params: Params,
 ) -> Result<impl IntoResponse, Problem> {
     check(&grant, params)?;
-    Ok((NO_STORE, Json(Tokens { tokens: service.admin.tokens(grant.access()).await? })))
+    Ok(unstored(Tokens { tokens: service.admin.tokens(grant.access()).await? }))
 }
 
 async fn make(
@@ -67,12 +64,7 @@ async fn make(
     let maker = grant.claims().map(Claims::as_maker);
     let (claims, token) = service.admin.issue_for(maker, grant.access(), claims).await?;
     tracing::info!(token = grant.token_id().unwrap_or("none"), made = claims.id, "token made");
-    Ok((
-        StatusCode::CREATED,
-        NO_STORE,
-        Extension(AuditNote::made(&claims)),
-        Json(MadeToken { token, token_id: claims.id }),
-    ))
+    Ok((StatusCode::CREATED, Extension(AuditNote::made(&claims)), unstored(MadeToken { token, token_id: claims.id })))
 }
 
 async fn note(
@@ -132,10 +124,6 @@ async fn readmit(
 fn check(grant: &Grant, params: Params) -> Result<(), Problem> {
     params.finish()?;
     if grant.access().is_open() { Err(no_secret()) } else { Ok(()) }
-}
-
-fn whole(body: Body) -> Result<Bytes, Problem> {
-    body.map_err(|rejection| Problem::new(rejection.status(), rejection.body_text()))
 }
 
 /// Serde would also take an array for the object.
