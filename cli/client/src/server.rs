@@ -1,10 +1,11 @@
 //! The server that a command calls, and the HTTP client that reaches it.
 
-use std::{net::IpAddr, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use reqwest::{Client, RequestBuilder, StatusCode, Url, redirect};
 use serde::Deserialize;
+use spoor_runtime::is_loopback;
 
 pub const DEFAULT_URL: &str = "http://127.0.0.1:8420";
 
@@ -30,7 +31,7 @@ impl Server {
             .connect_timeout(CONNECT_TIMEOUT)
             .read_timeout(READ_TIMEOUT)
             .redirect(redirect::Policy::none());
-        if is_loopback(&self.url) {
+        if is_loopback(self.url.host_str()) {
             client = client.no_proxy();
         }
         if self.url.scheme() == "http" {
@@ -75,11 +76,6 @@ pub fn http_url(text: &str) -> Result<Url, &'static str> {
     url.ok_or("expected an address that starts with http:// or https://")
 }
 
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -87,9 +83,9 @@ mod tests {
     #[test]
     fn loopback_is_recognised_in_every_spelling() {
         for url in ["http://localhost:1", "http://127.0.0.2", "http://[::1]:8420"] {
-            assert!(is_loopback(&http_url(url).unwrap()), "{url}");
+            assert!(is_loopback(http_url(url).unwrap().host_str()), "{url}");
         }
-        assert!(!is_loopback(&http_url("http://localhost.example").unwrap()));
+        assert!(!is_loopback(http_url("http://localhost.example").unwrap().host_str()));
         assert!(http_url("localhost:8420").is_err());
     }
 }

@@ -1,9 +1,10 @@
 //! How requests reach a provider: encrypted, without redirects, and with answers of a bounded size.
 
-use std::{error::Error, iter, net::IpAddr, pin::Pin, time::Duration};
+use std::{error::Error, iter, pin::Pin, time::Duration};
 
 use oauth2::{AsyncHttpClient, HttpRequest, HttpResponse};
 use reqwest::{Client, StatusCode, Url, redirect};
+use spoor_runtime::is_loopback;
 
 use crate::failure::Failure;
 
@@ -19,7 +20,7 @@ pub struct Http {
 impl Http {
     /// A client for the provider at `home`.
     pub fn new(home: &Url, user_agent: &str) -> Result<Self, String> {
-        let is_local = is_loopback(home);
+        let is_local = is_loopback(home.host_str());
         let mut client = Client::builder().timeout(TIMEOUT).redirect(redirect::Policy::none()).user_agent(user_agent);
         if is_local {
             client = client.no_proxy();
@@ -74,7 +75,7 @@ impl<'c> AsyncHttpClient<'c> for Http {
 }
 
 fn check(is_local: bool, url: &Url) -> Result<(), Failure> {
-    if url.scheme() == "https" || url.scheme() == "http" && is_local && is_loopback(url) {
+    if url.scheme() == "https" || url.scheme() == "http" && is_local && is_loopback(url.host_str()) {
         return Ok(());
     }
     Err(Failure::provider(format!("{} does not use https", url.origin().ascii_serialization())))
@@ -82,11 +83,6 @@ fn check(is_local: bool, url: &Url) -> Result<(), Failure> {
 
 fn root_cause(error: &(dyn Error + 'static)) -> String {
     iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
-}
-
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
 #[cfg(test)]
