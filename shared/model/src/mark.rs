@@ -16,6 +16,9 @@ const MAX_RANGES: usize = 16;
 /// The digests of a count's first requests stay, since a count that starts again meets those.
 const FIRST_DIGESTS: usize = 4;
 
+/// The clocks of two ingests may differ by this much. It is less than the time for which one waits for NATS.
+const CLOCKS_DIFFER_MS: i64 = 2000;
+
 /// An event's place among those of its producer. Marks compare by sequence, then by index.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Mark {
@@ -129,8 +132,12 @@ impl Attempt {
                 _ => Novelty::Late,
             };
         }
+        // It was held up on its way from ingest, and its retry came first. A new count would have been accepted later.
+        let was_overtaken =
+            sequence < known.mark.sequence && self.accepted_ms.saturating_add(CLOCKS_DIFFER_MS) < known.accepted_ms;
         match self.fingerprint {
             Some(_) if is_ahead || taken.requests.iter().any(|request| request.0 == sequence) => Novelty::Restart,
+            Some(_) if was_overtaken => Novelty::Repeats(u32::MAX),
             Some(Fingerprint { is_dated: true, .. }) if known.taken.is_some() && sequence < known.mark.sequence => {
                 Novelty::Doubtful
             }
@@ -280,6 +287,14 @@ mod tests {
         send(known, (1..500).map(|n| dated(n * 10, n as i64)));
         assert_eq!(send(known, [dated(505, 50), undated(500, 50), dated(4985, 498)]), [Doubtful, ALL, Late]);
         assert_eq!(send(known, [undated(0, 0), undated(500, 0)]), [Restart, New]);
+    }
+
+    #[test]
+    fn a_copy_that_was_held_up_after_ingest_is_a_retry_however_many_have_overtaken_it() {
+        let accepted = |n: u64, accepted_ms| Attempt { accepted_ms, ..dated(n, n as i64) };
+        let known = &mut None;
+        send(known, (1..200).map(|n| accepted(n, n as i64 * 250)));
+        assert_eq!(send(known, [accepted(50, 9_500), accepted(50, 50_000)]), [ALL, Doubtful]);
     }
 
     #[test]
