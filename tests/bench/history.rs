@@ -132,30 +132,6 @@ pub async fn hour(table: &Table) {
     table.under(figure, usage::peak_mib(system.compactors[0].process.id()), 512.0, "MiB");
 }
 
-/// What query holds for each segment, which is the only part of its memory that grows with the history.
-pub async fn catalog(table: &Table) {
-    const GAMES: usize = 20;
-    const SURFACES: usize = 1000;
-    let mut system = System::start(Shape::USUAL).await;
-    let client = http_client();
-    let resident_bytes = async |system: &mut System| {
-        system.query.restart().await;
-        get(&client, system, "/v1/paths?to=1970-01-01T00:00:00Z").await;
-        usage::resident_mib(system.query.process.id()) * 1024.0 * 1024.0
-    };
-    let before = resident_bytes(&mut system).await;
-    let mut producers = Producer::all(&system, Game::cluster(GAMES, 1, Habit::Running, now_ms()));
-    for producer in &mut producers {
-        // Segments of different surfaces are never merged.
-        let events = String::from_utf8(producer.game.positions(SURFACES as u64)).expect("text");
-        let events = events.lines().enumerate().map(|(n, event)| event.replace("nauvis", &format!("platform-{n}")));
-        producer.post(events.collect::<Vec<_>>().join("\n").into()).await;
-    }
-    load::finish(&system, &mut producers).await;
-    let each = (resident_bytes(&mut system).await - before) / (GAMES * SURFACES) as f64;
-    table.row("Query's memory for each of 20,000 segments", format_args!("{each:.0} bytes"));
-}
-
 /// Asks the widest question of each kind, all at once and several times over.
 async fn press_query(table: &Table, system: &System, start_ms: i64) {
     let client = http_client();

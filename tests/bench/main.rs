@@ -5,6 +5,7 @@ mod actions;
 mod audience;
 mod baseline;
 mod builders;
+mod catalog;
 mod floor;
 mod game;
 mod history;
@@ -58,7 +59,7 @@ async fn main() -> ExitCode {
             "archive" => history::archive(&table).await,
             "actions" => actions::actions(&table).await,
             "hour" => history::hour(&table).await,
-            "catalog" => history::catalog(&table).await,
+            "catalog" => catalog::catalog(&table).await,
             "scale" => ingest::scale(&table).await,
             _ => unreachable!("only scenarios are chosen"),
         }

@@ -4,6 +4,7 @@ mod copied_nats;
 mod damage;
 mod directives;
 mod erasures;
+mod paging;
 mod repair;
 mod stores;
 

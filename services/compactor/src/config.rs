@@ -5,7 +5,10 @@ use std::time::Duration;
 use spoor_paths::Rules;
 use spoor_runtime::units;
 
-use crate::{state::Policy, upkeep::UpkeepPolicy};
+use crate::{
+    state::Policy,
+    upkeep::{Sizes, UpkeepPolicy},
+};
 
 /// When the compactor writes, and what it may hold.
 #[derive(Debug, Clone, clap::Args)]
@@ -45,6 +48,9 @@ pub struct Config {
     /// How long chunks of terrain gather before they are folded into tiles together
     #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = units::duration)]
     pub terrain_interval: Duration,
+    /// How many of a surface's newest segments are in no page of the catalog. Tests make pages and the index tiny by it
+    #[arg(long, value_name = "N", default_value_t = Sizes::USUAL_LOOSE, value_parser = units::count::<usize>, hide = true)]
+    pub loose_segments: usize,
     #[command(flatten)]
     pub tracking: Tracking,
 }
@@ -62,6 +68,7 @@ impl Config {
                 grace_ms: millis(self.deletion_grace),
                 retention_ms: self.retention.map(millis),
                 audit_retention_ms: self.audit_retention.map(millis),
+                sizes: Sizes::keeping_loose(self.loose_segments),
             },
         }
     }

@@ -76,7 +76,7 @@ pub fn register() {
 pub fn show(owner: &Owner, now_ms: i64, gauge: impl Fn(&'static str) -> Gauge) {
     let (state, catalog) = (owner.state(), owner.state().catalog());
     let uncommitted = state.position().saturating_sub(catalog.checkpoint().applied);
-    gauge("spoor_compactor_segments").set(catalog.places().map(<[_]>::len).sum::<usize>() as f64);
+    gauge("spoor_compactor_segments").set(catalog.segment_count() as f64);
     gauge("spoor_compactor_open_sessions").set(state.open_sessions() as f64);
     gauge("spoor_compactor_buffered_bytes").set(state.memory_bytes() as f64);
     gauge("spoor_compactor_uncommitted_batches").set(uncommitted as f64);
@@ -99,7 +99,8 @@ pub fn count_commit(commit: &Commit) {
     counter!("spoor_compactor_stream_gaps_total")
         .increment(commit.gaps.iter().filter(|gap| !gap.expected).count() as u64);
     counter!("spoor_compactor_segments_removed_total").increment(commit.removed.len() as u64);
-    counter!("spoor_compactor_objects_deleted_total", "reason" => "removed").increment(2 * commit.deleted.len() as u64);
+    counter!("spoor_compactor_objects_deleted_total", "reason" => "removed")
+        .increment(commit.deleted.iter().map(|name| if spoor_store::names::is_part_name(name) { 1 } else { 2 }).sum());
     counter!("spoor_compactor_segments_written_total").increment(commit.added.len() as u64);
     for segment in &commit.added {
         let format = if segment.dataset.is_some() { "records" } else { "track" };

@@ -5,10 +5,12 @@ use std::{io, sync::Arc, time::Duration};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use metrics::{counter, histogram};
 use spoor_runtime::{Retryable, backoff};
-use spoor_store::{Appended, Commit, Erasing, Log, NewSegment, Rewrite, RewriteError, Stage, Store, StoreError};
+use spoor_store::{
+    Appended, Commit, Erasing, Log, NewPart, NewSegment, Rewrite, RewriteError, Stage, Store, StoreError,
+};
 use tokio::{task::spawn_blocking, time::Instant};
 
-use crate::{context::Context, state::Draft, upkeep::Findings};
+use crate::{catalog_writer, context::Context, state::Draft, upkeep::Findings};
 
 const CONCURRENT_SEGMENTS: usize = 8;
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -18,6 +20,13 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 pub struct Written {
     pub commit: Commit,
     pub findings: Findings,
+}
+
+/// What has to be in the store before a commit.
+#[derive(Debug)]
+pub struct NewObjects {
+    segments: Vec<NewSegment>,
+    parts: Vec<NewPart>,
 }
 
 /// Tries for as long as the store is unavailable. It fails if another writer took the commit's number.
@@ -39,7 +48,7 @@ pub async fn write(context: &Context, draft: Arc<Draft>) -> io::Result<Written> 
 }
 
 /// Makes the commit and its segments. Upkeep that fails is left out, so that it never keeps new sessions from being stored.
-pub async fn prepare(store: &Store, draft: Arc<Draft>) -> io::Result<(Written, Vec<NewSegment>)> {
+pub async fn prepare(store: &Store, draft: Arc<Draft>) -> io::Result<(Written, NewObjects)> {
     let encoding = draft.clone();
     let (mut commit, mut segments) = spawn_blocking(move || encode(&encoding)).await??;
     let (log, mut findings) = (Log::new(store.clone(), commit.partition), Findings::default());
@@ -69,8 +78,10 @@ pub async fn prepare(store: &Store, draft: Arc<Draft>) -> io::Result<(Written, V
             }
         }
     }
+    let parts = catalog_writer::prepare(store, &draft.upkeep, &mut commit, &mut findings).await?;
     // Earlier commits removed these, so they may go whoever wins this one.
-    let deleted = log.delete_garbage(commit.link.number - 1, &draft.upkeep.deletable).await;
+    let deleted =
+        log.delete_garbage(commit.link.number - 1, &draft.upkeep.deletable, &draft.upkeep.deletable_parts).await;
     commit.deleted = deleted.inspect_err(upkeep_failed).unwrap_or_default();
     if let Some((catalog, numbers)) = &draft.upkeep.scrub {
         for Erasing { erasure, stage } in numbers.iter().filter_map(|number| catalog.erasures().get(number)) {
@@ -81,7 +92,7 @@ pub async fn prepare(store: &Store, draft: Arc<Draft>) -> io::Result<(Written, V
             }
         }
     }
-    Ok((Written { commit, findings }, segments))
+    Ok((Written { commit, findings }, NewObjects { segments, parts }))
 }
 
 pub fn upkeep_failed(error: &StoreError) {
@@ -109,10 +120,13 @@ async fn rewritten(
 
 /// A copy of the store passes for the store, and may take its place between any two requests. So each attempt writes
 /// the segments, and makes sure that they lie beside their commit.
-pub async fn attempt(store: &Store, commit: &Commit, segments: &[NewSegment]) -> Result<Appended, StoreError> {
+pub async fn attempt(store: &Store, commit: &Commit, new: &NewObjects) -> Result<Appended, StoreError> {
+    let NewObjects { segments, parts } = new;
     let write_segments = async || {
         let writes: Vec<_> = segments.iter().map(|segment| store.write_segment(segment)).collect();
-        stream::iter(writes).buffer_unordered(CONCURRENT_SEGMENTS).try_collect::<()>().await
+        stream::iter(writes).buffer_unordered(CONCURRENT_SEGMENTS).try_collect::<()>().await?;
+        let writes: Vec<_> = parts.iter().map(|part| store.create(&part.path, part.bytes.clone())).collect();
+        stream::iter(writes).buffer_unordered(CONCURRENT_SEGMENTS).try_collect::<Vec<_>>().await.map(drop)
     };
     let log = Log::new(store.clone(), commit.partition);
     // A gap usually means that another writer has gone on and purged. This one's sessions then lack what it missed,
@@ -121,8 +135,9 @@ pub async fn attempt(store: &Store, commit: &Commit, segments: &[NewSegment]) ->
         write_segments().await?;
     }
     let appended = log.append(commit).await?;
-    if let (Appended::Won, Some(first)) = (appended, segments.first())
-        && !store.has_segment(&first.segment).await?
+    let first = segments.first().map(|new| new.segment.path()).or_else(|| Some(parts.first()?.path.clone()));
+    if let (Appended::Won, Some(first)) = (appended, first)
+        && !store.exists(&first).await?
     {
         write_segments().await?;
     }

@@ -42,7 +42,13 @@ use crate::{
 pub fn start(config: Config, logins: Logins, bus: Bus, deployment: Deployment, runtime: &Runtime) -> Router {
     spoor_store::register_metrics();
     let meters = Meters::register();
-    let history = Arc::new(History::new(config.cache_bytes as u64, bus.clone(), deployment.clone(), meters.clone()));
+    let history = Arc::new(History::new(
+        config.cache_bytes as u64,
+        config.max_segments,
+        bus.clone(),
+        deployment.clone(),
+        meters.clone(),
+    ));
     let budget = Arc::new(Budget::new(&config, meters.clone()));
 
     // A request over NATS carries no token, so it is never an admin's.

@@ -89,7 +89,7 @@ fn check_descent(label: &Label, catalog: &Catalog) -> Result<(), StoreError> {
 /// What a repair without this backup has set aside may be sound here, and would be deleted.
 async fn check_losses(label: &Label, target: &Store, catalog: &Catalog) -> Result<(), StoreError> {
     let Some(complete) = label.complete.as_ref().filter(|_| !catalog.losses.is_empty()) else { return Ok(()) };
-    let held = complete.catalog(target, catalog.partition()).await?;
+    let held = complete.catalog(target, catalog.partition()).await?.opened(target).await?;
     if catalog.losses.iter().any(|loss| complete.may_have(&held, loss)) {
         let refusal = "the backup may have history that a repair has set aside in the store. Nothing was deleted. \
                        Run spoor repair --from this backup, and then back up again";

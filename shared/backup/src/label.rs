@@ -80,11 +80,15 @@ pub async fn has_commits(store: &Store) -> Result<bool, StoreError> {
 }
 
 impl Complete {
-    /// Whether it may have some of a loss that no repair has taken from it, given its catalog of that partition.
+    /// Whether it may have some of a loss that no repair has taken from it, given its opened catalog of that partition.
     pub fn may_have(&self, held: &Catalog, loss: &Loss) -> bool {
         !loss.sought_in.contains(&self.time_ms)
             && !held.losses.iter().any(|own| own.is_same_as(loss))
-            && held.items().any(|segment| loss.was_made_of(segment))
+            && (held.items().any(|segment| loss.was_made_of(segment))
+                || held
+                    .unopened()
+                    .iter()
+                    .any(|it| loss.is_beside(&it.outline) && loss.window.overlaps(it.outline.window)))
     }
 
     pub fn partitions(&self) -> impl Iterator<Item = (Partition, Milestone)> {

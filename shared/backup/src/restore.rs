@@ -2,6 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
+use object_store::path::Path;
 use spoor_model::Partition;
 use spoor_store::{
     Appended, Catalog, Checkpoint, Commit, Inventory, Log, Manifest, Segment, State, Store, StoreError, Walk,
@@ -67,18 +68,23 @@ impl Restore {
         for partition in Partition::all(label.of.partitions) {
             let backed_up = complete.partitions().find(|(it, _)| *it == partition).map(|(_, milestone)| milestone);
             let (catalog, log) = (complete.catalog(backup, partition).await?, Log::new(store.clone(), partition));
-            let head = log.head().await?;
+            let (head, opened) = (log.head().await?, catalog.opened(backup).await?);
             let written =
                 objects.iter().filter_map(|it| Some((&it.location, log.id.entry_for::<Catalog>(&it.location)?)));
             let latest_segment = written.clone().map(|(_, commit)| commit).max().unwrap_or_default();
             let mut audit = Vec::new();
-            let mut paths: Vec<_> = match unless_damaged(log.load().await)? {
+            let own = Catalog::open(async || log.load().await, async |part| store.check_part(part).await).await;
+            let mut paths: Vec<_> = match unless_damaged(own)? {
                 Some(own) if own.number() + 1 >= latest_segment && own.number() > 0 => {
                     // An older copy, or another deployment, may have names that the backup's erasures have taken.
                     if !is_foreign && backed_up.is_some_and(|milestone| own.link().has_passed(milestone)) {
-                        audit = later_audit(store, &own, &catalog).await?;
+                        audit = later_audit(store, &own, &opened).await?;
                     }
-                    own.items().map(|segment| segment.path()).collect()
+                    let unopened = own.unopened();
+                    let is_paged =
+                        |path: &&Path| format_at(path).is_some() && unopened.iter().any(|it| it.may_have(path));
+                    let paged = written.map(|(path, _)| path).filter(is_paged).cloned();
+                    own.items().map(|segment| segment.path()).chain(paged).collect()
                 }
                 // Without a whole log, any object that is later than the backup may have counted.
                 _ => written
@@ -86,10 +92,10 @@ impl Restore {
                     .map(|(path, _)| path.clone())
                     .collect(),
             };
-            let mut listed = catalog.needed();
+            let mut listed = opened.needed();
             listed.extend(audit.iter().map(|segment| segment.name.as_str()));
             paths.retain(|path| !listed.contains(names::stem(path)));
-            newer.add(store, paths, backup, &catalog).await?;
+            newer.add(store, paths, backup, &opened).await?;
             parts.push(Part { head, highest: head.max(latest_segment).max(catalog.number()), catalog, audit });
         }
         let last_written_ms = objects.iter().map(|object| object.last_modified.timestamp_millis()).max();
@@ -114,9 +120,12 @@ impl Restore {
         }
         let (mut transfer, mut snapshots, mut atlases) =
             (Transfer::new(&self.backup, &self.store), Vec::new(), Vec::new());
+        let mut listed = HashSet::new();
         for Part { catalog, highest, audit, .. } in &self.parts {
-            let mut snapshot = transfer.segments(async || Ok(catalog.clone())).await?.snapshot();
-            snapshot.added.extend_from_slice(audit);
+            let copied = transfer.segments(async || Ok(catalog.clone())).await?;
+            let restored = copied.relisting(copied.items().chain(audit).cloned().collect(), true);
+            listed.extend(restored.items().map(|segment| segment.name.clone()));
+            let snapshot = restored.snapshot();
             snapshots.push(Commit {
                 link: snapshot.link.leap_past(*highest),
                 time_ms: now_ms,
@@ -144,9 +153,9 @@ impl Restore {
         let own = unless_damaged(self.store.manifest().await)?.flatten();
         self.store.replace_manifest(&self.manifest.restored_over(own, now_ms)).await?;
 
-        let listed: HashSet<_> = snapshots.iter().flat_map(|it| &it.added).map(|segment| &*segment.name).collect();
         let objects = self.store.list(&names::segments()).await?;
-        let unlisted = objects.iter().filter(|path| !listed.contains(names::stem(path))).count();
+        let unlisted =
+            objects.iter().filter(|path| !names::is_part(path) && !listed.contains(names::stem(path))).count();
         Ok(Restored { segments, unlisted: unlisted as u64 })
     }
 

@@ -1,7 +1,7 @@
 //! Giving one store sound copies of what another lists, for a backup or a restore.
 
 use spoor_model::Partition;
-use spoor_store::{Catalog, Fault, Inventory, Log, Object, State, Store, StoreError, terrain::Atlas};
+use spoor_store::{Catalog, Fault, Inventory, Log, Object, Part, State, Store, StoreError, terrain::Atlas};
 
 use crate::{survey::Survey, verify::Amount};
 
@@ -35,12 +35,24 @@ impl<'a> Transfer<'a> {
         Self { from, to, transferred: Transferred::default() }
     }
 
-    /// Copies a partition's segments, and returns the catalog of those that the target now has.
+    /// Copies a partition's segments, and returns the opened catalog of those that the target now has.
     pub async fn segments(
         &mut self,
         load: impl AsyncFn() -> Result<Catalog, StoreError>,
     ) -> Result<Catalog, StoreError> {
-        let (survey, copied) = self.copy(load).await?;
+        let (from, to) = (self.from, self.to);
+        let copy = async |part: &Part| match part.read(to).await {
+            Ok(bytes) => Ok(Ok(bytes)),
+            Err(_) => match part.read(from).await {
+                Err(error) if error.is_damage() => from.blame(error).await.map(Err),
+                Err(error) => Err(error),
+                Ok(bytes) => to.replace(&part.path(), bytes.clone()).await.map(|()| Ok(bytes)),
+            },
+        };
+        let (survey, copied) = self.copy(async || Catalog::open(&load, &copy).await).await?;
+        // Without one of its runs, the copy has no index, and upkeep makes that anew.
+        let pages = survey.state.unreadable().iter().filter(|(part, _)| part.is_page());
+        self.transferred.damaged.extend(pages.map(|(_, fault)| fault.clone()));
         for segment in copied.items() {
             let is_new = survey.of(segment).any(|was_copied| *was_copied == Ok(true));
             if is_new { &mut self.transferred.copied } else { &mut self.transferred.kept }.add(segment);

@@ -35,7 +35,7 @@ pub async fn instance_at_risk(
         let Some(instance) = &erasure.instance else { continue };
         let partition = Partition::of(instance.as_str(), partitions);
         let has_history = unless_damaged(Log::new(store.clone(), partition).load().await)?.is_none_or(|catalog| {
-            let mut segments = catalog.places().flatten();
+            let mut segments = catalog.places().flatten().chain(catalog.pages().map(|page| &page.outline));
             segments.any(|it| erasure.has_place(&it.instance, &it.surface) && erasure.window.overlaps(it.reach()))
         });
         let has_terrain = unless_damaged(Log::atlases(store.clone(), partition).load().await)?.is_none_or(|atlas| {

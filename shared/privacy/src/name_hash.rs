@@ -42,6 +42,11 @@ impl NameHash {
         !self.is_folded
     }
 
+    /// What the index by player knows the name by, if this is the hash of all its spellings. Names may share it.
+    pub fn key(self) -> u32 {
+        (self.digest >> 96) as u32
+    }
+
     /// Whether it was made from this name.
     pub fn is_of(self, name: &str) -> bool {
         self == if self.is_folded { Self::of(name) } else { Self::of_spelling(name) }

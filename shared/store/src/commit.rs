@@ -9,7 +9,7 @@ use spoor_model::{BackfillId, InstanceId, InstanceLog, Kind, Mark, Partition, Pl
 use spoor_paths::{Progress, SessionInfo};
 use spoor_privacy::Erasure;
 
-use crate::{Link, LogEntry, LogId, MergeGroup, Segment};
+use crate::{Link, LogEntry, LogId, MergeGroup, Paging, Segment};
 
 /// What changed in a partition since the commit before. A snapshot has the same form, and holds all that has
 /// changed since the beginning.
@@ -24,7 +24,7 @@ pub struct Commit {
     pub added: Vec<Arc<Segment>>,
     /// Segments that no longer count.
     pub removed: Vec<Arc<Segment>>,
-    /// The names of removed segments whose objects have been deleted.
+    /// The names of removed segments, pages and runs whose objects have been deleted.
     #[serde(default)]
     pub deleted: Vec<String>,
     /// In a snapshot, the removed segments whose objects have not.
@@ -51,6 +51,8 @@ pub struct Commit {
     /// What a repair has given up.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub losses: Vec<Loss>,
+    #[serde(default, skip_serializing_if = "Paging::is_empty")]
+    pub paging: Paging,
 }
 
 /// History that was stored, and of which a repair found no sound copy.

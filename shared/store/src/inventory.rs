@@ -10,7 +10,7 @@ use bytes::Bytes;
 use object_store::{ObjectMeta, path::Path};
 use spoor_model::{Partition, wire::DecodeError};
 
-use crate::{State, Store, StoreError};
+use crate::{Page, State, Store, StoreError};
 
 /// The state of a partition's log, as a list of what lies in the store.
 pub trait Inventory: State {
@@ -39,6 +39,11 @@ pub trait Inventory: State {
 
     /// The names, without their extensions, of all objects that may rightly be in the store.
     fn needed(&self) -> HashSet<&str>;
+
+    /// The pages whose segments are needed too, and are not among the items.
+    fn unopened(&self) -> Vec<&Arc<Page>> {
+        Vec::new()
+    }
 
     /// The folders in which a writer that died may have left objects.
     fn folders(&self) -> BTreeSet<Path>;

@@ -9,11 +9,11 @@ use object_store::{ObjectMeta, path::Path};
 use spoor_privacy::Erasure;
 
 use crate::{
-    Catalog, Cut, Inventory, Kept, Log, NewSegment, Segment, Source, State, Store, StoreError, format_at, names,
-    store::Access,
+    Catalog, Cut, Inventory, Kept, Log, NewSegment, Page, Run, Segment, Source, State, Store, StoreError, format_at,
+    names, opening::Needs, store::Access,
 };
 
-/// An unlisted segment that may hold what an erasure covers.
+/// An unlisted segment, page or run that may hold what an erasure covers.
 #[derive(Debug)]
 pub struct Leftover {
     /// At least one.
@@ -30,18 +30,33 @@ impl Log {
         catalog: &Catalog,
         erasures_for: impl Fn(u64) -> &'a [Erasure],
     ) -> Result<Vec<Leftover>, StoreError> {
-        let (needed, mut orphans) = (catalog.needed(), BTreeMap::<_, Vec<_>>::new());
-        for object in self.store.list_objects(&names::segments()).await? {
-            let name = names::stem(&object.location);
-            if let Some(commit) = self.id.entry_for::<Catalog>(&object.location).filter(|_| !needed.contains(name)) {
-                orphans.entry((commit, name.to_owned())).or_default().push(object);
+        let (mut needs, mut orphans, root) = (Needs::of(catalog), BTreeMap::<_, Vec<_>>::new(), names::segments());
+        let mut objects = self.store.walk(&root);
+        while let Some(object) = objects.next().await? {
+            if let Some(commit) = self.id.entry_for::<Catalog>(&object.location)
+                && !needs.has(&self.store, &object.location).await?
+            {
+                orphans.entry((commit, names::stem(&object.location).to_owned())).or_default().push(object);
+            }
+        }
+        // What lies beside a damaged page cannot be told from what it lists.
+        for page in needs.damaged {
+            let Segment { instance, surface, .. } = &*page.outline;
+            if erasures_for(page.outline.written_for()).iter().any(|erasure| erasure.has_place(instance, surface)) {
+                return Err(StoreError::damaged(&page.part().path(), "an erasure waits for spoor repair to mend it"));
             }
         }
         let mut leftovers = Vec::new();
         for ((commit, _), objects) in orphans.into_iter().filter(|((commit, _), _)| !erasures_for(*commit).is_empty()) {
             let mut erasures = erasures_for(commit).to_vec();
             // A segment that cannot be read is not clear of anything.
-            if let Some(Source { segment, objects }) = self.store.read_unlisted(&objects).await? {
+            if let Some(path) = objects.iter().map(|it| &it.location).find(|path| names::is_part(path)) {
+                let is_touched = if path.extension() == Some(names::PAGE) { Page::is_touched } else { Run::is_touched };
+                let object = self.store.get(path).await?;
+                erasures.retain(|it| {
+                    object.as_ref().is_some_and(|own| is_touched(names::stem(path), own, it) != Ok(false))
+                });
+            } else if let Some(Source { segment, objects }) = self.store.read_unlisted(&objects).await? {
                 erasures.retain(|erasure| {
                     erasure.has_place(&segment.instance, &segment.surface)
                         && segment.format().is_touched(&objects[0], erasure) != Ok(false)

@@ -11,6 +11,8 @@ mod log;
 mod manifest;
 mod meters;
 pub mod names;
+mod opening;
+mod paging;
 mod sealed_json;
 mod segments;
 mod store;
@@ -32,6 +34,7 @@ pub use leftovers::Leftover;
 pub use log::{Appended, Link, Log, LogEntry, LogId, Milestone, State, Walk, random_id};
 pub use manifest::{Holder, Manifest, decode_json};
 pub use meters::register_metrics;
+pub use paging::{Indexed, NewPart, PackedRow, Page, Paging, Part, PlayerIndex, Row, Run};
 pub use segments::{
     Contents, Cut, Fetched, Kept, MergeGroup, NewSegment, Rewrite, RewriteError, Segment, SegmentFormat, Source, Span,
     format_at,

@@ -13,6 +13,10 @@ const MAX_ESCAPED: usize = 100;
 pub const SEGMENTS: &str = "minimap_player_positions";
 pub const TERRAIN: &str = "terrain";
 
+/// The extensions of a catalog's pages, and of the runs of its index.
+pub const PAGE: &str = "page";
+pub const RUN: &str = "players";
+
 pub fn manifest() -> Path {
     "spoor.json".into()
 }
@@ -106,6 +110,33 @@ pub fn segment(partition: Partition, commit: u64, writer: u64, place: usize) -> 
     format!("p{partition}-c{commit:012}-{writer:014x}-{place}")
 }
 
+pub fn page(partition: Partition, commit: u64, writer: u64, place: usize) -> String {
+    segment(partition, commit, writer, place) + "-page"
+}
+
+pub fn run(partition: Partition, commit: u64, writer: u64, place: usize) -> String {
+    segment(partition, commit, writer, place) + "-run"
+}
+
+/// The folder of a surface has an underscore, so it cannot be this one.
+pub fn runs(partition: Partition) -> Path {
+    format!("{SEGMENTS}/index-{partition}").into()
+}
+
+pub fn run_object(partition: Partition, run: &str) -> Path {
+    runs(partition).join(format!("{run}.{RUN}"))
+}
+
+/// Whether it is the name of a page or a run, which have one object each.
+pub fn is_part_name(name: &str) -> bool {
+    name.ends_with("-page") || name.ends_with("-run")
+}
+
+/// Whether it is a page or a run.
+pub fn is_part(path: &Path) -> bool {
+    matches!(path.extension(), Some(PAGE | RUN))
+}
+
 /// What an erasure has left of an unlisted segment that may be the only copy. It is never swept.
 pub fn set_aside(partition: Partition, commit: u64, writer: u64) -> String {
     format!("p{partition}-c{commit:012}-{writer:014x}-aside")
@@ -121,9 +152,15 @@ pub fn origin(segment: &str) -> Option<(usize, u64)> {
     Some((parts.next()?.strip_prefix('p')?.parse().ok()?, parts.next()?.strip_prefix('c')?.parse().ok()?))
 }
 
+/// The commit that a segment, a page or a run was written for.
+pub fn commit_of(name: &str) -> u64 {
+    origin(name).map_or(0, |(_, commit)| commit)
+}
+
+/// The name of the segment, the page or the run that an object belongs to.
 pub fn segment_of(path: &Path) -> Option<&str> {
     let (segment, extension) = path.filename()?.rsplit_once('.')?;
-    matches!(extension, "track" | "positions" | "records").then_some(segment)
+    matches!(extension, "track" | "positions" | "records" | PAGE | RUN).then_some(segment)
 }
 
 pub fn folder(instance: &InstanceId, surface: &Surface) -> Path {

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     state::{PartitionState, Policy},
-    upkeep::UpkeepPolicy,
+    upkeep::{Sizes, UpkeepPolicy},
 };
 
 const STEPS: usize = 900;
@@ -45,6 +45,8 @@ struct World {
     purged: u64,
     now_ms: i64,
     writers: u64,
+    /// See [`Sizes::loose`].
+    loose: usize,
 }
 
 struct Compactor {
@@ -52,9 +54,14 @@ struct Compactor {
     life: LocalBoxFuture<'static, ()>,
 }
 
-fn policy() -> Policy {
-    let upkeep =
-        UpkeepPolicy { interval_ms: 5 * STEP_MS, grace_ms: GRACE_MS, retention_ms: None, audit_retention_ms: None };
+fn policy(loose: usize) -> Policy {
+    let upkeep = UpkeepPolicy {
+        interval_ms: 5 * STEP_MS,
+        grace_ms: GRACE_MS,
+        retention_ms: None,
+        audit_retention_ms: None,
+        sizes: Sizes::keeping_loose(loose),
+    };
     Policy {
         rules: Rules::default(),
         flush_interval_ms: 0,
@@ -69,7 +76,7 @@ impl World {
         let stream =
             StreamState { epoch: 1, first: self.purged + 1, last: self.stream.len() as u64, ..StreamState::default() };
         let restarted_at = (catalog.checkpoint().epoch != stream.epoch).then_some(1);
-        let mut state = PartitionState::new(catalog, policy(), self.now_ms);
+        let mut state = PartitionState::new(catalog, policy(self.loose), self.now_ms);
         state.opened(&stream, restarted_at, self.now_ms);
         state
     }
@@ -143,6 +150,7 @@ async fn check(
     sent: &[(String, i64)],
 ) -> Result<(), Box<dyn Error>> {
     let (mut pieces, positions) = read_all(store, catalog).await?;
+    check_index(store, catalog).await?;
     let times = |pieces: &[Piece]| {
         let mut sessions = BTreeMap::<_, Vec<_>>::new();
         pieces.iter().for_each(|piece| {
@@ -181,6 +189,7 @@ async fn check(
 async fn simulate(seed: u64, sabotage: Option<Sabotage>) -> Result<usize, Box<dyn Error>> {
     let (mut rng, objects, world) =
         (SmallRng::seed_from_u64(seed), Arc::new(InMemory::new()), Rc::new(RefCell::new(World::default())));
+    world.borrow_mut().loose = loose_for(seed);
     let store = FaultyStore::new(&objects, Line::default()).store();
     let (log, movers) =
         (Log::new(store.clone(), partition()), [mover("ada", "nauvis"), mover("bo", "nauvis"), mover("cy", "gleba")]);
@@ -247,13 +256,14 @@ async fn simulate(seed: u64, sabotage: Option<Sabotage>) -> Result<usize, Box<dy
 
     Log::new(store.clone(), partition()).sweep(&reader).await?;
     check(&store, &reader, &world, &sent).await?;
+    let reader = reader.opened(&store).await?;
     let stored: Vec<_> = objects.list(Some(&"minimap_player_positions".into())).collect().await;
     let next = format!("-c{:012}-", reader.number() + 1);
     for path in
         stored.into_iter().flatten().map(|object| object.location.to_string()).filter(|path| !path.contains(&next))
     {
         let folder_is_known = reader.referenced().any(|segment| path.contains(segment.surface.as_str()));
-        if folder_is_known && !reader.referenced().any(|segment| path.contains(&segment.name)) {
+        if folder_is_known && !reader.needed().contains(spoor_store::names::stem(&path.as_str().into())) {
             return Err(format!("the orphan {path} was not swept").into());
         }
     }

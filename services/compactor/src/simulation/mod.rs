@@ -4,6 +4,7 @@
 //! repeats one.
 
 mod crashes;
+mod paging;
 mod slips;
 mod store;
 mod upkeep;
@@ -16,10 +17,11 @@ use spoor_paths::{
     positions::{self, Record as Stored},
     track,
 };
-use spoor_store::{Appended, Catalog, Inventory, State, Store};
+use spoor_store::{Appended, Catalog, Inventory, Row, State, Store};
 
 use crate::{
     state::Draft,
+    upkeep::Sizes,
     writer::{self, Written},
 };
 
@@ -27,6 +29,11 @@ fn seeds() -> std::ops::Range<u64> {
     let seeds = std::env::var("SPOOR_SEEDS").unwrap_or_else(|_| "0..40".into());
     let (first, beyond) = seeds.split_once("..").expect("SPOOR_SEEDS is a range, such as 0..5000");
     first.parse().unwrap()..beyond.parse().unwrap()
+}
+
+/// Most seeds make pages and the index tiny. The others leave enough segments loose for merges.
+fn loose_for(seed: u64) -> usize {
+    [1, Sizes::USUAL_LOOSE, 2, 5][seed as usize % 4]
 }
 
 pub fn partition() -> Partition {
@@ -65,9 +72,37 @@ async fn write(store: &Store, draft: Draft) -> Option<Written> {
     }
 }
 
+/// The live rows of the index must be those that the heads of its segments give, each where a reader looks for it.
+async fn check_index(store: &Store, catalog: &Catalog) -> Result<(), Box<dyn std::error::Error>> {
+    let (index, mut found, mut expected) = (catalog.index(), Vec::new(), Vec::new());
+    let mut keys = Vec::new();
+    for run in index.runs() {
+        keys.extend(index.packed_rows(run, &run.part.read(store).await?, |_| true)?.iter().map(|row| row.key));
+    }
+    for (run, frame) in index.frames_of(&keys) {
+        found.append(&mut index.rows(run, &run.read_frame(store, frame).await?, &keys)?);
+    }
+    for segment in catalog.opened(store).await?.items().filter(|it| index.indexed.has_passed(&it.name)) {
+        if !index.indexed.skipped.iter().any(|skipped| skipped.name == segment.name) {
+            expected.append(&mut Row::read_all(store, segment).await?);
+        }
+    }
+    [&mut found, &mut expected]
+        .into_iter()
+        .for_each(|rows| rows.sort_by_key(|row| (row.segment.name.clone(), row.key)));
+    if found == expected && found.len() == keys.len() {
+        Ok(())
+    } else {
+        Err("the index is not that of the segments".into())
+    }
+}
+
 /// Every piece of a catalog, and how many positions its `.positions` objects hold, counting shared boundaries once.
 async fn read_all(store: &Store, catalog: &Catalog) -> Result<(Vec<Piece>, usize), Box<dyn std::error::Error>> {
-    let (mut pieces, mut count) = (Vec::new(), 0);
+    let (catalog, mut pieces, mut count) = (catalog.opened(store).await?, Vec::new(), 0);
+    if let Some((_, fault)) = catalog.unreadable().first() {
+        return Err(fault.clone().into());
+    }
     for segments in catalog.places() {
         let mut unfinished = Vec::new();
         for segment in segments {

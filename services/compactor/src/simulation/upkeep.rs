@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     state::{PartitionState, Policy},
-    upkeep::UpkeepPolicy,
+    upkeep::{Sizes, UpkeepPolicy},
 };
 
 const NOW_MS: i64 = 100_000;
@@ -24,8 +24,13 @@ const SURFACES: [&str; 4] = ["to-erase", "to-cut", "to-merge", "to-delete"];
 /// The surfaces whose upkeep is left undone.
 async fn undone(failing: Option<&'static str>) -> Vec<&'static str> {
     let faulty = FaultyStore::new(&Arc::new(InMemory::new()), Line::default());
-    let upkeep =
-        UpkeepPolicy { interval_ms: 100, grace_ms: 0, retention_ms: Some(NOW_MS / 2), audit_retention_ms: None };
+    let upkeep = UpkeepPolicy {
+        interval_ms: 100,
+        grace_ms: 0,
+        retention_ms: Some(NOW_MS / 2),
+        audit_retention_ms: None,
+        sizes: Sizes::keeping_loose(Sizes::USUAL_LOOSE),
+    };
     let rules = Rules::default();
     let policy = Policy { rules, flush_interval_ms: 0, piece_after_ms: NOW_MS, memory_bytes: 1 << 20, upkeep };
     let mut state = PartitionState::new(Catalog::empty(partition()), policy, NOW_MS);

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     state::{PartitionState, Policy},
-    upkeep::UpkeepPolicy,
+    upkeep::{Sizes, UpkeepPolicy},
 };
 
 const HOUR_MS: i64 = 3_600_000;
@@ -38,7 +38,13 @@ async fn play(months: i64, retention_ms: Option<i64>) -> (Vec<Month>, Vec<Piece>
     let objects = Arc::new(InMemory::new());
     let counted = FaultyStore::new(&objects, Line::default());
     let (store, movers) = (counted.store(), [mover("ada", "nauvis"), mover("bo", "gleba")]);
-    let upkeep = UpkeepPolicy { interval_ms: 60_000, grace_ms: HOUR_MS, retention_ms, audit_retention_ms: None };
+    let upkeep = UpkeepPolicy {
+        interval_ms: 60_000,
+        grace_ms: HOUR_MS,
+        retention_ms,
+        audit_retention_ms: None,
+        sizes: Sizes::keeping_loose(Sizes::USUAL_LOOSE),
+    };
     let policy = Policy {
         rules: Rules::default(),
         flush_interval_ms: 0,

@@ -349,6 +349,7 @@ impl PartitionState {
             instances: self.sessions.take_instances(),
             gaps: take(&mut self.gaps),
             losses: Vec::new(),
+            paging: Default::default(),
         };
         self.drafted_logs.clone_from(&commit.instances);
         Some(Draft { commit, unwritten: self.sessions.take_unwritten(), upkeep })

@@ -24,7 +24,13 @@ fn policy() -> Policy {
         flush_interval_ms: 0,
         piece_after_ms: 1_800_000,
         memory_bytes: 1 << 20,
-        upkeep: UpkeepPolicy { interval_ms: 60_000, grace_ms: 900_000, retention_ms: None, audit_retention_ms: None },
+        upkeep: UpkeepPolicy {
+            interval_ms: 60_000,
+            grace_ms: 900_000,
+            retention_ms: None,
+            audit_retention_ms: None,
+            sizes: crate::upkeep::Sizes::keeping_loose(crate::upkeep::Sizes::USUAL_LOOSE),
+        },
     }
 }
 

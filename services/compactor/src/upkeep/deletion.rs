@@ -1,4 +1,4 @@
-//! Deletes the segments that commits have removed, once nobody can still be reading them.
+//! Deletes the segments, pages and runs that commits have removed, once nobody can still be reading them.
 
 use std::collections::HashMap;
 
@@ -26,6 +26,13 @@ impl Deletion {
             let grace_ms = if erasures.awaits(segment) { grace_ms.min(ERASING_GRACE_MS) } else { grace_ms };
             if now_ms - seen_ms >= grace_ms && upkeep.deletable.len() < MOST_DELETED {
                 upkeep.deletable.push(segment.clone());
+            }
+        }
+        for part in catalog.retired() {
+            let seen_ms = *self.removed.entry(part.name().into()).or_insert(now_ms);
+            let grace_ms = if erasures.is_empty() { grace_ms } else { grace_ms.min(ERASING_GRACE_MS) };
+            if now_ms - seen_ms >= grace_ms && upkeep.deletable_parts.len() < MOST_DELETED {
+                upkeep.deletable_parts.push(part.clone());
             }
         }
     }

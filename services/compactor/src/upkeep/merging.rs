@@ -30,7 +30,13 @@ pub fn plan(
                 || is_damaged(segment)
         };
         let runs = segments.split(is_left_alone);
-        let mut small = runs.flat_map(|run| run.chunk_by(|one, next| !erasures.divides(one, next)));
+        let pages = catalog.pages_beside(&segments[0]);
+        // Loose segments are no neighbours if paged ones may lie between them.
+        let are_apart = |one: &Segment, next: &Segment| {
+            erasures.divides(one, next)
+                || pages.iter().rev().any(|page| one.rank() < page.last_rank && page.outline.rank() < next.rank())
+        };
+        let mut small = runs.flat_map(|run| run.chunk_by(|one, next| !are_apart(one, next)));
         if let Some(sources) = small.find_map(worth_merging).map(<[_]>::to_vec) {
             let keep_from_s = retention.keep_from_s();
             upkeep.rewrite(Job::Merging, Rewrite { sources, keep_from_s, erasure: None, fold: None });

@@ -5,10 +5,15 @@
 
 mod deletion;
 mod erasure;
+mod indexing;
 mod merging;
+mod paging;
 mod plan;
 mod planner;
 mod retention;
 
-pub use plan::{Findings, Upkeep};
+pub use erasure::Search;
+pub use indexing::{Flush, Indexing};
+pub use paging::{Repaging, Sizes, Taking};
+pub use plan::{Findings, Job, Upkeep};
 pub use planner::{Planner, UpkeepPolicy};

@@ -2,7 +2,9 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use spoor_store::{Catalog, Erasing, Rewrite, Segment};
+use spoor_store::{Catalog, Erasing, Part, PlayerIndex, Rewrite, Segment};
+
+use super::{erasure::Search, indexing::Indexing, paging::Repaging};
 
 /// The [`weight`] of a full segment, which has about a quarter of a million points.
 pub const FULL: u64 = 4 << 20;
@@ -16,6 +18,8 @@ pub enum Job {
     Erasure,
     Retention,
     Merging,
+    Paging,
+    Indexing,
 }
 
 /// The housekeeping that goes with one commit.
@@ -26,6 +30,12 @@ pub struct Upkeep {
     pub expired: Vec<Arc<Segment>>,
     /// Segments that were removed longer ago than any question may run.
     pub deletable: Vec<Arc<Segment>>,
+    /// Likewise, pages and runs.
+    pub deletable_parts: Vec<Part>,
+    pub repagings: Vec<Repaging>,
+    pub indexing: Option<(Job, Indexing)>,
+    /// An erasure whose player is to be looked up in this index.
+    pub search: Option<(Search, Arc<PlayerIndex>)>,
     /// Erasures that enter their next stage.
     pub advanced: Vec<Erasing>,
     /// The erasures whose last traces are to be removed from the store, as of this catalog.
@@ -38,10 +48,12 @@ pub struct Upkeep {
 /// What the writer learnt while it carried out an [`Upkeep`].
 #[derive(Debug, Default)]
 pub struct Findings {
-    /// Segments that cannot be read.
+    /// Segments and pages that cannot be read.
     pub damaged: Vec<String>,
-    /// Segments that hold nothing of the erasure with that number.
+    /// Segments and pages that hold nothing of the erasure with that number.
     pub clean: Vec<(u64, String)>,
+    /// What the index has told.
+    pub searches: Vec<Search>,
     /// Erasures of which the store has no trace left.
     pub scrubbed: Vec<u64>,
     /// Jobs that were given up because a request to the store failed.
@@ -50,11 +62,18 @@ pub struct Findings {
 
 impl Upkeep {
     pub fn is_empty(&self) -> bool {
-        !self.changes_catalog() && self.deletable.is_empty() && self.scrub.is_none()
+        !self.changes_catalog() && self.deletable.is_empty() && self.deletable_parts.is_empty() && self.scrub.is_none()
     }
 
     pub fn changes_catalog(&self) -> bool {
-        !(self.rewrites.is_empty() && self.expired.is_empty() && self.advanced.is_empty())
+        self.has_work() || !self.advanced.is_empty()
+    }
+
+    /// Whether anything is to be done to segments, pages or the index.
+    pub fn has_work(&self) -> bool {
+        !(self.rewrites.is_empty() && self.expired.is_empty() && self.repagings.is_empty())
+            || self.indexing.is_some()
+            || self.search.is_some()
     }
 
     /// Whether retention may take something, as it also does in passing when segments are merged.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use spoor_datasets::Fold;
 use spoor_model::WorldId;
-use spoor_store::{Catalog, Rewrite, Segment};
+use spoor_store::{Catalog, Page, Rewrite, Segment};
 
 use super::plan::{FULL, Job, MOST_SOURCES, Upkeep, weight};
 
@@ -22,7 +22,7 @@ pub struct Retention {
 impl Retention {
     pub fn new(retention_ms: i64, now_ms: i64) -> Self {
         let cutoff_ms = (now_ms - retention_ms).max(0) / 1000 * 1000;
-        Self { cutoff_ms, overdue_ms: cutoff_ms - (retention_ms / 10).min(DAY_MS) }
+        Self { cutoff_ms, overdue_ms: cutoff_ms - Self::slack_ms(Some(retention_ms)) }
     }
 
     pub fn keep_from_s(self) -> u32 {
@@ -31,6 +31,21 @@ impl Retention {
 
     pub fn has_expired(self, segment: &Segment) -> bool {
         segment.window.to_ms < self.cutoff_ms && !segment.holds_state()
+    }
+
+    /// Whether any of a segment may go.
+    pub fn reaches(self, segment: &Segment) -> bool {
+        segment.window.from_ms < self.cutoff_ms
+    }
+
+    /// Whether a page has a segment that is to be removed or cut.
+    pub fn is_due(self, page: &Page) -> bool {
+        page.first_end_ms < self.cutoff_ms || page.outline.window.from_ms < self.overdue_ms
+    }
+
+    /// How long what is past the limit may stay, with or without one.
+    pub fn slack_ms(retention_ms: Option<i64>) -> i64 {
+        retention_ms.map_or(DAY_MS, |retention_ms| (retention_ms / 10).min(DAY_MS))
     }
 
     /// Removes the segments that are too old as a whole. They need not be read, so this cannot fail.

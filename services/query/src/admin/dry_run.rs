@@ -12,7 +12,7 @@ use spoor_bus::Detail;
 use spoor_datasets::DatasetId;
 use spoor_model::{Kind, PlayerId};
 use spoor_paths::Filter;
-use spoor_privacy::Erasure;
+use spoor_privacy::{Erasure, NameHash};
 use spoor_runtime::Problem;
 
 use crate::reading::{Listed, Reader, RecordView, View};
@@ -53,6 +53,8 @@ async fn count_history(reader: &Reader, filter: &Filter) -> Result<ErasureCount,
 
 /// Those of every dataset that name the filter's player in any way.
 async fn records(reader: &Reader, filter: &Filter) -> Result<Vec<RecordView>, Problem> {
+    let about = filter.player.as_ref().map(|player| reader.about([NameHash::of(player.as_str())]));
+    let reader = about.as_ref().unwrap_or(reader);
     let views = DatasetId::all().map(|dataset| reader.records(dataset, Filter { player: None, ..filter.clone() }));
     Ok(try_join_all(Vec::from_iter(views)).await?.into_iter().map(|view| view.naming(filter.player.clone())).collect())
 }

@@ -28,11 +28,13 @@ impl Admin {
         if !self.deployment.directives().current().map_err(Problem::unavailable)?.has_modes_of_one_spelling() {
             return Ok(());
         }
-        let view = self.history.reader(Audience::ITSELF).view(Filter::ALL, Detail::Outline).await?;
+        let view = self.history.reader(Audience::ITSELF).sketch(Filter::ALL, Detail::Outline).await?;
         let mut spellings = HashSet::new();
         for source in view.sources() {
-            for Listed { entry, .. } in view.index(source).await?.entries() {
-                spellings.insert((entry.session.player.clone(), entry.session.player.to_string()));
+            for part in view.parts(source).await? {
+                for Listed { entry, .. } in view.index(&part).await?.entries() {
+                    spellings.insert((entry.session.player.clone(), entry.session.player.to_string()));
+                }
             }
         }
         let directives = self.refresh().await?;

@@ -82,7 +82,7 @@ async fn answer(
     most: Size,
 ) -> Result<Instances, Problem> {
     let always = Filter { window: Window::ALL, world: None, ..filter.clone() };
-    let (view, records) = tokio::try_join!(reader.view(always, Detail::Outline), reader.record_surfaces(&filter))?;
+    let (view, records) = tokio::try_join!(reader.sketch(always, Detail::Outline), reader.record_surfaces(&filter))?;
     let runs = view.runs_of(&filter)?;
     let has_reported = |Reporting { stretches, .. }: &Reporting| {
         filter.surface.is_none() && stretches.iter().any(|stretch| runs.iter().any(|run| stretch.overlaps(*run)))

@@ -82,7 +82,7 @@ async fn surfaces(caller: &Caller, target: &Filter) -> Result<Vec<Option<Surface
     if !target.is_surface_exact {
         let others = async {
             let always = Filter { window: Window::ALL, world: None, ..target.clone() };
-            let view = caller.reader.view(always, Detail::Outline).await?.with_withdrawn();
+            let view = caller.reader.sketch(always, Detail::Outline).await?.with_withdrawn();
             if view.is_partial() {
                 return Err(Problem::unavailable("the instance's latest surfaces cannot be reached"));
             }
@@ -108,7 +108,7 @@ async fn windows(caller: &Caller, target: &Filter) -> Result<Vec<Window>, Proble
     if target.world.is_none() {
         return Ok(vec![target.window]);
     }
-    let view = caller.service.budget.limited(caller.reader.view(target.clone(), Detail::Outline)).await?;
+    let view = caller.service.budget.limited(caller.reader.sketch(target.clone(), Detail::Outline)).await?;
     match view.runs_of(target)? {
         _ if view.is_partial() => Err(Problem::unavailable("the instance's latest worlds cannot be reached")),
         runs if runs.is_empty() => Err(Problem::bad_request("`from` and `to` lie outside that world")),

@@ -11,7 +11,7 @@ use spoor_model::{InstanceId, Reporting, Window};
 use spoor_paths::Filter;
 use spoor_runtime::Problem;
 
-use crate::reading::{InstanceFacts, Reader, View, Watch};
+use crate::reading::{InstanceFacts, Reader, Source, View, Watch};
 
 /// The most gaps in an answer about actions. Its instances share them equally.
 const MAX_LISTED: usize = 8192;
@@ -57,7 +57,7 @@ async fn by_instance(
     // Whether the asker knows of an instance at all may take its play at any time.
     let window = if asked.instance.is_some() { Reporting::bearing_on(asked.window) } else { Window::ALL };
     let whole = Filter { surface: None, player: None, kind: None, world: None, window, ..asked.clone() };
-    let view = reader.view(whole, Detail::Outline).await?;
+    let view = reader.sketch(whole, Detail::Outline).await?;
     let runs = view.runs_of(asked)?;
     let window = runs.iter().copied().fold(Window::NEVER, Window::union);
 
@@ -88,14 +88,18 @@ async fn by_instance(
 async fn add_play(view: &View, Watch { reporting, sources, .. }: &mut Watch<'_>, window: Window, now_ms: i64) {
     // From 1970, or a window with no start would begin at the first heartbeat.
     let silences = reporting.silences(Window { from_ms: window.from_ms.max(0), ..window }, now_ms);
+    let is_due = |source: &Source| silences.iter().any(|silence| source.may_overlap(Reporting::bearing_on(*silence)));
     for source in sources {
-        // An index that cannot be read leaves its time a gap.
-        if silences.iter().any(|silence| source.may_overlap(Reporting::bearing_on(*silence)))
-            && let Ok(index) = view.index(source).await
-        {
-            // A file may hold one player of many, so only its heartbeats say that it is the whole server's.
-            let live = index.entries().filter(|listed| listed.entry.session.backfill.is_none());
-            live.for_each(|listed| reporting.add(listed.entry.window));
+        // What cannot be read leaves its time a gap.
+        let parts = if is_due(source) { view.parts(source).await.unwrap_or_default() } else { Vec::new() };
+        for part in parts {
+            if is_due(&part)
+                && let Ok(index) = view.index(&part).await
+            {
+                // A file may hold one player of many, so only its heartbeats say that it is the whole server's.
+                let live = index.entries().filter(|listed| listed.entry.session.backfill.is_none());
+                live.for_each(|listed| reporting.add(listed.entry.window));
+            }
         }
     }
 }

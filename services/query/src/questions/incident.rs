@@ -7,6 +7,7 @@ use spoor_bus::Detail;
 use spoor_datasets::actions::DATASET;
 use spoor_model::{InstanceId, PlayerId, Window};
 use spoor_paths::{Circle, Filter};
+use spoor_privacy::NameHash;
 use spoor_runtime::Problem;
 
 use super::{
@@ -27,6 +28,9 @@ const MAX_TARGET_COUNTS: usize = 100_000;
 
 /// A row with all of its targets, and its text.
 const BYTES_PER_ROW: usize = 6000;
+
+/// How many players are looked up together in a long history.
+const PLAYERS_AT_ONCE: usize = 16;
 
 /// Who came to the circle.
 #[derive(Default)]
@@ -83,6 +87,24 @@ pub async fn rank(
 
 /// Moves each time back to that player's first position or action anywhere.
 async fn find_first_times(
+    reader: &Reader,
+    firsts: &mut BTreeMap<PlayerId, i64>,
+    turn: &mut Turn<'_>,
+) -> Result<Coverage, Problem> {
+    if !reader.has_long_past().await {
+        return move_back(reader, firsts, turn).await;
+    }
+    let mut coverage = Coverage::default();
+    for some in Vec::from_iter(firsts.clone()).chunks(PLAYERS_AT_ONCE) {
+        let reader = reader.about(some.iter().map(|(player, _)| NameHash::of(player.as_str())));
+        let mut some = BTreeMap::from_iter(some.iter().cloned());
+        coverage.absorb(move_back(&reader, &mut some, turn).await?);
+        firsts.append(&mut some);
+    }
+    Ok(coverage)
+}
+
+async fn move_back(
     reader: &Reader,
     firsts: &mut BTreeMap<PlayerId, i64>,
     turn: &mut Turn<'_>,

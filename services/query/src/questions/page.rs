@@ -74,13 +74,11 @@ impl Page {
         // To count each moment once takes the indexes, and those of all later pages would make paging quadratic.
         let mut ahead = SOURCES_AHEAD;
         loop {
-            let view = reader.view(filter.clone(), Detail::Track).await?;
+            let view = reader.sketch(filter.clone(), Detail::Track).await?;
             let from_ms = first.start_ms.max(view.window().from_ms);
-            let mut starts: Vec<_> = view.sources().iter().map(Source::first_ms).filter(|ms| *ms > from_ms).collect();
-            starts.sort_unstable();
-            let beyond = starts.get(ahead).map(|ms| Cursor { start_ms: *ms, id: SessionId(0) });
+            let beyond = view.start_after(from_ms, ahead).await?.map(|start_ms| Cursor { start_ms, id: SessionId(0) });
             let known = Window { from_ms, to_ms: beyond.map_or(i64::MAX, |beyond| beyond.start_ms) };
-            let view = view.counted_once(known, Some(turn)).await?;
+            let view = view.opened(known).await?.counted_once(known, Some(turn)).await?;
 
             let from_first = Window { from_ms: first.start_ms, ..Window::ALL };
             let mut sources: Vec<_> = view.sources().iter().filter(|source| source.may_overlap(from_first)).collect();

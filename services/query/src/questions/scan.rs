@@ -49,7 +49,7 @@ pub async fn run<Q: Question>(
 ) -> Result<(Q, View, Reservation), Problem> {
     let window = view.window();
     let is_needed = |source: &&Source| Q::NEEDS_ENDS || source.may_overlap(window);
-    turn.afford_segments(view.sources().iter().filter(is_needed).count() as u64).await?;
+    turn.afford_segments(view.sources().iter().filter(is_needed).filter(|source| source.needs_reading()).count() as u64).await?;
     let view = view.counted_once(window, Some(turn)).await?;
     let sources: Vec<_> = view.sources().iter().filter(is_needed).collect();
 

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use quick_cache::sync::Cache;
 use spoor_datasets::State;
 use spoor_paths::track::{Block, Entry, Index};
-use spoor_store::{Segment, Store, StoreError};
+use spoor_store::{Page, Run, Segment, Store, StoreError};
 
 use super::{debut::Debut, source::Source};
 use crate::caches::{ByteCache, BytesOf, CacheMeters};
@@ -36,13 +36,13 @@ enum AnyIndex {
 pub struct SegmentCache {
     pub store: Store,
     indexes: ByteCache<String, AnyIndex>,
-    /// By a segment's name, and the number of a block in it.
+    /// By a segment's name, and the number of a block in it. The catalog's pages and frames are here too, compressed.
     blocks: ByteCache<(String, usize), Bytes>,
     /// What rival sessions amount to, by a digest of them.
     pub reconciled: ByteCache<u64, Vec<Source>>,
     /// What the records of a dataset of state amount to, likewise.
     pub states: ByteCache<u64, Arc<State>>,
-    unreadable_indexes: Cache<String, ()>,
+    unreadable_indexes: Cache<String, Arc<Segment>>,
     index_meters: CacheMeters,
     block_meters: CacheMeters,
 }
@@ -88,6 +88,30 @@ impl SegmentCache {
         self.unreadable_indexes.contains_key(&segment.name)
     }
 
+    /// Those segments, and the outlines of such pages.
+    pub fn unreadable(&self) -> Vec<Arc<Segment>> {
+        self.unreadable_indexes.iter().map(|(_, segment)| segment).collect()
+    }
+
+    /// The segments that a page lists.
+    pub async fn page(&self, page: &Page) -> Result<Vec<Arc<Segment>>, StoreError> {
+        let part = page.part();
+        let read = self.block((page.name().into(), 0), part.read(&self.store)).await;
+        match read {
+            Err(StoreError::Unreadable { .. }) => {
+                self.unreadable_indexes.insert(page.name().into(), page.outline.clone())
+            }
+            Ok(_) => _ = self.unreadable_indexes.remove(page.name()),
+            Err(_) => {}
+        }
+        page.decode(&read?)
+    }
+
+    /// A frame of the index by player, as it is stored.
+    pub async fn frame(&self, run: &Run, number: usize) -> Result<Bytes, StoreError> {
+        self.block((run.part.name().into(), number), run.read_frame(&self.store, number)).await
+    }
+
     pub async fn index(&self, segment: &Segment) -> Result<Arc<Index>, StoreError> {
         let read = async { Ok(AnyIndex::Paths(self.store.read_index(segment).await?.into())) };
         let AnyIndex::Paths(index) = self.any_index(segment, &segment.name, read).await? else { unreachable!() };
@@ -131,11 +155,19 @@ impl SegmentCache {
         index: &spoor_datasets::Index,
         number: usize,
     ) -> Result<Bytes, StoreError> {
-        let (key, mut missed) = ((segment.name.clone(), number), false);
+        self.block((segment.name.clone(), number), self.store.read_record_block(segment, &index.blocks[number])).await
+    }
+
+    async fn block(
+        &self,
+        key: (String, usize),
+        read: impl Future<Output = Result<Bytes, StoreError>>,
+    ) -> Result<Bytes, StoreError> {
+        let mut missed = false;
         let read = async {
             missed = true;
             // A copy, since the response may be a slice of a larger buffer.
-            Ok(Bytes::copy_from_slice(&self.store.read_record_block(segment, &index.blocks[number]).await?))
+            Ok(Bytes::copy_from_slice(&read.await?))
         };
         let bytes = self.blocks.get_or_insert_async(&key, read).await;
         self.block_meters.count((!missed).into(), missed.into());
@@ -159,7 +191,7 @@ impl SegmentCache {
         let index = self.indexes.get_or_insert_async(key, read).await;
         self.index_meters.count((!missed).into(), missed.into());
         if let Err(StoreError::Unreadable { .. }) = index {
-            self.unreadable_indexes.insert(segment.name.clone(), ());
+            self.unreadable_indexes.insert(segment.name.clone(), Arc::new(segment.clone()));
         }
         index
     }

@@ -1,6 +1,9 @@
 //! Leaves out of an answer what has been ordered erased and is not yet rewritten.
 
-use std::collections::HashMap;
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use bytes::Bytes;
 use spoor_bus::Tail;
@@ -8,9 +11,15 @@ use spoor_model::{InstanceId, Partition, Surface};
 use spoor_paths::{Filter, Piece, track};
 use spoor_privacy::{Directives, Erasure};
 use spoor_runtime::Problem;
-use spoor_store::{Catalog, Erasing, Stage};
+use spoor_store::{Catalog, Erasing, Segment, Stage};
 
-use super::{audience::Audience, objects::ObjectReader, source::Source};
+use super::{
+    audience::Audience,
+    listing::{Listing, takes_all},
+    objects::ObjectReader,
+    room::Room,
+    source::Source,
+};
 use crate::limits::compute;
 
 /// What one question may rewrite of one partition for itself. A larger one waits for the owner to do it.
@@ -39,6 +48,7 @@ pub fn pending<'a>(directives: &'a Directives, catalog: &'a Catalog, partitions:
 /// One question's view of the erasures.
 pub struct Eraser<'a> {
     pub objects: &'a ObjectReader,
+    pub room: &'a Room,
     pub audience: &'a Audience,
     pub directives: &'a Directives,
     pub filter: &'a Filter,
@@ -57,8 +67,9 @@ impl Eraser<'_> {
     }
 
     /// Erases from the tail in place, and finds stand-ins for the catalog's segments.
-    pub async fn erase(&mut self, catalog: &Catalog, tail: Option<&mut Tail>) -> Result<(), Problem> {
-        let pending = pending(self.directives, catalog, self.partitions);
+    pub async fn erase(&mut self, listing: &mut Listing, tail: Option<&mut Tail>) -> Result<(), Problem> {
+        let catalog = listing.catalog.clone();
+        let pending = pending(self.directives, &catalog, self.partitions);
         if pending.is_empty() {
             return Ok(());
         }
@@ -79,15 +90,16 @@ impl Eraser<'_> {
             }
             tail.objects.retain(|object| !object.bytes.is_empty());
         }
-        let segments: Vec<_> =
-            catalog.segments(self.filter).filter(|it| self.audience.has_segment(it)).cloned().collect();
+        listing.erasures = pending.iter().map(|(erasure, last)| ((*erasure).clone(), *last)).collect();
+        let mut segments = BTreeMap::new();
+        for erasure in &listing.erasures {
+            let suspects = self.suspects(&catalog, erasure, &listing.erasures).await?;
+            segments.extend(suspects.into_iter().map(|segment| (segment.name.clone(), segment)));
+        }
         let mut read_bytes = 0;
-        for segment in segments {
+        for segment in segments.into_values() {
             let erasures = covering(&segment.instance, &segment.surface, segment.rank());
-            if erasures.is_empty() || !self.filter.window.overlaps(segment.reach()) {
-                continue;
-            }
-            if erasures.iter().any(|erasure| erasure.takes_all_of(segment.window)) {
+            if listing.erasures.iter().any(|erasure| takes_all(erasure, &segment, segment.rank())) {
                 self.stand_ins.insert(segment.name.clone(), None);
                 continue;
             }
@@ -116,6 +128,34 @@ impl Eraser<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The question's segments that one of `all` the erasures may change, but for the loose ones and the pages that any
+    /// of them takes whole.
+    async fn suspects(
+        &self,
+        catalog: &Arc<Catalog>,
+        (erasure, last): &(Erasure, u64),
+        all: &[(Erasure, u64)],
+    ) -> Result<Vec<Arc<Segment>>, Problem> {
+        let is_suspect = |segment: &Segment| {
+            segment.rank() <= *last
+                && erasure.has_place(&segment.instance, &segment.surface)
+                && erasure.window.overlaps(segment.reach())
+                && self.filter.window.overlaps(segment.reach())
+                && self.audience.has_segment(segment)
+        };
+        let claim = self.room.claim();
+        let mut listing = match erasure.player.filter(|hash| !hash.is_of_one_spelling()) {
+            Some(hash) if self.filter.window.from_ms <= self.filter.window.to_ms => {
+                Listing::of_players(catalog.clone(), &[hash.key()], (None, self.filter), self.objects, &claim).await?
+            }
+            _ => Listing::of(catalog.clone()),
+        };
+        listing.erasures = all.to_vec();
+        let mut sources = listing.sources(None, self.filter, self.filter.window);
+        sources.retain(|source| is_suspect(&source.segment));
+        Ok(self.objects.open(sources, is_suspect, &claim).await?.into_iter().map(|source| source.segment).collect())
     }
 }
 

@@ -38,7 +38,7 @@ impl View {
 
     /// In order.
     async fn debuts(&self, source: &Source) -> Result<Arc<[Debut]>, Problem> {
-        let (cache, is_stored) = (&self.objects.cache, source.in_memory.is_none());
+        let (cache, is_stored) = (&self.objects.cache, source.in_memory.is_none() && source.excerpt.is_none());
         if let Some(known) = cache.debuts(&source.segment).filter(|_| is_stored) {
             return Ok(known);
         }

@@ -6,13 +6,13 @@ use spoor_bus::Bus;
 use spoor_deployment::Deployment;
 use spoor_model::{InstanceId, Partition, Window};
 use spoor_paths::Filter;
-use spoor_privacy::Erasure;
+use spoor_privacy::{Erasure, NameHash};
 use spoor_runtime::{Problem, now_ms};
 use spoor_store::{Log, Stage, StoreError};
 
 use super::{
     atlases::TerrainCache, audience::Audience, cache::SegmentCache, catalogs::PartitionCatalog, privacy::PrivacyFilter,
-    problems::store_problem, revision_cache::RevisionCache, worlds::Naming,
+    problems::store_problem, revision_cache::RevisionCache, room::Room, worlds::Naming,
 };
 use crate::meters::Meters;
 
@@ -21,6 +21,7 @@ pub struct History {
     pub(super) bus: Bus,
     pub(super) catalogs: Vec<PartitionCatalog>,
     pub(super) segments: Arc<SegmentCache>,
+    pub(super) room: Room,
     pub(super) terrain: TerrainCache,
     pub(super) revisions: RevisionCache,
     pub(super) meters: Meters,
@@ -33,16 +34,19 @@ pub struct History {
 pub struct Reader {
     pub(super) history: Arc<History>,
     pub(super) audience: Audience,
+    /// See [`Self::about`].
+    players: Option<Arc<[u32]>>,
 }
 
 impl History {
-    pub fn new(cache_bytes: u64, bus: Bus, deployment: Deployment, meters: Meters) -> Self {
+    pub fn new(cache_bytes: u64, max_segments: u64, bus: Bus, deployment: Deployment, meters: Meters) -> Self {
         let store = deployment.store();
         let catalog = |partition| PartitionCatalog::new(partition, Log::new(store.clone(), partition));
         Self {
             catalogs: bus.partitions().map(catalog).collect(),
             terrain: TerrainCache::new(&bus, &store),
             segments: Arc::new(SegmentCache::new(store, cache_bytes)),
+            room: Room::new(max_segments),
             revisions: RevisionCache::default(),
             meters,
             bus,
@@ -51,7 +55,7 @@ impl History {
     }
 
     pub fn reader(self: &Arc<Self>, audience: Audience) -> Reader {
-        Reader { history: self.clone(), audience }
+        Reader { history: self.clone(), audience, players: None }
     }
 
     /// Empties the caches, which may hold names and places that have been erased from the store.
@@ -92,7 +96,28 @@ impl History {
 impl Reader {
     /// The same history with or without the hidden players, unless its audience may not see them.
     pub fn with_hidden(&self, hidden: bool) -> Option<Self> {
-        Some(Self { history: self.history.clone(), audience: self.audience.with_hidden(hidden)? })
+        Some(Self { audience: self.audience.with_hidden(hidden)?, ..self.clone() })
+    }
+
+    /// The same for a search for a few players, which may miss what names none of them, and then reads much less.
+    /// With more than one, it is only for the entries of paths, since it may give their pieces twice.
+    pub fn about(&self, players: impl IntoIterator<Item = NameHash>) -> Self {
+        Self { players: Some(players.into_iter().map(NameHash::key).collect()), ..self.clone() }
+    }
+
+    /// The keys of the only players that matter to a question, if there are such.
+    pub(super) fn keys_for(&self, filter: &Filter) -> Option<Arc<[u32]>> {
+        filter.player.as_ref().map(|player| [NameHash::of(player.as_str()).key()].into()).or(self.players.clone())
+    }
+
+    /// Whether history has grown so long that to go through it for some players takes more than to look each up.
+    pub async fn has_long_past(&self) -> bool {
+        for catalog in &self.history.catalogs {
+            if catalog.newest().await.is_ok_and(|catalog| catalog.pages().next().is_some()) {
+                return true;
+            }
+        }
+        false
     }
 
     /// The same with its limit moved on to the present.

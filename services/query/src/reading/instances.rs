@@ -1,6 +1,6 @@
 //! What a view tells of instances: their names, their worlds, their surfaces, and the times of their play.
 
-use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use spoor_api::history::{SurfaceSpan, World};
 use spoor_model::{InstanceId, InstanceLog, InstanceName, Reporting, Skew, Surface, Window, WorldId};
@@ -97,19 +97,22 @@ impl View {
 
     /// The span within each run that has one, by the run's place. Each source is looked at once, however many runs.
     async fn spans_in(&self, sources: &[&Source], runs: &[(WorldId, Window)]) -> Result<Spans, Problem> {
-        let (mut spans, mut inside) = (Spans::new(), BTreeMap::<usize, Vec<&Source>>::new());
-        for source in sources {
+        let (mut spans, mut inside) = (Spans::new(), BTreeMap::<usize, Vec<Source>>::new());
+        let mut left = Vec::from_iter(sources.iter().copied().cloned());
+        while let Some(source) = left.pop() {
             let own = touched(runs, source.segment.window);
             if own.len() == 1 {
                 inside.entry(own.start).or_default().push(source);
+            } else if !own.is_empty() && source.unopened.is_some() {
+                left.append(&mut self.parts(&source).await?);
             } else if !own.is_empty() {
-                for window in self.index(source).await?.entries().map(|listed| listed.entry.window) {
+                for window in self.index(&source).await?.entries().map(|listed| listed.entry.window) {
                     touched(runs, window).for_each(|at| widen_at(&mut spans, at, runs[at].1.intersection(window)));
                 }
             }
         }
         for (at, sources) in inside {
-            let span = self.span_within(&sources, runs[at].1).await?;
+            let span = self.span_within(&Vec::from_iter(&sources), runs[at].1).await?;
             widen_at(&mut spans, at, span);
         }
         Ok(spans)
@@ -130,40 +133,54 @@ impl View {
 
     /// Only the sources that could widen it are looked at.
     async fn span_within(&self, sources: &[&Source], within: Window) -> Result<Option<Window>, Problem> {
-        let mut sources = Vec::from_iter(sources.iter().filter(|source| source.may_overlap(within)));
         let mut span = None::<Window>;
-        let widen = |span: Option<Window>, more: Option<Window>| span.into_iter().chain(more).reduce(Window::union);
-        sources.sort_by_key(|source| source.segment.window.from_ms);
-        for source in &sources {
-            if span.is_none_or(|span| source.segment.window.from_ms < span.from_ms) {
-                span = widen(span, self.span_of(source, within).await?);
+        // First its start, and then its end. The further a window reaches towards that, the greater this is.
+        let reaches: [fn(Window) -> i64; 2] = [|window| window.from_ms.saturating_neg(), |window| window.to_ms];
+        for reach in reaches {
+            let mut left = Vec::from_iter(sources.iter().copied().filter(|it| it.may_overlap(within)).cloned());
+            left.sort_by_key(|source| reach(source.segment.window));
+            while let Some(source) = left.pop() {
+                if span.is_some_and(|span| reach(source.segment.window) <= reach(span)) {
+                    break;
+                } else if source.unopened.is_some() && !self.is_span_known(&source, within) {
+                    left.extend(self.parts(&source).await?.into_iter().filter(|part| part.may_overlap(within)));
+                    left.sort_by_key(|source| reach(source.segment.window));
+                } else {
+                    span = span.into_iter().chain(self.span_of(&source, within).await?).reduce(Window::union);
+                }
             }
-        }
-        sources.sort_by_key(|source| Reverse(source.segment.window.to_ms));
-        for source in &sources {
-            if span.is_some_and(|span| source.segment.window.to_ms > span.to_ms) {
-                span = widen(span, self.span_of(source, within).await?);
+            if span.is_none() {
+                break;
             }
         }
         Ok(span)
     }
 
     async fn any_overlaps(&self, sources: &[&Source], windows: &[Window]) -> Result<bool, Problem> {
-        for source in sources {
-            if windows.iter().any(|window| source.may_overlap(*window))
-                && let Some(span) = self.span_of(source, Window::ALL).await?
-                && windows.iter().any(|window| span.overlaps(*window))
-            {
-                return Ok(true);
+        let is_due = |source: &Source| windows.iter().any(|window| source.may_overlap(*window));
+        // The loose ones come last, and need no page to be read.
+        for source in sources.iter().rev().filter(|source| is_due(source)) {
+            for part in self.parts(source).await? {
+                if is_due(&part)
+                    && let Some(span) = self.span_of(&part, Window::ALL).await?
+                    && windows.iter().any(|window| span.overlaps(*window))
+                {
+                    return Ok(true);
+                }
             }
         }
         Ok(false)
     }
 
-    /// The catalog knows each segment's whole span, but that counts what is left out too. Otherwise it takes the index.
-    async fn span_of(&self, source: &Source, within: Window) -> Result<Option<Window>, Problem> {
+    /// The catalog knows each source's whole span, but that counts what is left out too.
+    fn is_span_known(&self, source: &Source, within: Window) -> bool {
         let is_everyones = self.shown.filter.player.is_none() && !self.shown.leaves_out_some();
-        if is_everyones && within.covers(source.segment.window) {
+        let is_whole = source.unopened.is_none() || !self.is_erasing() && self.window().covers(source.segment.window);
+        is_everyones && is_whole && within.covers(source.segment.window)
+    }
+
+    async fn span_of(&self, source: &Source, within: Window) -> Result<Option<Window>, Problem> {
+        if self.is_span_known(source, within) {
             return Ok(Some(source.segment.window));
         }
         let index = self.index(source).await?;

@@ -8,7 +8,7 @@ use std::{
 use parking_lot::Mutex;
 use spoor_api::coverage::{Coverage, Lack, LackReason};
 use spoor_model::Partition;
-use spoor_store::Segment;
+use spoor_store::{Page, Segment};
 
 /// Past this many unreadable segments, an answer names only their instances.
 const MOST_NAMED: usize = 100;
@@ -19,8 +19,8 @@ pub struct Lacks(Mutex<Noted>);
 #[derive(Default)]
 struct Noted {
     partitions: Vec<(Partition, Option<String>)>,
-    /// By name, those of which any part is lacking.
-    segments: BTreeMap<String, Arc<Segment>>,
+    /// By name, those of which any part is lacking, each with its object. A page is here by its outline.
+    segments: BTreeMap<String, (Arc<Segment>, String)>,
     /// Those of them that are left out as a whole.
     left_out: HashSet<String>,
 }
@@ -32,12 +32,18 @@ impl Lacks {
     }
 
     pub fn part_of(&self, segment: &Arc<Segment>) {
-        self.0.lock().segments.insert(segment.name.clone(), segment.clone());
+        self.0.lock().segments.insert(segment.name.clone(), (segment.clone(), segment.path().into()));
     }
 
     pub fn all_of(&self, segment: &Arc<Segment>) {
         self.part_of(segment);
         self.0.lock().left_out.insert(segment.name.clone());
+    }
+
+    pub fn of_page(&self, page: &Page) {
+        let mut noted = self.0.lock();
+        noted.segments.insert(page.name().into(), (page.outline.clone(), page.part().path().into()));
+        noted.left_out.insert(page.name().into());
     }
 
     pub fn is_left_out(&self, segment: &Segment) -> bool {
@@ -55,7 +61,7 @@ impl Lacks {
                 ..Lack::default()
             });
         }
-        for segment in noted.segments.values() {
+        for (segment, object) in noted.segments.values() {
             let named = Some(segment).filter(|_| is_admin && noted.segments.len() <= MOST_NAMED);
             coverage.add(Lack {
                 reason: LackReason::Unreadable,
@@ -64,7 +70,7 @@ impl Lacks {
                 surface: named.map(|segment| segment.surface.clone()),
                 from_ms: named.map(|segment| segment.window.from_ms),
                 to_ms: named.map(|segment| segment.window.to_ms),
-                object: named.map(|segment| segment.path().to_string()),
+                object: named.map(|_| object.clone()),
             });
         }
         coverage

@@ -50,7 +50,16 @@ impl ObjectReader {
     /// An index that cannot be read comes back empty. The segment has then not been checked against the erasures, so
     /// it stays empty for the whole question, even if a repair comes between.
     pub async fn index(&self, source: &Source) -> Result<Arc<Index>, Problem> {
-        let Source { segment, in_memory, .. } = source;
+        let Segment { instance, surface, .. } = &*source.segment;
+        match source.excerpt.as_ref().filter(|_| !self.lacks.is_left_out(&source.segment)) {
+            Some(excerpt) => Ok(Arc::new(excerpt.index(instance.clone(), surface.clone()))),
+            None => self.whole_index(source).await,
+        }
+    }
+
+    async fn whole_index(&self, source: &Source) -> Result<Arc<Index>, Problem> {
+        let Source { segment, in_memory, unopened, .. } = source;
+        assert!(unopened.is_none(), "only the parts of a sketch's sources have indexes");
         if let Some((index, _)) = in_memory {
             return Ok(index.clone());
         }
@@ -66,7 +75,7 @@ impl ObjectReader {
 
     /// Some neighbouring blocks, in one request at most while all of them are sound.
     pub async fn blocks(&self, source: &Source, numbers: Range<usize>) -> Result<Blocks, Problem> {
-        let (index, first) = (self.index(source).await?, numbers.start);
+        let (index, first) = (self.whole_index(source).await?, numbers.start);
         let blocks = index.blocks.get(numbers).unwrap_or_default();
         let bytes = match &source.in_memory {
             None => self.sound_blocks(&source.segment, first, blocks).await?,

@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use futures_util::{StreamExt, TryStreamExt, future::try_join_all, stream};
 use spoor_bus::Detail;
 use spoor_model::{Backfill, BackfillKey, InstanceId, Kind, PlayerId, Surface, Window};
@@ -17,6 +17,7 @@ use spoor_paths::{
     track::{self, Entry},
 };
 use spoor_runtime::Problem;
+use spoor_store::Segment;
 
 use super::{
     lacks::Lacks,
@@ -87,13 +88,13 @@ impl View {
 
     async fn rivalries(&self, window: Window) -> Result<Vec<Rivalry>, Problem> {
         let mut instances = BTreeMap::<_, Vec<_>>::new();
-        for source in self.sources_of(&self.reach, Window::ALL) {
+        for source in self.with_tails(self.stored(&self.reach, Window::ALL), &self.reach) {
             instances.entry(source.segment.instance.clone()).or_default().push(source);
         }
         let logs = self.logs();
         let search = |(instance, sources): (InstanceId, Vec<Source>)| {
             let backfills = logs.get(&instance).map(|log| &log.backfills);
-            self.rivalries_on(instance, sources.into(), backfills, window)
+            self.rivalries_on(instance, sources, backfills, window)
         };
         let searches: Vec<_> = instances.into_iter().map(search).collect();
         stream::iter(searches).buffered(CONCURRENT).try_concat().await
@@ -103,15 +104,30 @@ impl View {
     async fn rivalries_on(
         &self,
         instance: InstanceId,
-        sources: Arc<[Source]>,
+        mut sources: Vec<Source>,
         backfills: Option<&BTreeMap<BackfillKey, Backfill>>,
         window: Window,
     ) -> Result<Vec<Rivalry>, Problem> {
         // Damage in an index that the question itself does not need makes no answer partial.
         let objects = ObjectReader { cache: self.objects.cache.clone(), lacks: Lacks::default() };
+        let pages = Vec::from_iter(sources.extract_if(.., |source| source.unopened.is_some()));
         let (mut span, mut unread) = (with_margin(window), Vec::from_iter(0..sources.len()));
+        let (mut opened, mut paged, claim) = (None, HashSet::default(), self.reader.history.room.claim());
         let (mut sessions, rules) = (HashMap::<SessionId, Found>::default(), self.rules());
         loop {
+            if opened.replace(span) != Some(span) {
+                // One that could not be checked against the erasures stays left out.
+                let is_due = |it: &Segment| it.reach().overlaps(span) && !self.objects.lacks.is_left_out(it);
+                let due = Vec::from_iter(pages.iter().filter(|page| is_due(&page.segment)).cloned());
+                let is_new = |segment: &Segment| self.is_due(segment, span) && !paged.contains(&segment.name);
+                for source in objects.open(due, is_new, &claim).await? {
+                    paged.insert(source.segment.name.clone());
+                    if let Some(source) = self.stand_in(source) {
+                        unread.push(sources.len());
+                        sources.push(source);
+                    }
+                }
+            }
             let due: Vec<_> = unread.extract_if(.., |number| sources[*number].segment.reach().overlaps(span)).collect();
             for group in due.chunks(CONCURRENT_READS) {
                 let indexes = try_join_all(group.iter().map(|number| objects.index(&sources[*number]))).await?;
@@ -128,7 +144,9 @@ impl View {
             }
             let (runs, needed) = contested(&sessions, with_margin(window), &self.shown.between, &rules);
             span = needed.map_or(span, |needed| span.union(with_margin(needed)));
-            if !unread.iter().any(|number| sources[*number].segment.reach().overlaps(span)) {
+            let has_more_pages = opened != Some(span) && pages.iter().any(|page| page.segment.reach().overlaps(span));
+            if !has_more_pages && !unread.iter().any(|number| sources[*number].segment.reach().overlaps(span)) {
+                let sources = Arc::<[Source]>::from(sources);
                 let rivalry = |ids: Vec<SessionId>| Rivalry {
                     instance: instance.clone(),
                     sources: sources.clone(),

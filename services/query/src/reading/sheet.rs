@@ -35,7 +35,7 @@ pub struct SheetKey(SheetId);
 
 impl ShownSheet {
     pub(super) fn stored(sheet: Arc<Sheet>, reader: &Reader) -> Self {
-        let Reader { audience, history } = reader.clone();
+        let Reader { audience, history, .. } = reader.clone();
         Self { since_ms: sheet.since_ms, audience, sheet, draft: None, history }
     }
 

@@ -113,7 +113,9 @@ impl ShownIndex {
         let (place, is_stored, mut shows) =
             (self.source.place(), self.source.in_memory.is_none(), self.shown.sessions_of(&self.source));
         let all = self.index.blocks.iter().enumerate().flat_map(move |(number, block)| {
-            let id = BlockId { source: self.source.number, block: number, points: block.points() };
+            let points = self.source.excerpt.as_ref().and_then(|excerpt| excerpt.points_of(number));
+            let id =
+                BlockId { source: self.source.number, block: number, points: points.unwrap_or_else(|| block.points()) };
             block.entries.iter().map(move |entry| Listed { entry, place, is_stored, block: id })
         });
         all.filter(move |Listed { entry, .. }| self.shown.has_time(entry.window) && shows(&entry.session))

@@ -4,9 +4,9 @@ use std::{cmp::Ordering, collections::BTreeMap, sync::Arc};
 
 use bytes::Bytes;
 use spoor_model::{InstanceId, Surface, Window};
-use spoor_paths::track::Index;
+use spoor_paths::track::{Excerpt, Index};
 use spoor_runtime::Problem;
-use spoor_store::Segment;
+use spoor_store::{Page, PlayerIndex, Segment};
 
 use super::problems::bad_tail;
 
@@ -23,6 +23,18 @@ pub struct Source {
     pub(super) in_memory: Option<(Arc<Index>, Bytes)>,
     /// Whether it holds what some sessions of other sources amount to.
     pub(super) is_reconciled: bool,
+    /// All of its entries that the view needs, if the index by player has given them.
+    pub(super) excerpt: Option<Arc<Excerpt>>,
+    /// In a [sketch](super::Reader::sketch), it may stand for many segments, of which `segment` is the outline.
+    pub(super) unopened: Option<Unopened>,
+}
+
+/// A page of the catalog.
+#[derive(Clone)]
+pub(super) struct Unopened {
+    pub page: Arc<Page>,
+    /// The segments that this has are left out.
+    pub index: Option<Arc<PlayerIndex>>,
 }
 
 /// Where a piece lies.
@@ -38,17 +50,29 @@ pub type Unended<'a> = BTreeMap<Place<'a>, (i64, i64)>;
 
 impl Source {
     pub(super) fn stored(segment: &Arc<Segment>) -> Self {
-        Self { number: 0, segment: segment.clone(), in_memory: None, is_reconciled: false }
+        Self {
+            number: 0,
+            segment: segment.clone(),
+            in_memory: None,
+            is_reconciled: false,
+            excerpt: None,
+            unopened: None,
+        }
     }
 
     pub(super) fn in_memory(object: &Bytes) -> Result<Self, Problem> {
         let index = Index::decode(object).map_err(bad_tail)?;
         let segment = Arc::new(Segment::describing(String::new(), &index));
-        Ok(Self { number: 0, segment, in_memory: Some((Arc::new(index), object.clone())), is_reconciled: false })
+        Ok(Self { in_memory: Some((Arc::new(index), object.clone())), ..Self::stored(&segment) })
     }
 
     pub(super) fn place(&self) -> Place<'_> {
         Place { instance: &self.segment.instance, surface: &self.segment.surface }
+    }
+
+    /// Whether its index has yet to be read.
+    pub fn needs_reading(&self) -> bool {
+        self.excerpt.is_none()
     }
 
     /// Whether it may have a piece in the window.

@@ -7,19 +7,22 @@ use std::{
 
 use foldhash::HashSet;
 use futures_util::future::try_join_all;
+use parking_lot::Mutex;
 use spoor_api::coverage::Coverage;
 use spoor_bus::{Detail, Tail, TailObject, TailQuestion};
 use spoor_model::{BackfillKey, InstanceId, InstanceLog, Window};
 use spoor_paths::{Filter, Rules, SessionId};
 use spoor_runtime::Problem;
-use spoor_store::Catalog;
+use spoor_store::{Catalog, Segment};
 
 use super::{
     catalogs::{self, lacks_recent_data},
     erased::{Eraser, StandIns},
     history::Reader,
     lacks::Lacks,
+    listing::{self, Listing},
     objects::ObjectReader,
+    room::Claim,
     shown::{Run, Shown, ShownBlocks, ShownIndex},
     source::Source,
     worlds::Naming,
@@ -38,6 +41,11 @@ pub struct View {
     pub(super) reader: Reader,
     is_partial: bool,
     partitions: Vec<(Arc<Catalog>, Option<Tail>)>,
+    /// One for each of those.
+    pub(super) listings: Vec<Listing>,
+    pub(super) claim: Mutex<Claim>,
+    /// The time for which its pages have been opened, unless it is a sketch.
+    opened: Option<Window>,
     stand_ins: StandIns,
     /// With the pieces that were cut at a delay's limit, since those are open sessions too.
     tail_sources: Vec<Source>,
@@ -54,8 +62,13 @@ pub(super) fn with_margin(window: Window) -> Window {
 impl Reader {
     /// Its sessions are as they were stored, until [`View::counted_once`].
     pub async fn view(&self, filter: Filter, detail: Detail) -> Result<View, Problem> {
+        self.sketch(filter, detail).await?.opened(Window::ALL).await
+    }
+
+    /// A view of any length of history, of which one source may stand for [many](View::parts).
+    pub async fn sketch(&self, filter: Filter, detail: Detail) -> Result<View, Problem> {
         let reach = Filter { surface: None, window: with_margin(filter.window), ..filter.clone() };
-        let view = self.view_reaching(filter, detail, reach).await?;
+        let view = Box::pin(self.view_reaching(filter, detail, reach)).await?;
         self.history.meters.answered(view.partitions.iter().any(|(_, tail)| lacks_recent_data(tail.as_ref())));
         Ok(view)
     }
@@ -74,10 +87,24 @@ impl Reader {
             tail.objects.retain(|object| self.audience.has(&object.instance));
         }
 
+        let dataset = if let Detail::Records(dataset) = detail { Some(dataset) } else { None };
+        // The records of a dataset of state are nobody's, and a window may be empty.
+        let is_by_player = dataset.is_none_or(|it| it.state().is_none()) && reach.window.from_ms <= reach.window.to_ms;
+        let (keys, claim) = (self.keys_for(&filter).filter(|_| is_by_player), history.room.claim());
+        let read = Vec::from_iter(partitions.iter().map(|(catalog, _)| catalog.clone()));
+        let mut listings = match &keys {
+            Some(keys) => {
+                let list = |catalog| Listing::of_players(catalog, keys, (dataset, &reach), &objects, &claim);
+                try_join_all(Vec::from_iter(read.into_iter().map(list))).await?
+            }
+            None => read.into_iter().map(Listing::of).collect(),
+        };
+
         // Taken after the reading, so that it includes a directive which was given meanwhile.
         let privacy = self.privacy()?;
         let mut eraser = Eraser {
             objects: &objects,
+            room: &history.room,
             audience: &self.audience,
             directives: &privacy.directives,
             filter: &question.filter,
@@ -87,10 +114,10 @@ impl Reader {
         };
         // Records are erased as they are read.
         let has_paths = !matches!(detail, Detail::Records(_));
-        for (catalog, tail) in &mut partitions {
+        for ((catalog, tail), listing) in partitions.iter_mut().zip(&mut listings) {
             eraser.erase_names(catalog);
             if has_paths {
-                eraser.erase(catalog, tail.as_mut()).await?;
+                eraser.erase(listing, tail.as_mut()).await?;
             }
         }
         let Eraser { stand_ins, instances: erased_instances, .. } = eraser;
@@ -111,6 +138,9 @@ impl Reader {
             reader: self.clone(),
             is_partial: is_behind || partitions.len() < catalogs.len(),
             partitions,
+            listings,
+            claim,
+            opened: None,
             stand_ins,
             tail_sources: Vec::new(),
             sources: Vec::new(),
@@ -128,17 +158,60 @@ impl Reader {
         let in_memory = view.tail_objects().map(|object| Source::in_memory(&object.bytes));
         view.tail_sources = in_memory.collect::<Result<_, _>>()?;
         view.tail_sources.retain(|source| self.audience.has_segment(&source.segment));
-        if self.audience.limit_ms().is_some() {
-            let within_reach = Vec::from_iter(view.sources_of(&view.reach, view.reach.window));
+        if let Some(limit_ms) = self.audience.limit_ms() {
+            let within_reach =
+                view.sources_of(&view.reach, view.reach.window, Window::at(limit_ms), &view.claim).await?;
             let cut = Box::pin(view.cut_at_limit(&within_reach)).await?;
             view.tail_sources.extend(cut);
         }
-        view.add_sources(view.sources_of(&view.shown.filter, view.window()).collect());
+        let places = &view.shown.filter;
+        view.add_sources(view.with_tails(view.stored(places, view.window()), places));
         Ok(view)
     }
 }
 
 impl View {
+    /// The view of a sketch. It may lack the segments that tell of no session in `needed`.
+    pub async fn opened(mut self, needed: Window) -> Result<Self, Problem> {
+        self.opened = Some(needed);
+        if self.sources.iter().any(|source| source.unopened.is_some()) {
+            let sources = Box::pin(self.sources_of(&self.shown.filter, self.window(), needed, &self.claim)).await?;
+            self.sources.clear();
+            self.add_sources(sources);
+        }
+        Ok(self)
+    }
+
+    /// What a source of a sketch stands for, which is usually itself. Their blocks cannot be read.
+    pub async fn parts(&self, source: &Source) -> Result<Vec<Source>, Problem> {
+        if source.unopened.is_none() {
+            return Ok(vec![source.clone()]);
+        }
+        let segments = self.objects.segments_in(source).await?;
+        let shown = segments.iter().filter(|it| self.is_due(it, self.window()));
+        Ok(shown.filter_map(|segment| self.stand_in(Source::stored(segment))).collect())
+    }
+
+    /// Of the sources that begin after a time, when the one begins that has `count` before it.
+    pub async fn start_after(&self, from_ms: i64, count: usize) -> Result<Option<i64>, Problem> {
+        let later = self.sources.iter().filter(|source| source.segment.window.to_ms > from_ms);
+        let (mut pages, others): (Vec<_>, Vec<_>) = later.partition(|source| source.unopened.is_some());
+        pages.sort_by_key(|page| page.first_ms());
+        let (mut starts, mut pages) =
+            (Vec::from_iter(others.iter().map(|it| it.first_ms())), pages.chunks(CONCURRENT_READS));
+        loop {
+            starts.retain(|start_ms| *start_ms > from_ms);
+            starts.sort_unstable();
+            starts.truncate(count + 1);
+            let found = starts.get(count).copied();
+            let Some(group) = pages.next().filter(|group| found.is_none_or(|ms| group[0].first_ms() < ms)) else {
+                return Ok(found);
+            };
+            let parts = try_join_all(Vec::from_iter(group.iter().map(|page| self.parts(page)))).await?;
+            starts.extend(parts.iter().flatten().map(Source::first_ms));
+        }
+    }
+
     /// The filter's window, from the first start of the filter's world to its last end.
     pub fn window(&self) -> Window {
         self.shown.filter.window
@@ -198,9 +271,9 @@ impl View {
 
     /// The same question at a later moment, reaching over `window`.
     pub(super) async fn again(&self, detail: Detail, window: Window) -> Result<Self, Problem> {
-        self.reader
-            .view_reaching(Filter::clone(&self.shown.filter), detail, Filter { window, ..self.reach.clone() })
-            .await
+        let (filter, reach) = (Filter::clone(&self.shown.filter), Filter { window, ..self.reach.clone() });
+        let sketch = Box::pin(self.reader.view_reaching(filter, detail, reach)).await?;
+        if let Some(needed) = self.opened { sketch.opened(needed).await } else { Ok(sketch) }
     }
 
     /// Shows `sources` in place of some sessions.
@@ -216,15 +289,54 @@ impl View {
         self.sources.extend(numbered);
     }
 
-    /// The tails at the places of a filter, and the segments there that tell of sessions in a window.
-    pub(super) fn sources_of<'a>(&'a self, places: &'a Filter, window: Window) -> impl Iterator<Item = Source> + 'a {
-        let segments = self.partitions.iter().flat_map(move |(catalog, _)| catalog.segments(places));
-        let segments = segments.filter(move |segment| self.reader.audience.has_segment(segment));
-        let stored = segments.filter(move |segment| window.overlaps(segment.reach())).filter_map(|segment| {
-            self.stand_ins.get(&segment.name).cloned().unwrap_or_else(|| Some(Source::stored(segment)))
-        });
+    /// The tails at the places of a filter, and the segments there that tell of sessions in a window. Those that tell of
+    /// none in `needed` may be left out.
+    pub(super) async fn sources_of(
+        &self,
+        places: &Filter,
+        window: Window,
+        needed: Window,
+        claim: &Mutex<Claim>,
+    ) -> Result<Vec<Source>, Problem> {
+        let mut stored = self.stored(places, window);
+        stored.retain(|source| source.unopened.is_none() || needed.overlaps(source.segment.reach()));
+        let pages = stored.iter().filter_map(|source| Some(&source.unopened.as_ref()?.page));
+        let inside = pages.filter(|page| window.covers(page.outline.window) && needed.covers(page.outline.window));
+        claim.lock().foresee(inside.map(|page| page.count).sum())?;
+        let is_due = |segment: &Segment| self.is_due(segment, window) && needed.overlaps(segment.reach());
+        Ok(self.with_tails(self.objects.open(stored, is_due, claim).await?, places))
+    }
+
+    /// The segments and unopened pages of paths, before erasures have changed any.
+    pub(super) fn stored(&self, places: &Filter, window: Window) -> Vec<Source> {
+        let mut sources =
+            Vec::from_iter(self.listings.iter().flat_map(|listing| listing.sources(None, places, window)));
+        sources.retain(|source| self.reader.audience.has_segment(&source.segment));
+        if !self.listings.iter().all(Listing::is_in_order) {
+            listing::sort(&mut sources);
+        }
+        sources
+    }
+
+    /// What the erasures leave of stored sources, and then the tails at the places of a filter.
+    pub(super) fn with_tails(&self, stored: Vec<Source>, places: &Filter) -> Vec<Source> {
         let is_here = |source: &&Source| places.has_place(&source.segment.instance, &source.segment.surface);
-        stored.chain(self.tail_sources.iter().filter(is_here).cloned())
+        let stored = stored.into_iter().filter_map(|source| self.stand_in(source));
+        stored.chain(self.tail_sources.iter().filter(is_here).cloned()).collect()
+    }
+
+    pub(super) fn stand_in(&self, stored: Source) -> Option<Source> {
+        self.stand_ins.get(&stored.segment.name).cloned().unwrap_or(Some(stored))
+    }
+
+    /// Whether erasures may have changed segments in a page, so that its outline no longer holds.
+    pub(super) fn is_erasing(&self) -> bool {
+        !self.stand_ins.is_empty()
+    }
+
+    /// Whether a segment from a page is shown, and tells of sessions in a window.
+    pub(super) fn is_due(&self, segment: &Segment, window: Window) -> bool {
+        self.reader.audience.has_segment(segment) && window.overlaps(segment.reach())
     }
 
     /// Nobody can tell whose play a segment without an index holds. If it made only the questions about its own time and
@@ -232,13 +344,11 @@ impl View {
     async fn blur_damage(&self) -> Result<(), Problem> {
         if self.shown.privacy.hides_someone() {
             let instance = Filter { instance: self.shown.filter.instance.clone(), ..Filter::ALL };
-            let segments = self.partitions.iter().flat_map(|(catalog, _)| catalog.segments(&instance));
-            let unreadable: Vec<_> = segments
-                .filter(|it| self.reader.audience.has_segment(it) && self.objects.cache.had_unreadable_index(it))
-                .map(Source::stored)
-                .collect();
-            for source in &unreadable {
-                self.objects.index(source).await?;
+            for (catalog, _) in &self.partitions {
+                let is_shown = |segment: &Segment| self.reader.audience.has_segment(segment);
+                for segment in self.objects.unreadable(catalog, (None, &instance), is_shown).await? {
+                    self.objects.index(&Source::stored(&segment)).await?;
+                }
             }
         }
         Ok(())

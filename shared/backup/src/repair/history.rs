@@ -7,11 +7,11 @@ use std::{
     sync::Arc,
 };
 
-use object_store::ObjectMeta;
+use object_store::{ObjectMeta, path::Path};
 use spoor_model::{InstanceId, Partition};
 use spoor_privacy::Directives;
 use spoor_store::{
-    Appended, Catalog, Commit, Fault, Inventory, Log, LogId, Segment, State, StoreError, Walk, format_at, names,
+    Appended, Catalog, Commit, Fault, Inventory, Log, LogId, Loss, Segment, State, StoreError, Walk, format_at, names,
     unless_damaged,
 };
 
@@ -29,7 +29,7 @@ impl Repair<'_> {
         directives: &Directives,
     ) -> Result<Repaired, StoreError> {
         let held = match self.backup.zip(backup) {
-            Some((store, backup)) => backup.catalog(store, partition).await?,
+            Some((store, backup)) => backup.catalog(store, partition).await?.opened(store).await?,
             None => Catalog::empty(partition),
         };
         let (log, mut checked) = (Log::new(self.store.clone(), partition), Checked::default());
@@ -38,10 +38,12 @@ impl Repair<'_> {
             let objects = self.store.list_objects(&names::segments()).await?;
             let head = log.head().await?;
             let walk = Walk::of(&log).await?;
+            let mend = async |part: &_| self.mend_part(part, &mut checked.mended_in_place).await;
+            let catalog = Catalog::open(async || Ok(walk.state.clone()), mend).await?;
             let mut mending = Mending {
                 repair: self,
                 directives,
-                catalog: walk.state.clone(),
+                catalog,
                 held: &held,
                 log_is_whole: walk.whole,
                 backup,
@@ -69,7 +71,7 @@ impl Repair<'_> {
         let log = Log::new(self.store.clone(), partition);
         // After a dry run the log is still damaged.
         let Some(catalog) = unless_damaged(log.load().await)? else { return Ok(()) };
-        let leftovers = erased_leftovers(&log, &catalog).await?;
+        let Some(leftovers) = unless_damaged(erased_leftovers(&log, &catalog).await)? else { return Ok(()) };
         let mended = leftovers.iter().map(|it| Fault::new(&it.objects[0].location, "cleared of what has been erased"));
         repaired.mended.extend(mended);
         if !self.is_dry_run {
@@ -86,10 +88,17 @@ impl Mending<'_> {
         let mut candidates: Vec<_> = self.catalog.items().map(|it| (it.clone(), Origin::Listed)).collect();
         let (unlisted, last_written_ms) =
             self.unlisted(objects, if self.repair.unhides { 0 } else { walk.whole_up_to }).await?;
-        let highest = unlisted.iter().map(|segment| segment.written_for()).fold(head, u64::max);
+        // A lost commit may have written nothing but pages or runs.
+        let parts = objects.iter().map(|object| &object.location).filter(|path| names::is_part(path));
+        let last_part =
+            parts.filter_map(|path| self.catalog.log().entry_for::<Catalog>(path)).max().unwrap_or_default();
+        let highest = unlisted.iter().map(|segment| segment.written_for()).fold(head.max(last_part), u64::max);
         self.snapshot.link = self.catalog.link().leap_past(highest.max(self.held.number()));
         let is_behind_backup = walk.whole_up_to < self.held.number();
         let mut is_changed = !walk.faults.is_empty() || !unlisted.is_empty() || is_behind_backup;
+        is_changed |= last_part > head + 1 || !self.catalog.unreadable().is_empty();
+        let is_index_trusted = walk.whole && !is_behind_backup;
+        self.note_unreadable_parts(objects);
         candidates.extend(unlisted.into_iter().map(|segment| (segment, Origin::Unlisted)));
         if is_behind_backup {
             self.take_facts_from_backup();
@@ -114,10 +123,31 @@ impl Mending<'_> {
             || self.catalog.items().any(|segment| !listed.contains(&segment.name))
             || self.snapshot.losses != self.catalog.losses;
         self.snapshot.garbage.retain(|garbage| !listed.contains(&garbage.segment.name));
+        let relisted = self.catalog.relisting(std::mem::take(&mut self.snapshot.added), is_index_trusted).snapshot();
+        (self.snapshot.added, self.snapshot.paging) = (relisted.added, relisted.paging);
         let now_ms = self.repair.now_ms;
         (self.snapshot.time_ms, self.snapshot.born_ms) = (now_ms, Some(now_ms.max(last_written_ms)));
         self.snapshot.checkpoint.restored = true;
         Ok(is_changed)
+    }
+
+    /// What a damaged page listed is found by the names of the objects. If fewer are there, some are lost too.
+    fn note_unreadable_parts(&mut self, objects: &[ObjectMeta]) {
+        for (part, _) in self.catalog.unreadable() {
+            let how =
+                if part.is_page() { "what it listed was found by its segments" } else { "the index is made anew" };
+            self.repaired.mended.push(Fault::new(part.path(), how));
+        }
+        // After lost commits, it may have been replaced and deleted as usual.
+        for page in self.catalog.unopened().into_iter().filter(|_| self.log_is_whole) {
+            let is_like_own = |path: &&Path| path.extension() == page.outline.path().extension() && page.may_have(path);
+            let found = objects.iter().map(|object| &object.location).filter(is_like_own).count();
+            if found < page.count {
+                let cost = format_args!("it listed {} segments, of which {found} are in the store", page.count);
+                self.repaired.lost.push(Fault::new(page.part().path(), cost));
+                self.snapshot.losses.push(Loss::of(&page.outline));
+            }
+        }
     }
 
     /// The log may have lost the only record of names, worlds and marks that the backup has.
@@ -140,16 +170,19 @@ impl Mending<'_> {
         }
     }
 
-    /// The segments that were written for commits after `number`, and that nothing lists. With them, when the
+    /// The segments that were written for commits after `number` or that a damaged page may list, and that nothing else
+    /// lists. With them, when the
     /// partition's last object was written.
     async fn unlisted(&self, objects: &[ObjectMeta], number: u64) -> Result<(Vec<Arc<Segment>>, i64), StoreError> {
         let (store, mut segments, mut last_written_ms) = (self.repair.store, Vec::new(), 0);
         let (log, needed) = (LogId::Commits(self.catalog.partition()), self.catalog.needed());
+        let unopened = self.catalog.unopened();
         for ObjectMeta { location, last_modified, .. } in objects {
             let Some(commit) = log.entry_for::<Catalog>(location) else { continue };
             last_written_ms = last_written_ms.max(last_modified.timestamp_millis());
             let name = names::stem(location);
-            if let Some(format) = format_at(location).filter(|_| commit > number && !needed.contains(name)) {
+            let is_sought = commit > number || unopened.iter().any(|page| page.may_have(location));
+            if let Some(format) = format_at(location).filter(|_| is_sought && !needed.contains(name)) {
                 let object = store.get(location).await?.unwrap_or_default();
                 segments.extend(format.describe(name, &object).map(Arc::new));
             }

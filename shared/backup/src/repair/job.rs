@@ -1,7 +1,7 @@
 //! What a repair is given, what it reports, and the few ways in which it changes a store.
 
 use bytes::Bytes;
-use spoor_store::{Appended, Fault, Inventory, Log, Object, State, Store, StoreError, unless_damaged};
+use spoor_store::{Appended, Fault, Inventory, Log, Object, Part, State, Store, StoreError, unless_damaged};
 
 /// A compactor that commits between the reading of a log and its new state makes the repair of that log start over.
 pub const ATTEMPTS: usize = 5;
@@ -47,6 +47,21 @@ impl Repair<'_> {
         }
         done.mended.push(Fault::new(&object.path, "taken from the backup"));
         Ok(Some(copy))
+    }
+
+    /// The same for a page or a run, with what is wrong if it stays unsound.
+    pub(super) async fn mend_part(&self, part: &Part, done: &mut Repaired) -> Result<Result<Bytes, Fault>, StoreError> {
+        let fault = match part.read(self.store).await {
+            Err(error) if error.is_damage() => self.store.blame(error).await?,
+            own => return own.map(Ok),
+        };
+        let Some(backup) = self.backup else { return Ok(Err(fault)) };
+        let Some(copy) = unless_damaged(part.read(backup).await)? else { return Ok(Err(fault)) };
+        if !self.is_dry_run {
+            self.store.replace(&part.path(), copy.clone()).await?;
+        }
+        done.mended.push(Fault::new(part.path(), "taken from the backup"));
+        Ok(Ok(copy))
     }
 
     /// Gives a log a new state, unless it has gone on from `head`.

@@ -313,7 +313,7 @@ async fn erase_ada(store: &Folder) {
     commit.removed.clone_from(&segments);
     assert_eq!(store.log().append(&commit).await.unwrap(), Appended::Won);
     let mut done = store.next().await;
-    done.deleted = store.log().delete_garbage(commit.link.number, &segments).await.unwrap();
+    done.deleted = store.log().delete_garbage(commit.link.number, &segments, &[]).await.unwrap();
     store.log().scrub(&store.log().load().await.unwrap(), &erasure, commit.link.number).await.unwrap();
     done.erasures.insert(1, Erasing { erasure, stage: Stage::Done });
     assert_eq!(store.log().append(&done).await.unwrap(), Appended::Won);

@@ -28,7 +28,8 @@ pub async fn verify(store: &Store) -> Result<Verdict, StoreError> {
     let mut catalogs = Vec::new();
     for partition in Partition::all(check.verdict.partitions) {
         catalogs.push(check.commits(partition, &segments).await?);
-        check.log::<Atlas, _>(partition, &packs, |_, _| ()).await?;
+        let atlases = Log::atlases(store.clone(), partition);
+        check.log(&atlases, async || Ok(Walk::of(&atlases).await?.state), &packs, |_, _| ()).await?;
     }
     check.orphans(&catalogs, segments);
     check.verdict.faults.extend(store.directive_faults().await?);
@@ -119,17 +120,17 @@ impl Check<'_> {
     /// Checks one log and all that it lists. `objects` are all that lay in its folder before.
     async fn log<I: Inventory, T>(
         &mut self,
-        partition: Partition,
+        log: &Log<I>,
+        load: impl AsyncFn() -> Result<I, StoreError>,
         objects: &[ObjectMeta],
         learn: impl Fn(&Object<I>, &[u8]) -> T,
     ) -> Result<(Walk<I>, Survey<I, T>), StoreError> {
-        let log = Log::<I>::of(self.store.clone(), partition);
-        let walk = Walk::of(&log).await?;
-        let survey = Survey::check(self.store, async || Ok(Walk::of(&log).await?.state), learn).await?;
+        let walk = Walk::of(log).await?;
+        let survey = Survey::check(self.store, load, learn).await?;
         self.verdict.faults.extend(walk.faults.iter().cloned().chain(survey.faults()));
         // A backup gets its objects first, from however far on the store is.
         if !self.is_backup {
-            self.verdict.faults.extend(lost_end(&log, objects).await?.map(|(_, fault)| fault));
+            self.verdict.faults.extend(lost_end(log, objects).await?.map(|(_, fault)| fault));
         }
         Ok((walk, survey))
     }
@@ -140,8 +141,13 @@ impl Check<'_> {
             (None, 0) => item.format().spans(item, object).unwrap_or_default(),
             _ => Vec::new(),
         };
-        let (walk, survey) = self.log::<Catalog, _>(partition, objects, pieces_in).await?;
+        let (store, log) = (self.store, Log::new(self.store.clone(), partition));
+        let load = async || Ok(Walk::of(&log).await?.state);
+        let open = async || Catalog::open(&load, async |part| store.check_part(part).await).await;
+        let (walk, survey) = self.log(&log, open, objects, pieces_in).await?;
         let catalog = &survey.state;
+        self.verdict.faults.extend(catalog.unreadable().iter().map(|(_, fault)| fault.clone()));
+        let unopened = catalog.unopened();
         for segments in catalog.places() {
             let sound = segments.iter().filter(|segment| survey.is_sound(segment));
             let pieces = sound.clone().flat_map(|segment| survey.of(segment)).flatten().flatten();
@@ -149,13 +155,14 @@ impl Check<'_> {
             self.verdict.sessions += joined.sessions;
             self.verdict.points += joined.points;
             // What follows from a fault that has been named is not another.
-            if walk.whole && sound.count() == segments.len() {
+            let lacks_a_page = unopened.iter().any(|page| page.outline.group() == segments[0].group());
+            if walk.whole && sound.count() == segments.len() && !lacks_a_page {
                 self.verdict.faults.extend(joined.overlaps);
                 self.verdict.faults.extend(joined.holes.into_iter().map(|(fault, _)| fault));
             }
         }
-        if walk.whole && !self.is_backup {
-            let leftovers = erased_leftovers(&Log::new(self.store.clone(), partition), catalog).await?;
+        if walk.whole && !self.is_backup && unopened.is_empty() {
+            let leftovers = erased_leftovers(&log, catalog).await?;
             for object in leftovers.iter().flat_map(|leftover| &leftover.objects) {
                 self.fault(&object.location, "it holds what has been erased");
             }
@@ -170,10 +177,14 @@ impl Check<'_> {
     /// Notes the objects that no commit lists, and that are not on their way either.
     fn orphans(&mut self, catalogs: &[Catalog], objects: Vec<ObjectMeta>) {
         let needed: HashSet<_> = catalogs.iter().flat_map(Catalog::needed).collect();
+        let unopened = Vec::from_iter(catalogs.iter().flat_map(Catalog::unopened));
         for ObjectMeta { location, size, .. } in objects {
             let origin = Catalog::origin(&location).filter(|_| !self.is_backup);
             let is_ahead = origin.is_some_and(|(nth, commit)| catalogs.get(nth).is_some_and(|it| commit > it.number()));
-            if !is_ahead && !needed.contains(names::stem(&location)) {
+            if !is_ahead
+                && !needed.contains(names::stem(&location))
+                && !unopened.iter().any(|it| it.may_have(&location))
+            {
                 self.verdict.orphan_bytes += size;
                 self.verdict.orphans.push(location.to_string());
             }

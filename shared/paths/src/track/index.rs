@@ -181,7 +181,7 @@ impl Entry {
         }
     }
 
-    fn write(&self, out: &mut Vec<u8>, player: u64, previous_ms: &mut i64) {
+    pub(super) fn write(&self, out: &mut Vec<u8>, player: u64, previous_ms: &mut i64) {
         let reason = self.end.and_then(|end| END_REASONS.iter().position(|reason| *reason == end.reason));
         let camera = if self.session.kind == Kind::Camera { CAMERA } else { 0 };
         out.extend_from_slice(&self.session.id.0.to_le_bytes());
@@ -201,7 +201,7 @@ impl Entry {
         put_uint(out, (self.distance * 100.0).round() as u64);
     }
 
-    fn read(
+    pub(super) fn read(
         input: &mut Cursor,
         players: &[PlayerId],
         backfills: &[Option<BackfillKey>],

@@ -3,8 +3,10 @@
 //! A reader fetches the head of an object, decodes its [`Index`], and then fetches only the blocks that it needs.
 
 mod block;
+mod excerpt;
 mod index;
 
+pub use excerpt::{Excerpt, Excerpted};
 pub use index::{Block, Bounds, Entry, Index};
 use spoor_model::{InstanceId, Surface, wire::DecodeError};
 

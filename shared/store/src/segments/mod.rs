@@ -5,6 +5,7 @@
 
 mod format;
 mod new;
+mod packed;
 mod paths;
 mod reading;
 mod records;

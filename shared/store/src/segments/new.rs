@@ -55,9 +55,4 @@ impl Store {
         let writes = paths.iter().zip(&new.objects).map(|(path, object)| self.create(path, object.clone()));
         try_join_all(writes).await.map(drop)
     }
-
-    /// Whether the object that [`Self::write_segment`] begins with exists.
-    pub async fn has_segment(&self, segment: &Segment) -> Result<bool, StoreError> {
-        self.exists(&segment.path()).await
-    }
 }

@@ -6,6 +6,7 @@ use spoor_paths::{
     Piece,
     track::{Block, Index},
 };
+use spoor_privacy::Erasure;
 
 use super::{
     format::SegmentFormat,
@@ -41,6 +42,15 @@ impl Store {
     pub async fn read_head(&self, segment: &Segment) -> Result<Bytes, StoreError> {
         let path = segment.path();
         self.find_range(&path, 0..segment.head_bytes.into()).await?.ok_or_else(|| StoreError::missing(&path))
+    }
+
+    /// Whether an erasure that concerns a segment's place may change it, by its head.
+    pub async fn may_be_touched(&self, segment: &Segment, erasure: &Erasure) -> Result<bool, StoreError> {
+        let (head, format) = (self.read_head(segment).await?, segment.format());
+        let unreadable = |cause| StoreError::unreadable(&segment.path(), cause);
+        // Another segment's head could be clear of what this one holds. The rewrite then names the damage.
+        let is_own = format.describe("", &head).map_err(unreadable)?.head_checksum == segment.head_checksum;
+        Ok(!is_own || format.is_touched(&head, erasure).map_err(unreadable)?)
     }
 
     /// Reads what [`SegmentFormat::spans`] needs, unchecked. A head lists every piece of paths, but not every record.

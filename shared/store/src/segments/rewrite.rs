@@ -37,15 +37,10 @@ pub struct Fetched {
 
 impl Rewrite {
     pub async fn fetch(mut self, store: &Store) -> Result<Fetched, RewriteError> {
-        if let (Some(erasure), [segment]) = (&self.erasure, &self.sources[..]) {
-            let (head, format) =
-                (store.read_head(segment).await.map_err(|cause| RewriteError::at(segment, cause))?, segment.format());
-            let unreadable = |cause| RewriteError::unreadable(segment, 0, cause);
-            // Another segment's head could be clear of what this one holds. The rewrite then names the damage.
-            let is_own = format.describe("", &head).map_err(unreadable)?.head_checksum == segment.head_checksum;
-            if is_own && !format.is_touched(&head, erasure).map_err(unreadable)? {
-                self.sources.clear();
-            }
+        if let (Some(erasure), [segment]) = (&self.erasure, &self.sources[..])
+            && !store.may_be_touched(segment, erasure).await.map_err(|cause| RewriteError::at(segment, cause))?
+        {
+            self.sources.clear();
         }
         let reads: Vec<_> = self.sources.iter().map(|segment| read(store, segment.clone())).collect();
         let sources = stream::iter(reads).buffered(CONCURRENT_READS).try_collect().await?;

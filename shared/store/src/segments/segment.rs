@@ -81,6 +81,11 @@ impl Segment {
         self.first_commit.unwrap_or_else(|| self.written_for())
     }
 
+    /// Sorts them by rank, and those of one commit as it listed them.
+    pub fn order(&self) -> (u64, u64, usize, &str) {
+        (self.rank(), self.written_for(), self.name.len(), &self.name)
+    }
+
     /// From the earliest start of its sessions to its last point: the time whose sessions it tells something of.
     pub fn reach(&self) -> Window {
         Window { from_ms: self.first_start_ms, ..self.window }
@@ -88,7 +93,7 @@ impl Segment {
 
     /// The commit that added it.
     pub fn written_for(&self) -> u64 {
-        names::origin(&self.name).map_or(0, |(_, commit)| commit)
+        names::commit_of(&self.name)
     }
 
     /// Whether it is of a dataset of state, whose records do not expire by their age alone.

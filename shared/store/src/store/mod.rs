@@ -126,6 +126,11 @@ impl Store {
         self.confirm(Access::Read).await.map(|()| objects)
     }
 
+    /// The same one by one, for a prefix that may have more than fit in memory.
+    pub(crate) fn walk<'a>(&'a self, prefix: &'a Path) -> Objects<'a> {
+        Objects { store: self, prefix, rest: self.objects.list(Some(prefix)) }
+    }
+
     /// The objects under a prefix, sorted, which not every store does by itself.
     pub async fn list(&self, prefix: &Path) -> Result<Vec<Path>, StoreError> {
         let mut paths: Vec<_> = self.list_objects(prefix).await?.into_iter().map(|object| object.location).collect();
@@ -169,6 +174,26 @@ impl Store {
         };
         let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
         created.or_else(|cause| counted("write", path, Err(Error::Generic { store: "folder", source: cause.into() })))
+    }
+}
+
+/// A listing that is under way.
+pub(crate) struct Objects<'a> {
+    store: &'a Store,
+    prefix: &'a Path,
+    rest: BoxStream<'static, object_store::Result<ObjectMeta>>,
+}
+
+impl Objects<'_> {
+    /// What it has given is known to be of the right store only once it has ended.
+    pub async fn next(&mut self) -> Result<Option<ObjectMeta>, StoreError> {
+        match self.store.patience.next(&mut self.rest).await {
+            Ok(Some(object)) => Ok(Some(object)),
+            ended => {
+                counted("list", self.prefix, ended)?;
+                self.store.confirm(Access::Read).await.map(|()| None)
+            }
+        }
     }
 }
 

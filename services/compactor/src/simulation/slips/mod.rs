@@ -47,6 +47,8 @@ enum Sabotage {
 thread_local! {
     /// When the run on this thread began, and what it breaks.
     static RUN: Cell<Option<(Instant, Option<Sabotage>)>> = const { Cell::new(None) };
+    /// How many segments its compactors keep out of pages.
+    static LOOSE: Cell<usize> = const { Cell::new(1) };
 }
 
 fn is_sabotaged(sabotage: Sabotage) -> bool {
@@ -128,6 +130,7 @@ fn play<T>(seed: u64, sabotage: Option<Sabotage>, script: impl AsyncFnOnce(&mut 
     let runtime = Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
     LocalSet::new().block_on(&runtime, async {
         RUN.set(Some((Instant::now(), sabotage)));
+        LOOSE.set(super::loose_for(seed));
         script(&mut World::new(SmallRng::seed_from_u64(seed))).await
     })
 }
@@ -156,7 +159,17 @@ fn no_slip_loses_doubles_or_shows_what_it_must_not() {
 
     assert!(failures.is_empty(), "{} seeds failed. The first:\n{}", failures.len(), failures[0]);
     if std::env::var_os("SPOOR_SEEDS").is_none() {
-        for what in ["erase", "mode", "back up", "restore", "repair", "mount an older copy", "lose NATS", "hand over"] {
+        for what in [
+            "erase",
+            "mode",
+            "back up",
+            "restore",
+            "repair",
+            "mount an older copy",
+            "lose NATS",
+            "hand over",
+            "end with pages",
+        ] {
             assert!(tally.contains_key(what), "the quick set never came to: {what}");
         }
     }

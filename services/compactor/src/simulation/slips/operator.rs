@@ -234,6 +234,10 @@ impl World {
         }
         let ending = [".track", ".track", ".positions", ".commit", ".commit", ".atlas", ".tiles", ".order"];
         let ending = ending[self.rng.random_range(0..ending.len())];
+        // Damage to a `.positions` object costs nothing, and neither may damage to a page or a run.
+        let mut parts = [".page", ".players"].into_iter().filter(|it| !self.home.named(it).is_empty());
+        let ending =
+            if ending == ".positions" { parts.nth(now_ms() as usize / 200 % 3).unwrap_or(ending) } else { ending };
         let objects = self.home.named(ending);
         if objects.is_empty() || !(self.directives_are_shared && self.is_bound()) {
             return Ok(());
@@ -391,6 +395,16 @@ impl World {
         self.oracle.check_scrubbed(&self.home)?;
         if reading.catalog.iter().flat_map(|it| it.places().flatten()).any(|it| it.rank() + 3 < it.written_for()) {
             self.note("end with a rewritten segment", ());
+        }
+        if let Some(catalog) = reading.catalog.as_ref().filter(|it| it.pages().next().is_some()) {
+            self.note("end with pages", ());
+            if catalog.unreadable().is_empty() {
+                crate::simulation::check_index(
+                    &self.home.store(),
+                    &Log::new(self.home.store(), partition()).load().await?,
+                )
+                .await?;
+            }
         }
         if reading.is_whole { Ok(()) } else { Err("the store lists what it does not have".into()) }
     }

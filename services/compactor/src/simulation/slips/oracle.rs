@@ -6,7 +6,7 @@ use spoor_bus::Event;
 use spoor_model::{InstanceId, Surface};
 use spoor_paths::{Piece, track};
 use spoor_privacy::{Directives, NameHash};
-use spoor_store::{Catalog, Erasing, Inventory, Log, Stage, terrain::Atlases};
+use spoor_store::{Catalog, Erasing, Inventory, Log, Stage, Store, terrain::Atlases};
 
 use super::{Verdict, disk::Disk, nats::Nats};
 use crate::{
@@ -68,8 +68,9 @@ pub async fn read(disk: &Disk, directives: &Directives) -> Reading {
     let store = disk.store();
     let (catalog, atlases) =
         (Log::new(store.clone(), partition()).load().await.ok(), Atlases::new(store.clone(), partition()));
-    let atlas = atlases.log().load().await.ok();
-    let (mut is_whole, mut all) = (catalog.is_some() && atlas.is_some(), Vec::new());
+    let (atlas, catalog) = (atlases.log().load().await.ok(), opened(catalog, &store).await);
+    let is_listed = catalog.as_ref().is_some_and(|catalog| catalog.unopened().is_empty());
+    let (mut is_whole, mut all) = (is_listed && atlas.is_some(), Vec::new());
     for (catalog, segment) in catalog.iter().flat_map(|it| it.places().flatten().map(move |segment| (it, segment))) {
         let Some((_, mut pieces)) =
             catalog.objects_of(segment)[0].read(&store).await.ok().and_then(|it| track::decode(&it).ok())
@@ -98,6 +99,10 @@ pub async fn read(disk: &Disk, directives: &Directives) -> Reading {
         times.extend(index.regions.keys().map(|tile| i64::from(tile.x)));
     }
     Reading { times, catalog, is_whole }
+}
+
+async fn opened(catalog: Option<Catalog>, store: &Store) -> Option<Catalog> {
+    catalog?.opened(store).await.ok()
 }
 
 /// All that a disk holds, whatever has been ordered.

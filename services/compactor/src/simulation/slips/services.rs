@@ -7,7 +7,7 @@ use futures_util::{FutureExt, future::LocalBoxFuture};
 use spoor_bus::{ChunkBatch, Read, Seen, StreamState};
 use spoor_deployment::{Code, Deployment, Role, Terms};
 use spoor_store::{
-    Appended, Log, NewSegment, State, Store, random_id,
+    Appended, Log, State, Store, random_id,
     terrain::{Atlases, Packer, Sheet, SheetIndex},
 };
 use spoor_terrain::{Bounds, Facts, HEAD, TileId};
@@ -52,7 +52,7 @@ struct Owning {
     /// The life of NATS that it reads, or 0.
     epoch: u64,
     drafted: Option<Arc<Draft>>,
-    prepared: Option<(Written, Vec<NewSegment>)>,
+    prepared: Option<(Written, writer::NewObjects)>,
     /// Why a purge has failed in this turn.
     unpurged: Option<String>,
 }
@@ -72,6 +72,7 @@ fn config() -> Config {
         sweep_interval: ms(1500),
         retention: None,
         audit_retention: None,
+        loose_segments: super::LOOSE.get(),
         terrain_interval: ms(0),
     }
 }

@@ -10,14 +10,17 @@ use spoor_model::{InstanceId, PlayerId, Window, WorldId};
 use spoor_paths::Filter;
 use spoor_runtime::Problem;
 
-use super::{Holder, Part, PlaceParts, RecordView, scan::Sink};
+use super::{
+    Holder, Part, PlaceParts, RecordView,
+    scan::{Sink, with_neighbours},
+};
 use crate::{
     limits::Turn,
     reading::{
         debut::{Debut, hash},
         history::Reader,
         instances::{InstanceFacts, Spans, widen_at},
-        source::Place,
+        source::{Place, Source},
         view::CONCURRENT_READS,
         worlds::{touched, with_times},
     },
@@ -30,7 +33,8 @@ impl Reader {
     /// Those at the places of a filter, at any time.
     pub async fn record_surfaces(&self, filter: &Filter) -> Result<RecordSurfaces, Problem> {
         let always = Filter { window: Window::ALL, world: None, ..filter.clone() };
-        let views = Vec::from_iter(DatasetId::all().map(|dataset| self.records(dataset, always.clone())));
+        let views =
+            Vec::from_iter(DatasetId::all().map(|dataset| Box::pin(self.find_records(dataset, always.clone(), true))));
         try_join_all(views).await.map(RecordSurfaces)
     }
 }
@@ -171,14 +175,63 @@ impl RecordView {
 
     /// From a place's first shown record to its last, as far as that lies `within` a time.
     async fn span(&self, place: &PlaceParts, within: Window) -> Result<Option<Window>, Problem> {
-        self.span_of(place, Vec::from_iter(&place.parts), within).await
+        let span = self.span_of(place, Vec::from_iter(&place.parts), within, None).await?;
+        self.with_pages(place, Vec::from_iter(&place.pages), within, span).await
+    }
+
+    /// Widens a span by what some of the place's pages have. Only those that could widen it are opened.
+    async fn with_pages(
+        &self,
+        place: &PlaceParts,
+        mut pages: Vec<&Source>,
+        within: Window,
+        mut span: Option<Window>,
+    ) -> Result<Option<Window>, Problem> {
+        // The last one first, after which they go in order.
+        let last = pages.pop();
+        for page in last.into_iter().chain(pages) {
+            let Some(own) = page.segment.window.intersection(within) else { continue };
+            if span.is_some_and(|span| span.covers(own)) {
+                continue;
+            } else if !self.sieve.shown.leaves_out_some()
+                && own == page.segment.window
+                && page.unopened.as_ref().is_some_and(|it| it.index.is_none())
+                && self.pending_for(&page.segment).is_empty()
+            {
+                span = Some(span.map_or(own, |span| span.union(own)));
+            } else {
+                let parts = self.parts_in(page, within).await?;
+                span = self.span_of(place, Vec::from_iter(&parts), within, span).await?;
+            }
+        }
+        Ok(span)
     }
 
     /// The same within each run that has a record, without going through all the parts for each.
     async fn spans_in(&self, place: &PlaceParts, runs: &[(WorldId, Window)]) -> Result<Spans, Problem> {
+        let (mut spans, mut by_run) = (self.spans_of(place, &place.parts, runs).await?, BTreeMap::<_, Vec<_>>::new());
+        for page in &place.pages {
+            let own = touched(runs, page.segment.window);
+            if own.len() == 1 {
+                by_run.entry(own.start).or_default().push(page);
+            } else if !own.is_empty() {
+                let parts = self.parts_in(page, Window::ALL).await?;
+                for (at, span) in self.spans_of(place, &parts, runs).await? {
+                    widen_at(&mut spans, at, Some(span));
+                }
+            }
+        }
+        for (at, pages) in by_run {
+            let span = self.with_pages(place, pages, runs[at].1, spans.get(&at).copied()).await?;
+            widen_at(&mut spans, at, span);
+        }
+        Ok(spans)
+    }
+
+    async fn spans_of(&self, place: &PlaceParts, parts: &[Part], runs: &[(WorldId, Window)]) -> Result<Spans, Problem> {
         let is_delayed = self.sieve.shown.privacy.audience.limit_ms().is_some();
         let (mut spans, mut by_run) = (Spans::new(), BTreeMap::<usize, Vec<&Part>>::new());
-        for part in &place.parts {
+        for part in parts {
             let own = touched(runs, part.window);
             if own.len() <= 1 || is_delayed {
                 own.for_each(|at| by_run.entry(at).or_default().push(part));
@@ -191,22 +244,23 @@ impl RecordView {
             }
         }
         for (at, parts) in by_run {
-            let span = self.span_of(place, parts, runs[at].1).await?;
+            let span = self.span_of(place, parts, runs[at].1, None).await?;
             widen_at(&mut spans, at, span);
         }
         Ok(spans)
     }
 
+    /// Widens a span by some of the place's parts.
     async fn span_of(
         &self,
         place: &PlaceParts,
         mut parts: Vec<&Part>,
         within: Window,
+        mut span: Option<Window>,
     ) -> Result<Option<Window>, Problem> {
         let audience = &self.sieve.shown.privacy.audience;
-        let Some(within) = within.intersection(audience.past()) else { return Ok(None) };
+        let Some(within) = within.intersection(audience.past()) else { return Ok(span) };
         parts.retain(|part| part.window.overlaps(within));
-        let mut span = None::<Window>;
         // The two ends first, after which the others seldom need a look.
         for part in
             [parts.first(), parts.last()].into_iter().flatten().copied().chain(parts.clone()).collect::<Vec<_>>()
@@ -227,7 +281,14 @@ impl RecordView {
 
     /// Reads the records themselves. An entry that was cut at a delay's limit would tell that a newer record exists.
     async fn survey(&self, place: &PlaceParts, window: Window) -> Result<Survey, Problem> {
-        Box::pin(self.scan_of(vec![place], None, Survey { window, span: None, has_location: false })).await
+        let mut parts = Vec::new();
+        for page in place.pages.iter().filter(|page| page.may_overlap(with_neighbours(window))) {
+            parts.append(&mut self.parts_in(page, with_neighbours(window)).await?);
+        }
+        parts.extend_from_slice(&place.parts);
+        let place =
+            PlaceParts { instance: place.instance.clone(), surface: place.surface.clone(), parts, pages: Vec::new() };
+        Box::pin(self.scan_of(vec![&place], None, Survey { window, span: None, has_location: false })).await
     }
 
     fn shown_span(&self, part: &Part, index: &Index, within: Window) -> Option<Window> {

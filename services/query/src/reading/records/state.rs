@@ -91,7 +91,7 @@ impl Story<'_> {
 
     /// The ends of the objects up to a time, in order, each with the digest of the state then.
     fn stops(&self, time_ms: i64) -> Vec<(i64, u64)> {
-        let (PlaceParts { instance, surface, parts }, sieve) = (self.place, &self.view.sieve);
+        let (PlaceParts { instance, surface, parts, .. }, sieve) = (self.place, &self.view.sieve);
         let (mut digest, privacy) = (DefaultHasher::new(), &sieve.shown.privacy);
         (sieve.dataset, instance, surface, &sieve.shown.withdrawn).hash(&mut digest);
         privacy.hides_someone().then_some(privacy.directives.revision()).hash(&mut digest);
