@@ -14,6 +14,7 @@ use spoor_terrain::{CHUNK_COORDINATES, Chunk, Inflater, Layer};
 use super::{
     Charted, Checked, Fault, Recorded, What,
     fields::{Field, Fields, Value},
+    position::Position,
 };
 
 /// Checks the events of one request, and numbers their instances.
@@ -67,6 +68,39 @@ impl<'r> Checker<'r> {
         Ok(Checked { index, instance, time_ms, dated: given_ms.is_some(), game_time, what })
     }
 
+    /// What [`Self::check`] gives for the same text, or `None` if it may have a fault to name.
+    #[inline(always)]
+    pub fn position<'a>(&mut self, index: u32, position: &Position<'a>) -> Option<Checked<'a>> {
+        let name =
+            |name: Option<&'a str>, limit| name.filter(|name| (1..=limit).contains(&name.len())).map(Cow::Borrowed);
+        let coordinate = |tiles: Option<f64>| tiles.filter(|tiles| tiles.abs() <= MAX_COORDINATE);
+        let what = What::Position {
+            player: name(position.player, PlayerId::MAX_BYTES)?,
+            surface: name(position.surface, Surface::MAX_BYTES)?,
+            kind: position.kind.unwrap_or_default(),
+            x: coordinate(position.x)?,
+            y: coordinate(position.y)?,
+        };
+        let game_time = match position.tick {
+            Some(tick) => GameTime::Tick(Tick::new(tick)?),
+            None => GameTime::Unknown,
+        };
+        let time_ms = match position.time_ms {
+            Some(given) => Some(given as i64).filter(|ms| time::SENSIBLE_MS.contains(ms) && *ms <= self.latest_ms())?,
+            None => self.arrival_ms,
+        };
+        let id = position.instance.or(self.default_instance.map(InstanceId::as_str))?;
+        let instance = match self.instances.last() {
+            Some(last) if last.as_str() == id => self.instances.len() - 1,
+            _ => self.instance(Value::Text(id.into())).ok()?,
+        };
+        Some(Checked { index, instance, time_ms, dated: position.time_ms.is_some(), game_time, what })
+    }
+
+    fn latest_ms(&self) -> i64 {
+        MAX_TIME_MS.min(self.arrival_ms + MAX_AHEAD_MS)
+    }
+
     fn chunk(&mut self, time_ms: i64, fields: &mut Fields<'_>) -> Result<Charted, Fault> {
         let surface = text(fields, Field::Surface)?.ok_or(Fault::Missing(Field::Surface))?;
         let surface = Surface::new(&surface).map_err(|error| Fault::Name(Field::Surface, error))?;
@@ -98,9 +132,7 @@ impl<'r> Checker<'r> {
     fn wall_time(&self, fields: &mut Fields<'_>) -> Result<Option<i64>, Fault> {
         let given = number(fields, Field::TimeMs, f64::MIN..=f64::MAX)?;
         match given.map(time::millis).transpose().map_err(Fault::NotMillis)? {
-            Some(time_ms) if time_ms > MAX_TIME_MS.min(self.arrival_ms + MAX_AHEAD_MS) => {
-                Err(Fault::Ahead((time_ms - self.arrival_ms) / 1000))
-            }
+            Some(time_ms) if time_ms > self.latest_ms() => Err(Fault::Ahead((time_ms - self.arrival_ms) / 1000)),
             time_ms => Ok(time_ms),
         }
     }

@@ -5,31 +5,52 @@
 
 use memchr::{memchr, memchr_iter, memmem};
 
-use super::{Fault, fields::Fields, plain};
+use super::{
+    Fault,
+    fields::Fields,
+    plain,
+    position::{self, Position},
+};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
-/// Calls `each` once per event, in order.
-pub(crate) fn for_each_event<'a>(body: &'a [u8], mut each: impl FnMut(Result<&mut Fields<'a>, Fault>)) {
+/// Is given each event of a body once, in order.
+pub(crate) trait Sink<'a> {
+    /// False if it wants this event's fields instead.
+    fn position(&mut self, position: &Position<'a>) -> bool;
+    fn event(&mut self, fields: Result<&mut Fields<'a>, Fault>);
+}
+
+pub(crate) fn for_each_event<'a>(body: &'a [u8], each: &mut impl Sink<'a>) {
     let mut rest = skip_blanks(body).trim_ascii_end();
     let text = str::from_utf8(rest).unwrap_or_default();
     if is_array(rest) {
-        let after = plain_events(text.get(1..).unwrap_or_default(), b',', &mut each);
-        rest = array(&rest[1 + after..], &mut each);
-    } else {
-        rest = &rest[plain_events(text, b'\n', &mut each)..];
+        let after = plain_events(text.get(1..).unwrap_or_default(), b',', each);
+        rest = array(&rest[1 + after..], each);
     }
-    lines(rest, &mut each);
+    lines(rest, text, each);
 }
 
-/// Takes the short cut for as long as it leads to an event and its `separator`, and tells how many bytes that was.
-fn plain_events<'a>(text: &'a str, separator: u8, each: &mut impl FnMut(Result<&mut Fields<'a>, Fault>)) -> usize {
+/// Takes the short cuts for as long as one leads to an event and its `separator`, and tells how many bytes that was.
+#[inline(never)]
+fn plain_events<'a>(text: &'a str, separator: u8, each: &mut impl Sink<'a>) -> usize {
+    let separated = |after: &'a str| match after.as_bytes() {
+        [] if separator == b'\n' => Some(after),
+        [first, ..] if *first == separator => Some(&after[1..]),
+        _ => after.trim_start_matches('\r').strip_prefix(char::from(separator)),
+    };
     let mut rest = text;
     loop {
+        if let Some((position, after)) = position::read(rest)
+            && let Some(next) = separated(after)
+            && each.position(&position)
+        {
+            rest = next;
+            continue;
+        }
         let mut fields = Fields::default();
-        let Some(after) = plain::read(rest.trim_ascii_start(), &mut fields) else { break };
-        let Some(next) = after.trim_start_matches('\r').strip_prefix(char::from(separator)) else { break };
-        each(Ok(&mut fields));
+        let Some(next) = plain::read(rest.trim_ascii_start(), &mut fields).and_then(separated) else { break };
+        each.event(Ok(&mut fields));
         rest = next;
     }
     text.len() - rest.len()
@@ -63,7 +84,7 @@ fn before_next_object(text: &[u8]) -> &[u8] {
 }
 
 /// Reads the elements after an array's opening bracket, and returns what follows its closing one.
-fn array<'a>(mut rest: &'a [u8], each: &mut impl FnMut(Result<&mut Fields<'a>, Fault>)) -> &'a [u8] {
+fn array<'a>(mut rest: &'a [u8], each: &mut impl Sink<'a>) -> &'a [u8] {
     loop {
         rest = rest.trim_ascii_start();
         if let Some(after) = rest.strip_prefix(b"]") {
@@ -72,7 +93,7 @@ fn array<'a>(mut rest: &'a [u8], each: &mut impl FnMut(Result<&mut Fields<'a>, F
         let fault = match Fields::read(rest) {
             Ok((mut fields, length)) => match rest[length..].trim_ascii_start() {
                 [b',', after @ ..] | after @ ([] | [b']' | b'{', ..]) => {
-                    each(Ok(&mut fields));
+                    each.event(Ok(&mut fields));
                     rest = after;
                     continue;
                 }
@@ -81,10 +102,10 @@ fn array<'a>(mut rest: &'a [u8], each: &mut impl FnMut(Result<&mut Fields<'a>, F
             Err(fault) => fault,
         };
         let Some(after) = skip_element(rest) else {
-            each(Err(Fault::Unclosed));
+            each.event(Err(Fault::Unclosed));
             return &[];
         };
-        each(Err(fault));
+        each.event(Err(fault));
         rest = after;
     }
 }
@@ -113,14 +134,18 @@ fn skip_element(text: &[u8]) -> Option<&[u8]> {
     None
 }
 
-/// Reads NDJSON, along with objects that share a line or span several.
-fn lines<'a>(mut rest: &'a [u8], each: &mut impl FnMut(Result<&mut Fields<'a>, Fault>)) {
+/// Reads NDJSON, along with objects that share a line or span several. `rest` is the end of `text`, unless that is
+/// empty because the body is not UTF-8.
+fn lines<'a>(mut rest: &'a [u8], text: &'a str, each: &mut impl Sink<'a>) {
     // Places are counted from the end of the body, as lengths of what follows them.
     let mut after_line = rest.len();
     // A span is the lines that one object could cover.
     let (mut after_span, mut span_failed) = (rest.len(), false);
     loop {
         rest = skip_blanks(rest);
+        if let Some(end) = text.len().checked_sub(rest.len()).and_then(|start| text.get(start..)) {
+            rest = skip_blanks(&rest[plain_events(end, b'\n', each)..]);
+        }
         if rest.is_empty() {
             return;
         }
@@ -154,15 +179,15 @@ fn lines<'a>(mut rest: &'a [u8], each: &mut impl FnMut(Result<&mut Fields<'a>, F
             Ok((ref mut fields, length)) => {
                 let after = &rest[length..];
                 if let Some(next) = after_separator(after) {
-                    each(Ok(fields));
+                    each.event(Ok(fields));
                     next
                 } else {
-                    each(Err(Fault::Trailing));
+                    each.event(Err(Fault::Trailing));
                     &after[memchr(b'\n', after).unwrap_or(after.len())..]
                 }
             }
             Err(fault) => {
-                each(Err(fault));
+                each.event(Err(fault));
                 &rest[skipped..]
             }
         };

@@ -11,6 +11,7 @@ mod fault;
 mod fields;
 mod framing;
 mod plain;
+mod position;
 #[cfg(test)]
 mod tests;
 mod validator;
@@ -40,18 +41,40 @@ pub fn parse<'a>(body: &'a [u8], instance: Option<&InstanceId>, arrival_ms: i64,
 pub fn read<'a>(body: &'a [u8], instance: Option<&InstanceId>, arrival_ms: i64, verbatim: bool) -> Parsed<'a> {
     const TYPICAL_EVENT_BYTES: usize = 100;
 
-    let mut checker = check::Checker::new(instance, arrival_ms, verbatim);
-    let mut events = Vec::with_capacity(body.len() / TYPICAL_EVENT_BYTES);
-    let mut rejections = Rejections::default();
-    let mut index = 0;
-    framing::for_each_event(body, |fields| {
-        match fields.and_then(|fields| checker.check(index, fields)) {
-            Ok(event) => events.push(event),
-            Err(fault) => rejections.add(index, &fault),
+    let mut reading = Reading {
+        checker: check::Checker::new(instance, arrival_ms, verbatim),
+        events: Vec::with_capacity(body.len() / TYPICAL_EVENT_BYTES),
+        rejections: Rejections::default(),
+        index: 0,
+    };
+    framing::for_each_event(body, &mut reading);
+    Parsed { instances: reading.checker.instances, events: reading.events, rejections: reading.rejections }
+}
+
+struct Reading<'r, 'a> {
+    checker: check::Checker<'r>,
+    events: Vec<Checked<'a>>,
+    rejections: Rejections,
+    /// Of the next event.
+    index: u32,
+}
+
+impl<'a> framing::Sink<'a> for Reading<'_, 'a> {
+    #[inline(always)]
+    fn position(&mut self, position: &position::Position<'a>) -> bool {
+        let Some(event) = self.checker.position(self.index, position) else { return false };
+        self.events.push(event);
+        self.index += 1;
+        true
+    }
+
+    fn event(&mut self, fields: Result<&mut fields::Fields<'a>, Fault>) {
+        match fields.and_then(|fields| self.checker.check(self.index, fields)) {
+            Ok(event) => self.events.push(event),
+            Err(fault) => self.rejections.add(self.index, &fault),
         }
-        index += 1;
-    });
-    Parsed { instances: checker.instances, events, rejections }
+        self.index += 1;
+    }
 }
 
 impl Parsed<'_> {

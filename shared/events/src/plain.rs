@@ -1,6 +1,6 @@
 //! A short cut for events as programs write them: flat objects, with no escapes and no exponents.
 //!
-//! Reading JSON is most of ingest's work, and this does it faster than serde_json. It gives up at anything
+//! It reads what `position` does not, and still faster than serde_json. It gives up at anything
 //! else, errors included, and the caller then has serde_json read the same text.
 
 use super::fields::{Field, Fields, Value};
