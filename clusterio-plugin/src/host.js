@@ -5,6 +5,7 @@ import path from "node:path";
 
 import { Counter } from "@clusterio/lib";
 
+import { Courier } from "./courier.js";
 import { Ledger } from "./ledger.js";
 import { ClusterTargetEvent } from "./messages.js";
 import { CONTENTS, Outbox } from "./outbox.js";
@@ -53,6 +54,7 @@ function openPostOffice({ host, logger }) {
   });
   /** @type {Map<number, { positions: Outbox, terrain: Outbox, ledger: Ledger }>} */
   const opened = new Map();
+  const courier = new Courier();
 
   /** Another host may send an instance's map meanwhile, and it may come back to the save that it has left here. */
   function forgetUnassigned() {
@@ -89,6 +91,7 @@ function openPostOffice({ host, logger }) {
     const positions = new Outbox({
       ...options(CONTENTS.positions, droppedEvents),
       directory: folder,
+      courier,
       asksGeneration: (body) => body.includes('"type":"heartbeat"'),
     });
     const terrain = new Outbox({

@@ -33,6 +33,7 @@ export const CONTENTS = {
  * @property {string} directory
  * @property {() => number} limitBytes
  * @property {() => import("./target.js").Target} target Asked before each request, so a new token applies at once.
+ * @property {import("./courier.js").Courier} [courier] Sends it with the host's other instances. Without one it goes alone.
  * @property {{ info(message: string): void, warn(message: string): void }} log
  * @property {(count: number, reason: string) => void} onDrop
  * @property {(body: Buffer) => boolean} [asksGeneration] Whether a request should ask for the instance's generation.
@@ -86,8 +87,10 @@ export class Outbox {
     this.#unwritten.push(`${JSON.stringify(event)}\n`);
     if (this.#flushIsDue) return;
     this.#flushIsDue = true;
-    // This timer keeps a host that is shutting down alive until its last events are written and tried once.
-    setTimeout(() => this.flush(), this.#options.content.flushMs);
+    const { courier, target, content } = this.#options;
+    // Either timer keeps a host that is shutting down alive until its last events are written and tried once.
+    if (courier) courier.onBeat(target(), () => this.flush());
+    else setTimeout(() => this.flush(), content.flushMs);
   }
 
   /** Counts what the game itself could not record. @param {number} count */
@@ -135,7 +138,7 @@ export class Outbox {
     let failures = 0;
     await this.#turn;
     while (!signal.aborted && (!this.#recovered || !this.isEmpty)) {
-      const failure = await this.#sendOldest().catch((error) => ({ reason: `spool: ${error}`, afterMs: 0 }));
+      const failure = await this.#sendOldest(failures > 0).catch((error) => ({ reason: `spool: ${error}`, afterMs: 0 }));
       if (failure) {
         this.#warn(failure.reason, `${noun} for Spoor wait in the spool: ${failure.reason}`);
         // Jitter keeps a cluster's instances from all returning at once.
@@ -152,16 +155,20 @@ export class Outbox {
     this.#sending = undefined;
   }
 
-  /** @returns {Promise<{ reason: string, afterMs?: number } | undefined>} Why there was no progress, if so. */
-  async #sendOldest() {
+  /**
+   * @param {boolean} isRetry
+   * @returns {Promise<{ reason: string, afterMs?: number } | undefined>} Why there was no progress, if so.
+   */
+  async #sendOldest(isRetry) {
     const taken = await this.#inTurn(() => this.#recover().then(() => this.#spool.take()));
     if (!taken) return undefined;
     const { batch, body } = taken;
     const [target, asksGeneration] = [this.#options.target(), this.#options.asksGeneration?.(body)];
-    const { content, instanceId } = this.#options;
+    const { content, instanceId, courier } = this.#options;
     // Terrain may wait without harm.
     const spoolAgeMs = content === CONTENTS.positions ? this.health(Date.now()).spoolAgeMs : undefined;
-    const outcome = await post(target, batch, body, { asksGeneration, instanceId, spoolAgeMs });
+    const one = { batch, body, asksGeneration, instanceId, spoolAgeMs };
+    const outcome = await (courier && !isRetry ? courier.post(target, one) : post(target, one));
     if (outcome.next === "moveOn") {
       await this.#inTurn(() => this.#spool.remove(batch));
       if (outcome.rejected) this.#drop(outcome.rejected, "rejected", outcome.reason);

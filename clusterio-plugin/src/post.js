@@ -1,4 +1,4 @@
-// One request to Spoor, and what its answer means for the batch.
+// One request to Spoor, and what its answer means for each batch in it.
 
 import { createRequire } from "node:module";
 import { promisify } from "node:util";
@@ -17,24 +17,72 @@ const ANSWER_BYTES = 4 * 1024 * 1024;
 /**
  * @typedef {{ next: "moveOn", rejected: number, reason: string, generation?: string }
  *   | { next: "split" | "retry", reason: string, afterMs?: number }} Outcome
+ * @typedef {import("./target.js").Target} Target
+ */
+
+/**
+ * A batch on its way. The last two fields are for Spoor's status, which learns nothing from a body that it refuses.
+ * @typedef {object} Post
+ * @property {{ producer: string, sequence: number }} batch
+ * @property {Buffer} body Events of one instance.
+ * @property {boolean} [asksGeneration]
+ * @property {string} instanceId
+ * @property {number} [spoolAgeMs]
  */
 
 /**
  * Never throws, and never puts the token in a reason.
  *
- * @param {import("./target.js").Target} target
- * @param {{ producer: string, sequence: number }} batch
- * @param {Buffer} body Events of one instance.
- * @param {{ asksGeneration?: boolean, instanceId?: string, spoolAgeMs?: number }} [more] The last two are for Spoor's
- *   status, which learns nothing from the body of a request that is refused.
+ * @param {Target} target
+ * @param {Post} post
  * @returns {Promise<Outcome>}
  */
-export async function post({ url, token }, { producer, sequence }, body, { asksGeneration, instanceId, spoolAgeMs } = {}) {
-  if (!url) return { next: "retry", reason: "no spoor.url is known for this instance yet" };
+export async function post(target, { batch, body, asksGeneration, instanceId, spoolAgeMs }) {
+  const reply = await request(target, "", body, {
+    "Spoor-Producer": batch.producer,
+    "Spoor-Sequence": String(batch.sequence),
+    "Spoor-Instance": instanceId,
+    ...(spoolAgeMs !== undefined && { "Spoor-Spool-Age": String(spoolAgeMs) }),
+    ...(asksGeneration && { "Spoor-Generations": "true" }),
+  });
+  if (typeof reply === "string") return { next: "retry", reason: reply };
+  return withoutToken(judge(reply.status, reply.answer, reply.afterMs), target);
+}
+
+/**
+ * Sends the posts of several instances in one request. Never throws.
+ *
+ * @param {Target} target
+ * @param {Post[]} posts
+ * @returns {Promise<{ outcomes: Outcome[], nextMs: number } | undefined>} Nothing, unless Spoor answered each post.
+ */
+export async function postJointly(target, posts) {
+  const parts = posts.flatMap(({ batch: { producer, sequence }, body, asksGeneration, instanceId, spoolAgeMs }) => {
+    const head = { bytes: body.length, producer, sequence, instance: instanceId, spoolAgeMs };
+    return [Buffer.from(`${JSON.stringify({ ...head, generations: asksGeneration || undefined })}\n`), body];
+  });
+  const reply = await request(target, "?joint=true", Buffer.concat(parts), { "Spoor-Instance": posts[0].instanceId });
+  if (typeof reply === "string" || reply.status !== 200) return undefined;
+  /** @type {{ posts?: any[], nextMs: number }} */
+  const { posts: answers, nextMs } = reply.answer ?? {};
+  if (!Array.isArray(answers) || answers.length !== posts.length || !Number.isSafeInteger(nextMs)) return undefined;
+  return { outcomes: answers.map((one) => withoutToken(judge(one?.status, one?.answer ?? one), target)), nextMs };
+}
+
+/**
+ * @param {Target} target
+ * @param {string} search
+ * @param {Buffer} body
+ * @param {Record<string, string>} headers
+ * @returns {Promise<{ status: number, answer: any, afterMs: number } | string>} Or why there is no answer.
+ */
+async function request({ url, token }, search, body, headers) {
+  if (!url) return "no spoor.url is known for this instance yet";
   const endpoint = spoorUrl(url);
-  if (!endpoint) return { next: "retry", reason: "spoor.url must be an http or https URL without a user or password" };
-  if (token && !/^[!-~]+$/.test(token)) return { next: "retry", reason: "spoor.token has an invalid character" };
+  if (!endpoint) return "spoor.url must be an http or https URL without a user or password";
+  if (token && !/^[!-~]+$/.test(token)) return "spoor.token has an invalid character";
   endpoint.pathname += "v1/events";
+  if (search) endpoint.search = search;
   try {
     const compressed = await gzip(body);
     const response = await fetch(endpoint, {
@@ -42,13 +90,9 @@ export async function post({ url, token }, { producer, sequence }, body, { asksG
       headers: {
         "Content-Type": "application/x-ndjson",
         "Content-Encoding": "gzip",
-        "Spoor-Producer": producer,
-        "Spoor-Sequence": String(sequence),
         "Spoor-Clock": String(Date.now()),
         "User-Agent": `${name}/${version}`,
-        ...(instanceId !== undefined && { "Spoor-Instance": instanceId }),
-        ...(spoolAgeMs !== undefined && { "Spoor-Spool-Age": String(spoolAgeMs) }),
-        ...(asksGeneration && { "Spoor-Generations": "true" }),
+        ...headers,
         ...(token && { Authorization: `Bearer ${token}` }),
       },
       body: compressed,
@@ -56,12 +100,20 @@ export async function post({ url, token }, { producer, sequence }, body, { asksG
       redirect: "manual",
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
-    const outcome = judge(response, await readAnswer(response));
-    return token ? { ...outcome, reason: outcome.reason.replaceAll(token, "[token]") } : outcome;
+    const afterMs = Number(response.headers.get("Retry-After")) * 1000 || 0;
+    return { status: response.status, answer: await readAnswer(response), afterMs };
   } catch (error) {
     const { cause, message } = /** @type {Error & { cause?: NodeJS.ErrnoException }} */ (error);
-    return { next: "retry", reason: `no answer from ${endpoint.origin}: ${cause?.code ?? cause?.message ?? message}` };
+    return `no answer from ${endpoint.origin}: ${cause?.code ?? cause?.message ?? message}`;
   }
+}
+
+/**
+ * @param {Outcome} outcome
+ * @param {Target} target
+ */
+function withoutToken(outcome, { token }) {
+  return token ? { ...outcome, reason: outcome.reason.replaceAll(token, "[token]") } : outcome;
 }
 
 /**
@@ -83,11 +135,12 @@ async function readAnswer(response) {
 }
 
 /**
- * @param {Response} response
+ * @param {number} status
  * @param {any} answer
+ * @param {number} [afterMs]
  * @returns {Outcome}
  */
-function judge({ status, headers }, answer) {
+function judge(status, answer, afterMs) {
   if (status === 200 || status === 422) {
     // A proxy's page or a wrong URL can give these too, while nothing was stored.
     if (!Number.isInteger(answer?.accepted) || !Array.isArray(answer.rejected)) {
@@ -101,5 +154,5 @@ function judge({ status, headers }, answer) {
   const hint = status === 401 || status === 403 ? " (check spoor.token)" : "";
   const reason = `status ${status}${hint}${detail}`;
   if (status === 413) return { next: "split", reason };
-  return { next: "retry", reason, afterMs: Number(headers.get("Retry-After")) * 1000 || 0 };
+  return { next: "retry", reason, afterMs };
 }

@@ -27,6 +27,7 @@ mod import_export;
 mod import_map;
 mod incidents;
 mod investigate;
+mod joint;
 mod live;
 mod monitoring;
 mod names;

@@ -5,6 +5,10 @@ use std::{borrow::Cow, io::Read};
 use spoor_api::events::MAX_BODY_BYTES;
 use spoor_events::Fault;
 
+/// A body within these sizes, before and after, is inflated in less time than it takes to wake another thread for it.
+const SMALL_BYTES: usize = 16 << 10;
+const SMALL_TEXT_BYTES: usize = 64 << 10;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Encoding {
     Identity,
@@ -29,6 +33,15 @@ impl Encoding {
         }
         let text = self.start_of(body, MAX_BODY_BYTES + 1).map_err(DecodeError::Damaged)?;
         if text.len() > MAX_BODY_BYTES { Err(DecodeError::TooLarge) } else { Ok(text) }
+    }
+
+    /// The text of a compressed body that is small and sound, which can stand in for it as [`Self::Identity`].
+    pub fn decode_small(self, body: &[u8]) -> Option<Vec<u8>> {
+        if self == Self::Identity || body.len() > SMALL_BYTES {
+            return None;
+        }
+        let text = self.start_of(body, SMALL_TEXT_BYTES + 1).ok()?;
+        (text.len() <= SMALL_TEXT_BYTES && Self::Identity.decode(&text).is_ok()).then(|| text.into_owned())
     }
 
     /// The first `limit` bytes of the text, or all of a shorter one.
@@ -65,6 +78,17 @@ pub(crate) mod tests {
             assert!(matches!(encoding.decode(&half.repeat(200)), Err(DecodeError::TooLarge)));
         }
         assert!(matches!(Encoding::Identity.decode(&vec![b' '; MAX_BODY_BYTES + 1]), Err(DecodeError::TooLarge)));
+    }
+
+    #[test]
+    fn only_a_small_and_sound_body_is_inflated_at_once() {
+        for (encoding, body) in compressed(b"{}") {
+            assert_eq!(encoding.decode_small(&body).as_deref(), Some(&b"{}"[..]));
+            assert_eq!(encoding.decode_small(&body[..body.len() - 1]), None);
+            for (encoding, body) in [compressed(&body), compressed(&[b' '; SMALL_TEXT_BYTES + 1])].concat() {
+                assert_eq!(encoding.decode_small(&body), None);
+            }
+        }
     }
 
     #[test]

@@ -4,6 +4,7 @@
 //! and a body that can never be read gets 422, where any other status would have it sent again for ever.
 
 mod batches;
+mod beat;
 mod body;
 mod budget;
 mod clock;
@@ -12,7 +13,9 @@ mod config;
 mod crowding;
 mod encoding;
 mod generations;
+mod joint;
 mod meters;
+mod places;
 mod publisher;
 mod request;
 mod route;
@@ -28,7 +31,7 @@ pub use config::Config;
 use spoor_bus::{Bus, InstanceNames};
 use spoor_runtime::Runtime;
 
-use crate::{budget::Budget, clocks::Clocks, meters::Meters, publisher::Publisher};
+use crate::{budget::Budget, clocks::Clocks, meters::Meters, places::Places, publisher::Publisher};
 
 /// The service's routes. It is ready while NATS is connected, once it has the privacy directives.
 pub fn start(config: Config, bus: Bus, runtime: &Runtime) -> Router {
@@ -44,8 +47,19 @@ pub fn start(config: Config, bus: Bus, runtime: &Runtime) -> Router {
     let names = InstanceNames::new(bus.clone());
     let clocks = Arc::<Clocks>::default();
     tokio::spawn(runtime.shutdown().clone().run_until_cancelled_owned(clocks.clone().keep_sharing(bus.clone())));
+    let places = Arc::new(Places::new(bus.partition_count()));
+    tokio::spawn(runtime.shutdown().clone().run_until_cancelled_owned(places.clone().keep_counting(bus.clone())));
     let book = senders::start(&bus, directives.clone(), runtime);
-    let ingest =
-        Arc::new(route::Ingest { bus, book, publisher, names, directives, clocks, budget, meters: Meters::new() });
+    let ingest = Arc::new(route::Ingest {
+        bus,
+        book,
+        publisher,
+        names,
+        directives,
+        clocks,
+        places,
+        budget,
+        meters: Meters::new(),
+    });
     Router::new().route(spoor_api::events::PATH, post(route::post_events)).with_state(ingest)
 }

@@ -1,7 +1,13 @@
 //! Puts requests' batches on the bus. Those that meet on their way to a partition share one message, and so one synced
 //! write: because the write before is still under way, or because a busy cluster's small requests wait for each other.
+//!
+//! Joint requests aim at a beat that all hosts share, so that a partition is written once for each round of the games.
 
-use std::{iter, sync::Arc, time::Duration};
+use std::{
+    iter,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use futures_util::future::try_join_all;
 use parking_lot::Mutex;
@@ -12,10 +18,14 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
-use crate::{budget::Share, crowding::Crowding};
+use crate::{beat::Beat, budget::Share, crowding::Crowding};
 
-/// A larger batch is worth a write of its own, and never waits for company. This is about 200 players' positions.
+/// A batch up to this size, which is about 200 players' positions, may wait for a whole window.
 const SMALL_BYTES: usize = 8 << 10;
+/// A larger one is likely to have more behind it, and so waits only for this part of a window.
+const BRIEF_PART: u32 = 5;
+/// One that is larger than this is worth a write of its own, and never waits for company.
+const LARGE_BYTES: usize = 64 << 10;
 
 pub(crate) struct Publisher {
     bus: Bus,
@@ -46,15 +56,21 @@ impl Publisher {
         Self { bus, window, started: Instant::now(), crowding, queues }
     }
 
-    /// Returns once all of a request is durable. `instance` is one that it speaks for.
+    /// Returns once all of a request is durable. `instance` is one that it speaks for. Unless it is large, it waits until
+    /// `due`, or without that for as long as pays.
     pub async fn publish(
         &self,
         instance: &InstanceId,
         parts: Vec<(Partition, Parts)>,
+        due: Option<Instant>,
         share: &Arc<Share>,
     ) -> Result<(), BusError> {
-        let small = parts.iter().all(|(_, parts)| parts.shareable_bytes().is_some_and(|bytes| bytes <= SMALL_BYTES));
-        let due = if small && !self.window.is_zero() { self.due(instance) } else { Instant::now() };
+        let bytes = parts.iter().map(|(_, parts)| parts.shareable_bytes().unwrap_or(usize::MAX)).max().unwrap_or(0);
+        let due = match due {
+            _ if bytes > LARGE_BYTES || self.window.is_zero() => Instant::now(),
+            Some(due) => due,
+            None => self.due(instance, if bytes <= SMALL_BYTES { self.window } else { self.window / BRIEF_PART }),
+        };
         let publishing = parts.into_iter().map(async |(partition, parts)| {
             if self.window.is_zero() || parts.shareable_bytes().is_none() {
                 return self.bus.publish(partition, parts).await;
@@ -66,13 +82,20 @@ impl Publisher {
         try_join_all(publishing).await.map(drop)
     }
 
-    /// Now, or the end of the current window. All partitions have the same, so NATS and its readers wake once.
-    fn due(&self, instance: &InstanceId) -> Instant {
+    /// When to write a joint request that arrives now, and the milliseconds after which another should have arrived.
+    pub fn on_beat(&self) -> (Instant, u64) {
+        let beat = Beat::at(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(), self.window);
+        (Instant::now() + beat.wait, beat.next.as_millis() as u64)
+    }
+
+    /// Now, or the end of the current `step`. All partitions have the same, so NATS and its readers wake once.
+    fn due(&self, instance: &InstanceId, step: Duration) -> Instant {
         let mut crowding = self.crowding.lock();
         let (now, window) = (Instant::now(), self.window.as_nanos());
         let elapsed = (now - self.started).as_nanos();
         let waits = crowding.should_wait(instance, (elapsed / window) as u64);
-        if waits { now + Duration::from_nanos((window - elapsed % window) as u64) } else { now }
+        let step = step.as_nanos().max(1);
+        if waits { now + Duration::from_nanos((step - elapsed % step) as u64) } else { now }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt::Display, str::FromStr};
 
 use axum::http::{HeaderMap, StatusCode, header, request::Parts};
-use spoor_api::events::{CLOCK_HEADER, MAX_AHEAD_MS, PRODUCER_HEADER, SEQUENCE_HEADER};
+use spoor_api::events::{CLOCK_HEADER, JOINT_QUERY, MAX_AHEAD_MS, PRODUCER_HEADER, SEQUENCE_HEADER};
 use spoor_api::time::SENSIBLE_MS;
 use spoor_bus::{BatchHeader, Retry};
 use spoor_model::InstanceId;
@@ -31,7 +31,7 @@ pub(crate) struct Head {
 impl Head {
     /// The head came at `began_ms`, and the last of the body at `arrival_ms`.
     pub fn read(request: &Parts, began_ms: i64, arrival_ms: i64) -> Result<Self, Problem> {
-        let mut params = Params::parse(request.uri.query().unwrap_or_default())?;
+        let mut params = Params::parse(request.uri.query().filter(|query| *query != JOINT_QUERY).unwrap_or_default())?;
         let (instance, backfill) = (params.take("instance")?, params.take("backfill")?);
         let verbatim = params.take("verbatim")?.unwrap_or(false);
         let estimated = params.take("estimated")?.unwrap_or(false);

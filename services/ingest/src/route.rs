@@ -1,32 +1,34 @@
 //! `POST /v1/events`: receive, build batches, publish, and only then answer.
 
-use std::{
-    collections::BTreeMap,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use axum::{
     Extension, Json,
     extract::{Request, State},
     http::StatusCode,
+    response::{IntoResponse, Response},
 };
 use futures_util::future::try_join_all;
-use spoor_api::events::{Answer, GENERATIONS_HEADER};
+use spoor_api::events::{Answer, GENERATIONS_HEADER, JOINT_QUERY};
 use spoor_bus::{Bus, BusError, InstanceNames};
 use spoor_events::Cause;
 use spoor_model::InstanceId;
 use spoor_privacy::Directives;
 use spoor_runtime::{Grant, Post, Problem, now_ms};
-use tokio::{sync::watch, time::timeout};
+use tokio::{
+    sync::watch,
+    time::{Instant, timeout},
+};
 
 use crate::{
     batches::Batches,
     body,
     budget::{Budget, Share},
     clocks::Clocks,
-    generations,
+    encoding::Encoding,
+    generations, joint,
     meters::Meters,
+    places::Places,
     publisher::Publisher,
     request::Head,
     senders::Book,
@@ -46,36 +48,68 @@ pub(crate) struct Ingest {
     pub names: InstanceNames,
     pub directives: watch::Receiver<Option<Arc<Directives>>>,
     pub clocks: Arc<Clocks>,
+    pub places: Arc<Places>,
     pub budget: Arc<Budget>,
     pub meters: Meters,
+}
+
+/// One producer's events, which have arrived whole: a plain request, or a part of a joint one.
+pub(crate) struct Arrived<'a> {
+    pub body: Vec<u8>,
+    pub share: Share,
+    pub head: Head,
+    pub asks_generations: bool,
+    /// What the status learns of its sender.
+    pub post: Option<&'a Post>,
+    /// When to write it, if that is settled already.
+    pub due: Option<Instant>,
 }
 
 pub(crate) async fn post_events(
     State(ingest): State<Arc<Ingest>>,
     Extension(grant): Extension<Grant>,
     request: Request,
-) -> Result<(StatusCode, Json<Answer>), Problem> {
+) -> Result<Response, Problem> {
     // The body comes first even if the request is doomed, since a producer that is still writing may miss the answer.
     let (began_ms, (request, body)) = (now_ms(), request.into_parts());
-    let (body, share) = body::receive(body, &ingest.budget).await?;
+    let (mut body, mut share) = body::receive(body, &ingest.budget).await?;
     ingest.meters.received_bytes.increment(body.len() as u64);
-    let head = Head { allowed: grant.instances().map(<[_]>::to_vec), ..Head::read(&request, began_ms, now_ms())? };
+    let mut head = Head { allowed: grant.instances().map(<[_]>::to_vec), ..Head::read(&request, began_ms, now_ms())? };
+    let post = request.extensions.get::<Arc<Post>>().map(Arc::as_ref);
+    if request.uri.query() == Some(JOINT_QUERY) {
+        return Ok(Json(joint::take(&ingest, body, share, head, post, &grant).await?).into_response());
+    }
+    if let Some(text) = head.encoding.decode_small(&body) {
+        share.grow_to(text.len())?;
+        (body, head.encoding) = (text, Encoding::Identity);
+    }
+    let asks_generations = request.headers.get(GENERATIONS_HEADER).is_some_and(|value| value == "true");
+    let (status, answer) =
+        take(&ingest, Arrived { body, share, head, asks_generations, post, due: None }, &grant).await?;
+    Ok((status, Json(answer)).into_response())
+}
+
+/// Returns once the accepted events are durable.
+pub(crate) async fn take(
+    ingest: &Ingest,
+    arrived: Arrived<'_>,
+    grant: &Grant,
+) -> Result<(StatusCode, Answer), Problem> {
+    let Arrived { body, share, head, asks_generations, post, due } = arrived;
     ingest.bus.check_connected().map_err(|error| ingest.unavailable(&error))?;
 
     // From before the events are published, so that a generation never counts an erasure that came after them.
-    let is_asked = request.headers.get(GENERATIONS_HEADER).is_some_and(|value| value == "true");
-    let asked = if is_asked { Some((head.instance.clone(), ingest.directives().await?)) } else { None };
+    let asked = if asks_generations { Some((head.instance.clone(), ingest.directives().await?)) } else { None };
 
-    let (batches, mut share) = ingest.build_by_ids(body, share, head, &grant).await?;
+    let (batches, mut share) = ingest.build_by_ids(body, share, head, grant).await?;
     share.grow_to(batches.bytes())?;
     let Batches { parts, terrain, instances, pulses, accepted, untracked, rejections } = batches;
-    let post = request.extensions.get::<Arc<Post>>();
     post.iter().for_each(|post| Book::name(post, &instances));
-    check_instances(&grant, &instances)?;
+    check_instances(grant, &instances)?;
     let share = Arc::new(share);
     if let Some(instance) = instances.first().filter(|_| !parts.is_empty()) {
         let started = Instant::now();
-        ingest.publisher.publish(instance, parts, &share).await.map_err(|error| ingest.unavailable(&error))?;
+        ingest.publisher.publish(instance, parts, due, &share).await.map_err(|error| ingest.unavailable(&error))?;
         ingest.meters.publish_duration.record(started.elapsed());
     }
     // Second, so that positions never wait for terrain, and a chunk never comes before the heartbeat of its world.
@@ -88,7 +122,7 @@ pub(crate) async fn post_events(
     ingest.meters.answered(accepted, untracked, &rejections);
     let erased = rejections.count(Cause::Erased);
     let generations = match asked {
-        Some((given, directives)) => ingest.generations(given, &instances, &directives, &grant).await,
+        Some((given, directives)) => ingest.generations(given, &instances, &directives, grant).await,
         None => BTreeMap::new(),
     };
     let (more_rejected, rejected) = (rejections.unlisted(), rejections.listed);
@@ -100,7 +134,7 @@ pub(crate) async fn post_events(
         }
         ingest.book.rejected(post, &instances, (answer.rejected.len() + more_rejected - erased) as u64, now_ms());
     }
-    Ok((if none_was_good { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK }, Json(answer)))
+    Ok((if none_was_good { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK }, answer))
 }
 
 /// The whole request is refused, and not its events one by one: a producer keeps a batch that got 403, so a server
@@ -180,9 +214,11 @@ impl Ingest {
             self.budget.admit_terrain(&share)?;
         }
         let (directives, partition_count) = (self.directives().await?, self.bus.partition_count());
-        let clocks = self.clocks.clone();
+        let (clocks, places) = (self.clocks.clone(), self.places.clone());
         clocks.load(&self.bus).await.map_err(|error| self.unavailable(&error))?;
-        workers.run(move || Ok((Batches::build(&body, &head, &clocks, &directives, partition_count)?, share))).await?
+        workers
+            .run(move || Ok((Batches::build(&body, &head, &clocks, &places, &directives, partition_count)?, share)))
+            .await?
     }
 
     fn unavailable(&self, error: &BusError) -> Problem {

@@ -128,8 +128,12 @@ fn with_variables(command: clap::Command) -> clap::Command {
 fn run(command: Command, matches: &ArgMatches) -> Result<ExitCode> {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but the alternative takes minutes to compile")]
     let _already_installed = rustls::crypto::ring::default_provider().install_default();
-    // Unoptimised, a rail plan that reads the store overflows the usual 2 MiB. Only what is touched takes memory.
     let mut executor = tokio::runtime::Builder::new_multi_thread();
+    if matches!(&command, Command::Alone(service) if matches!(**service, service::alone::Service::Ingest { .. })) {
+        // Waking a second thread costs more than a small request does. Large bodies go to threads of their own.
+        executor.worker_threads(1);
+    }
+    // Unoptimised, a rail plan that reads the store overflows the usual 2 MiB. Only what is touched takes memory.
     let executor = executor.enable_all().thread_stack_size(8 << 20).build().context("cannot start threads")?;
     let result = executor.block_on(command.run(matches));
     // Dropping it would wait for a read of standard input that may never return.

@@ -32,6 +32,15 @@ pub const MAX_AHEAD_MS: i64 = 3_600_000;
 /// The most rejections that an answer lists.
 pub const MAX_LISTED_REJECTIONS: usize = 10_000;
 
+/// The whole query of a joint request, which carries several posts. Each is a [`PostHead`] on a line, and then its events.
+pub const JOINT_QUERY: &str = "joint=true";
+/// The largest body of a joint request, before and after decompression.
+pub const MAX_JOINT_BYTES: usize = 1 << 20;
+/// The most posts in a joint request.
+pub const MAX_JOINT_POSTS: usize = 256;
+/// Joint requests are written together this often.
+pub const BEAT_MS: u64 = 250;
+
 /// The reason for each event that an answer counts as `erased`.
 pub const ERASED_REASON: &str = "its player's history has been erased for the time that it is dated, so it is not \
                                  stored; if it is new play, the sender's clock is slow";
@@ -65,6 +74,48 @@ impl Answer {
         self.more_rejected = self.more_rejected.saturating_sub(self.erased.saturating_sub(listed.len()));
         listed
     }
+}
+
+/// The line before each post of a joint request. It says what the headers of a plain post do.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PostHead {
+    /// The length of the events that follow this line.
+    pub bytes: usize,
+    /// As `Spoor-Producer`. A request has at most one post of each producer.
+    pub producer: String,
+    /// As `Spoor-Sequence`.
+    pub sequence: u64,
+    /// As `Spoor-Instance`.
+    pub instance: Option<String>,
+    /// As `Spoor-Spool-Age`.
+    pub spool_age_ms: Option<u64>,
+    /// As `Spoor-Generations`.
+    #[serde(default)]
+    pub generations: bool,
+}
+
+/// What became of a joint request's posts.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct JointAnswer {
+    /// One for each post, in order.
+    pub posts: Vec<PostAnswer>,
+    /// A request meets those of other hosts if it is sent this long after this one was, plus any multiple of 250 ms.
+    pub next_ms: u64,
+}
+
+/// What a post of a joint request would have got alone.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct PostAnswer {
+    /// The HTTP status. Its sender moves on only after 200 or 422.
+    pub status: u16,
+    /// With 200 and 422.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<Answer>,
+    /// With any other status: what failed, and what to do about it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
 }
 
 fn is_zero(count: &usize) -> bool {

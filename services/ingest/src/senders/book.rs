@@ -115,7 +115,7 @@ impl Book {
     }
 
     /// Notes a post that was answered with an error.
-    pub(super) fn refused(&self, post: &Post, status: u16, now_ms: i64) {
+    pub fn refused(&self, post: &Post, status: u16, now_ms: i64) {
         let refusal =
             Refusal { time_ms: now_ms, status, version: post.version.clone(), spool_age_ms: post.spool_age_ms };
         let read = post.instances.get().filter(|instances| !instances.is_empty());

@@ -81,7 +81,8 @@ fn send_events() -> Operation {
         .details(
             "The body is NDJSON, a JSON array or one object, of at most 8 MiB after decompression. One bad event \
              never harms another. A producer moves on only after 200 or 422, splits its batch on 413, and otherwise \
-             tries again.",
+             tries again. With the query `joint=true` and no other, the body holds up to 256 posts in 1 MiB, each a \
+             `PostHead` on a line and then its events, and the answer is a `JointAnswer`.",
         )
         .takes(&[
             Optional("instance", "The instance of events that name none: an id or a display name."),
@@ -130,10 +131,13 @@ fn live() -> Operation {
             "A WebSocket. The server sends `LiveFrame`s, a snapshot first, and the viewer may send `LiveRequest`s. A \
              player who has moved a tile goes out in the next frame, and a smaller change after 250 ms. Frames are at \
              least 50 ms apart, and a slow viewer gets fewer, newer ones. Backfills, and events that arrive over 60 s \
-             late, are not live.",
+             late, are not live.\n\nWith `format=compact` there is no filter, and nothing comes unasked. The viewer \
+             sends `CompactLiveRequest`s, each of which gets a `CompactLiveAnswer`. Who is online where, and the \
+             positions on one instance, then come as the binary frames that `docs/formats.md` describes.",
         )
         .takes(&[INSTANCE, SURFACE, PLAYER, Optional("kind", "Bodies (the default), cameras, or both.")])
-        .gives::<live::Frame>(101, "The socket is open. Each text message is one frame.")
+        .takes(&[Optional("format", "`json` (the default), or `compact`, which the map uses.")])
+        .gives::<live::Frame>(101, "The socket is open. In JSON, each text message is one frame.")
         .answers(503, "The server has its limit of viewers.")
 }
 
@@ -142,7 +146,13 @@ fn history() -> Vec<Operation> {
         .takes(&[INSTANCE, SURFACE, FROM, TO, WORLD])
         .takes(&[Optional("erased", "Adds the list `erased` to the first page.")])
         .takes(&[Optional("limit", "Asks for pages of up to this many instances: 1 to 10,000."), CURSOR])
+        .takes(&[Header("If-None-Match", "An `ETag` from before. The answer may then be up to 2 s old.")])
         .gives::<history::Instances>(200, "Every instance that matches, or one page of them.")
+        .header("ETag", "Changes with the answer.")
+        .header("Cache-Control", "`no-store`.")
+        .answers(304, "It is as it was.")
+        .header("ETag", "As before.")
+        .header("Cache-Control", "`no-store`.")
         .answers(422, TOO_LARGE);
     let paths = get("/v1/paths", "paths", "Get the simplified paths in a window")
         .details(
