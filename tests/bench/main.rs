@@ -4,14 +4,19 @@
 mod actions;
 mod audience;
 mod baseline;
+mod budget;
 mod builders;
 mod floor;
 mod game;
 mod history;
+mod hosts;
+mod idle;
 mod ingest;
 mod live;
 mod load;
+mod page;
 mod recordings;
+mod sessions;
 mod system;
 mod table;
 mod terrain;
@@ -22,9 +27,9 @@ use std::{path::PathBuf, process::ExitCode};
 
 use table::Table;
 
-const SCENARIOS: [&str; 13] = [
-    "flood", "steady", "viewers", "crowd", "terrain", "week", "size", "timeline", "archive", "actions", "hour",
-    "catalog", "scale",
+const SCENARIOS: [&str; 17] = [
+    "flood", "steady", "viewers", "crowd", "page", "terrain", "week", "size", "timeline", "archive", "actions", "hour",
+    "commits", "catalog", "budget", "scale", "idle",
 ];
 
 #[tokio::main]
@@ -51,14 +56,18 @@ async fn main() -> ExitCode {
             "steady" => ingest::steady(&table).await,
             "viewers" => live::viewers(&table).await,
             "crowd" => live::crowd(&table).await,
+            "page" => page::page(&table).await,
             "terrain" => terrain::terrain(&table).await,
             "week" => week::week(&table).await,
             "size" => recordings::size(&table, &files).await,
             "timeline" => history::timeline(&table).await,
             "archive" => history::archive(&table).await,
             "actions" => actions::actions(&table).await,
-            "hour" => history::hour(&table).await,
+            "hour" => sessions::hour(&table).await,
+            "commits" => sessions::commits(&table).await,
             "catalog" => history::catalog(&table).await,
+            "idle" => idle::idle(&table).await,
+            "budget" => budget::budget(&table).await,
             "scale" => ingest::scale(&table).await,
             _ => unreachable!("only scenarios are chosen"),
         }

@@ -139,3 +139,59 @@ async fn instances_come_in_pages_and_each_of_many_worlds_has_its_own_play() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_poll_of_instances_gets_304_until_they_change_and_never_outlasts_an_erasure() {
+    let spoor = Serve::start(&[]).await;
+    let url = format!("{}/v1/instances", spoor.api.query);
+    let poll = async |tag: &str| Answer::to(spoor.api.http.get(&url).header("If-None-Match", tag)).await;
+    let mut tag = String::from("none");
+    for instance in ["first", "second"] {
+        spoor.api.post(&[json!({"type": "heartbeat", "instanceId": instance})]).await.json(200);
+        tag = eventually("a list with the instance, and then no news", async || {
+            let answer = poll(&tag).await;
+            let new = answer.header("etag").unwrap().to_owned();
+            let is_whole = answer.text().contains(instance) && answer.json(200)["partial"] == false;
+            if is_whole && poll(&new).await.status == 304 { Ok(new) } else { Err(format!("{answer:?}")) }
+        })
+        .await;
+    }
+    Answer::to(spoor.api.http.delete(format!("{url}/first"))).await.json(202);
+    let after = poll(&tag).await;
+    assert!(after.status == 200 && !after.text().contains("first"), "{after:?}");
+}
+
+#[tokio::test]
+async fn instances_past_the_limit_are_rejected_and_those_that_exist_go_on_also_after_a_restart() {
+    let mut spoor = Serve::start(&["--partitions", "1"]).await;
+    let beat = |id: &str| json!({"type": "heartbeat", "instanceId": id});
+    let taken = async |spoor: &Serve, events: &[Value]| {
+        eventually("an answer that is certain", async || {
+            let answer = spoor.api.post(events).await;
+            if answer.status == 503 { Err(format!("{answer:?}")) } else { Ok(answer.json(200)) }
+        })
+        .await
+    };
+    taken(&spoor, &[beat("real")]).await;
+    let mut events = Vec::from_iter((0..4100).map(|number| beat(&format!("invented{number}"))));
+    events.push(beat("real"));
+    let answer = taken(&spoor, &events).await;
+    let rejected = answer["rejected"].as_array().unwrap();
+    assert_eq!(Vec::from_iter(rejected.iter().map(|it| it["index"].as_u64().unwrap())), [4095, 4096, 4097, 4098, 4099]);
+    assert!(answer["accepted"] == 4096 && rejected[0]["reason"].as_str().unwrap().contains("4096 instances"));
+    until("all that was accepted to be listed", async || {
+        spoor.api.get("/v1/instances").await.json(200)["instances"].as_array().unwrap().len() == 4096
+    })
+    .await;
+
+    // A new ingest learns from the compactor that the partition is full.
+    spoor.restart().await;
+    let mut number = 0;
+    let answer = eventually("a rejection", async || {
+        number += 1;
+        let answer = taken(&spoor, &[beat("real"), beat(&format!("later{number}"))]).await;
+        if answer["accepted"] == 1 { Ok(answer) } else { Err(answer.to_string()) }
+    })
+    .await;
+    assert_eq!(answer["rejected"][0]["index"], 1);
+}

@@ -1,13 +1,13 @@
 // The routes of Spoor's public API that the page uses. They are its only way to the server.
 
 import { ApiError, Http, json } from "./http.js";
+import { InstanceList } from "./instance-list.js";
 import { decodePaths, PACKED_PATHS } from "./packed-paths.js";
-import { allPages } from "./pages.js";
 import { Revisions } from "./revisions.js";
 
 /** @import { Query, Transport } from "./http.js" */
 /** @import { Change, Coverage, FoundTag, Tag } from "./types.js" */
-/** @import { Access, Activity, Filter, Instance, NearQuery, PathsPage, PathsQuery, Place } from "./types.js" */
+/** @import { Access, Activity, Filter, NearQuery, PathsPage, PathsQuery, Place } from "./types.js" */
 /** @import { Gap, HeatGrid, Heatmap, PlayerTotals, Stay, TerrainAt, TerrainSummary, Tile, TileRow, Visit } from "./types.js" */
 /** @import { Action, Involved, RailCode, RailTable, RevisionsAnswer } from "./types.js" */
 /** @import { Address, TileRange } from "../logic/tiles.js" */
@@ -26,6 +26,8 @@ export class ApiClient {
   onDoubt = () => {};
   /** What every answer that is kept is checked against. */
   revisions = new Revisions();
+
+  #instanceList = new InstanceList((cursor, headers) => this.#get("v1/instances", { limit: 10_000, cursor }, { headers }));
 
   /**
    * @param {string} base The page's address.
@@ -47,13 +49,7 @@ export class ApiClient {
   /** @type {() => Promise<RevisionsAnswer>} */
   latestRevisions = async () => json(await this.#get("v1/revisions", {}, { timeoutMs: REVISIONS_TIMEOUT_MS }));
 
-  /** @type {() => Promise<{instances: Instance[], partial: boolean}>} */
-  instances = async () => {
-    /** @type {(cursor?: string) => Promise<{instances: Instance[], partial: boolean, next?: string}>} */
-    const page = (cursor) => this.#json("v1/instances", { limit: 10_000, cursor });
-    const { pages, more, ...coverage } = await allPages(page);
-    return { instances: pages.flatMap(({ instances }) => instances), ...coverage, partial: coverage.partial || more };
-  };
+  instances = (isRoutine = false) => this.#instanceList.fetch(isRoutine);
 
   /** @type {Route<Filter & {from?: number, to?: number, step?: number, of?: "removals"}, Activity>} */
   activity = (query, signal) => this.#json("v1/activity", withWindow(query), signal);
@@ -143,7 +139,7 @@ export class ApiClient {
     this.#json("v1/rail/line", { geometry, from: `${x},${y},${direction}`, pieces, bits }, signal);
 
   /** Opens the live socket, for the whole cluster. */
-  openLive = () => this.http.openSocket(this.http.url("v1/live"));
+  openLive = () => this.http.openSocket(this.http.url("v1/live", { format: "compact" }));
 
   /** @type {Route<{place: Place, world: string | undefined, code: RailCode}, {blocked: number[], uncharted: number[]}>} */
   checkRail = ({ place, world, code: { from, ...code } }, signal) =>

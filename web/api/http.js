@@ -81,7 +81,7 @@ export class Http {
       if (signal?.aborted) throw error;
       throw new ApiError(timeout.aborted ? "The server took too long to answer." : UNREACHABLE, 0);
     }
-    if (response.ok) return response;
+    if (response.ok || response.status === 304) return response;
     const problem = await response.json().catch(() => null);
     throw new ApiError(problem?.detail ?? `The server answered ${response.status}.`, response.status);
   }

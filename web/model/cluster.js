@@ -5,7 +5,7 @@ import { Held } from "../api/held.js";
 import { LiveFeed } from "../api/live-feed.js";
 import { fetchPaths } from "../api/pages.js";
 import { LiveStore } from "../logic/live-store.js";
-import { filterOf } from "../logic/places.js";
+import { filterOf, samePlace } from "../logic/places.js";
 import { ServerClock } from "../logic/server-clock.js";
 
 /** @import { ApiClient } from "../api/client.js" */
@@ -25,9 +25,13 @@ export class Cluster {
   #can;
   #clock;
   #seeding;
+  /** Those of the roster, and of positions. */
   #snapshots = 0;
+  #views = 0;
   /** @type {string | null} The last world that was heard of before the catalog had it. */
   #newWorldId = null;
+  /** What the page knew of changes when it asked for the catalog that it has. */
+  #catalogNews = "";
 
   /**
    * @param {ApiClient} api
@@ -51,9 +55,15 @@ export class Cluster {
       onServerTime: (nowMs) => this.#clock.observe(nowMs, performance.now()),
       onFrame: (frame) => {
         this.store.apply(frame, performance.now());
-        if (frame.type === "update") return onFrame();
-        this.#snapshots++;
+        if (!frame.isSnapshot) return onFrame();
+        if (frame.of === "roster") this.#snapshots++;
+        else this.#views++;
         onChange();
+      },
+      onWatching: ({ roster, place }) => {
+        if (!roster) this.store.clearRoster();
+        // Without history, trails could not be had again.
+        if (!place && can.history) this.store.clearPositions();
       },
     });
   }
@@ -81,6 +91,28 @@ export class Cluster {
     return this.#can.live ? this.feed.lost : this.catalog.error === UNREACHABLE;
   }
 
+  /** Whether the store says who is online, as well as it can for now. */
+  get rosterKnown() {
+    return this.feed.hasRoster || this.feed.lost;
+  }
+
+  /**
+   * Whether it also has the positions of those in a place.
+   * @param {Place | null} place
+   */
+  knows(place) {
+    return this.feed.lost || (this.feed.hasRoster && (samePlace(this.feed.place, place) || !this.store.lacks(place)));
+  }
+
+  /** Drops the players of whom no working feed would say that they have to go. */
+  dropUnwatched() {
+    const isWorking = this.feed.status === "live";
+    if (!isWorking || this.feed.place === null) this.store.clearPositions();
+    if (isWorking) return;
+    this.store.clearRoster();
+    this.feed.renew();
+  }
+
   get instances() {
     return this.catalog.value?.instances ?? [];
   }
@@ -93,7 +125,12 @@ export class Cluster {
     const detail = [this.#snapshots, this.#newWorldId];
     // Its age sees to the present, so it goes only by the revisions of the older past.
     const reads = { history: { to: 0 } };
-    const ask = () => this.#api.instances();
+    const ask = async () => {
+      const news = JSON.stringify([detail, this.#api.revisions.of(reads)]);
+      const catalog = await this.#api.instances(news === this.#catalogNews);
+      this.#catalogNews = news;
+      return catalog;
+    };
     this.catalog.keep({ about: null, detail, reads, namesNobody: true, ask, maxAgeMs }, localMs);
   }
 
@@ -117,7 +154,7 @@ export class Cluster {
   keepTrails(place, players, trailMs, localMs) {
     const from = this.nowMs - trailMs * Math.min(1, FULL_TRAILS / Math.max(1, players));
     this.store.trim(place, from);
-    if (this.feed.status !== "live" || !this.#can.history) return;
+    if (this.feed.status !== "live" || !this.#can.history || !this.feed.hasRoster || !samePlace(this.feed.place, place)) return;
     const filter = filterOf(place);
     const ask = async (/** @type {AbortSignal} */ signal) => {
       if (trailMs === 0 || players === 0) return;
@@ -125,7 +162,7 @@ export class Cluster {
       if (!signal.aborted) this.store.seed(sessions);
     };
     const reads = { history: { ...filter, to: from } };
-    this.#seeding.keep({ about: [place, trailMs, this.#snapshots], reads, ask }, localMs);
+    this.#seeding.keep({ about: [place, trailMs, this.#views], reads, ask }, localMs);
   }
 
   /** Frees the live trails while they are not on view. */

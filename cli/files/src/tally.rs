@@ -20,7 +20,8 @@ const LISTED_NAMES: usize = 5;
 const TOLERANCE: u32 = 1000;
 
 /// Feed it every position with [`add`](Self::add), call [`compare`](Self::compare) before any is sent, and print its
-/// [report](Comparison::report) once they are.
+/// [report](Comparison::report) once they are. An input of any size is read twice instead, a part at a time: to
+/// [`widen`](Self::widen) a tally that then [asks](Self::ask), and to [count](Comparison::count).
 #[derive(Debug, Default)]
 pub struct Tally {
     instances: BTreeMap<InstanceId, BTreeMap<PlayerId, Vec<Beat>>>,
@@ -29,9 +30,13 @@ pub struct Tally {
 /// When the server had a path of a player on an instance.
 type Had = BTreeMap<(InstanceId, PlayerId), Vec<Window>>;
 
+/// How many positions a player has on an instance, and how many of them at times that the server had.
+type Counts = BTreeMap<(InstanceId, PlayerId), (u64, u64)>;
+
 /// What was read, beside what the server had before it was sent.
 pub struct Comparison {
     read: Tally,
+    counts: Counts,
     /// Or else why that is not known.
     had: Result<Had, &'static str>,
     /// `None` if the token may not know.
@@ -56,14 +61,33 @@ impl Tally {
         }
     }
 
-    /// Asks the server what it has.
+    /// Takes in only who is in `part`, and each player's first and last time.
+    pub fn widen(&mut self, part: Self) {
+        for (instance, players) in part.instances {
+            let known = self.instances.entry(instance).or_default();
+            for (player, beats) in players {
+                let ends = known.entry(player).or_default();
+                let Some(Window { from_ms, to_ms }) = span(ends.iter().chain(&beats)) else { continue };
+                *ends = [from_ms, to_ms].map(|first_ms| Beat { first_ms, step_ms: 0, count: 1 }).into();
+            }
+        }
+    }
+
+    /// Asks the server what it has, and counts all that was added.
     pub async fn compare(self, server: &Server) -> Comparison {
+        let mut comparison = self.ask(server).await;
+        comparison.had.iter().for_each(|had| comparison.read.count_into(&mut comparison.counts, had));
+        comparison
+    }
+
+    /// Asks the server what it has, and counts nothing yet.
+    pub async fn ask(self, server: &Server) -> Comparison {
         let had = match self.had(server).await {
             Ok(had) => had.ok_or("the server's answer was partial"),
             Err(_) => Err("that takes a server and a token that give history"),
         };
         let untracked = if had.is_ok() { self.untracked(server).await.ok() } else { None };
-        Comparison { read: self, had, untracked }
+        Comparison { read: self, counts: Counts::new(), had, untracked }
     }
 
     fn players(&self) -> BTreeSet<&PlayerId> {
@@ -123,20 +147,24 @@ impl Tally {
         Ok(untracked)
     }
 
-    /// How many positions of the players that are `wanted` there are, and how many of them at times that the server had.
-    fn count(&self, had: &Had, wanted: impl Fn(&PlayerId) -> bool) -> (u64, u64) {
-        let (mut total, mut known) = (0, 0);
+    fn count_into(&self, counts: &mut Counts, had: &Had) {
         for (instance, players) in &self.instances {
-            for (player, beats) in players.iter().filter(|(player, _)| wanted(player)) {
-                total += beats.iter().map(|beat| u64::from(beat.count)).sum::<u64>();
-                known += had.get(&(instance.clone(), player.clone())).map_or(0, |had| within(beats, had.clone()));
+            for (player, beats) in players {
+                let key = (instance.clone(), player.clone());
+                let more_known = had.get(&key).map_or(0, |had| within(beats, had.clone()));
+                let (total, known) = counts.entry(key).or_default();
+                *total += beats.iter().map(|beat| u64::from(beat.count)).sum::<u64>();
+                *known += more_known;
             }
         }
-        (total, known)
     }
 }
 
 impl Comparison {
+    pub fn count(&mut self, part: &Tally) {
+        self.had.iter().for_each(|had| part.count_into(&mut self.counts, had));
+    }
+
     /// The lines of a report, given the positions that an erasure has `kept_out`. There are none if none was read.
     pub fn report(&self, kept_out: &Tally) -> Vec<String> {
         let Some(read) = self.read.describe(&TimeZone::system()) else { return Vec::new() };
@@ -145,7 +173,9 @@ impl Comparison {
             Err(why) => return vec![read, format!("Cannot tell how much of it was new: {why}.")],
         };
         let is_untracked = |player: &PlayerId| self.untracked.as_ref().is_some_and(|them| them.contains(player));
-        let [all, out] = [&self.read, kept_out].map(|tally| tally.count(had, |player| !is_untracked(player)));
+        let mut out = Counts::new();
+        kept_out.count_into(&mut out, had);
+        let [all, out] = [&self.counts, &out].map(|counts| sum(counts, |player| !is_untracked(player)));
         let (stored, known) = (all.0.saturating_sub(out.0), all.1.saturating_sub(out.1));
         let new = count(stored.saturating_sub(known), "position");
         let mut lines = vec![read, format!("New: {new}. In times that the server had already: {known}.")];
@@ -154,7 +184,7 @@ impl Comparison {
                 lines.push("A hidden or untracked player would count as new, since only an admin may know.".into());
             }
             Some(them) if !them.is_empty() => {
-                let positions = count(self.read.count(had, is_untracked).0, "position");
+                let positions = count(sum(&self.counts, is_untracked).0, "position");
                 let them = listed("untracked player", them.iter().map(PlayerId::as_str));
                 lines.push(format!("Not stored: {positions} of {them}."));
             }
@@ -175,6 +205,12 @@ impl Beat {
         let fits = |step_ms: &u32| self.count == 1 || *step_ms == self.step_ms && self.count < u32::MAX;
         step_ms.filter(fits).map(|step_ms| (self.step_ms, self.count) = (step_ms, self.count + 1)).is_some()
     }
+}
+
+/// That of the players who are `wanted`.
+fn sum(counts: &Counts, wanted: impl Fn(&PlayerId) -> bool) -> (u64, u64) {
+    let counts = counts.iter().filter(|((_, player), _)| wanted(player));
+    counts.fold((0, 0), |sum, (_, (total, known))| (sum.0 + total, sum.1 + known))
 }
 
 fn span<'a>(beats: impl Iterator<Item = &'a Beat>) -> Option<Window> {
@@ -227,8 +263,11 @@ mod tests {
         let had = ["ada", "erased"]
             .map(|player| (("7".parse().unwrap(), player.parse().unwrap()), vec![Window { from_ms: 0, to_ms: 2 }]));
         let report = |untracked| {
-            let comparison =
-                Comparison { read: tally(&["ada", "erased", "shy"]), had: Ok(had.clone().into()), untracked };
+            let (parts, mut read) = ([&["ada", "erased"][..], &["shy"]], Tally::default());
+            parts.into_iter().chain(parts).for_each(|part| read.widen(tally(part)));
+            assert_eq!(read.beats().count(), 6);
+            let mut comparison = Comparison { read, counts: Counts::new(), had: Ok(had.clone().into()), untracked };
+            parts.into_iter().for_each(|part| comparison.count(&tally(part)));
             comparison.report(&tally(&["erased"]))[1..].join(" ")
         };
         assert_eq!(

@@ -10,11 +10,15 @@ use spoor_runtime::{Check, Runtime};
 use spoor_store::{Log, Store, StoreError};
 use tokio::{sync::watch, time::Instant};
 
-use crate::{config::Config, instruments::GAUGES, losses::Losses, terrain::round::Reported};
+use crate::{
+    config::Config, instruments::GAUGES, losses::Losses, memory::Memory, state::Sheets, terrain::round::Reported,
+};
 
 pub struct Context {
     pub partition: Partition,
     pub config: Config,
+    /// The compactor's.
+    pub memory: Arc<Memory>,
     pub bus: Bus,
     pub deployment: Deployment,
     /// The deployment's.
@@ -28,14 +32,24 @@ pub struct Context {
     pub runtime: Runtime,
     /// The owner keeps it fresh while a round of terrain is waiting for it.
     pub reported: watch::Sender<Reported>,
+    /// What the latest atlas lists, while there is a driver of terrain that has read it.
+    pub sheets: watch::Sender<Option<Sheets>>,
     pub losses: Losses,
 }
 
 impl Context {
-    pub fn new(partition: Partition, config: Config, bus: Bus, deployment: Deployment, runtime: &Runtime) -> Arc<Self> {
+    pub fn new(
+        partition: Partition,
+        config: Config,
+        memory: Arc<Memory>,
+        bus: Bus,
+        deployment: Deployment,
+        runtime: &Runtime,
+    ) -> Arc<Self> {
         let context = Self {
             partition,
             config,
+            memory,
             losses: Losses::new(partition, bus.clone(), deployment.clone()),
             bus,
             store: deployment.store(),
@@ -45,6 +59,7 @@ impl Context {
             failing_since: watch::Sender::default(),
             runtime: runtime.clone(),
             reported: watch::Sender::default(),
+            sheets: watch::Sender::default(),
         };
         context.stand_by();
         Arc::new(context)
@@ -75,6 +90,7 @@ impl Context {
     /// A partition that is another's is nothing to report on.
     pub fn stand_by(&self) {
         self.ready.pass();
+        self.sheets.send_replace(None);
         self.store_works();
         GAUGES.iter().for_each(|(name, _)| self.gauge(name).set(0));
     }

@@ -1,15 +1,20 @@
 //! Drives a partition's [`Owner`] with the real stream, store and clocks, and passes query's questions to it.
 
-use std::{io, pin::pin, sync::Arc, time::Duration};
+use std::{
+    io,
+    pin::pin,
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 use futures_util::StreamExt;
-use spoor_bus::{BusError, PartitionRevisions, Read, Request, StreamState, Tail, TailQuestion, Topic};
+use spoor_bus::{BusError, Census, PartitionRevisions, Read, Request, StreamState, Tail, TailQuestion, Topic};
 use spoor_deployment::Error;
-use spoor_runtime::now_ms;
+use spoor_runtime::{next_beat, now_ms};
 use spoor_store::{State, random_id};
 use tokio::{
     task::JoinSet,
-    time::{Instant, MissedTickBehavior, timeout},
+    time::{Instant, sleep_until, timeout},
 };
 use tokio_util::sync::CancellationToken;
 
@@ -23,6 +28,8 @@ use crate::{
 };
 
 const TICK: Duration = Duration::from_millis(500);
+/// An owner with nothing to do ticks when its reader says that the stream is quiet, and at the latest after this.
+const IDLE_TICK: Duration = Duration::from_secs(2);
 const RESTART_DELAY: Duration = Duration::from_secs(2);
 
 /// How long a stopping owner waits for its last commit. What misses it is still in the stream.
@@ -31,7 +38,7 @@ const LAST_COMMIT: Duration = Duration::from_secs(8);
 /// How long reading waits for the store to tell of directives that were given while NATS was away.
 const DIRECTIVES_PATIENCE: Duration = Duration::from_secs(2);
 
-/// Each holds a simplified copy of the sessions that it is about, outside the memory budget.
+/// Each keeps the samples that it is about, even if they are written meanwhile.
 const CONCURRENT_ANSWERS: usize = 2;
 
 /// Owns the partition until `stop`. After any trouble it starts again from the store, which is always safe.
@@ -39,6 +46,7 @@ pub async fn run(context: &Arc<Context>, stop: &CancellationToken) {
     let partition = context.partition;
     tracing::info!(%partition, "taking up the partition");
     context.gauge(OWNED).set(1);
+    context.memory.owned.fetch_add(1, Relaxed);
     let (shared, stopped) = (context.clone(), stop.clone());
     let folding = async move { _ = stopped.run_until_cancelled(terrain::driver::run(&shared)).await };
     context.runtime.spawn("terrain", folding);
@@ -51,6 +59,7 @@ pub async fn run(context: &Arc<Context>, stop: &CancellationToken) {
             tokio::join!(stop.run_until_cancelled(tokio::time::sleep(RESTART_DELAY)), measure_stream(context));
         }
     }
+    context.memory.owned.fetch_sub(1, Relaxed);
     context.stand_by();
 }
 
@@ -66,28 +75,38 @@ async fn own(context: &Arc<Context>, stop: &CancellationToken) -> io::Result<()>
     let checkpoint = catalog.checkpoint();
     let mut stream = bus.read_all(*partition, checkpoint.resume, seen(checkpoint, checkpoint.applied));
     let mut questions = bus.tail_questions(*partition).await.map_err(io::Error::other)?;
+    let mut counts = bus.census_questions(*partition).await.map_err(io::Error::other)?;
     let mut doubts = bus.revision_questions(*partition).await.map_err(io::Error::other)?;
-    let mut ticks = tokio::time::interval(TICK);
-    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let (mut next_tick, mut is_idle) = (pin!(sleep_until(Instant::now())), false);
     context.store_works();
     let owner = Owner::new(catalog, config, bus.partition_count(), random_id, now());
     let mut driver = Driver { context, id: random_id(), owner, tasks: Tasks::default(), answers: JoinSet::new() };
 
     loop {
         let (reading, answering) = (driver.owner.can_read(), driver.answers.len() < CONCURRENT_ANSWERS);
+        let mut is_due = false;
         tokio::select! {
             () = stop.cancelled() => break,
             () = &mut rewritten => return Ok(()),
-            Some(read) = stream.next(), if reading => driver.read(read).await?,
+            Some(read) = stream.next(), if reading => {
+                is_due = is_idle && matches!(read, Read::Idle);
+                driver.read(read).await?;
+            }
             Some((question, request)) = questions.next(), if answering => driver.answer(&question, request),
+            Some(((), request)) = counts.next() => driver.tell_census(request),
             Some(((), request)) = doubts.next() => driver.tell_revisions(request),
-            Some(_) = driver.answers.join_next() => {}
+            Some(bytes) = driver.answers.join_next() => driver.owner.answering_bytes -= bytes?,
             ended = driver.tasks.next() => driver.handle(ended?)?,
-            _ = ticks.tick() => driver.tick().await?,
+            () = &mut next_tick => is_due = true,
+        }
+        if is_due || is_idle && !driver.owner.is_idle() {
+            driver.tick().await?;
+            is_idle = driver.owner.is_idle();
+            next_tick.as_mut().reset(if is_idle { next_beat(TICK) + IDLE_TICK } else { next_beat(TICK) });
         }
     }
     // Query must not wait for answers that will not come.
-    drop((questions, doubts));
+    drop((questions, counts, doubts));
     timeout(LAST_COMMIT, driver.write_everything()).await.unwrap_or_else(|_| {
         tracing::warn!(%partition, "stopping without a last commit; the stream still has what it would have held");
         Ok(())
@@ -110,12 +129,14 @@ struct Driver<'a> {
     id: u64,
     owner: Owner,
     tasks: Tasks,
-    answers: JoinSet<()>,
+    /// Each ends with the bytes that it held.
+    answers: JoinSet<usize>,
 }
 
 impl Driver<'_> {
     fn handle(&mut self, input: Input) -> io::Result<()> {
         let directives = self.context.deployment.directives().current().ok();
+        self.owner.set_memory(self.context.memory.share());
         self.owner.handle(input, directives.as_deref(), now()).map_err(io::Error::other)?;
         while let Some(action) = self.owner.poll() {
             self.tasks.start(action, self.context);
@@ -140,19 +161,40 @@ impl Driver<'_> {
         let (pieces, instances) = state.uncommitted(writing, &question.filter, question.detail);
         let behind = self.owner.is_behind(now_ms());
         let timeout_ms = Some(state.rules().timeout_ms);
-        let tail = Tail { commit: state.catalog().number(), behind, timeout_ms, instances, objects: Vec::new() };
-        self.answers.spawn(answer::send(request, tail, pieces));
+        let retention_ms = self.context.config.retention.map(|age| age.as_millis() as i64);
+        let tail =
+            Tail { commit: state.catalog().number(), behind, timeout_ms, retention_ms, instances, objects: Vec::new() };
+        let bytes = pieces.bytes_until_sent();
+        self.owner.answering_bytes += bytes;
+        self.answers.spawn(async move {
+            answer::send(request, tail, pieces).await;
+            bytes
+        });
+    }
+
+    fn tell_census(&mut self, request: Request) {
+        self.owner.charted(self.context.sheets.borrow().clone());
+        let census = (!self.owner.is_behind(now_ms())).then(|| self.owner.state().census(self.owner.writing()));
+        // Ingest asks again before it rejects anything.
+        tokio::spawn(async move { _ = Census::send(census, request).await });
     }
 
     fn tell_revisions(&self, request: Request) {
         let revising = &self.owner.revising;
-        let revisions = PartitionRevisions { owner: self.id, all: revising.all.clone(), shown: revising.shown.clone() };
+        let state = self.owner.state();
+        let progress = (!self.owner.is_behind(now_ms())).then(|| (state.position(), state.catalog().number()));
+        let revisions =
+            PartitionRevisions { owner: self.id, progress, all: revising.all.clone(), shown: revising.shown.clone() };
         // Query asks again in a moment if this is lost.
         tokio::spawn(async move { _ = revisions.send(&request).await });
     }
 
     async fn tick(&mut self) -> io::Result<()> {
         let stream = if self.owner.wants_measurement(now_ms()) { measure_stream(self.context).await } else { None };
+        if self.owner.state().has_play() {
+            self.context.deployment.stir();
+        }
+        self.owner.charted(self.context.sheets.borrow().clone());
         self.handle(Input::Tick(stream))?;
         self.context.losses.note_events(self.owner.state().catalog());
         instruments::count_tally(&self.owner.take_tally());

@@ -11,7 +11,8 @@ use spoor_privacy::Directives;
 use spoor_runtime::Problem;
 
 use crate::{
-    body, clocks::Clocks, encoding::DecodeError, request::Head, senders::pulses_of, terrain, withhold::withhold,
+    body, clocks::Clocks, encoding::DecodeError, places::Places, request::Head, senders::pulses_of, terrain,
+    withhold::withhold,
 };
 
 /// Every part of a batch repeats its skews, so the clocks of further instances go unreported.
@@ -36,6 +37,7 @@ impl Batches {
         body: &[u8],
         head: &Head,
         clocks: &Clocks,
+        places: &Places,
         directives: &Directives,
         partition_count: u16,
     ) -> Result<Self, Problem> {
@@ -59,6 +61,8 @@ impl Batches {
 
         let mut header = head.header.clone();
         header.retry.iter_mut().for_each(|retry| retry.fingerprint = Some(fingerprint(&text, head, &parsed)));
+        // Before any is withheld, or the answer would tell who is untracked.
+        places.admit(&mut parsed, head.allowed.as_deref(), header.accepted_ms)?;
         let skews = clocks.correct(head, &parsed.instances, &mut parsed.events);
         let mut parsed = parsed.dated(head.header.accepted_ms);
 
@@ -182,7 +186,7 @@ mod tests {
             clock_ahead_ms: None,
             estimated: false,
         };
-        Batches::build(body.as_bytes(), &head, &Clocks::default(), &Directives::default(), 8).unwrap()
+        Batches::build(body.as_bytes(), &head, &Clocks::default(), &Places::new(8), &Directives::default(), 8).unwrap()
     }
 
     #[test]

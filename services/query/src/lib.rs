@@ -30,7 +30,7 @@ use spoor_runtime::Runtime;
 use crate::{
     admin::Admin,
     fleet::Fleet,
-    http::Service,
+    http::{KeptAnswers, Service},
     limits::Budget,
     meters::Meters,
     rail::Planners,
@@ -60,6 +60,7 @@ pub fn start(config: Config, logins: Logins, bus: Bus, deployment: Deployment, r
         logins: Arc::new(logins),
         planners: Planners::new(budget.clone(), runtime.shutdown().clone()).into(),
         pictures: Pictures::new().into(),
+        kept: KeptAnswers::new().into(),
         anonymous: None,
         history,
         budget,
@@ -69,7 +70,7 @@ pub fn start(config: Config, logins: Logins, bus: Bus, deployment: Deployment, r
     runtime.spawn("erasures", async move {
         let clear_caches = || {
             followed.history.clear_caches();
-            followed.clear_pictures();
+            followed.clear_answers();
         };
         stopping.run_until_cancelled(followed.admin.follow_up(clear_caches)).await;
     });

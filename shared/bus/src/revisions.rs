@@ -16,6 +16,9 @@ const PATIENCE: Duration = Duration::from_millis(500);
 pub struct PartitionRevisions {
     /// A random id for each time that an owner starts, since the counts start again with it.
     pub owner: u64,
+    /// Its last message and its last commit, unless it is behind. While these stay the same, so does all that it has.
+    #[serde(default)]
+    pub progress: Option<(u64, u64)>,
     /// For an admin.
     pub all: Revisions,
     /// For everyone else. Nothing that a hidden player does changes it.

@@ -25,6 +25,8 @@ pub enum Key {
     Generation(Partition),
     /// How the senders of a partition's instances are doing.
     Roster(Partition),
+    /// Some of the tokens that people got by logging in.
+    Logins(u64),
 }
 
 /// One of a partition's two streams.
@@ -62,6 +64,11 @@ pub fn events(partition: Partition, backfill: bool) -> String {
     format!("spoor.events.{partition}.{}", if backfill { "backfill" } else { "live" })
 }
 
+/// Where ingest says that it has put chunks in a partition's stream.
+pub fn charted(partition: Partition) -> String {
+    format!("spoor.charted.{partition}")
+}
+
 /// Where a partition's owner is asked for what it has not committed yet.
 pub fn tail(partition: Partition) -> String {
     format!("spoor.tail.{partition}")
@@ -70,6 +77,11 @@ pub fn tail(partition: Partition) -> String {
 /// Where it is asked whether the partition's past has changed.
 pub fn revisions(partition: Partition) -> String {
     format!("spoor.revisions.{partition}")
+}
+
+/// Where it is asked which instances and surfaces the partition has.
+pub fn census(partition: Partition) -> String {
+    format!("spoor.census.{partition}")
 }
 
 /// Clusterio's GetPlayerPathRequest. This one is public.
@@ -109,6 +121,7 @@ pub fn key(key: Key) -> String {
         Key::Corrections => "clocks".into(),
         Key::Generation(partition) => format!("generation.{partition}"),
         Key::Roster(partition) => format!("roster.{partition}"),
+        Key::Logins(page) => format!("logins.{page}"),
         Key::Lease(partition) => partition.to_string(),
     };
     format!("$KV.spoor_leases.{name}")

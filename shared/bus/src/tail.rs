@@ -50,6 +50,9 @@ pub struct Tail {
     /// After how long a silence it ends a session.
     #[serde(default)]
     pub timeout_ms: Option<i64>,
+    /// How long it keeps history. The time of an actual expiry would tell when someone had been on.
+    #[serde(default)]
+    pub retention_ms: Option<i64>,
     /// What it has learnt of instances since that commit.
     pub instances: BTreeMap<InstanceId, InstanceLog>,
     /// The sessions, as the objects that they would be stored as.

@@ -45,6 +45,12 @@ pub enum Fault {
     DatedBack,
     #[error("{ERASED_REASON}")]
     Erased,
+    #[error(
+        "this instance is new, and its partition has {0} instances, which is the limit: erase some, or set --retention"
+    )]
+    TooManyInstances(usize),
+    #[error("this surface is new, and its {0} has {1} surfaces, which is the limit: erase some, or set --retention")]
+    TooManySurfaces(&'static str, usize),
     #[error("{0} of a chunk must be an integer from -262144 to 262143")]
     ChunkCoordinate(Field),
     #[error("{0} {1}")]
@@ -71,6 +77,8 @@ pub enum Cause {
     InvalidField,
     /// Its time is too far in the future.
     ClockAhead,
+    /// It is of a new instance or surface, and there are too many.
+    OverLimit,
     /// It is sound, but an erasure covers it. Metrics count it as withheld.
     Erased,
 }
@@ -100,6 +108,7 @@ impl Fault {
             | Self::Layer(..)
             | Self::Dataset(_) => Cause::InvalidField,
             Self::Ahead(_) => Cause::ClockAhead,
+            Self::TooManyInstances(_) | Self::TooManySurfaces(..) => Cause::OverLimit,
             Self::Erased => Cause::Erased,
         }
     }

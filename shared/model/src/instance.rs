@@ -59,9 +59,6 @@ pub struct InstanceLog {
     /// The heartbeats of each backfill. They are kept apart, since they count only while their backfill does.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub backfilled_beats: BTreeMap<BackfillKey, InstanceLog>,
-    /// How long its paths are kept. Only a tail has it: the time of an actual expiry would tell when someone had been on.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub retention_ms: Option<i64>,
 }
 
 /// A time in which an instance's samples were dated later than they were accepted.
@@ -136,7 +133,6 @@ impl InstanceLog {
         other.backfills.iter().for_each(|(key, backfill)| self.backfilled(*key, backfill));
         self.drops.absorb(&other.drops);
         self.actions.absorb(&other.actions);
-        self.retention_ms = self.retention_ms.or(other.retention_ms);
         other.backfilled_beats.iter().for_each(|(key, beats)| self.beats_of(Some(*key)).absorb(beats));
     }
 
@@ -156,6 +152,14 @@ impl InstanceLog {
         if self.reporting.is_empty() && self.backfilled_beats.values().all(|beats| beats.reporting.is_empty()) {
             self.name = None;
         }
+    }
+
+    /// The latest time that it tells of, or at which anything that it tells was accepted.
+    pub fn latest_ms(&self) -> i64 {
+        let sent = self.backfills.values().map(|backfill| backfill.sent.to_ms.max(backfill.window.to_ms));
+        let stretches = [self.reporting.last(), self.actions.sent().last(), self.leads.last().map(|it| &it.accepted)];
+        let others = stretches.into_iter().flatten().map(|stretch| stretch.to_ms).chain(self.skew.map(|(ms, _)| ms));
+        sent.chain(others).fold(self.last_heard_ms, i64::max)
     }
 
     /// Notes a request of a backfill.

@@ -97,6 +97,19 @@ impl WorldLog {
         played.chain(self.told.iter_mut().map(|(_, stretch)| &mut stretch.to_ms)).for_each(|ms| *ms = time_ms.min(*ms));
     }
 
+    /// Forgets the runs that were over by a time, but for the last of them. That stands for all earlier time, so old data
+    /// which comes later is not taken for a present world's. Returns whether it forgot anything.
+    pub fn forget_before(&mut self, time_ms: i64) -> bool {
+        let (timeline, entries) = (self.timeline(), self.played.len() + self.told.len());
+        let begun = timeline.partition_point(|(_, from_ms)| *from_ms <= time_ms);
+        if begun > 2 {
+            let from_ms = timeline[begun - 2].1;
+            self.played.retain(|(_, played_ms)| *played_ms >= from_ms);
+            self.told.retain(|(_, stretch)| stretch.to_ms >= from_ms);
+        }
+        self.played.len() + self.told.len() < entries
+    }
+
     /// Each run of a world and when it began, oldest first. What is told never interrupts a run.
     pub fn timeline(&self) -> Vec<(WorldId, i64)> {
         let runs = self.played.chunk_by(|a, b| a.0 == b.0);

@@ -101,6 +101,12 @@ impl TokenRecord {
         self.expires_ms.is_some_and(|expires_ms| expires_ms <= now_ms)
     }
 
+    /// Whether a person got it by logging in. There is no end to those, so they are listed apart from the directives.
+    pub fn is_login(&self) -> bool {
+        let is_account = |name: &str| ACCOUNTS.iter().any(|mark| name.contains(mark));
+        self.maker.is_none() && self.expires_ms.is_some() && self.name.as_deref().is_some_and(is_account)
+    }
+
     /// Only a share is revoked with its maker. The game servers' tokens must outlast the admin who made them.
     pub fn ends_with(&self) -> Option<&Maker> {
         self.maker.as_ref().filter(|_| self.share.is_some())

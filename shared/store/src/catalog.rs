@@ -85,6 +85,14 @@ impl Catalog {
         self.instances.iter().map(|(instance, log)| (instance, &**log))
     }
 
+    /// Those of them in a range of ids.
+    pub fn instances_in<R: std::ops::RangeBounds<InstanceId>>(
+        &self,
+        ids: R,
+    ) -> impl Iterator<Item = (&InstanceId, &InstanceLog)> {
+        self.instances.range(ids).map(|(instance, log)| (instance, &**log))
+    }
+
     /// The segments of paths at the filter's instances and surfaces, whatever their time, each surface's in written order.
     pub fn segments<'a>(&'a self, filter: &'a Filter) -> impl Iterator<Item = &'a Arc<Segment>> {
         self.segments_of(None, filter)
@@ -149,9 +157,10 @@ impl State for Catalog {
     }
 
     fn apply(&mut self, commit: &Commit) {
+        let follows = self.link.number + 1 == commit.link.number && self.link.leads_to(&commit.link);
+        self.checkpoint = Arc::new(commit.checkpoint.after(follows.then_some(&*self.checkpoint)));
         self.link.advance(&commit.link);
         self.time_ms = commit.time_ms;
-        self.checkpoint = Arc::new(commit.checkpoint.clone());
         self.born_ms = commit.born_ms.or(self.born_ms);
         for removed in &commit.removed {
             Arc::make_mut(self.segments.entry(removed.group()).or_default())
@@ -170,6 +179,12 @@ impl State for Catalog {
             if let Some(instance) = erasing.erasure.whole_instance().filter(|_| is_new) {
                 self.instances.remove(instance);
                 self.losses.retain(|loss| loss.instance != *instance);
+            }
+        }
+        for (instance, before_ms) in &commit.forgotten {
+            match (self.instances.get_mut(instance), before_ms) {
+                (Some(log), Some(before_ms)) => _ = Arc::make_mut(log).worlds.forget_before(*before_ms),
+                _ => _ = self.instances.remove(instance),
             }
         }
         for (instance, log) in &commit.instances {
@@ -203,6 +218,7 @@ impl State for Catalog {
             marks: (*self.marks).clone(),
             recordings: (*self.recordings).clone(),
             instances: self.instances().map(|(instance, log)| (instance.clone(), log.clone())).collect(),
+            forgotten: BTreeMap::new(),
             gaps: self.gaps.clone(),
             losses: self.losses.clone(),
         }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use spoor_datasets::DatasetId;
 pub use spoor_model::ProducerMark;
 use spoor_model::{BackfillId, InstanceId, InstanceLog, Kind, Mark, Partition, PlayerId, ProducerId, Surface, Window};
-use spoor_paths::{Progress, SessionInfo};
+use spoor_paths::{Progress, SessionId, SessionInfo};
 use spoor_privacy::Erasure;
 
 use crate::{Link, LogEntry, LogId, MergeGroup, Segment};
@@ -37,7 +37,7 @@ pub struct Commit {
     /// The erasures that have reached a new stage, by their numbers.
     #[serde(default)]
     pub erasures: BTreeMap<u64, Erasing>,
-    /// Where to take up the stream. Unlike the rest, it is always given whole.
+    /// Where to take up the stream. It is given whole, except perhaps for its open sessions.
     pub checkpoint: Checkpoint,
     /// Producers' marks as of [`Checkpoint::resume`].
     pub marks: BTreeMap<ProducerId, ProducerMark>,
@@ -46,6 +46,9 @@ pub struct Commit {
     pub recordings: BTreeMap<ProducerId, Recording>,
     /// What was learnt of instances up to [`Checkpoint::applied`].
     pub instances: BTreeMap<InstanceId, InstanceLog>,
+    /// The instances of which retention forgets the worlds that were over by a time, or without a time, everything.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub forgotten: BTreeMap<InstanceId, Option<i64>>,
     /// Parts of the stream that were gone before they were stored.
     pub gaps: Vec<Gap>,
     /// What a repair has given up.
@@ -162,6 +165,13 @@ pub struct Checkpoint {
     pub resume: u64,
     /// The sessions that were open after message `applied`.
     pub open: Vec<OpenSession>,
+    /// Only in a commit whose `open` has just the sessions that have begun or changed since the one before: those that
+    /// have ended. A catalog's checkpoint is always whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended: Option<Vec<SessionId>>,
+    /// The list of open sessions was lost, so the messages up to this one are read a second time. Otherwise it is 0.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub reread: u64,
     /// It comes from a backup, so a stream that has moved on since is no cause for alarm.
     #[serde(default)]
     pub restored: bool,
@@ -171,6 +181,10 @@ pub struct Checkpoint {
     /// What is stored already, although it lies beyond `applied`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub covered: Vec<Covered>,
+}
+
+fn is_zero(number: &u64) -> bool {
+    *number == 0
 }
 
 /// Where a stream was left when another took its place.

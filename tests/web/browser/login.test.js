@@ -1,6 +1,7 @@
 // Logging in at a real provider of OpenID Connect and at a stand-in for Discord, through two replicas of query.
 
 import assert from "node:assert/strict";
+import { readdir } from "node:fs/promises";
 import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import path from "node:path";
@@ -225,6 +226,18 @@ test("revoking a token lets a person log in again, and revoking their name does 
   await command("readmit", "member#discord:2");
   assert.equal((await accessOf((await finish("discord", "2")).token)).name, "renamed#discord:2");
   await refused(third);
+});
+
+test("a login is listed on every replica, and takes no directive", async () => {
+  const entries = async () => (await readdir(`${spoor.folder}/store/orders`, { recursive: true }).catch(() => [])).sort().at(-1);
+  const stored = async () => JSON.stringify(await spoor.command("inspect", `${spoor.folder}/store/orders/${await entries()}`));
+  const { tokenId } = await accessOf((await finish("discord", "1")).token);
+  assert.ok((await spoor.get("v1/tokens")).tokens.some((token) => token.tokenId === tokenId));
+  // A snapshot has every directive, and is made within moments of the latest.
+  const { tokenId: other } = await accessOf((await finish("discord", "1")).token);
+  await spoor.command("token", "revoke", other);
+  await eventually(async () => assert.ok((await stored()).includes(other)));
+  assert.ok(!(await stored()).includes(tokenId));
 });
 
 test("no secret of a login is in the logs or the audit log", async () => {

@@ -31,9 +31,9 @@ test("the socket is secure when the page is", () => {
   }
   assert.equal(
     new ApiClient("https://127.0.0.1/games/", { WebSocket }).openLive().url,
-    "wss://127.0.0.1/games/v1/live",
+    "wss://127.0.0.1/games/v1/live?format=compact",
   );
-  assert.equal(new ApiClient("http://127.0.0.1:81/", { WebSocket }).openLive().url, "ws://127.0.0.1:81/v1/live");
+  assert.equal(new ApiClient("http://127.0.0.1:81/", { WebSocket }).openLive().url, "ws://127.0.0.1:81/v1/live?format=compact");
 });
 
 test("each kind of failure says what happened", async () => {
@@ -66,4 +66,17 @@ test("the list of instances is joined from its pages", async () => {
   const pages = { first: { instances: [1], partial: true, next: "2" }, 2: { instances: [2], partial: false } };
   const client = answering(async (url) => Response.json(pages[new URL(url).searchParams.get("cursor") ?? "first"]));
   assert.deepEqual(await client.instances(), { instances: [1, 2], partial: true });
+});
+
+test("a routine poll of instances sends the tag of the last answer, and keeps that answer after 304", async () => {
+  const sent = [];
+  const client = answering(async (_, { headers }) => {
+    sent.push(headers["if-none-match"]);
+    const init = { headers: { etag: 'W/"a"' } };
+    return sent.at(-1) ? new Response(null, { ...init, status: 304 }) : Response.json({ instances: [1], partial: false }, init);
+  });
+  const first = await client.instances(true);
+  assert.equal((await client.instances(true)).instances, first.instances);
+  await client.instances(false);
+  assert.deepEqual(sent, [undefined, 'W/"a"', undefined]);
 });

@@ -8,16 +8,18 @@ import { Revisions } from "../../../web/api/revisions.js";
 import { Cluster } from "../../../web/model/cluster.js";
 
 test("a world that the list lacks renews it at once, and only once", async () => {
-  let asked = 0;
+  const asked = [];
   const instances = [{ instanceId: "1", surfaces: [], worlds: [{ worldId: "spring", fromMs: 0, toMs: null }] }];
-  const api = { instances: async () => (asked++, { instances, partial: false }), revisions: new Revisions() };
+  const api = { instances: async (isRoutine) => (asked.push(isRoutine), { instances, partial: false }), revisions: new Revisions() };
   const cluster = new Cluster(api, { history: true, live: false }, 0, { onChange() {}, onFrame() {} });
 
   const counts = [];
   for (const [second, worldId] of ["spring", "spring", "summer", "summer"].entries()) {
     cluster.hearOfWorld("1", worldId);
     await settled(cluster.poll(second * 1000));
-    counts.push(asked);
+    counts.push(asked.length);
   }
   assert.deepEqual(counts, [1, 1, 2, 2]);
+  await settled(cluster.poll(60_000));
+  assert.deepEqual(asked, [false, false, true], "only a poll for its age may get an answer from a moment ago");
 });

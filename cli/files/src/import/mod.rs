@@ -62,12 +62,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         );
     }
 
-    let mut tally = Tally::default();
-    for (path, bytes) in &found.positions {
-        // Sending it reports what is wrong with it.
-        let _ = Source::open(path, *bytes, &ProgressBar::hidden()).and_then(|source| source.add_to(&mut tally));
-    }
-    let comparison = tally.compare(&args.server).await;
+    let mut outline = Tally::default();
+    tally(&found, |part| outline.widen(part));
+    let mut comparison = outline.ask(&args.server).await;
+    tally(&found, |part| comparison.count(&part));
 
     bar.set_style(ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}, {eta} left")?);
     bar.set_length(found.bytes());
@@ -87,6 +85,14 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let code = account.finish();
     comparison.report(&uploader.kept_out).into_iter().for_each(output::result);
     Ok(code)
+}
+
+/// Gives `take` all positions, a part of a file at a time.
+fn tally(found: &Found, mut take: impl FnMut(Tally)) {
+    for (path, bytes) in &found.positions {
+        // Sending it reports what is wrong with it.
+        let _ = Source::open(path, *bytes, &ProgressBar::hidden()).and_then(|source| source.tally(&mut take));
+    }
 }
 
 async fn send(args: &Args, found: &Found, uploader: &mut Uploader<'_>, account: &mut Account<'_>) -> Result<()> {

@@ -53,11 +53,13 @@ impl Source {
         Ok(part)
     }
 
-    /// Counts all of its positions.
-    pub fn add_to(mut self, tally: &mut Tally) -> Result<()> {
+    /// Gives `take` the positions of each part.
+    pub fn tally(mut self, mut take: impl FnMut(Tally)) -> Result<()> {
         while let Some(part) = self.next_part()? {
+            let mut tally = Tally::default();
             let positions = part.steps().filter(|(_, step)| step.place.is_some());
             positions.for_each(|(name, step)| tally.add(self.instance.as_str(), name, step.time_ms));
+            take(tally);
         }
         Ok(())
     }

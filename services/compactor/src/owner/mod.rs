@@ -28,7 +28,7 @@ use tokio::time::Instant;
 
 use crate::{
     config::Config,
-    state::{Draft, PartitionState, Tally},
+    state::{Draft, PartitionState, Sheets, Tally},
     upkeep::Findings,
 };
 
@@ -85,6 +85,8 @@ pub struct Owner {
     held: Option<Read>,
     /// It has met a message from a newer Spoor, which it must neither skip nor guess at.
     pub is_halted: bool,
+    /// What the answers hold that are being sent.
+    pub answering_bytes: usize,
     pub listening: Listening,
     pub revising: Revising,
     fill: Fill,
@@ -113,6 +115,7 @@ impl Owner {
             writing: None,
             held: None,
             is_halted: false,
+            answering_bytes: 0,
             listening: Listening::new(config.tracking.rules().timeout_ms),
             revising: Revising::new(policy.upkeep.retention_ms),
             fill: Fill::default(),
@@ -162,15 +165,36 @@ impl Owner {
 
     /// With memory full and the store slow, the backlog stays in the stream, which has a limit of its own.
     pub fn can_read(&self) -> bool {
-        !(self.is_halted || self.held.is_some() || self.writing.is_some() && self.state.pressed())
+        // Answers share their bytes with the sessions, so they add only what the draft has taken from those.
+        let is_full = |bytes: usize| self.state.is_full(bytes + self.answering_bytes.min(bytes));
+        !(self.is_halted || self.held.is_some() || self.writing().map(Draft::memory_bytes).is_some_and(is_full))
+    }
+
+    /// Its share of the budget, which depends on how many partitions its compactor owns.
+    pub fn set_memory(&mut self, bytes: usize) {
+        self.state.set_memory(bytes);
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.state.memory_bytes() + self.writing().map_or(0, Draft::memory_bytes) + self.answering_bytes
     }
 
     pub fn wants_measurement(&self, now_ms: i64) -> bool {
-        self.fill.is_due(now_ms)
+        self.fill.is_due(self.is_behind(now_ms), now_ms)
+    }
+
+    /// Whether it has nothing to do in the next second, unless a message comes.
+    pub fn is_idle(&self) -> bool {
+        !(self.state.has_play() || self.writing.is_some() || self.state.wants_purge())
     }
 
     pub fn state(&self) -> &PartitionState {
         &self.state
+    }
+
+    /// Tells it what terrain the partition has, if that is known.
+    pub fn charted(&mut self, sheets: Option<Sheets>) {
+        self.state.sheets = sheets;
     }
 
     pub fn writing(&self) -> Option<&Draft> {
@@ -264,7 +288,7 @@ impl Owner {
     }
 
     fn committed(&mut self, commit: &Commit, findings: Findings, now: Now) {
-        if self.writing.take().is_some_and(|draft| draft.upkeep.expires_history()) {
+        if self.writing.take().is_some_and(|draft| draft.upkeep.expires_history()) || !commit.forgotten.is_empty() {
             self.revising.removed();
         }
         self.state.committed(commit, findings);

@@ -4,6 +4,7 @@ mod covered;
 mod detour;
 mod erasures;
 mod marks;
+mod places;
 mod resends;
 mod sessions;
 #[cfg(test)]
@@ -16,20 +17,24 @@ use covered::Coverage;
 use detour::Detours;
 use erasures::Erasures;
 use marks::MarkHistory;
+pub use places::Sheets;
 use resends::{Refill, Resends};
 use sessions::Sessions;
 pub use sessions::Tally;
-use spoor_bus::{Batch, Detail, Event, Indexed, StreamState};
+use spoor_bus::{Batch, Detail, Event, Indexed, PULL_BYTES, StreamState};
 use spoor_model::{InstanceId, InstanceLog, Window, WorldId};
 use spoor_paths::{EndReason, Filter, Rules};
 use spoor_privacy::{Directives, Erasure};
-use spoor_store::{Catalog, Checkpoint, Commit, Erasing, Gap, Stage, State, StreamPlace};
+use spoor_store::{Catalog, Checkpoint, Commit, Erasing, Gap, OpenSession, Stage, State, StreamPlace};
 pub use unwritten::Unwritten;
 
 use crate::upkeep::{Findings, Planner, Upkeep, UpkeepPolicy};
 
 /// With nothing to store, the place in the stream is still committed this often, so that it can be purged.
 const CHECKPOINT_EVERY_MS: i64 = 300_000;
+/// Heartbeats of empty servers that say nothing new wait in the stream for this long, or until there are this many.
+const BEATS_WAIT_MS: i64 = 12 * 3_600_000;
+const MAX_WAITING_BEATS: u64 = 100_000;
 
 /// When a partition's state writes.
 #[derive(Debug, Clone, Copy)]
@@ -38,6 +43,8 @@ pub struct Policy {
     pub flush_interval_ms: i64,
     pub piece_after_ms: i64,
     pub memory_bytes: usize,
+    /// A commit lists up to this many open sessions whole, so that it does not rest on the one before.
+    pub listed_whole: usize,
     pub upkeep: UpkeepPolicy,
 }
 
@@ -47,6 +54,13 @@ pub struct Draft {
     pub commit: Commit,
     pub unwritten: Unwritten,
     pub upkeep: Upkeep,
+}
+
+impl Draft {
+    /// The most that it holds until it is committed, without its upkeep. The writer copies its sessions, and encodes them.
+    pub fn memory_bytes(&self) -> usize {
+        self.unwritten.bytes_until_stored() + 4 * self.commit.checkpoint.open.len() * size_of::<OpenSession>()
+    }
 }
 
 #[derive(Debug)]
@@ -66,6 +80,8 @@ pub struct PartitionState {
     stored_ns: i64,
     /// Up to here, a commit has already decided what each event means.
     replay_until: u64,
+    /// See [`Checkpoint::reread`].
+    reread: u64,
     /// The stream has lost messages that the open sessions were counting on.
     end_after_replay: bool,
     /// Since when something has been waiting to be committed.
@@ -74,6 +90,10 @@ pub struct PartitionState {
     /// What the latest draft says of instances, which the catalog lacks until it is committed.
     drafted_logs: BTreeMap<InstanceId, InstanceLog>,
     planner: Planner,
+    /// Its terrain, once that has been read.
+    pub sheets: Option<Sheets>,
+    /// When it last looked for instances and worlds to forget.
+    forgot_ms: i64,
     erasures: Erasures,
     /// The stream has been seen since the start, so a restored checkpoint has met its gaps.
     opened: bool,
@@ -97,11 +117,14 @@ impl PartitionState {
             position: checkpoint.resume.saturating_sub(1),
             stored_ns: checkpoint.stored_ns,
             replay_until: checkpoint.applied,
+            reread: checkpoint.reread,
             end_after_replay: false,
             waiting_since_ms: None,
             drafted_ms: now_ms,
             drafted_logs: BTreeMap::new(),
             planner: Planner::new(policy.upkeep, now_ms),
+            sheets: None,
+            forgot_ms: 0,
             erasures: Erasures::new(&catalog),
             opened: false,
             branch: None,
@@ -126,12 +149,34 @@ impl PartitionState {
         self.position < self.replay_until
     }
 
+    /// Whether anybody is playing, or has left something to store.
+    pub fn has_play(&self) -> bool {
+        self.open_sessions() > 0 || self.sessions.has_unwritten()
+    }
+
     pub fn open_sessions(&self) -> usize {
         self.sessions.len()
     }
 
     pub fn memory_bytes(&self) -> usize {
-        self.sessions.memory_bytes() + self.marks.memory_bytes()
+        self.buffered_bytes() + self.sessions.lasting_bytes()
+    }
+
+    pub fn set_memory(&mut self, bytes: usize) {
+        self.policy.memory_bytes = bytes;
+    }
+
+    /// What a commit can free.
+    fn buffered_bytes(&self) -> usize {
+        let gaps = self.gaps.capacity() * size_of::<Gap>();
+        self.sessions.buffered_bytes() + self.marks.memory_bytes() + self.resends.memory_bytes() + gaps
+    }
+
+    /// What the sessions themselves and the reader leave for that. With less than half, pieces would only get shorter
+    /// and commits more frequent, and no memory would be won.
+    fn room(&self) -> usize {
+        let share = self.policy.memory_bytes;
+        share.saturating_sub(self.sessions.lasting_bytes() + PULL_BYTES).max(share / 2)
     }
 
     /// What has happened since the last call.
@@ -156,6 +201,7 @@ impl PartitionState {
             self.epoch = stream.epoch;
             self.position = self.position.min(first_new - 1);
             self.replay_until = self.replay_until.min(first_new - 1);
+            self.reread = self.reread.min(first_new - 1);
             self.end_after_replay = true;
             // What a stream that comes back had been purged of is no loss.
             self.position = resume.map_or(self.position, |resume| resume.min(stream.first).saturating_sub(1));
@@ -230,7 +276,13 @@ impl PartitionState {
         let new = batch.unseen(novelty);
         let new = if again.is_empty() { new } else { [&again[..], &new].concat().into() };
         let new = self.detours.admit(self.epoch, start, batch).unwrap_or(new);
-        let new = self.coverage.without_stored(start.sequence, batch, new);
+        let mut new = self.coverage.without_stored(start.sequence, batch, new);
+        // Every draft takes all records, so those are stored. Samples may be too, and need sessions with other ids in
+        // order to count once.
+        let salt = if start.sequence <= self.reread { self.reread } else { 0 };
+        if salt > 0 {
+            new.to_mut().retain(|record| !matches!(record.event, Event::Dataset(_)));
+        }
         let records = &*self.erasures.admit(batch, &new);
         if self.replaying() {
             self.sessions.refill(start, batch, records, &stored);
@@ -242,7 +294,7 @@ impl PartitionState {
                 self.sessions.note_backfill(batch);
             }
             let epoch = self.detours.epoch_at(self.epoch, start.sequence);
-            self.sessions.apply(epoch, start, batch, records, &stored, now_ms);
+            self.sessions.apply(epoch ^ salt, start, batch, records, &stored, now_ms);
         }
     }
 
@@ -278,7 +330,13 @@ impl PartitionState {
     /// Whether a commit must come before any more is read: memory is short, or it [is dividing](Self::is_dividing).
     pub fn pressed(&self) -> bool {
         // The other half is for what arrives while that commit is being written.
-        self.memory_bytes() > self.policy.memory_bytes / 2 || self.is_dividing()
+        self.buffered_bytes() > self.room() / 2 || self.is_dividing()
+    }
+
+    /// Whether reading must wait for a draft, which holds `leaving_bytes` together with the answers. Waiting puts off
+    /// every time-out, so there is always some room for a store that keeps up.
+    pub fn is_full(&self, leaving_bytes: usize) -> bool {
+        self.pressed() || self.buffered_bytes() > self.room().saturating_sub(leaving_bytes).max(self.room() / 4)
     }
 
     /// The next commit, if it is time for one. With `everything`, all open sessions are written as far as they go.
@@ -294,8 +352,7 @@ impl PartitionState {
         let urgent = everything || self.pressed() || !self.gaps.is_empty() || self.detours.has_shared_left();
         if urgent {
             self.sessions.cut_accepted_before(i64::MAX, now_ms);
-        } else if self.sessions.oldest_accepted_ms().is_some_and(|oldest| now_ms - oldest >= self.policy.piece_after_ms)
-        {
+        } else if self.sessions.has_buffered_since(now_ms.saturating_sub(self.policy.piece_after_ms)) {
             // Those that will soon be due go along, which makes fewer and larger segments.
             self.sessions.cut_accepted_before(now_ms - self.policy.piece_after_ms / 2, now_ms);
         }
@@ -303,13 +360,12 @@ impl PartitionState {
         let due = if self.sessions.has_unwritten() {
             urgent || now_ms - *self.waiting_since_ms.get_or_insert(now_ms) >= self.policy.flush_interval_ms
         } else {
-            !self.gaps.is_empty()
-                || self.is_dividing()
-                || moved && (urgent || now_ms - self.drafted_ms >= CHECKPOINT_EVERY_MS)
+            !self.gaps.is_empty() || self.is_dividing() || moved && (urgent || self.wants_checkpoint(now_ms))
         };
         // Not when the stream or the memory cannot wait, or the owner is about to stop.
         let upkeep = if urgent { Upkeep::default() } else { self.planner.plan(&self.catalog, now_ms) };
-        if !due && upkeep.is_empty() {
+        let forgotten = if urgent { BTreeMap::new() } else { self.forgotten(now_ms) };
+        if !due && upkeep.is_empty() && forgotten.is_empty() {
             return None;
         }
 
@@ -323,7 +379,7 @@ impl PartitionState {
             .iter()
             .map(|erasure| Erasing { erasure: erasure.clone(), stage })
             .chain(upkeep.advanced.clone());
-        let commit = Commit {
+        let mut commit = Commit {
             erasures: erasures.map(|erasing| (erasing.erasure.number, erasing)).collect(),
             partition: self.catalog.partition(),
             link: self.catalog.link().next(writer, *self.branch.get_or_insert(writer)),
@@ -340,6 +396,8 @@ impl PartitionState {
                 stored_ns: self.stored_ns,
                 resume,
                 open,
+                ended: None,
+                reread: if self.position < self.reread { self.reread } else { 0 },
                 restored: false,
                 left: self.erasures.without_erased(self.detours.listed(resume)),
                 covered: self.coverage.listed(resume),
@@ -347,9 +405,13 @@ impl PartitionState {
             marks: self.marks.take_below(resume, &self.catalog),
             recordings: self.resends.take_below(resume),
             instances: self.sessions.take_instances(),
+            forgotten,
             gaps: take(&mut self.gaps),
             losses: Vec::new(),
         };
+        if commit.checkpoint.open.len() > self.policy.listed_whole {
+            commit.checkpoint = take(&mut commit.checkpoint).since(self.catalog.checkpoint());
+        }
         self.drafted_logs.clone_from(&commit.instances);
         Some(Draft { commit, unwritten: self.sessions.take_unwritten(), upkeep })
     }
@@ -374,13 +436,6 @@ impl PartitionState {
         writing.iter().for_each(|draft| answer.copy_from(&draft.unwritten, filter, detail));
         self.sessions.view(filter, detail, &mut answer, &mut instances);
         instances.retain(|instance, _| filter.instance.as_ref().is_none_or(|wanted| wanted == instance));
-        if let Some(retention_ms) = self.policy.upkeep.retention_ms {
-            let committed = self.catalog.instances().map(|(instance, _)| instance);
-            for instance in committed.filter(|it| filter.instance.as_ref().is_none_or(|wanted| wanted == *it)) {
-                instances.entry(instance.clone()).or_default();
-            }
-            instances.values_mut().for_each(|log| log.retention_ms = Some(retention_ms));
-        }
         (answer, instances)
     }
 
@@ -396,6 +451,23 @@ impl PartitionState {
         logs.into_iter().map(|(instance, log)| (instance, log.worlds.timeline())).collect()
     }
 
+    fn wants_checkpoint(&self, now_ms: i64) -> bool {
+        let waited_ms = now_ms - self.drafted_ms;
+        waited_ms >= BEATS_WAIT_MS || waited_ms >= CHECKPOINT_EVERY_MS && !self.has_only_beats()
+    }
+
+    /// Whether all that has come since this owner's last commit only says that known instances are still up.
+    fn has_only_beats(&self) -> bool {
+        let before = self.catalog.checkpoint();
+        let is_known = |(instance, log): (&InstanceId, &InstanceLog)| {
+            self.catalog.instances_in(instance..=instance).any(|(_, known)| is_routine(log, known))
+        };
+        self.branch.is_some()
+            && (before.epoch == self.epoch && before.open.is_empty() && !self.has_play())
+            && self.position.saturating_sub(before.applied) < MAX_WAITING_BEATS
+            && self.sessions.logs().all(is_known)
+    }
+
     fn note_gap(&mut self, first: u64, last: Option<u64>, noticed_ms: i64) {
         let expected = self.catalog.checkpoint().restored;
         self.gaps.push(Gap { noticed_ms, epoch: self.epoch, first, last, expected });
@@ -409,4 +481,14 @@ impl PartitionState {
             self.resends.forget_sequences();
         }
     }
+}
+
+/// Whether an instance's `later` log has the name and the world that are `known`, and no backfill.
+fn is_routine(later: &InstanceLog, known: &InstanceLog) -> bool {
+    let name = |log: &InstanceLog| log.name.clone().map(|(name, _)| name);
+    let is_current = |(world, _): &(WorldId, i64)| known.worlds.timeline().last().is_some_and(|(it, _)| it == world);
+    (later.name.is_none() || name(later) == name(known))
+        && later.worlds.timeline().iter().all(is_current)
+        && later.backfills.is_empty()
+        && later.backfilled_beats.is_empty()
 }

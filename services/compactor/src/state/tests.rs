@@ -24,6 +24,7 @@ fn policy() -> Policy {
         flush_interval_ms: 0,
         piece_after_ms: 1_800_000,
         memory_bytes: 1 << 20,
+        listed_whole: 0,
         upkeep: UpkeepPolicy { interval_ms: 60_000, grace_ms: 900_000, retention_ms: None, audit_retention_ms: None },
     }
 }
@@ -60,7 +61,7 @@ impl Bench {
 
     fn commit(&mut self, everything: bool) -> Option<Commit> {
         let Draft { commit, unwritten: pieces, .. } = self.state.draft(everything, 1, self.now_ms)?;
-        self.stored.extend(pieces.pieces().cloned());
+        self.stored.extend(pieces.pieces());
         self.state.committed(&commit, Findings::default());
         self.catalog.apply(&commit);
         self.purged = commit.checkpoint.resume - 1;
@@ -71,8 +72,8 @@ impl Bench {
     fn sessions(&self) -> BTreeMap<SessionId, Seen> {
         let (uncommitted, _) = self.state.uncommitted(None, &Filter::ALL, spoor_bus::Detail::Track);
         let mut pieces = BTreeMap::<_, Vec<Piece>>::new();
-        for piece in self.stored.iter().chain(uncommitted.pieces()) {
-            pieces.entry(piece.session.id).or_default().push(piece.clone());
+        for piece in self.stored.iter().cloned().chain(uncommitted.pieces()) {
+            pieces.entry(piece.session.id).or_default().push(piece);
         }
         let seen = |pieces: Vec<Piece>| {
             let ends = pieces.iter().filter_map(|piece| piece.end).map(|end| end.reason).collect();
@@ -226,10 +227,42 @@ fn a_session_is_written_as_a_piece_after_half_an_hour_or_when_memory_is_short() 
     bench.now_ms += 1;
     assert_eq!(bench.commit(false).unwrap().checkpoint.resume, 2);
 
-    bench.publish(walk(10..20_000));
+    bench.publish(walk(10..40_000));
     assert_eq!(bench.commit(false).unwrap().checkpoint.resume, 3);
-    assert!(bench.state.memory_bytes() < 1000);
-    assert_eq!(bench.sessions().into_values().map(|(_, points)| points.len()).collect::<Vec<_>>(), [20_000]);
+    assert!(bench.state.buffered_bytes() < 1000);
+    assert_eq!(bench.sessions().into_values().map(|(_, points)| points.len()).collect::<Vec<_>>(), [40_000]);
+}
+
+/// One step of each of these players.
+fn crowd(players: std::ops::Range<usize>, step: u64) -> Batch {
+    let movers: Vec<_> = players.map(|n| mover(&format!("player{n}"), "nauvis", Kind::Player)).collect();
+    let events: Vec<_> = (0..movers.len()).map(|mover| zigzag(mover, step)).collect();
+    batch(movers, events)
+}
+
+#[test]
+fn a_commit_lists_only_the_sessions_that_began_or_ended_and_a_restart_finds_them_all() {
+    let mut bench = Bench::new();
+    bench.publish(crowd(0..100, 0));
+    for n in 0..4 {
+        bench.publish(crowd(n..101 + n, 1 + n as u64));
+        bench.publish(batch(Vec::new(), [leave(&format!("player{n}"), Kind::Player)]));
+        let Checkpoint { open, ended, .. } = bench.commit(false).unwrap().checkpoint;
+        assert_eq!((open.len(), ended.map(|ended| ended.len())), if n == 0 { (100, None) } else { (1, Some(1)) });
+        let before = bench.sessions();
+        bench.restart();
+        assert_eq!((bench.state.open_sessions(), bench.sessions()), (100, before));
+    }
+}
+
+#[test]
+fn sessions_that_take_more_than_the_budget_by_themselves_do_not_keep_commits_coming() {
+    let mut bench = Bench::new();
+    (0..2).for_each(|step| bench.publish(crowd(0..5000, step)));
+    assert!(bench.state.pressed());
+    bench.commit(false);
+    bench.publish(crowd(0..100, 2));
+    assert!(bench.state.memory_bytes() > 4 * policy().memory_bytes && bench.commit(false).is_none());
 }
 
 #[test]
@@ -316,4 +349,39 @@ fn two_spellings_share_a_session_unless_they_are_verbatim() {
         bench.restart();
         assert_eq!((before.len(), bench.sessions()), (sessions, before));
     }
+}
+
+#[test]
+fn retention_forgets_the_worlds_and_then_the_instance_of_which_nothing_is_left() {
+    const DAY_MS: i64 = 86_400_000;
+    let mut bench = Bench::new();
+    for (day, world) in [(1, "a"), (2, "b"), (3, "c"), (4, "d"), (30, "e")] {
+        bench.now_ms = day * DAY_MS;
+        let (instance, world, time_ms) = ("7".parse().unwrap(), world.parse().ok(), bench.now_ms);
+        let (name, online, spool_age_ms, dropped, actions) = Default::default();
+        let beat = spoor_bus::Heartbeat { instance, time_ms, name, world, online, spool_age_ms, dropped, actions };
+        bench.publish(batch(Vec::new(), [Event::Heartbeat(beat.into())]));
+    }
+    bench.commit(true).unwrap();
+    bench.state.policy.upkeep.retention_ms = Some(DAY_MS);
+    let worlds_on = |bench: &mut Bench, day: i64| {
+        bench.now_ms = day * DAY_MS;
+        bench.commit(false);
+        let timeline = bench.catalog.instances().next()?.1.worlds.timeline();
+        Some(String::from_iter(timeline.iter().map(|(world, _)| world.as_str())))
+    };
+    assert_eq!(worlds_on(&mut bench, 31).unwrap(), "abcde", "while its terrain is unknown");
+
+    bench.state.sheets = Some(Sheets::default());
+    let (instance, surface) = ("7".parse().unwrap(), "nauvis".parse().unwrap());
+    bench.state.catalog.losses.push(spoor_store::Loss::during((None, instance, surface), Window::at(3 * DAY_MS)));
+    assert_eq!(worlds_on(&mut bench, 32).unwrap(), "bcde", "while something of the third may be left");
+    bench.state.catalog.losses.clear();
+    assert_eq!(worlds_on(&mut bench, 33).unwrap(), "cde");
+    let number = bench.catalog.number();
+    assert_eq!((worlds_on(&mut bench, 37).unwrap(), bench.catalog.number()), ("cde".into(), number));
+    assert_eq!(bench.state.census(None).0.len(), 1);
+
+    assert_eq!(worlds_on(&mut bench, 39), None);
+    assert!(bench.state.census(None).0.is_empty());
 }

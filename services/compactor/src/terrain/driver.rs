@@ -2,14 +2,15 @@
 
 use std::{io, time::Duration};
 
+use futures_util::StreamExt;
 use metrics::{counter, histogram};
 use spoor_bus::{BusError, Seen, Topic};
 use spoor_deployment::Deployment;
-use spoor_runtime::now_ms;
+use spoor_runtime::{next_beat, now_ms};
 use spoor_store::{Appended, random_id, terrain::Atlases};
 use tokio::{
     sync::Semaphore,
-    time::{Instant, sleep, timeout},
+    time::{Instant, sleep, sleep_until, timeout},
 };
 
 use super::{
@@ -39,18 +40,38 @@ enum Progress {
 pub async fn run(context: &Context) {
     let (mut schedule, mut caught_up) = (None, Instant::now());
     let mut rewritten = Box::pin(context.deployment.rewritten());
+    let Context { config, bus, losses, .. } = context;
+    let pause = config.terrain_interval / 4;
+    let longest_pause =
+        (config.terrain_interval * 6).min(config.retention.map_or(Duration::MAX, |_| config.upkeep_interval));
+    let (mut cues, mut directives) =
+        (bus.terrain_cues(context.partition, pause).await, context.deployment.directives().watch());
+    let mut is_settled = false;
     loop {
-        let started = Instant::now();
-        let turn = tokio::select! {
+        let next_turn = async {
+            if std::mem::take(&mut is_settled) {
+                tokio::select! {
+                    _ = cues.next() => losses.repeat(),
+                    _ = directives.changed() => {}
+                    () = losses.noted.notified() => {}
+                    () = sleep_until(next_beat(longest_pause)) => {}
+                }
+                caught_up = Instant::now();
+            }
+            (Instant::now(), turn(&mut schedule, context).await)
+        };
+        let (started, turn) = tokio::select! {
             biased;
             () = &mut rewritten => {
-                (schedule, rewritten) = (None, Box::pin(context.deployment.rewritten()));
+                (schedule, rewritten, is_settled) = (None, Box::pin(context.deployment.rewritten()), false);
                 continue;
             }
-            turn = turn(&mut schedule, context) => turn,
+            turn = next_turn => turn,
         };
         match &turn {
-            Ok(Progress::Done) => caught_up = started,
+            Ok(Progress::Done) => {
+                (caught_up, is_settled) = (started, schedule.as_ref().is_some_and(Schedule::is_settled))
+            }
             Ok(Progress::Waiting | Progress::More) => {}
             Err(error) => {
                 tracing::warn!(partition = %context.partition, %error, "cannot store terrain yet; trying again");
@@ -59,9 +80,10 @@ pub async fn run(context: &Context) {
                 sleep(RETRY_DELAY).await;
             }
         }
+        context.sheets.send_replace(schedule.as_ref().map(|schedule| schedule.atlas.sheets[..].into()));
         context.gauge(instruments::TERRAIN_LAG).set(caught_up.elapsed());
         if !matches!(turn, Ok(Progress::More)) {
-            sleep(context.config.terrain_interval / 4).await;
+            sleep(pause).await;
         }
     }
 }
@@ -101,7 +123,14 @@ async fn round(schedule: &mut Schedule, atlases: &Atlases, context: &Context) ->
     let (stream, began_ms) = (bus.terrain_state(*partition).await.map_err(io::Error::other)?, now_ms());
     let backlog = Backlog::read(bus, *partition, stream, schedule.atlas.read).await;
     let Backlog { batches, seen, lost, is_partial } = backlog.map_err(io::Error::other)?;
-    let directives = deployment.directives().refresh().await.map_err(io::Error::other)?;
+    // Without chunks, an erasure that is missed here is met in a later round.
+    let directives = if seen.is_some() {
+        deployment.stir();
+        deployment.directives().refresh().await
+    } else {
+        deployment.directives().current()
+    };
+    let directives = directives.map_err(io::Error::other)?;
     let reported = worlds_as_of(began_ms, context).await?;
 
     let keep_from_ms = config.retention.map_or(i64::MIN, |age| began_ms.saturating_sub(age.as_millis() as i64));

@@ -42,7 +42,13 @@ struct Tally {
 /// As questions count it, or else as it is stored: a file that was undone is in no answer, but is there to be erased.
 async fn count_history(reader: &Reader, filter: &Filter) -> Result<ErasureCount, Problem> {
     let (paths, records) = tokio::try_join!(reader.view(filter.clone(), Detail::Outline), records(reader, filter))?;
-    let paths = paths.counted_once(filter.window, None).await?;
+    let paths = match paths.counted_once(filter.window, None).await {
+        // What is too large to reconcile must still be erasable.
+        Err(problem) if problem.status == StatusCode::UNPROCESSABLE_ENTITY => {
+            reader.view(filter.clone(), Detail::Outline).await?
+        }
+        counted => counted?,
+    };
     let counts = count_in(&paths, &records, filter).await?;
     if !counts.is_empty() {
         return Ok(counts);

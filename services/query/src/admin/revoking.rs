@@ -22,24 +22,24 @@ impl Admin {
         let has_id = |tokens: &Tokens| tokens.record(given).is_some() || tokens.revoked_ms(given, None, None).is_some();
         let has_name = |tokens: &Tokens| tokens.listed().any(|record| is_named(record.name.as_deref()));
 
-        let mut known = self.refresh().await?;
+        let mut known = self.known_tokens().await?.0;
         let may_be_new = matches!(handle, Handle::Name | Handle::UncheckedId) && !is_forced;
-        if may_be_new && !has_id(&known.tokens) && !has_name(&known.tokens) {
+        if may_be_new && !has_id(&known) && !has_name(&known) {
             sleep(FIRST_USE_WAIT).await;
-            known = self.refresh().await?;
+            known = self.known_tokens().await?.0;
         }
-        let is_known_name = has_name(&known.tokens);
+        let is_known_name = has_name(&known);
         // Another program may have given its tokens ids that look like names.
         let is_forced_id = is_forced && handle != Handle::MistypedId && !is_known_name;
-        let is_id = handle == Handle::Id || has_id(&known.tokens) || is_forced_id;
+        let is_id = handle == Handle::Id || has_id(&known) || is_forced_id;
         if is_id {
             self.give_revocation_of(given).await?;
         }
-        if is_known_name || handle == Handle::Name && known.tokens.record(given).is_none() {
-            let revoked_ms = now_ms().max(known.tokens.name_revoked_ms(given).map_or(0, |earlier_ms| earlier_ms + 1));
+        if is_known_name || handle == Handle::Name && known.record(given).is_none() {
+            let revoked_ms = now_ms().max(known.name_revoked_ms(given).map_or(0, |earlier_ms| earlier_ms + 1));
             self.give(|_| Directive::Token(TokenDirective::RevokeName { name: key, revoked_ms })).await?;
             // Those that were made on a machine whose clock is ahead claim to be later than this revocation.
-            let named = known.tokens.listed().filter(|record| is_named(record.name.as_deref()));
+            let named = known.listed().filter(|record| is_named(record.name.as_deref()));
             let later = Vec::from_iter(named.filter(|it| it.issued_ms > Some(revoked_ms)).map(|it| it.id.clone()));
             for id in later {
                 self.give_revocation_of(&id).await?;
@@ -47,10 +47,10 @@ impl Admin {
         }
         self.share().await?;
         if !is_id && !is_known_name {
-            return Err(unknown(given, handle, &known.tokens));
+            return Err(unknown(given, handle, &known));
         }
 
-        let known = self.refresh().await?;
+        let known = self.known_tokens().await?.0;
         let is_meant = |record: &TokenRecord| record.id == given || is_named(record.name.as_deref());
         let is_theirs = |record: &TokenRecord| {
             record.maker.as_ref().is_some_and(|maker| maker.id == given || is_named(maker.name.as_deref()))
@@ -61,9 +61,9 @@ impl Admin {
             record.name.as_deref().is_some_and(|name| !is_named(Some(name)) && username(name) == username(given))
         };
         let left = |wanted: &dyn Fn(&TokenRecord) -> bool| {
-            Vec::from_iter(shown(&known.tokens, access, wanted).into_iter().filter(|it| it.revoked_ms.is_none()))
+            Vec::from_iter(shown(&known, access, wanted).into_iter().filter(|it| it.revoked_ms.is_none()))
         };
-        let mut revoked = shown(&known.tokens, access, is_ended);
+        let mut revoked = shown(&known, access, is_ended);
         revoked.retain(|token| token.revoked_ms.is_some());
         Ok(RevokedTokens { revoked, kept: left(&is_theirs), namesakes: left(&is_namesake) })
     }

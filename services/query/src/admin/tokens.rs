@@ -1,22 +1,27 @@
-//! Lists tokens, by giving the directives that record them. A token counts whether it is listed or not.
+//! Lists tokens: logins in NATS, and the others by directives. A token counts whether it is listed or not.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, time::Duration};
 
 use axum::http::StatusCode;
 use futures_util::StreamExt;
 use spoor_api::tokens::{Token, TokenShare};
+use spoor_bus::BusError;
 use spoor_privacy::{Directive, Maker, TokenDirective, TokenRecord, Tokens};
 use spoor_runtime::{Access, Claims, Problem, now_ms};
+use tokio::time::timeout;
 
 use super::directives::Admin;
 
 const MAX_IN_FORCE: usize = 10_000;
-/// Each record is kept for good, and people make some without an admin: by logging in, and by sharing.
+/// A directive is kept for good, also when its token has expired.
+const MAX_EVER: usize = 50_000;
+/// People make tokens without an admin: by logging in, and by sharing.
 const MAX_AN_HOUR: usize = 100;
 const HOUR_MS: i64 = 3_600_000;
 const REVOKED_LISTED_MS: i64 = 30 * 24 * HOUR_MS;
 /// How many reports of first uses are dealt with at a time.
 const REPORTS: usize = 256;
+const NATS_PATIENCE: Duration = Duration::from_secs(2);
 
 impl Admin {
     /// Checks, lists and signs a new token. Returns the claims as they were signed.
@@ -47,7 +52,9 @@ impl Admin {
             || Problem::bad_request("cannot make that token: its maker's id or name is too long, or is not text");
         let record = claims.record(now_ms()).ok_or_else(unfit)?;
         let (directives, holder) = (self.refresh().await?, record.holder());
-        let recent = directives.tokens.listed().filter(|other| other.listed_ms > record.listed_ms - HOUR_MS);
+        let logins = if record.is_login() { in_time(self.bus.logins_beside(&record)).await.ok() } else { None };
+        let listed = directives.tokens.listed().chain(logins.iter().flatten());
+        let recent = listed.filter(|other| other.listed_ms > record.listed_ms - HOUR_MS);
         if holder.is_some() && recent.filter(|other| other.holder() == holder).count() >= MAX_AN_HOUR {
             let detail = format_args!("{MAX_AN_HOUR} tokens have been made for this name within an hour; try later");
             return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, detail));
@@ -63,6 +70,14 @@ impl Admin {
             if tokens.record(&record.id).is_some() || record.has_expired(now_ms) {
                 continue;
             }
+            // Logins have to work while NATS is away, so then they take a directive too.
+            if record.is_login() && in_time(self.bus.list_login(&record, now_ms)).await.is_ok() {
+                continue;
+            }
+            if tokens.listed().count() >= MAX_EVER {
+                let detail = format_args!("{MAX_EVER} tokens have been listed, which is the limit of a store");
+                return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, detail));
+            }
             let is_in_force = |it: &&TokenRecord| !it.has_expired(now_ms) && tokens.record_revoked_ms(it).is_none();
             if tokens.listed().filter(is_in_force).count() >= MAX_IN_FORCE {
                 let detail = format_args!("{MAX_IN_FORCE} tokens are in force, which is the limit: revoke some");
@@ -73,15 +88,40 @@ impl Admin {
         Ok(())
     }
 
-    /// The tokens that have not expired, newest first.
+    /// The tokens that have not expired, newest first. If there `are_logins`, it fails rather than leave those out.
+    pub async fn tokens_and_logins(&self, access: &Access, are_logins: bool) -> Result<Vec<Token>, Problem> {
+        match self.known_tokens().await? {
+            (_, Some(error)) if are_logins => Err(Problem::unavailable(format_args!("cannot list logins: {error}"))),
+            (tokens, _) => Ok(shown(&tokens, access, |_| true)),
+        }
+    }
+
+    /// What the directives say of tokens, and the logins, or else why those cannot be read.
+    pub(super) async fn known_tokens(&self) -> Result<(Tokens, Option<BusError>), Problem> {
+        let mut tokens = self.refresh().await?.tokens.clone();
+        let logins = in_time(self.bus.logins()).await;
+        let added = logins.map(|all| all.into_iter().for_each(|it| tokens.apply(TokenDirective::List(it.into()))));
+        Ok((tokens, added.err()))
+    }
+
+    /// The tokens that directives list and that have not expired, newest first.
     pub async fn tokens(&self, access: &Access) -> Result<Vec<Token>, Problem> {
         Ok(shown(&self.refresh().await?.tokens, access, |_| true))
     }
 
     /// Lists the tokens that services report at their first use. Runs until it is dropped.
-    pub async fn list_used_tokens(&self) -> Result<(), spoor_bus::BusError> {
+    pub async fn list_used_tokens(&self) -> Result<(), BusError> {
         let mut reports = self.bus.unlisted_tokens().await?.ready_chunks(REPORTS);
         while let Some(records) = reports.next().await {
+            let (logins, records): (Vec<_>, Vec<_>) = records.into_iter().partition(TokenRecord::is_login);
+            for login in logins {
+                if let Err(error) = self.bus.list_login(&login, now_ms()).await {
+                    tracing::debug!(%error, "leaving a login to be listed at a later use");
+                }
+            }
+            if records.is_empty() {
+                continue;
+            }
             // Nobody has asked for these directives, so they must never take the number of one that the store has lost
             // and another service still knows. Sharing first has every service hand in what it has.
             let listed = async {
@@ -95,6 +135,11 @@ impl Admin {
         }
         Ok(())
     }
+}
+
+async fn in_time<T>(request: impl Future<Output = Result<T, BusError>>) -> Result<T, BusError> {
+    let request = timeout(NATS_PATIENCE, Box::pin(request));
+    request.await.unwrap_or_else(|_| Err(BusError::Unavailable("it does not answer".into())))
 }
 
 pub fn no_secret() -> Problem {

@@ -15,6 +15,7 @@ mod etag;
 mod evidence;
 mod filters;
 mod instances;
+mod kept;
 mod logins;
 mod map;
 mod modes;
@@ -31,6 +32,7 @@ mod status;
 mod tags;
 mod terrain;
 mod tokens;
+mod waking;
 
 use std::sync::{Arc, LazyLock};
 
@@ -41,6 +43,7 @@ use axum::{
     routing::{delete, get},
 };
 use delivery::{LONGEST_STALL, Patience};
+pub use kept::KeptAnswers;
 use metrics::Counter;
 pub use service::Service;
 use tower_http::{CompressionLevel, compression::CompressionLayer};
@@ -103,6 +106,7 @@ pub fn router(service: Arc<Service>, cut_off: Counter) -> Router {
         // A socket has no body to compress or deliver.
         .route(spoor_api::rail::SOCKET_ROUTE, get(rail::plan))
         .route_layer(middleware::map_request_with_state(service.clone(), path_names::resolve))
+        .route_layer(middleware::from_fn_with_state(service.clone(), waking::wake))
         // These have no caller yet, and read no history.
         .merge(logins::routes())
         .with_state(service)

@@ -7,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use spoor_login::Logins;
 
+use super::kept::KeptAnswers;
 use crate::{admin::Admin, fleet::Fleet, limits::Budget, rail::Planners, reading::History, terrain::Pictures};
 
 #[derive(Clone)]
@@ -17,6 +18,7 @@ pub struct Service {
     pub fleet: Arc<Fleet>,
     pub logins: Arc<Logins>,
     pub pictures: Arc<Pictures>,
+    pub kept: Arc<KeptAnswers>,
     pub planners: Arc<Planners>,
     /// The copy that answers anonymous callers.
     pub anonymous: Option<Arc<Service>>,
@@ -27,7 +29,8 @@ impl Service {
     pub fn with_room_for_anonymous(self, shutdown: &CancellationToken) -> Self {
         let budget = Arc::new(self.budget.half());
         let planners = Planners::new(budget.clone(), shutdown.clone()).into();
-        let anonymous = Self { budget, planners, pictures: Pictures::new().into(), ..self.clone() };
+        let (pictures, kept) = (Pictures::new().into(), KeptAnswers::new().into());
+        let anonymous = Self { budget, planners, pictures, kept, ..self.clone() };
         Self { anonymous: Some(anonymous.into()), ..self }
     }
 
@@ -36,8 +39,10 @@ impl Service {
         self.anonymous.as_ref().filter(|_| grant.is_anonymous()).unwrap_or(self).clone()
     }
 
-    pub fn clear_pictures(&self) {
+    /// Forgets the pictures and the answers that it has kept.
+    pub fn clear_answers(&self) {
         self.pictures.clear();
-        self.anonymous.iter().for_each(|anonymous| anonymous.pictures.clear());
+        self.kept.clear();
+        self.anonymous.iter().for_each(|anonymous| anonymous.clear_answers());
     }
 }

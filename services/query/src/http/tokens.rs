@@ -39,7 +39,8 @@ async fn list(
     params: Params,
 ) -> Result<impl IntoResponse, Problem> {
     check(&grant, params)?;
-    Ok(unstored(Tokens { tokens: service.admin.tokens(grant.access()).await? }))
+    let are_logins = !service.logins.list().is_empty();
+    Ok(unstored(Tokens { tokens: service.admin.tokens_and_logins(grant.access(), are_logins).await? }))
 }
 
 async fn make(

@@ -159,7 +159,12 @@ impl Turn<'_> {
 
     /// Waits for the memory to work out an answer in. A question must hold none while it waits.
     pub async fn reserve(&mut self, bytes: usize) -> Reservation {
-        self.reserve_in(&self.budget.memory, bytes).await
+        self.wait_for(self.budget.memory.reserve_past_readers(bytes)).await
+    }
+
+    /// For an answer that is about as large as its work, and so has to keep its memory while it is read.
+    pub async fn reserve_in_line(&mut self, bytes: usize) -> Reservation {
+        self.wait_for(self.budget.memory.reserve(bytes)).await
     }
 
     /// For a page that has been built already. It holds memory while it waits, so it takes one of the few heavy places.
@@ -171,18 +176,19 @@ impl Turn<'_> {
         Ok(self.reserve(bytes).await)
     }
 
-    /// Like [`reserve`](Self::reserve), for a download.
+    /// Like [`reserve_in_line`](Self::reserve_in_line), for a download.
     pub async fn reserve_download(&mut self, bytes: usize) -> Reservation {
-        self.reserve_in(&self.budget.downloads, bytes).await
+        self.wait_for(self.budget.downloads.reserve(bytes)).await
     }
 
     /// One that has to wait gives its turn to others. From then on the memory is what limits its kind.
-    async fn reserve_in(&mut self, memory: &Memory, bytes: usize) -> Reservation {
-        if let Some(reservation) = memory.reserve(bytes).now_or_never() {
+    async fn wait_for(&mut self, reserving: impl Future<Output = Reservation>) -> Reservation {
+        let mut reserving = Box::pin(reserving);
+        if let Some(reservation) = reserving.as_mut().now_or_never() {
             return reservation;
         }
         drop(self.running.take());
-        memory.reserve(bytes).await
+        reserving.await
     }
 
     pub fn refuse(&self, why: impl Display, advice: &str) -> Problem {
@@ -213,8 +219,8 @@ impl Turn<'_> {
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_question_that_waits_for_memory_holds_no_turn() {
+    #[tokio::test]
+    async fn a_question_that_waits_for_memory_holds_no_turn() {
         let (budget, running) = (Budget::new(&Config::default(), Meters::register()), Semaphore::new(1));
         let _all = budget.turn(None).reserve(usize::MAX).now_or_never().unwrap();
         let mut waiting = budget.turn(running.try_acquire().ok());
@@ -222,8 +228,8 @@ mod tests {
         assert_eq!(running.available_permits(), 1);
     }
 
-    #[test]
-    fn only_a_few_built_pages_wait_for_memory() {
+    #[tokio::test]
+    async fn only_a_few_built_pages_wait_for_memory() {
         let budget = Budget::new(&Config::default(), Meters::register());
         let _all = budget.turn(None).reserve(usize::MAX).now_or_never().unwrap();
         let mut turns = Vec::from_iter((0..budget.heavy_places.available_permits()).map(|_| budget.turn(None)));

@@ -59,6 +59,11 @@ impl Audience {
         (self.reach.hidden || !hidden).then(|| Self { reach: Reach { hidden, ..self.reach.clone() }, ..self.clone() })
     }
 
+    /// All that it may see, apart from how far its delay has come.
+    pub(super) fn rights(&self) -> String {
+        format!("{:?}", Self { limit_ms: None, ..self.clone() })
+    }
+
     pub(super) fn is_admin(&self) -> bool {
         self.is_admin
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use spoor_api::backfills::{Backfill, BackfillState};
 use spoor_model::{BackfillKey, InstanceId, InstanceLog, SentFile};
 
-use super::view::View;
+use super::{logs::ALL_IDS, view::View};
 
 impl View {
     /// Those of the filter's instances, in the order in which they were last sent. Their names and dates may tell of
@@ -13,8 +13,8 @@ impl View {
     pub fn backfills(&self) -> Vec<Backfill> {
         let mut listed = Vec::new();
         for (instance, log) in self.logs().into_iter().filter(|_| self.shown.privacy.audience.is_admin()) {
-            let states = self.not_counting(&instance, log.clone());
-            listed.extend(log.backfills.into_iter().map(|(key, backfill)| {
+            let states = self.not_counting(&instance, &log);
+            listed.extend(log.backfills.clone().into_iter().map(|(key, backfill)| {
                 let imported = || Some(backfill.id.as_str().strip_prefix("import-")?.split_once(' ')?.1);
                 Backfill {
                     key,
@@ -33,11 +33,16 @@ impl View {
     }
 
     pub(super) fn find_withdrawn(&self) -> BTreeSet<BackfillKey> {
-        self.logs().into_iter().flat_map(|(instance, log)| self.not_counting(&instance, log).into_keys()).collect()
+        let filled = self.log_parts(&ALL_IDS, usize::MAX).into_iter().filter(|(_, log)| !log.backfills.is_empty());
+        let undone = self.shown.privacy.directives.undone.values().map(|undoing| &undoing.instance);
+        let instances = BTreeSet::from_iter(filled.map(|(instance, _)| instance).chain(undone));
+        let states = instances.into_iter().filter_map(|it| Some(self.not_counting(it, &*self.log_of(it)?)));
+        states.flat_map(BTreeMap::into_keys).collect()
     }
 
     /// One that is undone replaces nothing, and stays undone when the log has forgotten it.
-    fn not_counting(&self, instance: &InstanceId, mut log: InstanceLog) -> BTreeMap<BackfillKey, BackfillState> {
+    fn not_counting(&self, instance: &InstanceId, log: &InstanceLog) -> BTreeMap<BackfillKey, BackfillState> {
+        let mut log = InstanceLog { backfills: log.backfills.clone(), ..InstanceLog::default() };
         let mut states = BTreeMap::new();
         for (key, undoing) in &self.shown.privacy.directives.undone {
             if undoing.instance == *instance && undoing.holds(log.backfills.get(key)) {

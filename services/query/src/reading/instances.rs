@@ -1,6 +1,6 @@
 //! What a view tells of instances: their names, their worlds, their surfaces, and the times of their play.
 
-use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
+use std::{cmp::Reverse, collections::BTreeMap, ops::RangeBounds, sync::Arc};
 
 use spoor_api::history::{SurfaceSpan, World};
 use spoor_model::{InstanceId, InstanceLog, InstanceName, Reporting, Skew, Surface, Window, WorldId};
@@ -8,6 +8,7 @@ use spoor_runtime::Problem;
 use spoor_store::terrain::Sheet;
 
 use super::{
+    logs::{ALL_IDS, Ids},
     source::{Place, Source},
     view::View,
     worlds::{touched, with_times},
@@ -41,19 +42,24 @@ pub(super) fn widen_at(spans: &mut Spans, at: usize, more: Option<Window>) {
 impl View {
     /// The filter's instances.
     pub fn instances(&self) -> BTreeMap<InstanceId, InstanceFacts> {
-        let facts = |log: InstanceLog| InstanceFacts {
-            worlds: self.naming.worlds(&log),
+        self.instances_in(&ALL_IDS)
+    }
+
+    /// Those of them in a range.
+    pub fn instances_in(&self, ids: &Ids) -> BTreeMap<InstanceId, InstanceFacts> {
+        let facts = |log: &InstanceLog| InstanceFacts {
+            worlds: self.naming.worlds(log),
             skew: log.skew.filter(|_| !self.shown.privacy.hides_someone()).map(|(_, skew)| skew),
-            reporting: self.reporting(&log),
-            name: log.name.map(|(name, _)| name),
+            reporting: self.reporting(log),
+            name: log.name.clone().map(|(name, _)| name),
             ..InstanceFacts::default()
         };
-        self.logs().into_iter().map(|(instance, log)| (instance, facts(log))).collect()
+        self.logs_in(ids).into_iter().map(|(instance, log)| (instance, facts(&log))).collect()
     }
 
     /// The runs of an instance's worlds, in order.
     pub fn world_runs(&self, instance: &InstanceId) -> Vec<(WorldId, Window)> {
-        self.logs().get(instance).map(|log| with_times(&self.naming.worlds(log))).unwrap_or_default()
+        self.log_of(instance).map(|log| with_times(&self.naming.worlds(&log))).unwrap_or_default()
     }
 
     /// The same for each of the view's instances.
@@ -62,11 +68,15 @@ impl View {
     }
 
     /// The surfaces with a source whose play overlaps one of `windows`, each with the time of all its play in the view.
-    pub async fn surfaces(&self, windows: &[Window]) -> Result<BTreeMap<InstanceId, Vec<SurfaceSpan>>, Problem> {
+    async fn surfaces(
+        &self,
+        places: &BTreeMap<Place<'_>, Vec<&Source>>,
+        windows: &[Window],
+    ) -> Result<BTreeMap<InstanceId, Vec<SurfaceSpan>>, Problem> {
         let mut surfaces = BTreeMap::<_, Vec<_>>::new();
-        for (place, sources) in self.places() {
-            if self.any_overlaps(&sources, windows).await?
-                && let Some(Window { from_ms, to_ms }) = self.span(&sources).await?
+        for (place, sources) in places {
+            if self.any_overlaps(sources, windows).await?
+                && let Some(Window { from_ms, to_ms }) = self.span(sources).await?
             {
                 let span = SurfaceSpan { surface: place.surface.clone(), from_ms, to_ms };
                 surfaces.entry(place.instance.clone()).or_default().push(span);
@@ -81,7 +91,8 @@ impl View {
         windows: &[Window],
         instances: &mut BTreeMap<InstanceId, InstanceFacts>,
     ) -> Result<(), Problem> {
-        let (mut surfaces, places) = (self.surfaces(windows).await?, self.places());
+        let places = self.places(instances);
+        let mut surfaces = self.surfaces(&places, windows).await?;
         for (instance, facts) in instances {
             facts.surfaces = surfaces.remove(instance).unwrap_or_default();
             let runs = with_times(&facts.worlds);
@@ -115,9 +126,9 @@ impl View {
         Ok(spans)
     }
 
-    fn places(&self) -> BTreeMap<Place<'_>, Vec<&Source>> {
+    fn places(&self, instances: &BTreeMap<InstanceId, InstanceFacts>) -> BTreeMap<Place<'_>, Vec<&Source>> {
         let mut places = BTreeMap::<_, Vec<_>>::new();
-        for source in self.sources() {
+        for source in self.sources().iter().filter(|source| instances.contains_key(source.place().instance)) {
             places.entry(source.place()).or_default().push(source);
         }
         places
@@ -170,12 +181,15 @@ impl View {
         Ok(index.entries().filter_map(|listed| within.intersection(listed.entry.window)).reduce(Window::union))
     }
 
-    /// Adds the surfaces that have terrain, and the instances that have nothing else.
-    pub async fn add_charted(&self, instances: &mut BTreeMap<InstanceId, InstanceFacts>) {
-        let (filter, audience, logs) = (&self.shown.filter, &self.reader.audience, self.undelayed_logs());
+    /// Adds the surfaces that have terrain, and the instances in the range that have nothing else.
+    pub async fn add_charted(&self, ids: &Ids, instances: &mut BTreeMap<InstanceId, InstanceFacts>) {
+        let (filter, audience, logs) = (&self.shown.filter, &self.reader.audience, self.undelayed_logs_in(ids));
         for atlas in self.reader.history.terrain.readable_atlases(filter.instance.as_ref()).await {
             for sheets in atlas.sheets.chunk_by(|a, b| a.place.instance == b.place.instance) {
                 let instance = &sheets[0].place.instance;
+                if !ids.contains(instance) {
+                    continue;
+                }
                 let reported = logs.get(instance).map(|log| log.worlds.timeline()).unwrap_or_default();
                 let all_worlds = atlas.worlds(instance, reported.clone());
                 let worlds = atlas.worlds_until(instance, reported, audience.past().to_ms);

@@ -42,7 +42,7 @@ impl Reader {
             return Ok(Meaning::Instance(given.clone()));
         }
         let view = self.view(everywhere, Detail::Outline).await?;
-        let names = Vec::from_iter(view.logs().into_iter().filter_map(|(id, log)| Some((id, log.name?.0))));
+        let names = Vec::from_iter(view.logs().into_iter().filter_map(|(id, log)| Some((id, log.name.clone()?.0))));
         Ok(named(given.as_str(), &names).unwrap_or(if view.is_partial() { Meaning::Unsure } else { Meaning::Unknown }))
     }
 
@@ -50,7 +50,8 @@ impl Reader {
         let own = Filter { instance: Some(given.clone()), window: Window::NEVER, ..Filter::ALL };
         // As a rule the catalog in memory has it, and then nobody is asked.
         let catalog = self.catalogs_for(&own)[0].newest().await;
-        Ok(catalog.is_ok_and(|catalog| catalog.instances().any(|(id, _)| id == given)) && !self.has_erased(given)?
+        Ok(catalog.is_ok_and(|catalog| catalog.instances_in(given..=given).next().is_some())
+            && !self.has_erased(given)?
             || self.view(own, Detail::Outline).await.is_ok_and(|view| !view.logs().is_empty())
             || self.history.terrain.recent_atlas(given).await.is_ok_and(|atlas| !atlas.sheets_of(given).is_empty()))
     }

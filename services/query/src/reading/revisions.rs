@@ -28,7 +28,8 @@ impl Reader {
         let period = privacy.audience.period();
         whole.extend(period);
         let (mut older, mut recent) = (BTreeMap::new(), BTreeMap::new());
-        for (_, PartitionRevisions { owner, all, shown }) in heard.owners.iter().filter(|it| self.has_partition(*it.0))
+        for (_, PartitionRevisions { owner, all, shown, .. }) in
+            heard.owners.iter().filter(|it| self.has_partition(*it.0))
         {
             let revisions = if privacy.audience.sees_hidden() { all } else { shown };
             whole.extend([*owner, revisions.whole]);

@@ -32,6 +32,9 @@ const CONCURRENT: usize = 4;
 /// Play goes on while a view is taken again, so it need not ever reach far enough.
 const MAX_VIEWS: usize = 4;
 
+/// The points of a rivalry are all in memory at once, at about 100 bytes each.
+const MAX_RIVAL_POINTS: usize = 4_000_000;
+
 /// A session, and where its pieces are.
 struct Found {
     outline: Outline,
@@ -146,6 +149,14 @@ impl View {
         let (cache, digest) = (&self.objects.cache.reconciled, rivalry.digest());
         if let Some(sources) = cache.get(&digest) {
             return Ok(sources);
+        }
+        if rivalry.sessions.iter().map(|found| found.points).sum::<usize>() > MAX_RIVAL_POINTS {
+            let detail = format_args!(
+                "the question is too large: sessions of one player on instance {} overlap or continue each other, and \
+                 have over {MAX_RIVAL_POINTS} points together; leave out their time, or undo the file that repeats them",
+                rivalry.instance
+            );
+            return Err(Problem::new(axum::http::StatusCode::UNPROCESSABLE_ENTITY, detail));
         }
         let mut read = Vec::new();
         for &(source, block) in BTreeSet::from_iter(rivalry.sessions.iter().flat_map(|found| &found.blocks)) {

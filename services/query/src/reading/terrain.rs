@@ -136,8 +136,8 @@ impl Reader {
         let ask = async {
             let nothing = Filter { instance: Some(instance.clone()), window: Window::NEVER, ..Filter::ALL };
             let reader = self.history.reader(Audience::PUBLIC);
-            let log = reader.view(nothing, Detail::Outline).await?.logs().remove(instance);
-            Ok(log.unwrap_or_default().worlds.timeline())
+            let view = reader.view(nothing, Detail::Outline).await?;
+            Ok(view.log_of(instance).unwrap_or_default().worlds.timeline())
         };
         let period = now_ms() / FRESH_FOR.as_millis() as i64;
         self.history.terrain.worlds.get_or_insert_async(&(instance.clone(), period), ask).await

@@ -1,15 +1,12 @@
 //! History as one question sees it: the catalogs and tails that bear on its filter, at one moment, less what is erased.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, sync::Arc};
 
 use foldhash::HashSet;
 use futures_util::future::try_join_all;
 use spoor_api::coverage::Coverage;
 use spoor_bus::{Detail, Tail, TailObject, TailQuestion};
-use spoor_model::{BackfillKey, InstanceId, InstanceLog, Window};
+use spoor_model::{BackfillKey, InstanceId, Window};
 use spoor_paths::{Filter, Rules, SessionId};
 use spoor_runtime::Problem;
 use spoor_store::Catalog;
@@ -42,7 +39,7 @@ pub struct View {
     /// With the pieces that were cut at a delay's limit, since those are open sessions too.
     tail_sources: Vec<Source>,
     sources: Vec<Source>,
-    erased_instances: Vec<InstanceId>,
+    pub(super) erased_instances: Vec<InstanceId>,
 }
 
 /// The time in which a session can bear on those in `window`.
@@ -146,7 +143,8 @@ impl View {
 
     /// The parts of a filter's window in which its world ran. It must be of the view's instance.
     pub fn runs_of(&self, filter: &Filter) -> Result<Vec<Window>, Problem> {
-        if filter.world.is_none() { Ok(vec![filter.window]) } else { self.naming.runs(filter, &self.logs()) }
+        let log = filter.instance.as_ref().filter(|_| filter.world.is_some()).and_then(|it| self.log_of(it));
+        self.naming.runs(filter, log.as_deref())
     }
 
     /// Whether a catalog or a tail is missing. Damaged segments show only in [`Self::coverage`].
@@ -251,29 +249,6 @@ impl View {
     /// What follows the committed segments, in the format that was asked for.
     pub(super) fn tail_objects(&self) -> impl Iterator<Item = &TailObject> {
         self.tails().flat_map(|tail| &tail.objects)
-    }
-
-    /// What is known of the filter's instances.
-    pub(super) fn logs(&self) -> BTreeMap<InstanceId, InstanceLog> {
-        let mut logs = self.undelayed_logs();
-        if let Some(limit_ms) = self.reader.audience.limit_ms() {
-            logs.values_mut().for_each(|log| log.keep_until(limit_ms));
-        }
-        logs
-    }
-
-    /// The same up to the present, which is for applying directives and not for answers.
-    pub(super) fn undelayed_logs(&self) -> BTreeMap<InstanceId, InstanceLog> {
-        let mut logs = BTreeMap::<_, InstanceLog>::new();
-        let committed = self.partitions.iter().flat_map(|(catalog, _)| catalog.instances());
-        for (instance, log) in committed.chain(self.tails().flat_map(|tail| &tail.instances)) {
-            let is_wanted = self.shown.filter.instance.as_ref().is_none_or(|wanted| wanted == instance);
-            if is_wanted && self.reader.audience.has(instance) {
-                logs.entry(instance.clone()).or_default().absorb(log);
-            }
-        }
-        logs.retain(|instance, _| !self.erased_instances.contains(instance));
-        logs
     }
 
     fn tails(&self) -> impl Iterator<Item = &Tail> {

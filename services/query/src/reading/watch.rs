@@ -34,8 +34,8 @@ impl View {
         for instance in erased.chain(asked).filter(|instance| self.reader.audience.has(instance)) {
             logs.entry(instance.clone()).or_default();
         }
-        let watch = |(instance, log): (&InstanceId, _)| (instance.clone(), self.watch(instance, log, surface, now_ms));
-        let mut watches = BTreeMap::from_iter(logs.iter().map(watch));
+        let watches = logs.iter().map(|(instance, log)| (instance.clone(), self.watch(instance, log, surface, now_ms)));
+        let mut watches = BTreeMap::from_iter(watches);
         for source in self.sources() {
             watches.get_mut(source.place().instance).into_iter().for_each(|watch| watch.sources.push(source));
         }
@@ -70,7 +70,7 @@ impl View {
             Window { from_ms: window.from_ms.max(0), to_ms }.outside(&filled_since(erasure.ordered_ms))
         });
         let reporting = self.reporting(log);
-        let expired = reporting.stretches.first().zip(log.retention_ms);
+        let expired = reporting.stretches.first().zip(self.retention_ms(instance));
         // Retention goes by the clock, however far behind it the audience is.
         let kept_from_ms = |retention_ms: i64| now_ms.min(spoor_runtime::now_ms() - retention_ms);
         let expired = expired.map(|(first, ms)| Window { from_ms: first.from_ms, to_ms: kept_from_ms(ms) });
@@ -82,14 +82,13 @@ impl View {
     /// What was erased of everyone. It names only a surface that is asked for, since a hidden player alone may have
     /// been on one.
     pub fn erased_places(&self, asked: &Filter) -> Vec<ErasedPlace> {
-        let logs = self.logs();
         let is_asked = |own: &Surface| {
             asked.surface.as_ref().is_some_and(|it| it.matches(own) || spelling::same(own.game_name(), it.as_str()))
         };
         let place = |erasure: &Erasure| {
             let instance_id =
                 erasure.instance.clone().filter(|id| asked.instance.as_ref().is_none_or(|it| it == id))?;
-            let window = erasure.by_dates(logs.get_key_value(&instance_id).into_iter()).window;
+            let window = erasure.by_dates(self.log_of(&instance_id).iter().map(|log| (&instance_id, &**log))).window;
             let Window { from_ms, to_ms } = window.intersection(self.reader.past())?;
             let matches = erasure.player.is_none()
                 && self.reader.audience.has(&instance_id)

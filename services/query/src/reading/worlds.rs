@@ -4,7 +4,7 @@
 //! player where everything lies, so below `admin` such a world has a public id instead. That is a keyed hash, since a
 //! plain one of 32 bits could be searched for.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::ops::Range;
 
 use axum::http::StatusCode;
 use spoor_api::history::World;
@@ -74,10 +74,10 @@ impl Naming {
         })
     }
 
-    /// The parts of the filter's window in which its world ran, in order.
-    pub fn runs(&self, filter: &Filter, logs: &BTreeMap<InstanceId, InstanceLog>) -> Result<Vec<Window>, Problem> {
+    /// The parts of the filter's window in which its world ran, in order. `log` is its instance's.
+    pub fn runs(&self, filter: &Filter, log: Option<&InstanceLog>) -> Result<Vec<Window>, Problem> {
         let (Some(instance), Some(world)) = (&filter.instance, &filter.world) else { return Ok(vec![filter.window]) };
-        let worlds = Worlds::reported(logs.get(instance).map(|log| log.worlds.timeline()).unwrap_or_default());
+        let worlds = Worlds::reported(log.map(|log| log.worlds.timeline()).unwrap_or_default());
         let meant =
             if is_named(world) { Some(self.find(instance, world, worlds.ids())?) } else { worlds.ids().next_back() };
         Ok(worlds.runs(meant).into_iter().filter_map(|run| filter.window.intersection(run)).collect())

@@ -1,7 +1,7 @@
 //! What one process knows of tokens: which are revoked, and which it has met that are not listed yet.
 
 use std::{
-    collections::{BTreeMap, btree_map::Entry},
+    collections::{BTreeMap, BTreeSet, btree_map::Entry},
     sync::Arc,
     time::Duration,
 };
@@ -21,6 +21,10 @@ const START_WAIT: Duration = Duration::from_secs(5);
 const MAX_UNLISTED: usize = 256;
 /// A token that is this close to its end is not worth a directive. Commands sign such tokens for themselves.
 const FLEETING_MS: i64 = 10 * 60_000;
+/// The directives do not tell whether a login is listed, so each that is in use is reported this often.
+const LOGIN_PERIOD_MS: i64 = 10 * 60_000;
+/// Any beyond these are not reported in that period.
+const MAX_LOGINS: usize = 8192;
 
 /// Clones share it.
 #[derive(Debug, Clone, Default)]
@@ -31,6 +35,8 @@ struct Shared {
     /// `None` until a copy of the directives has been read.
     tokens: watch::Sender<Option<Tokens>>,
     unlisted: Mutex<BTreeMap<String, TokenRecord>>,
+    /// The number of a period, and the logins that have been met in it.
+    logins: Mutex<(i64, BTreeSet<String>)>,
     met: Notify,
 }
 
@@ -82,14 +88,23 @@ impl KnownTokens {
         if unlisted.len() < MAX_UNLISTED
             && let Entry::Vacant(entry) = unlisted.entry(claims.id.clone())
             && let Some(record) = claims.record(now_ms)
+            && (!record.is_login() || self.is_due(&record.id, now_ms))
         {
             entry.insert(record);
             self.0.met.notify_one();
         }
     }
+
+    fn is_due(&self, login: &str, now_ms: i64) -> bool {
+        let (period, met) = &mut *self.0.logins.lock();
+        if std::mem::replace(period, now_ms / LOGIN_PERIOD_MS) != *period {
+            met.clear();
+        }
+        met.len() < MAX_LOGINS && met.insert(login.into())
+    }
 }
 
-fn revokes(tokens: &Tokens, claims: &Claims) -> bool {
+pub(super) fn revokes(tokens: &Tokens, claims: &Claims) -> bool {
     tokens.revoked_ms(&claims.id, claims.name.as_deref(), claims.issued_ms).is_some()
         || claims.maker.as_ref().is_some_and(|maker| tokens.maker_revoked_ms(maker).is_some())
 }

@@ -10,7 +10,7 @@ use open::{Arrival, Open};
 use output::Output;
 pub use output::Tally;
 use spoor_bus::{Batch, BatchHeader, DatasetEvent, Detail, Event, Indexed, Mover};
-use spoor_model::{Backfill, BackfillId, BackfillKey, InstanceId, InstanceLog, Kind, PlayerId, Window};
+use spoor_model::{Backfill, BackfillId, BackfillKey, InstanceId, InstanceLog, Kind, PlayerId, Surface, Window};
 use spoor_paths::{EndReason, Filter, Rules, Session};
 use spoor_privacy::Erasure;
 use spoor_store::{OpenSession, StreamPlace};
@@ -19,6 +19,13 @@ use super::unwritten::Unwritten;
 
 /// Past this many open sessions, those that have been silent longest time out early.
 const MAX_OPEN: usize = 100_000;
+
+/// What a session takes without any sample: its place in a table that is not full, its entry in the catalog, its name
+/// there and in the reader, and its empty lists.
+const SESSION_BYTES: usize = size_of::<(PlayerId, Open)>() * 3 / 2 + size_of::<OpenSession>() + 320;
+
+/// Likewise a lane, with its names and its log.
+const LANE_BYTES: usize = 2 * size_of::<(LaneKey, Lane)>() + 1024;
 
 type LaneKey = (InstanceId, Option<BackfillId>);
 
@@ -42,6 +49,8 @@ impl Lane {
 #[derive(Debug)]
 pub struct Sessions {
     lanes: HashMap<LaneKey, Lane>,
+    /// How many of them the last draft left. The others may be there only for their logs.
+    lasting_lanes: usize,
     output: Output,
 }
 
@@ -49,32 +58,33 @@ impl Sessions {
     /// The sessions that a commit lists, still without their unwritten samples.
     pub fn restore(listed: &[OpenSession], rules: Rules, now_ms: i64) -> Self {
         let mut lanes = HashMap::<_, Lane>::default();
-        let mut output = Output {
+        let output = Output {
             rules,
             unwritten: Unwritten::default(),
             tally: Tally::default(),
             open: listed.len(),
             buffered_bytes: 0,
+            heard_since_ms: now_ms,
+            accepted_since_ms: now_ms,
         };
         for OpenSession { session, instance, surface, backfill, verbatim, progress, first_unwritten } in listed {
             let first_unwritten = first_unwritten.map(|place| Arrival { place, accepted_ms: now_ms, corrected_ms: 0 });
             let restored = Session::new(session.clone(), *progress);
             let open = Open::new(restored, surface.clone(), *verbatim, first_unwritten, now_ms);
-            output.buffered_bytes += open.session.heap_bytes();
             let lane = lanes.entry((instance.clone(), backfill.clone())).or_default();
             // Version 0.1 may have left a session open for each spelling. All but the first then time out.
             let sessions = &mut lane.open[session.kind as usize];
             let is_apart = *verbatim || sessions.contains_key(&session.player);
             sessions.insert(key(&session.player, is_apart), open);
         }
-        Self { lanes, output }
+        Self { lasting_lanes: lanes.len(), lanes, output }
     }
 
     /// Replay: gives the restored sessions back their samples, and decides nothing.
     pub fn refill(&mut self, start: StreamPlace, batch: &Batch, records: &[Indexed], stored: &[u32]) {
         let apart = Vec::from_iter(batch.movers.iter().map(|mover| mover.player.apart()));
         for record in records.iter().filter(|record| stored.binary_search(&record.index).is_err()) {
-            let arrival = arrival(start, batch, record);
+            let arrival = arrival(start, batch, record, corrected_ms(batch, record.instance(&batch.movers)));
             if let Event::Position { mover, sample } = &record.event
                 && let Mover { instance, player, kind, .. } = &batch.movers[*mover]
                 && let Some(lane) = self.lanes.get_mut(&(instance.clone(), batch.header.backfill.clone()))
@@ -84,7 +94,7 @@ impl Sessions {
                 && open.first_unwritten.is_some_and(|first| first.place <= arrival.place)
             {
                 open.follow_correction(sample, arrival);
-                self.output.buffered_bytes += open.push(sample, arrival);
+                self.output.buffer(open, sample, arrival);
             }
         }
     }
@@ -102,9 +112,10 @@ impl Sessions {
     ) {
         self.output.tally.duplicates += (batch.records.len() - records.len() + stored.len()) as u64;
         let BatchHeader { accepted_ms, backfill, .. } = &batch.header;
-        let keys = Vec::from_iter(batch.movers.iter().map(|mover| key(&mover.player, batch.header.verbatim)));
+        let apart = Vec::from_iter(batch.movers.iter().filter(|_| batch.header.verbatim).map(|it| it.player.apart()));
+        let key_of = |mover: usize| apart.get(mover).unwrap_or(&batch.movers[mover].player);
         // A sender speaks for one instance as a rule, so this looks up one lane for the whole batch.
-        for run in records.chunk_by(|a, b| a.instance(&batch.movers) == b.instance(&batch.movers)) {
+        for run in runs(batch, records) {
             // The audit log's entries have none. Nor do erasures, which the partition's state sees to.
             let Some(instance) = run[0].instance(&batch.movers) else {
                 for record in run {
@@ -118,12 +129,13 @@ impl Sessions {
             let mut log = lane.log.take().unwrap_or_default();
             log.skew = log.skew.max(batch.header.skew(instance).map(|skew| (*accepted_ms, skew)));
             log.dated(run.iter().map(Indexed::time_ms).max().unwrap_or_default(), *accepted_ms);
+            let corrected_ms = corrected_ms(batch, Some(instance));
             for record in run {
                 let time_ms = record.time_ms();
                 let heard_ms = if backfill.is_some() { time_ms } else { *accepted_ms };
                 match &record.event {
                     Event::Position { mover, .. } if stored.binary_search(&record.index).is_ok() => {
-                        let (Mover { kind, surface, .. }, player) = (&batch.movers[*mover], &keys[*mover]);
+                        let (Mover { kind, surface, .. }, player) = (&batch.movers[*mover], key_of(*mover));
                         let sessions = &mut lane.open[*kind as usize];
                         if sessions.get(player).is_some_and(|open| open.session.window().to_ms < time_ms)
                             && let Some(open) = sessions.remove(player)
@@ -134,8 +146,8 @@ impl Sessions {
                         }
                     }
                     Event::Position { mover, sample } => {
-                        let key = &keys[*mover];
-                        let (mover, arrival) = (&batch.movers[*mover], arrival(start, batch, record));
+                        let key = key_of(*mover);
+                        let (mover, arrival) = (&batch.movers[*mover], arrival(start, batch, record, corrected_ms));
                         let begin =
                             |output: &mut Output| output.begin(epoch, arrival.place, mover, sample, &batch.header);
                         let sessions = &mut lane.open[mover.kind as usize];
@@ -214,7 +226,7 @@ impl Sessions {
     /// Notes a request of a backfill. One that only repeats counts too, since the backfill that was sent last wins.
     pub fn note_backfill(&mut self, batch: &Batch) {
         let BatchHeader { accepted_ms, backfill: Some(id), verbatim, .. } = &batch.header else { return };
-        for run in batch.records.chunk_by(|a, b| a.instance(&batch.movers) == b.instance(&batch.movers)) {
+        for run in runs(batch, &batch.records) {
             let Some(instance) = run[0].instance(&batch.movers) else { continue };
             let window = run.iter().map(|record| Window::at(record.time_ms())).fold(Window::NEVER, Window::union);
             let backfill = Backfill { id: id.clone(), sent: Window::at(*accepted_ms), window, verbatim: *verbatim };
@@ -225,7 +237,10 @@ impl Sessions {
 
     /// Times out the sessions of which nothing was read after `deadline_ms`.
     pub fn end_silent_since(&mut self, deadline_ms: i64) {
-        self.end_where(EndReason::Timeout, |open| open.heard_ms <= deadline_ms);
+        if self.output.heard_since_ms <= deadline_ms {
+            self.end_where(EndReason::Timeout, |open| open.heard_ms <= deadline_ms);
+            self.output.heard_since_ms = self.all().map(|(_, open)| open.heard_ms).min().unwrap_or(i64::MAX);
+        }
     }
 
     /// Ends the sessions that an erasure touches, and cuts all others, so that the next commit needs nothing before
@@ -259,9 +274,13 @@ impl Sessions {
         }
     }
 
-    /// When the oldest unwritten sample was accepted.
-    pub fn oldest_accepted_ms(&self) -> Option<i64> {
-        self.all().filter_map(|(_, open)| open.first_unwritten).map(|first| first.accepted_ms).min()
+    /// Whether an unwritten sample was accepted at `time_ms` or before.
+    pub fn has_buffered_since(&mut self, time_ms: i64) -> bool {
+        if self.output.accepted_since_ms <= time_ms {
+            let accepted = self.all().filter_map(|(_, open)| open.first_unwritten).map(|first| first.accepted_ms);
+            self.output.accepted_since_ms = accepted.min().unwrap_or(i64::MAX);
+        }
+        self.output.accepted_since_ms <= time_ms
     }
 
     /// What a commit lists.
@@ -275,7 +294,9 @@ impl Sessions {
             progress: open.session.progress(),
             first_unwritten: open.first_unwritten.map(|first| first.place),
         });
-        listed.collect()
+        let mut open = Vec::with_capacity(self.len());
+        open.extend(listed);
+        open
     }
 
     /// Adds what is here of `filter` to an answer.
@@ -287,21 +308,26 @@ impl Sessions {
         logs: &mut BTreeMap<InstanceId, InstanceLog>,
     ) {
         answer.copy_from(&self.output.unwritten, filter, detail);
-        for ((instance, _), open @ Open { session, surface, .. }) in self.all() {
-            let rules = &open.rules(&self.output.rules);
-            if filter.has_place(instance, surface)
-                && filter.has_mover(session.info())
-                && filter.window.overlaps(session.window())
-                && let Some(piece) = match detail {
-                    Detail::Outline => session.outline(rules),
-                    Detail::Track => session.view(filter.window, rules),
-                    Detail::Records(_) => None,
-                }
+        let has_sessions = !matches!(detail, Detail::Records(_)) && filter.window != Window::NEVER;
+        let is_asked = |instance: &InstanceId| filter.instance.as_ref().is_none_or(|wanted| wanted == instance);
+        for ((instance, _), lane) in self.lanes.iter().filter(|((instance, _), _)| is_asked(instance)) {
+            lane.log.iter().for_each(|log| logs.entry(instance.clone()).or_default().absorb(log));
+            for open @ Open { session, surface, .. } in
+                lane.open.iter().filter(|_| has_sessions).flat_map(HashMap::values)
             {
-                answer.add_piece(instance, surface, piece);
+                if filter.has_place(instance, surface)
+                    && filter.has_mover(session.info())
+                    && filter.window.overlaps(session.window())
+                {
+                    let rules = open.rules(&self.output.rules);
+                    if detail == Detail::Track {
+                        answer.add_view(instance, surface, session, filter.window, rules);
+                    } else if let Some(piece) = session.outline(&rules) {
+                        answer.add_outline(instance, surface, piece);
+                    }
+                }
             }
         }
-        self.copy_instances(logs);
     }
 
     /// What each lane has learnt of its instance since the last draft.
@@ -309,13 +335,21 @@ impl Sessions {
         self.lanes.iter().filter_map(|((instance, _), lane)| Some((instance, lane.log.as_ref()?)))
     }
 
+    /// Where anything is open or unwritten, some of them often.
+    pub fn places(&self) -> impl Iterator<Item = (&InstanceId, &Surface)> {
+        self.all().map(|((instance, _), open)| (instance, &open.surface)).chain(self.output.unwritten.places())
+    }
+
     pub fn take_instances(&mut self) -> BTreeMap<InstanceId, InstanceLog> {
         let mut logs = BTreeMap::new();
         self.copy_instances(&mut logs);
         self.lanes.retain(|(_, backfill), lane| {
             lane.log = None;
+            lane.open.iter_mut().for_each(|open| open.shrink_to(2 * open.len()));
             lane.open.iter().any(|open| !open.is_empty()) || lane.is_empty && backfill.is_none()
         });
+        self.lanes.shrink_to(2 * self.lanes.len());
+        self.lasting_lanes = self.lanes.len();
         logs
     }
 
@@ -335,8 +369,15 @@ impl Sessions {
         self.output.open
     }
 
-    pub fn memory_bytes(&self) -> usize {
-        self.output.buffered_bytes + self.output.unwritten.bytes + self.lanes.len() * size_of::<Lane>()
+    /// What a commit can free.
+    pub fn buffered_bytes(&self) -> usize {
+        let new_lanes = self.lanes.len().saturating_sub(self.lasting_lanes);
+        self.output.buffered_bytes + self.output.unwritten.bytes + new_lanes * LANE_BYTES
+    }
+
+    /// What it cannot.
+    pub fn lasting_bytes(&self) -> usize {
+        self.len() * SESSION_BYTES + self.lasting_lanes * LANE_BYTES
     }
 
     fn all(&self) -> impl Iterator<Item = (&LaneKey, &Open)> {
@@ -361,9 +402,22 @@ fn key(player: &PlayerId, is_apart: bool) -> PlayerId {
     if is_apart { player.apart() } else { player.clone() }
 }
 
-fn arrival(start: StreamPlace, batch: &Batch, record: &Indexed) -> Arrival {
+/// Divides records of a batch where their instance changes.
+fn runs<'a>(batch: &'a Batch, records: &'a [Indexed]) -> impl Iterator<Item = &'a [Indexed]> {
+    let is_one = batch.movers.windows(2).all(|pair| pair[0].instance == pair[1].instance);
+    records.chunk_by(move |a, b| {
+        is_one && matches!((&a.event, &b.event), (Event::Position { .. }, Event::Position { .. }))
+            || a.instance(&batch.movers) == b.instance(&batch.movers)
+    })
+}
+
+/// What ingest took off the times of an instance's events.
+fn corrected_ms(batch: &Batch, instance: Option<&InstanceId>) -> i64 {
+    let skew = instance.and_then(|instance| batch.header.skew(instance));
+    skew.filter(|skew| skew.is_corrected).map_or(0, |skew| skew.ahead_ms)
+}
+
+fn arrival(start: StreamPlace, batch: &Batch, record: &Indexed, corrected_ms: i64) -> Arrival {
     let place = StreamPlace { index: start.index.saturating_add(record.index), ..start };
-    let skew = record.instance(&batch.movers).and_then(|instance| batch.header.skew(instance));
-    let corrected_ms = skew.filter(|skew| skew.is_corrected).map_or(0, |skew| skew.ahead_ms);
     Arrival { place, accepted_ms: batch.header.accepted_ms, corrected_ms }
 }

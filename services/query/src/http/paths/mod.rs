@@ -80,7 +80,7 @@ pub async fn list(caller: Caller, headers: HeaderMap, mut params: Params) -> Res
             let room = counted.unwrap_or_else(|| page.likely_points(shape.window));
             refuse_too_many(room, &turn)?;
             let bytes = room * point_bytes + page.sessions.len() * SESSION_BYTES;
-            let Ok(reservation) = timeout(patience, turn.reserve(bytes)).await else {
+            let Ok(reservation) = timeout(patience, turn.reserve_in_line(bytes)).await else {
                 page.shorten(MODEST);
                 (counted, patience) = (None, Duration::MAX);
                 continue;
@@ -119,7 +119,7 @@ async fn undivided(mut page: Page, view: View, shape: Shape, mut turn: Turn<'_>)
     let points = parts.iter().map(Found::points).max().unwrap_or(0);
     refuse_too_many(points, &turn)?;
     let bytes = points * JSON_POINT_BYTES + parts.len() * SESSION_BYTES;
-    let reservation = turn.reserve(bytes).await;
+    let reservation = turn.reserve_in_line(bytes).await;
     let headers = [(header::VARY, "accept"), (header::CONTENT_TYPE, "application/json")];
     let body = long::body(view, parts, shape, next.clone())?;
     Ok(delivery::holding((headers, next.map(|next| [(NEXT_HEADER, next)]), body).into_response(), reservation, bytes))
