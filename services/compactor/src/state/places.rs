@@ -62,6 +62,8 @@ impl PartitionState {
             let from_ms = segments.iter().map(|segment| segment.window.from_ms).fold(i64::MAX, i64::min);
             (&segments[0].instance, &segments[0].surface, from_ms)
         });
+        let paged = self.catalog.pages().map(|page| &*page.outline);
+        let stored = stored.chain(paged.map(|it| (&it.instance, &it.surface, it.window.from_ms)));
         let sheets = self.sheets.iter().flat_map(|sheets| sheets.iter());
         let charted = sheets.map(|sheet| (&sheet.place.instance, &sheet.place.surface, sheet.since_ms));
         stored.chain(charted).chain(self.sessions.places().map(|(instance, surface)| (instance, surface, i64::MAX)))
