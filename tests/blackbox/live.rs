@@ -1,7 +1,13 @@
 //! The live socket.
 
+use futures_util::{StreamExt, future::join_all};
 use serde_json::json;
-use spoor_tests::{Answer, Sample, Serve, Viewer, Walker, ndjson, now_ms, until};
+use spoor_tests::{
+    Answer, Sample, Serve, Services, Viewer, Walker,
+    compact::{MapViewer, Spot},
+    ndjson, now_ms, until,
+};
+use tokio_tungstenite::{connect_async, tungstenite::Error};
 
 /// A player who is somewhere right now.
 fn here(player: &str, instance: &str, surface: &str) -> Sample {
@@ -143,4 +149,68 @@ async fn a_viewer_that_answers_no_ping_is_dropped_and_one_that_does_is_kept() {
         spoor.api.send(&[here("ada", "7", "nauvis")]).await;
     });
     silent.until_closed().await;
+}
+
+#[tokio::test]
+async fn a_map_gets_the_roster_and_the_positions_that_it_asks_for_and_nothing_else() {
+    let spoor = Serve::start(&["--partitions", "1"]).await;
+    let url = format!("{}/v1/live?format=compact", spoor.api.fanout.replacen("http", "ws", 1));
+    let (mut map, mut paused) = (MapViewer::connect(&url).await, MapViewer::connect(&url).await);
+    map.watch(json!({"roster": true, "instance": "7", "surface": "nauvis"})).await.unwrap();
+    let ada = Sample { x: -1000.25, y: 3.5, ..here("ada", "7", "nauvis") };
+    spoor.api.send(&[&ada, &here("bo", "7", "gleba"), &here("cy", "8", "nauvis")]).await;
+    map.until("all three", |map| map.roster().len() == 3 && map.players() == ["ada"]).await;
+    assert_eq!(map.roster(), ["7/gleba/bo", "7/nauvis/ada", "8/nauvis/cy"]);
+    let stride = moved(&ada, 2.5);
+    spoor.api.send(&[&stride]).await;
+    let spot = Spot { x: stride.x, y: stride.y, time_ms: stride.time_ms, tick: stride.tick as i64 };
+    map.until("the move", |map| map.spot("ada") == Some(spot)).await;
+
+    let bad = [json!({"planet": "gleba"}), json!({"surface": "gleba"}), json!({"instance": ""}), json!({"roster": 1})];
+    for (fields, cause) in bad.into_iter().zip(["`planet`", "needs an `instance`", "1 to", "boolean"]) {
+        let refusal = map.watch(fields).await.unwrap_err();
+        assert!(refusal.contains(cause), "{refusal}");
+    }
+    spoor.api.send(&[Sample { instance_id: "8".into(), time_ms: stride.time_ms + 1, ..stride }]).await;
+    map.until("ada to move on", |map| map.players().is_empty() && map.roster().contains(&"8/nauvis/ada".into())).await;
+    map.watch(json!({"roster": true, "instance": "8"})).await.unwrap();
+    assert_eq!((map.players(), map.roster().len(), map.snapshots), (vec!["ada", "cy"], 3, [2, 1]));
+
+    map.watch(json!({})).await.unwrap();
+    spoor.api.send(&[here("di", "8", "nauvis")]).await;
+    spoor.api.watch("").await.until("di", |viewer| viewer.ever_saw("di")).await;
+    for map in [&mut map, &mut paused] {
+        assert_eq!(map.ask(&json!({"type": "ping"})).await["type"], "pong");
+        assert!(!map.told.contains("di"));
+    }
+    assert_eq!(paused.snapshots, [0, 0]);
+    let Err(Error::Http(refusal)) = connect_async(format!("{url}&player=ada")).await else {
+        panic!("a filter was taken")
+    };
+    assert_eq!(refusal.status(), 400);
+}
+
+#[tokio::test]
+async fn viewers_of_a_large_cluster_keep_no_copy_of_its_snapshot() {
+    const PLAYERS: usize = 2_000;
+    const VIEWERS: usize = 60;
+    let spoor = Services::start(&["--partitions", "1"]).await;
+    let api = spoor.api();
+    // A snapshot has 1.2 MB.
+    api.send(&Vec::from_iter((0..PLAYERS).map(|n| here(&format!("{n:-<255}"), "7", &"s".repeat(255))))).await;
+    api.watch("").await.until("everyone", |viewer| viewer.positions().count() == PLAYERS).await;
+    let url = format!("{}/v1/live", api.fanout.replacen("http", "ws", 1));
+    let mut map = MapViewer::connect(format!("{url}?format=compact")).await;
+    map.watch(json!({"roster": true, "instance": "7"})).await.unwrap();
+    assert_eq!((map.roster().len(), map.players().len()), (PLAYERS, PLAYERS));
+
+    let before = spoor.fanout.metric("process_resident_memory_bytes").await;
+    let _sockets = join_all((0..VIEWERS).map(async |_| {
+        let mut socket = connect_async(&url).await.unwrap().0;
+        while socket.next().await.unwrap().unwrap().len() < PLAYERS * 600 {}
+        socket
+    }))
+    .await;
+    let each = (spoor.fanout.metric("process_resident_memory_bytes").await - before) / VIEWERS as f64;
+    assert!(before > 0.0 && each < 300_000.0, "{each} bytes for each viewer");
 }

@@ -6,6 +6,7 @@
 mod api;
 pub mod cluster;
 mod command;
+pub mod compact;
 mod live;
 mod minio;
 mod nats;

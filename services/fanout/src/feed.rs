@@ -163,8 +163,8 @@ mod tests {
     /// The x of everyone in a snapshot.
     fn shown(hub: &mut Hub) -> Vec<f64> {
         let mut subscription = hub.join(Interest::default());
-        let frame = hub.next_frame(&mut subscription, Instant::now(), 0).unwrap();
-        let Frame::Snapshot(snapshot) = serde_json::from_str(&frame.text).unwrap() else { panic!("{frame:?}") };
+        let frame = hub.next_part(&mut subscription, Instant::now(), 0).unwrap();
+        let Frame::Snapshot(snapshot) = serde_json::from_slice(&frame.bytes).unwrap() else { panic!("{frame:?}") };
         snapshot.positions.iter().map(|position| position.x).collect()
     }
 

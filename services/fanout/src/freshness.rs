@@ -40,7 +40,7 @@ impl Staleness {
     }
 
     /// Since when a viewer may have missed something.
-    pub fn since_ms(&self, Interest { filter, reach }: &Interest) -> Option<i64> {
+    pub fn since_ms(&self, Interest { filter, reach, .. }: &Interest) -> Option<i64> {
         let earliest_ms = self.0.iter().flatten().min()?;
         let of = |instance: &InstanceId| self.0[Partition::of(instance.as_str(), self.0.len() as u16).index()];
         match (&filter.instance, &reach.instances) {

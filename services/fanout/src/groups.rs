@@ -1,6 +1,9 @@
 //! Viewers with the same filter and the same rights form a group. A change wakes only the groups that it concerns.
 
-use std::{borrow::Cow, time::Instant};
+use std::{
+    borrow::Cow,
+    time::{Duration, Instant},
+};
 
 use foldhash::HashMap;
 use spoor_api::live::{Departure, Filter};
@@ -8,7 +11,10 @@ use spoor_model::{Kind, spelling::folded};
 use spoor_runtime::Reach;
 use tokio::sync::watch;
 
-use crate::frame::Encoded;
+use crate::frame::{Cursor, Form, Part};
+
+/// Roughly what it takes to keep a part, besides its bytes.
+const ENTRY_BYTES: usize = 256;
 
 /// A state of who is online, and where. Changes that are published together share one.
 pub type Version = u64;
@@ -19,11 +25,12 @@ pub struct Interest {
     pub filter: Filter,
     /// Its delay is kept by the choice of the hub.
     pub reach: Reach,
+    pub form: Form,
 }
 
 impl Default for Interest {
     fn default() -> Self {
-        Self { filter: Filter::default(), reach: Reach { hidden: false, ..Reach::ALL } }
+        Self { filter: Filter::default(), reach: Reach { hidden: false, ..Reach::ALL }, form: Form::Json }
     }
 }
 
@@ -34,6 +41,8 @@ pub struct Subject {
     pub who: Departure,
     /// Only moderators may know of it.
     pub concealed: bool,
+    /// It stands for the name in compact frames.
+    pub number: u32,
 }
 
 impl Interest {
@@ -50,7 +59,7 @@ impl Interest {
 /// What the viewers of one interest share.
 #[derive(Debug, Default)]
 pub struct Group {
-    interest: Interest,
+    pub interest: Interest,
     viewers: usize,
     /// The version of the last change that matched. Viewers wait on `signal`, which holds the same.
     pub last_change: Version,
@@ -59,17 +68,18 @@ pub struct Group {
     pub last_departure: Version,
     /// The version of the last matching departure that the journal no longer has.
     pub forgotten: Version,
-    pub lockstep: Option<Lockstep>,
+    lockstep: Option<Lockstep>,
 }
 
 /// For one frame interval, every viewer of a group is brought to the same version. That keeps them in step, so
 /// that they all need the same frame in the next interval too.
 #[derive(Debug)]
-pub struct Lockstep {
-    pub version: Version,
-    pub started: Instant,
-    /// The frames made so far, by the version that they start from.
-    pub updates: Vec<(Version, Encoded)>,
+struct Lockstep {
+    version: Version,
+    started: Instant,
+    /// The parts made so far, by the version that their frame starts from and their place in it.
+    parts: HashMap<(Version, Cursor), Part>,
+    bytes: usize,
 }
 
 impl Group {
@@ -78,6 +88,33 @@ impl Group {
         if self.last_change != version {
             self.last_change = version;
             self.signal.send_replace(version);
+        }
+    }
+
+    /// The version to which an update is to take a viewer who has `seen` one.
+    pub fn step(&mut self, seen: Version, published: Version, now: Instant, interval: Duration) -> Version {
+        // A new frame holds the present, which may be ahead of the lockstep. The next frame then repeats a position,
+        // which does no harm, but a player must not be on a new surface before they have left the old one.
+        let serves = |lockstep: &Lockstep| {
+            (lockstep.version > seen && now < lockstep.started + interval)
+                && (lockstep.version >= self.last_departure || lockstep.parts.contains_key(&(seen, Cursor::Start)))
+        };
+        let lockstep = self.lockstep.take().filter(serves);
+        let new = || Lockstep { version: published, started: now, parts: HashMap::default(), bytes: 0 };
+        self.lockstep.insert(lockstep.unwrap_or_else(new)).version
+    }
+
+    /// A part of the update between two versions, if another viewer has needed it.
+    pub fn shared(&self, from: Version, to: Version, cursor: &Cursor) -> Option<Part> {
+        self.lockstep.as_ref().filter(|lockstep| lockstep.version == to)?.parts.get(&(from, cursor.clone())).cloned()
+    }
+
+    /// Keeps a part for the other viewers, as long as that takes no more than half a part for each of them.
+    pub fn share(&mut self, from: Version, to: Version, cursor: Cursor, part: &Part) {
+        let room = (self.viewers - 1) * self.interest.form.part_bytes() / 2;
+        if let Some(lockstep) = self.lockstep.as_mut().filter(|it| it.version == to && it.bytes < room) {
+            lockstep.bytes += part.bytes.len() + ENTRY_BYTES;
+            lockstep.parts.insert((from, cursor), part.clone());
         }
     }
 }

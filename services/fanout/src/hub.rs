@@ -1,5 +1,8 @@
 //! Makes the frames for viewers. Viewers pull: each asks for one frame that takes it from the version it has seen
 //! to the present. Nothing is queued for a viewer, so a slow one costs no memory and gets fewer, newer frames.
+//!
+//! A large frame is made a part at a time, as the viewer takes it. Later parts then hold a later present than the version
+//! that the frame leads to. That does no harm, since the next frame tells of all that changed after that version.
 
 use std::time::{Duration, Instant};
 
@@ -7,15 +10,12 @@ use tokio::sync::watch;
 
 use crate::{
     config::Config,
-    frame::{Encoded, FrameWriter},
+    frame::{Cursor, Part, PartWriter},
     freshness::Staleness,
-    groups::{Interest, Lockstep, Version},
+    groups::{Interest, Version},
     journal::Journal,
     online::Online,
 };
-
-/// The frames that a group keeps in one lockstep: one for the viewers in step, and a few for those who are behind.
-const FRAMES_PER_LOCKSTEP: usize = 4;
 
 /// All that is kept for one viewer.
 #[derive(Debug)]
@@ -23,6 +23,8 @@ pub struct Subscription {
     interest: Interest,
     /// `None` until the snapshot.
     seen: Option<Version>,
+    /// The version that the frame under way leads to, and where it goes on.
+    unfinished: Option<(Version, Cursor)>,
     last_change: watch::Receiver<Version>,
 }
 
@@ -31,7 +33,7 @@ impl Subscription {
         &self.interest
     }
 
-    /// Waits until [`Hub::next_frame`] has something new. It is safe to cancel.
+    /// Waits until [`Hub::next_part`] has something new. It is safe to cancel.
     pub async fn behind(&mut self) {
         if let Some(seen) = self.seen {
             // The sender is in the group, which lasts as long as its subscriptions.
@@ -77,7 +79,7 @@ impl Hub {
 
     /// Adds a viewer, whose first frame is a snapshot.
     pub fn join(&mut self, interest: Interest) -> Subscription {
-        Subscription { last_change: self.journal.groups.join(&interest), seen: None, interest }
+        Subscription { last_change: self.journal.groups.join(&interest), seen: None, unfinished: None, interest }
     }
 
     /// Removes a viewer. Its subscription must not be used again.
@@ -85,64 +87,73 @@ impl Hub {
         self.journal.groups.leave(&subscription.interest);
     }
 
-    /// The frame that brings a viewer up to date, unless there is nothing to tell.
-    pub fn next_frame(&mut self, subscription: &mut Subscription, now: Instant, now_ms: i64) -> Option<Encoded> {
+    /// The next part of the frame that brings a viewer up to date, unless there is nothing to tell.
+    pub fn next_part(&mut self, subscription: &mut Subscription, now: Instant, now_ms: i64) -> Option<Part> {
+        let Subscription { interest, seen, unfinished, .. } = subscription;
         let published = self.journal.published;
-        let group = self.journal.groups.get_mut(&subscription.interest)?;
-        let Some(seen) = subscription.seen.filter(|seen| *seen >= group.forgotten) else {
-            subscription.seen = Some(published);
-            return Some(self.snapshot(&subscription.interest, now_ms));
+        let group = self.journal.groups.get_mut(interest)?;
+        let lacks_departures = seen.is_some_and(|seen| seen < group.forgotten);
+        if lacks_departures && unfinished.is_none() {
+            *seen = None;
+        }
+        let (to, cursor) = match (unfinished.take(), *seen) {
+            (Some(unfinished), _) => unfinished,
+            (None, None) => (published, Cursor::Start),
+            (None, Some(seen)) if group.last_change <= seen => return None,
+            (None, Some(seen)) => (group.step(seen, published, now, self.frame_interval), Cursor::Start),
         };
-        if group.last_change <= seen {
-            return None;
-        }
-
-        let lockstep = group
-            .lockstep
-            .as_ref()
-            .filter(|lockstep| lockstep.version > seen && now < lockstep.started + self.frame_interval);
-        if let Some(lockstep) = lockstep
-            && let Some((_, shared)) = lockstep.updates.iter().find(|(from, _)| *from == seen)
-        {
-            subscription.seen = Some(lockstep.version);
-            return Some(shared.clone());
-        }
-
-        // A new frame holds the present, which may be ahead of the lockstep. The next frame then repeats a position,
-        // which does no harm, but it must not repeat a departure.
-        let last_departure = group.last_departure;
-        let joins_lockstep = lockstep.is_some_and(|lockstep| lockstep.version >= last_departure);
-        let mut lockstep = match group.lockstep.take() {
-            Some(lockstep) if joins_lockstep => lockstep,
-            _ => Lockstep { version: published, started: now, updates: Vec::new() },
-        };
-        let update = self.update(&subscription.interest, seen, last_departure, now_ms);
-        subscription.seen = Some(lockstep.version);
-        if lockstep.updates.len() == FRAMES_PER_LOCKSTEP {
-            lockstep.updates.remove(0);
-        }
-        lockstep.updates.push((seen, update.clone()));
-        self.journal.groups.get_mut(&subscription.interest)?.lockstep = Some(lockstep);
-        Some(update)
-    }
-
-    fn snapshot(&mut self, interest: &Interest, now_ms: i64) -> Encoded {
-        let mut frame = FrameWriter::new("snapshot", now_ms, self.staleness.since_ms(interest));
-        self.online.for_each_matching(interest, |presence| frame.position(presence.json()));
-        frame.finish([])
-    }
-
-    fn update(&mut self, interest: &Interest, seen: Version, last_departure: Version, now_ms: i64) -> Encoded {
-        let mut frame = FrameWriter::new("update", now_ms, self.staleness.since_ms(interest));
-        self.online.for_each_matching(interest, |presence| {
-            if presence.version() > seen {
-                frame.position(presence.json());
+        let departed = seen.filter(|seen| group.last_departure > *seen).map(|seen| (seen, to));
+        let part = match seen.and_then(|seen| group.shared(seen, to, &cursor)) {
+            Some(part) => part,
+            None => {
+                let part = self.write(interest, *seen, departed, &cursor, now_ms);
+                if let Some(seen) = *seen {
+                    self.journal.groups.get_mut(interest)?.share(seen, to, cursor, &part);
+                }
+                part
             }
-        });
-        if last_departure <= seen {
-            return frame.finish([]);
+        };
+        match &part.next {
+            Some(next) => *unfinished = Some((to, next.clone())),
+            // They were forgotten while the update was under way, so a snapshot has to follow it.
+            None if lacks_departures && seen.is_some() => *seen = None,
+            None => *seen = Some(to),
         }
-        frame.finish(self.journal.departures_since(seen, interest))
+        Some(part)
+    }
+
+    /// `departed` has the versions between which to look for departures, if there may be any.
+    fn write(
+        &mut self,
+        interest: &Interest,
+        seen: Option<Version>,
+        departed: Option<(Version, Version)>,
+        cursor: &Cursor,
+        now_ms: i64,
+    ) -> Part {
+        let mut part = PartWriter::new(interest.form, seen, cursor, now_ms, self.staleness.since_ms(interest));
+        let (after_player, after_departure) = match cursor {
+            Cursor::Start => (None, None),
+            Cursor::After(instance, player) => (Some((instance, player)), None),
+            Cursor::AfterDeparture(place) => (None, Some(*place)),
+        };
+        if after_departure.is_none() {
+            let last = self.online.for_each_matching(interest, seen, after_player, |presence| {
+                part.presence(presence);
+                part.has_room()
+            });
+            if let Some((instance, player)) = last {
+                return part.finish(Some(Cursor::After(instance, player)));
+            }
+        }
+        let departures = departed.into_iter().flat_map(|(from, to)| self.journal.departures(from, to, after_departure));
+        for (place, subject) in departures.filter(|(_, subject)| interest.includes(subject)) {
+            part.departure(subject);
+            if !part.has_room() {
+                return part.finish(Some(Cursor::AfterDeparture(place)));
+            }
+        }
+        part.finish(None)
     }
 }
 

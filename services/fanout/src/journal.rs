@@ -4,9 +4,10 @@
 
 use std::collections::VecDeque;
 
-use spoor_api::live::Departure;
-
-use crate::groups::{Groups, Interest, Subject, Version};
+use crate::{
+    frame::Form,
+    groups::{Groups, Subject, Version},
+};
 
 #[derive(Debug)]
 pub struct Journal {
@@ -15,12 +16,14 @@ pub struct Journal {
     pub published: Version,
     /// Oldest first. A position is replaced by the next one, but a departure has to be kept.
     departures: VecDeque<(Version, Subject)>,
+    /// How many came before those.
+    dropped: u64,
     max_departures: usize,
 }
 
 impl Journal {
     pub fn new(max_departures: usize) -> Self {
-        Self { groups: Groups::default(), published: 0, departures: VecDeque::new(), max_departures }
+        Self { groups: Groups::default(), published: 0, departures: VecDeque::new(), dropped: 0, max_departures }
     }
 
     /// The version that is being written.
@@ -28,9 +31,18 @@ impl Journal {
         self.published + 1
     }
 
-    pub fn moved(&mut self, subject: &Subject) {
+    pub fn arrived(&mut self, subject: &Subject) {
         let version = self.draft();
         self.groups.for_each_watching(subject, |group| group.changed(version));
+    }
+
+    pub fn moved(&mut self, subject: &Subject) {
+        let version = self.draft();
+        self.groups.for_each_watching(subject, |group| {
+            if group.interest.form != Form::Roster {
+                group.changed(version);
+            }
+        });
     }
 
     pub fn left(&mut self, subject: Subject) {
@@ -43,6 +55,7 @@ impl Journal {
         if self.departures.len() > self.max_departures
             && let Some((version, oldest)) = self.departures.pop_front()
         {
+            self.dropped += 1;
             self.groups.for_each_watching(&oldest, |group| group.forgotten = version);
         }
     }
@@ -50,6 +63,7 @@ impl Journal {
     /// Forgets every departure and frame, and has all viewers take a new snapshot. Unlike a departure, that takes a
     /// player off the map without naming them.
     pub fn start_over(&mut self) {
+        self.dropped += self.departures.len() as u64;
         self.departures.clear();
         self.groups.start_over(self.draft());
     }
@@ -59,9 +73,10 @@ impl Journal {
         self.published += 1;
     }
 
-    /// The departures after version `seen` that are of interest.
-    pub fn departures_since(&self, seen: Version, interest: &Interest) -> impl Iterator<Item = &Departure> {
-        let first = self.departures.partition_point(|(version, _)| *version <= seen);
-        self.departures.range(first..).filter(|(_, gone)| interest.includes(gone)).map(|(_, gone)| &gone.who)
+    /// The departures after version `from` and up to `to`, each with its place. They begin `after` such a place.
+    pub fn departures(&self, from: Version, to: Version, after: Option<u64>) -> impl Iterator<Item = (u64, &Subject)> {
+        let [first, end] = [from, to].map(|limit| self.departures.partition_point(|(version, _)| *version <= limit));
+        let told = after.map_or(0, |place| (place + 1).saturating_sub(self.dropped) as usize);
+        (first.max(told)..end).map(|index| (self.dropped + index as u64, &self.departures[index].1))
     }
 }

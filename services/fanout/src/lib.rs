@@ -2,7 +2,7 @@
 //!
 //! The core has no I/O and no clock. `online`, `whereabouts` and `presence` decide what changes, `journal` and `groups`
 //! whom it concerns, `freshness` whether it is current, and `hub` and `frame` what a viewer gets. `follower` feeds it
-//! from the bus, and `route` and `viewer` drain it.
+//! from the bus, and `route`, `viewer` and `socket` drain it.
 //! Viewers who are kept behind the present have a `stage` of their own, which `delayed` and `playback` feed from history.
 //! Nothing here outlives the process: a new one rebuilds the present from the last minute of the bus.
 
@@ -17,11 +17,13 @@ mod hub;
 mod journal;
 mod meters;
 mod news;
+mod numbers;
 mod online;
 mod playback;
 mod presence;
 mod route;
 mod service;
+mod socket;
 mod stage;
 mod viewer;
 mod whereabouts;

@@ -5,7 +5,7 @@ use metrics::{
 };
 use spoor_bus::{Batch, Event};
 
-use crate::{feed::Skipped, frame::Encoded};
+use crate::{feed::Skipped, frame::Part};
 
 const LATENCY: &str = "spoor_fanout_latency_seconds";
 
@@ -55,7 +55,7 @@ impl Meters {
         describe_gauge!("spoor_fanout_stopped_partitions", "Partitions stopped at a batch from a newer Spoor.");
         describe_counter!("spoor_fanout_frames_total", "Frames sent to viewers.");
         describe_counter!("spoor_fanout_positions_sent_total", "Positions sent, counted once for each viewer.");
-        describe_counter!("spoor_fanout_sent_bytes_total", Unit::Bytes, "The text of the frames sent.");
+        describe_counter!("spoor_fanout_sent_bytes_total", Unit::Bytes, "The size of the frames sent.");
         describe_counter!("spoor_fanout_disconnects_total", "Viewers gone, by reason.");
         describe_counter!("spoor_fanout_skipped_events_total", "Events that were not shown live, by reason.");
         describe_histogram!(
@@ -82,10 +82,10 @@ impl Meters {
         }
     }
 
-    pub fn sent(&self, frame: &Encoded) {
-        self.frames.increment(1);
-        self.positions.increment(frame.positions as u64);
-        self.bytes.increment(frame.text.len() as u64);
+    pub fn sent(&self, part: &Part) {
+        self.frames.increment(part.next.is_none().into());
+        self.positions.increment(part.positions as u64);
+        self.bytes.increment(part.bytes.len() as u64);
     }
 
     pub fn disconnected(&self, reason: Disconnect) {

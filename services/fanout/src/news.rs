@@ -8,6 +8,9 @@ use spoor_model::{InstanceId, Novelty, PlayerId};
 
 use crate::online::Online;
 
+/// Past this many ends in a partition, a late request may bring back those who end next, until they time out.
+const MAX_ENDS: usize = 65_536;
+
 #[derive(Debug, Default)]
 pub struct News {
     marks: Marks,
@@ -46,7 +49,9 @@ impl News {
                 Event::InstanceStop { instance, .. } => (instance.clone(), None),
                 _ => continue,
             };
-            self.ended.insert(who, record.time_ms().min(batch.header.accepted_ms));
+            if self.ended.len() < MAX_ENDS || self.ended.contains_key(&who) {
+                self.ended.insert(who, record.time_ms().min(batch.header.accepted_ms));
+            }
         }
         (records, repeated)
     }

@@ -1,19 +1,29 @@
 //! Who is where right now. A plain state machine: reports and time come in, and changes go to the [`Journal`].
 
-use std::{collections::BTreeMap, sync::Arc, time::Instant};
+use std::{
+    collections::BTreeMap,
+    ops::Bound::{Excluded, Included, Unbounded},
+    sync::Arc,
+    time::Instant,
+};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use spoor_api::live::Departure;
 use spoor_model::{InstanceId, Kind, PlayerId, Sample, Surface, Window};
 use spoor_privacy::{Directives, Erasure};
 
 use crate::{
     config::Config,
-    groups::{Interest, Subject},
+    frame::Form,
+    groups::{Interest, Subject, Version},
     journal::Journal,
+    numbers::Numbers,
     presence::{Presence, Verdict},
     whereabouts::Whereabouts,
 };
+
+/// The whereabouts of so many who have just left are kept beside those of the most players. Past that, there is no room.
+const MAX_LEAVERS: usize = 100_000;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Report<'a> {
@@ -28,14 +38,23 @@ pub struct Report<'a> {
 }
 
 /// A player's body and camera, indexed by [`Kind`]. Each may be on a different surface.
-type Presences = [Option<Presence>; 2];
+type Presences = [Option<Box<Presence>>; 2];
+
+#[derive(Debug, Default)]
+struct Instance {
+    /// They are in order, like the instances, so that a frame can go on after any of them.
+    players: BTreeMap<PlayerId, Presences>,
+    numbers: Numbers,
+    /// The version in which someone last came to one of its surfaces.
+    last_arrival: Version,
+}
 
 /// Everyone who is online, by instance. No instance is empty and each player has a body or a camera.
 #[derive(Debug)]
 pub struct Online {
     config: Config,
     directives: Arc<Directives>,
-    instances: HashMap<InstanceId, HashMap<PlayerId, Presences>>,
+    instances: BTreeMap<InstanceId, Instance>,
     players: usize,
     whereabouts: Whereabouts,
     /// Those with a small change that is waiting for its time.
@@ -55,7 +74,7 @@ impl Online {
 
     /// How many are on each instance, with those who are hidden, for as many instances as fit a message.
     pub fn counts(&self) -> BTreeMap<InstanceId, u64> {
-        self.instances.iter().take(4096).map(|(instance, players)| (instance.clone(), players.len() as u64)).collect()
+        self.instances.iter().take(4096).map(|(id, instance)| (id.clone(), instance.players.len() as u64)).collect()
     }
 
     /// Whether anyone is on the instance with this id.
@@ -65,8 +84,8 @@ impl Online {
 
     /// The time of a player's latest position, or of anyone's on the instance.
     pub fn latest_ms(&self, instance: &InstanceId, player: Option<&PlayerId>) -> Option<i64> {
-        let players = self.instances.get(instance)?;
-        let latest = |presences: &Presences| presences.iter().flatten().map(Presence::time_ms).max();
+        let players = &self.instances.get(instance)?.players;
+        let latest = |presences: &Presences| presences.iter().flatten().map(|presence| presence.time_ms()).max();
         match player {
             Some(player) => latest(players.get(player)?),
             None => players.values().filter_map(latest).max(),
@@ -77,7 +96,8 @@ impl Online {
     pub fn report(&mut self, report: Report<'_>, now: Instant, journal: &mut Journal) -> bool {
         let Report { instance, surface, player, kind, sample, accepted_ms, heard_ms } = report;
         let is_full = |online: &Self| online.players >= online.config.max_players;
-        if is_full(self) && !self.whereabouts.knows(player) {
+        let knows_too_many = self.whereabouts.players() >= self.config.max_players.saturating_add(MAX_LEAVERS);
+        if (is_full(self) || knows_too_many) && !self.whereabouts.knows(player) {
             return false;
         }
         // A clock that runs ahead must not keep the player from being seen on the next server.
@@ -90,17 +110,17 @@ impl Online {
             return true;
         }
 
-        let is_full = is_full(self);
-        let presences = match self.instances.get_mut(instance).and_then(|players| players.get_mut(player)) {
-            Some(presences) => presences,
-            None if is_full => return false,
-            None => {
-                self.players += 1;
-                self.instances.entry(instance.clone()).or_default().entry(player.clone()).or_default()
-            }
-        };
+        if is_full(self) && !self.instances.get(instance).is_some_and(|known| known.players.contains_key(player)) {
+            return false;
+        }
+        let Instance { players, numbers, last_arrival } = self.instances.entry(instance.clone()).or_default();
+        let presences = players.entry(player.clone()).or_insert_with(|| {
+            self.players += 1;
+            Presences::default()
+        });
         let slot = &mut presences[kind as usize];
         if let Some(elsewhere) = slot.take_if(|presence| presence.subject.who.surface != *surface) {
+            numbers.give_back(elsewhere.subject.number);
             journal.left(elsewhere.subject);
         }
 
@@ -113,9 +133,11 @@ impl Online {
         } else {
             let (player_id, instance_id) = (player.clone(), instance.clone());
             let who = Departure { player_id, instance_id, surface: surface.clone(), kind };
-            let subject = Subject { who, concealed: self.directives.conceals(player) };
-            journal.moved(&subject);
-            *slot = Some(Presence::new(subject, sample, heard_ms, journal.draft(), now));
+            let concealed = self.directives.conceals(player);
+            let subject = Subject { who, concealed, number: numbers.take(kind, concealed) };
+            journal.arrived(&subject);
+            *last_arrival = journal.draft();
+            *slot = Some(Box::new(Presence::new(subject, sample, heard_ms, journal.draft(), now)));
         }
         true
     }
@@ -132,7 +154,7 @@ impl Online {
         let ends = |presence: &Presence| {
             (kind == Kind::Player || presence.subject.who.kind == kind) && presence.time_ms() <= until_ms
         };
-        let presences = self.instances.get(instance).and_then(|players| players.get(player));
+        let presences = self.instances.get(instance).and_then(|known| known.players.get(player));
         for presence in presences.into_iter().flatten().flatten().filter(|presence| ends(presence)) {
             self.whereabouts.end(player, instance, presence.subject.who.kind);
         }
@@ -141,7 +163,9 @@ impl Online {
 
     /// Ends every session on an instance, but for those with a position after `until_ms`.
     pub fn stop_instance(&mut self, instance: &InstanceId, until_ms: i64, journal: &mut Journal) {
-        for player in Vec::from_iter(self.instances.get(instance).into_iter().flat_map(HashMap::keys).cloned()) {
+        for player in
+            Vec::from_iter(self.instances.get(instance).into_iter().flat_map(|known| known.players.keys()).cloned())
+        {
             self.end_session(instance, &player, Kind::Player, until_ms, journal);
         }
     }
@@ -154,9 +178,9 @@ impl Online {
         goes: impl Fn(&Presence) -> bool,
         journal: &mut Journal,
     ) {
-        let Some(players) = self.instances.get_mut(instance) else { return };
+        let Some(Instance { players, numbers, .. }) = self.instances.get_mut(instance) else { return };
         let Some(presences) = players.get_mut(player) else { return };
-        if !remove_from(presences, journal, goes) {
+        if !remove_from(presences, numbers, journal, goes) {
             players.remove(player);
             self.players -= 1;
             if players.is_empty() {
@@ -176,9 +200,16 @@ impl Online {
     /// Takes new privacy directives, and conceals or reveals those who are online.
     pub fn obey(&mut self, directives: Arc<Directives>, journal: &mut Journal) {
         let mut changed = false;
-        for presence in self.instances.values_mut().flat_map(HashMap::values_mut).flatten().flatten() {
-            let concealed = directives.conceals(&presence.subject.who.player_id);
-            changed |= std::mem::replace(&mut presence.subject.concealed, concealed) != concealed;
+        for Instance { players, numbers, .. } in self.instances.values_mut() {
+            for presence in players.values_mut().flatten().flatten() {
+                let Subject { who, concealed, number } = &mut presence.subject;
+                if *concealed != directives.conceals(&who.player_id) {
+                    numbers.give_back(*number);
+                    *concealed = !*concealed;
+                    *number = numbers.take(who.kind, *concealed);
+                    changed = true;
+                }
+            }
         }
         self.directives = directives;
         if changed {
@@ -201,10 +232,10 @@ impl Online {
 
     /// Removes those whom `goes` picks from the instances that `on` picks.
     fn remove(&mut self, on: impl Fn(&InstanceId) -> bool, goes: impl Fn(&Presence) -> bool, journal: &mut Journal) {
-        self.instances.retain(|instance, players| {
+        self.instances.retain(|instance, Instance { players, numbers, .. }| {
             if on(instance) {
                 let before = players.len();
-                players.retain(|_, presences| remove_from(presences, journal, &goes));
+                players.retain(|_, presences| remove_from(presences, numbers, journal, &goes));
                 self.players -= before - players.len();
             }
             !players.is_empty()
@@ -219,7 +250,7 @@ impl Online {
     /// Broadcasts the small changes whose time has come.
     pub fn release_held(&mut self, now: Instant, journal: &mut Journal) {
         self.held.retain(|(instance, player, kind)| {
-            let presences = self.instances.get_mut(instance).and_then(|players| players.get_mut(player));
+            let presences = self.instances.get_mut(instance).and_then(|known| known.players.get_mut(player));
             let Some(presence) = presences.and_then(|presences| presences[*kind as usize].as_mut()) else {
                 return false;
             };
@@ -231,27 +262,48 @@ impl Online {
         });
     }
 
-    /// Visits everyone who matches, and looks no further than the filter's instance and player.
-    pub fn for_each_matching(&mut self, interest: &Interest, mut visit: impl FnMut(&mut Presence)) {
-        let filter = &interest.filter;
-        let mut visit_player = |presences: &mut Presences| {
-            presences.iter_mut().flatten().filter(|presence| interest.includes(&presence.subject)).for_each(&mut visit);
-        };
-        let visit_players = |players: &mut HashMap<PlayerId, Presences>| match &filter.player {
-            Some(player) => players.get_mut(player).into_iter().for_each(&mut visit_player),
-            None => players.values_mut().for_each(&mut visit_player),
-        };
-        match &filter.instance {
-            Some(instance) => self.instances.get_mut(instance).into_iter().for_each(visit_players),
-            None => self.instances.values_mut().for_each(visit_players),
+    /// Visits those who match and may be news to a viewer who has `seen` a version, in order and beginning `after` a
+    /// player. Once `visit` returns false, it stops with that player, and says who that was.
+    pub fn for_each_matching(
+        &mut self,
+        interest: &Interest,
+        seen: Option<Version>,
+        after: Option<(&InstanceId, &PlayerId)>,
+        mut visit: impl FnMut(&mut Presence) -> bool,
+    ) -> Option<(InstanceId, PlayerId)> {
+        let only_instance = interest.filter.instance.as_ref().map_or(Unbounded, Included);
+        let only_player = interest.filter.player.as_ref().map_or(Unbounded, Included);
+        let first = after.map_or(only_instance, |(id, _)| Included(id));
+        for (id, instance) in self.instances.range_mut::<InstanceId, _>((first, only_instance)) {
+            let is_known = interest.form == Form::Roster && seen.is_some_and(|seen| instance.last_arrival <= seen);
+            if is_known || !interest.reach.has(id) {
+                continue;
+            }
+            let first = after.filter(|(at, _)| *at == id).map_or(only_player, |(_, player)| Excluded(player));
+            for (player, presences) in instance.players.range_mut::<PlayerId, _>((first, only_player)) {
+                let mut goes_on = true;
+                for presence in presences.iter_mut().flatten().filter(|presence| interest.includes(&presence.subject)) {
+                    goes_on &= visit(presence);
+                }
+                if !goes_on {
+                    return Some((id.clone(), player.clone()));
+                }
+            }
         }
+        None
     }
 }
 
 /// Removes the presences that `goes` picks. Returns whether either is left.
-fn remove_from(presences: &mut Presences, journal: &mut Journal, goes: impl Fn(&Presence) -> bool) -> bool {
+fn remove_from(
+    presences: &mut Presences,
+    numbers: &mut Numbers,
+    journal: &mut Journal,
+    goes: impl Fn(&Presence) -> bool,
+) -> bool {
     for slot in presences.iter_mut() {
         if let Some(presence) = slot.take_if(|presence| goes(presence)) {
+            numbers.give_back(presence.subject.number);
             journal.left(presence.subject);
         }
     }

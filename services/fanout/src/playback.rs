@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Instant};
 
 use foldhash::{HashMap, HashSet};
+use spoor_api::live::compact::STEPS_PER_TILE;
 use spoor_bus::{Replay, ReplayedSession};
 use spoor_model::{GameTime, InstanceId, Kind, PlayerId, Point, Sample, Window};
 use spoor_paths::{EndReason, leg};
@@ -12,9 +13,6 @@ use crate::{config::Config, freshness::Staleness, hub::Hub, online::Report, wher
 
 /// A player stays this long after their last sample, so that even a session of one sample is seen.
 const LINGER_MS: i64 = 500;
-
-/// Places are rounded to the game's own grid, since an interpolated one would take 17 digits in every frame.
-const STEPS_PER_TILE: f64 = 256.0;
 
 #[derive(Debug)]
 pub struct Playback {
@@ -92,6 +90,7 @@ impl Playback {
         hub.change(|online, journal| {
             for (who, session) in latest {
                 let Some(point) = place_at(session, time_ms, self.silence_ms) else { continue };
+                // An interpolated place would take 17 digits in every frame of JSON.
                 let [x, y] = [point.x, point.y].map(|tiles| (tiles * STEPS_PER_TILE).round() / STEPS_PER_TILE);
                 let sample = Sample { time_ms: point.time_ms, game_time: GameTime::Tick(point.tick), x, y };
                 let ReplayedSession { instance, surface, player, .. } = session;
@@ -170,8 +169,8 @@ mod tests {
 
     fn snapshot(hub: &mut Hub) -> String {
         let mut subscription = hub.join(Interest::default());
-        let frame = hub.next_frame(&mut subscription, Instant::now(), 0).unwrap();
-        let Frame::Snapshot(snapshot) = serde_json::from_str(&frame.text).unwrap() else { panic!("{frame:?}") };
+        let frame = hub.next_part(&mut subscription, Instant::now(), 0).unwrap();
+        let Frame::Snapshot(snapshot) = serde_json::from_slice(&frame.bytes).unwrap() else { panic!("{frame:?}") };
         let mut told =
             Vec::from_iter(snapshot.positions.iter().map(|it| format!("{}@{}:{}", it.player_id, it.surface, it.x)));
         told.sort();

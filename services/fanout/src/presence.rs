@@ -14,6 +14,8 @@ use crate::{
 #[derive(Debug)]
 pub struct Presence {
     pub subject: Subject,
+    /// The version in which it came to this surface.
+    pub arrived: Version,
     /// The newest report. Every frame carries this one, whichever report caused the frame.
     sample: Sample,
     /// The position as JSON, or empty until a frame needs it.
@@ -47,7 +49,7 @@ impl Presence {
     /// An arrival, which is broadcast in `version`.
     pub fn new(subject: Subject, sample: Sample, heard_ms: i64, version: Version, now: Instant) -> Self {
         let broadcast = Broadcast { place: [sample.x, sample.y], at: now, version };
-        Self { subject, sample, json: Vec::new(), heard_ms, broadcast, holding: false }
+        Self { subject, arrived: version, sample, json: Vec::new(), heard_ms, broadcast, holding: false }
     }
 
     /// Takes a report from the same surface. `version` is the one that is being written.
@@ -96,6 +98,10 @@ impl Presence {
     fn note_broadcast(&mut self, version: Version, now: Instant) {
         self.broadcast = Broadcast { place: [self.sample.x, self.sample.y], at: now, version };
         self.holding = false;
+    }
+
+    pub fn sample(&self) -> Sample {
+        self.sample
     }
 
     pub fn time_ms(&self) -> i64 {

@@ -8,41 +8,46 @@ use axum::{
         State,
         ws::{WebSocketUpgrade, rejection::WebSocketUpgradeRejection},
     },
-    http::StatusCode,
+    http::{HeaderMap, StatusCode},
     response::Response,
 };
+use hyper::upgrade::OnUpgrade;
 use spoor_api::{
     access::{SUBPROTOCOL, Scope},
-    live::Filter,
+    live::{Filter, Format},
 };
 use spoor_runtime::{AuditLog, Grant, Params, Problem};
 use tokio::time::timeout;
 
-use crate::{groups::Interest, service::Service, viewer::Viewer};
+use crate::{
+    service::Service,
+    socket::{self, Socket},
+    viewer::Viewer,
+};
 
 /// How long a handshake waits for a service that has only just started.
 const START_WAIT: Duration = Duration::from_secs(5);
-/// Viewers say little, and the default of 128 KiB would be most of what one costs.
-const READ_BUFFER_BYTES: usize = 512;
-/// Enough for a `subscribe` with the longest names, fully escaped.
-const MAX_MESSAGE_BYTES: usize = 8 << 10;
-/// The write buffer holds one frame at a time. This is several times a snapshot of the default `max_players`.
-const MAX_FRAME_BYTES: usize = 64 << 20;
 
 pub async fn live(
     State(service): State<Arc<Service>>,
     Extension(grant): Extension<Grant>,
     Extension(audit): Extension<AuditLog>,
-    params: Params,
+    mut params: Params,
+    headers: HeaderMap,
+    connection: Option<Extension<OnUpgrade>>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, Problem> {
-    let interest =
-        Interest { filter: service.with_id(filter(params)?, &grant).await?, reach: grant.reach(Scope::Live) };
+    let format: Format = params.take("format")?.unwrap_or_default();
+    let (filter, reach) = (service.with_id(filter(params)?, &grant).await?, grant.reach(Scope::Live));
     let upgrade = upgrade.map_err(|rejection| {
         Problem::new(StatusCode::UPGRADE_REQUIRED, format!("/v1/live is a WebSocket: {}", rejection.body_text()))
     })?;
+    let Extension(connection) = connection.expect("a handshake that passes can be upgraded");
+    if format == Format::Compact && filter != Filter::default() {
+        return Err(Problem::bad_request("`format=compact` takes no filter; send a `watch` message on the socket"));
+    }
 
-    let stage = Arc::clone(service.stage_for(&interest.reach).expect("the public's is the only delay"));
+    let stage = Arc::clone(service.stage_for(&reach).expect("the public's is the only delay"));
     if timeout(START_WAIT, stage.opened()).await.is_err() {
         service.meters.refused_starting.increment(1);
         let cause = if stage.delay.is_zero() { "/readyz says what is missing" } else { "the delayed view needs query" };
@@ -64,17 +69,13 @@ pub async fn live(
         return Err(Problem::unavailable(format!("this server has its limit of {limit} viewers; try again later")));
     };
 
-    Ok(upgrade
-        .protocols([SUBPROTOCOL])
-        .read_buffer_size(READ_BUFFER_BYTES)
-        .max_message_size(MAX_MESSAGE_BYTES)
-        .max_frame_size(MAX_MESSAGE_BYTES)
-        .write_buffer_size(0)
-        .max_write_buffer_size(MAX_FRAME_BYTES)
-        .on_upgrade(async move |socket| {
-            Viewer::join(&service, &stage, socket, interest).serve(&grant, &audit).await;
-            drop((permit, anonymous_permit));
-        }))
+    tokio::spawn(async move {
+        let Ok(connection) = connection.await else { return };
+        let viewer = Viewer::new(&service, &stage, Socket::new(connection).await, reach, format);
+        viewer.serve(filter, &grant, &audit).await;
+        drop((permit, anonymous_permit));
+    });
+    Ok(socket::accept(&headers, upgrade.protocols([SUBPROTOCOL]).selected_protocol()))
 }
 
 fn filter(mut params: Params) -> Result<Filter, Problem> {

@@ -20,7 +20,7 @@ use crate::{config::Config, freshness::Freshness, hub::Hub, meters::Meters, stag
 /// How much later than its time a held change may go out.
 const RELEASE_INTERVAL: Duration = Duration::from_millis(20);
 /// How often viewers can be told that positions have become stale, or are current again.
-const FRESHNESS_INTERVAL: Duration = Duration::from_millis(500);
+const FRESHNESS_INTERVAL: Duration = Duration::from_secs(1);
 /// How many names query is asked about at once for anonymous viewers, who must leave it time for the others.
 const ANONYMOUS_LOOKUPS: usize = 4;
 
@@ -119,7 +119,7 @@ impl Service {
         };
         let judging = async {
             loop {
-                sleep(FRESHNESS_INTERVAL).await;
+                tokio::time::sleep_until(spoor_runtime::next_beat(FRESHNESS_INTERVAL)).await;
                 self.judge_freshness();
             }
         };

@@ -10,6 +10,9 @@ use spoor_model::{InstanceId, Kind, PlayerId};
 /// An instance reports a player who is there at least this often, even one who stands still.
 pub const REPORT_GAP_MS: i64 = 15_000;
 
+/// Every report compares a player's claims with each other. Past this many, a new one replaces the one heard least lately.
+const MAX_CLAIMS: usize = 16;
+
 /// An instance's word that a player's body or camera is on it.
 #[derive(Debug)]
 struct Claim {
@@ -32,6 +35,11 @@ pub struct Claims(Vec<Claim>);
 pub struct Whereabouts(HashMap<PlayerId, Claims>);
 
 impl Whereabouts {
+    /// How many players it knows. Those who have left count until they time out.
+    pub fn players(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn knows(&self, player: &PlayerId) -> bool {
         self.0.contains_key(player)
     }
@@ -57,6 +65,10 @@ impl Whereabouts {
                 (claim.last_ms, claim.heard_ms) = (time_ms, heard_ms);
             }
             None => {
+                if claims.0.len() == MAX_CLAIMS {
+                    claims.0.sort_by_key(|claim| claim.heard_ms);
+                    claims.0.remove(0);
+                }
                 let instance = instance.clone();
                 claims.0.push(Claim { instance, kind, last_ms: time_ms, turn_ms: time_ms, insists: false, heard_ms });
             }

@@ -1,5 +1,7 @@
 //! `GET /v1/live`: the frames that the server sends on the socket and the messages that a viewer may send back.
 
+pub mod compact;
+
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +11,28 @@ use utoipa::ToSchema;
 
 /// The route.
 pub const PATH: &str = "/v1/live";
+
+/// Which of the socket's two protocols a viewer speaks.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Format {
+    /// [`Frame`] and [`Request`].
+    #[default]
+    Json,
+    /// That of [`compact`], which the map uses.
+    Compact,
+}
+
+impl FromStr for Format {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "json" => Ok(Self::Json),
+            "compact" => Ok(Self::Compact),
+            _ => Err("must be json or compact"),
+        }
+    }
+}
 
 /// Where a player or a camera is at one moment.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

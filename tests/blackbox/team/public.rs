@@ -3,7 +3,8 @@
 use futures_util::{SinkExt, StreamExt, stream::FuturesUnordered};
 use serde_json::{Value, json};
 use spoor_tests::{
-    Answer, Api, PATIENCE, Service, Services, Viewer, command, eventually, now_ms, spoor, terrain::surface, until,
+    Answer, Api, PATIENCE, Service, Services, Viewer, command, compact::MapViewer, eventually, now_ms, spoor,
+    terrain::surface, until,
 };
 use tempfile::TempDir;
 use tokio::{net::TcpStream, time::timeout};
@@ -86,6 +87,15 @@ fn picture(viewer: &Viewer) -> Vec<String> {
     names
 }
 
+/// A map with the roster, and instance 7 on view.
+async fn open_map(api: &Api, token: Option<&str>) -> MapViewer {
+    let url = live(api, "format=compact");
+    let request = token.map_or_else(|| anonymously(&url).into_client_request().unwrap(), |token| socket(&url, token));
+    let mut map = MapViewer::connect(request).await;
+    map.watch(json!({"roster": true, "instance": "7", "surface": "nauvis"})).await.unwrap();
+    map
+}
+
 #[tokio::test]
 async fn each_viewer_gets_its_own_instances_cameras_and_hidden_players_and_learns_nothing_of_the_rest() {
     let spoor = guarded(&["--anonymous", "live", "--public-instances", "7"]).await;
@@ -103,6 +113,11 @@ async fn each_viewer_gets_its_own_instances_cameras_and_hidden_players_and_learn
         (Viewer::connect(socket(&all, &member)).await, vec!["ada", "ada*", "bo"]),
         (Viewer::connect(socket(&all, &moderator)).await, vec!["ada", "ada*", "shy"]),
     ];
+    let mut maps = [
+        (open_map(api, None).await, vec!["7", "ada", "nauvis"]),
+        (open_map(api, Some(&member)).await, vec!["7", "8", "ada", "bo", "nauvis"]),
+        (open_map(api, Some(&moderator)).await, vec!["7", "ada", "nauvis", "shy"]),
+    ];
     let leaves = json!({"type": "sessionEnd", "playerId": "cy", "instanceId": "10"});
     admin.send(&[position("cy", "10", 1.0), position("di", "9", 1.0), position("bo", "8", 1.0)]).await;
     admin
@@ -116,6 +131,13 @@ async fn each_viewer_gets_its_own_instances_cameras_and_hidden_players_and_learn
         viewer.until("ada's move", |it| it.positions().any(|it| it.x == 50.0)).await;
         assert_eq!(picture(viewer), *expected);
         assert!(viewer.frames.iter().all(|frame| frame.left.is_empty()) && !viewer.ever_saw("cy"));
+    }
+    admin.send(&[camera(position("peeper", "7", 1.0)), position("ada", "7", 60.0)]).await;
+    for (map, expected) in &mut maps {
+        let has_all = |map: &MapViewer| expected.iter().all(|name| map.told.contains(*name));
+        map.until("ada's move", |map| has_all(map) && map.spot("ada").is_some_and(|it| it.x == 60.0)).await;
+        assert!(map.watch(json!({"instance": "10"})).await.is_err());
+        assert_eq!(Vec::from_iter(&map.told), *expected);
     }
 
     // Its own "Alpha" is the only one for it, and what exists elsewhere is refused like what does not.
@@ -141,6 +163,7 @@ async fn each_viewer_gets_its_own_instances_cameras_and_hidden_players_and_learn
 
     Answer::to(admin.http.delete(format!("{}/v1/tokens/{moderators_id}", api.query))).await.json(200);
     viewers[2].0.until_closed().await;
+    assert_eq!(maps[2].0.until_closed().await, "the token has been revoked");
 }
 
 #[tokio::test]
@@ -162,6 +185,8 @@ async fn the_public_watches_an_hour_ago_over_restarts_and_loses_whoever_is_hidde
     spoor.fanout.restart().await;
     let mut viewer = spoor.api().watch("kind=all").await;
     assert_eq!(picture(&viewer), ["ada", "bo", "cy"]);
+    let mut map = open_map(&spoor.api(), None).await;
+    assert_eq!((map.players(), map.roster().len()), (vec!["ada", "bo", "cy"], 3));
     let first_x = viewer.position("ada").unwrap().x;
     viewer.until("two tiles", |it| it.position("ada").unwrap().x > first_x + 2.0).await;
 
@@ -170,6 +195,9 @@ async fn the_public_watches_an_hour_ago_over_restarts_and_loses_whoever_is_hidde
     let erased = Answer::to(admin.http.delete(format!("{}/v1/players/cy", admin.query))).await;
     assert!((200..300).contains(&erased.status), "{erased:?}");
     viewer.until("cy to go", |it| picture(it) == ["ada"]).await;
+    map.until("both to go", |map| map.players() == ["ada"] && map.roster() == ["7/nauvis/ada"]).await;
+    assert!(map.now_ms.max(map.spot("ada").unwrap().time_ms) <= now_ms() - HOUR_MS);
+    assert_eq!(Vec::from_iter(&map.told), ["7", "ada", "bo", "cy", "nauvis"]);
     let gone = viewer.frames.len();
     viewer.until("five more frames", |it| it.frames.len() >= gone + 5).await;
     assert!(viewer.frames[gone..].iter().flat_map(|frame| &frame.positions).all(|it| it.player_id == "ada"));

@@ -3,7 +3,7 @@
 use futures_util::{SinkExt, StreamExt};
 use reqwest::{Method, header::HeaderMap};
 use serde_json::{Value, json};
-use spoor_tests::{Answer, Api, PATIENCE};
+use spoor_tests::{Answer, Api, PATIENCE, compact::MapViewer};
 use tokio::time::timeout;
 use tokio_tungstenite::{
     connect_async,
@@ -111,7 +111,11 @@ pub fn calls(route: &str, method: &str, subject: &Subject) -> Vec<Call> {
         ("GET", "/v1/access") => vec![call(AnyScope, "")],
         ("POST", "/v1/events") => vec![call(Ingest, "").sends(json!([]))],
         ("GET", "/v1/live") => {
-            ["kind=all", &place].map(|parameters| call(Live, parameters).gives(101)).into_iter().collect()
+            let mut calls = Vec::from(["kind=all", &place].map(|parameters| call(Live, parameters).gives(101)));
+            let compact = |watch| call(Live, "format=compact").sends(watch).gives(101);
+            calls.push(compact(json!({"roster": true})));
+            calls.push(compact(json!({"instance": subject.instance, "surface": "nauvis"})).about_instance());
+            calls
         }
 
         ("GET", "/v1/instances") => [list(History, "erased=true"), vec![call(History, &in_world)]].concat(),
@@ -203,7 +207,12 @@ impl Call {
         Self { is_about_instance: true, ..self }
     }
 
-    /// The body of a socket's answer is its first message.
+    /// The map's socket, which knows instances only by their ids.
+    pub fn is_compact(&self) -> bool {
+        self.path.contains("format=compact")
+    }
+
+    /// The body of a socket's answer is its first message, or all that a `watch` brings. A refused `watch` gives 403.
     pub async fn send(&self, api: &Api, token: Option<&str>) -> Answer {
         let base = match self.path.split('?').next() {
             Some("/v1/events") => &api.ingest,
@@ -234,6 +243,14 @@ impl Call {
             }
             Err(error) => panic!("{url}: {error}"),
         };
+        if self.is_compact() {
+            let mut map = MapViewer::on(socket);
+            let (status, body) = match map.watch(self.body.clone().unwrap()).await {
+                Ok(()) => (101, json!({"nowMs": map.now_ms, "told": map.told, "positions": map.positions}).to_string()),
+                Err(refusal) => (403, refusal),
+            };
+            return Answer { status, headers: HeaderMap::new(), body: body.into() };
+        }
         if let Some(body) = &self.body {
             socket.send(Message::text(body.to_string())).await.unwrap();
         }

@@ -267,8 +267,8 @@ impl Walk {
                 continue;
             }
             // Every call is tried with the other's id, and one of each route with the names too.
-            let tries_names = !std::mem::replace(&mut has_tried_names, true);
-            if tries_names && caller.kind != Kind::Share {
+            let tries_names = !std::mem::replace(&mut has_tried_names, true) || call.is_compact();
+            if tries_names && caller.kind != Kind::Share && !call.is_compact() {
                 let by_name = send(&named[nth]).await;
                 if by_name.status != call.status {
                     fault("wrong status", &named[nth], &by_name);

@@ -12,6 +12,8 @@ use spoor_runtime::Reach;
 use super::*;
 use crate::{freshness::Freshness, online::Report};
 
+mod parts;
+
 /// A hub with a clock that the test moves.
 struct Scene {
     hub: Hub,
@@ -98,9 +100,9 @@ impl Scene {
     }
 
     /// The next frame, for a viewer that asks only when it is woken.
-    fn pull(&mut self, subscription: &mut Subscription) -> Option<Encoded> {
+    fn pull(&mut self, subscription: &mut Subscription) -> Option<Part> {
         subscription.behind().now_or_never()?;
-        Some(self.hub.next_frame(subscription, self.now(), self.now_ms).expect("a viewer is not woken for nothing"))
+        Some(self.hub.next_part(subscription, self.now(), self.now_ms).expect("a viewer is not woken for nothing"))
     }
 
     /// The next frame in short, such as `-bo ada@1`.
@@ -116,9 +118,9 @@ impl Scene {
     }
 }
 
-fn decode(encoded: &Encoded) -> (bool, Changes) {
-    let frame: Frame = serde_json::from_str(&encoded.text).unwrap();
-    assert_eq!(serde_json::to_string(&frame).unwrap(), encoded.text.as_str());
+fn decode(encoded: &Part) -> (bool, Changes) {
+    let frame: Frame = serde_json::from_slice(&encoded.bytes).unwrap();
+    assert_eq!(serde_json::to_string(&frame).unwrap(), encoded.bytes);
     match frame {
         Frame::Snapshot(changes) => (true, changes),
         Frame::Update(changes) => (false, changes),
@@ -168,7 +170,7 @@ fn the_first_frame_is_a_snapshot_with_the_public_fields() {
     scene.at(("7", "\"a\\", Kind::Player), 12.5);
     let mut viewer = scene.join(&[]);
     assert_eq!(
-        scene.pull(&mut viewer).unwrap().text.as_str(),
+        scene.pull(&mut viewer).unwrap().bytes,
         r#"{"type":"snapshot","nowMs":250,"positions":[{"playerId":"\"a\\","instanceId":"7","surface":"nauvis","x":12.5,"y":-3.25,"sec":3600,"tick":216015,"timeMs":250}],"left":[]}"#
     );
     assert_eq!(scene.told(&mut viewer), "");
@@ -405,7 +407,7 @@ fn viewers_of_one_filter_fall_into_step_and_share_the_bytes() {
         scene.at(ADA, f64::from(step));
         let frame = scene.pull(&mut first).unwrap();
         scene.at(BO, f64::from(step));
-        shared.push(frame.text.as_ptr() == scene.pull(&mut second).unwrap().text.as_ptr());
+        shared.push(frame.bytes.as_ptr() == scene.pull(&mut second).unwrap().bytes.as_ptr());
     }
     assert_eq!(shared, [false, true, true]);
 }
@@ -429,6 +431,17 @@ fn a_full_world_refuses_newcomers_until_someone_leaves() {
     scene.at(ADA, 1.0);
     scene.end(ADA);
     scene.at(BO, 0.0);
+}
+
+#[test]
+fn a_name_that_turns_up_on_ever_more_instances_is_remembered_on_only_a_few() {
+    let mut scene = Scene::new();
+    for instance in 0..100 {
+        scene.wait(1);
+        scene.at((instance.to_string().leak(), "ada", Kind::Player), 0.0);
+    }
+    assert_eq!(scene.hub.online.players(), 1);
+    assert_eq!(format!("{:?}", scene.hub).matches("Claim {").count(), 16);
 }
 
 #[derive(Debug, Clone)]
@@ -465,7 +478,7 @@ fn step() -> impl Strategy<Value = Step> {
 /// Places by instance, surface, player and kind.
 type Map = BTreeMap<(String, String, String, Kind), f64>;
 
-fn apply(map: &mut Map, frame: &Encoded) {
+fn apply(map: &mut Map, frame: &Part) {
     let (is_snapshot, changes) = decode(frame);
     assert_eq!(changes.positions.len(), frame.positions);
     if is_snapshot {

@@ -30,6 +30,7 @@ pub fn schema(route: &str, parameter: &str) -> Value {
         "cursor" if route == crate::privacy::ERASURES_PATH => json!({"type": "string", "pattern": "^[0-9]{1,19}$"}),
         "cursor" if route == "/v1/players" => name(PlayerId::MAX_BYTES, "ada"),
         "cursor" if route == "/v1/instances" => name(InstanceId::MAX_BYTES, "7"),
+        "format" if route == crate::live::PATH => one_of(&["json", "compact"]),
         "kind" => one_of(&["player", "camera", "all"]),
         "action" => {
             let pattern = "^[a-z][a-z0-9_-]{0,31}(,[a-z][a-z0-9_-]{0,31})*$";
