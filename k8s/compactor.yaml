@@ -19,7 +19,7 @@ spec:
             - configMapRef: { name: spoor-store }
             - secretRef: { name: spoor-store }
           resources:
-            requests: { cpu: 250m, memory: 384Mi }
+            requests: { cpu: 250m, memory: 192Mi }
             limits: { memory: 1Gi }
 ---
 apiVersion: v1

@@ -120,18 +120,6 @@ pub async fn archive(table: &Table) {
     press_query(table, &system, start_ms).await;
 }
 
-/// 10,000 players for an hour of game time, played as fast as it is taken.
-pub async fn hour(table: &Table) {
-    let system = System::start(Shape::USUAL).await;
-    let start_ms = now_ms() - HOUR_MS;
-    let mut producers = Producer::all(&system, Game::cluster(200, 50, Habit::Playing, start_ms));
-    load::flood(&mut producers, |game| game.time_ms >= start_ms + HOUR_MS).await;
-    press_query(table, &system, start_ms).await;
-    let samples = load::finish(&system, &mut producers).await;
-    let figure = format!("Compactor's peak memory, with 10,000 sessions and {} million samples", samples / 1_000_000);
-    table.under(figure, usage::peak_mib(system.compactors[0].process.id()), 512.0, "MiB");
-}
-
 /// What query holds for each segment, which is the only part of its memory that grows with the history.
 pub async fn catalog(table: &Table) {
     const GAMES: usize = 20;
@@ -157,7 +145,7 @@ pub async fn catalog(table: &Table) {
 }
 
 /// Asks the widest question of each kind, all at once and several times over.
-async fn press_query(table: &Table, system: &System, start_ms: i64) {
+pub async fn press_query(table: &Table, system: &System, start_ms: i64) {
     let client = http_client();
     let routes = [
         "/v1/paths".to_owned(),

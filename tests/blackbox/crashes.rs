@@ -1,9 +1,9 @@
 //! Nothing is lost and nothing comes twice when a process is killed.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, fs, path::PathBuf};
 
 use rustix::process::{Pid, Signal, kill_process};
-use spoor_tests::{Answer, Serve, Services, Session, Walker, until};
+use spoor_tests::{Answer, Serve, Services, Session, Walker, run, until};
 
 fn ids(sessions: &[Session]) -> BTreeSet<&str> {
     sessions.iter().map(|session| session.session_id.as_str()).collect()
@@ -39,6 +39,47 @@ async fn open_sessions_survive_sigkill_and_no_nats_server_is_left() {
     sent.extend(more);
     spoor.until_stored(8).await;
     assert_eq!(ids(&spoor.api.verify_ended(&sent).await), ids(&before));
+}
+
+/// Waits until so many sessions are committed in the one partition, and finds the commit of the last.
+async fn commit_of(spoor: &Serve, sessions: usize) -> PathBuf {
+    spoor.until_stored(sessions).await;
+    let newest = spoor.objects("track").pop().unwrap();
+    let number = newest.file_name().unwrap().to_str().unwrap().split('-').nth(1).unwrap().trim_start_matches('c');
+    let commit = spoor.data_dir().join(format!("store/partitions/0/commits/{number}.commit"));
+    until("the commit", async || commit.exists()).await;
+    commit
+}
+
+#[tokio::test]
+async fn a_crowd_is_committed_as_changes_and_survives_sigkill_and_the_loss_of_one_of_them() {
+    let mut spoor = Serve::start(&["--partitions", "1"]).await;
+    let mut walkers = Walker::crowd(300, 1);
+    let (mut sent, mut commits) = (Walker::walk_all(&mut walkers, 3), Vec::new());
+    spoor.api.send(&sent).await;
+    for round in 1..=3 {
+        walkers.push(Walker::new(&format!("newcomer{round}"), "1"));
+        let more = Walker::walk_all(&mut walkers, 2);
+        spoor.api.send(&more).await;
+        sent.extend(more);
+        spoor.api.send(&[walkers.remove(0).leave()]).await;
+        commits.push(commit_of(&spoor, round).await);
+    }
+    let bytes = |commit: &PathBuf| fs::metadata(commit).unwrap().len();
+    assert!(bytes(&commits[2]) < 1500, "{} bytes", bytes(&commits[2]));
+    let before = spoor.api.verify(&sent).await;
+    spoor.restart().await;
+    assert_eq!(spoor.api.verify(&sent).await, before);
+
+    // Only this commit has the second newcomer's session, and the end of another.
+    spoor.service.process.kill();
+    until("nats-server to go too", async || spoor.nats_servers().is_empty()).await;
+    fs::write(&commits[1], b"torn").unwrap();
+    run(&["repair", "--store", spoor.data_dir().join("store").to_str().unwrap()]).await.success();
+    spoor.restart().await;
+    assert_eq!(spoor.api.verify(&sent).await.len(), before.len());
+    spoor.api.send(&Walker::leave_all(&walkers)).await;
+    assert_eq!(spoor.api.verify_ended(&sent).await.len(), before.len());
 }
 
 #[tokio::test]

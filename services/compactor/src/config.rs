@@ -5,7 +5,10 @@ use std::time::Duration;
 use spoor_paths::Rules;
 use spoor_runtime::units;
 
-use crate::{state::Policy, upkeep::UpkeepPolicy};
+use crate::{memory::Memory, state::Policy, upkeep::UpkeepPolicy};
+
+/// So many open sessions take a few kB in a commit.
+const LISTED_WHOLE: usize = 64;
 
 /// When the compactor writes, and what it may hold.
 #[derive(Debug, Clone, clap::Args)]
@@ -18,8 +21,8 @@ pub struct Config {
     /// A session that has been buffered this long is written as a piece
     #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = units::duration)]
     pub piece_after: Duration,
-    /// What the samples of open sessions may take before they are written as pieces
-    #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = units::size)]
+    /// What open sessions, commits, merges and answers may take together. With more, sessions are written in longer pieces
+    #[arg(long, value_name = "SIZE", default_value = "128MiB", value_parser = units::size)]
     pub memory_budget: usize,
     /// How long stored events stay in a stream, so that a new fanout can see who is online
     #[arg(long, value_name = "DURATION", default_value = "65s", value_parser = units::duration_or_zero)]
@@ -56,7 +59,8 @@ impl Config {
             rules: self.tracking.rules(),
             flush_interval_ms: millis(self.flush_interval),
             piece_after_ms: millis(self.piece_after),
-            memory_bytes: self.memory_budget / usize::from(partitions),
+            memory_bytes: Memory::new(self.memory_budget, partitions).share(),
+            listed_whole: LISTED_WHOLE,
             upkeep: UpkeepPolicy {
                 interval_ms: millis(self.upkeep_interval),
                 grace_ms: millis(self.deletion_grace),

@@ -28,8 +28,10 @@ use crate::{
 };
 
 const TICK: Duration = Duration::from_millis(500);
-/// An owner with nothing to do ticks when its reader says that the stream is quiet, and at the latest after this.
-const IDLE_TICK: Duration = Duration::from_secs(2);
+/// An owner with nothing to do ticks this often. Until it has settled, and while terrain waits for it, it also ticks
+/// whenever its reader says that the stream is quiet.
+const IDLE_TICK: Duration = Duration::from_secs(5);
+const SETTLING: Duration = Duration::from_secs(10);
 const RESTART_DELAY: Duration = Duration::from_secs(2);
 
 /// How long a stopping owner waits for its last commit. What misses it is still in the stream.
@@ -77,7 +79,7 @@ async fn own(context: &Arc<Context>, stop: &CancellationToken) -> io::Result<()>
     let mut questions = bus.tail_questions(*partition).await.map_err(io::Error::other)?;
     let mut counts = bus.census_questions(*partition).await.map_err(io::Error::other)?;
     let mut doubts = bus.revision_questions(*partition).await.map_err(io::Error::other)?;
-    let (mut next_tick, mut is_idle) = (pin!(sleep_until(Instant::now())), false);
+    let (mut next_tick, mut is_idle, mut busy_at) = (pin!(sleep_until(Instant::now())), false, Instant::now());
     context.store_works();
     let owner = Owner::new(catalog, config, bus.partition_count(), random_id, now());
     let mut driver = Driver { context, id: random_id(), owner, tasks: Tasks::default(), answers: JoinSet::new() };
@@ -89,7 +91,10 @@ async fn own(context: &Arc<Context>, stop: &CancellationToken) -> io::Result<()>
             () = stop.cancelled() => break,
             () = &mut rewritten => return Ok(()),
             Some(read) = stream.next(), if reading => {
-                is_due = is_idle && matches!(read, Read::Idle);
+                if matches!(read, Read::Opened { .. }) || context.reported.receiver_count() > 0 {
+                    busy_at = Instant::now();
+                }
+                is_due = is_idle && matches!(read, Read::Idle) && busy_at.elapsed() < SETTLING;
                 driver.read(read).await?;
             }
             Some((question, request)) = questions.next(), if answering => driver.answer(&question, request),
@@ -102,7 +107,10 @@ async fn own(context: &Arc<Context>, stop: &CancellationToken) -> io::Result<()>
         if is_due || is_idle && !driver.owner.is_idle() {
             driver.tick().await?;
             is_idle = driver.owner.is_idle();
-            next_tick.as_mut().reset(if is_idle { next_beat(TICK) + IDLE_TICK } else { next_beat(TICK) });
+            if !is_idle {
+                busy_at = Instant::now();
+            }
+            next_tick.as_mut().reset(next_beat(if is_idle { IDLE_TICK } else { TICK }));
         }
     }
     // Query must not wait for answers that will not come.

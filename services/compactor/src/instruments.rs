@@ -20,7 +20,7 @@ pub const GAUGES: [(&str, &str); 9] = [
     (OWNED, "1 while this compactor owns the partition."),
     ("spoor_compactor_segments", "Segments in the partition's catalog."),
     ("spoor_compactor_open_sessions", "Sessions that have not ended."),
-    ("spoor_compactor_buffered_bytes", "Memory that holds samples which are not stored yet."),
+    ("spoor_compactor_buffered_bytes", "Memory that holds open sessions, and what is being written or answered."),
     ("spoor_compactor_uncommitted_batches", "Batches that were read after the latest commit."),
     (LAG, "Time since the owner was last at the end of the stream."),
     (STREAM_FILL, "How full the partition's stream is. At 1 it refuses events."),
@@ -78,7 +78,7 @@ pub fn show(owner: &Owner, now_ms: i64, gauge: impl Fn(&'static str) -> Gauge) {
     let uncommitted = state.position().saturating_sub(catalog.checkpoint().applied);
     gauge("spoor_compactor_segments").set(catalog.places().map(<[_]>::len).sum::<usize>() as f64);
     gauge("spoor_compactor_open_sessions").set(state.open_sessions() as f64);
-    gauge("spoor_compactor_buffered_bytes").set(state.memory_bytes() as f64);
+    gauge("spoor_compactor_buffered_bytes").set(owner.memory_bytes() as f64);
     gauge("spoor_compactor_uncommitted_batches").set(uncommitted as f64);
     gauge(LAG).set(owner.listening.lag_ms(now_ms) as f64 / 1000.0);
     gauge("spoor_compactor_halted").set(u8::from(owner.is_halted));

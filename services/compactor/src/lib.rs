@@ -11,6 +11,7 @@ mod coordinator;
 mod driver;
 mod instruments;
 mod losses;
+mod memory;
 mod owner;
 mod shares;
 #[cfg(test)]
@@ -21,8 +22,11 @@ mod terrain;
 mod upkeep;
 mod writer;
 
+use std::sync::Arc;
+
 pub use config::Config;
 use context::Context;
+use memory::Memory;
 use spoor_bus::Bus;
 use spoor_deployment::Deployment;
 use spoor_runtime::{Runtime, ServiceKind};
@@ -34,7 +38,9 @@ pub fn start(config: Config, bus: Bus, deployment: &Deployment, runtime: &Runtim
     if let Some(retention) = config.retention {
         tracing::info!("removing history that is over {:.2} days old", retention.as_secs_f64() / 86_400.0);
     }
-    let context = |partition| Context::new(partition, config.clone(), bus.clone(), deployment.clone(), runtime);
+    let memory = Arc::new(Memory::new(config.memory_budget, bus.partition_count()));
+    let context =
+        |partition| Context::new(partition, config.clone(), memory.clone(), bus.clone(), deployment.clone(), runtime);
     let contexts = bus.partitions().map(context).collect();
     bus.answer_roll_calls(ServiceKind::Compactor, runtime, Vec::new);
     coordinator::start(contexts, bus, runtime);

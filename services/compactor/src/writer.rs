@@ -6,9 +6,14 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use metrics::{counter, histogram};
 use spoor_runtime::{Retryable, backoff};
 use spoor_store::{Appended, Commit, Erasing, Log, NewSegment, Rewrite, RewriteError, Stage, Store, StoreError};
-use tokio::{task::spawn_blocking, time::Instant};
+use tokio::time::Instant;
 
-use crate::{context::Context, state::Draft, upkeep::Findings};
+use crate::{
+    context::Context,
+    memory::{self, ENCODING, REWRITING},
+    state::Draft,
+    upkeep::Findings,
+};
 
 const CONCURRENT_SEGMENTS: usize = 8;
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -23,6 +28,7 @@ pub struct Written {
 /// Tries for as long as the store is unavailable. It fails if another writer took the commit's number.
 pub async fn write(context: &Context, draft: Arc<Draft>) -> io::Result<Written> {
     let started = Instant::now();
+    let mut room = context.memory.room_for(draft.upkeep.rewrites.iter().map(|(_, rewrite)| rewrite)).await;
     let (written, segments) = prepare(&context.store, draft).await?;
     let appended = (|| attempt(&context.store, &written.commit, &segments))
         .retry(backoff(LONGEST_PAUSE))
@@ -30,6 +36,8 @@ pub async fn write(context: &Context, draft: Arc<Draft>) -> io::Result<Written> 
         .notify(|error, _| {
             tracing::warn!(%error, "cannot commit yet; trying again");
             context.store_failed(error);
+            // One partition's trouble must not hold up the commits of the others.
+            drop(room.take());
         })
         .await
         .map_err(io::Error::other)?;
@@ -41,7 +49,7 @@ pub async fn write(context: &Context, draft: Arc<Draft>) -> io::Result<Written> 
 /// Makes the commit and its segments. Upkeep that fails is left out, so that it never keeps new sessions from being stored.
 pub async fn prepare(store: &Store, draft: Arc<Draft>) -> io::Result<(Written, Vec<NewSegment>)> {
     let encoding = draft.clone();
-    let (mut commit, mut segments) = spawn_blocking(move || encode(&encoding)).await??;
+    let (mut commit, mut segments) = memory::on(&ENCODING, move || encode(&encoding)).await??;
     let (log, mut findings) = (Log::new(store.clone(), commit.partition), Findings::default());
     for (job, rewrite) in &draft.upkeep.rewrites {
         // In an outage, each of a job's many rewrites would wait for its own time-out.
@@ -91,8 +99,7 @@ pub fn upkeep_failed(error: &StoreError) {
 
 fn encode(draft: &Draft) -> io::Result<(Commit, Vec<NewSegment>)> {
     let mut commit = draft.commit.clone();
-    let segments = draft.unwritten.segments().map(|contents| NewSegment::add_to(&mut commit, contents));
-    let segments = segments.collect::<io::Result<_>>()?;
+    let segments = draft.unwritten.encode_segments(|contents| NewSegment::add_to(&mut commit, contents))?;
     Ok((commit, segments))
 }
 
@@ -102,7 +109,7 @@ async fn rewritten(
     mut commit: Commit,
 ) -> io::Result<Result<(Commit, Vec<NewSegment>), RewriteError>> {
     match rewrite.clone().fetch(store).await {
-        Ok(fetched) => Ok(spawn_blocking(move || fetched.add_to(&mut commit).map(|left| (commit, left))).await?),
+        Ok(fetched) => memory::on(&REWRITING, move || fetched.add_to(&mut commit).map(|left| (commit, left))).await,
         Err(error) => Ok(Err(error)),
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! Nothing is acknowledged, and the consumer on the server is disposable: on any doubt the reader makes a new one
 //! at the next sequence it needs.
+//!
+//! A quiet stream has to be told from a lost one. On a single server, the consumer lasts as long as the connection, so
+//! one [echo](crate::echo) does that for all partitions. In a cluster, each pull ends after a second instead.
 
 use std::time::{Duration, SystemTime};
 
@@ -12,20 +15,24 @@ use async_nats::{
 use futures_util::{StreamExt, stream::BoxStream};
 use spoor_model::{Partition, wire::DecodeError};
 use spoor_runtime::pause_after;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep};
 
 use crate::{
     Batch, Bus, BusError, Seen, StreamState,
     batch::BatchDecoder,
     connection::LONGEST_PAUSE,
+    echo::{ECHO_EVERY, Echoes},
     subjects::{self, Topic},
 };
 
 /// One pull bounds what waits in this process. It is renewed when it is used up or has expired.
 const PULL_MESSAGES: u32 = 512;
-const PULL_BYTES: usize = 4 << 20;
-const PULL_EXPIRES: Duration = Duration::from_secs(1);
-const SILENCE: Duration = Duration::from_secs(3);
+/// It has room for the largest message that NATS takes.
+pub const PULL_BYTES: usize = (1 << 20) + (64 << 10);
+const SHORT_PULL: Duration = Duration::from_secs(1);
+const LONG_PULL: Duration = Duration::from_secs(60);
+/// How much later than expected the server may say something.
+const LATENESS: Duration = Duration::from_secs(2);
 /// A stream with one copy has no replica that could fall behind, so it is asked only whether it has been given more.
 const ONE_COPY_EVERY: Duration = Duration::from_secs(30);
 
@@ -75,9 +82,20 @@ struct Consumer {
     deliveries: Subscriber,
     delivered: u64,
     pulls: u64,
-    pulled_at: Instant,
-    /// Messages that the current pull may still bring.
+    /// How long each pull lasts.
+    expires: Duration,
+    echoes: Echoes,
+    /// See [`Bus::connections`].
+    connections: u64,
+    /// All that the server had sent by then has been handed on.
+    current_at: Instant,
+    /// When it last pulled or was sent anything.
+    active_at: Instant,
+    /// Messages and bytes that the current pull may still bring.
     credit: u32,
+    room: usize,
+    /// The server has said that it has more.
+    has_pending: bool,
     empty: bool,
     /// Up to here, the stream is known to hold nothing more for this consumer.
     level: u64,
@@ -121,7 +139,7 @@ impl Reader {
 
     async fn subscribe(&mut self) -> Result<Read, BusError> {
         sleep(pause_after(self.failures, LONGEST_PAUSE)).await;
-        let topic = Topic::Events(self.partition);
+        let (topic, connections) = (Topic::Events(self.partition), self.bus.connections());
         let stream = self.bus.stream_state(topic).await?;
         let (mut sequence, mut seen) = (self.sequence, Seen { epoch: stream.epoch, ..self.seen });
         let restarted_at =
@@ -155,8 +173,14 @@ impl Reader {
             inbox,
             delivered: 0,
             pulls: 0,
-            pulled_at: Instant::now(),
+            expires: if self.bus.is_lossless() && !stream.is_replicated { LONG_PULL } else { SHORT_PULL },
+            echoes: self.bus.echoes(),
+            connections,
+            current_at: Instant::now(),
+            active_at: Instant::now(),
             credit: 0,
+            room: 0,
+            has_pending: consumer.cached_info().num_pending > 0,
             empty: consumer.cached_info().num_pending == 0,
             level: if self.since_ms.is_some() { stream.last } else { sequence.saturating_sub(1) },
             lagging: false,
@@ -174,8 +198,19 @@ impl Reader {
             if consumer.credit == 0 {
                 consumer.pull(&self.bus).await?;
             }
-            let message = timeout(SILENCE, consumer.deliveries.next()).await.ok().flatten();
-            let message = message.ok_or_else(|| BusError::unavailable("the stream went silent"))?;
+            // An echo counts only once all that came before it has been taken.
+            let message = tokio::select! {
+                biased;
+                message = consumer.deliveries.next() => message.ok_or_else(silent)?,
+                echoed = consumer.echoes.changed() => {
+                    echoed.map_err(|_| silent())?;
+                    if consumer.is_quiet(&self.bus)? {
+                        return Ok(Read::Idle);
+                    }
+                    continue;
+                }
+            };
+            consumer.active_at = Instant::now();
             let Some(status) = message.status else { return self.deliver(consumer, &message) };
             if message.subject.rsplit('.').next().and_then(|pull| pull.parse().ok()) != Some(consumer.pulls) {
                 continue;
@@ -188,8 +223,10 @@ impl Reader {
                     if left.is_some_and(|left| left.as_str().parse() != Ok(consumer.credit)) {
                         return Err(BusError::unavailable("a delivery was lost"));
                     }
+                    consumer.has_pending = false;
                     let brought_nothing = std::mem::take(&mut consumer.credit) == PULL_MESSAGES;
-                    if brought_nothing && consumer.alone_at.is_none_or(|at| at.elapsed() >= ONE_COPY_EVERY) {
+                    let may_lag = consumer.expires == SHORT_PULL;
+                    if may_lag && brought_nothing && consumer.alone_at.is_none_or(|at| at.elapsed() >= ONE_COPY_EVERY) {
                         self.compare_with_leader(consumer).await?;
                     }
                     if consumer.is_recent() && !consumer.lagging {
@@ -226,7 +263,10 @@ impl Reader {
             .ok_or_else(|| BusError::unavailable("a delivery was lost"))?;
         consumer.delivered += 1;
         (consumer.level, consumer.lagging) = (consumer.level.max(sequence), false);
-        consumer.credit = consumer.credit.saturating_sub(1);
+        // A pull whose bytes are used up exactly ends without a word.
+        consumer.room = consumer.room.saturating_sub(message.length);
+        consumer.credit = if consumer.room == 0 { 0 } else { consumer.credit.saturating_sub(1) };
+        consumer.has_pending = pending > 0;
         (self.seen.last, self.seen.stored_ns) = (self.seen.last.max(sequence), self.seen.stored_ns.max(stored_ns));
         (self.since_ms, self.sequence) = (None, sequence + 1);
         let caught_up = pending == 0 && consumer.is_recent();
@@ -234,18 +274,36 @@ impl Reader {
     }
 }
 
+fn silent() -> BusError {
+    BusError::unavailable("the stream went silent")
+}
+
 impl Consumer {
     /// False if the pull's replies have waited here, as in a frozen process, and say nothing about the stream now.
     fn is_recent(&self) -> bool {
-        self.pulled_at.elapsed() < 2 * PULL_EXPIRES
+        self.current_at.elapsed() < 2 * ECHO_EVERY
+    }
+
+    /// Whether the latest echo shows that the stream has nothing more. It fails if the consumer may be lost.
+    fn is_quiet(&mut self, bus: &Bus) -> Result<bool, BusError> {
+        let sent = (*self.echoes.borrow()).filter(|_| bus.connections() == self.connections).ok_or_else(silent)?;
+        let patience = LATENESS + if self.has_pending { SHORT_PULL } else { self.expires };
+        if sent > self.active_at + patience {
+            return Err(silent());
+        }
+        if self.expires == SHORT_PULL || self.has_pending || sent < self.current_at {
+            return Ok(false);
+        }
+        self.current_at = sent;
+        Ok(self.is_recent())
     }
 
     async fn pull(&mut self, bus: &Bus) -> Result<(), BusError> {
         bus.check_connected()?;
         self.pulls += 1;
-        self.pulled_at = Instant::now();
-        self.credit = PULL_MESSAGES;
-        let expires = PULL_EXPIRES.as_nanos();
+        (self.current_at, self.active_at) = (Instant::now(), Instant::now());
+        (self.credit, self.room) = (PULL_MESSAGES, PULL_BYTES);
+        let expires = self.expires.as_nanos();
         let request = format!(r#"{{"batch":{PULL_MESSAGES},"max_bytes":{PULL_BYTES},"expires":{expires}}}"#);
         let reply = format!("{}.{}", self.inbox, self.pulls);
         Ok(bus.client.publish_with_reply(self.pull_subject.clone(), reply, request.into()).await?)

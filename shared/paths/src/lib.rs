@@ -1,6 +1,7 @@
 //! Players' paths: sessions, simplification, interpolation, and the `.positions` and `.track` codecs, whose layouts
 //! `docs/formats.md` gives. It has no I/O, no clock and no async.
 
+mod buffer;
 mod cells;
 mod circle;
 mod erase;
@@ -9,6 +10,7 @@ mod filter;
 #[cfg(test)]
 mod format_tests;
 pub mod leg;
+mod packed;
 mod piece;
 pub mod positions;
 #[cfg(test)]
@@ -19,6 +21,7 @@ mod session;
 mod simplify;
 pub mod track;
 
+pub use buffer::PackedPiece;
 pub use cells::Cells;
 pub use circle::{Circle, Passage};
 pub use filter::Filter;

@@ -31,9 +31,19 @@ fn stored(samples: &[Sample], cut_every: usize, rules: &Rules) -> Vec<Vec<Point>
         chunk.iter().for_each(|sample| session.push(sample));
     }
     pieces.extend(session.finish(EndReason::Left, rules));
-    let mut legs = Piece::join(pieces.iter().flat_map(|piece| piece.split(7)).rev().collect());
+    let mut legs = Piece::join(pieces.iter().flat_map(|piece| piece.unpack().split(7)).rev().collect());
     legs.iter_mut().flatten().for_each(|point| *point = rules.grid().snap(*point));
     legs
+}
+
+/// A session as a compactor holds it.
+fn played(samples: &[Sample]) -> Session {
+    let mut session = session();
+    for sample in samples {
+        session.push(sample);
+        session.simplify_ahead(&Rules::default());
+    }
+    session
 }
 
 fn kept(samples: &[Sample]) -> Vec<Point> {
@@ -92,6 +102,41 @@ proptest! {
     }
 
     #[test]
+    fn a_view_keeps_the_promise_and_owes_nothing_to_later_samples(samples in walks(), edges: [prop::sample::Index; 2]) {
+        let (rules, mut edges) = (Rules::default(), edges.map(|edge| edge.index(samples.len())));
+        edges.sort_unstable();
+        let [from, to] = edges;
+        let window = Window { from_ms: samples[from].time_ms, to_ms: samples[to].time_ms };
+        let view = played(&samples).view(window, &rules).unwrap();
+        let earlier = played(&samples[..=to]).view(window, &rules).unwrap();
+        prop_assert_eq!(&view, &earlier);
+        prop_assert_eq!(view.window(), window);
+        let snapped = |leg: &Vec<Point>| Vec::from_iter(leg.iter().map(|point| view.grid.snap(*point)));
+        let legs = Vec::from_iter(view.legs.iter().map(snapped));
+        for sample in &samples[from..=to] {
+            let found: Vec<_> = legs.iter().filter_map(|leg| leg::at_tick(leg, sample.game_time.earliest(0))).collect();
+            prop_assert_eq!(found.len(), 1);
+            prop_assert!((found[0].x - sample.x).hypot(found[0].y - sample.y) <= rules.epsilon);
+        }
+    }
+
+    #[test]
+    fn a_piece_is_the_same_whether_it_was_simplified_ahead_or_some_samples_came_late(
+        samples in walks(),
+        late: prop::sample::Index,
+    ) {
+        let (rules, mut shuffled) = (Rules::default(), samples.clone());
+        shuffled[late.index(samples.len())..].rotate_left(1);
+        let finished = |session: Session| session.finish(EndReason::Left, &rules).unwrap().unpack().legs;
+        let mut lazy = session();
+        samples.iter().for_each(|sample| lazy.push(sample));
+        let legs = finished(lazy);
+        prop_assert_eq!(played(&samples).view(Window::ALL, &rules).unwrap().legs, legs.clone());
+        prop_assert_eq!(finished(played(&samples)), legs.clone());
+        prop_assert_eq!(finished(played(&shuffled)), legs);
+    }
+
+    #[test]
     fn neither_clock_runs_backwards_whatever_is_pushed(
         steps in prop::collection::vec((0..3_u8, -300..600_i64, 0..40_u64, any::<bool>()), 1..200),
     ) {
@@ -106,7 +151,7 @@ proptest! {
             pieces.extend(cut.then(|| session.cut(&rules)).flatten());
         }
         pieces.extend(session.finish(EndReason::Left, &rules));
-        let points = Piece::join(pieces).concat();
+        let points = Piece::join(pieces.iter().map(PackedPiece::unpack).collect()).concat();
         prop_assert!(points.windows(2).all(|pair| pair[0].tick <= pair[1].tick && pair[0].time_ms <= pair[1].time_ms));
     }
 }
@@ -117,6 +162,34 @@ fn a_stop_on_a_straight_line_keeps_only_its_arrival_and_departure() {
     let jitter = |step: u64| if (101..500).contains(&step) { step as i64 % 2 * 240 } else { 0 };
     let samples: Vec<_> = (0..=600).map(|i| sample(i as i64 * 250 + jitter(i), i * 15, x(i), 0.0)).collect();
     assert_eq!(kept(&samples).iter().map(|point| point.tick.get() / 15).collect::<Vec<_>>(), [0, 100, 500, 600]);
+}
+
+#[test]
+fn both_ends_of_a_hole_are_kept_wherever_it_lies() {
+    for before in 1..300 {
+        let steps = (0..=before).chain(before + 9..320);
+        let samples: Vec<_> = steps.map(|i| sample(i as i64 * 250, i * 15, i as f64, 0.0)).collect();
+        let places: Vec<_> = kept(&samples).iter().map(|point| point.x as u64).collect();
+        assert_eq!(places, [0, before, before + 9, 319]);
+    }
+}
+
+#[test]
+fn a_walk_is_held_in_a_quarter_of_its_size_and_keeps_about_as_many_points_as_if_simplified_whole() {
+    let (mut place, mut heading, rules) = ([0.0; 2], 0.0_f64, Rules::default());
+    let step = |i: u64| {
+        let roll = stable_hash(&[&i.to_le_bytes()]) % 64;
+        heading = if roll < 8 { roll as f64 * std::f64::consts::FRAC_PI_4 } else { heading };
+        place = [place[0] + heading.cos() * 2.25, place[1] + heading.sin() * 2.25];
+        let [x, y] = place.map(|tiles: f64| (tiles * 256.0).round() / 256.0);
+        sample(i as i64 * 250, i * 15, x, y)
+    };
+    let samples: Vec<_> = (0..5000).map(step).collect();
+    let bytes = played(&samples).heap_bytes();
+    assert!(bytes < samples.len() * size_of::<Point>() / 4, "{bytes}");
+    let point = |it: &Sample| Point { time_ms: it.time_ms, tick: it.game_time.earliest(0), x: it.x, y: it.y };
+    let whole = simplify(&Vec::from_iter(samples.iter().map(point)), &rules, rules.grid()).len();
+    assert!(kept(&samples).len() <= whole + whole / 100, "{} and {whole}", kept(&samples).len());
 }
 
 #[test]

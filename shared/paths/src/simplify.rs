@@ -16,34 +16,58 @@ const MAX_PRUNED_IN_A_ROW: usize = 8;
 /// The points of one leg that must be kept so that, once they are rounded to `grid`, every point of the leg lies
 /// within `rules.epsilon` of the path. They are returned unrounded. It takes O(n log n) time on any input.
 pub fn simplify(leg: &[Point], rules: &Rules, grid: Grid) -> Vec<Point> {
-    let points = without_standing(leg);
+    kept_indexes(leg, rules, grid).into_iter().map(|index| leg[index]).collect()
+}
+
+/// Where in the leg the points of [`simplify`] are.
+pub(crate) fn kept_indexes(leg: &[Point], rules: &Rules, grid: Grid) -> Vec<usize> {
+    let (indexes, points) = without_standing(leg);
     if points.len() <= 2 {
-        return points;
+        return indexes;
     }
     // The margins absorb the rounding of whoever interpolates later.
     let fit = Fit {
         points: &points,
         grid,
+        spacing: grid.tiles(1),
         per_square_tile: (rules.epsilon - 1e-7).max(1e-9).powi(-2),
         per_square_ms: (rules.clock_tolerance_ms as f64 - 1.0).max(0.5).powi(-2),
     };
-    fit.prune(&fit.divide()).into_iter().map(|index| points[index]).collect()
+    fit.prune(&fit.divide()).into_iter().map(|index| indexes[index]).collect()
 }
 
 /// Keeps only the arrival and the departure of each stand. Distance from a straight path is convex in time, so what
 /// holds for those two holds in between, and a standing player's wall time is not promised.
-fn without_standing(leg: &[Point]) -> Vec<Point> {
-    let mut points = Vec::with_capacity(leg.len());
-    for stand in leg.chunk_by(Point::same_place) {
-        points.push(stand[0]);
-        points.extend(stand[1..].last());
+fn without_standing(leg: &[Point]) -> (Vec<usize>, Vec<Place>) {
+    let (mut indexes, mut places) = (Vec::with_capacity(leg.len()), Vec::with_capacity(leg.len()));
+    for (index, point) in leg.iter().enumerate() {
+        let stands = |other: usize| leg.get(other).is_some_and(|other| other.same_place(point));
+        if !(stands(index.wrapping_sub(1)) && stands(index + 1)) {
+            indexes.push(index);
+            places.push(Place {
+                ms: point.time_ms as f64,
+                tick: point.tick.get() as i64 as f64,
+                x: point.x,
+                y: point.y,
+            });
+        }
     }
-    points
+    (indexes, places)
+}
+
+/// A point with its clocks as floats, which hold them exactly.
+#[derive(Clone, Copy)]
+struct Place {
+    ms: f64,
+    tick: f64,
+    x: f64,
+    y: f64,
 }
 
 struct Fit<'a> {
-    points: &'a [Point],
+    points: &'a [Place],
     grid: Grid,
+    spacing: f64,
     per_square_tile: f64,
     per_square_ms: f64,
 }
@@ -51,8 +75,9 @@ struct Fit<'a> {
 impl Fit<'_> {
     /// The indexes to keep, in order.
     fn divide(&self) -> Vec<usize> {
-        let mut kept = vec![0];
-        let mut ahead = vec![self.points.len() - 1];
+        let (mut kept, mut ahead) = (Vec::with_capacity(self.points.len()), Vec::with_capacity(BALANCE_ABOVE));
+        kept.push(0);
+        ahead.push(self.points.len() - 1);
         let mut from = 0;
         while let Some(&to) = ahead.last() {
             match self.split_point(from, to) {
@@ -85,7 +110,8 @@ impl Fit<'_> {
 
     /// Drops the kept points that turned out to be needless, such as a balanced split on a straight line.
     fn prune(&self, kept: &[usize]) -> Vec<usize> {
-        let mut pruned = vec![0];
+        let mut pruned = Vec::with_capacity(kept.len());
+        pruned.push(0);
         let (mut from, mut in_a_row) = (0, 0);
         for pair in kept[1..].windows(2) {
             let (candidate, to) = (pair[0], pair[1]);
@@ -109,16 +135,16 @@ impl Fit<'_> {
         to: usize,
         indexes: impl Iterator<Item = usize>,
     ) -> impl Iterator<Item = (usize, f64)> {
-        let (a, b) = (self.grid.snap(self.points[from]), self.grid.snap(self.points[to]));
-        let ticks_after_a = move |point: &Point| (point.tick.get() as i64 - a.tick.get() as i64) as f64;
-        let per_tick = 1.0 / ticks_after_a(&b).max(1.0);
-        let (vx, vy, pace) =
-            ((b.x - a.x) * per_tick, (b.y - a.y) * per_tick, (b.time_ms - a.time_ms) as f64 * per_tick);
+        let snap = |tiles| self.grid.steps(tiles) as f64 * self.spacing;
+        let stored = |place: Place| Place { x: snap(place.x), y: snap(place.y), ..place };
+        let (a, b) = (stored(self.points[from]), stored(self.points[to]));
+        let per_tick = 1.0 / (b.tick - a.tick).max(1.0);
+        let (vx, vy, pace) = ((b.x - a.x) * per_tick, (b.y - a.y) * per_tick, (b.ms - a.ms) * per_tick);
         indexes.map(move |index| {
             let point = &self.points[index];
-            let ticks = ticks_after_a(point);
+            let ticks = point.tick - a.tick;
             let (dx, dy) = (a.x + vx * ticks - point.x, a.y + vy * ticks - point.y);
-            let late = (point.time_ms - a.time_ms) as f64 - pace * ticks;
+            let late = point.ms - a.ms - pace * ticks;
             (index, ((dx * dx + dy * dy) * self.per_square_tile).max(late * late * self.per_square_ms))
         })
     }

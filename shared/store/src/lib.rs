@@ -1,6 +1,7 @@
 //! The object store and what lies in it: segments and tiles, the numbered logs that list them, and admins' directives.
 
 mod catalog;
+mod checkpoint;
 mod commit;
 mod directives;
 mod error;

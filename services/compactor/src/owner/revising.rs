@@ -47,7 +47,9 @@ impl Revising {
     pub fn read(&mut self, batch: &Batch, directives: Option<&Directives>, now_ms: i64) {
         let is_shown = |player: &PlayerId| directives.is_some_and(|directives| !directives.conceals(player));
         // A name is slow to hash, so each mover is looked up once.
-        let mut movers = vec![None; batch.movers.len()];
+        let mut movers = vec![None; if self.hides_someone { batch.movers.len() } else { 0 }];
+        // Likewise an instance, for each run of its records: the counts for admins, and for everyone.
+        let mut runs = Vec::<(&InstanceId, [LateCounts; 2])>::new();
         for record in &batch.records {
             let age_ms = now_ms.saturating_sub(record.time_ms());
             let Some(instance) = record.instance(&batch.movers).filter(|_| age_ms > LATE_MS) else { continue };
@@ -61,9 +63,17 @@ impl Revising {
                 // A game may be running only because a hidden player is on.
                 Event::Heartbeat(_) | Event::InstanceStop { .. } | Event::Erase(_) => false,
             };
-            revise(&mut self.all, instance, age_ms);
-            if shown {
-                revise(&mut self.shown, instance, age_ms);
+            if runs.last().is_none_or(|(last, _)| *last != instance) {
+                runs.push((instance, Default::default()));
+            }
+            for late in runs.last_mut().into_iter().flat_map(|(_, counts)| &mut counts[..=usize::from(shown)]) {
+                *(if age_ms > LateCounts::RECENT_MS { &mut late.older } else { &mut late.recent }) += 1;
+            }
+        }
+        for (instance, [all, shown]) in runs {
+            revise(&mut self.all, instance, all);
+            if shown != LateCounts::default() {
+                revise(&mut self.shown, instance, shown);
             }
         }
     }
@@ -77,14 +87,11 @@ impl Revising {
     }
 }
 
-fn revise(revisions: &mut Revisions, instance: &InstanceId, age_ms: i64) {
-    let count = |late: &mut LateCounts| {
-        *(if age_ms > LateCounts::RECENT_MS { &mut late.older } else { &mut late.recent }) += 1;
-    };
+fn revise(revisions: &mut Revisions, instance: &InstanceId, more: LateCounts) {
     if let Some(late) = revisions.instances.get_mut(instance) {
-        count(late);
+        (late.recent, late.older) = (late.recent + more.recent, late.older + more.older);
     } else if revisions.instances.len() < MOST_INSTANCES {
-        count(revisions.instances.entry(instance.clone()).or_default());
+        revisions.instances.insert(instance.clone(), more);
     } else {
         revise_whole(revisions);
     }

@@ -141,13 +141,19 @@ fn a_stream_that_is_half_full_is_stored_and_purged_at_once() {
 
 #[test]
 fn reading_waits_while_memory_is_full_and_the_store_is_slow() {
-    let mut bench = Bench::new(&Config { memory_budget: 1 << 16, ..Config::default() });
-    while bench.owner.can_read() {
-        assert!(bench.last < 10_000);
-        bench.play();
+    // A straight line leaves nearly nothing to write, so the next commit is due by the time that memory is full. Of a
+    // zigzag every sample is kept, and the commit that is being written takes room from those that follow.
+    for is_straight in [true, false] {
+        let mut bench = Bench::new(&Config { memory_budget: 1 << 16, ..Config::default() });
+        while bench.owner.can_read() {
+            assert!(bench.last < 10_000);
+            let step = zigzag(0, 1000, if is_straight { 2 * bench.last } else { bench.last });
+            bench.read(Ok(vec![batch(1000, &[mover("ada", "nauvis")], vec![step])]));
+        }
+        assert!(bench.owner.memory_bytes() < 1 << 16);
+        assert_eq!(matches!(bench.commit()[..], [Action::Write(_)]), is_straight);
+        assert!(bench.owner.can_read());
     }
-    assert!(matches!(bench.commit()[..], [Action::Write(_)]));
-    assert!(bench.owner.can_read());
 }
 
 #[test]
@@ -199,4 +205,23 @@ fn a_snapshot_that_falls_due_while_another_runs_follows_a_later_commit() {
     assert_eq!([(); 4].map(|()| snapshots(&mut bench)), [false, true, false, false]);
     bench.give(Input::Snapshotted);
     assert!(snapshots(&mut bench));
+}
+
+#[test]
+fn heartbeats_that_say_nothing_new_are_committed_twice_a_day_and_a_new_name_or_world_in_five_minutes() {
+    let mut bench = Bench::new(&Config::default());
+    let mut minutes_to_commit = |name: &str, world: &str| {
+        let minutes = (1..=1000).find(|_| {
+            let (time_ms, name, world) = (bench.now.unix_ms, name.parse().ok(), world.parse().ok());
+            let Event::Heartbeat(plain) = crate::simulation::year::heartbeat(time_ms) else { unreachable!() };
+            let beat = Event::Heartbeat(spoor_bus::Heartbeat { name, world, ..*plain }.into());
+            bench.read(Ok(vec![batch(time_ms, &[], vec![beat])]));
+            bench.tick_after(60_000);
+            bench.owner.writing().is_some()
+        });
+        bench.commit();
+        minutes
+    };
+    let beats = [("Main", "a"), ("Main", "a"), ("Other", "a"), ("Other", "b"), ("Other", "b")];
+    assert_eq!(beats.map(|(name, world)| minutes_to_commit(name, world)), [5, 720, 5, 5, 720].map(Some));
 }

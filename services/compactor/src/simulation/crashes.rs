@@ -60,6 +60,7 @@ fn policy() -> Policy {
         flush_interval_ms: 0,
         piece_after_ms: 40 * STEP_MS,
         memory_bytes: 1 << 20,
+        listed_whole: 0,
         upkeep,
     }
 }
@@ -162,7 +163,7 @@ async fn check(
     let world = world.borrow();
     let mut state = world.open(catalog.clone());
     world.feed(&mut state);
-    pieces.extend(state.uncommitted(None, &Filter::ALL, spoor_bus::Detail::Track).0.pieces().cloned());
+    pieces.extend(state.uncommitted(None, &Filter::ALL, spoor_bus::Detail::Track).0.pieces());
     let mut sent = sent.to_vec();
     sent.sort();
     if times(&pieces) != sent || !catalog.gaps.is_empty() {

@@ -27,7 +27,8 @@ async fn undone(failing: Option<&'static str>) -> Vec<&'static str> {
     let upkeep =
         UpkeepPolicy { interval_ms: 100, grace_ms: 0, retention_ms: Some(NOW_MS / 2), audit_retention_ms: None };
     let rules = Rules::default();
-    let policy = Policy { rules, flush_interval_ms: 0, piece_after_ms: NOW_MS, memory_bytes: 1 << 20, upkeep };
+    let policy =
+        Policy { rules, flush_interval_ms: 0, piece_after_ms: NOW_MS, memory_bytes: 1 << 20, listed_whole: 0, upkeep };
     let mut state = PartitionState::new(Catalog::empty(partition()), policy, NOW_MS);
     state.opened(&StreamState { epoch: 1, first: 1, last: 0, ..StreamState::default() }, Some(1), NOW_MS);
 

@@ -44,6 +44,7 @@ async fn play(months: i64, retention_ms: Option<i64>) -> (Vec<Month>, Vec<Piece>
         flush_interval_ms: 0,
         piece_after_ms: HOUR_MS,
         memory_bytes: 1 << 20,
+        listed_whole: 0,
         upkeep,
     };
     let mut state = PartitionState::new(Catalog::empty(partition()), policy, START_MS);
@@ -90,7 +91,7 @@ async fn play(months: i64, retention_ms: Option<i64>) -> (Vec<Month>, Vec<Piece>
     (report, pieces, positions)
 }
 
-fn heartbeat(time_ms: i64) -> Event {
+pub fn heartbeat(time_ms: i64) -> Event {
     let instance = "7".parse().unwrap();
     Event::Heartbeat(Box::new(Heartbeat {
         instance,

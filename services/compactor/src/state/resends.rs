@@ -18,6 +18,9 @@ use spoor_store::{Catalog, Hole, Recording};
 /// How many runs may send one recording at once and still be told from new ones.
 const MAX_RUNS: usize = 8;
 
+/// A recording with its runs, a node of holes and its name, once among the changes and once as it is now.
+const CHANGE_BYTES: usize = 2048;
+
 #[derive(Debug, Default)]
 pub struct Resends {
     /// Those that are ahead of the catalog's.
@@ -96,12 +99,18 @@ impl Resends {
         let count = self.changes.partition_point(|(sequence, ..)| *sequence < resume);
         let mut recordings = BTreeMap::new();
         recordings.extend(self.changes.drain(..count).map(|(_, producer, recording)| (producer, recording)));
+        self.changes.shrink_to_fit();
         recordings
     }
 
     /// The catalog has these now.
     pub fn committed(&mut self, recordings: &BTreeMap<ProducerId, Recording>) {
         self.current.retain(|producer, recording| recordings.get(producer) != Some(recording));
+        self.current.shrink_to_fit();
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.changes.len() * CHANGE_BYTES
     }
 
     /// The stream has started over, so every change so far lies before any of its messages.

@@ -42,7 +42,7 @@ impl Lane {
                     if open.window().to_ms - time_ms > rules.clock_step_ms =>
                 {
                     let ended = open.divide(time_ms).and_then(|ended| ended.finish(EndReason::Left, &rules));
-                    self.ended.extend(ended.map(|piece| (*surface, piece)));
+                    self.ended.extend(ended.map(|piece| (*surface, piece.unpack())));
                 }
                 (Event::Left(time_ms), Some((_, open))) if time_ms - open.window().to_ms > rules.timeout_ms => {
                     self.end(EndReason::Timeout);
@@ -53,7 +53,8 @@ impl Lane {
     }
 
     fn end(&mut self, reason: EndReason) {
-        let ended = self.open.take().map(|(surface, open)| (surface, open.finish(reason, &Rules::default()).unwrap()));
+        let ended =
+            self.open.take().map(|(surface, open)| (surface, open.finish(reason, &Rules::default()).unwrap().unpack()));
         self.ended.extend(ended);
     }
 }

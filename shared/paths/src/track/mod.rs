@@ -5,6 +5,8 @@
 mod block;
 mod index;
 
+use std::borrow::Cow;
+
 pub use index::{Block, Bounds, Entry, Index};
 use spoor_model::{InstanceId, Surface, wire::DecodeError};
 
@@ -26,10 +28,13 @@ pub struct Encoded {
 
 /// Encodes pieces of one instance and surface. Their points are rounded to their grids.
 pub fn encode(instance: &InstanceId, surface: &Surface, pieces: &[Piece]) -> std::io::Result<Encoded> {
-    let mut parts: Vec<Piece> = pieces.iter().flat_map(|piece| piece.split(BLOCK_POINTS)).collect();
-    for part in &mut parts {
-        let grid = part.grid;
-        part.legs.iter_mut().flatten().for_each(|point| *point = grid.snap(*point));
+    let mut parts = Vec::with_capacity(pieces.len());
+    for piece in pieces {
+        if piece.point_count() > BLOCK_POINTS {
+            parts.extend(piece.split(BLOCK_POINTS).into_iter().map(Cow::Owned));
+        } else {
+            parts.push(Cow::Borrowed(piece));
+        }
     }
     // Neighbours in time share a block, so that a short window touches few.
     parts.sort_by_key(|part| part.window().from_ms);
@@ -44,8 +49,12 @@ pub fn encode(instance: &InstanceId, surface: &Surface, pieces: &[Piece]) -> std
             points <= BLOCK_POINTS
         });
         let (members, later) = rest.split_at(fitting.count());
+        let mut members: Vec<Piece> = members.iter().map(|member| Piece::clone(member)).collect();
+        for Piece { grid, legs, .. } in &mut members {
+            legs.iter_mut().flatten().for_each(|point| *point = grid.snap(*point));
+        }
         let start = data.len();
-        block::encode(members, &mut compressor, &mut data)?;
+        block::encode(&members, &mut compressor, &mut data)?;
         blocks.push(Block {
             range: start as u64..data.len() as u64,
             checksum: crc32fast::hash(&data[start..]),

@@ -1,7 +1,7 @@
 //! An open session, and where in the stream its unwritten samples begin.
 
 use spoor_model::{GameTime, Sample, Surface};
-use spoor_paths::{Piece, Rules, Session};
+use spoor_paths::{PackedPiece, Rules, Session};
 use spoor_store::StreamPlace;
 
 const LONGEST_SECOND_MS: i64 = 3000;
@@ -28,6 +28,8 @@ pub struct Open {
     pub first_unwritten: Option<Arrival>,
     /// The first of the samples that a cut would leave behind.
     first_unsettled: Option<Arrival>,
+    /// How much of the partition's count of bytes is this session's.
+    pub counted_bytes: usize,
 }
 
 impl Open {
@@ -38,7 +40,7 @@ impl Open {
         first_unwritten: Option<Arrival>,
         heard_ms: i64,
     ) -> Self {
-        Self { session, surface, verbatim, heard_ms, first_unwritten, first_unsettled: None }
+        Self { session, surface, verbatim, heard_ms, first_unwritten, first_unsettled: None, counted_bytes: 0 }
     }
 
     /// What the partition's rules mean for this session.
@@ -49,8 +51,10 @@ impl Open {
     /// Ingest corrects a clock only once it is sure. If this is the first such sample, and the session began with the
     /// requests that made it sure, those are corrected too. Call it before anything else is done with a sample.
     pub fn follow_correction(&mut self, sample: &Sample, Arrival { corrected_ms, .. }: Arrival) {
-        let is_whole = corrected_ms != 0 && self.session.progress().is_none() && self.session.buffered() > 0;
-        let Some(first) = self.first_unwritten.as_mut().filter(|first| is_whole && first.corrected_ms == 0) else {
+        let is_whole = self.session.progress().is_none() && self.session.buffered() > 0;
+        let Some(first) =
+            self.first_unwritten.as_mut().filter(|first| is_whole && corrected_ms != 0 && first.corrected_ms == 0)
+        else {
             return;
         };
         first.corrected_ms = corrected_ms;
@@ -63,17 +67,15 @@ impl Open {
         }
     }
 
-    /// Adds a sample, and returns by how many bytes the buffer grew.
-    pub fn push(&mut self, sample: &Sample, arrival: Arrival) -> usize {
-        let bytes = self.session.heap_bytes();
+    pub fn push(&mut self, sample: &Sample, arrival: Arrival, rules: &Rules) {
         if self.session.buffered() == 0 {
             self.first_unwritten = Some(arrival);
         }
         self.session.push(sample);
+        self.session.simplify_ahead(&self.rules(rules));
         if self.session.unsettled() == 1 {
             self.first_unsettled = Some(arrival);
         }
-        self.session.heap_bytes() - bytes
     }
 
     /// A second that has lasted this long belongs to a paused game or a silent player, and must not pin the stream.
@@ -83,7 +85,7 @@ impl Open {
         }
     }
 
-    pub fn cut(&mut self, rules: &Rules) -> Option<Piece> {
+    pub fn cut(&mut self, rules: &Rules) -> Option<PackedPiece> {
         let piece = self.session.cut(&self.rules(rules));
         self.first_unwritten = self.first_unsettled.filter(|_| self.session.unsettled() > 0);
         piece

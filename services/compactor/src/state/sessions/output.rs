@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use spoor_bus::{BatchHeader, Mover};
 use spoor_model::{BackfillKey, InstanceId, Sample, Surface, stable_hash};
-use spoor_paths::{EndReason, Piece, Rules, Session, SessionId, SessionInfo};
+use spoor_paths::{EndReason, PackedPiece, Rules, Session, SessionId, SessionInfo};
 use spoor_store::StreamPlace;
 
 use super::open::{Arrival, Open};
@@ -31,6 +31,10 @@ pub struct Output {
     pub tally: Tally,
     pub open: usize,
     pub buffered_bytes: usize,
+    /// No open session was last heard earlier, and none has an unwritten sample that was accepted earlier. These spare
+    /// most ticks a look at every session.
+    pub heard_since_ms: i64,
+    pub accepted_since_ms: i64,
 }
 
 impl Output {
@@ -54,23 +58,30 @@ impl Output {
 
     pub fn push(&mut self, instance: &InstanceId, open: &mut Open, sample: &Sample, arrival: Arrival, now_ms: i64) {
         self.tally.samples += 1;
-        self.buffered_bytes += open.push(sample, arrival);
+        self.buffer(open, sample, arrival);
         open.heard_ms = now_ms;
+        self.heard_since_ms = self.heard_since_ms.min(now_ms);
         if open.session.buffered() >= MAX_BUFFERED {
             self.cut(instance, open);
         }
     }
 
+    pub fn buffer(&mut self, open: &mut Open, sample: &Sample, arrival: Arrival) {
+        open.push(sample, arrival, &self.rules);
+        self.accepted_since_ms = self.accepted_since_ms.min(arrival.accepted_ms);
+        self.recount(open);
+    }
+
     pub fn cut(&mut self, instance: &InstanceId, open: &mut Open) {
-        let (bytes, samples) = (open.session.heap_bytes(), open.session.buffered());
+        let samples = open.session.buffered();
         let piece = open.cut(&self.rules);
-        self.buffered_bytes = self.buffered_bytes + open.session.heap_bytes() - bytes;
+        self.recount(open);
         self.keep(instance, &open.surface, piece, samples - open.session.buffered());
     }
 
     pub fn end(&mut self, instance: &InstanceId, open: Open, reason: EndReason) {
         self.open -= 1;
-        self.buffered_bytes -= open.session.heap_bytes();
+        self.buffered_bytes -= open.counted_bytes;
         *self.tally.ended.entry(reason.as_str()).or_default() += 1;
         let (samples, rules) = (open.session.buffered(), open.rules(&self.rules));
         self.keep(instance, &open.surface, open.session.finish(reason, &rules), samples);
@@ -95,10 +106,8 @@ impl Output {
             self.end(instance, open, if is_of_later_play { EndReason::Timeout } else { reason });
             return None;
         }
-        let bytes = open.session.heap_bytes();
         let ended = open.session.divide(time_ms);
-        self.buffered_bytes += open.session.heap_bytes() + ended.as_ref().map_or(0, Session::heap_bytes);
-        self.buffered_bytes -= bytes;
+        self.recount(&mut open);
         if let Some(ended) = ended {
             self.open += 1;
             self.end(instance, Open::new(ended, open.surface.clone(), open.verbatim, None, 0), reason);
@@ -108,7 +117,12 @@ impl Output {
         Some(open)
     }
 
-    fn keep(&mut self, instance: &InstanceId, surface: &Surface, piece: Option<Piece>, samples: usize) {
+    fn recount(&mut self, open: &mut Open) {
+        let bytes = open.session.heap_bytes();
+        self.buffered_bytes = self.buffered_bytes + bytes - std::mem::replace(&mut open.counted_bytes, bytes);
+    }
+
+    fn keep(&mut self, instance: &InstanceId, surface: &Surface, piece: Option<PackedPiece>, samples: usize) {
         let Some(piece) = piece else { return };
         self.tally.samples_simplified += samples as u64;
         self.tally.points_kept += piece.point_count() as u64;
