@@ -70,6 +70,7 @@ export function startMap(api, access, commands) {
   const stopped = new AbortController();
   api.revisions.follow(api.latestRevisions, stopped.signal);
   const model = new MapModel(api, can, access.nowMs - (can.delayMs ?? 0));
+  model.hidden = document.hidden;
   const forgetting = new Forgetting(model, api);
   const modes = new Modes(model, api);
   const linkedView = linkView(model);
@@ -202,6 +203,12 @@ export function startMap(api, access, commands) {
     railPlan.socket.closeIfIdle(performance.now());
     watch.poll(model.cluster.presentMs);
   }, POLL_GAP_MS);
+  const onVisibility = () => {
+    model.hidden = document.hidden;
+    model.changed();
+    loop.poll(performance.now());
+  };
+  document.addEventListener("visibilitychange", onVisibility, { signal: stopped.signal });
   addEventListener("online", () => can.live && model.cluster.feed.retryNow());
 
   return () => {

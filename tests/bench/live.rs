@@ -28,7 +28,7 @@ pub async fn viewers(table: &Table) {
 async fn cost_of_a_position(viewers: usize) -> Cpu {
     let system = System::start(Shape::USUAL).await;
     let mut producers = Producer::all(&system, Game::cluster(1, 100, Habit::Running, now_ms()));
-    let audience = Audience::watch(audience::connect(&system.fanout.url, repeat_n(String::new(), viewers), None).await);
+    let audience = Audience::watch(audience::open_maps(&system.fanout.url, repeat_n(1, viewers)).await);
     let before = system.cpu();
     load::play(&mut producers, SECONDS).await;
     sleep(STEP).await;
@@ -43,8 +43,8 @@ pub async fn crowd(table: &Table) {
     load::play(&mut crowd.producers, SECONDS).await;
     let cores = (system.cpu() - before).per_million(SECONDS * 1_000_000);
     crowd.report(table).await;
-    let each = (usage::peak_mib(system.fanout.process.id()) - idle_mib) * 1024.0 * 1024.0 / Crowd::VIEWERS as f64;
-    table.under("Fanout's peak memory for each viewer", each / 1000.0, 40.0, "KB");
+    let each = (usage::peak_mib(system.fanout.process.id()) - idle_mib) * 1024.0 / Crowd::VIEWERS as f64;
+    table.under("Fanout's peak memory for each viewer", each, 16.0, "KiB");
     table.row("Cores in use", cores);
 }
 
@@ -65,10 +65,9 @@ impl Crowd {
         let stalled = viewers / 20;
         let games = (1..=Self::GAMES).map(|id| Game::new(id, 2 + id % 2, Habit::Running, now_ms())).collect();
         let mut producers = Producer::all(system, games);
-        let of_one_game = |count| (0..count).map(|viewer| format!("instance={}", 1 + viewer % Self::GAMES));
-        let healthy = audience::connect(&system.fanout.url, of_one_game(viewers - stalled), None).await;
-        let healthy = Audience::watch(healthy);
-        // They ask for the whole cluster, which fills the buffers between them and fanout within a second.
+        let games = (0..viewers - stalled).map(|viewer| 1 + viewer % Self::GAMES);
+        let healthy = Audience::watch(audience::open_maps(&system.fanout.url, games).await);
+        // They ask for the whole cluster in JSON, which fills the buffers between them and fanout within a second.
         let filters = repeat_n(String::new(), stalled);
         let stalled = audience::connect(&system.fanout.url, filters, Some(4096)).await;
         // The first seconds open the producers' connections.

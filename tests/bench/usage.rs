@@ -24,6 +24,11 @@ pub fn peak_mib(process: u32) -> f64 {
     mib(&format!("/proc/{process}/status"), "VmHWM")
 }
 
+/// Has the peak begin again from what is resident now.
+pub fn forget_peak(process: u32) {
+    fs::write(format!("/proc/{process}/clear_refs"), "5").expect("a process of our own");
+}
+
 pub fn hardware() -> String {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let model = field("/proc/cpuinfo", "model name").unwrap_or_else(|| std::env::consts::ARCH.to_owned());

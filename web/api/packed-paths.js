@@ -81,7 +81,7 @@ function readLegs({ ticks, drifts, xs, ys }, { unit, firstTick, stride, lengths 
 }
 
 /** Reads values off the front of some bytes. */
-class Reader {
+export class Reader {
   #bytes;
   #at = 0;
 
@@ -90,8 +90,12 @@ class Reader {
     this.#bytes = bytes;
   }
 
+  get ended() {
+    return this.#at >= this.#bytes.length;
+  }
+
   byte() {
-    if (this.#at >= this.#bytes.length) throw new Error(CUT_SHORT);
+    if (this.ended) throw new Error(CUT_SHORT);
     return this.#bytes[this.#at++];
   }
 

@@ -7,8 +7,12 @@ import { coverageOf } from "../logic/lacks.js";
 
 const MAX_PAGES = 20;
 const MAX_POINTS = 1_000_000;
-/** Paths and files come in the largest pages that the server gives, so fewer of those are held. */
-const LARGE_PAGES = { limit: 10_000, most: 5 };
+const MAX_SESSIONS = 50_000;
+/**
+ * Paths and files come in the largest pages that the server gives. It shortens them when it is busy, so what is held is
+ * counted by content, and `most` only ends a cursor that brings next to nothing.
+ */
+const LARGE_PAGES = { limit: 10_000, most: 2000 };
 
 /**
  * Follows a cursor. `more` says that it stopped early.
@@ -28,11 +32,14 @@ export async function allPages(request, hasRoom = (pages) => pages.length < MAX_
  * @param {AbortSignal} [signal]
  */
 export async function fetchPaths(api, query, signal) {
+  const held = { sessions: 0, points: 0 };
   const { pages, ...caveats } = await allPages(
     (cursor) => api.paths({ ...query, limit: LARGE_PAGES.limit, split: "true", cursor }, signal),
     (pages) => {
-      const legs = pages.flatMap(({ sessions }) => sessions).flatMap(({ legs }) => legs);
-      return pages.length < LARGE_PAGES.most && legs.reduce((points, leg) => points + leg.length, 0) < MAX_POINTS;
+      const { sessions } = pages[pages.length - 1];
+      held.sessions += sessions.length;
+      for (const { legs } of sessions) for (const leg of legs) held.points += leg.length;
+      return pages.length < LARGE_PAGES.most && held.sessions < MAX_SESSIONS && held.points < MAX_POINTS;
     },
   );
   return { sessions: joined(pages), ...caveats };

@@ -8,7 +8,12 @@
 
 /** @typedef {Presence & {x: number, y: number, tick: number, timeMs: number}} Position */
 
-/** @typedef {{type: "snapshot" | "update", nowMs: number, staleSinceMs?: number, positions: Position[], left: Presence[]}} Frame */
+/**
+ * @typedef {{isSnapshot: boolean, nowMs: number, staleSinceMs: number | null, left: Presence[]}
+ *   & ({of: "roster", joined: Presence[]} | {of: "positions", positions: Position[]})} Frame
+ */
+
+/** @typedef {{roster: boolean, place: Place | null}} Watch What the live socket is to send. */
 
 /** @typedef {Presence & {sessionId?: string, startMs: number, endMs: number | null, legs: Point[][]}} Session */
 

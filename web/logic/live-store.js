@@ -1,4 +1,4 @@
-// Everyone who is online, built from live frames.
+// Who is online in the whole cluster, and the positions in the place on view, built from live frames.
 
 import { samePlace } from "./places.js";
 import { Tween } from "./tween.js";
@@ -7,6 +7,8 @@ import { Tween } from "./tween.js";
 /** @import { Cast } from "./paths.js" */
 
 export class LiveStore {
+  /** @type {Map<string, Presence>} In order of arrival. */
+  #roster = new Map();
   /** @type {Map<string, Tween>} */
   #tweens = new Map();
 
@@ -15,36 +17,53 @@ export class LiveStore {
    * @param {number} nowMs A steady local clock, as everywhere in this class.
    */
   apply(frame, nowMs) {
+    if (frame.of === "roster") {
+      if (frame.isSnapshot) this.clearRoster();
+      for (const presence of frame.left) this.#roster.delete(keyOf(presence));
+      for (const presence of frame.joined) this.#roster.set(keyOf(presence), presence);
+      return;
+    }
     const known = this.#tweens;
-    if (frame.type === "snapshot") this.#tweens = new Map();
-    for (const presence of frame.left ?? []) this.#tweens.delete(keyOf(presence));
+    if (frame.isSnapshot) this.#tweens = new Map();
+    for (const presence of frame.left) this.#tweens.delete(keyOf(presence));
     for (const position of frame.positions) {
       const key = keyOf(position);
       const tween = known.get(key);
-      tween?.push(position, nowMs, frame.type === "update");
+      tween?.push(position, nowMs, !frame.isSnapshot);
       this.#tweens.set(key, tween ?? new Tween(position, nowMs));
     }
   }
 
-  clear() {
+  clearRoster() {
+    this.#roster.clear();
+  }
+
+  clearPositions() {
     this.#tweens.clear();
   }
 
   roster() {
-    return [...this.#tweens.values()];
+    return [...this.#roster.values()];
+  }
+
+  /**
+   * Whether the roster has someone in a place whose position has not come.
+   * @param {Place | null} place
+   */
+  lacks(place) {
+    return this.roster().some((presence) => samePlace(presence, place) && !this.#tweens.has(keyOf(presence)));
   }
 
   /**
    * Where a player is, under any case of their name. If two servers report them, the one on view counts, or else the
-   * newer, so that a camera which follows them does not jump to and fro.
+   * later arrival, so that a camera which follows them does not jump to and fro.
    * @param {string} playerId
    * @param {Place | null} [onView]
    */
   find(playerId, onView = null) {
     const name = playerId.toLowerCase();
-    const found = this.roster().filter((tween) => tween.playerId.toLowerCase() === name);
-    const newestFirst = found.sort((a, b) => b.shownMs(Infinity) - a.shownMs(Infinity));
-    return found.find((tween) => samePlace(tween, onView)) ?? newestFirst.at(0) ?? null;
+    const found = this.roster().filter((presence) => presence.playerId.toLowerCase() === name);
+    return found.find((presence) => samePlace(presence, onView)) ?? found.at(-1) ?? null;
   }
 
   /**

@@ -14,9 +14,7 @@ export class Forgetting {
   #model;
   #api;
   #untilMs = -Infinity;
-  /** @type {string | null} Who was being followed at the last directive. */
-  #doubted = null;
-  /** @type {Held<boolean>} Whether history still has them. */
+  /** @type {Held<boolean>} Whether history still has the player who is in doubt. */
   #recorded;
 
   /**
@@ -35,19 +33,20 @@ export class Forgetting {
    * @returns {boolean} Whether a directive is still taking effect.
    */
   poll(localMs) {
-    if (localMs > this.#untilMs && this.#doubted === null) return false;
+    if (localMs > this.#untilMs && this.#model.doubted === null) return false;
     const { cluster, can, following } = this.#model;
-    // Only a working feed says who has to go.
-    if (cluster.feed.status !== "live") cluster.store.clear();
-    const player = following === this.#doubted ? following : null;
+    cluster.dropUnwatched();
+    // In playback and in a hidden tab, the roster is fetched for this.
+    const awaitsRoster = cluster.feed.status === "live" && !cluster.feed.hasRoster;
+    const player = following === this.#model.doubted ? following : null;
     if (player !== null && can.history) {
       const ask = async (/** @type {AbortSignal} */ signal) => (await this.#api.players({ player }, signal)).players.length > 0;
       this.#recorded.keep({ about: player, reads: { history: { player } }, ask }, localMs);
     }
     const isUnknown = !can.history || (this.#recorded.answered && !this.#recorded.value);
-    if (player !== null && isUnknown && !cluster.store.find(player)) this.#model.follow(null);
-    if (player === null || (localMs > this.#untilMs && !this.#recorded.busy)) {
-      this.#doubted = null;
+    if (player !== null && isUnknown && !awaitsRoster && !cluster.store.find(player)) this.#model.follow(null);
+    if (player === null || (localMs > this.#untilMs && !this.#recorded.busy && !awaitsRoster)) {
+      this.#model.doubted = null;
       this.#recorded.drop();
     }
     return true;
@@ -56,7 +55,7 @@ export class Forgetting {
   #begin() {
     const model = this.#model;
     this.#untilMs = performance.now() + SPREAD_MS;
-    this.#doubted = model.following;
+    model.doubted = model.following;
     if (model.pin?.playerId !== undefined) model.setPin(null);
     model.highlight(null);
     model.cluster.dropTrails();

@@ -81,8 +81,11 @@ export function linkView(model) {
       if (unsettled.pin) model.setPin({ x: unsettled.pin[0], y: unsettled.pin[1] });
       unsettled = null;
     }
-    if (wasEmpty && !model.empty) greetFirst();
-    wasEmpty = model.empty;
+    if (wasEmpty && !model.empty && canGreet()) {
+      wasEmpty = false;
+      greetFirst();
+    }
+    wasEmpty ||= model.empty;
     if (linkedWorld === undefined || !model.place || !model.cluster.catalog.value || !model.can.history) return;
     const world = model.worlds.findLast(({ worldId, publicId }) => [worldId, publicId].includes(linkedWorld));
     const all = model.cluster.instances.find(({ instanceId }) => instanceId === model.place?.instanceId)?.worlds ?? [];
@@ -115,6 +118,11 @@ export function linkView(model) {
     model.redraw();
   }
 
+  /** The roster may tell of the first player a moment before their position comes. */
+  function canGreet() {
+    return !model.hidden && (!model.live || (rosterKnown() && !model.cluster.store.lacks(model.place)));
+  }
+
   /** The view on an empty server may be left from another one, such as the demo, and must not hide its first player. */
   function greetFirst() {
     const { cluster, place, view, directory } = model;
@@ -129,7 +137,7 @@ export function linkView(model) {
   }
 
   function rosterKnown() {
-    return model.live ? model.cluster.feed.status !== "connecting" : model.replay.roster.answered;
+    return model.live ? model.cluster.rosterKnown : model.replay.roster.answered;
   }
 
   /** Waits for the instances and the roster, so that the first view is the busiest place and not the first heard of. */

@@ -72,6 +72,10 @@ export class MapModel {
   withheldInstance;
   /** The camera has not been placed, and frames the first players that it sees. */
   framing = true;
+  /** The tab is out of sight. */
+  hidden = false;
+  /** @type {string | null} Who was being followed at the last directive, until it is known whether they may still be shown. */
+  doubted = null;
   /** `scene` is out of date. */
   dirty = true;
 
@@ -91,6 +95,12 @@ export class MapModel {
 
   get live() {
     return this.clock.mode === "live";
+  }
+
+  /** What the live socket has to send. Even playback waits for an empty server's first player. */
+  get watch() {
+    const roster = this.doubted !== null || (!this.hidden && (this.live || this.empty));
+    return { roster, place: this.live && !this.hidden ? this.place : null };
   }
 
   get focus() {

@@ -46,7 +46,9 @@ export class Modes {
   async poll(localMs) {
     const model = this.#model;
     if (!model.can.moderate || this.#api.revisions.awaited) return;
-    const online = new Set(model.cluster.store.roster().map(({ playerId }) => playerId));
+    // Playback has no live roster, but it too may come to someone who has joined since the last answer.
+    const isRecent = model.live || model.clock.timeMs > (this.#coveredMs ?? Infinity) - OVERLAP_MS;
+    const online = new Set((isRecent ? model.roster : []).map(({ playerId }) => playerId));
     if (![...online].every((name) => this.#online.has(name))) this.#lastJoinMs = localMs;
     this.#online = online;
     if (this.#lastJoinMs + SETTLE_MS > this.#askedMs) this.#dueMs = Math.min(this.#dueMs, localMs + SETTLE_MS);

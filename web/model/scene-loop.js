@@ -31,6 +31,7 @@ export function sceneLoop(model, linkedView) {
    */
   function poll(localMs) {
     const { cluster } = model;
+    cluster.feed.wanted = model.watch;
     cluster.poll(localMs);
     if (model.revision === slowTick.revision && localMs - slowTick.localMs < SLOW_TICK_MS) return;
     linkedView.settleTime();
@@ -62,8 +63,8 @@ export function sceneLoop(model, linkedView) {
       // Another server may spell the name in another case.
       if (where && where.playerId !== model.following) model.follow(where.playerId);
     }
-    const liveCast = model.live && model.place ? cluster.store.castAt(model.place, localMs) : null;
-    const cast = liveCast ?? replay.cast(model.focus, model.trailMs);
+    const liveCast = model.live && model.place && cluster.knows(model.place) ? cluster.store.castAt(model.place, localMs) : null;
+    const cast = model.live && model.place ? liveCast : replay.cast(model.focus, model.trailMs);
     // The last picture stays while the next is on its way, or a scrub would flicker.
     const holds = !cast && isOnView(scene) && replay.progress(model.focus).error === null;
     if (cast) aim(cast);

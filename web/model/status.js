@@ -67,8 +67,8 @@ function staleStatus({ cluster, format }, localMs) {
  * @returns {Status}
  */
 function playersStatus(model) {
-  const { catalog, feed } = model.cluster;
-  if (model.live && feed.status === "connecting") return { kind: "connecting", message: "Connecting…" };
+  const { catalog } = model.cluster;
+  if (model.live && !model.cluster.knows(model.place)) return { kind: "connecting", message: "Connecting…" };
   const withheld = withheldByLink(model);
   if (withheld) return { kind: model.live ? "live" : "ready", ...withheld };
   if (!model.can.history) return liveOnlyStatus(model);
@@ -102,6 +102,8 @@ function liveOnlyStatus(model) {
 function liveStatus(model) {
   const kind = "live";
   if (model.following !== null && !model.followed) {
+    // They have only just come, and their position follows.
+    if (model.cluster.store.find(model.following)) return { kind };
     return { kind, message: `${inSentence(model.following)} is offline. The camera moves on when they are back.` };
   }
   if (model.scene.players.length > 0 || model.cluster.catalog.value === null) return { kind };

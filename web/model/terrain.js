@@ -236,7 +236,7 @@ export class Terrain {
    */
   #frame({ left, top, right, bottom }) {
     const model = this.#model;
-    if (!model.framing || !(model.live ? model.cluster.feed.status === "live" : model.idle)) return;
+    if (!model.framing || !(model.live ? model.cluster.feed.status === "live" && model.cluster.knows(model.place) : model.idle)) return;
     const { x, y, zoom } = model.view;
     model.view.fit([
       { x: left, y: top },

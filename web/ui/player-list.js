@@ -134,7 +134,7 @@ export function bindPlayerList(model, findPlayer, tagSearch) {
 
   function whyEmpty() {
     const { live, cluster, replay } = model;
-    if (live) return cluster.feed.status === "live" ? "Nobody is online." : "Waiting for the server…";
+    if (live) return cluster.feed.status === "live" && cluster.rosterKnown ? "Nobody is online." : "Waiting for the server…";
     if (replay.roster.error !== null) return "The list could not be loaded. Trying again…";
     if (replay.roster.value?.partial) return "History is partial, so someone may have been online.";
     return replay.roster.value === null ? "Loading…" : "Nobody was online at this time.";

@@ -3,6 +3,7 @@
 import { Held } from "../api/held.js";
 import { SharpCanvas } from "../draw/canvas.js";
 import { drawTimeAxis, RULER_HEIGHT } from "../draw/time-axis.js";
+import { barsDue, LAG_MS } from "../logic/bars.js";
 import { watchChanges } from "../logic/changes.js";
 import { clamp } from "../logic/clamp.js";
 import { coverageOf } from "../logic/lacks.js";
@@ -15,8 +16,11 @@ import { watchGestures } from "./gestures.js";
 
 /** @import { ApiClient } from "../api/client.js" */
 /** @import { Activity, Change } from "../api/types.js" */
+/** @import { Fetched } from "../logic/bars.js" */
 /** @import { Span } from "../logic/periods.js" */
 /** @import { MapModel } from "../model/map-model.js" */
+
+/** @typedef {Omit<Activity, "stepMs"> & {fetched: Fetched}} Bars */
 
 const FIRST_SPAN_MS = { least: 10 * 60_000, most: 6 * 3_600_000 };
 const BAR_PIXELS = 3;
@@ -47,9 +51,9 @@ export function bindTimeline(model, api, changesOf) {
   let sized = false;
   /** What the canvas shows, to tell when it need not be drawn. */
   let drawn = "";
-  /** @type {Held<Omit<Activity, "stepMs">>} */
+  /** @type {Held<Bars>} */
   const activity = new Held(api.revisions, () => (drawn = ""));
-  /** @type {Held<Omit<Activity, "stepMs">>} */
+  /** @type {Held<Bars>} */
   const removals = new Held(api.revisions, () => (drawn = ""));
   const changesDiffer = watchChanges();
   const canvas = new SharpCanvas(element, () => (drawn = ""));
@@ -180,8 +184,13 @@ export function bindTimeline(model, api, changesOf) {
     // Only the newest bar still grows.
     const maxAgeMs = to > model.cluster.nowMs ? Math.max(3000, step / 4) : Infinity;
     const detail = { from, to, step };
-    /** @type {(signal: AbortSignal, of?: "removals") => Promise<Omit<Activity, "stepMs">>} */
+    const reads = { history: { ...whose, to } };
+    /** @type {(signal: AbortSignal, of?: "removals") => Promise<Bars>} */
     const ask = async (signal, of) => {
+      const { value: held } = of ? removals : activity;
+      const present = { revision: api.revisions.of(reads), nowMs: model.cluster.nowMs, lagMs: LAG_MS[of ?? "players"] };
+      const { span, fetched } = barsDue(held?.partial ? undefined : held?.fetched, detail, present);
+      const kept = held?.buckets.filter(({ fromMs }) => fromMs >= from && fromMs < span.from) ?? [];
       const barsOf = async (/** @type {Span} */ part) => {
         const answer = await api.activity({ ...whose, ...part, step, of }, signal);
         const buckets = answer.buckets.map((bucket) => ({
@@ -191,10 +200,9 @@ export function bindTimeline(model, api, changesOf) {
         }));
         return { ...answer, buckets };
       };
-      const parts = await Promise.all(partsWithin(runs, detail).map(barsOf));
-      return { buckets: parts.flatMap(({ buckets }) => buckets), ...coverageOf(parts) };
+      const parts = await Promise.all(partsWithin(runs, span).map(barsOf));
+      return { buckets: [...kept, ...parts.flatMap(({ buckets }) => buckets)], fetched, ...coverageOf(parts) };
     };
-    const reads = { history: { ...whose, to } };
     const question = { about: [whose, runs], detail, reads, maxAgeMs, minGapMs: 250 };
     activity.keep({ ...question, ask }, localMs);
     if (model.can.actions) removals.keep({ ...question, ask: (signal) => ask(signal, "removals") }, localMs);

@@ -38,13 +38,13 @@ function neverNames(map, name) {
   });
 }
 
-/** How many players the bar of the timeline at the playhead counts, by its last answer. */
+/** How many players the bar of the timeline at the playhead counts, by the last answer that has it. */
 function watchBars(map) {
   const bars = { players: null };
   map.page.on("response", async (response) => {
     if (!response.url().includes("/v1/activity")) return;
     const { buckets } = await response.json().catch(() => ({}));
-    if (buckets) bars.players = buckets.find(({ fromMs, toMs }) => fromMs <= PAUSED_MS && PAUSED_MS < toMs)?.players;
+    bars.players = buckets?.find(({ fromMs, toMs }) => fromMs <= PAUSED_MS && PAUSED_MS < toMs)?.players ?? bars.players;
   });
   return (players) => eventually(() => assert.equal(bars.players, players));
 }

@@ -95,7 +95,7 @@ test("the token travels in a header and a subprotocol, and the server's date set
   api.openLive();
   assert.deepEqual(seen, [
     [`${BASE}v1/access`, "Bearer abc"],
-    ["ws://127.0.0.1/games/v1/live", ["spoor.v1", "spoor.bearer.abc"]],
+    ["ws://127.0.0.1/games/v1/live?format=compact", ["spoor.v1", "spoor.bearer.abc"]],
   ]);
 });
 

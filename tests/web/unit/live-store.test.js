@@ -12,20 +12,21 @@ const names = (store, place = nauvis) => store.castAt(place, 0).players.map((pla
 
 function storeOf(...positions) {
   const store = new LiveStore();
-  store.apply({ type: "snapshot", positions, left: [] }, 0);
+  store.apply({ of: "roster", isSnapshot: true, joined: positions, left: [] }, 0);
+  store.apply({ of: "positions", isSnapshot: true, positions, left: [] }, 0);
   return store;
 }
 
 test("a snapshot replaces all that was known", () => {
   const store = storeOf(at("ada"), at("bo"));
-  store.apply({ type: "snapshot", positions: [at("bo"), at("cy")], left: [] }, 0);
+  store.apply({ of: "positions", isSnapshot: true, positions: [at("bo"), at("cy")], left: [] }, 0);
   assert.deepEqual(names(store), ["bo", "cy"]);
 });
 
 test("departures apply before positions", () => {
   const store = storeOf(at("ada"), at("bo"));
   store.apply(
-    { type: "update", positions: [at("bo", { x: 3, tick: 60, timeMs: 1000 })], left: [at("ada"), at("bo")] },
+    { of: "positions", positions: [at("bo", { x: 3, tick: 60, timeMs: 1000 })], left: [at("ada"), at("bo")] },
     0,
   );
   assert.deepEqual(
@@ -38,8 +39,11 @@ test("only those in the place on view are drawn", () => {
   assert.deepEqual(names(storeOf(at("ada"), at("bo", { surface: "gleba" }), at("cy", { instanceId: "2" }))), ["ada"]);
 });
 
-test("a player who is on two servers is found on the newer", () => {
-  const store = storeOf(at("ada", { instanceId: "2", timeMs: 9 }), at("ada"));
+test("a player who is on two servers is found on the one on view, or else where they arrived last", () => {
+  const store = storeOf(at("ada"));
+  store.apply({ of: "roster", joined: [at("ada", { instanceId: "2" })], left: [] }, 0);
+  assert.equal(store.find("ADA", nauvis).instanceId, "1");
+  assert.deepEqual([store.lacks(nauvis), store.lacks({ ...nauvis, instanceId: "2" })], [false, true]);
   assert.equal(store.find("ada").instanceId, "2");
   assert.equal(store.find("bo"), null);
 });
