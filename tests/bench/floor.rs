@@ -1,11 +1,10 @@
 //! What the same work costs with no Spoor in it: parsing the JSON, and having NATS store the bytes.
 
-use std::{hint::black_box, time::Duration};
+use std::hint::black_box;
 
 use async_nats::jetstream::{self, stream::Config};
 use futures_util::future::join_all;
 use serde::Deserialize;
-use tokio::time::{Instant, sleep_until};
 
 use crate::{system::syncing_nats, usage::cpu_seconds};
 
@@ -38,8 +37,8 @@ pub fn json(body: &[u8]) -> f64 {
 }
 
 /// CPU seconds of NATS and its client for acknowledged publishes that nobody reads. Each publisher sends `messages`
-/// of `bytes`, one every `pause` at the most.
-pub async fn publishes(publishers: u32, messages: u32, bytes: usize, pause: Duration) -> f64 {
+/// of `bytes`.
+pub async fn publishes(publishers: u32, messages: u32, bytes: usize) -> f64 {
     let nats = syncing_nats().await;
     let jetstream = jetstream::new(nats.connect().await);
     for stream in 0..STREAMS {
@@ -49,12 +48,9 @@ pub async fn publishes(publishers: u32, messages: u32, bytes: usize, pause: Dura
             .expect("a stream");
     }
     let cpu = || cpu_seconds(nats.process.id()) + cpu_seconds(std::process::id());
-    let (before, start) = (cpu(), Instant::now());
+    let before = cpu();
     join_all((0..publishers).map(async |publisher| {
-        for message in 0..messages {
-            if !pause.is_zero() {
-                sleep_until(start + pause * publisher / publishers + pause * message).await;
-            }
+        for _ in 0..messages {
             let sent = jetstream.publish(format!("floor{}", publisher % STREAMS), vec![1; bytes].into()).await;
             sent.expect("a connection").await.expect("an acknowledgement");
         }

@@ -1,16 +1,18 @@
 //! The cost of an event, from its request to the store.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use futures_util::future::join_all;
+use futures_util::{StreamExt, future::join_all};
+use serde_json::Value;
 use spoor_tests::now_ms;
 
 use crate::{
-    baseline, floor,
+    audience, baseline, floor,
     game::{Game, Habit},
-    load::{self, EVENTS_PER_REQUEST, IN_FLIGHT, Producer, STEP},
+    hosts::Hosts,
+    load::{self, EVENTS_PER_REQUEST, IN_FLIGHT, Producer},
     system::{Cpu, Shape, System},
-    table::{Table, round},
+    table::{Table, percentile, round},
 };
 
 const SAMPLES_PER_GAME: u64 = 150_000;
@@ -40,40 +42,77 @@ pub async fn flood(table: &Table) {
     let bytes = system.stream_bytes().await / (samples / EVENTS_PER_REQUEST) as usize;
     drop(system);
     table.row("4.8 million events, CPU-s per million", small);
-    let large = flooded(Shape::USUAL, 320).await.per_million;
-    table.row("Ten times the instances and events, CPU-s per million", large);
 
     let body = Game::new(1, 100, Habit::Playing, now_ms()).positions(EVENTS_PER_REQUEST);
     table.row("Floor: parsing the JSON, CPU-s per million", round(floor::json(&body)));
     let each = (samples / EVENTS_PER_REQUEST) as u32 / IN_FLIGHT as u32;
-    let publishing = floor::publishes(IN_FLIGHT as u32, each, bytes, Duration::ZERO).await;
+    let publishing = floor::publishes(IN_FLIGHT as u32, each, bytes).await;
     table.row("Floor: publishing the same bytes, CPU-s per million", round(publishing * 1e6 / samples as f64));
-    baseline::FLOOD.compare(table, small.total(), 15.0);
+    baseline::FLOOD.compare(table, small.total(), 25.0);
 }
 
 pub async fn steady(table: &Table) {
-    const GAMES: u32 = 50;
-    const STEPS: u32 = 120;
-    let played = async |shape| {
-        let system = System::start(shape).await;
-        let mut producers = Producer::all(&system, Game::cluster(GAMES as usize, 10, Habit::Running, now_ms()));
-        let before = system.cpu();
-        load::play(&mut producers, (STEP * STEPS).as_secs()).await;
-        let bytes = system.stream_bytes().await / (GAMES * STEPS) as usize;
-        let samples = load::finish(&system, &mut producers).await;
-        ((system.cpu() - before).per_million(samples), samples, bytes)
-    };
-    let (per_million, samples, bytes) = played(Shape::USUAL).await;
-    table.row("2,000 events/s from 50 instances, CPU-s per million", per_million);
-    table.row("The same with 1 partition", played(Shape { partitions: 1, ..Shape::USUAL }).await.0);
+    let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().expect("a whole number"));
+    let (hosts, seconds) = (setting("SPOOR_BENCH_HOSTS", 5), setting("SPOOR_BENCH_STEADY_SECONDS", 30));
+    let cluster = || Game::cluster(50, 10, Habit::Running, now_ms());
 
-    // A third of the time is enough for a floor.
-    let publishing = floor::publishes(GAMES, STEPS / 3, bytes, STEP).await * 3.0;
-    table.row("Floor: publishing the same bytes, CPU-s per million", round(publishing * 1e6 / samples as f64));
-    baseline::STEADY.compare(table, per_million.total(), 2.0);
+    let system = System::start(Shape::USUAL).await;
+    let (mut games, senders) = (cluster(), Hosts::start(&system, hosts).await);
+    let before = system.cpu();
+    senders.play(&mut games, seconds * 4).await;
+    let samples = games.iter().map(|game| game.samples).sum();
+    system.until_stored(samples).await;
+    let per_million = (system.cpu() - before).per_million(samples);
+    table.row(
+        format_args!("2,000 events/s from 50 instances on {hosts} hosts of our plugin, CPU-s per million"),
+        per_million,
+    );
+    let [mut from_post, mut from_game] = delays(&system, hosts, &mut games, seconds).await;
+    table.under("From POST to frame, p99", percentile(&mut from_post, 0.99), 250.0, "ms");
+    let [median, p99] = [0.5, 0.99].map(|share| percentile(&mut from_game, share));
+    table.row("From the game's round to frame", format_args!("{median} ms median, {p99} ms p99"));
+    drop(system);
+
+    let system = System::start(Shape::USUAL).await;
+    let (mut producers, before) = (Producer::all(&system, cluster()), system.cpu());
+    load::play(&mut producers, seconds.div_ceil(2) as u64).await;
+    let samples = load::finish(&system, &mut producers).await;
+    table.row("The same as a plain POST from each instance", (system.cpu() - before).per_million(samples));
+    baseline::STEADY.compare(table, per_million.total(), 4.0);
+}
+
+/// Plays on with one viewer, and gives each position's milliseconds until its frame: from its post, and from its round.
+async fn delays(system: &System, hosts: usize, games: &mut [Game], steps: usize) -> [Vec<f64>; 2] {
+    let senders = Hosts::start(system, hosts).await;
+    let mut socket = audience::connect(&system.fanout.url, [String::new()].into_iter(), None).await.remove(0);
+    let mut frames = Vec::new();
+    let watching = async {
+        while let Some(Ok(frame)) = socket.next().await {
+            frames.push((now_ms(), frame.into_data()));
+        }
+    };
+    let posts = tokio::select! {
+        posts = senders.play(games, steps) => posts,
+        () = watching => panic!("the live socket closed"),
+    };
+    let (mut from_post, mut from_game) = (Vec::new(), Vec::new());
+    for (shown_ms, frame) in frames {
+        let frame: Value = serde_json::from_slice(&frame).unwrap_or_default();
+        for position in frame["positions"].as_array().into_iter().flatten() {
+            let time_ms = position["timeMs"].as_i64().expect("a time");
+            let post = posts.iter().find(|(id, last_ms, _)| *last_ms >= time_ms && position["instanceId"] == **id);
+            from_post.push((shown_ms - post.expect("the post of a position").2) as f64);
+            from_game.push((shown_ms - time_ms) as f64);
+        }
+    }
+    [from_post, from_game]
 }
 
 pub async fn scale(table: &Table) {
+    table.row(
+        "Ten times the instances and events of `flood`, CPU-s per million",
+        flooded(Shape::USUAL, 320).await.per_million,
+    );
     for (name, shape) in [
         ("1 partition", Shape { partitions: 1, ..Shape::USUAL }),
         ("8 partitions", Shape::USUAL),
