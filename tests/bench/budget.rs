@@ -1,6 +1,9 @@
 //! What readers and senders can take of query's memory, and what its lists cost at ten times their usual size.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    time::{Duration, Instant},
+};
 
 use serde_json::{Value, json};
 use spoor_tests::{Answer, eventually, http_client, ndjson, now_ms, until};
@@ -158,7 +161,9 @@ async fn play(system: &System, events: impl Iterator<Item = Value>) {
 
 /// Returns how many events were accepted.
 async fn post(system: &System, parameters: &str, body: impl Into<reqwest::Body>) -> u64 {
+    static SEQUENCE: AtomicU64 = AtomicU64::new(1);
     let request = http_client().post(format!("{}/v1/events{parameters}", system.ingests[0].url)).body(body);
+    let request = request.header("Spoor-Producer", "budget").header("Spoor-Sequence", SEQUENCE.fetch_add(1, Relaxed));
     eventually("ingest to take a request", async || {
         let answer = Answer::to(request.try_clone().expect("a body in memory")).await;
         if answer.status == 503 {

@@ -26,8 +26,9 @@ const MAX_HEAVY: usize = 32;
 /// What the questions that are being worked on, and the answers on their way, may take together.
 const ANSWER_BYTES: u32 = 64 << 20;
 
-/// Downloads take minutes, so they have memory of their own and never keep a question waiting.
-const DOWNLOAD_BYTES: u32 = 32 << 20;
+/// Downloads take minutes, so they have memory of their own and never keep a question waiting. Four long ones
+/// fit at once.
+const DOWNLOAD_BYTES: u32 = 44 << 20;
 
 /// What the answers on their way that have no reservation may take together.
 const OUTBOX_BYTES: usize = 32 << 20;
