@@ -6,9 +6,9 @@ use futures_util::{StreamExt, stream};
 use spoor_store::{
     Commit, Indexed, NewPart, PackedRow, Page, PlayerIndex, RewriteError, Row, Run, Segment, Store, StoreError,
 };
-use tokio::task::spawn_blocking;
 
 use crate::{
+    memory::{self, REWRITING},
     upkeep::{Findings, Flush, Indexing, Job, Repaging, Search, Taking, Upkeep},
     writer::upkeep_failed,
 };
@@ -53,7 +53,7 @@ pub async fn prepare(
             Ok(read) => {
                 let (mut with_runs, shard_bytes) = (commit.clone(), step.shard_bytes);
                 let encode = move || read.add_to(&mut with_runs, shard_bytes).map(|runs| (with_runs, runs));
-                let (with_runs, mut runs) = spawn_blocking(encode).await??;
+                let (with_runs, mut runs) = memory::on(&REWRITING, encode).await??;
                 *commit = with_runs;
                 parts.append(&mut runs);
             }

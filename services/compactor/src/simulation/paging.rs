@@ -32,7 +32,14 @@ impl Rig {
         let sizes = Sizes::keeping_loose(loose);
         let upkeep = UpkeepPolicy { interval_ms: 1, grace_ms: 0, retention_ms, audit_retention_ms: None, sizes };
         let rules = Rules::default();
-        let policy = Policy { rules, flush_interval_ms: 0, piece_after_ms: ROUND_MS, memory_bytes: 1 << 20, upkeep };
+        let policy = Policy {
+            rules,
+            flush_interval_ms: 0,
+            piece_after_ms: ROUND_MS,
+            memory_bytes: 1 << 20,
+            listed_whole: 0,
+            upkeep,
+        };
         let mut state = PartitionState::new(Catalog::empty(partition()), policy, 0);
         state.opened(&StreamState { epoch: 1, first: 1, last: 0, ..StreamState::default() }, Some(1), 0);
         Self { store: FaultyStore::new(&Arc::new(InMemory::new()), Line::default()), state, now_ms: 0 }

@@ -32,7 +32,8 @@ async fn undone(failing: Option<&'static str>) -> Vec<&'static str> {
         sizes: Sizes::keeping_loose(Sizes::USUAL_LOOSE),
     };
     let rules = Rules::default();
-    let policy = Policy { rules, flush_interval_ms: 0, piece_after_ms: NOW_MS, memory_bytes: 1 << 20, upkeep };
+    let policy =
+        Policy { rules, flush_interval_ms: 0, piece_after_ms: NOW_MS, memory_bytes: 1 << 20, listed_whole: 0, upkeep };
     let mut state = PartitionState::new(Catalog::empty(partition()), policy, NOW_MS);
     state.opened(&StreamState { epoch: 1, first: 1, last: 0, ..StreamState::default() }, Some(1), NOW_MS);
 
