@@ -5,7 +5,7 @@ use spoor_paths::{Piece, Rules, SessionId, SessionInfo, track};
 use spoor_privacy::NameHash;
 
 use super::*;
-use crate::{Catalog, Commit, Link, LogEntry, State, names};
+use crate::{Catalog, Commit, LogEntry, State, names};
 
 const NOW: i64 = 1_790_000_000_000;
 
@@ -49,21 +49,6 @@ fn catalog() -> Catalog {
     let mut catalog = Catalog::empty(Partition::of("7", 1));
     catalog.apply(&Commit::decode(COMMIT).unwrap());
     catalog
-}
-
-#[test]
-fn generate() {
-    let mut commit = Commit {
-        link: Link { number: 3, writer: 9, ..Link::default() },
-        time_ms: NOW,
-        ..Catalog::empty(Partition::of("7", 1)).snapshot()
-    };
-    let page = Page::add_to(&mut commit, &[row().segment]).unwrap().unwrap();
-    let run = Run::add_to(&mut commit, None, &[row().packed()]).unwrap();
-    commit.paging.indexed = Some(Indexed { up_to: row().segment.name.clone(), skipped: Vec::new() });
-    std::fs::write("golden/v1.page", page.bytes).unwrap();
-    std::fs::write("golden/v1.players", run.bytes).unwrap();
-    std::fs::write("golden/v2.paging.commit", commit.encode().unwrap()).unwrap();
 }
 
 #[test]
