@@ -15,9 +15,6 @@ use crate::{
 
 const CONCURRENT_HEADS: usize = 16;
 
-/// The heads that one step of indexing reads take no more than this, unless the first does.
-const MOST_HEAD_BYTES: u64 = 1 << 20;
-
 /// Adds to `commit` all that works, and gives the objects that it then needs.
 pub async fn prepare(
     store: &Store,
@@ -158,7 +155,7 @@ async fn next_segments(store: &Store, step: &Indexing) -> Result<Vec<Arc<Segment
     let mut bytes = 0;
     let fitting = next.iter().take_while(|segment| {
         bytes += u64::from(segment.head_bytes);
-        bytes <= MOST_HEAD_BYTES
+        bytes <= Indexing::MOST_HEAD_BYTES
     });
     next.truncate(fitting.count().max(1));
     Ok(next)

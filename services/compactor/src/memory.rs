@@ -10,8 +10,10 @@ use std::{
 };
 
 use spoor_runtime::Pool;
-use spoor_store::{Rewrite, Segment};
+use spoor_store::Segment;
 use tokio::sync::{Semaphore, SemaphorePermit};
+
+use crate::upkeep::Upkeep;
 
 /// A partition gets no more than its share among this many, even while its compactor owns fewer. Whoever takes it over
 /// has to replay all that was buffered, and may own more.
@@ -47,10 +49,10 @@ impl Memory {
         self.budget / 8 * 5 / self.owned.load(Relaxed).max(self.partitions.clamp(1, USUALLY_OWNED).into())
     }
 
-    /// Waits for room to make these one after the other, and to keep their results. What needs more than all goes alone.
-    pub async fn room_for<'a>(&self, rewrites: impl Iterator<Item = &'a Rewrite>) -> Option<SemaphorePermit<'_>> {
-        let (mut results, mut largest) = (0, 0);
-        for rewrite in rewrites {
+    /// Waits for room to make its rewrites one after the other, and to keep their results. What needs more than all goes alone.
+    pub async fn room_for(&self, upkeep: &Upkeep) -> Option<SemaphorePermit<'_>> {
+        let (mut results, mut largest) = (0, upkeep.indexing.as_ref().map_or(0, |(_, step)| step.memory_bytes()));
+        for (_, rewrite) in &upkeep.rewrites {
             let stored: u64 = rewrite.sources.iter().map(|it| it.bytes + it.positions_bytes).sum();
             let unpacked: u64 = rewrite.sources.iter().map(|it| unpacked_bytes(it)).sum();
             (results, largest) = (results + stored, largest.max(2 * stored + unpacked));

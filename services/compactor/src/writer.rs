@@ -38,7 +38,7 @@ pub struct NewObjects {
 /// Tries for as long as the store is unavailable. It fails if another writer took the commit's number.
 pub async fn write(context: &Context, draft: Arc<Draft>) -> io::Result<Written> {
     let started = Instant::now();
-    let mut room = context.memory.room_for(draft.upkeep.rewrites.iter().map(|(_, rewrite)| rewrite)).await;
+    let mut room = context.memory.room_for(&draft.upkeep).await;
     let (written, segments) = prepare(&context.store, draft).await?;
     let appended = (|| attempt(&context.store, &written.commit, &segments))
         .retry(backoff(LONGEST_PAUSE))

@@ -37,6 +37,9 @@ impl Indexing {
     /// How many heads one step reads at most.
     pub const MOST_SEGMENTS: usize = 512;
 
+    /// And how large they are together, unless the first is larger.
+    pub const MOST_HEAD_BYTES: u64 = 1 << 20;
+
     fn new(index: &Arc<PlayerIndex>, flush: Flush, Sizes { shard_bytes, .. }: Sizes) -> Self {
         Self { index: index.clone(), loose: Vec::new(), pages: Vec::new(), retried: Vec::new(), flush, shard_bytes }
     }
@@ -44,6 +47,15 @@ impl Indexing {
     /// Writes one run anew, without its dead rows.
     pub fn cleaning(index: &Arc<PlayerIndex>, run: &Arc<Run>, sizes: Sizes) -> Self {
         Self::new(index, if run.keys.is_some() { Flush::Shard(run.clone()) } else { Flush::None }, sizes)
+    }
+
+    /// About the most that it holds: its rows, and what they are encoded to. A row takes a few times what its entry does.
+    pub fn memory_bytes(&self) -> u64 {
+        let shards = self.index.shards.iter().filter(|_| !matches!(self.flush, Flush::None));
+        let runs = self.index.recent.iter().chain(shards.max_by_key(|shard| shard.row_bytes));
+        let heads = self.loose.iter().chain(&self.retried).map(|segment| u64::from(segment.head_bytes)).sum::<u64>();
+        let heads = if self.pages.is_empty() { heads.min(Self::MOST_HEAD_BYTES) } else { Self::MOST_HEAD_BYTES };
+        2 * runs.map(|run| run.row_bytes).sum::<u64>() + 16 * heads
     }
 
     /// The next step, if one is needed. A few new segments wait until it `is_time`, so that they do not double the
