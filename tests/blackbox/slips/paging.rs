@@ -12,8 +12,8 @@ use crate::team::{SECRET, signed_in, token};
 const PLAYERS: [&str; 5] = ["Rumpelstiltskin", "ada", "ADA", "bo", "cy"];
 const PLACES: [(&str, &str); 3] = [("7", "nauvis"), ("7", "gleba"), ("8", "nauvis")];
 
-/// One fewer than are merged.
-const ROUNDS: i64 = 7;
+/// Two of them are sent twice, which makes one segment fewer than are merged.
+const ROUNDS: i64 = 5;
 const ROUND_MS: i64 = 60_000;
 
 /// Pages of two segments and shards of a few rows.
@@ -72,11 +72,11 @@ impl Server {
     }
 }
 
-/// One session on each surface, with an action in it, and at times the same play once more from a file.
-async fn play_round(api: &Api, random: &mut StdRng, round: i64, from_ms: i64) {
-    let (mut live, mut again) = (Vec::new(), Vec::new());
+/// One session on each surface, with an action in it.
+fn play_round(random: &mut StdRng, round: i64, from_ms: i64) -> Vec<Value> {
+    let mut all = Vec::new();
     for (nth, (instance, surface)) in (0..).zip(PLACES) {
-        let player = PLAYERS[if round == nth { 0 } else { random.random_range(0..PLAYERS.len()) }];
+        let player = PLAYERS[if round == nth + 1 { 0 } else { random.random_range(1..PLAYERS.len()) }];
         let start_ms = from_ms + nth * ROUND_MS / 3;
         let event = |kind: &str, time_ms: i64, x: i64| {
             json!({"type": kind, "playerId": player, "instanceId": instance, "surface": surface,
@@ -87,19 +87,9 @@ async fn play_round(api: &Api, random: &mut StdRng, round: i64, from_ms: i64) {
         let mut action = event("action", start_ms + 1500, 4);
         (action["action"], action["owner"]) = ("mined".into(), PLAYERS[random.random_range(0..PLAYERS.len())].into());
         events.extend([action, event("sessionEnd", start_ms + 3000, 0)]);
-        if random.random_ratio(1, 3) {
-            again.extend(events.clone())
-        }
-        live.append(&mut events);
+        all.append(&mut events);
     }
-    let send = async |backfill: &str, events: &[Value]| {
-        let request = api.http.post(format!("{}/v1/events?backfill={backfill}", api.ingest));
-        Answer::to(request.body(spoor_tests::ndjson(events))).await.json(200);
-    };
-    send("first", &live).await;
-    if !again.is_empty() && round % 2 == 0 {
-        send("second", &again).await;
-    }
+    all
 }
 
 fn routes(start_ms: i64) -> Vec<String> {
@@ -154,10 +144,13 @@ async fn pages_and_the_index_change_no_answer_through_hiding_erasure_backup_rest
 
     let plain = Server::start(&plain_data, &tokens, &["--upkeep-interval", "1h"]).await;
     for round in 0..ROUNDS {
-        let stored = async || plain.service.metric("spoor_compactor_segments{").await;
-        let before = stored().await;
-        play_round(&plain.admin, &mut random, round, start_ms + round * ROUND_MS).await;
-        until("a segment of paths and one of actions on each surface", async || stored().await >= before + 6.0).await;
+        let events = spoor_tests::ndjson(&play_round(&mut random, round, start_ms + round * ROUND_MS));
+        for backfill in &["first", "second"][..if round % 3 == 0 { 2 } else { 1 }] {
+            let stored = async || plain.service.metric("spoor_compactor_segments{").await;
+            let (before, url) = (stored().await, format!("{}/v1/events?backfill={backfill}", plain.admin.ingest));
+            Answer::to(plain.admin.http.post(url).body(events.clone())).await.json(200);
+            until("paths and actions to be stored on each surface", async || stored().await >= before + 6.0).await;
+        }
     }
     set_mode(&plain.admin, "bo", "hidden").await.json(200);
     plain.stop().await;
@@ -177,9 +170,12 @@ async fn pages_and_the_index_change_no_answer_through_hiding_erasure_backup_rest
     run(&["restore", "--store", &store, "--from", &backup]).await.success();
     let paged = Server::start(&data, &tokens, &[&PAGED[..], &["--query-max-segments", "1"]].concat()).await;
     for route in ["/v1/players?player=ada", "/v1/privacy"] {
-        let expected = plain.admin.get(route).await.json(200);
-        until(route, async || serde_json::from_slice::<Value>(&paged.admin.get(route).await.body).unwrap() == expected)
-            .await;
+        let body = async |server: &Server| server.admin.get(route).await.text();
+        until(route, async || {
+            let own = body(&paged).await;
+            own.contains(r#""partial":false"#) && own == body(&plain).await
+        })
+        .await;
     }
     paged.admin.get("/v1/players").await.problem(422);
     paged.stop().await;
@@ -201,16 +197,19 @@ async fn pages_and_the_index_change_no_answer_through_hiding_erasure_backup_rest
     let expected = eventually("whole answers", async || plain.answers(&routes).await).await;
     paged.expect(&routes, &expected, "erased").await;
     run(&["verify", "--store", &store]).await.success();
+    let is_gleba = |page: &PathBuf| page.to_string_lossy().contains("7_gleba");
+    let pages_of_gleba = || named(&store, "page").into_iter().filter(is_gleba);
+    until("a page of gleba", async || pages_of_gleba().next().is_some()).await;
     paged.stop().await;
 
     // A damaged run costs nothing, and a damaged page only what it lists.
-    let is_gleba = |page: &PathBuf| page.to_string_lossy().contains("7_gleba");
-    let damaged = named(&store, "page").into_iter().filter(is_gleba).chain(named(&store, "players"));
-    damaged.for_each(|path| fs::write(path, b"SPCP").unwrap());
+    pages_of_gleba().chain(named(&store, "players")).for_each(|path| fs::write(path, b"SPCP").unwrap());
     let paged = Server::start(&data, &tokens, &PAGED).await;
     let elsewhere = ["/v1/paths?instance=8".to_owned(), "/v1/players/ada/journey?instance=8".to_owned()];
-    paged.expect(&elsewhere, &plain.answers(&elsewhere).await.unwrap(), "beside damage").await;
-    let lacks = paged.admin.get("/v1/paths?instance=7").await.json(200)["lacks"].to_string();
+    let sound = eventually("whole answers", async || plain.answers(&elsewhere).await).await;
+    paged.expect(&elsewhere, &sound, "beside damage").await;
+    let lacks = async |kind| paged.admin.get(&format!("/v1/{kind}?instance=7")).await.json(200)["lacks"].to_string();
+    let lacks = lacks("paths").await + &lacks("actions").await;
     assert!(lacks.contains(".page"), "{lacks}");
     paged.stop().await;
     assert!(run(&["verify", "--store", &store]).await.stdout.contains(".page"));
