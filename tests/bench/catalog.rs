@@ -29,7 +29,7 @@ const PARTITIONS: u16 = 8;
 const INSTANCES: usize = 160;
 
 /// A segment begins this often on each instance, and lasts half as long.
-const STEP_MS: i64 = 600_000;
+const STEP_MS: i64 = 3_600_000;
 
 /// At so many times, each instance has a segment that exists.
 const MOMENTS: usize = 6;
