@@ -5,6 +5,7 @@ mod damage;
 mod directives;
 mod erasures;
 mod repair;
+pub mod resting;
 mod stores;
 
 use std::{

@@ -4,11 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, future::try_join_all, stream::BoxStream};
 use parking_lot::Mutex;
-use spoor_bus::{Bus, BusError, Member, Revised, Signal};
-use spoor_runtime::{Check, Runtime};
+use spoor_bus::{Bus, BusError, Key, Member, Revised, Signal};
+use spoor_runtime::{Check, Runtime, beats, next_beat};
 use tokio::{
     sync::Notify,
-    time::{Instant, MissedTickBehavior, sleep, timeout},
+    time::{Instant, sleep, sleep_until, timeout},
 };
 use tokio_util::sync::CancellationToken;
 
@@ -20,8 +20,8 @@ use crate::{
 
 const ROUND: Duration = Duration::from_secs(1);
 
-/// While there is nothing to do, the leases are read only this often.
-const TRUST_LEASES: Duration = Duration::from_secs(5);
+/// Leases are read when one is written, and this often where the news of that can be lost.
+const LEASES_POLL: Duration = Duration::from_secs(5);
 
 /// How long a new compactor waits for the others to answer, before it takes their leases for void.
 const INTRODUCTIONS: Duration = Duration::from_millis(300);
@@ -81,8 +81,7 @@ impl Coordinator {
     /// A signal that is lost costs at most some repeated work, so errors are ignored.
     async fn keep_in_touch(&self, mut signals: BoxStream<'static, Signal>, contexts: &[Arc<Context>]) {
         let _ = self.bus.signal(Signal::Changed(self.me)).await;
-        let mut beats = tokio::time::interval(ROUND);
-        beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut beats = beats(ROUND);
         // Hearing our own signals proves that we could have heard the others'.
         let mut echoed = Instant::now();
         let mut fit_from = Instant::now();
@@ -116,7 +115,8 @@ impl Coordinator {
     async fn keep_share(&self, mut slots: Vec<Slot>) {
         let rounds = async {
             sleep(INTRODUCTIONS).await;
-            let mut known = None;
+            let (mut cues, mut known) =
+                (self.bus.key_cues(self.bus.partitions().map(Key::Lease), LEASES_POLL).await, None);
             loop {
                 match self.round(&mut slots, &mut known).await {
                     Ok(()) => self.ready.pass(),
@@ -124,8 +124,10 @@ impl Coordinator {
                     Err(error) if slots.iter().all(|slot| slot.owner.is_none()) => self.ready.fail(error),
                     Err(error) => tracing::debug!(%error, "cannot look at the leases"),
                 }
-                if timeout(ROUND, self.nudge.notified()).await.is_ok() {
-                    known = None;
+                tokio::select! {
+                    () = sleep_until(next_beat(ROUND)) => {}
+                    () = self.nudge.notified() => known = None,
+                    _ = cues.next() => known = None,
                 }
             }
         };
@@ -135,15 +137,13 @@ impl Coordinator {
         }
     }
 
-    /// `known` holds the leases as they were last read, and when. They are read again before anything is done.
-    async fn round(&self, slots: &mut [Slot], known: &mut Option<(Vec<Lease>, Instant)>) -> Result<(), BusError> {
+    /// `known` holds the leases as they were last read. They are read again before anything is done.
+    async fn round(&self, slots: &mut [Slot], known: &mut Option<Vec<Lease>>) -> Result<(), BusError> {
         for slot in slots.iter_mut() {
             slot.owner.take_if(|owner| owner.stopped.is_cancelled());
         }
         let is_done = |(duty, slot): (Duty, &Slot)| duty == if slot.owner.is_some() { Duty::Keep } else { Duty::Leave };
-        let settled = |(leases, read): &(Vec<Lease>, Instant)| {
-            read.elapsed() < TRUST_LEASES && self.duties(leases, slots).into_iter().zip(&*slots).all(is_done)
-        };
+        let settled = |leases: &Vec<Lease>| self.duties(leases, slots).into_iter().zip(&*slots).all(is_done);
         *known = known.take().filter(settled);
         if known.is_some() {
             return Ok(());
@@ -151,7 +151,7 @@ impl Coordinator {
         let leases = try_join_all(slots.iter().map(|slot| self.bus.lease(slot.context.partition))).await?;
         let duties = self.duties(&leases, slots);
         if duties.iter().copied().zip(&*slots).all(is_done) {
-            *known = Some((leases, Instant::now()));
+            *known = Some(leases);
             return Ok(());
         }
 

@@ -10,7 +10,7 @@ use spoor_bus::{Bus, BusError, LossSigns, StreamState};
 use spoor_deployment::Deployment;
 use spoor_model::Partition;
 use spoor_store::{Catalog, random_id, terrain::StreamRead};
-use tokio::time::Instant;
+use tokio::{sync::Notify, time::Instant};
 
 /// NATS may have lost the signs, so they are posted this often even if they are the same.
 const REPEAT_AFTER: Duration = Duration::from_secs(10);
@@ -20,6 +20,8 @@ pub struct Losses {
     bus: Bus,
     deployment: Deployment,
     known: Mutex<Known>,
+    /// There is a new loss of events to post.
+    pub noted: Notify,
 }
 
 #[derive(Default)]
@@ -30,12 +32,20 @@ struct Known {
 
 impl Losses {
     pub fn new(partition: Partition, bus: Bus, deployment: Deployment) -> Self {
-        Self { partition, bus, deployment, known: Mutex::default() }
+        Self { partition, bus, deployment, known: Mutex::default(), noted: Notify::new() }
     }
 
     /// Tags travel with the events, whose losses the catalog records.
     pub fn note_events(&self, catalog: &Catalog) {
-        self.known().signs.gap_ms = catalog.gaps.iter().map(|gap| gap.noticed_ms).max();
+        let gap_ms = catalog.gaps.iter().map(|gap| gap.noticed_ms).max();
+        if std::mem::replace(&mut self.known().signs.gap_ms, gap_ms) != gap_ms {
+            self.noted.notify_one();
+        }
+    }
+
+    /// The next post goes to NATS even if it is the same.
+    pub fn repeat(&self) {
+        self.known().posted = None;
     }
 
     /// A round has passed over messages that it could not read.

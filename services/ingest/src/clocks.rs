@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use foldhash::HashMap;
 use futures_util::StreamExt;
 use parking_lot::Mutex;
-use spoor_bus::{Bus, BusError};
+use spoor_bus::{Bus, BusError, Key};
 use spoor_events::{Checked, What};
 use spoor_model::{InstanceId, Skew, Window, stable_hash};
 use tokio::{
@@ -20,7 +20,7 @@ use crate::{
 
 /// Past this, the clocks that need no correction are measured afresh.
 const MAX_CLOCKS: usize = 16_384;
-/// A change is heard of at once. This only makes up for a message that was missed, or a write that failed.
+/// A change is heard of at once. This only makes up for a message that a cluster has lost, or a write that failed.
 const POLL: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Default)]
@@ -80,16 +80,17 @@ impl Clocks {
 
     /// Never returns.
     pub async fn keep_sharing(self: Arc<Self>, bus: Bus) {
-        let mut changes = bus.correction_changes().await;
+        let mut changes = bus.key_cues([Key::Corrections], POLL).await;
         loop {
-            match self.share(&bus).await {
+            let shared = self.share(&bus).await;
+            match &shared {
                 Ok(()) => _ = self.loaded.set(()),
                 Err(error) => tracing::debug!(%error, "cannot share the corrections of clocks yet"),
             }
             tokio::select! {
                 () = self.changed.notified() => {}
                 _ = changes.next() => {}
-                () = sleep(POLL) => {}
+                () = sleep(POLL), if shared.is_err() => {}
             }
         }
     }

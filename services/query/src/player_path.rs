@@ -53,6 +53,7 @@ async fn reply(reader: Reader, budget: Arc<Budget>, audit: AuditLog, request: Re
 
 async fn answer(reader: &Reader, request: &Request) -> Result<Value, Problem> {
     let (instance, surface) = parse(&request.body).map_err(Problem::bad_request)?;
+    reader.wake().await?;
     let file = PositionsFile::find(reader, &instance, &surface, None).await?;
     let Some(bytes) = file.up_to(request.max_reply_bytes().saturating_sub(ENVELOPE_BYTES) / 4 * 3).await? else {
         return Err(Problem::bad_request(format_args!(

@@ -28,7 +28,13 @@ pub async fn serve(bus: Bus, reader: Reader, budget: Arc<Budget>, runtime: Runti
 }
 
 async fn reply(reader: Reader, budget: Arc<Budget>, question: ReplayQuestion, request: Request) {
-    let answer = budget.budgeted(|turn| answer(&reader, question, turn)).await;
+    let ask = || budget.budgeted(|turn| answer(&reader, question.clone(), turn));
+    let answer = async {
+        // Fanout asks all the time, so only an answer that shows somebody ends a rest.
+        let replay = ask().await?;
+        if !replay.sessions.is_empty() && reader.wake().await? { ask().await } else { Ok(replay) }
+    };
+    let answer: Result<_, Problem> = answer.await;
     if let Err(error) = Replay::send(&answer.map_err(|problem| problem.to_string()), &request).await {
         tracing::warn!(%error, "cannot give fanout the paths for its delayed viewers");
     }

@@ -1,6 +1,6 @@
 //! What services tell each other about their deployment through NATS. It is a trait so that a simulation can stand in.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use async_nats::{
     HeaderMap,
@@ -15,7 +15,7 @@ use spoor_model::Partition;
 use spoor_privacy::Directives;
 
 use crate::{
-    Bus, BusError, Seen,
+    Bus, BusError, Cues, Seen,
     subjects::{self, Key, Topic},
 };
 
@@ -62,6 +62,9 @@ pub trait Board: Send + Sync {
     /// Writes an entry if its revision is still this. Servers report a lost race in more than one way, so any error
     /// means that the entry should be read again.
     async fn put(&self, key: Key, revision: u64, body: Vec<u8>) -> Result<(), BusError>;
+
+    /// See [`Bus::key_cues`].
+    async fn watch(&self, keys: Vec<Key>, poll: Duration) -> Cues;
 
     /// Looks for signs of an earlier life.
     async fn traces(&self) -> Result<Traces, BusError>;
@@ -122,6 +125,10 @@ impl Board for Bus {
         headers.insert(NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, revision.to_string());
         self.jetstream.publish_with_headers(subjects::key(key), headers, body.into()).await?.await?;
         Ok(())
+    }
+
+    async fn watch(&self, keys: Vec<Key>, poll: Duration) -> Cues {
+        self.key_cues(keys, poll).await
     }
 
     async fn traces(&self) -> Result<Traces, BusError> {

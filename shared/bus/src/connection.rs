@@ -1,15 +1,19 @@
 //! The connection to NATS, and what is checked before a service may use it.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, OnceLock, atomic::Ordering},
+    time::Duration,
+};
 
 use async_nats::{Client, ConnectErrorKind, ServerAddr, connection::State, jetstream};
 use spoor_model::Partition;
 use spoor_runtime::pause_after;
+use tokio::sync::watch;
 
-use crate::{BusError, Credentials, Topic};
+use crate::{BusError, Credentials, Topic, echo::Echoes};
 
 /// Long enough for a synced write on a busy disk, and short enough that a sender soon hears of an outage.
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
+pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Between two tries to reach NATS. Live positions stand still meanwhile, so it is short.
 pub(crate) const LONGEST_PAUSE: Duration = Duration::from_millis(500);
@@ -47,6 +51,9 @@ pub struct Bus {
     pub(crate) client: Client,
     pub(crate) jetstream: jetstream::Context,
     pub(crate) config: Arc<BusConfig>,
+    /// Changes when the connection breaks, and when it is back.
+    pub(crate) link: watch::Receiver<()>,
+    pub(crate) echoes: Arc<OnceLock<Echoes>>,
 }
 
 impl Bus {
@@ -66,13 +73,19 @@ impl Bus {
         // The URL may hold a password, so no error repeats it.
         let servers: Vec<ServerAddr> = (config.url.split(',').map(|url| url.trim().parse()).collect::<Result<_, _>>())
             .map_err(|error| BusError::Misconfigured(format!("the NATS URL is not valid: {error}")))?;
+        let (linked, link) = watch::channel(());
         let client = (config.credentials.options(&servers).await?)
             .name("spoor")
             .connection_timeout(REQUEST_TIMEOUT)
             .request_timeout(Some(REQUEST_TIMEOUT))
             .ping_interval(Duration::from_secs(5))
             .reconnect_delay_callback(|attempts| pause_after(attempts, LONGEST_PAUSE))
-            .event_callback(|event| async move { log(&event) })
+            .event_callback(move |event| {
+                if matches!(event, async_nats::Event::Connected | async_nats::Event::Disconnected) {
+                    linked.send_replace(());
+                }
+                async move { log(&event) }
+            })
             .connect(servers)
             .await
             .map_err(|error| match error.kind() {
@@ -84,7 +97,7 @@ impl Bus {
 
         let mut jetstream = jetstream::new(client.clone());
         jetstream.set_timeout(REQUEST_TIMEOUT);
-        let bus = Self { client, jetstream, config: Arc::new(config) };
+        let bus = Self { client, jetstream, config: Arc::new(config), link, echoes: Arc::default() };
         bus.check_version().map_err(BusError::Misconfigured)?;
         // In order, so that services that start together with different counts meet at partition 0.
         for partition in bus.partitions() {
@@ -118,6 +131,17 @@ impl Bus {
             State::Connected => self.check_version().map_err(BusError::Unavailable),
             _ => Err(BusError::unavailable("the connection is down")),
         }
+    }
+
+    /// Whether it is connected to a single server that holds the streams itself. See [`crate::cues`].
+    pub(crate) fn is_lossless(&self) -> bool {
+        let server = self.client.server_info();
+        self.client.connection_state() == State::Connected && server.jetstream && server.cluster.is_none()
+    }
+
+    /// How often it has connected. What was on its way when this changed may be lost.
+    pub(crate) fn connections(&self) -> u64 {
+        self.client.statistics().connects.load(Ordering::Relaxed)
     }
 
     pub(crate) fn check_version(&self) -> Result<(), String> {

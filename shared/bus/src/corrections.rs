@@ -3,10 +3,9 @@
 
 use std::collections::BTreeMap;
 
-use futures_util::{Stream, StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
-use crate::{Bus, BusError, Key, subjects};
+use crate::{Bus, BusError, Key};
 
 /// Past this, the oldest are forgotten, so that all fit a message.
 const MAX_CORRECTIONS: usize = 4096;
@@ -44,11 +43,5 @@ impl Bus {
             board.write(Key::Corrections, read.revision, &latest).await?;
         }
         Ok(latest)
-    }
-
-    /// Gives an item whenever a replica writes them. It never ends.
-    pub async fn correction_changes(&self) -> impl Stream<Item = ()> + Unpin + use<> {
-        let writes = stream::iter(self.client.subscribe(subjects::key(Key::Corrections)).await).flatten();
-        writes.ready_chunks(4096).map(drop).chain(stream::pending())
     }
 }

@@ -8,11 +8,14 @@ use std::{sync::Arc, time::Duration};
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use spoor_privacy::{Directive, DirectiveList, Directives};
-use tokio::{sync::watch, time::timeout};
+use tokio::{
+    sync::watch,
+    time::{sleep, timeout},
+};
 
 use crate::{Board, Bus, BusError, Key, Revised, subjects};
 
-/// A change is heard of at once. This only makes up for a message that was missed.
+/// A change is heard of at once. This makes up for a message that a cluster has lost, and for a read that failed.
 const POLL: Duration = Duration::from_secs(1);
 
 /// The answers to an announcement, how long one may take, and how long others get once all who have answered obey.
@@ -125,16 +128,23 @@ impl Bus {
         let changes = stream::iter(self.client.subscribe(subjects::DIRECTIVES_CHANGED).await).flatten();
         // A burst is one reason to look.
         let mut changes = changes.ready_chunks(4096).chain(stream::pending());
+        let mut cues = self.key_cues([Key::Directives], POLL).await;
         let (mut follower, mut askers) = (DirectivesFollower::default(), Vec::new());
         loop {
-            match follower.follow(self).await {
+            let followed = follower.follow(self).await;
+            let has_failed = followed.is_err();
+            match followed {
                 Ok(changed) => {
                     changed.into_iter().for_each(|directives| _ = sender.send_replace(Some(directives.into())));
                     self.tell(&askers, OBEYING).await;
                 }
                 Err(error) => tracing::debug!(%error, "cannot read the privacy directives yet"),
             }
-            askers = timeout(POLL, changes.next()).await.ok().flatten().unwrap_or_default();
+            askers = tokio::select! {
+                askers = changes.next() => askers.unwrap_or_default(),
+                _ = cues.next() => Vec::new(),
+                () = sleep(POLL), if has_failed => Vec::new(),
+            };
             self.tell(&askers, HEARD).await;
         }
     }

@@ -1,11 +1,16 @@
 //! A partition's stream of terrain. It is apart from the events' stream, so that neither can fill or delay the other,
 //! and it is created by the first chunk, so that a cluster without terrain pays nothing for it.
 
+use std::time::Duration;
+
 use async_nats::jetstream::stream::RawMessageErrorKind;
 use bytes::Bytes;
 use spoor_model::Partition;
 
-use crate::{Bus, BusError, StreamState, subjects::Topic};
+use crate::{
+    Bus, BusError, Cues, StreamState,
+    subjects::{self, Topic},
+};
 
 #[derive(Debug, Clone)]
 pub struct Stored {
@@ -19,7 +24,16 @@ impl Bus {
     /// Like [`Bus::publish`], for the messages of a [`ChunkBatch`](crate::ChunkBatch).
     pub async fn publish_terrain(&self, partition: Partition, messages: Vec<Bytes>) -> Result<(), BusError> {
         let topic = Topic::Terrain(partition);
-        self.publish_in_order(topic, topic.subjects(), messages).await
+        self.check_connected()?;
+        let published = self.publish_in_order(topic, topic.subjects(), messages).await;
+        // Also after an error, since some may have been stored.
+        let _ = self.client.publish(subjects::charted(partition), Bytes::new()).await;
+        published
+    }
+
+    /// Cues to ask after the stream. Where news can be lost, one comes in each `poll`.
+    pub async fn terrain_cues(&self, partition: Partition, poll: Duration) -> Cues {
+        self.cues(vec![subjects::charted(partition)], poll).await
     }
 
     /// Asks after the stream, if there is one.

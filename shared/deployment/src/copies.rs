@@ -48,9 +48,7 @@ impl Copies {
     /// Gives each copy what it lacks. The inner error says that NATS may still lack some.
     pub async fn reconcile(&mut self, store: &Store) -> Result<Result<(), BusError>, Error> {
         // NATS first, so that the store, which is written first, can only be later.
-        let away = |_| Err(BusError::Unavailable("it does not answer".into()));
-        let posted =
-            timeout(NATS_PATIENCE, self.board.read::<DirectivesHead>(Key::Directives)).await.unwrap_or_else(away);
+        let posted = self.posted().await;
         let head = posted.as_ref().ok().and_then(|posted| posted.value.as_ref());
         let own_head = head.filter(|head| head.deployment == self.deployment);
         let is_ahead = own_head.is_some_and(|head| !head.is_within(&self.known));
@@ -73,6 +71,21 @@ impl Copies {
             Ok(posted) => self.post(posted).await,
             Err(error) => Err(error.clone()),
         })
+    }
+
+    /// Whether nothing is left to do, as far as NATS can tell. It makes no request to the store.
+    pub async fn are_in_step(&self) -> bool {
+        let count = self.known.count();
+        let is_same = |head: DirectivesHead| {
+            head.deployment == self.deployment && head.count == count && head.is_within(&self.known)
+        };
+        let is_stored = self.stored.list.count() == count && !self.snapshot.1;
+        is_stored && self.posted().await.is_ok_and(|posted| posted.value.is_some_and(is_same))
+    }
+
+    async fn posted(&self) -> Result<Revised<DirectivesHead>, BusError> {
+        let away = |_| Err(BusError::Unavailable("it does not answer".into()));
+        timeout(NATS_PATIENCE, self.board.read(Key::Directives)).await.unwrap_or_else(away)
     }
 
     async fn fill_store(&mut self, store: &Store) -> Result<(), Error> {

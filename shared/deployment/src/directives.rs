@@ -7,7 +7,7 @@ use spoor_privacy::{Directive, DirectiveList, Directives};
 use spoor_store::{Appended, DirectiveLog, Gate, Permit, Store, StoreError, Witnessed};
 use tokio::{
     sync::{Mutex, watch},
-    time::{sleep, timeout},
+    time::timeout,
 };
 
 use crate::{
@@ -15,7 +15,8 @@ use crate::{
     copies::{Copies, Standing},
 };
 
-const POLL: Duration = Duration::from_secs(2);
+/// How often a service that is awake looks for new ones.
+pub const POLL: Duration = Duration::from_secs(2);
 
 /// What has been found out about a store whose directives are to be read.
 #[derive(Clone, Copy)]
@@ -153,12 +154,11 @@ impl DirectiveBook {
         Err(Error::DamagedDirectives { store: store.to_string(), cause, code })
     }
 
-    /// Runs until it is dropped.
-    pub(crate) async fn keep(&self) {
-        loop {
-            sleep(POLL).await;
-            // An outage shows in the service's readiness and metrics, and anything else closes the gate.
-            let _ = self.sync().await;
+    /// See [`Copies::are_in_step`].
+    pub(crate) async fn are_in_step(&self) -> bool {
+        match &*self.copies.lock().await {
+            Some(copies) => copies.are_in_step().await,
+            None => false,
         }
     }
 

@@ -7,6 +7,7 @@ use tokio::time::Instant;
 
 use crate::{
     Binding, Code, Deployment, Error, Role, Seen, THOROUGH_EVERY, carry, copies::Standing, directives::Opening,
+    fork::signed_looks,
 };
 
 impl Deployment {
@@ -75,7 +76,8 @@ impl Deployment {
         // What NATS records, or would if it were bound to this store.
         let mut own = binding.cloned().unwrap_or_else(|| Binding::new(code.0, &manifest.deployment));
         let mut manifest = manifest.clone();
-        if is_writer && self.is_copy(&own, &manifest) {
+        let looks = if is_writer { signed_looks(&candidate, &manifest, own.nats).await? } else { 0 };
+        if is_writer && self.is_copy(&own, &manifest, looks) {
             own = self.fork(&mut posted, &own).await?;
         }
         if is_writer && own.is_forking {
@@ -88,7 +90,14 @@ impl Deployment {
         // A NATS that did not write last may have been left behind by directives that the store has lost since.
         let was_holder = manifest.is_held_by(nats);
         if is_writer {
-            manifest = self.hold(&candidate, manifest, code.0, nats).await?;
+            let held = self.hold(&candidate, manifest.clone(), code.0, nats).await;
+            if matches!(held, Err(Error::Waiting { .. })) && !is_changing {
+                // As a query would, so that ingest can take events meanwhile.
+                let (deployment, summed) = (&*manifest.deployment, traces.directives.as_ref());
+                let opening = Opening { deployment, code, standing: Standing::Guest, was_holder, summed };
+                self.directives.open(&candidate, opening).await?;
+            }
+            manifest = held?;
         }
         let standing = match &posted.value {
             _ if is_changing => Standing::Replacing { is_begun },
@@ -105,7 +114,8 @@ impl Deployment {
                 (own, stamped) = (Binding::new(nats, &manifest.deployment), None);
                 self.post(&mut posted, &own).await?;
             }
-            let is_stamped = manifest.holder.is_some_and(|holder| own.stamps.contains(&holder.stamp));
+            let is_stamped =
+                manifest.holder.is_some_and(|holder| own.stamps.contains(&holder.stamp)) && own.looks >= looks;
             if !is_stamped || stamped.is_none_or(|stamped| stamped.elapsed() >= THOROUGH_EVERY) {
                 own = self.stamp(&candidate, &manifest, &mut posted, own).await?;
                 (stamped, least_stamp) = (Some(Instant::now()), own.stamps.last().copied().unwrap_or_default());

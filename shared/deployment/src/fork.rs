@@ -2,14 +2,15 @@
 //!
 //! A writer *stamps* the store when it starts, and now and then while it runs. NATS is told each stamp first, so a NATS
 //! that does not know the store's stamp is a copy, and another has gone on since it was made. A copy that is newer than
-//! the stamp looks like the original after a crash, unless `spoor serve` can tell by its folder.
+//! the stamp looks like the original after a crash, unless `spoor serve` can tell by its folder. A stamp wakes every
+//! service, so a writer that [rests](crate::rest) only counts its looks, in NATS and then in its sign of rest.
 //!
 //! A copy *forks*: it takes a new id, so it has to ask the holder like any newcomer, and its streams take new epochs, so
 //! the messages that it is sent from now on are not taken for the original's with the same sequences.
 
 use spoor_bus::{Key, Revised};
 use spoor_model::Partition;
-use spoor_store::{Log, Manifest, Store, random_id, unless_damaged};
+use spoor_store::{Log, Manifest, Store, names, random_id, unless_damaged};
 
 use crate::{Binding, Deployment, Error, handover};
 
@@ -34,12 +35,14 @@ impl Binding {
 }
 
 impl Deployment {
-    pub(crate) fn is_copy(&self, binding: &Binding, manifest: &Manifest) -> bool {
+    /// `looks` is what [`signed_looks`] gives.
+    pub(crate) fn is_copy(&self, binding: &Binding, manifest: &Manifest, looks: u64) -> bool {
+        let knows = |binding: &Binding| binding.knows_stamp(manifest) && binding.looks >= looks;
         let has_moved =
             self.folder.is_some_and(|own| own.shares_store && binding.folder.is_some_and(|id| id != own.id));
         // A service that has seen the stamp in NATS has watched this very NATS being taken back.
-        let has_seen = |seen: &Binding| seen.nats == binding.nats && seen.knows_stamp(manifest);
-        has_moved || !(binding.knows_stamp(manifest) || self.seen.lock().binding.as_ref().is_some_and(has_seen))
+        let has_seen = |seen: &Binding| seen.nats == binding.nats && knows(seen);
+        has_moved || !(knows(binding) || self.seen.lock().binding.as_ref().is_some_and(has_seen))
     }
 
     /// Gives a copy its new id. This fails if the binding has changed since it was read, as when the unknown stamp is
@@ -92,4 +95,11 @@ impl Deployment {
         }
         Err(spoor_bus::BusError::Unavailable("another compactor is joining just now".into()).into())
     }
+}
+
+/// The count in the sign of rest that this NATS, or the one that it is a copy of, has left in the store. 0 for none.
+pub async fn signed_looks(store: &Store, manifest: &Manifest, nats: u64) -> Result<u64, Error> {
+    let Some(holder) = manifest.holder.filter(|holder| holder.nats == nats) else { return Ok(0) };
+    let sign = store.get(&names::handover(holder.turn, "rest")).await?;
+    Ok(sign.and_then(|sign| serde_json::from_slice(&sign).ok()).unwrap_or_default())
 }

@@ -11,9 +11,9 @@ use bytes::Bytes;
 use spoor_store::{Holder, Manifest, Permit, Store, StoreError, names, random_id};
 use tokio::time::{Instant, sleep};
 
-use crate::{Deployment, EAGER_POLL, Error, POLL, Role};
+use crate::{Deployment, EAGER_POLL, Error, POLL, Role, rest::LONGEST_REST};
 
-/// How long a newcomer waits for the holder, who looks once in each [`POLL`].
+/// How long a newcomer waits for the holder, who looks once in each [`POLL`] unless it has left a sign of rest.
 const PATIENCE: Duration = POLL.saturating_mul(4);
 
 impl Deployment {
@@ -35,16 +35,21 @@ impl Deployment {
             let before = manifest.holder;
             if let Some(holder) = before.filter(|holder| ![former, nats].contains(&holder.nats)) {
                 // This may be the one that was taken over from while it was cut off.
-                let waiting = "another NATS wrote to the store last, and may still be doing so";
-                self.gate.set(Permit::Refused(waiting.into()));
-                tracing::warn!(
-                    "another NATS wrote to the store last; waiting {PATIENCE:?} to see whether it still does"
-                );
-                store.create(&names::handover(holder.turn, "ask"), Bytes::new()).await?;
-                let asked = Instant::now();
-                while manifest.holder == before && asked.elapsed() < PATIENCE {
+                let waiting = Error::Waiting { store: store.to_string() };
+                self.gate.set(Permit::Refused(waiting.to_string()));
+                let asked = self.ask(store, holder.turn).await?;
+                let until = (asked + PATIENCE).max(Instant::now() + POLL);
+                while manifest.holder == before && Instant::now() < until {
                     sleep(EAGER_POLL).await;
                     manifest = store.manifest().await?.filter(|now| now.is_of(&manifest)).ok_or_else(taken)?;
+                }
+                // A holder that rests still watches a folder.
+                let may_look_later = store.folder().is_none() && asked.elapsed() < LONGEST_REST + PATIENCE;
+                if manifest.holder == before
+                    && may_look_later
+                    && store.exists(&names::handover(holder.turn, "rest")).await?
+                {
+                    return Err(waiting);
                 }
             }
             if manifest.holder != before || manifest.is_held_by(nats) {
@@ -54,6 +59,19 @@ impl Deployment {
             manifest = store.manifest().await?.ok_or_else(taken)?;
         }
         if manifest.is_held_by(nats) { Ok(manifest) } else { Err(taken()) }
+    }
+
+    /// Returns since when the holder has been asked, so that an error in between does not begin the wait again.
+    async fn ask(&self, store: &Store, turn: u64) -> Result<Instant, Error> {
+        let (path, known) = (names::handover(turn, "ask"), *self.asked.lock());
+        if let Some((_, asked)) = known.filter(|(known, _)| *known == turn)
+            && store.exists(&path).await?
+        {
+            return Ok(asked);
+        }
+        tracing::warn!("another NATS wrote to the store last; waiting to see whether it still does");
+        store.create(&path, Bytes::new()).await?;
+        Ok(self.asked.lock().insert((turn, Instant::now())).1)
     }
 
     /// Answers a newcomer, if one has asked. True if so.
@@ -87,5 +105,5 @@ pub async fn answer(store: &Store, manifest: &Manifest, nats: u64, stamp: u64) -
         latest.holder = Some(serde_json::from_slice(&answer).map_err(|cause| StoreError::damaged(&path, cause))?);
         store.replace_manifest(&latest).await?;
     }
-    store.delete(vec![names::handover(turn, "ask"), path]).await
+    store.delete(vec![names::handover(turn, "ask"), names::handover(turn, "rest"), path]).await
 }

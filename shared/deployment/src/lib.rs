@@ -14,8 +14,12 @@ mod handover;
 mod heads;
 mod probe;
 mod refusal;
+mod rest;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -26,13 +30,14 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
+use self::rest::Phase;
 pub use self::{
     directives::DirectiveBook,
     fork::NatsFolder,
     refusal::{Code, Error},
 };
 
-/// How often the two identities are looked at.
+/// How often the two identities are looked at, unless the service [rests](rest).
 const POLL: Duration = Duration::from_secs(3);
 /// The same, while the store is refused or not begun, and someone is waiting for that to end.
 const EAGER_POLL: Duration = Duration::from_millis(500);
@@ -72,11 +77,14 @@ struct Binding {
     /// It has found that it is a copy, and some of its streams may still have the original's epochs.
     #[serde(default)]
     is_forking: bool,
+    /// How often a compactor at [rest] has looked at the store, and found it as it was.
+    #[serde(default)]
+    looks: u64,
 }
 
 impl Binding {
     fn new(nats: u64, deployment: &str) -> Self {
-        Self { nats, deployment: deployment.into(), stamps: Vec::new(), folder: None, is_forking: false }
+        Self { nats, deployment: deployment.into(), stamps: Vec::new(), folder: None, is_forking: false, looks: 0 }
     }
 }
 
@@ -104,6 +112,11 @@ pub struct Deployment {
     /// When every log was last held against its head, before a purge.
     heads_checked: watch::Sender<Option<Instant>>,
     directives: Arc<DirectiveBook>,
+    phase: watch::Sender<Phase>,
+    /// It has left a sign of rest in the store.
+    has_signed: Arc<AtomicBool>,
+    /// The turn in which it has asked another holder for the store, and when.
+    asked: Arc<Mutex<Option<(u64, Instant)>>>,
 }
 
 impl Deployment {
@@ -111,8 +124,22 @@ impl Deployment {
     pub fn new(place: Store, board: Arc<dyn Board>, terms: Terms) -> Self {
         let gate = Gate::new(Permit::Refused("the store has not been checked yet".into()));
         let directives = Arc::new(DirectiveBook::new(place.behind(&gate), gate.clone(), board.clone()));
-        let (seen, restored_ms, heads_checked) = Default::default();
-        Self { terms, folder: None, board, place, gate, seen, restored_ms, heads_checked, directives }
+        let (seen, restored_ms, heads_checked, has_signed, asked) = Default::default();
+        let phase = watch::Sender::new(Phase::Awake(Instant::now()));
+        Self {
+            terms,
+            folder: None,
+            board,
+            place,
+            gate,
+            seen,
+            restored_ms,
+            heads_checked,
+            directives,
+            phase,
+            has_signed,
+            asked,
+        }
     }
 
     /// The same, for a process that runs its NATS itself.
@@ -121,7 +148,7 @@ impl Deployment {
     }
 
     /// Checks that the store and NATS belong together, and binds them if neither has another. After an error that
-    /// [is an outage](Error::is_outage), call it again.
+    /// [is an outage](Error::is_outage), and after [`Error::Waiting`], call it again.
     pub async fn join(&self) -> Result<(), Error> {
         let (seen, permit) = self.examine().await?;
         let restored_ms = seen.manifest.as_ref().map_or(0, |manifest| manifest.restored_ms);
@@ -130,6 +157,7 @@ impl Deployment {
         let is_renamed = before.is_some_and(|before| Some(before.nats) != nats);
         self.restored_ms.send_if_modified(|known| std::mem::replace(known, restored_ms) != restored_ms || is_renamed);
         self.gate.set(permit);
+        self.stir();
         Ok(())
     }
 
@@ -143,7 +171,7 @@ impl Deployment {
                 tracing::warn!(%error, "leaving the directives of version 1 for the next start to delete");
             }
         };
-        tokio::join!(self.watch(), self.answer_probes(), self.directives.keep(), tidy);
+        tokio::join!(self.watch(), self.answer_probes(), self.keep_directives(), tidy);
     }
 
     /// The store, which refuses to be used while it is not this deployment's.
@@ -180,13 +208,20 @@ impl Deployment {
     }
 
     async fn watch(&self) {
-        let mut examined = Instant::now();
+        let (mut examined, mut is_calm) = (Instant::now(), false);
         loop {
             let is_settled = matches!(*self.gate.watch().borrow(), Permit::Store { .. } | Permit::ReadOnly(_));
-            let is_doubted = timeout(if is_settled { POLL } else { EAGER_POLL }, self.gate.doubted()).await.is_ok();
-            let is_due = is_doubted || self.check().is_err() || examined.elapsed() >= THOROUGH_EVERY;
+            let (rests, pause) = (is_calm && self.begin_rest().await, if is_settled { POLL } else { EAGER_POLL });
+            let is_doubted = if rests { self.rest().await } else { timeout(pause, self.gate.doubted()).await.is_ok() };
+            // A newcomer that has ended the rest must not wait for the thorough look.
+            let is_due = is_doubted || self.check().is_err() || !rests && examined.elapsed() >= THOROUGH_EVERY;
+            let glanced = if is_due { Ok(false) } else { self.glance().await };
+            is_calm = matches!(glanced, Ok(true));
+            if !is_calm {
+                self.stir();
+            }
             // During an outage the gate stays as it is. Each write still confirms the store for itself.
-            if !is_due && self.glance().await.unwrap_or_else(|error| error.is_outage()) {
+            if glanced.unwrap_or_else(|error| error.is_outage()) {
                 continue;
             }
             let was_refused = self.check().is_err();
@@ -210,7 +245,17 @@ impl Deployment {
         {
             return Ok(false);
         }
-        Ok(self.place.manifest().await? == seen.manifest && self.binding().await?.value == seen.binding)
+        Ok(self.place.manifest().await? == seen.manifest && self.has_same_binding().await?)
+    }
+
+    /// A count of looks that has gone up is no change, and is noted.
+    async fn has_same_binding(&self) -> Result<bool, Error> {
+        let read = self.binding().await?.value;
+        let seen = &mut self.seen.lock().binding;
+        if let Some((seen, read)) = seen.as_mut().zip(read.as_ref()).filter(|(seen, read)| seen.nats == read.nats) {
+            seen.looks = seen.looks.max(read.looks);
+        }
+        Ok(read == *seen)
     }
 
     /// What NATS records. A service that was running when NATS lost its data tells it again, and one whose NATS is
@@ -228,6 +273,10 @@ impl Deployment {
                     binding = Binding::new(nats, &manifest.deployment);
                 }
                 // Or that a compactor has stamped it. An empty NATS shares no message with a copy.
+                if let Some(manifest) = &manifest {
+                    let signed = fork::signed_looks(&self.place, manifest, binding.nats).await;
+                    binding.looks = binding.looks.max(signed.unwrap_or_default());
+                }
                 let unknown = manifest.filter(|it| !binding.knows_stamp(it)).and_then(|it| it.holder);
                 binding.stamps.extend(unknown.map(|holder| holder.stamp));
                 self.board.write(Key::Deployment, revision, &binding).await?;

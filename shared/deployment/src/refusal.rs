@@ -72,6 +72,11 @@ pub enum Error {
          with --nats-url. To replace it, stop it first"
     )]
     Taken { store: String },
+    #[error(
+        "another NATS wrote to the store {store} last, and may still be doing so. \
+         If none of its compactors answers, this one goes on by itself"
+    )]
+    Waiting { store: String },
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]

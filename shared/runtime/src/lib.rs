@@ -24,7 +24,7 @@ pub mod units;
 pub use access::{Access, Claims, Ended, Grant, Handle, KnownTokens, Presented, Reach, Secret, Share, WeakSecret};
 pub use audit::{AuditLog, AuditNote, Visit};
 pub use backoff::{Retryable, backoff, pause_after};
-pub use clock::now_ms;
+pub use clock::{beats, next_beat, now_ms};
 pub use connections::{Connections, Rationing, Timeouts, anonymous_part};
 pub use health::{Check, Health};
 pub use lifecycle::{Failure, Runtime, stop_signal};

@@ -84,7 +84,7 @@ pub fn plain_directive(number: u64) -> Path {
     directives().join(format!("{number:012}.json"))
 }
 
-/// The request of another deployment to take the store over, or the answer that settles it.
+/// The request of another deployment to take the store over, the answer that settles it, or the holder's sign of rest.
 pub fn handover(turn: u64, step: &str) -> Path {
     format!("handover/{turn:014x}.{step}").into()
 }

@@ -7,7 +7,7 @@ mod crashes;
 mod slips;
 mod store;
 mod upkeep;
-mod year;
+pub mod year;
 
 use spoor_bus::{Batch, BatchHeader, Event, Indexed, Mover};
 use spoor_model::{GameTime, Kind, Partition, Sample, Tick};

@@ -43,7 +43,7 @@ pub async fn run(context: &Context) {
     let Context { config, bus, losses, .. } = context;
     let pause = config.terrain_interval / 4;
     let longest_pause =
-        (config.terrain_interval * 6).min(config.retention.map_or(Duration::MAX, |_| config.upkeep_interval));
+        (config.terrain_interval * 30).min(config.retention.map_or(Duration::MAX, |_| config.upkeep_interval));
     let (mut cues, mut directives) =
         (bus.terrain_cues(context.partition, pause).await, context.deployment.directives().watch());
     let mut is_settled = false;

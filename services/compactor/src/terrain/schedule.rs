@@ -73,6 +73,11 @@ impl Schedule {
         settled.map(Step::Sweep)
     }
 
+    /// Whether only chunks, a directive or retention can give it work.
+    pub fn is_settled(&self) -> bool {
+        self.atlas.number() <= self.swept && behind(&self.atlas) == 0
+    }
+
     /// Whether a round is due. `waiting` is the stream, if it has any messages.
     pub fn is_due(&self, waiting: Option<&StreamState>, directives: Option<&Directives>, now: Instant) -> bool {
         let rested = |time: Duration| self.last_round.is_none_or(|last| now - last >= time);

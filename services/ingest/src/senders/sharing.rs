@@ -6,7 +6,7 @@ use futures_util::{FutureExt, StreamExt, future::join_all};
 use spoor_bus::{Bus, BusError};
 use spoor_model::Partition;
 use spoor_privacy::Directives;
-use spoor_runtime::{Runtime, now_ms};
+use spoor_runtime::{Runtime, next_beat, now_ms};
 use tokio::{
     sync::watch,
     time::{Instant, sleep_until, timeout},
@@ -15,8 +15,10 @@ use tokio::{
 use super::{book::Book, gauges::Gauges};
 
 const ROUND: Duration = Duration::from_secs(30);
-/// How often the gauges are set, and the least time between two writes.
+/// The least time between two writes.
 const TICK: Duration = Duration::from_secs(1);
+/// How often the gauges are set while there is nothing to share.
+const IDLE_TICK: Duration = Duration::from_secs(5);
 /// How long the last write may hold up a shutdown.
 const LAST_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -39,11 +41,13 @@ impl Sharing {
     async fn keep_up(&self) {
         let (mut changes, mut gauges) = (self.bus.roster_changes().await, Gauges::new(self.bus.partition_count()));
         let (mut next_round, mut announced) = (Instant::now(), BTreeSet::new());
+        let mut heard = None;
         loop {
-            let (began, mut has_written) = (Instant::now(), false);
+            let (began, mut has_written, mut has_failed) = (Instant::now(), false, false);
             let is_round = began >= next_round;
             // A write is announced before it is stored, so it is read a turn later.
             let outdated = take(&mut announced);
+            announced.extend(heard.take());
             while let Some(Some(partition)) = changes.next().now_or_never() {
                 announced.insert(partition);
             }
@@ -55,6 +59,7 @@ impl Sharing {
                 {
                     tracing::debug!(%partition, %error, "cannot share what is known of the senders yet");
                     self.book.page(partition).is_urgent = true;
+                    has_failed = true;
                 }
                 // Nobody can be heard without NATS, and that is no silence of theirs.
                 if self.bus.check_connected().is_ok() {
@@ -62,10 +67,12 @@ impl Sharing {
                 }
             }
             if is_round {
-                next_round = began + ROUND;
+                next_round = next_beat(ROUND);
             }
+            let is_idle = !has_written && !has_failed && announced.is_empty();
             tokio::select! {
-                () = sleep_until(began + TICK) => {}
+                () = sleep_until(if is_idle { next_beat(IDLE_TICK).min(next_round) } else { began + TICK }) => {}
+                partition = changes.next(), if is_idle => heard = partition,
                 () = self.book.urgent.notified(), if !has_written => {}
             }
         }

@@ -5,6 +5,7 @@ use std::{
     time::Duration,
 };
 
+use futures_util::future::join_all;
 use spoor_bus::{Bus, BusError, ChunkBatch};
 use spoor_model::Partition;
 use spoor_privacy::Erasure;
@@ -19,9 +20,6 @@ const POLL: Duration = Duration::from_secs(2);
 /// An erasure that an owner has not taken up after this long is put in its stream again.
 const REPEAT_AFTER: Duration = Duration::from_millis(Erasure::PROMPT_MS as u64);
 
-/// A restore can bring erased data back, so even finished erasures are looked at this often.
-const RECHECK: Duration = Duration::from_secs(10);
-
 impl Admin {
     /// For each erasure, how many partitions may still have something that it covers.
     pub async fn partitions_left(&self, erasures: &[Erasure]) -> Result<Vec<u32>, Problem> {
@@ -35,11 +33,21 @@ impl Admin {
 
     /// Repeats erasures that an owner has missed, and calls `clear_caches` when one finishes.
     pub async fn follow_up(&self, clear_caches: impl Fn()) {
-        let (mut finished, mut checked, mut repeated) = (0, Instant::now(), Instant::now());
+        let (mut finished, mut repeated) = (0, Instant::now());
+        // They are also sent anew after a restore, which can bring erased data back.
+        let mut changes = self.deployment.directives().watch();
+        // The owners' commits when the store was last read, if there is nothing to do until those change.
+        let mut read_at = None;
         loop {
+            let is_done = read_at.is_some() && finished == changes.borrow().erasures.len();
+            if is_done && changes.changed().await.is_ok() || changes.has_changed().unwrap_or_default() {
+                read_at = None;
+            }
+            changes.mark_unchanged();
             tokio::time::sleep(POLL).await;
             let Ok(directives) = self.deployment.directives().current() else { continue };
-            if finished == directives.erasures.len() && checked.elapsed() < RECHECK {
+            let commits = if directives.erasures.is_empty() { Vec::new() } else { self.owners_commits().await };
+            if read_at.as_ref() == Some(&commits) {
                 continue;
             }
             let Ok(stages) = self.stages(&directives.erasures).await else { continue };
@@ -48,7 +56,8 @@ impl Admin {
             if done != finished {
                 clear_caches();
             }
-            (finished, checked) = (done, Instant::now());
+            let is_taken_up = stages.iter().flatten().all(|(_, stage)| stage.is_some());
+            (finished, read_at) = (done, is_taken_up.then_some(commits));
             if repeated.elapsed() < REPEAT_AFTER {
                 continue;
             }
@@ -61,6 +70,12 @@ impl Admin {
                 }
             }
         }
+    }
+
+    /// The latest commit of each partition whose owner answers. It makes no request to the store.
+    async fn owners_commits(&self) -> Vec<Option<u64>> {
+        let commit = async |partition| Some(self.bus.ask_revisions(partition).await.ok()?.progress?.1);
+        join_all(self.bus.partitions().map(commit)).await
     }
 
     /// The stage of each erasure in each of its partitions, by the store. `None` where the owner has not taken it up.

@@ -95,6 +95,11 @@ impl Reader {
         Some(Self { history: self.history.clone(), audience: self.audience.with_hidden(hidden)? })
     }
 
+    /// See [`Deployment::wake`].
+    pub async fn wake(&self) -> Result<bool, Problem> {
+        self.history.deployment.wake().await.map_err(Problem::unavailable)
+    }
+
     /// The same with its limit moved on to the present.
     pub fn renewed(&self) -> Self {
         self.history.reader(self.audience.clone().renewed())

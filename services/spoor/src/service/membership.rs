@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use spoor_bus::Bus;
-use spoor_deployment::{Code, Deployment, NatsFolder, Role, Terms};
+use spoor_deployment::{Code, Deployment, Error, NatsFolder, Role, Terms};
 use spoor_runtime::{Retryable, Runtime, backoff};
 use spoor_store::Store;
 
@@ -20,19 +20,48 @@ pub struct Writer {
     accept_store: Option<Code>,
 }
 
-/// Joins as a `writer`, or else as a reader. Waits for as long as the store or NATS is away.
+/// Joins as a `writer`, or else as a reader, and then calls `admitted`. It waits for as long as the store or NATS is away.
+/// If it has to wait for the look of a holder that rests, it returns first, so that other services can start.
 pub async fn join(
     store: Store,
     bus: &Bus,
     writer: Option<&Writer>,
     own_nats: Option<NatsFolder>,
     runtime: &Runtime,
+    admitted: impl FnOnce(&Deployment) + Send + 'static,
 ) -> Result<Deployment> {
     let (role, accept) = writer.map_or((Role::Reader, None), |writer| (Role::Writer, writer.accept_store));
     let terms = Terms { role, partitions: bus.partition_count(), accept };
     let deployment = Deployment::new(store, bus.board(), terms).with_nats_in(own_nats);
     let watched = deployment.clone();
     runtime.health().probe("store", move || watched.check().map_err(|error| error.to_string()));
+    let mut waiting = None;
+    if try_to_join(&deployment).await? {
+        admitted(&deployment);
+    } else {
+        tracing::warn!("the other NATS's compactors were at rest, so they get three minutes to answer");
+        waiting = Some(admitted);
+    }
+    let (bus, kept, own) = (bus.clone(), deployment.clone(), runtime.clone());
+    runtime.spawn("deployment", async move {
+        let keeping = async {
+            if let Some(admitted) = waiting {
+                while !try_to_join(&kept).await? {}
+                admitted(&kept);
+            }
+            let _ = tokio::join!(bus.announce_directives(), kept.keep());
+            Ok::<_, Error>(())
+        };
+        match own.shutdown().run_until_cancelled(keeping).await {
+            Some(Err(error)) => own.fail(error),
+            _ => kept.leave().await,
+        }
+    });
+    Ok(deployment)
+}
+
+/// False while the store's holder may still answer.
+async fn try_to_join(deployment: &Deployment) -> Result<bool, Error> {
     let mut failures: u64 = 0;
     let joining = (|| deployment.join()).retry(backoff(LONGEST_PAUSE)).when(|error| error.is_outage());
     let joining = joining.notify(|error, _| {
@@ -41,9 +70,18 @@ pub async fn join(
             tracing::warn!(%error, "cannot check the store yet");
         }
     });
-    joining.await?;
-    let (bus, kept, stopping) = (bus.clone(), deployment.clone(), runtime.shutdown().clone());
-    let keeping = async move { tokio::join!(bus.announce_directives(), kept.keep()) };
-    runtime.spawn("deployment", async move { _ = stopping.run_until_cancelled(keeping).await });
-    Ok(deployment)
+    match joining.await {
+        Err(Error::Waiting { .. }) => Ok(false),
+        joined => joined.map(|()| true),
+    }
+}
+
+/// What starts a compactor once its store is its own.
+pub fn compacting(
+    config: &spoor_compactor::Config,
+    bus: &Bus,
+    runtime: &Runtime,
+) -> impl FnOnce(&Deployment) + Send + use<> {
+    let (config, bus, runtime) = (config.clone(), bus.clone(), runtime.clone());
+    move |deployment| spoor_compactor::start(config, bus, deployment, &runtime)
 }

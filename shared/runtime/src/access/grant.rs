@@ -92,6 +92,12 @@ impl Grant {
         (!self.allows(scope)).then(|| self.refusal(scope).into_response())
     }
 
+    /// The answer that refuses a caller whose token is revoked by directives that were read after it was let in.
+    pub fn refuse_revoked(&self, tokens: &spoor_privacy::Tokens) -> Option<Response> {
+        let revoked = self.claims().filter(|claims| super::known::revokes(tokens, claims))?;
+        Some(Refusal::Revoked(revoked.id.clone()).into_response())
+    }
+
     pub(super) fn refusal(&self, scope: Scope) -> Refusal {
         match self.claims() {
             Some(Claims { share: Some(_), .. }) => Refusal::Share,

@@ -3,6 +3,7 @@
 mod gate;
 mod location;
 mod patience;
+mod peek;
 
 use std::{fmt, ops::Range, os::unix::fs::DirBuilderExt, sync::Arc, time::Duration};
 

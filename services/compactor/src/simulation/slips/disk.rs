@@ -57,6 +57,7 @@ struct Fortune {
     /// What happens after so many more requests.
     planned: Option<(u32, Mishap)>,
     is_dead: bool,
+    store_requests: usize,
 }
 
 #[derive(Debug, Clone)]
@@ -128,6 +129,10 @@ impl Wire {
         self.0.lock().unwrap().is_dead = true;
     }
 
+    pub fn store_requests(&self) -> usize {
+        self.0.lock().unwrap().store_requests
+    }
+
     pub fn is_dead(&self) -> bool {
         self.0.lock().unwrap().is_dead
     }
@@ -154,6 +159,7 @@ impl Wire {
 
 impl Client {
     fn request<T>(&self, request: impl FnOnce(&mut Files) -> Result<T>) -> Result<T> {
+        self.wire.0.lock().unwrap().store_requests += 1;
         let answer = self.wire.request(|| request(&mut self.mount.disk().0.lock().unwrap()));
         answer.unwrap_or_else(|| Err(Error::Generic { store: "simulation", source: "a fault".into() }))
     }

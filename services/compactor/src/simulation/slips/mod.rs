@@ -4,6 +4,7 @@
 
 mod cases;
 mod disk;
+mod idle;
 mod nats;
 mod operator;
 mod oracle;

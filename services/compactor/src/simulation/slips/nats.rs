@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeMap,
     sync::{Arc, Mutex, MutexGuard},
+    time::Duration,
 };
 
 use bytes::Bytes;
@@ -10,7 +11,7 @@ use futures_util::{
     FutureExt, StreamExt,
     stream::{self, BoxStream},
 };
-use spoor_bus::{Batch, Board, BusError, ChunkBatch, Key, Probe, ProbeDone, Revised, Seen, StreamState, Traces};
+use spoor_bus::{Batch, Board, BusError, ChunkBatch, Cues, Key, Probe, ProbeDone, Revised, Seen, StreamState, Traces};
 use spoor_model::Partition;
 use tokio::sync::mpsc;
 
@@ -120,6 +121,11 @@ impl Board for Connection {
             data.entries.extend((!is_dropped).then(|| (key, (revision + 1, body.into()))));
             Ok(())
         })?
+    }
+
+    /// As in a cluster, where news may be lost.
+    async fn watch(&self, _: Vec<Key>, poll: Duration) -> Cues {
+        stream::repeat(poll).then(tokio::time::sleep).boxed()
     }
 
     async fn traces(&self) -> Result<Traces, BusError> {

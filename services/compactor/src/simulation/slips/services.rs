@@ -96,6 +96,18 @@ impl Drop for Service {
 }
 
 impl Service {
+    /// A membership that has yet to join, and its connection to NATS.
+    pub fn member(
+        role: Role,
+        mount: &Mount,
+        nats: &Nats,
+        wire: Wire,
+        accept: Option<Code>,
+    ) -> (Deployment, Connection) {
+        let (place, connection) = (mount.store(&wire), Connection { nats: nats.clone(), wire });
+        (Deployment::new(place, Arc::new(connection.clone()), Terms { role, partitions: 1, accept }), connection)
+    }
+
     pub async fn start(
         role: Role,
         mount: &Mount,
@@ -103,10 +115,13 @@ impl Service {
         wire: Wire,
         accept: Option<Code>,
     ) -> Result<Self, spoor_deployment::Error> {
-        let (place, connection) = (mount.store(&wire), Connection { nats: nats.clone(), wire });
-        let terms = Terms { role, partitions: 1, accept };
-        let deployment = Deployment::new(place.clone(), Arc::new(connection.clone()), terms);
-        deployment.join().await?;
+        let (place, (deployment, connection)) = (mount.store(&wire), Self::member(role, mount, nats, wire, accept));
+        loop {
+            match deployment.join().await {
+                Err(spoor_deployment::Error::Waiting { .. }) => {}
+                joined => break joined?,
+            }
+        }
         let kept = deployment.clone();
         Ok(Self {
             store: if is_sabotaged(Sabotage::NoGate) { place } else { deployment.store() },

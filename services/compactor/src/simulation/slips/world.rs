@@ -175,6 +175,8 @@ impl World {
         };
         let mut is_defended = slot != QUERY && self.mount.has(&self.home) && self.damage.is_none() && is_writing(self);
         if is_defended {
+            // One that rests may not know yet that it has been taken over from.
+            others.iter().flat_map(|other| &self.services[*other]).for_each(|it| it.deployment.stir());
             wait(3600).await;
             is_defended = is_writing(self);
         }
@@ -196,6 +198,7 @@ impl World {
     async fn risk<T>(&mut self, slot: usize, work: impl AsyncFnOnce(&mut Service) -> T) -> Verdict<Option<T>> {
         self.ensure(slot).await?;
         let Some(mut service) = self.services[slot].take() else { return Ok(None) };
+        service.deployment.stir();
         let mut mishap = self.mishap(30);
         if self.is_bound() && self.mount.has(&self.home) && self.rng.random_ratio(1, 25) {
             let after = self.rng.random_range(0..30);
@@ -302,6 +305,11 @@ impl World {
     /// Checks what query shows of the store.
     pub async fn ask(&mut self) -> Verdict {
         self.ensure(QUERY).await?;
+        if let Some(query) = &self.services[QUERY]
+            && query.deployment.wake().await.is_err()
+        {
+            return Ok(());
+        }
         let Some(Ok(directives)) = self.services[QUERY].as_ref().map(|it| it.deployment.directives().current()) else {
             return Ok(());
         };
