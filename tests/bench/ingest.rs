@@ -8,7 +8,7 @@ use spoor_tests::now_ms;
 
 use crate::{
     audience, baseline, floor,
-    game::{Game, Habit},
+    game::{Game, Habit, STEP_MS},
     hosts::Hosts,
     load::{self, EVENTS_PER_REQUEST, IN_FLIGHT, Producer},
     system::{Cpu, Shape, System},
@@ -85,14 +85,16 @@ pub async fn steady(table: &Table) {
 async fn delays(system: &System, hosts: usize, games: &mut [Game], steps: usize) -> [Vec<f64>; 2] {
     let senders = Hosts::start(system, hosts).await;
     let mut socket = audience::connect(&system.fanout.url, [String::new()].into_iter(), None).await.remove(0);
-    let mut frames = Vec::new();
+    // A host that has just started has yet to load its HTTP client, and to learn the beat.
+    const WARM_UP_STEPS: usize = 8;
+    let (mut frames, warm_ms) = (Vec::new(), now_ms() + WARM_UP_STEPS as i64 * STEP_MS);
     let watching = async {
         while let Some(Ok(frame)) = socket.next().await {
             frames.push((now_ms(), frame.into_data()));
         }
     };
     let posts = tokio::select! {
-        posts = senders.play(games, steps) => posts,
+        posts = senders.play(games, WARM_UP_STEPS + steps) => posts,
         () = watching => panic!("the live socket closed"),
     };
     let (mut from_post, mut from_game) = (Vec::new(), Vec::new());
@@ -100,6 +102,9 @@ async fn delays(system: &System, hosts: usize, games: &mut [Game], steps: usize)
         let frame: Value = serde_json::from_slice(&frame).unwrap_or_default();
         for position in frame["positions"].as_array().into_iter().flatten() {
             let time_ms = position["timeMs"].as_i64().expect("a time");
+            if time_ms < warm_ms {
+                continue;
+            }
             let post = posts.iter().find(|(id, last_ms, _)| *last_ms >= time_ms && position["instanceId"] == **id);
             from_post.push((shown_ms - post.expect("the post of a position").2) as f64);
             from_game.push((shown_ms - time_ms) as f64);
