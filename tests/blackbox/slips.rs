@@ -6,6 +6,7 @@ mod directives;
 mod erasures;
 mod paging;
 mod repair;
+pub mod resting;
 mod stores;
 
 use std::{

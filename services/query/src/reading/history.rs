@@ -120,6 +120,11 @@ impl Reader {
         false
     }
 
+    /// See [`Deployment::wake`].
+    pub async fn wake(&self) -> Result<bool, Problem> {
+        self.history.deployment.wake().await.map_err(Problem::unavailable)
+    }
+
     /// The same with its limit moved on to the present.
     pub fn renewed(&self) -> Self {
         self.history.reader(self.audience.clone().renewed())
