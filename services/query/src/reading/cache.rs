@@ -93,8 +93,8 @@ impl SegmentCache {
         self.unreadable_indexes.iter().map(|(_, segment)| segment).collect()
     }
 
-    /// The segments that a page lists.
-    pub async fn page(&self, page: &Page) -> Result<Vec<Arc<Segment>>, StoreError> {
+    /// A page of the catalog, as it is stored.
+    pub async fn page(&self, page: &Page) -> Result<Bytes, StoreError> {
         let part = page.part();
         let read = self.block((page.name().into(), 0), part.read(&self.store)).await;
         match read {
@@ -104,7 +104,7 @@ impl SegmentCache {
             Ok(_) => _ = self.unreadable_indexes.remove(page.name()),
             Err(_) => {}
         }
-        page.decode(&read?)
+        read
     }
 
     /// A frame of the index by player, as it is stored.

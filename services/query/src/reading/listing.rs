@@ -19,6 +19,7 @@ use super::{
     source::{Source, Unopened},
     view::CONCURRENT_READS,
 };
+use crate::limits::compute;
 
 pub struct Listing {
     pub catalog: Arc<Catalog>,
@@ -55,8 +56,9 @@ impl Listing {
                 }
                 Err(error) => return Err(store_problem(error)),
             };
-            for ((run, _), frame) in group.iter().zip(frames) {
-                let mut found = index.rows(run, &frame, keys).map_err(store_problem)?;
+            for (number, frame) in frames.into_iter().enumerate() {
+                let (index, run, keys) = (index.clone(), group[number].0.clone(), keys.to_vec());
+                let mut found = compute(move || index.rows(&run, &frame, &keys)).await?.map_err(store_problem)?;
                 // Sessions at any time may bear on a question's, as their rivals.
                 found.retain(|row| is_asked(&row.segment) && (dataset.is_none() || filter.window.overlaps(row.reach)));
                 claim.lock().add(found.len())?;
@@ -134,7 +136,9 @@ impl ObjectReader {
             return Ok(Vec::new());
         }
         match self.cache.page(page).await {
-            Ok(mut segments) => {
+            Ok(object) => {
+                let page = page.clone();
+                let mut segments = compute(move || page.decode(&object)).await?.map_err(store_problem)?;
                 segments.retain(|it| index.as_ref().is_none_or(|index| !index.indexed.has_passed(&it.name)));
                 Ok(segments)
             }
