@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use serde::Serialize;
 use spoor_api::live::{
     self, Filter, Format, Frame, Request,
-    compact::{self, Answer, Watch},
+    compact::{self, Answer},
 };
 use spoor_runtime::{AuditLog, Ended, Grant, Problem, Reach, Visit, now_ms};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
@@ -168,14 +168,17 @@ impl<'a> Viewer<'a> {
                 Err(message) => json(Frame::Error { message }),
             },
             Format::Compact => json(match text.and_then(|text| compact::Request::parse(&text)) {
-                Ok(compact::Request::Watch(watch)) => match Box::pin(self.watch(watch, grant, audit)).await {
-                    Ok(()) => {
-                        let answer = json(Answer::Watching { now_ms: self.stage.now_ms() });
-                        self.send(Data::Text, true, answer).await?;
-                        return self.send_news().await;
+                Ok(compact::Request::Watch { roster, instance, surface }) => {
+                    let place = Filter { instance, surface, ..Filter::default() };
+                    match Box::pin(self.watch(roster, place, grant, audit)).await {
+                        Ok(()) => {
+                            let answer = json(Answer::Watching { now_ms: self.stage.now_ms() });
+                            self.send(Data::Text, true, answer).await?;
+                            return self.send_news().await;
+                        }
+                        Err(problem) => Answer::Error { message: problem.to_string() },
                     }
-                    Err(problem) => Answer::Error { message: problem.to_string() },
-                },
+                }
                 Ok(compact::Request::Ping) => Answer::Pong { now_ms: self.stage.now_ms() },
                 Err(message) => Answer::Error { message },
             }),
@@ -190,11 +193,9 @@ impl<'a> Viewer<'a> {
         }
     }
 
-    async fn watch(&mut self, watch: Watch, grant: &Grant, audit: &AuditLog) -> Result<(), Problem> {
+    async fn watch(&mut self, roster: bool, place: Filter, grant: &Grant, audit: &AuditLog) -> Result<(), Problem> {
         self.wait_to_subscribe(grant).await;
-        let Watch { roster, instance, surface } = watch;
-        let allowed = instance.as_ref().map(|instance| self.reach.refuse(instance));
-        let place = Filter { instance, surface, ..Filter::default() };
+        let allowed = place.instance.as_ref().map(|instance| self.reach.refuse(instance));
         // The handshake has been recorded as one that watches everything, which covers the roster.
         let place = match allowed {
             Some(allowed) => {

@@ -36,29 +36,23 @@ pub mod record {
     pub const FIRST_POSITION: u64 = 8;
 }
 
-/// What a viewer is to be sent. Without a field, that is nothing.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-#[schema(as = CompactLiveWatch)]
-pub struct Watch {
-    /// Who is online where, on every instance that the viewer may see.
-    #[serde(default)]
-    pub roster: bool,
-    /// The positions on the instance with this id. A display name is not looked up.
-    #[schema(value_type = Option<String>)]
-    pub instance: Option<InstanceId>,
-    /// With `instance`, only those on this surface.
-    #[schema(value_type = Option<String>)]
-    pub surface: Option<Surface>,
-}
-
 /// A text message from a viewer.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize, ToSchema)]
-#[serde(tag = "type", rename_all = "camelCase")]
+#[serde(tag = "type", rename_all = "camelCase", deny_unknown_fields)]
 #[schema(as = CompactLiveRequest)]
 pub enum Request {
-    /// Replaces the previous one. What it begins to watch brings a snapshot, and the rest carries on.
-    Watch(Watch),
+    /// Says all that is to be sent from now on. What it adds or changes brings a snapshot, and the rest carries on.
+    Watch {
+        /// Who is online where, on every instance that the viewer may see.
+        #[serde(default)]
+        roster: bool,
+        /// The positions on the instance with this id. A display name is not looked up.
+        #[schema(value_type = Option<String>)]
+        instance: Option<InstanceId>,
+        /// With `instance`, only those on this surface.
+        #[schema(value_type = Option<String>)]
+        surface: Option<Surface>,
+    },
     /// Asks for a `pong`.
     Ping,
 }
@@ -67,7 +61,7 @@ impl Request {
     /// Reads a message, or says what to tell the viewer.
     pub fn parse(text: &str) -> Result<Self, String> {
         match serde_json::from_str(text).map_err(|error| format!("a message must be a `watch` or a `ping`: {error}"))? {
-            Self::Watch(Watch { instance: None, surface: Some(_), .. }) => Err("`surface` needs an `instance`".into()),
+            Self::Watch { instance: None, surface: Some(_), .. } => Err("`surface` needs an `instance`".into()),
             request => Ok(request),
         }
     }
