@@ -7,9 +7,8 @@ use serde_json::json;
 use spoor_tests::{
     Answer, Api, Walker,
     terrain::{RED, chunk, surface},
-    until,
 };
-use tokio::time::interval;
+use tokio::time::{interval, sleep, timeout};
 
 use crate::{
     system::{Cpu, Shape, System},
@@ -61,7 +60,13 @@ async fn measure(case: Case, window: u64) -> (f64, Cpu, f64) {
     api.until_charted(&surface("7", "nauvis"), 1).await;
     let erasure = Answer::to(api.http.delete(format!("{}/v1/players/{}", api.query, sent[0].player_id))).await;
     let status = erasure.header("location").expect("the erasure's status");
-    until("the erasure", async || api.get(status).await.json(200)["state"] == "done").await;
+    // Each of its partitions rinses its stream, which takes longer than a test's patience on a slow disk.
+    let erased = async {
+        while api.get(status).await.json(200)["state"] != "done" {
+            sleep(Duration::from_secs(1)).await;
+        }
+    };
+    timeout(Duration::from_secs(300), erased).await.expect("the erasure to end");
 
     // Probes come as in k8s/, and scrapes as in Prometheus's example. Each game beats at a moment of its own.
     let services = [&system.ingests[0], &system.fanout, &system.compactors[0], &system.query];
