@@ -61,7 +61,10 @@ export async function postJointly(target, posts) {
     const head = { bytes: body.length, producer, sequence, instance: instanceId, spoolAgeMs };
     return [Buffer.from(`${JSON.stringify({ ...head, generations: asksGeneration || undefined })}\n`), body];
   });
-  const reply = await request(target, "?joint=true", Buffer.concat(parts), { "Spoor-Instance": posts[0].instanceId });
+  // A proxy may drop the query. Spoor refuses a plain post with a sequence and no producer, where it would otherwise
+  // store these events without their numbers, and then again as each post is repeated.
+  const headers = { "Spoor-Instance": posts[0].instanceId, "Spoor-Sequence": "0" };
+  const reply = await request(target, "?joint=true", Buffer.concat(parts), headers);
   if (typeof reply === "string" || reply.status !== 200) return undefined;
   /** @type {{ posts?: any[], nextMs: number }} */
   const { posts: answers, nextMs } = reply.answer ?? {};

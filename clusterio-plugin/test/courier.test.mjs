@@ -100,6 +100,15 @@ for (const [name, answer] of Object.entries({
   });
 }
 
+test("behind a proxy that drops the query, only the posts that go alone are taken", async (t) => {
+  const { gateway, walk, allServed } = await setUp(t);
+  gateway.answer = (post, forward) => forward("/v1/events");
+  walk();
+  await allServed();
+  assert.equal(gateway.posts[0].producer, undefined);
+  assert.equal(gateway.stored.length, 15);
+});
+
 test("an instance that the token does not cover waits, and the others go on", async (t) => {
   const { ids, target, logs, walk, servedOnce, allServed } = await setUp(t);
   const { token } = target;

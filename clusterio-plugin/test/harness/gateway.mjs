@@ -19,8 +19,8 @@ export async function startGateway(spoor) {
     const headers = Object.entries(request.headers).filter(([name]) => /^(spoor-|authorization)/.test(name));
     const post = { text, producer: request.headers["spoor-producer"], sequence: +request.headers["spoor-sequence"] };
     gateway.posts.push(post);
-    const answer = await gateway.answer(post, async () => {
-      const upstream = await fetch(spoor.url + request.url, { method: "POST", headers, body: text });
+    const answer = await gateway.answer(post, async (url = request.url) => {
+      const upstream = await fetch(spoor.url + url, { method: "POST", headers, body: text });
       if (upstream.ok) gateway.stored.push(...text.trimEnd().split("\n").map((line) => JSON.parse(line)));
       return { status: upstream.status, body: await upstream.text() };
     });

@@ -31,7 +31,8 @@ pub(crate) struct Head {
 impl Head {
     /// The head came at `began_ms`, and the last of the body at `arrival_ms`.
     pub fn read(request: &Parts, began_ms: i64, arrival_ms: i64) -> Result<Self, Problem> {
-        let mut params = Params::parse(request.uri.query().filter(|query| *query != JOINT_QUERY).unwrap_or_default())?;
+        let is_joint = request.uri.query() == Some(JOINT_QUERY);
+        let mut params = Params::parse(request.uri.query().filter(|_| !is_joint).unwrap_or_default())?;
         let (instance, backfill) = (params.take("instance")?, params.take("backfill")?);
         let verbatim = params.take("verbatim")?.unwrap_or(false);
         let estimated = params.take("estimated")?.unwrap_or(false);
@@ -45,7 +46,8 @@ impl Head {
             accepted_ms: arrival_ms,
             backfill,
             verbatim,
-            retry: retry(&request.headers)?,
+            // Each post of a joint request has its own.
+            retry: if is_joint { None } else { retry(&request.headers)? },
             skews: Vec::new(),
         };
         let clock_ahead_ms = clock(&request.headers)?.map(|ms| ms - began_ms).filter(|ms| *ms <= MAX_AHEAD_MS);
