@@ -9,10 +9,10 @@ import { post, postJointly } from "./post.js";
 /** @import { Target } from "./target.js" */
 
 const BEAT_MS = 250;
-/** The first post waits this long for those of the other instances, whose spools are being written too. */
-const GATHER_MS = 10;
-/** The spools are written this long before the request should leave. */
-const PREPARE_MS = GATHER_MS + 5;
+/** The first post waits up to this long for those of the other instances, whose spools are being written too. */
+const GATHER_MS = 40;
+/** However slow the disk has been, the spools are written no earlier than this before the request should leave. */
+const LONGEST_PREPARE_MS = 100;
 /** A larger batch is a backlog, and worth a request of its own. */
 const SMALL_BYTES = 64 * 1024;
 /** With their heads, these are well within Spoor's limits for a joint request. */
@@ -30,6 +30,12 @@ class Route {
   #target;
   /** Any one moment at which the spools should be written. */
   #beatMs = 0;
+  /** The longest that it has lately taken from a beat to its request. */
+  #prepareMs = 15;
+  /** The latest beat, until its request leaves. @type {{ atMs: number, instances: number } | undefined} */
+  #round;
+  /** @type {NodeJS.Timeout | undefined} */
+  #gathering;
   /** @type {(() => void)[]} */
   #flushes = [];
   /** @type {Waiting[]} */
@@ -45,7 +51,10 @@ class Route {
   onBeat(flush) {
     if (this.#flushes.push(flush) > 1) return;
     const waitMs = (((this.#beatMs - performance.now()) % BEAT_MS) + BEAT_MS) % BEAT_MS;
-    setTimeout(() => this.#flushes.splice(0).forEach((due) => due()), waitMs);
+    setTimeout(() => {
+      this.#round = { atMs: performance.now(), instances: this.#flushes.length };
+      for (const due of this.#flushes.splice(0)) due();
+    }, waitMs);
   }
 
   /**
@@ -55,18 +64,23 @@ class Route {
   async join(post) {
     if (post.body.length > SMALL_BYTES || performance.now() < this.#aloneUntilMs) return undefined;
     const bytes = this.#waiting.reduce((sum, other) => sum + other.post.body.length, post.body.length);
-    if (this.#waiting.length === MOST_POSTS || bytes > MOST_BYTES) this.#waiting = [];
-    const waiting = this.#waiting;
-    if (waiting.length === 0) setTimeout(() => this.#send(waiting), GATHER_MS);
-    return new Promise((resolve) => waiting.push({ post, resolve }));
+    if (this.#waiting.length === MOST_POSTS || bytes > MOST_BYTES) this.#send();
+    return new Promise((resolve) => {
+      const count = this.#waiting.push({ post, resolve });
+      if (count === this.#round?.instances) this.#send();
+      else if (count === 1) this.#gathering = setTimeout(() => this.#send(), GATHER_MS);
+    });
   }
 
-  /** @param {Waiting[]} waiting */
-  async #send(waiting) {
-    if (this.#waiting === waiting) this.#waiting = [];
-    const sentMs = performance.now();
+  async #send() {
+    clearTimeout(this.#gathering);
+    const [waiting, sentMs] = [this.#waiting.splice(0), performance.now()];
+    if (this.#round) {
+      this.#prepareMs = Math.min(Math.max(sentMs - this.#round.atMs, this.#prepareMs * 0.95), LONGEST_PREPARE_MS);
+      this.#round = undefined;
+    }
     const answer = await postJointly(this.#target, waiting.map(({ post }) => post));
-    if (answer) this.#beatMs = sentMs + answer.nextMs - PREPARE_MS;
+    if (answer) this.#beatMs = sentMs + answer.nextMs - this.#prepareMs;
     else this.#aloneUntilMs = performance.now() + ALONE_MS;
     for (const [index, { resolve }] of waiting.entries()) resolve(answer?.outcomes[index]);
   }
