@@ -8,7 +8,10 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream, stream::BoxStream};
 use spoor_runtime::next_beat;
-use tokio::time::{Instant, timeout_at};
+use tokio::{
+    sync::watch,
+    time::{Instant, timeout_at},
+};
 
 use crate::{Bus, Key, subjects};
 
@@ -30,14 +33,33 @@ impl Bus {
     pub(crate) async fn cues(&self, subjects: Vec<String>, poll: Duration) -> Cues {
         let mut link = self.link.clone();
         link.mark_unchanged();
-        let breaks = stream::unfold(link, async |mut link| link.changed().await.ok().map(|()| ((), link)));
-        let mut news = vec![breaks.boxed(), stream::pending().boxed()];
+        let mut news = vec![changes(link)];
         for subject in subjects {
             news.push(stream::iter(self.client.subscribe(subject).await).flatten().map(drop).boxed());
         }
-        let bus = self.clone();
-        paced(stream::select_all(news).boxed(), move || next_beat(if bus.is_lossless() { SAFETY_NET } else { poll }))
+        let (bus, news) = (self.clone(), gathered(stream::select_all(news).boxed()));
+        paced(news, move || next_beat(if bus.is_lossless() { SAFETY_NET } else { poll }))
     }
+}
+
+fn changes(receiver: watch::Receiver<()>) -> BoxStream<'static, ()> {
+    let changes = stream::unfold(receiver, async |mut it| it.changed().await.ok().map(|()| ((), it)));
+    changes.chain(stream::pending()).boxed()
+}
+
+/// Takes the news as it comes, and keeps only that there was some. A busy service may not ask for hours, and each
+/// message that waited would hold on to a whole read buffer of the connection.
+fn gathered(mut news: BoxStream<'static, ()>) -> BoxStream<'static, ()> {
+    let (sender, receiver) = watch::channel(());
+    tokio::spawn(async move {
+        loop {
+            tokio::select! {
+                () = sender.closed() => break,
+                Some(()) = news.next() => sender.send_replace(()),
+            }
+        }
+    });
+    changes(receiver)
 }
 
 /// `regular` gives the time of the next cue if there is no news.
@@ -56,4 +78,25 @@ fn paced(news: BoxStream<'static, ()>, regular: impl Fn() -> Instant + Send + 's
         }
     });
     cues.boxed()
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+    use tokio::sync::mpsc;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn news_does_not_pile_up_while_nobody_asks_and_is_not_lost() {
+        let (sender, mut receiver) = mpsc::channel(1);
+        let mut news = gathered(stream::poll_fn(move |context| receiver.poll_recv(context)).boxed());
+        for _ in 0..1000 {
+            sender.send(()).await.unwrap();
+        }
+        drop(sender.reserve().await);
+        assert!(news.next().await.is_some() && news.next().now_or_never().is_none());
+        drop(news);
+        sender.closed().await;
+    }
 }

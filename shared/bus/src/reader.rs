@@ -30,7 +30,9 @@ const PULL_MESSAGES: u32 = 512;
 /// It has room for the largest message that NATS takes.
 pub const PULL_BYTES: usize = (1 << 20) + (64 << 10);
 const SHORT_PULL: Duration = Duration::from_secs(1);
-const LONG_PULL: Duration = Duration::from_secs(60);
+/// A server whose JetStream has stopped or hangs still echoes. Only the end of a pull shows that, and it has to do so
+/// before the silence is taken for the players'.
+const LONG_PULL: Duration = Duration::from_secs(30);
 /// How much later than expected the server may say something.
 const LATENESS: Duration = Duration::from_secs(2);
 /// A stream with one copy has no replica that could fall behind, so it is asked only whether it has been given more.
@@ -332,6 +334,12 @@ impl Delivery {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_dead_consumer_is_noticed_before_a_player_who_reports_rarely_times_out() {
+        let rules = spoor_paths::Rules::default();
+        assert!(((LONG_PULL + LATENESS + ECHO_EVERY).as_millis() as i64) < rules.timeout_ms - rules.gap_ms);
+    }
 
     #[test]
     fn both_forms_of_the_reply_subject_are_understood() {
