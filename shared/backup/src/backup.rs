@@ -3,8 +3,10 @@
 //! The order makes it safe to interrupt: objects, then snapshots, then the label that names those snapshots, and only
 //! then is anything of the backup before deleted.
 
+use std::{mem::take, sync::Arc};
+
 use spoor_model::Partition;
-use spoor_store::{Catalog, Fault, Inventory, Log, LogEntry, Manifest, State, Store, StoreError, Walk, names};
+use spoor_store::{Catalog, Fault, Inventory, Log, LogEntry, Manifest, Page, State, Store, StoreError, Walk, names};
 
 use crate::{
     label::{Complete, Label, has_commits},
@@ -44,6 +46,7 @@ pub async fn back_up(store: &Store, target: &Store, on_damage: OnDamage, now_ms:
         let catalog = transfer.segments(async || load(partition).await).await?;
         // Again, since the store may have been restored meanwhile.
         check_descent(&label, &catalog)?;
+        check_pages(target, &catalog, take(&mut transfer.unread)).await?;
         catalogs.push(catalog);
 
         // Read first, so that the store's can only be later.
@@ -94,6 +97,22 @@ async fn check_losses(label: &Label, target: &Store, catalog: &Catalog) -> Resul
         let refusal = "the backup may have history that a repair has set aside in the store. Nothing was deleted. \
                        Run spoor repair --from this backup, and then back up again";
         return Err(StoreError::Misconfigured(refusal.into()));
+    }
+    Ok(())
+}
+
+/// The segments of a page that cannot be read still count, and the backup may have their only sound copies.
+async fn check_pages(target: &Store, copied: &Catalog, unread: Vec<Arc<Page>>) -> Result<(), StoreError> {
+    for page in unread {
+        let held = target.list(&names::folder(&page.outline.instance, &page.outline.surface)).await?;
+        let needed = copied.needed();
+        if held.iter().any(|path| !names::is_part(path) && page.may_have(path) && !needed.contains(names::stem(path))) {
+            return Err(StoreError::Misconfigured(format!(
+                "{} cannot be read, and the backup has segments that it may list. Nothing was deleted. Run spoor repair \
+                 --from this backup, and then back up again",
+                page.part().path()
+            )));
+        }
     }
     Ok(())
 }

@@ -96,6 +96,16 @@ impl Folder {
         self.commit(&commit, &new).await;
     }
 
+    /// Moves the loose segments into a page, and gives its object.
+    pub async fn page(&self) -> object_store::path::Path {
+        let (mut commit, segments) = (self.next().await, self.segments().await);
+        let page = Page::add_to(&mut commit, &segments).unwrap().unwrap();
+        commit.paging.paged.extend(segments.iter().map(|segment| segment.name.clone()));
+        self.store.replace(&page.path, page.bytes).await.unwrap();
+        assert_eq!(self.log().append(&commit).await.unwrap(), Appended::Won);
+        page.path
+    }
+
     pub fn damage(&self, object: impl ToString) {
         let file = self.file(object);
         let mut bytes = fs::read(&file).unwrap();

@@ -125,7 +125,9 @@ impl Restore {
             let copied = transfer.segments(async || Ok(catalog.clone())).await?;
             let restored = copied.relisting(copied.items().chain(audit).cloned().collect(), true);
             listed.extend(restored.items().map(|segment| segment.name.clone()));
-            let snapshot = restored.snapshot();
+            let mut snapshot = restored.snapshot();
+            // While such a page stays listed, answers tell what they lack, and a repair looks for its segments.
+            snapshot.paging.pages.append(&mut transfer.beside_unread().await?);
             snapshots.push(Commit {
                 link: snapshot.link.leap_past(*highest),
                 time_ms: now_ms,

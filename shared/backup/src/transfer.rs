@@ -1,7 +1,11 @@
 //! Giving one store sound copies of what another lists, for a backup or a restore.
 
+use std::sync::Arc;
+
 use spoor_model::Partition;
-use spoor_store::{Catalog, Fault, Inventory, Log, Object, Part, State, Store, StoreError, terrain::Atlas};
+use spoor_store::{
+    Catalog, Fault, Inventory, Log, Object, Page, Part, State, Store, StoreError, names, terrain::Atlas,
+};
 
 use crate::{survey::Survey, verify::Amount};
 
@@ -28,11 +32,13 @@ pub struct Transfer<'a> {
     from: &'a Store,
     to: &'a Store,
     pub transferred: Transferred,
+    /// The pages that neither store has, so that it is not known which segments they list.
+    pub unread: Vec<Arc<Page>>,
 }
 
 impl<'a> Transfer<'a> {
     pub fn new(from: &'a Store, to: &'a Store) -> Self {
-        Self { from, to, transferred: Transferred::default() }
+        Self { from, to, transferred: Transferred::default(), unread: Vec::new() }
     }
 
     /// Copies a partition's segments, and returns the opened catalog of those that the target now has.
@@ -53,6 +59,7 @@ impl<'a> Transfer<'a> {
         // Without one of its runs, the copy has no index, and upkeep makes that anew.
         let pages = survey.state.unreadable().iter().filter(|(part, _)| part.is_page());
         self.transferred.damaged.extend(pages.map(|(_, fault)| fault.clone()));
+        self.unread.extend(survey.state.unopened().into_iter().cloned());
         for segment in copied.items() {
             let is_new = survey.of(segment).any(|was_copied| *was_copied == Ok(true));
             if is_new { &mut self.transferred.copied } else { &mut self.transferred.kept }.add(segment);
@@ -60,7 +67,27 @@ impl<'a> Transfer<'a> {
         Ok(copied)
     }
 
-    /// The same for its terrain. `None` if there is no atlas that can be read: that never takes the target's terrain
+    /// Copies what the [unread](Self::unread) pages may list and the target lacks, and hands them over.
+    pub async fn beside_unread(&mut self) -> Result<Vec<Arc<Page>>, StoreError> {
+        for page in &self.unread {
+            for path in self.from.list(&names::folder(&page.outline.instance, &page.outline.surface)).await? {
+                if page.may_have(&path)
+                    && !names::is_part(&path)
+                    && !self.to.exists(&path).await?
+                    && let Some(bytes) = self.from.get(&path).await?
+                {
+                    self.to.replace(&path, bytes).await?;
+                }
+            }
+            let object = page.part().path().to_string();
+            for fault in self.transferred.damaged.iter_mut().filter(|fault| fault.object == object) {
+                fault.problem += "; after a restore without it, spoor repair finds its segments";
+            }
+        }
+        Ok(std::mem::take(&mut self.unread))
+    }
+
+    /// The same as [`Self::segments`] for its terrain. `None` if there is no atlas that can be read: that never takes the target's terrain
     /// away, whereas an erasure leaves an atlas that does.
     pub async fn terrain(&mut self, partition: Partition) -> Result<Option<Atlas>, StoreError> {
         let log = Log::atlases(self.from.clone(), partition);

@@ -216,4 +216,21 @@ async fn pages_and_the_index_change_no_answer_through_hiding_erasure_backup_rest
     assert!(run(&["repair", "--store", &store]).await.success().contains("No faults are left"));
     let paged = Server::start(&data, &tokens, &PAGED).await;
     paged.expect(&routes, &expected, "repaired").await;
+
+    // An erasure cannot get past a damaged page, and the index must not show what it has yet to cut out.
+    let has_index = || PLAYERS.iter().any(|name| is_indexed(&store, name));
+    let is_sound = |page: PathBuf| fs::read(page).is_ok_and(|bytes| bytes != b"SPCP");
+    until("an index and a page again", async || has_index() && pages_of_gleba().any(is_sound)).await;
+    paged.stop().await;
+    pages_of_gleba().for_each(|path| fs::write(path, b"SPCP").unwrap());
+    let paged = Server::start(&data, &tokens, &PAGED).await;
+    let first = format!("from={start_ms}&to={}", start_ms + 21_500);
+    let route = format!("/v1/instances/7/surfaces/gleba?{first}");
+    eventually("whole answers", async || paged.answers(&elsewhere).await).await;
+    paged.delete(&route).await;
+    for player in PLAYERS {
+        let route =
+            format!("/v1/paths?instance=7&surface=gleba&player={player}&from={start_ms}&to={}", start_ms + 21_000);
+        assert_eq!(paged.admin.get(&route).await.json(200)["sessions"], json!([]), "{player}");
+    }
 }

@@ -93,7 +93,7 @@ impl Eraser<'_> {
         listing.erasures = pending.iter().map(|(erasure, last)| ((*erasure).clone(), *last)).collect();
         let mut segments = BTreeMap::new();
         for erasure in &listing.erasures {
-            let suspects = self.suspects(&catalog, erasure, &listing.erasures).await?;
+            let suspects = self.suspects(listing, erasure).await?;
             segments.extend(suspects.into_iter().map(|segment| (segment.name.clone(), segment)));
         }
         let mut read_bytes = 0;
@@ -130,14 +130,9 @@ impl Eraser<'_> {
         Ok(())
     }
 
-    /// The question's segments that one of `all` the erasures may change, but for the loose ones and the pages that any
+    /// The question's segments that one of its erasures may change, but for the loose ones and the pages that any
     /// of them takes whole.
-    async fn suspects(
-        &self,
-        catalog: &Arc<Catalog>,
-        (erasure, last): &(Erasure, u64),
-        all: &[(Erasure, u64)],
-    ) -> Result<Vec<Arc<Segment>>, Problem> {
+    async fn suspects(&self, asked: &Listing, (erasure, last): &(Erasure, u64)) -> Result<Vec<Arc<Segment>>, Problem> {
         let is_suspect = |segment: &Segment| {
             segment.rank() <= *last
                 && erasure.has_place(&segment.instance, &segment.surface)
@@ -145,15 +140,20 @@ impl Eraser<'_> {
                 && self.filter.window.overlaps(segment.reach())
                 && self.audience.has_segment(segment)
         };
-        let claim = self.room.claim();
+        let (catalog, claim) = (&asked.catalog, self.room.claim());
         let mut listing = match erasure.player.filter(|hash| !hash.is_of_one_spelling()) {
             Some(hash) if self.filter.window.from_ms <= self.filter.window.to_ms => {
                 Listing::of_players(catalog.clone(), &[hash.key()], (None, self.filter), self.objects, &claim).await?
             }
             _ => Listing::of(catalog.clone()),
         };
-        listing.erasures = all.to_vec();
+        listing.erasures = asked.erasures.clone();
         let mut sources = listing.sources(None, self.filter, self.filter.window);
+        if listing.is_in_order() {
+            // The index gives the question its segments even if their page cannot be read.
+            let own = asked.sources(None, self.filter, self.filter.window);
+            sources.extend(own.into_iter().filter(|source| source.excerpt.is_some()));
+        }
         sources.retain(|source| is_suspect(&source.segment));
         Ok(self.objects.open(sources, is_suspect, &claim).await?.into_iter().map(|source| source.segment).collect())
     }

@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use object_store::{ObjectMeta, path::Path};
+use object_store::ObjectMeta;
 use spoor_model::{InstanceId, Partition};
 use spoor_privacy::Directives;
 use spoor_store::{
@@ -98,7 +98,7 @@ impl Mending<'_> {
         let mut is_changed = !walk.faults.is_empty() || !unlisted.is_empty() || is_behind_backup;
         is_changed |= last_part > head + 1 || !self.catalog.unreadable().is_empty();
         let is_index_trusted = walk.whole && !is_behind_backup;
-        self.note_unreadable_parts(objects);
+        self.note_unreadable_parts(&unlisted);
         candidates.extend(unlisted.into_iter().map(|segment| (segment, Origin::Unlisted)));
         if is_behind_backup {
             self.take_facts_from_backup();
@@ -132,7 +132,7 @@ impl Mending<'_> {
     }
 
     /// What a damaged page listed is found by the names of the objects. If fewer are there, some are lost too.
-    fn note_unreadable_parts(&mut self, objects: &[ObjectMeta]) {
+    fn note_unreadable_parts(&mut self, unlisted: &[Arc<Segment>]) {
         for (part, _) in self.catalog.unreadable() {
             let how =
                 if part.is_page() { "what it listed was found by its segments" } else { "the index is made anew" };
@@ -140,10 +140,10 @@ impl Mending<'_> {
         }
         // After lost commits, it may have been replaced and deleted as usual.
         for page in self.catalog.unopened().into_iter().filter(|_| self.log_is_whole) {
-            let is_like_own = |path: &&Path| path.extension() == page.outline.path().extension() && page.may_have(path);
-            let found = objects.iter().map(|object| &object.location).filter(is_like_own).count();
+            let found =
+                unlisted.iter().filter(|it| page.may_list(&it.name) && it.group() == page.outline.group()).count();
             if found < page.count {
-                let cost = format_args!("it listed {} segments, of which {found} are in the store", page.count);
+                let cost = format_args!("it listed {} segments, of which {found} are sound in the store", page.count);
                 self.repaired.lost.push(Fault::new(page.part().path(), cost));
                 self.snapshot.losses.push(Loss::of(&page.outline));
             }
@@ -171,8 +171,7 @@ impl Mending<'_> {
     }
 
     /// The segments that were written for commits after `number` or that a damaged page may list, and that nothing else
-    /// lists. With them, when the
-    /// partition's last object was written.
+    /// lists. With them, when the partition's last object was written.
     async fn unlisted(&self, objects: &[ObjectMeta], number: u64) -> Result<(Vec<Arc<Segment>>, i64), StoreError> {
         let (store, mut segments, mut last_written_ms) = (self.repair.store, Vec::new(), 0);
         let (log, needed) = (LogId::Commits(self.catalog.partition()), self.catalog.needed());
@@ -184,7 +183,9 @@ impl Mending<'_> {
             let is_sought = commit > number || unopened.iter().any(|page| page.may_have(location));
             if let Some(format) = format_at(location).filter(|_| is_sought && !needed.contains(name)) {
                 let object = store.get(location).await?.unwrap_or_default();
-                segments.extend(format.describe(name, &object).map(Arc::new));
+                // One of a page's that is damaged too is not found, and so is told as lost.
+                let counts = |segment: &Segment| commit > number || format.check(segment, 0, &object).is_ok();
+                segments.extend(format.describe(name, &object).ok().filter(counts).map(Arc::new));
             }
         }
         Ok((segments, last_written_ms))

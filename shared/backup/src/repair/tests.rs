@@ -378,3 +378,35 @@ async fn without_its_manifest_a_store_is_repaired_from_a_restored_copys_backup_o
         assert_eq!(drill.amount().await, (3, 18));
     }
 }
+
+#[tokio::test]
+async fn a_segment_that_is_damaged_with_its_page_stays_in_the_backup_and_is_told_as_lost_or_taken_from_there() {
+    let (store, backup) = (Folder::with(&[1, 2, 3].map(|session| piece(session, 0, 3))).await, Folder::empty());
+    store.back_up(&backup).await.unwrap();
+    store.damage(store.segments().await[1].path());
+    store.damage(store.page().await);
+
+    let refusal = back_up(&store.store, &backup.store, OnDamage::LeaveOut, NOW).await.unwrap_err();
+    assert!(refusal.to_string().contains("Nothing was deleted"), "{refusal}");
+    back_up(&store.store, &Folder::empty().store, OnDamage::LeaveOut, NOW).await.unwrap();
+    let lost = store.repair(None, true).await.lost;
+    assert!(lost.len() == 1 && lost[0].problem.contains("3 segments, of which 2"), "{lost:?}");
+    store.repair(Some(&backup), false).await;
+    assert_eq!(store.amount().await, (3, 12));
+    store.back_up(&backup).await.unwrap();
+    assert_eq!(backup.amount().await, (3, 12));
+}
+
+#[tokio::test]
+async fn the_segments_of_a_page_that_is_damaged_in_the_backup_are_restored_and_found() {
+    let (store, backup) = (Folder::with(&[1, 2].map(|session| piece(session, 0, 3))).await, Folder::empty());
+    let (page, fresh) = (store.page().await, Folder::empty());
+    store.back_up(&backup).await.unwrap();
+    backup.damage(page);
+    let restore = Restore::plan(&backup.store, &fresh.store).await.unwrap();
+    let damaged = restore.run(OnDamage::LeaveOut, NOW).await.unwrap().segments.damaged;
+    assert!(damaged.len() == 1 && damaged[0].problem.contains("spoor repair"), "{damaged:?}");
+    assert_eq!(fresh.log().sweep(&fresh.log().load().await.unwrap()).await.unwrap(), 0);
+    assert_eq!(fresh.repair(None, false).await.lost, []);
+    assert_eq!(fresh.amount().await, (2, 8));
+}
