@@ -72,8 +72,10 @@ export class FrameDecoder {
    * @param {Move[]} moves
    */
   #withNames(gone, moves) {
-    /** @type {{left: Presence[], positions: Position[]}} */
-    const { left, positions } = { left: [], positions: [] };
+    /** @type {Presence[]} */
+    const left = [];
+    /** @type {Map<number, Position>} A number may pass to another player between two messages, and the first has then left. */
+    const positions = new Map();
     for (const number of gone) {
       const presence = this.#numbered.get(number);
       if (presence) left.push(presence);
@@ -86,8 +88,8 @@ export class FrameDecoder {
       if (known && (known.playerId !== presence.playerId || known.surface !== presence.surface)) left.push(known);
       this.#numbered.set(number, presence);
       const { playerId, instanceId, surface } = presence;
-      positions.push({ playerId, instanceId, surface, x, y, timeMs, tick });
+      positions.set(number, { playerId, instanceId, surface, x, y, timeMs, tick });
     }
-    return { left, positions };
+    return { left, positions: [...positions.values()] };
   }
 }

@@ -59,6 +59,8 @@ export class Forgetting {
     if (model.pin?.playerId !== undefined) model.setPin(null);
     model.highlight(null);
     model.cluster.dropTrails();
+    // A hidden tab may not be polled for a minute.
+    model.cluster.dropUnwatched();
     // The last picture would otherwise stay while the next is on its way.
     model.scene = composeScene(model, NOBODY, model.scene.timeMs);
     model.changed();

@@ -207,6 +207,8 @@ impl Online {
                     numbers.give_back(*number);
                     *concealed = !*concealed;
                     *number = numbers.take(who.kind, *concealed);
+                    // The rest of an update that is under way has to say whom the new number stands for.
+                    presence.arrived = journal.draft();
                     changed = true;
                 }
             }

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { LiveFeed } from "../../../web/api/live-feed.js";
+import { LiveStore } from "../../../web/logic/live-store.js";
 
 const NAUVIS = { instanceId: "7", surface: "nauvis" };
 const [ROSTER, SNAPSHOT, MORE, STALE] = [1, 2, 4, 8];
@@ -138,4 +139,15 @@ test("a frame's messages are joined, and a number stands for the name that it wa
   const names = (list) => list.map(({ playerId }) => playerId).join(" ");
   const told = frames.map(({ left, positions }) => [names(left), names(positions)]);
   assert.deepEqual(told, [["", "ada bo"], ["ada", "cy bo"], ["bo", "di"]]);
+});
+
+test("a player whose number passes to another within a frame is not left on the map", () => {
+  const { frames, hear } = connected();
+  const store = new LiveStore();
+  const named = (name) => [0, "7", "nauvis", 3, 0, name, 8, 0, 0, 0, 0];
+  hear(binary(SNAPSHOT | MORE, ...named("ada")));
+  hear(binary(SNAPSHOT, ...named("bo")));
+  hear(binary(0, ...named("bo"), 4, 0));
+  for (const frame of frames) store.apply(frame, 0);
+  assert.deepEqual(store.castAt(NAUVIS, 0).players.map(({ playerId }) => playerId), ["bo"]);
 });

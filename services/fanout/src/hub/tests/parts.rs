@@ -160,6 +160,25 @@ fn a_player_who_is_hidden_while_a_snapshot_is_under_way_is_not_in_its_rest() {
 }
 
 #[test]
+fn a_player_who_is_hidden_or_revealed_while_an_update_is_under_way_is_left_out_of_its_rest_or_named() {
+    let crowd = crowd(200);
+    let (early, late) = (("7", "zy", Kind::Player), ("7", "zz", Kind::Player));
+    for form in [Form::Json, Form::Positions, Form::Roster] {
+        let mut scene = Scene::new();
+        scene.hide(&["zy"]);
+        scene.at(early, 0.0);
+        let mut client = Client::join(&mut scene, form);
+        client.read_all(&mut scene);
+        crowd.iter().chain([&late, &early]).for_each(|who| scene.at(*who, 5.0));
+        assert!(client.read(&mut scene).unwrap().next.is_some());
+        scene.hide(&["zz"]);
+        let parts = client.read_all(&mut scene);
+        assert!(parts.iter().all(|part| !String::from_utf8_lossy(&part.bytes).contains("zz")), "{form:?}");
+        assert!(client.known.contains_key(&["7", "nauvis", "zy"].map(String::from)), "{form:?}");
+    }
+}
+
+#[test]
 fn a_move_is_a_few_bytes_to_those_who_watch_it_and_nothing_to_the_roster() {
     let mut scene = Scene::new();
     scene.at(ADA, 0.0);
