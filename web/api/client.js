@@ -6,7 +6,7 @@ import { decodePaths, PACKED_PATHS } from "./packed-paths.js";
 import { Revisions } from "./revisions.js";
 
 /** @import { Query, Transport } from "./http.js" */
-/** @import { Change, Coverage, FoundTag, Tag } from "./types.js" */
+/** @import { Change, Coverage, FoundTag, TagList } from "./types.js" */
 /** @import { Access, Activity, Filter, NearQuery, PathsPage, PathsQuery, Place } from "./types.js" */
 /** @import { Gap, HeatGrid, Heatmap, PlayerTotals, Stay, TerrainAt, TerrainSummary, Tile, TileRow, Visit } from "./types.js" */
 /** @import { Action, Involved, RailCode, RailTable, RevisionsAnswer } from "./types.js" */
@@ -125,8 +125,12 @@ export class ApiClient {
   /** @type {(place: Place, query: Omit<NearQuery, "cursor">, signal?: AbortSignal) => Promise<{changes: Change[]}>} */
   changes = (place, query, signal) => this.#json(`${routeOf(place)}/changes`, withWindow(query), signal);
 
-  /** @type {(place: Place, timeMs?: number, signal?: AbortSignal) => Promise<Coverage & {tags: Tag[], sinceMs?: number, untilMs?: number, truncated?: boolean}>} */
-  tags = (place, timeMs, signal) => this.#json(`${routeOf(place)}/tags`, { time: timeMs === undefined ? timeMs : spell(timeMs) }, signal);
+  /** @type {(place: Place, timeMs?: number, signal?: AbortSignal, known?: TagList) => Promise<TagList>} Gives `known` back if it still holds. */
+  tags = async (place, timeMs, signal, known) => {
+    const time = timeMs === undefined ? timeMs : spell(timeMs);
+    const response = await this.#get(`${routeOf(place)}/tags`, { time }, { signal, headers: known?.etag ? { "if-none-match": known.etag } : {} });
+    return known && response.status === 304 ? known : { ...(await json(response)), etag: response.headers.get("etag") };
+  };
 
   /** @type {Route<Filter & {name: string, sentence?: "true", from?: number, time?: number, limit: number}, {places: FoundTag[], truncated?: boolean, partial: boolean}>} */
   places = ({ time, ...query }, signal) => this.#json("v1/places", { ...withWindow(query), time: time === undefined ? time : spell(time) }, signal);

@@ -13,6 +13,8 @@
  *   & ({of: "roster", joined: Presence[]} | {of: "positions", positions: Position[]})} Frame
  */
 
+/** @typedef {Coverage & {tags: Tag[], sinceMs?: number, untilMs?: number, truncated?: boolean, etag: string | null}} TagList */
+
 /** @typedef {{roster: boolean, place: Place | null}} Watch What the live socket is to send. */
 
 /** @typedef {Presence & {sessionId?: string, startMs: number, endMs: number | null, legs: Point[][]}} Session */

@@ -5,7 +5,7 @@ import { SETTLE_MS } from "../logic/playback-clock.js";
 import { TagSet } from "../logic/tags.js";
 
 /** @import { ApiClient } from "../api/client.js" */
-/** @import { Coverage, Place } from "../api/types.js" */
+/** @import { Coverage, Place, TagList } from "../api/types.js" */
 /** @import { Link } from "../logic/link.js" */
 /** @import { MapModel } from "./map-model.js" */
 
@@ -13,7 +13,7 @@ import { TagSet } from "../logic/tags.js";
 
 /**
  * The tags hold from `fromMs` to just before `untilMs`. Of what came after `knownMs`, the server had not yet heard.
- * @typedef {Extent & {set: TagSet, place: Place, worldMs: number | undefined, fromMs: number, untilMs: number, knownMs: number}} Answer
+ * @typedef {Extent & {list: TagList, set: TagSet, place: Place, worldMs: number | undefined, fromMs: number, untilMs: number, knownMs: number}} Answer
  */
 
 const MAX_AGE_MS = 2500;
@@ -117,12 +117,13 @@ export class Tags {
    */
   async #fetch(place, worldMs, timeMs, signal) {
     const settledMs = this.#model.cluster.nowMs - SETTLE_MS;
-    const { tags, sinceMs = -Infinity, untilMs = Infinity, partial, lacks, truncated } = await this.#api.tags(place, timeMs, signal);
+    const list = await this.#api.tags(place, timeMs, signal, this.#answer.value?.list);
+    const { tags, sinceMs = -Infinity, untilMs = Infinity, partial, lacks, truncated } = list;
     const last = this.#answer.value?.set;
     const set = last?.equals(tags) ? last : new TagSet(tags);
     // It holds for the millisecond that was asked for, whatever else it says, or a film would wait for ever.
     const [fromMs, nextMs] = [Math.min(sinceMs, timeMs ?? Infinity), (timeMs ?? 0) + 1];
-    return { set, place, worldMs, fromMs, untilMs: Math.max(untilMs, nextMs), knownMs: Math.max(settledMs, nextMs), partial, lacks, truncated };
+    return { list, set, place, worldMs, fromMs, untilMs: Math.max(untilMs, nextMs), knownMs: Math.max(settledMs, nextMs), partial, lacks, truncated };
   }
 
   /** The last tags stay while the next are on their way, or a scrub would flicker. They go if those cannot be had. */

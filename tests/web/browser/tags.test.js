@@ -40,6 +40,9 @@ mapTest("tags follow the playhead and its world, keep clear of each other, and a
 
   await context.test("live, and at the playhead", async () => {
     await showsTags(map, ["iron plate Mall"]);
+    // The 2,000 tags out of view are not sent again.
+    await page.waitForResponse((response) => response.url().endsWith("/tags") && response.status() === 304);
+    await showsTags(map, ["iron plate Mall"]);
     await spoor.send([tag("d", HTML, -20, 30)]);
     await showsTags(map, [HTML, "iron plate Mall"]);
     assert.deepEqual(await map.pixelsAt(20, -20), [[0xe9, 0xe2, 0xcf]]);

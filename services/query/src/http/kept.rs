@@ -37,6 +37,11 @@ pub struct Kept {
     progress: Option<u64>,
 }
 
+/// An answer that is made anew each time, but is not sent to one who has it.
+pub fn tagged(answer: &impl Serialize, request: &HeaderMap) -> Result<Response, Problem> {
+    Ok(Kept::new(answer, Instant::now(), None)?.respond(request))
+}
+
 impl KeptAnswers {
     pub fn new() -> Self {
         let bytes = BytesOf(|key: &String, kept: &Kept| key.len() + kept.json.len() + ENTRY_BYTES);

@@ -1,6 +1,6 @@
 //! `GET /v1/instances/{instance}/surfaces/{surface}/tags` and `/v1/places`.
 
-use axum::response::Response;
+use axum::{http::HeaderMap, response::Response};
 use spoor_api::{
     access::Scope,
     tags::{MAX_NAME_CHARS, Tags},
@@ -9,7 +9,7 @@ use spoor_model::Window;
 use spoor_paths::Filter;
 use spoor_runtime::{Params, Problem, now_ms};
 
-use super::{bodies::unstored, caller::Caller, delivery, filters};
+use super::{bodies::unstored, caller::Caller, delivery, filters, kept};
 use crate::{
     limits::compute,
     questions::{
@@ -21,7 +21,7 @@ use crate::{
 /// A tag with a long text, and its part of the answer.
 const BYTES_PER_PLACE: usize = 4000;
 
-pub async fn standing(caller: Caller, mut params: Params) -> Result<Response, Problem> {
+pub async fn standing(caller: Caller, headers: HeaderMap, mut params: Params) -> Result<Response, Problem> {
     let (time_ms, world) = (params.take_time("time", now_ms())?, params.take("world")?);
     params.finish()?;
     let Caller { service, grant, reader, in_path } = &caller;
@@ -38,7 +38,7 @@ pub async fn standing(caller: Caller, mut params: Params) -> Result<Response, Pr
         compute(move || {
             let tags =
                 state.things.values().map(|record| tags::listed(record, names_authors)).collect::<Result<_, _>>()?;
-            Ok(delivery::holding_whole(unstored(Tags { tags, ..answer }), reservation))
+            Ok(delivery::holding_whole(kept::tagged(&Tags { tags, ..answer }, &headers)?, reservation))
         })
         .await?
     };

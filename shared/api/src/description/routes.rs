@@ -337,8 +337,12 @@ fn tags() -> Vec<Operation> {
     let world = Optional("world", "Those of this world, whichever ran at the time: its id, or `latest`.");
     let standing = get(PATH, "tags", "Get the tags on a surface's map")
         .takes(&OF_SURFACE)
-        .takes(&[time, world])
+        .takes(&[time, world, Header("If-None-Match", "An `ETag` from before.")])
         .gives::<Tags>(200, "It has no tags if the surface is not known.")
+        .header("ETag", "Changes with the answer.")
+        .header("Cache-Control", "`no-store`.")
+        .answers(304, "It is as it was.")
+        .header("ETag", "As before.")
         .header("Cache-Control", "`no-store`.");
     let places = get(PLACES_PATH, "places", "Find tags by how they read")
         .takes(&[Required("name", "What a label has in it, in any case. It may be rich text.")])
