@@ -20,11 +20,9 @@ use tokio::{
 
 use crate::{beat::Beat, budget::Share, crowding::Crowding};
 
-/// A batch up to this size, which is about 200 players' positions, may wait for a whole window.
+/// A larger batch is worth a write of its own, and never waits for company. This is about 200 players' positions.
 const SMALL_BYTES: usize = 8 << 10;
-/// A larger one is likely to have more behind it, and so waits only for this part of a window.
-const BRIEF_PART: u32 = 5;
-/// One that is larger than this is worth a write of its own, and never waits for company.
+/// The same for a post of a joint request, which has only a moment to wait.
 const LARGE_BYTES: usize = 64 << 10;
 
 pub(crate) struct Publisher {
@@ -69,7 +67,8 @@ impl Publisher {
         let due = match due {
             _ if bytes > LARGE_BYTES || self.window.is_zero() => Instant::now(),
             Some(due) => due,
-            None => self.due(instance, if bytes <= SMALL_BYTES { self.window } else { self.window / BRIEF_PART }),
+            None if bytes <= SMALL_BYTES => self.due(instance),
+            None => Instant::now(),
         };
         let publishing = parts.into_iter().map(async |(partition, parts)| {
             if self.window.is_zero() || parts.shareable_bytes().is_none() {
@@ -88,14 +87,13 @@ impl Publisher {
         (Instant::now() + beat.wait, beat.next.as_millis() as u64)
     }
 
-    /// Now, or the end of the current `step`. All partitions have the same, so NATS and its readers wake once.
-    fn due(&self, instance: &InstanceId, step: Duration) -> Instant {
+    /// Now, or the end of the current window. All partitions have the same, so NATS and its readers wake once.
+    fn due(&self, instance: &InstanceId) -> Instant {
         let mut crowding = self.crowding.lock();
         let (now, window) = (Instant::now(), self.window.as_nanos());
         let elapsed = (now - self.started).as_nanos();
         let waits = crowding.should_wait(instance, (elapsed / window) as u64);
-        let step = step.as_nanos().max(1);
-        if waits { now + Duration::from_nanos((step - elapsed % step) as u64) } else { now }
+        if waits { now + Duration::from_nanos((window - elapsed % window) as u64) } else { now }
     }
 }
 
