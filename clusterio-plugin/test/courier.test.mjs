@@ -56,6 +56,8 @@ async function setUp(t) {
 
 test("posts that are ready together share a request, and each gets its own answer", async (t) => {
   const { ids, gateway, target, courier } = await setUp(t);
+  const replies = [];
+  gateway.answer = async (post, forward) => replies[replies.push(await forward()) - 1];
   const outcomes = await Promise.all(
     ids.map((instanceId, index) => {
       const body = Buffer.from(`${JSON.stringify({ type: index === 1 ? "nonsense" : "heartbeat", instanceId })}\n`);
@@ -67,6 +69,8 @@ test("posts that are ready together share a request, and each gets its own answe
   assert.match(outcomes[2].generation, /./);
   assert.equal(gateway.posts.filter((post) => post.producer === undefined).length, 1);
   assert.equal(gateway.posts[0].text.match(/"producer"/g).length, 3);
+  // Posts that went alone after a refusal would have the same outcomes.
+  assert.deepEqual([replies[0].status, JSON.parse(replies[0].body).posts.length], [200, 3]);
 });
 
 test("the spools are written on the beat that Spoor gives", async (t) => {

@@ -18,6 +18,14 @@ function fail(...words) {
   process.exit(1);
 }
 
+// The plugin would quietly post alone instead.
+const { fetch } = globalThis;
+globalThis.fetch = async (endpoint, options) => {
+  const response = await fetch(endpoint, options);
+  if (endpoint.search && response.status !== 200) fail("a joint request got status", response.status);
+  return response;
+};
+
 class NotingCourier extends Courier {
   post(target, one) {
     const last = JSON.parse(one.body.subarray(one.body.lastIndexOf("{")));
