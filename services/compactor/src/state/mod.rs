@@ -82,6 +82,8 @@ pub struct PartitionState {
     replay_until: u64,
     /// See [`Checkpoint::reread`].
     reread: u64,
+    /// The last message with a verbatim batch, or 0.
+    last_verbatim: u64,
     /// The stream has lost messages that the open sessions were counting on.
     end_after_replay: bool,
     /// Since when something has been waiting to be committed.
@@ -118,6 +120,7 @@ impl PartitionState {
             stored_ns: checkpoint.stored_ns,
             replay_until: checkpoint.applied,
             reread: checkpoint.reread,
+            last_verbatim: 0,
             end_after_replay: false,
             waiting_since_ms: None,
             drafted_ms: now_ms,
@@ -202,6 +205,7 @@ impl PartitionState {
             self.position = self.position.min(first_new - 1);
             self.replay_until = self.replay_until.min(first_new - 1);
             self.reread = self.reread.min(first_new - 1);
+            self.last_verbatim = self.last_verbatim.min(first_new - 1);
             self.end_after_replay = true;
             // What a stream that comes back had been purged of is no loss.
             self.position = resume.map_or(self.position, |resume| resume.min(stream.first).saturating_sub(1));
@@ -268,6 +272,9 @@ impl PartitionState {
                 self.take_up(Erasure::clone(erasure), is_late && self.erasures.has_passed(erasure));
             }
             return;
+        }
+        if batch.header.verbatim {
+            self.last_verbatim = start.sequence;
         }
         let (batch, run) = resends::without_run(batch);
         let (batch, (novelty, before)) = (&*batch, self.marks.admit(start.sequence, &batch, &self.catalog));
@@ -410,7 +417,9 @@ impl PartitionState {
             losses: Vec::new(),
             paging: Default::default(),
         };
-        if commit.checkpoint.open.len() > self.policy.listed_whole {
+        // If the commit before is lost, changes have the stream read again. The sessions of an import never compete, so
+        // those would then count twice.
+        if commit.checkpoint.open.len() > self.policy.listed_whole && self.last_verbatim < resume {
             commit.checkpoint = take(&mut commit.checkpoint).since(self.catalog.checkpoint());
         }
         self.drafted_logs.clone_from(&commit.instances);

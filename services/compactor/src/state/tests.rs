@@ -262,6 +262,26 @@ fn a_commit_lists_only_the_sessions_that_began_or_ended_and_a_restart_finds_them
 }
 
 #[test]
+fn a_commit_lists_every_session_while_a_second_reading_would_repeat_an_import() {
+    let is_whole_without = |bench: &mut Bench, player: &str| {
+        bench.publish(batch(Vec::new(), [leave(player, Kind::Player)]));
+        bench.commit(false).unwrap().checkpoint.ended.is_none()
+    };
+    let mut bench = Bench::new();
+    bench.publish(crowd(0..100, 0));
+    assert!(is_whole_without(&mut bench, "player0") && !is_whole_without(&mut bench, "player1"));
+
+    let mut import = walk(0..4);
+    (import.header.backfill, import.header.verbatim) = ("file".parse().ok(), true);
+    bench.publish(import);
+    assert!(is_whole_without(&mut bench, "player2"));
+    bench.restart();
+    assert!(is_whole_without(&mut bench, "player3"));
+    bench.commit(true);
+    assert!(!is_whole_without(&mut bench, "player4"));
+}
+
+#[test]
 fn sessions_that_take_more_than_the_budget_by_themselves_do_not_keep_commits_coming() {
     let mut bench = Bench::new();
     (0..2).for_each(|step| bench.publish(crowd(0..5000, step)));
