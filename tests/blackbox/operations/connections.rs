@@ -314,7 +314,13 @@ async fn sixteen_uploads_that_stall_near_their_end_leave_room_for_small_posts_an
 
     let mut large = ndjson(&walker.walk(5)).into_bytes();
     large.resize(LARGEST_BODY, b' ');
-    assert_eq!(Answer::to(spoor.api.events().body(large)).await.json(200)["accepted"], 5);
+    // They let go one at a time, and the first does not leave room enough.
+    let answer = eventually("room for a large post", async || {
+        let answer = Answer::to(spoor.api.events().body(large.clone())).await;
+        if answer.status == 429 { Err(format!("{answer:?}")) } else { Ok(answer) }
+    })
+    .await;
+    assert_eq!(answer.json(200)["accepted"], 5);
 }
 
 #[tokio::test]
