@@ -194,17 +194,17 @@ need_node_modules() {
         (cd "$root" && npm ci --ignore-scripts --no-audit --no-fund >&2)
 }
 
-# Leaves SPOOR_CHROMIUM naming a browser.
+# Leaves SPOOR_CHROMIUM naming a browser. The headless shell opens a page in a third of the whole browser's time.
 need_chromium() {
-    find_chromium || from_debian chromium
+    find_chromium || from_debian chromium-headless-shell
     find_chromium || fail \
         "Chromium is missing. Install it (on Debian: sudo apt-get install chromium)," \
         "or set SPOOR_CHROMIUM to the path of Chromium or Chrome."
 }
 
 find_chromium() {
-    SPOOR_CHROMIUM=${SPOOR_CHROMIUM:-$(command -v chromium || command -v chromium-browser || command -v google-chrome)} &&
-        export SPOOR_CHROMIUM
+    SPOOR_CHROMIUM=${SPOOR_CHROMIUM:-$(command -v chromium-headless-shell chromium chromium-browser google-chrome | head -n 1 || true)}
+    [[ -n $SPOOR_CHROMIUM ]] && export SPOOR_CHROMIUM
 }
 
 # Each argument is a program, or PROGRAM:PACKAGE where Debian's package has another name.

@@ -7,7 +7,7 @@ import { chromium } from "playwright-core";
 
 function executable() {
   const folders = process.env.PATH.split(path.delimiter);
-  const candidates = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) =>
+  const candidates = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"].flatMap((name) =>
     folders.map((folder) => path.join(folder, name)),
   );
   const found = process.env.SPOOR_CHROMIUM || candidates.find(existsSync);
