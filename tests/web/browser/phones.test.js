@@ -68,7 +68,10 @@ guardedMapTest("on a phone, no control, followed player or planned line is cover
       await page.setViewportSize(size);
       await settle(map);
       const where = `${size.width}×${size.height}, ${state}`;
-      obstructions.push(...(await page.evaluate(findObstructions)).map((line) => `${where}: ${line}`));
+      let found = await page.evaluate(findObstructions);
+      // A banner may have come or gone since the last frame, and the camera has yet to hear of it.
+      if (found.length > 0) found = await settle(map).then(() => page.evaluate(findObstructions));
+      obstructions.push(...found.map((line) => `${where}: ${line}`));
       if (process.env.SPOOR_SCREENSHOTS) await page.screenshot({ path: `${process.env.SPOOR_SCREENSHOTS}/${where}.png` });
     }
   }
