@@ -14,14 +14,22 @@ const NOW_MS = 1_800_000_000_000;
 /** A moderator's page. `asked` gets the `from` of each request, and `answer` gives the list or throws. */
 function moderating(answer) {
   const [asked, online, revisions] = [[], [], new Revisions()];
-  const cluster = { nowMs: NOW_MS, store: { roster: () => online.map((playerId) => ({ playerId })) } };
-  const model = { can: { moderate: true }, cluster, modes: new Map(), changed() {} };
+  const model = {
+    can: { moderate: true },
+    cluster: { nowMs: NOW_MS },
+    live: true,
+    get roster() {
+      return online.map((playerId) => ({ playerId }));
+    },
+    modes: new Map(),
+    changed() {},
+  };
   async function send(_method, _route, { query }) {
     asked.push(query.from);
     return { players: answer().map((playerId) => ({ playerId, mode: "hidden" })), partial: false };
   }
   const modes = new Modes(model, { revisions, send });
-  return { asked, online, revisions, modes, marked: () => [...model.modes.keys()] };
+  return { asked, online, revisions, model, modes, marked: () => [...model.modes.keys()] };
 }
 
 test("a join asks about the latest play, and only a directive asks about all of history and takes marks away", async () => {
@@ -38,6 +46,19 @@ test("a join asks about the latest play, and only a directive asks about all of 
   revisions.accept({ directives: "next" });
   await modes.poll(121_000);
   assert.deepEqual([asked.slice(2), marked()], [[undefined], ["bo"]]);
+});
+
+test("playback asks again only when it comes to someone who may have joined since the last answer", async () => {
+  const { asked, online, model, modes } = moderating(() => []);
+  Object.assign(model, { live: false, clock: { timeMs: NOW_MS - 3_600_000 } });
+  await modes.poll(0);
+  online.push("bo");
+  for (const localMs of [10_000, 20_000]) await modes.poll(localMs);
+  assert.deepEqual(asked, [undefined]);
+
+  model.clock.timeMs = NOW_MS + 1000;
+  for (const localMs of [30_000, 40_000]) await modes.poll(localMs);
+  assert.deepEqual(asked, [undefined, NOW_MS - 60_000]);
 });
 
 test("a list of modes that fails is not asked for again at every join", async () => {
