@@ -178,19 +178,20 @@ fn no_slip_loses_doubles_or_shows_what_it_must_not() {
 
 #[test]
 fn the_oracle_notices_each_invariant_that_is_broken_on_purpose() {
-    for (sabotage, finding) in [
-        (Sabotage::NoGate, "was written to"),
-        (Sabotage::HeadsAreForgotten, "lost: "),
-        (Sabotage::HolderIsDeaf, "has displaced"),
-        (Sabotage::CopyKeepsItsEpoch, "lost: "),
-        (Sabotage::EntriesAreReplaced, "has lost the end"),
-        (Sabotage::DirectivesAreNotCopied, "who is hidden"),
-        (Sabotage::BackupForgetsItsPast, "lost from a backup"),
-        (Sabotage::DamageStopsAll, "cannot use the object"),
-        (Sabotage::RepairMendsNothing, "has left damage"),
+    // Each search begins with a seed that is known to show it, and goes on if the simulation has changed.
+    for (sabotage, finding, known) in [
+        (Sabotage::NoGate, "was written to", 5),
+        (Sabotage::HeadsAreForgotten, "lost: ", 4),
+        (Sabotage::HolderIsDeaf, "has displaced", 2),
+        (Sabotage::CopyKeepsItsEpoch, "lost: ", 0),
+        (Sabotage::EntriesAreReplaced, "has lost the end", 180),
+        (Sabotage::DirectivesAreNotCopied, "who is hidden", 329),
+        (Sabotage::BackupForgetsItsPast, "lost from a backup", 307),
+        (Sabotage::DamageStopsAll, "cannot use the object", 15),
+        (Sabotage::RepairMendsNothing, "has left damage", 6),
     ] {
         let is_found = |story: String| story.lines().last().unwrap().contains(finding);
-        let seed = (0..500).find(|seed| simulate(*seed, Some(sabotage)).is_err_and(is_found));
+        let seed = (known..500).chain(0..known).find(|seed| simulate(*seed, Some(sabotage)).is_err_and(is_found));
         let seed = seed.unwrap_or_else(|| panic!("{sabotage:?} went unnoticed"));
         simulate(seed, None).unwrap();
         println!("{sabotage:?} is noticed with seed {seed}");
