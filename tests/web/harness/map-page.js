@@ -39,7 +39,19 @@ export class MapPage {
   /** Loads the page at `base`, with the fields of `link` in its fragment. */
   async open(base, link = {}) {
     this.#base = base;
-    return this.page.goto(`${base}/#${new URLSearchParams(link)}`);
+    const url = `${base}/#${new URLSearchParams(link)}`;
+    // The browser drops a navigation that meets the page's own rewriting of its address, so the page follows the link itself.
+    const following = this.page.evaluate(async (url) => {
+      const [from, to] = [new URL(location.href), new URL(url)];
+      if (from.href.split("#")[0] !== to.href.split("#")[0] || from.hash === to.hash) return false;
+      await new Promise((resolve) => {
+        addEventListener("hashchange", resolve, { once: true });
+        location.assign(url);
+      });
+      return true;
+    }, url);
+    // A page that is being reloaded cannot answer.
+    return (await following.catch(() => false)) ? null : this.page.goto(url);
   }
 
   /** Closes the tab, and fails if it logged an error or asked for anything from elsewhere. */
