@@ -14,6 +14,7 @@ use crate::{
     game::{Game, Habit},
     history::{HOUR_MS, get},
     load::{EVENTS_PER_REQUEST, IN_FLIGHT, Producer},
+    setting,
     system::{Shape, System},
     table::{Table, percentile, round},
     usage,
@@ -34,7 +35,7 @@ const UPKEEP: &[&str] = &["--upkeep-interval=2s", "--deletion-grace=2s"];
 const AT_REST: Duration = Duration::from_secs(7);
 
 pub async fn actions(table: &Table) {
-    let wanted = std::env::var("SPOOR_BENCH_ACTIONS").map_or(ACTIONS, |count| count.parse().expect("a number"));
+    let wanted = setting("SPOOR_BENCH_ACTIONS", ACTIONS);
     let instances = wanted.div_ceil(MOST_EACH) as usize;
     let each = wanted.div_ceil(instances as u64);
     let mut system = System::start(Shape { compactor_flags: UPKEEP, ..Shape::USUAL }).await;

@@ -16,6 +16,7 @@ use tokio::{
 
 use crate::{
     history::{HOUR_MS, get},
+    setting,
     system::{Shape, System},
     table::{Table, round},
     usage,
@@ -28,7 +29,7 @@ const INSTANCES: &str = "/v1/instances?limit=10000";
 const SHAPE: Shape = Shape { compactor_flags: &["--flush-interval=500ms"], ..Shape::USUAL };
 
 pub async fn budget(table: &Table) {
-    let percent = std::env::var("SPOOR_BENCH_BUDGET").map_or(100, |text| text.parse().expect("a percentage"));
+    let percent: usize = setting("SPOOR_BENCH_BUDGET", 100);
     let size = |full: usize| (full * percent / 100).max(2);
     let mut system = System::start(SHAPE).await;
     stalled_on_activity(table, &system, size(2000)).await;

@@ -20,6 +20,7 @@ use spoor_tests::{Answer, Nats, Service, http_client, now_ms, spoor};
 use tempfile::TempDir;
 
 use crate::{
+    setting,
     system::syncing_nats,
     table::{Table, percentile, round},
     usage,
@@ -66,7 +67,7 @@ struct Shape {
 }
 
 pub async fn catalog(table: &Table) {
-    let most: usize = std::env::var("SPOOR_BENCH_SEGMENTS").map_or(10_000_000, |text| text.parse().expect("a number"));
+    let most: usize = setting("SPOOR_BENCH_SEGMENTS", 10_000_000);
     for (segments, stride) in [(1000, 1), (most, 100)] {
         let past = Past::start(segments, stride).await;
         past.press().await;

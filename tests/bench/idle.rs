@@ -11,6 +11,7 @@ use spoor_tests::{
 use tokio::time::{interval, sleep, timeout};
 
 use crate::{
+    setting,
     system::{Cpu, Shape, System},
     table::{Table, round},
 };
@@ -37,8 +38,7 @@ const CASES: [Case; 3] = [
 
 /// Each case has a system of its own, and they run side by side.
 pub async fn idle(table: &Table) {
-    let window =
-        std::env::var("SPOOR_BENCH_IDLE_SECONDS").map_or(WINDOW, |it| it.parse().expect("a number of seconds"));
+    let window = setting("SPOOR_BENCH_IDLE_SECONDS", WINDOW);
     for (case, (requests, cpu, seconds)) in CASES.iter().zip(join_all(CASES.map(|it| measure(it, window))).await) {
         let figure = format!("Requests to the store, {}: {requests} in {} s", case.name, round(seconds));
         table.under(figure, requests * 3600.0 / seconds, 100.0, "an hour");

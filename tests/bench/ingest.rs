@@ -11,6 +11,7 @@ use crate::{
     game::{Game, Habit, STEP_MS},
     hosts::Hosts,
     load::{self, EVENTS_PER_REQUEST, IN_FLIGHT, Producer},
+    setting,
     system::{Cpu, Shape, System},
     table::{Table, percentile, round},
 };
@@ -52,8 +53,7 @@ pub async fn flood(table: &Table) {
 }
 
 pub async fn steady(table: &Table) {
-    let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().expect("a whole number"));
-    let (hosts, seconds) = (setting("SPOOR_BENCH_HOSTS", 5), setting("SPOOR_BENCH_STEADY_SECONDS", 30));
+    let (hosts, seconds): (usize, usize) = (setting("SPOOR_BENCH_HOSTS", 5), setting("SPOOR_BENCH_STEADY_SECONDS", 30));
     let cluster = || Game::cluster(50, 10, Habit::Running, now_ms());
 
     let system = System::start(Shape::USUAL).await;

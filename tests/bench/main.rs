@@ -24,7 +24,7 @@ mod terrain;
 mod usage;
 mod week;
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode, str::FromStr};
 
 use table::Table;
 
@@ -32,6 +32,11 @@ const SCENARIOS: [&str; 17] = [
     "flood", "steady", "viewers", "crowd", "page", "terrain", "week", "size", "timeline", "archive", "actions", "hour",
     "commits", "catalog", "budget", "scale", "idle",
 ];
+
+/// A scenario's size, which an environment variable may change.
+fn setting<T: FromStr>(name: &str, usual: T) -> T {
+    std::env::var(name).map_or(usual, |text| text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number")))
+}
 
 #[tokio::main]
 async fn main() -> ExitCode {

@@ -12,6 +12,7 @@ use crate::{
     audience::{self, Audience},
     game::{Game, Habit},
     load::{self, Producer, STEP},
+    setting,
     system::{Shape, System},
     table::{Table, round},
     usage,
@@ -33,10 +34,6 @@ const SECONDS: u64 = 10;
 /// Programs that ask for the whole cluster in JSON, and then do not read.
 const STALLED: usize = 100;
 
-fn setting(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
-}
-
 pub async fn page(table: &Table) {
     let (system, mut producers) = cluster(20, 20).await;
     let audience = Audience::watch(audience::open_maps(&system.fanout.url, [1].into_iter()).await);
@@ -50,7 +47,7 @@ pub async fn page(table: &Table) {
     memory(table, &system, &mut producers, 400).await;
     drop(system);
 
-    let players = setting("SPOOR_BENCH_ONLINE", 40_000);
+    let players: usize = setting("SPOOR_BENCH_ONLINE", 40_000);
     let (system, mut producers) = cluster(players.div_ceil(100), 100).await;
     let before = usage::cpu_seconds(system.fanout.process.id());
     load::play(&mut producers, 3).await;
@@ -98,7 +95,7 @@ async fn poll(system: &System, path: &str, gap_ms: f64) -> f64 {
 
 /// Maps of all the games open at once, and then watch the play.
 async fn memory(table: &Table, system: &System, producers: &mut [Producer], players: usize) -> Audience {
-    let (viewers, games) = (setting("SPOOR_BENCH_VIEWERS", 2000), producers.len());
+    let (viewers, games): (usize, _) = (setting("SPOOR_BENCH_VIEWERS", 2000), producers.len());
     usage::forget_peak(system.fanout.process.id());
     let before = usage::resident_mib(system.fanout.process.id());
     let maps = audience::open_maps(&system.fanout.url, (0..viewers).map(|viewer| 1 + viewer % games)).await;

@@ -14,18 +14,16 @@ use crate::{
     game::{Game, Habit},
     history::{HOUR_MS, press_query},
     load::{self, IN_FLIGHT, Producer},
+    setting,
     system::{Shape, System},
     table::{Table, round},
     usage,
 };
 
-fn setting(name: &str, usual: usize) -> usize {
-    std::env::var(name).map_or(usual, |value| value.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
-}
-
 /// 10,000 players for an hour of game time, played as fast as it is taken.
 pub async fn hour(table: &Table) {
-    let (players, minutes) = (setting("SPOOR_BENCH_PLAYERS", 10_000), setting("SPOOR_BENCH_PLAY_MINUTES", 60));
+    let (players, minutes): (usize, usize) =
+        (setting("SPOOR_BENCH_PLAYERS", 10_000), setting("SPOOR_BENCH_PLAY_MINUTES", 60));
     let system = System::start(Shape::USUAL).await;
     let (compactor, end_ms) = (system.compactors[0].process.id(), now_ms());
     let games = Game::cluster(players.div_ceil(50), 50, Habit::Playing, end_ms - minutes as i64 * 60_000);
@@ -43,7 +41,7 @@ pub async fn hour(table: &Table) {
 /// 40,000 players stay, while one in a thousand leaves and comes back for each commit.
 pub async fn commits(table: &Table) {
     const ROUNDS: usize = 6;
-    let players = setting("SPOOR_BENCH_PLAYERS", 40_000);
+    let players: usize = setting("SPOOR_BENCH_PLAYERS", 40_000);
     let system = System::start(Shape::USUAL).await;
     let mut producers = Producer::all(&system, Game::cluster(players.div_ceil(100), 100, Habit::Running, now_ms()));
     // A partition's first commit has to list everyone, so there one player leaves every instance.

@@ -30,6 +30,7 @@ use crate::{
     history::get,
     live::Crowd,
     load::{self, Producer},
+    setting,
     system::{Shape, System},
     table::{Table, percentile, round},
     usage,
@@ -47,7 +48,6 @@ const UPKEEP: &[&str] = &["--upkeep-interval=2s", "--deletion-grace=2s"];
 const AT_REST: Duration = Duration::from_secs(15);
 
 pub async fn week(table: &Table) {
-    let setting = |name, usual| env::var(name).map_or(usual, |number| number.parse().expect("a number"));
     let minutes = setting("SPOOR_BENCH_MINUTES", WEEK_MINUTES as usize) as i64;
     let chunks = setting("SPOOR_BENCH_CHUNKS", CHUNKS);
     assert!(chunks >= 100 && minutes > 0, "the week needs at least 100 chunks and a minute");
