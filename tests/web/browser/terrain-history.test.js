@@ -262,8 +262,10 @@ mapTest(
       await spoor.stop();
       await spoor.launch("--retention=30min", "--upkeep-interval=200ms");
       await eventually(async () => assert.ok((await spoor.get("v1/instances/1/surfaces/nauvis/terrain")).historyFromMs > PAVED));
-      await map.open(spoor.url, { ...VIEW, t: PAVED - HOUR, near: "20,20,8", period: `${PAVED - HOUR},${PAVED}` });
+      await map.open(spoor.url, { ...VIEW, t: PAVED - HOUR });
       await has("red", "ground", "ground");
+      // The question's panel moves the camera, and may push a spot off this small canvas.
+      await go({ t: PAVED - HOUR, near: "20,20,8", period: `${PAVED - HOUR},${PAVED}` });
       await map.says("#terrain-note", /^Oldest terrain kept: /);
       await map.says("#before-after-text", /history does not go back/);
 

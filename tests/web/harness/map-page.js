@@ -65,8 +65,9 @@ export class MapPage {
     );
   }
 
+  /** What was last drawn. The map starts only once the server has admitted the page, which is after it has loaded. */
   state() {
-    return this.page.evaluate(() => spoorMap.state());
+    return eventually(() => this.page.evaluate(() => spoorMap.state()));
   }
 
   /** Waits until `check` accepts the state without throwing, and returns that state. */
