@@ -30,6 +30,8 @@ class Route {
   #target;
   /** Any one moment at which the spools should be written. */
   #beatMs = 0;
+  /** When they last were. */
+  #flushedMs = -Infinity;
   /** The longest that it has lately taken from a beat to its request. */
   #prepareMs = 15;
   /** The latest beat, until its request leaves. @type {{ atMs: number, instances: number } | undefined} */
@@ -50,9 +52,13 @@ class Route {
   /** @param {() => void} flush */
   onBeat(flush) {
     if (this.#flushes.push(flush) > 1) return;
-    const waitMs = (((this.#beatMs - performance.now()) % BEAT_MS) + BEAT_MS) % BEAT_MS;
+    // Each answer moves the beat a little. A second round on the same one would split the request, and make it late.
+    const nowMs = performance.now();
+    const fromMs = Math.max(nowMs, this.#flushedMs + BEAT_MS / 2);
+    const waitMs = fromMs - nowMs + ((((this.#beatMs - fromMs) % BEAT_MS) + BEAT_MS) % BEAT_MS);
     setTimeout(() => {
-      this.#round = { atMs: performance.now(), instances: this.#flushes.length };
+      this.#flushedMs = performance.now();
+      this.#round = { atMs: this.#flushedMs, instances: this.#flushes.length };
       for (const due of this.#flushes.splice(0)) due();
     }, waitMs);
   }
@@ -91,7 +97,7 @@ export class Courier {
   #routes = new Map();
 
   /**
-   * Calls `flush` within a quarter of a second, together with those of the other instances.
+   * Calls `flush` on the next beat, together with those of the other instances.
    * @param {Target} target
    * @param {() => void} flush
    */

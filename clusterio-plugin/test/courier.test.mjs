@@ -88,6 +88,18 @@ test("the spools are written on the beat that Spoor gives", async (t) => {
   assert.deepEqual(flushed, ["a", "b"]);
 });
 
+test("an event that comes just after the spools were written waits for the next beat", (t) => {
+  const [courier, target] = [new Courier(), { url: "http://127.0.0.1", token: null }];
+  // The timer fires a little early, so the beat itself is still to come.
+  const now = t.mock.method(performance, "now", () => 999);
+  const timers = t.mock.method(globalThis, "setTimeout", () => {});
+  courier.onBeat(target, () => {});
+  timers.mock.calls[0].arguments[0]();
+  courier.onBeat(target, () => {});
+  [now, timers].forEach(({ mock }) => mock.restore());
+  assert.deepEqual(timers.mock.calls.map((call) => call.arguments[1]), [1, 251]);
+});
+
 for (const [name, answer] of Object.entries({
   "whose answer is lost": async (forward) => void (await forward()),
   "that is refused": () => ({ status: 400 }),
