@@ -71,6 +71,7 @@ pub enum GameTime {
 
 impl GameTime {
     /// The earliest tick that this can mean for a sample taken at `time_ms`.
+    #[inline]
     pub fn earliest(self, time_ms: i64) -> Tick {
         match self {
             Self::Tick(tick) => tick,

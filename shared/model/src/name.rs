@@ -4,10 +4,11 @@ use std::{
     borrow::{Borrow, Cow},
     cmp::Ordering,
     fmt,
-    hash::{Hash, Hasher},
-    sync::Arc,
+    hash::{BuildHasher, Hash, Hasher},
+    sync::{Arc, LazyLock},
 };
 
+use foldhash::quality::RandomState;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::spelling;
@@ -41,9 +42,23 @@ fn check(text: &str, limit: usize) -> Result<(), NameError> {
 macro_rules! name {
     ($(#[$doc:meta])* $name:ident, $limit:expr) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Debug, Clone, Eq, PartialOrd, Ord, Serialize, Deserialize)]
         #[serde(try_from = "String")]
         pub struct $name(Arc<str>);
+
+        impl PartialEq for $name {
+            /// Most names that are compared are clones of each other.
+            #[inline]
+            fn eq(&self, other: &Self) -> bool {
+                Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
+            }
+        }
+
+        impl Hash for $name {
+            fn hash<H: Hasher>(&self, state: &mut H) {
+                self.0.hash(state);
+            }
+        }
 
         impl Borrow<str> for $name {
             fn borrow(&self) -> &str {
@@ -123,37 +138,51 @@ impl PlayerId {
     /// A key that equals only what this gives for the same spelling.
     pub fn apart(&self) -> Self {
         // No name has a control character.
-        Self(Caseless(Arc::new((self.as_str().into(), Some(format!("\0{self}").into())))))
+        Self(Caseless::new(self.as_str(), Some(format!("\0{self}").into())))
     }
 }
 
-/// A text as it was given, and folded if that differs.
+/// Every sample is looked up by its player, and nearly always with a clone of the key. That reads no text.
 #[derive(Clone)]
-struct Caseless(Arc<(Box<str>, Option<Box<str>>)>);
+struct Caseless(Arc<Spelled>);
+
+/// A text as it was given, and folded if that differs.
+struct Spelled {
+    given: Box<str>,
+    folded: Option<Box<str>>,
+    /// Of the folded text. It differs between processes.
+    hash: u64,
+}
 
 impl Caseless {
+    fn new(given: &str, folded: Option<Box<str>>) -> Self {
+        static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+        let hash = HASHER.hash_one(folded.as_deref().unwrap_or(given));
+        Self(Arc::new(Spelled { given: given.into(), folded, hash }))
+    }
+
+    #[inline]
     fn folded(&self) -> &str {
-        let (given, folded) = &*self.0;
-        folded.as_ref().unwrap_or(given)
+        self.0.folded.as_ref().unwrap_or(&self.0.given)
     }
 }
 
 impl From<&str> for Caseless {
     fn from(text: &str) -> Self {
-        let folded = Some(spelling::folded(text)).filter(|folded| folded != text);
-        Self(Arc::new((text.into(), folded.map(Cow::into))))
+        Self::new(text, Some(spelling::folded(text)).filter(|folded| folded != text).map(Cow::into))
     }
 }
 
 impl AsRef<str> for Caseless {
     fn as_ref(&self) -> &str {
-        &self.0.0
+        &self.0.given
     }
 }
 
 impl PartialEq for Caseless {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.folded() == other.folded()
+        Arc::ptr_eq(&self.0, &other.0) || self.0.hash == other.0.hash && self.folded() == other.folded()
     }
 }
 
@@ -166,14 +195,15 @@ impl PartialOrd for Caseless {
 }
 
 impl Ord for Caseless {
+    #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
-        self.folded().cmp(other.folded())
+        if Arc::ptr_eq(&self.0, &other.0) { Ordering::Equal } else { self.folded().cmp(other.folded()) }
     }
 }
 
 impl Hash for Caseless {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.folded().hash(state);
+        state.write_u64(self.0.hash);
     }
 }
 

@@ -122,17 +122,14 @@ impl<'a> Cursor<'a> {
                 return Ok(value);
             }
         }
-        Err(DecodeError::damaged("a number is too long"))
+        Err(too_long())
     }
 
     /// What [`put_uint`] wrote, if it is no more than `limit`.
     #[inline]
     pub fn count(&mut self, limit: usize) -> Result<usize, DecodeError> {
         let value = self.uint()?;
-        if value > limit as u64 {
-            return Err(DecodeError::damaged(format_args!("a count of {value} is over its limit of {limit}")));
-        }
-        Ok(value as usize)
+        if value > limit as u64 { Err(over_limit(value, limit)) } else { Ok(value as usize) }
     }
 
     /// What [`put_int`] wrote.
@@ -163,6 +160,16 @@ impl<'a> Cursor<'a> {
     pub fn name_if_any<T: std::str::FromStr<Err = crate::NameError>>(&mut self) -> Result<Option<T>, DecodeError> {
         if self.0.first() == Some(&0) { self.byte().map(|_| None) } else { self.name().map(Some) }
     }
+}
+
+#[cold]
+fn too_long() -> DecodeError {
+    DecodeError::damaged("a number is too long")
+}
+
+#[cold]
+fn over_limit(value: u64, limit: usize) -> DecodeError {
+    DecodeError::damaged(format_args!("a count of {value} is over its limit of {limit}"))
 }
 
 #[cold]

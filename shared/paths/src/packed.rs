@@ -57,7 +57,7 @@ impl Coder {
         self.advance(ticks, drift, if is_exact { place } else { self.place });
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, input: &mut Cursor) -> Option<(Point, bool)> {
         let flags = *input.rest().first()?;
         input.byte().ok()?;
@@ -151,8 +151,21 @@ impl Samples {
     /// The points at these indexes.
     pub fn get(&self, range: Range<usize>) -> Vec<Point> {
         let mut points = Vec::with_capacity(range.len());
-        let wanted = self.since_chunk(range.start / CHUNK_POINTS).skip(range.start % CHUNK_POINTS).take(range.len());
-        wanted.for_each(|point| points.push(point));
+        let mut index = range.start - range.start % CHUNK_POINTS;
+        // Every sample comes through here, and plain loops keep the coder in registers.
+        for bytes in self.chunks_since(index / CHUNK_POINTS) {
+            let (mut coder, mut input) = (Coder::default(), Cursor::new(bytes));
+            while let Some((point, _)) = coder.take(&mut input) {
+                if index >= range.end {
+                    return points;
+                }
+                if index >= range.start {
+                    points.push(point);
+                }
+                index += 1;
+            }
+        }
+        points.extend(self.last.filter(|_| range.contains(&index)));
         points
     }
 
@@ -166,8 +179,11 @@ impl Samples {
     }
 
     fn since_chunk(&self, chunk: usize) -> impl Iterator<Item = Point> {
-        let chunks = self.full.iter().skip(chunk).map(|chunk| &*chunk.bytes).chain([&*self.open]);
-        chunks.flat_map(unpack).map(|(point, _)| point).chain(self.last)
+        self.chunks_since(chunk).flat_map(unpack).map(|(point, _)| point).chain(self.last)
+    }
+
+    fn chunks_since(&self, chunk: usize) -> impl Iterator<Item = &[u8]> {
+        self.full.iter().skip(chunk).map(|chunk| &*chunk.bytes).chain([&*self.open])
     }
 
     #[cold]

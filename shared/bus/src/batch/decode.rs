@@ -18,8 +18,8 @@ use super::{
 /// Names of each kind that a decoder remembers before it starts afresh.
 const REMEMBERED_NAMES: usize = 16_384;
 
-/// Names by their exact spelling.
-type Known<T> = HashMap<Box<str>, T>;
+/// Names by their exact bytes, so that a known one need not be checked again.
+type Known<T> = HashMap<Box<[u8]>, T>;
 
 /// Decodes batches. It remembers the names it has seen, so that they are not allocated again for each message.
 #[derive(Debug, Default)]
@@ -68,7 +68,10 @@ impl BatchDecoder {
                     let place = places.get_mut(mover).ok_or_else(|| out_of_range("mover"))?;
                     let game_time = read_game_time(input, first, &mut game_time)?;
                     let [x, y] = read_place(input, first, place)?;
-                    Event::Position { mover, sample: Sample { time_ms, game_time, x, y } }
+                    // Apart from the other types, it is written in place and not copied there.
+                    let event = Event::Position { mover, sample: Sample { time_ms, game_time, x, y } };
+                    records.push(Indexed { index, event });
+                    continue;
                 }
                 tag::SESSION_END => Event::SessionEnd {
                     instance: intern(&mut self.instances, input)?,
@@ -197,14 +200,14 @@ where
     T: AsRef<str> + Clone + FromStr<Err = NameError>,
 {
     let mut again = input.clone();
-    if let Some(name) = known.get(input.str()?) {
+    if let Some(name) = known.get(input.bytes()?) {
         return Ok(name.clone());
     }
     if known.len() >= REMEMBERED_NAMES {
         known.clear();
     }
     let name: T = again.name()?;
-    known.insert(name.as_ref().into(), name.clone());
+    known.insert(name.as_ref().as_bytes().into(), name.clone());
     Ok(name)
 }
 

@@ -141,6 +141,7 @@ pub struct Indexed {
 
 impl Indexed {
     /// Where it happened, given its batch's movers. An erasure has no one instance, and an entry of the audit log has none.
+    #[inline]
     pub fn instance<'a>(&'a self, movers: &'a [Mover]) -> Option<&'a InstanceId> {
         match &self.event {
             Event::Position { mover, .. } => Some(&movers[*mover].instance),
@@ -173,6 +174,7 @@ impl Indexed {
         }
     }
 
+    #[inline]
     pub fn time_ms(&self) -> i64 {
         match &self.event {
             Event::Position { sample, .. } => sample.time_ms,
