@@ -25,17 +25,21 @@ pub struct Feed {
     partition: Partition,
     partitions: u16,
     max_lateness_ms: i64,
+    silence_ms: i64,
     news: News,
     /// How long the bus has been out of reach in all. Silence is measured on wall time less this, a clock that stands
     /// still while nobody could have been heard.
     outages_ms: i64,
     swept_ms: i64,
+    /// Nobody of this partition was last heard earlier. While nobody leaves, this spares nearly every sweep.
+    heard_since_ms: i64,
 }
 
 impl Feed {
     pub fn new(partition: Partition, partitions: u16, config: &Config) -> Self {
         let max_lateness_ms = config.max_lateness.as_millis() as i64;
-        Self { partition, partitions, max_lateness_ms, news: News::default(), outages_ms: 0, swept_ms: 0 }
+        let (silence_ms, news) = (config.silence.as_millis() as i64, News::default());
+        Self { partition, partitions, max_lateness_ms, silence_ms, news, outages_ms: 0, swept_ms: 0, heard_since_ms: 0 }
     }
 
     /// Applies the events that are live and new.
@@ -49,6 +53,7 @@ impl Feed {
         let oldest_ms = batch.header.accepted_ms.saturating_sub(self.max_lateness_ms);
         let accepted_ms = batch.header.accepted_ms;
         let heard_ms = accepted_ms.saturating_sub(self.outages_ms);
+        self.heard_since_ms = self.heard_since_ms.min(heard_ms);
         // A clock that is likely to be slow is shown before ingest is sure enough to correct it.
         let live_ms = |instance: &InstanceId, time_ms: i64| {
             let skew = || batch.header.skew(instance).filter(|skew| !skew.is_corrected);
@@ -107,7 +112,10 @@ impl Feed {
         self.swept_ms = time_ms;
         self.news.forget_before(time_ms - self.max_lateness_ms);
         let until_ms = time_ms.saturating_sub(self.outages_ms);
-        hub.change(|online, journal| online.time_out(until_ms, |instance| self.has(instance), journal));
+        if until_ms.saturating_sub(self.silence_ms) >= self.heard_since_ms {
+            self.heard_since_ms =
+                hub.change(|online, journal| online.time_out(until_ms, |instance| self.has(instance), journal));
+        }
     }
 
     fn has(&self, instance: &InstanceId) -> bool {
@@ -246,6 +254,20 @@ mod tests {
         assert_eq!(shown(&mut hub), [1.0]);
         feed.heard_until(360_000, &mut hub);
         assert!(shown(&mut hub).is_empty());
+    }
+
+    #[test]
+    fn a_player_times_out_punctually_whatever_the_sweeps_before_have_found() {
+        let (mut feed, mut hub) = start();
+        // The first sweep finds nobody, and the second finds the player.
+        feed.heard_until(100_000, &mut hub);
+        for (sequence, time_ms) in [(1, 110_000), (2, 150_000)] {
+            feed.apply(&batch(time_ms, sequence, vec![at(1.0, time_ms)]), Instant::now(), &mut hub);
+        }
+        for (time_ms, expected) in [(170_000, 1), (209_500, 1), (210_000, 0)] {
+            feed.heard_until(time_ms, &mut hub);
+            assert_eq!(shown(&mut hub).len(), expected, "at {time_ms}");
+        }
     }
 
     #[test]

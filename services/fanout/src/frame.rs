@@ -12,8 +12,8 @@ use spoor_model::{
 };
 
 use crate::{
-    groups::{Subject, Version},
     presence::Presence,
+    subject::{Subject, Version},
 };
 
 /// What frames tell, and how.

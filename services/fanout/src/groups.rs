@@ -11,13 +11,13 @@ use spoor_model::{Kind, spelling::folded};
 use spoor_runtime::Reach;
 use tokio::sync::watch;
 
-use crate::frame::{Cursor, Form, Part};
+use crate::{
+    frame::{Cursor, Form, Part},
+    subject::{Subject, Version},
+};
 
 /// Roughly what it takes to keep a part, besides its bytes.
 const ENTRY_BYTES: usize = 256;
-
-/// A state of who is online, and where. Changes that are published together share one.
-pub type Version = u64;
 
 /// What a viewer asks for, and what it may see.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,17 +32,6 @@ impl Default for Interest {
     fn default() -> Self {
         Self { filter: Filter::default(), reach: Reach { hidden: false, ..Reach::ALL }, form: Form::Json }
     }
-}
-
-/// A player or camera on a surface, as far as that decides who is told.
-#[derive(Debug)]
-pub struct Subject {
-    /// Who and where, which is all that viewers are told when they leave.
-    pub who: Departure,
-    /// Only moderators may know of it.
-    pub concealed: bool,
-    /// It stands for the name in compact frames.
-    pub number: u32,
 }
 
 impl Interest {

@@ -12,9 +12,10 @@ use crate::{
     config::Config,
     frame::{Cursor, Part, PartWriter},
     freshness::Staleness,
-    groups::{Interest, Version},
+    groups::Interest,
     journal::Journal,
     online::Online,
+    subject::Version,
 };
 
 /// All that is kept for one viewer.

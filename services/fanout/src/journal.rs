@@ -6,7 +6,8 @@ use std::collections::VecDeque;
 
 use crate::{
     frame::Form,
-    groups::{Groups, Subject, Version},
+    groups::Groups,
+    subject::{Subject, Version},
 };
 
 #[derive(Debug)]

@@ -25,6 +25,7 @@ mod route;
 mod service;
 mod socket;
 mod stage;
+mod subject;
 mod viewer;
 mod whereabouts;
 

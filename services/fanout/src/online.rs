@@ -1,6 +1,7 @@
 //! Who is where right now. A plain state machine: reports and time come in, and changes go to the [`Journal`].
 
 use std::{
+    cell::Cell,
     collections::BTreeMap,
     ops::Bound::{Excluded, Included, Unbounded},
     sync::Arc,
@@ -15,10 +16,11 @@ use spoor_privacy::{Directives, Erasure};
 use crate::{
     config::Config,
     frame::Form,
-    groups::{Interest, Subject, Version},
+    groups::Interest,
     journal::Journal,
     numbers::Numbers,
     presence::{Presence, Verdict},
+    subject::{Subject, Version},
     whereabouts::Whereabouts,
 };
 
@@ -110,6 +112,17 @@ impl Online {
             return true;
         }
 
+        let presences = self.instances.get_mut(instance).and_then(|known| known.players.get_mut(player));
+        let presence = presences.and_then(|presences| presences[kind as usize].as_mut());
+        if let Some(presence) = presence.filter(|presence| presence.subject.who.surface == *surface) {
+            match presence.report(sample, heard_ms, journal.draft(), now, &self.config) {
+                Verdict::Broadcast => journal.moved(&presence.subject),
+                Verdict::Hold => _ = self.held.insert((instance.clone(), player.clone(), kind)),
+                Verdict::Nothing => {}
+            }
+            return true;
+        }
+
         if is_full(self) && !self.instances.get(instance).is_some_and(|known| known.players.contains_key(player)) {
             return false;
         }
@@ -119,26 +132,17 @@ impl Online {
             Presences::default()
         });
         let slot = &mut presences[kind as usize];
-        if let Some(elsewhere) = slot.take_if(|presence| presence.subject.who.surface != *surface) {
+        if let Some(elsewhere) = slot.take() {
             numbers.give_back(elsewhere.subject.number);
             journal.left(elsewhere.subject);
         }
-
-        if let Some(presence) = slot {
-            match presence.report(sample, heard_ms, journal.draft(), now, &self.config) {
-                Verdict::Broadcast => journal.moved(&presence.subject),
-                Verdict::Hold => _ = self.held.insert((instance.clone(), player.clone(), kind)),
-                Verdict::Nothing => {}
-            }
-        } else {
-            let (player_id, instance_id) = (player.clone(), instance.clone());
-            let who = Departure { player_id, instance_id, surface: surface.clone(), kind };
-            let concealed = self.directives.conceals(player);
-            let subject = Subject { who, concealed, number: numbers.take(kind, concealed) };
-            journal.arrived(&subject);
-            *last_arrival = journal.draft();
-            *slot = Some(Box::new(Presence::new(subject, sample, heard_ms, journal.draft(), now)));
-        }
+        let (player_id, instance_id) = (player.clone(), instance.clone());
+        let who = Departure { player_id, instance_id, surface: surface.clone(), kind };
+        let concealed = self.directives.conceals(player);
+        let subject = Subject { who, concealed, number: numbers.take(kind, concealed) };
+        journal.arrived(&subject);
+        *last_arrival = journal.draft();
+        *slot = Some(Box::new(Presence::new(subject, sample, heard_ms, journal.draft(), now)));
         true
     }
 
@@ -190,11 +194,19 @@ impl Online {
     }
 
     /// Ends the sessions that have been silent for too long at `until_ms`, on the instances that `heard` picks:
-    /// those whose events are all known up to that time.
-    pub fn time_out(&mut self, until_ms: i64, heard: impl Fn(&InstanceId) -> bool, journal: &mut Journal) {
+    /// those whose events are all known up to that time. Nothing that it leaves there was heard before what it returns.
+    pub fn time_out(&mut self, until_ms: i64, heard: impl Fn(&InstanceId) -> bool, journal: &mut Journal) -> i64 {
         let limit_ms = until_ms.saturating_sub(self.config.silence.as_millis() as i64);
-        self.whereabouts.forget(|_, instance, heard_ms| heard_ms <= limit_ms && heard(instance));
-        self.remove(heard, |presence| presence.heard_ms <= limit_ms, journal);
+        let earliest_ms = Cell::new(i64::MAX);
+        let is_silent = |heard_ms: i64| {
+            if heard_ms > limit_ms {
+                earliest_ms.set(heard_ms.min(earliest_ms.get()));
+            }
+            heard_ms <= limit_ms
+        };
+        self.whereabouts.forget(|_, instance, heard_ms| is_silent(heard_ms) && heard(instance));
+        self.remove(heard, |presence| is_silent(presence.heard_ms), journal);
+        earliest_ms.get()
     }
 
     /// Takes new privacy directives, and conceals or reveals those who are online.

@@ -7,7 +7,7 @@ use spoor_model::Sample;
 
 use crate::{
     config::Config,
-    groups::{Subject, Version},
+    subject::{Subject, Version},
 };
 
 /// The newest position of a player or a camera, and what was last broadcast of it.
