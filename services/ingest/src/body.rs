@@ -2,7 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use axum::{body::Body, http::StatusCode};
+use axum::{
+    body::{Body, Bytes, HttpBody},
+    http::StatusCode,
+};
 use futures_util::StreamExt;
 use spoor_api::events::MAX_BODY_BYTES;
 use spoor_runtime::{Pace, Problem};
@@ -28,8 +31,9 @@ pub(crate) fn too_large() -> Problem {
 
 /// Reads a whole body. It is charged as it arrives, so a producer that stalls holds only what it has sent, and only
 /// until others may need it.
-pub(crate) async fn receive(body: Body, budget: &Arc<Budget>) -> Result<(Vec<u8>, Share), Problem> {
+pub(crate) async fn receive(body: Body, budget: &Arc<Budget>) -> Result<(Bytes, Share), Problem> {
     let mut received = Ok((Vec::new(), budget.share()));
+    let (stated, mut whole) = (body.size_hint().exact(), None);
     let mut chunks = body.into_data_stream();
     let (mut length, mut pace) = (0, Pace::new(Instant::now()));
     while length <= MAX_DISCARDED_BYTES {
@@ -44,10 +48,13 @@ pub(crate) async fn receive(body: Body, budget: &Arc<Budget>) -> Result<(Vec<u8>
                 if length > MAX_WIRE_BYTES {
                     received = Err(too_large());
                 } else if let Ok((bytes, share)) = &mut received {
-                    if share.grow_arriving(length) || length <= UNCHARGED_BYTES {
-                        bytes.extend_from_slice(&chunk);
-                    } else {
+                    if !share.grow_arriving(length) && length > UNCHARGED_BYTES {
                         received = Err(budget.refuse());
+                    } else if length > UNCHARGED_BYTES && stated == Some(chunk.len() as u64) {
+                        // It needs no copy. A small one would keep the connection's far larger buffer in use.
+                        whole = Some(chunk);
+                    } else {
+                        bytes.extend_from_slice(&chunk);
                     }
                 }
             }
@@ -59,7 +66,7 @@ pub(crate) async fn receive(body: Body, budget: &Arc<Budget>) -> Result<(Vec<u8>
     }
     let (bytes, mut share) = received?;
     share.grow_to(length)?;
-    Ok((bytes, share))
+    Ok((whole.unwrap_or_else(|| bytes.into()), share))
 }
 
 #[cfg(test)]
@@ -71,7 +78,7 @@ mod tests {
     use super::*;
     use crate::budget::tests::fill;
 
-    async fn spaces(bytes: usize, budget: &Arc<Budget>) -> Result<(Vec<u8>, Share), StatusCode> {
+    async fn spaces(bytes: usize, budget: &Arc<Budget>) -> Result<(Bytes, Share), StatusCode> {
         receive(vec![b' '; bytes].into(), budget).await.map_err(|problem| problem.status)
     }
 
@@ -93,7 +100,7 @@ mod tests {
 
     #[tokio::test]
     async fn an_endless_body_is_too_large() {
-        let chunk = axum::body::Bytes::from(vec![b' '; 1 << 20]);
+        let chunk = Bytes::from(vec![b' '; 1 << 20]);
         let body = Body::from_stream(stream::repeat_with(move || io::Result::Ok(chunk.clone())));
         assert_eq!(receive(body, &Budget::new(0)).await.err(), Some(too_large()));
     }

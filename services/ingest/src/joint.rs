@@ -4,7 +4,7 @@
 
 use std::{borrow::Cow, fmt::Display, time::Duration};
 
-use axum::http::StatusCode;
+use axum::{body::Bytes, http::StatusCode};
 use foldhash::HashSet;
 use futures_util::future::join_all;
 use memchr::memchr;
@@ -17,7 +17,7 @@ use crate::{
     budget::Share,
     encoding::Encoding,
     request::Head,
-    route::{self, Arrived, Ingest},
+    taking::{self, Arrived, Ingest},
 };
 
 /// A post that takes longer gets 503, so that one partition's trouble does not hold up the instances of the others.
@@ -32,15 +32,16 @@ struct Part<'a> {
 /// `head` and `sender` are what the request's own headers say.
 pub(crate) async fn take(
     ingest: &Ingest,
-    body: Vec<u8>,
+    body: Bytes,
     mut share: Share,
     head: Head,
     sender: Option<&Post>,
     grant: &Grant,
 ) -> Result<JointAnswer, Problem> {
     let (due, next_ms) = ingest.publisher.on_beat();
-    let text = inflate(head.encoding, &body)?;
-    share.grow_to(body.len() + text.len())?;
+    let text = inflate(head.encoding, body)?;
+    // The posts lie in this text, so their own shares cover only the batches that are made of them.
+    share.grow_to(text.len())?;
     let posts = split(&text)?.into_iter().map(async |Part { head: own, retry, events }| {
         let post = Post {
             instance: own.instance.and_then(|given| given.parse().ok()),
@@ -51,17 +52,9 @@ pub(crate) async fn take(
         };
         let mut head = Head { encoding: Encoding::Identity, ..head.clone() };
         head.header.retry = Some(retry);
-        let taking = async {
-            let mut share = ingest.budget.share();
-            share.grow_to(events.len())?;
-            let (body, asks_generations) = (events.to_vec(), own.generations);
-            route::take(
-                ingest,
-                Arrived { body, share, head, asks_generations, post: Some(&post), due: Some(due) },
-                grant,
-            )
-            .await
-        };
+        let (body, share, asks_generations) = (text.slice_ref(events), ingest.budget.share(), own.generations);
+        let arrived = Arrived { body, share, head, asks_generations, post: Some(&post), due: Some(due) };
+        let taking = taking::take(ingest, arrived, grant);
         let slow = |_| Err(Problem::unavailable("NATS is slow to take this post; keep the batch and try again"));
         let answer = match timeout_at(due + PATIENCE, taking).await.unwrap_or_else(slow) {
             Ok((status, answer)) => PostAnswer { status: status.as_u16(), answer: Some(answer), detail: None },
@@ -77,12 +70,15 @@ pub(crate) async fn take(
     Ok(JointAnswer { posts: join_all(posts).await, next_ms })
 }
 
-fn inflate(encoding: Encoding, body: &[u8]) -> Result<Cow<'_, [u8]>, Problem> {
+fn inflate(encoding: Encoding, body: Bytes) -> Result<Bytes, Problem> {
     if body.len() > MAX_JOINT_BYTES {
         return Err(too_large());
     }
-    let text = encoding.start_of(body, MAX_JOINT_BYTES + 1).map_err(Problem::bad_request)?;
-    if text.len() > MAX_JOINT_BYTES { Err(too_large()) } else { Ok(text) }
+    match encoding.start_of(&body, MAX_JOINT_BYTES + 1).map_err(Problem::bad_request)? {
+        text if text.len() > MAX_JOINT_BYTES => Err(too_large()),
+        Cow::Owned(text) => Ok(text.into()),
+        Cow::Borrowed(text) => Ok(body.slice_ref(text)),
+    }
 }
 
 fn too_large() -> Problem {

@@ -20,6 +20,7 @@ mod publisher;
 mod request;
 mod route;
 mod senders;
+mod taking;
 mod terrain;
 mod withhold;
 mod workers;
@@ -41,7 +42,7 @@ pub fn start(config: Config, bus: Bus, runtime: &Runtime) -> Router {
     let known = directives.clone();
     runtime
         .health()
-        .probe("orders", move || known.borrow().as_ref().map(drop).ok_or_else(|| route::NO_DIRECTIVES.into()));
+        .probe("orders", move || known.borrow().as_ref().map(drop).ok_or_else(|| taking::NO_DIRECTIVES.into()));
     let (publisher, budget) =
         (Publisher::new(bus.clone(), config.gather_window), Budget::new(config.max_in_flight_bytes));
     let names = InstanceNames::new(bus.clone());
@@ -50,7 +51,7 @@ pub fn start(config: Config, bus: Bus, runtime: &Runtime) -> Router {
     let places = Arc::new(Places::new(bus.partition_count()));
     tokio::spawn(runtime.shutdown().clone().run_until_cancelled_owned(places.clone().keep_counting(bus.clone())));
     let book = senders::start(&bus, directives.clone(), runtime);
-    let ingest = Arc::new(route::Ingest {
+    let ingest = Arc::new(taking::Ingest {
         bus,
         book,
         publisher,
