@@ -99,6 +99,12 @@ impl System {
         streams.iter().map(|info| info.state.bytes as usize).sum()
     }
 
+    /// Like [`Self::compacted`], for a wait. Each scrape counts as the compactor's work, so it takes few of them.
+    async fn compacted_soon(&self, metric: &str) -> f64 {
+        tokio::time::sleep(Duration::from_millis(200)).await;
+        self.compacted(metric).await
+    }
+
     /// The sum of a metric over the compactors.
     pub async fn compacted(&self, metric: &str) -> f64 {
         join_all(self.compactors.iter().map(|compactor| compactor.metric(metric))).await.iter().sum()
@@ -109,17 +115,16 @@ impl System {
         let mut before = 0.0;
         loop {
             spoor_tests::until("the compactor to get further", async || {
-                let now = self.compacted("spoor_compactor_samples_simplified_total").await;
+                let now = self.compacted_soon("spoor_compactor_samples_simplified_total").await;
                 std::mem::replace(&mut before, now) < now || now >= samples as f64
             })
             .await;
             if before >= samples as f64 {
                 break;
             }
-            tokio::time::sleep(Duration::from_millis(100)).await;
         }
         assert_eq!(before, samples as f64, "the compactor has other samples than were posted");
-        let committed = async || self.compacted("spoor_compactor_uncommitted_batches").await == 0.0;
+        let committed = async || self.compacted_soon("spoor_compactor_uncommitted_batches").await == 0.0;
         spoor_tests::until("the last commit", committed).await;
     }
 }
