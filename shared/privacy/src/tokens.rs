@@ -103,8 +103,7 @@ impl TokenRecord {
 
     /// Whether a person got it by logging in. There is no end to those, so they are listed apart from the directives.
     pub fn is_login(&self) -> bool {
-        let is_account = |name: &str| ACCOUNTS.iter().any(|mark| name.contains(mark));
-        self.maker.is_none() && self.expires_ms.is_some() && self.name.as_deref().is_some_and(is_account)
+        self.maker.is_none() && self.expires_ms.is_some() && self.name.as_deref().is_some_and(Tokens::is_account)
     }
 
     /// Only a share is revoked with its maker. The game servers' tokens must outlast the admin who made them.
@@ -119,6 +118,11 @@ impl TokenRecord {
 }
 
 impl Tokens {
+    /// Whether a name has the form of a login's.
+    pub fn is_account(name: &str) -> bool {
+        ACCOUNTS.iter().any(|mark| name.contains(mark))
+    }
+
     /// What all the names of one person share.
     pub fn key(name: &str) -> NameHash {
         let name = spelling::folded(name.trim());

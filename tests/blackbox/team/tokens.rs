@@ -152,6 +152,11 @@ async fn tokens_from_before_the_server_are_listed_and_revoked_and_what_matches_n
     // No note and no use has told of this one, so the name may be a slip.
     assert!(ask(&["revoke", "cy"]).await.failure().contains("revoked all the same"));
     assert_eq!(status(url, api, &elsewhere).await, 401);
+    // Like a login of which NATS has lost the record.
+    let (login, _) = token(&["--name", "dee#oidc:4", "--scope", "live"]).await;
+    let outcome = ask(&["revoke", "dee#oidc:4"]).await;
+    assert!(outcome.status.success() && outcome.stderr.contains("lists no such token"), "{outcome:?}");
+    assert_eq!(status(url, api, &login).await, 401);
 
     let mistyped = format!("{}{}", &unused_id[..unused_id.len() - 1], if unused_id.ends_with('0') { 1 } else { 0 });
     assert!(ask(&["revoke", &mistyped, "--force"]).await.failure().contains("mistyped"));

@@ -46,7 +46,8 @@ impl Admin {
             }
         }
         self.share().await?;
-        if !is_id && !is_known_name {
+        // NATS may have lost the list of logins, so an account that is not in it is no sign of a slip.
+        if !(is_id || is_known_name || handle == Handle::Name && Tokens::is_account(given)) {
             return Err(unknown(given, handle, &known));
         }
 
