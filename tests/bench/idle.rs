@@ -18,8 +18,8 @@ use crate::{
 
 /// In seconds. By then the last purge is over, and the services rest.
 const SETTLING: u64 = 75;
-/// The time between two looks at the store, so that exactly one falls into it.
-const WINDOW: u64 = 150;
+/// Exactly two looks at the store fall into it, and one copy of the heartbeats.
+const WINDOW: u64 = 300;
 const INSTANCES: usize = 20;
 
 #[derive(Clone, Copy)]

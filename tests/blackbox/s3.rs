@@ -182,24 +182,27 @@ async fn a_query_with_a_mistyped_bucket_or_prefix_exits_and_leaves_the_directive
 }
 
 #[tokio::test]
-async fn events_are_taken_while_a_new_nats_waits_for_compactors_that_died_at_rest() {
+async fn no_event_is_taken_while_a_holder_at_rest_may_still_answer() {
     let (minio, store) = (Minio::start().await, format!("s3://{}", Minio::BUCKET));
     let flags = ["--partitions", "1", "--store", &store];
     let mut first = Serve::start_with(|command| _ = command.args(flags).envs(minio.environment())).await;
     tokio::time::sleep(crate::slips::resting::AWAKE_FOR).await;
     until("the sign of rest", async || minio.keys().await.iter().any(|key| key.ends_with(".rest"))).await;
+    // To a newcomer, it is the same as one that has yet to look.
     first.service.process.kill();
 
     let (data, url) = (tempfile::TempDir::new().unwrap(), format!("http://127.0.0.1:{}", spoor_tests::port::reserve()));
     let mut second =
         spoor(&["serve", "--listen", &url["http://".len()..], "--data-dir", data.path().to_str().unwrap()]);
-    let _second = Process::spawn(second.args(flags).envs(minio.environment()));
+    let mut second = Process::spawn(second.args(flags).envs(minio.environment()));
     let api = spoor_tests::Api::new(&url, &url, &url);
     let sent = Walker::new("ada", "7").walk(5);
-    until("the events to be taken", async || {
-        Answer::try_to(api.marked("game", 1, &sent)).await.is_ok_and(|answer| answer.status == 200)
-    })
-    .await;
+    second.wait_for_output("the long wait", |it| it.stderr().contains("three minutes").then_some(())).await;
+    for _ in 0..20 {
+        Answer::to(api.marked("game", 1, &sent)).await.problem(503);
+        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+    }
+    assert_eq!(api.get("/healthz").await.status, 200);
     assert!(api.get("/readyz").await.problem(503).contains("another NATS wrote"));
     api.get("/v1/paths").await.problem(503);
 }

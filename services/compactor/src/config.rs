@@ -55,6 +55,9 @@ pub struct Config {
     /// How many of a surface's newest segments are in no page of the catalog. Tests make pages and the index tiny by it
     #[arg(long, value_name = "N", default_value_t = Sizes::USUAL_LOOSE, value_parser = units::count::<usize>, hide = true)]
     pub loose_segments: usize,
+    /// How often the heartbeats that wait in the streams are copied to the store
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = units::duration, hide = true)]
+    pub beats_interval: Duration,
     #[command(flatten)]
     pub tracking: Tracking,
 }

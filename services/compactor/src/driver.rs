@@ -19,7 +19,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    answer,
+    answer, beats,
     context::Context,
     instruments::{self, LAG, OWNED, STREAM_FILL},
     owner::{Input, Now, Owner, seen},
@@ -52,6 +52,10 @@ pub async fn run(context: &Arc<Context>, stop: &CancellationToken) {
     let (shared, stopped) = (context.clone(), stop.clone());
     let folding = async move { _ = stopped.run_until_cancelled(terrain::driver::run(&shared)).await };
     context.runtime.spawn("terrain", folding);
+    if partition.index() == 0 {
+        let copying = stop.clone().run_until_cancelled_owned(beats::run(context.clone()));
+        context.runtime.spawn("heartbeats", async move { _ = copying.await });
+    }
     while !stop.is_cancelled() {
         if let Err(error) = own(context, stop).await {
             tracing::warn!(%partition, %error, "starting the partition again from its last commit");
@@ -68,20 +72,22 @@ pub async fn run(context: &Arc<Context>, stop: &CancellationToken) {
 async fn own(context: &Arc<Context>, stop: &CancellationToken) -> io::Result<()> {
     let Context { partition, bus, deployment, config, .. } = &**context;
     let (log, mut rewritten) = (context.log(), pin!(deployment.rewritten()));
-    let Some(catalog) = stop.run_until_cancelled(deployment.load(&log)).await else { return Ok(()) };
-    let catalog = catalog.inspect_err(|error| match error {
+    let loading = async { Ok::<_, Error>((deployment.load(&log).await?, beats::load(&context.store).await?)) };
+    let Some(loaded) = stop.run_until_cancelled(loading).await else { return Ok(()) };
+    let loaded = loaded.inspect_err(|error| match error {
         Error::Store(error) => context.store_failed(error),
         _ => context.storing.fail(error),
     });
-    let catalog = catalog.map_err(io::Error::other)?;
+    let (catalog, waiting) = loaded.map_err(io::Error::other)?;
     let checkpoint = catalog.checkpoint();
     let mut stream = bus.read_all(*partition, checkpoint.resume, seen(checkpoint, checkpoint.applied));
     let mut questions = bus.tail_questions(*partition).await.map_err(io::Error::other)?;
     let mut counts = bus.census_questions(*partition).await.map_err(io::Error::other)?;
     let mut doubts = bus.revision_questions(*partition).await.map_err(io::Error::other)?;
+    let mut copies = bus.beats_questions(*partition).await.map_err(io::Error::other)?;
     let (mut next_tick, mut is_idle, mut busy_at) = (pin!(sleep_until(Instant::now())), false, Instant::now());
     context.store_works();
-    let owner = Owner::new(catalog, config, bus.partition_count(), random_id, now());
+    let owner = Owner::new(catalog, config, bus.partition_count(), random_id, now()).with_beats(waiting);
     let mut driver = Driver { context, id: random_id(), owner, tasks: Tasks::default(), answers: JoinSet::new() };
 
     loop {
@@ -100,6 +106,7 @@ async fn own(context: &Arc<Context>, stop: &CancellationToken) -> io::Result<()>
             Some((question, request)) = questions.next(), if answering => driver.answer(&question, request),
             Some(((), request)) = counts.next() => driver.tell_census(request),
             Some(((), request)) = doubts.next() => driver.tell_revisions(request),
+            Some(((), request)) = copies.next() => driver.tell_beats(request),
             Some(bytes) = driver.answers.join_next() => driver.owner.answering_bytes -= bytes?,
             ended = driver.tasks.next() => driver.handle(ended?)?,
             () = &mut next_tick => is_due = true,
@@ -114,7 +121,7 @@ async fn own(context: &Arc<Context>, stop: &CancellationToken) -> io::Result<()>
         }
     }
     // Query must not wait for answers that will not come.
-    drop((questions, counts, doubts));
+    drop((questions, counts, doubts, copies));
     timeout(LAST_COMMIT, driver.write_everything()).await.unwrap_or_else(|_| {
         tracing::warn!(%partition, "stopping without a last commit; the stream still has what it would have held");
         Ok(())
@@ -195,6 +202,13 @@ impl Driver<'_> {
             PartitionRevisions { owner: self.id, progress, all: revising.all.clone(), shown: revising.shown.clone() };
         // Query asks again in a moment if this is lost.
         tokio::spawn(async move { _ = revisions.send(&request).await });
+    }
+
+    fn tell_beats(&self, request: Request) {
+        // The next round asks again.
+        if let Ok(beats) = self.owner.waiting_beats().encode() {
+            tokio::spawn(async move { _ = request.tell_beats(&beats).await });
+        }
     }
 
     async fn tick(&mut self) -> io::Result<()> {

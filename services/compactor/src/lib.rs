@@ -5,6 +5,7 @@
 //! for each partition that this compactor holds the lease of. The partition's `terrain` is folded beside it.
 
 mod answer;
+mod beats;
 mod catalog_writer;
 mod config;
 mod context;

@@ -72,6 +72,7 @@ pub async fn back_up(store: &Store, target: &Store, on_damage: OnDamage, now_ms:
     label.complete = Some(Complete { time_ms: own_backup.map_or(now_ms, |own| own.time_ms), snapshots, branches });
     label.unfinished_ms = None;
     label.write(target).await?;
+    store.copy_waiting_beats(target).await?;
     Ok(BackedUp { segments, pruned: prune(target, &atlases).await? + prune(target, &catalogs).await? })
 }
 

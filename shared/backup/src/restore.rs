@@ -146,6 +146,7 @@ impl Restore {
         for snapshot in &snapshots {
             gave_way(Log::new(self.store.clone(), snapshot.partition).install(snapshot).await?)?;
         }
+        self.backup.copy_waiting_beats(&self.store).await?;
         for atlas in &atlases {
             let (mended, log) = (self.mended(atlas).await?, Log::atlases(self.store.clone(), atlas.partition));
             let link = mended.link.leap_past(log.head().await?.max(atlas.number()));

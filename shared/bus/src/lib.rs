@@ -2,6 +2,7 @@
 
 mod audit;
 pub mod batch;
+mod beats;
 mod board;
 mod census;
 mod chunks;

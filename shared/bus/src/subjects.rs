@@ -84,6 +84,11 @@ pub fn census(partition: Partition) -> String {
     format!("spoor.census.{partition}")
 }
 
+/// Where it is asked for the heartbeats that wait in its stream.
+pub fn beats(partition: Partition) -> String {
+    format!("spoor.beats.{partition}")
+}
+
 /// Clusterio's GetPlayerPathRequest. This one is public.
 pub const PLAYER_PATH: &str = "spoor.query.path";
 

@@ -90,14 +90,7 @@ impl Deployment {
         // A NATS that did not write last may have been left behind by directives that the store has lost since.
         let was_holder = manifest.is_held_by(nats);
         if is_writer {
-            let held = self.hold(&candidate, manifest.clone(), code.0, nats).await;
-            if matches!(held, Err(Error::Waiting { .. })) && !is_changing {
-                // As a query would, so that ingest can take events meanwhile.
-                let (deployment, summed) = (&*manifest.deployment, traces.directives.as_ref());
-                let opening = Opening { deployment, code, standing: Standing::Guest, was_holder, summed };
-                self.directives.open(&candidate, opening).await?;
-            }
-            manifest = held?;
+            manifest = self.hold(&candidate, manifest, code.0, nats).await?;
         }
         let standing = match &posted.value {
             _ if is_changing => Standing::Replacing { is_begun },

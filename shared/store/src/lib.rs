@@ -1,5 +1,6 @@
 //! The object store and what lies in it: segments and tiles, the numbered logs that list them, and admins' directives.
 
+mod beats;
 mod catalog;
 mod checkpoint;
 mod commit;
@@ -22,6 +23,7 @@ pub mod terrain;
 #[cfg(test)]
 mod tests;
 
+pub use beats::WaitingBeats;
 pub use catalog::Catalog;
 pub use commit::{
     Checkpoint, Commit, Covered, Erasing, Gap, Garbage, Hole, LeftStream, Loss, OpenSession, ProducerMark, Recording,

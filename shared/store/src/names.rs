@@ -25,6 +25,10 @@ pub fn backup_label() -> Path {
     "backup.json".into()
 }
 
+pub fn waiting_beats() -> Path {
+    "waiting.beats".into()
+}
+
 pub fn logs() -> Path {
     "partitions".into()
 }

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use spoor_tests::terrain::{BLUE, RED, chunk, surface};
+use spoor_tests::{
+    Serve, now_ms,
+    terrain::{BLUE, RED, chunk, surface},
+};
 use tokio::time::sleep;
 
 use super::*;
@@ -46,4 +49,58 @@ async fn heartbeats_retention_probes_and_a_public_delay_leave_the_store_alone_an
     api.send(&[chunk("7", 1, 0, BLUE)]).await;
     api.verify_ended(&sent).await;
     api.until_color(&nauvis, 32, 0, Some(BLUE)).await;
+}
+
+#[tokio::test]
+async fn heartbeats_that_wait_in_the_stream_outlast_nats_with_its_compactors_and_are_in_a_backup() {
+    let settings = [("SPOOR_BEATS_INTERVAL", "200ms"), ("SPOOR_UPKEEP_INTERVAL", "1h")];
+    let mut spoor = Serve::start_with(|command| _ = command.args(HASTY).envs(settings)).await;
+    let [store, backup, other] = ["store", "backup", "other"].map(|name| inside(spoor.data_dir(), name));
+    let (began_ms, copy) = (now_ms() - 600_000, Path::new(&store).join("waiting.beats"));
+    // One instance is in each partition. Each has a commit, after which its heartbeats say nothing new.
+    for instance in ["7", "8"] {
+        let mut walker = Walker::new(&format!("p{instance}"), instance);
+        spoor.api.send(&walker.walk(5)).await;
+        spoor.api.send(&[walker.leave()]).await;
+    }
+    spoor.until_stored(2).await;
+    until_purged(spoor.connect().await).await;
+    for instance in ["7", "8"] {
+        let before = fs::read(&copy).ok();
+        let beat = |time_ms: i64| {
+            json!({"type": "heartbeat", "instanceId": instance, "timeMs": time_ms, "actions": true,
+            "spoolAgeMs": now_ms() - time_ms})
+        };
+        spoor.api.send(&Vec::from_iter((0..=10).map(|step| beat(began_ms + step * 30_000)))).await;
+        until("the copy of the heartbeats", async || fs::read(&copy).ok() != before).await;
+    }
+    let has_no_gap = async |api: &Api| {
+        for instance in ["7", "8"] {
+            let path = format!("/v1/actions?instance={instance}&from={began_ms}&to={}", began_ms + 300_000);
+            eventually("no gap", async || {
+                let answer = api.get(&path).await.json(200);
+                if answer["gaps"] == json!([]) && answer["partial"] != true { Ok(()) } else { Err(answer.to_string()) }
+            })
+            .await;
+        }
+    };
+    has_no_gap(&spoor.api).await;
+    run(&["backup", "--store", &store, "--to", &backup]).await.success();
+    run(&["restore", "--from", &backup, "--store", &format!("{other}/store")]).await.success();
+    has_no_gap(&serve(&other, &HASTY).await.1).await;
+
+    spoor.service.process.kill();
+    until("NATS to stop", async || spoor.nats_servers().is_empty()).await;
+    fs::remove_dir_all(spoor.data_dir().join("nats")).unwrap();
+    spoor.restart().await;
+    has_no_gap(&spoor.api).await;
+
+    // By now they are in commits.
+    spoor.stop().await;
+    fs::write(&copy, "damaged").unwrap();
+    spoor.restart().await;
+    has_no_gap(&spoor.api).await;
+    assert!(!run(&["verify", "--store", &store]).await.status.success());
+    assert!(run(&["repair", "--store", &store]).await.success().contains("waiting.beats"));
+    run(&["verify", "--store", &store]).await.success();
 }

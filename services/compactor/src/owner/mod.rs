@@ -23,7 +23,7 @@ use spoor_bus::{Read, StreamState};
 use spoor_deployment::Error;
 use spoor_model::wire::DecodeError;
 use spoor_privacy::Directives;
-use spoor_store::{Catalog, Commit, Stage, State};
+use spoor_store::{Catalog, Commit, Stage, State, WaitingBeats};
 use tokio::time::Instant;
 
 use crate::{
@@ -124,6 +124,17 @@ impl Owner {
             padding: None,
             chores: Chores::new(config, now.instant),
         }
+    }
+
+    /// The same, with the store's copy of the heartbeats that no commit has. The stream may have lost them.
+    pub fn with_beats(mut self, beats: WaitingBeats) -> Self {
+        self.state.recall(beats);
+        self
+    }
+
+    /// What that copy should hold now.
+    pub fn waiting_beats(&self) -> WaitingBeats {
+        self.state.waiting_beats(self.writing())
     }
 
     /// Takes an input, with the directives if they are known. It fails if the store has lost commits of this owner,

@@ -1,5 +1,6 @@
 //! One partition's state between commits. Messages and the time go in; drafts of commits come out.
 
+mod beats;
 mod covered;
 mod detour;
 mod erasures;
@@ -29,12 +30,6 @@ use spoor_store::{Catalog, Checkpoint, Commit, Erasing, Gap, OpenSession, Stage,
 pub use unwritten::Unwritten;
 
 use crate::upkeep::{Findings, Planner, Upkeep, UpkeepPolicy};
-
-/// With nothing to store, the place in the stream is still committed this often, so that it can be purged.
-const CHECKPOINT_EVERY_MS: i64 = 300_000;
-/// Heartbeats of empty servers that say nothing new wait in the stream for this long, or until there are this many.
-const BEATS_WAIT_MS: i64 = 12 * 3_600_000;
-const MAX_WAITING_BEATS: u64 = 100_000;
 
 /// When a partition's state writes.
 #[derive(Debug, Clone, Copy)]
@@ -461,23 +456,6 @@ impl PartitionState {
         logs.into_iter().map(|(instance, log)| (instance, log.worlds.timeline())).collect()
     }
 
-    fn wants_checkpoint(&self, now_ms: i64) -> bool {
-        let waited_ms = now_ms - self.drafted_ms;
-        waited_ms >= BEATS_WAIT_MS || waited_ms >= CHECKPOINT_EVERY_MS && !self.has_only_beats()
-    }
-
-    /// Whether all that has come since this owner's last commit only says that known instances are still up.
-    fn has_only_beats(&self) -> bool {
-        let before = self.catalog.checkpoint();
-        let is_known = |(instance, log): (&InstanceId, &InstanceLog)| {
-            self.catalog.instances_in(instance..=instance).any(|(_, known)| is_routine(log, known))
-        };
-        self.branch.is_some()
-            && (before.epoch == self.epoch && before.open.is_empty() && !self.has_play())
-            && self.position.saturating_sub(before.applied) < MAX_WAITING_BEATS
-            && self.sessions.logs().all(is_known)
-    }
-
     fn note_gap(&mut self, first: u64, last: Option<u64>, noticed_ms: i64) {
         let expected = self.catalog.checkpoint().restored;
         self.gaps.push(Gap { noticed_ms, epoch: self.epoch, first, last, expected });
@@ -491,14 +469,4 @@ impl PartitionState {
             self.resends.forget_sequences();
         }
     }
-}
-
-/// Whether an instance's `later` log has the name and the world that are `known`, and no backfill.
-fn is_routine(later: &InstanceLog, known: &InstanceLog) -> bool {
-    let name = |log: &InstanceLog| log.name.clone().map(|(name, _)| name);
-    let is_current = |(world, _): &(WorldId, i64)| known.worlds.timeline().last().is_some_and(|(it, _)| it == world);
-    (later.name.is_none() || name(later) == name(known))
-        && later.worlds.timeline().iter().all(is_current)
-        && later.backfills.is_empty()
-        && later.backfilled_beats.is_empty()
 }

@@ -295,7 +295,7 @@ fn sessions_that_take_more_than_the_budget_by_themselves_do_not_keep_commits_com
 fn a_gap_is_recorded_once_and_passed() {
     let mut bench = Bench::new();
     (0..3).for_each(|step| bench.publish(walk(step..step + 1)));
-    bench.now_ms = CHECKPOINT_EVERY_MS;
+    bench.now_ms = beats::CHECKPOINT_EVERY_MS;
     bench.commit(false);
     bench.purged = 2;
     for _ in 0..2 {
@@ -313,7 +313,7 @@ fn a_stream_that_starts_over_or_loses_its_end_is_read_from_there() {
         bench.publish(walk(0..2));
         bench.commit(true);
         (2..5).for_each(|step| bench.publish(walk(step..step + 1)));
-        bench.now_ms = CHECKPOINT_EVERY_MS;
+        bench.now_ms = beats::CHECKPOINT_EVERY_MS;
         bench.commit(false);
 
         (bench.epoch, bench.purged) = (epoch, 0);

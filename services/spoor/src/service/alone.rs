@@ -83,15 +83,15 @@ impl Service {
             Self::Compactor { location, writer, nats, compactor, .. } => {
                 let store = nats.streams.open_store(&location.store, runtime).await?;
                 let bus = connect(nats).await?;
-                let compacting = membership::compacting(compactor, &bus, runtime);
-                membership::join(store, &bus, Some(writer), None, runtime, compacting).await?;
+                let deployment = membership::join(store, &bus, Some(writer), None, runtime).await?;
+                spoor_compactor::start(compactor.clone(), bus, &deployment, runtime);
                 Router::new()
             }
             Self::Query { location, nats, query, login, .. } => {
                 let logins = login.logins(access).await.map_err(anyhow::Error::msg)?;
                 let store = nats.streams.open_store(&location.store, runtime).await?;
                 let bus = connect(nats).await?;
-                let deployment = membership::join(store, &bus, None, None, runtime, |_| {}).await?;
+                let deployment = membership::join(store, &bus, None, None, runtime).await?;
                 tokens::follow_store(&deployment, access, runtime);
                 spoor_query::start(*query, logins, bus, deployment, runtime)
             }

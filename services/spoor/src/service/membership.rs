@@ -20,42 +20,28 @@ pub struct Writer {
     accept_store: Option<Code>,
 }
 
-/// Joins as a `writer`, or else as a reader, and then calls `admitted`. It waits for as long as the store or NATS is away.
-/// If it has to wait for the look of a holder that rests, it returns first, so that other services can start.
+/// Joins as a `writer`, or else as a reader. It waits for as long as the store or NATS is away, or the store's holder may
+/// still answer. So `serve` takes no event before it knows that it will store it.
 pub async fn join(
     store: Store,
     bus: &Bus,
     writer: Option<&Writer>,
     own_nats: Option<NatsFolder>,
     runtime: &Runtime,
-    admitted: impl FnOnce(&Deployment) + Send + 'static,
 ) -> Result<Deployment> {
     let (role, accept) = writer.map_or((Role::Reader, None), |writer| (Role::Writer, writer.accept_store));
     let terms = Terms { role, partitions: bus.partition_count(), accept };
     let deployment = Deployment::new(store, bus.board(), terms).with_nats_in(own_nats);
     let watched = deployment.clone();
     runtime.health().probe("store", move || watched.check().map_err(|error| error.to_string()));
-    let mut waiting = None;
-    if try_to_join(&deployment).await? {
-        admitted(&deployment);
-    } else {
+    if !try_to_join(&deployment).await? {
         tracing::warn!("the other NATS's compactors were at rest, so they get three minutes to answer");
-        waiting = Some(admitted);
+        while !try_to_join(&deployment).await? {}
     }
-    let (bus, kept, own) = (bus.clone(), deployment.clone(), runtime.clone());
+    let (bus, kept, stopping) = (bus.clone(), deployment.clone(), runtime.shutdown().clone());
     runtime.spawn("deployment", async move {
-        let keeping = async {
-            if let Some(admitted) = waiting {
-                while !try_to_join(&kept).await? {}
-                admitted(&kept);
-            }
-            let _ = tokio::join!(bus.announce_directives(), kept.keep());
-            Ok::<_, Error>(())
-        };
-        match own.shutdown().run_until_cancelled(keeping).await {
-            Some(Err(error)) => own.fail(error),
-            _ => kept.leave().await,
-        }
+        stopping.run_until_cancelled(async { tokio::join!(bus.announce_directives(), kept.keep()) }).await;
+        kept.leave().await;
     });
     Ok(deployment)
 }
@@ -74,14 +60,4 @@ async fn try_to_join(deployment: &Deployment) -> Result<bool, Error> {
         Err(Error::Waiting { .. }) => Ok(false),
         joined => joined.map(|()| true),
     }
-}
-
-/// What starts a compactor once its store is its own.
-pub fn compacting(
-    config: &spoor_compactor::Config,
-    bus: &Bus,
-    runtime: &Runtime,
-) -> impl FnOnce(&Deployment) + Send + use<> {
-    let (config, bus, runtime) = (config.clone(), bus.clone(), runtime.clone());
-    move |deployment| spoor_compactor::start(config, bus, deployment, &runtime)
 }

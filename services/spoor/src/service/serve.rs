@@ -141,9 +141,9 @@ async fn start(args: &Args, folder: &Path, nats: &mut Option<LocalNats>, host: &
     tokens::follow_nats(&bus, access, runtime);
     let inode = folder.join("nats").metadata().ok().map(|it| it.ino()).filter(|_| nats.is_some());
     let own_nats = inode.map(|id| NatsFolder { id, shares_store: args.store.is_some() });
-    let compacting = membership::compacting(&args.compactor, &bus, runtime);
-    let deployment = membership::join(store, &bus, Some(&args.writer), own_nats, runtime, compacting).await?;
+    let deployment = membership::join(store, &bus, Some(&args.writer), own_nats, runtime).await?;
     tokens::follow_store(&deployment, access, runtime);
+    spoor_compactor::start(args.compactor.clone(), bus.clone(), &deployment, runtime);
     let query = spoor_query::start(args.query, logins, bus.clone(), deployment, runtime);
     let fanout = spoor_fanout::start(args.fanout, bus.clone(), access, runtime);
     let ingest = spoor_ingest::start(args.ingest, bus, runtime);

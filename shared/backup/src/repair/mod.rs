@@ -14,7 +14,7 @@ mod terrain;
 mod tests;
 
 use spoor_model::Partition;
-use spoor_store::{Fault, StoreError, names};
+use spoor_store::{Fault, StoreError, names, unless_damaged};
 
 use self::job::refuse;
 pub use self::job::{Repair, Repaired};
@@ -41,6 +41,13 @@ impl Repair<'_> {
             repaired.mended.push(Fault::new(names::backup_label(), "deleted, since this is a store"));
             if !self.is_dry_run {
                 self.store.delete(vec![names::backup_label()]).await?;
+            }
+        }
+
+        if unless_damaged(self.store.waiting_beats().await)?.is_none() {
+            repaired.mended.push(Fault::new(names::waiting_beats(), "deleted, since it is a copy of what NATS holds"));
+            if !self.is_dry_run {
+                self.store.delete(vec![names::waiting_beats()]).await?;
             }
         }
 

@@ -33,6 +33,9 @@ pub async fn verify(store: &Store) -> Result<Verdict, StoreError> {
     }
     check.orphans(&catalogs, segments);
     check.verdict.faults.extend(store.directive_faults().await?);
+    if let Err(error) = store.waiting_beats().await {
+        check.note(error).await?;
+    }
     check.verdict.terrain = terrain_amount(store, check.verdict.partitions).await?;
     Ok(check.verdict)
 }

@@ -21,7 +21,7 @@ use crate::{StoreError, meters};
 const CREATE_ATTEMPTS: u32 = 4;
 const CREATE_PAUSE: Duration = Duration::from_millis(50);
 
-/// An object store. No service ever overwrites anything in it but `spoor.json`. Clones share their connections.
+/// An object store. No service ever overwrites history in it. Clones share their connections.
 #[derive(Debug, Clone)]
 pub struct Store {
     objects: Arc<dyn ObjectStore>,
@@ -73,7 +73,7 @@ impl Store {
         self.confirm(Access::Write).await.map(|()| created)
     }
 
-    /// Writes an object in one step, over any that is there. It is for backups and repairs, which have no rivals.
+    /// Writes an object in one step, over any that is there. It is for what has no rivals, or loses nothing to one.
     pub async fn replace(&self, path: &Path, bytes: Bytes) -> Result<(), StoreError> {
         self.prepare(path).await?;
         let written = self.patience.wait(bytes.len() as u64, self.objects.put(path, bytes.into())).await;

@@ -1,8 +1,12 @@
 //! Services that rest, on a store that can only be polled, as a bucket.
 
+use std::future::ready;
+
 use futures_util::FutureExt;
 use spoor_deployment::{Deployment, Error, Role};
+use spoor_model::{InstanceLog, Partition};
 use spoor_privacy::{Directive, Mode, NameHash};
+use spoor_store::{Catalog, WaitingBeats};
 
 use super::{
     disk::{Disk, Mishap, Wire},
@@ -11,6 +15,7 @@ use super::{
     wait,
     world::{COMPACTOR, QUERY, RIVAL, STANDBY, World},
 };
+use crate::{beats, config::Config};
 
 const MINUTE_MS: u64 = 60_000;
 const ALL: [usize; 3] = [COMPACTOR, STANDBY, QUERY];
@@ -39,6 +44,13 @@ impl World {
     }
 }
 
+/// An owner's answer, with a heartbeat from just now.
+fn beat(partition: Partition) -> Option<Vec<u8>> {
+    let mut log = InstanceLog::default();
+    log.beat(now_ms(), now_ms(), false);
+    WaitingBeats::after(&Catalog::empty(partition), [(&"7".parse().unwrap(), &log)].into_iter()).encode().ok()
+}
+
 fn hide(_: u64) -> Directive {
     Directive::Privacy { player: NameHash::of("ada"), mode: Mode::Hidden }
 }
@@ -51,6 +63,14 @@ fn an_idle_hour_takes_the_same_few_requests_however_many_services_there_are() {
             let before = world.store_requests();
             wait(60 * MINUTE_MS).await;
             assert_eq!(world.store_requests() - before, 62);
+
+            let store = world.deployment(COMPACTOR).store();
+            let ask = || ready(Partition::all(8).map(beat).collect());
+            tokio::task::spawn_local(async move { beats::keep(&store, Config::default().beats_interval, ask).await });
+            wait(11 * MINUTE_MS).await;
+            let before = world.store_requests();
+            wait(60 * MINUTE_MS).await;
+            assert_eq!(world.store_requests() - before, 86, "with heartbeats in eight partitions");
         });
     }
 }
@@ -135,7 +155,8 @@ fn a_newcomer_waits_for_a_look_only_after_a_crash_and_an_error_does_not_begin_th
         let (wire, began_ms) = (Wire::default(), now_ms());
         let (deployment, _) = Service::member(Role::Writer, &world.mount, &world.rival_nats, wire.clone(), None);
         assert!(matches!(deployment.join().await, Err(Error::Waiting { .. })));
-        assert!(world.rival_nats.data().entries.contains_key(&spoor_bus::Key::Directives), "ingest needs them");
+        let has_directives = world.rival_nats.data().entries.contains_key(&spoor_bus::Key::Directives);
+        assert!(!has_directives, "with them, ingest would take events");
         for requests in 0.. {
             wire.plan(Some((requests * 7, Mishap::Fail)));
             if deployment.join().await.is_ok() {

@@ -74,6 +74,7 @@ fn config() -> Config {
         audit_retention: None,
         loose_segments: super::LOOSE.get(),
         terrain_interval: ms(0),
+        ..Config::default()
     }
 }
 

@@ -80,6 +80,13 @@ impl Sessions {
         Self { lasting_lanes: lanes.len(), lanes, output }
     }
 
+    /// Begins with what live heartbeats have told since that commit.
+    pub fn restore_logs(&mut self, logs: BTreeMap<InstanceId, InstanceLog>) {
+        for (instance, log) in logs {
+            self.lanes.entry((instance, None)).or_default().log = Some(log);
+        }
+    }
+
     /// Replay: gives the restored sessions back their samples, and decides nothing.
     pub fn refill(&mut self, start: StreamPlace, batch: &Batch, records: &[Indexed], stored: &[u32]) {
         let apart = Vec::from_iter(batch.movers.iter().map(|mover| mover.player.apart()));
