@@ -2,7 +2,6 @@
 
 use std::{io, sync::Arc, time::Duration};
 
-use futures_util::{StreamExt, TryStreamExt, stream};
 use metrics::{counter, histogram};
 use spoor_runtime::{Retryable, backoff};
 use spoor_store::{
@@ -18,7 +17,6 @@ use crate::{
     upkeep::Findings,
 };
 
-const CONCURRENT_SEGMENTS: usize = 8;
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 /// A commit that is in the log.
@@ -130,24 +128,19 @@ async fn rewritten(
 /// the segments, and makes sure that they lie beside their commit.
 pub async fn attempt(store: &Store, commit: &Commit, new: &NewObjects) -> Result<Appended, StoreError> {
     let NewObjects { segments, parts } = new;
-    let write_segments = async || {
-        let writes: Vec<_> = segments.iter().map(|segment| store.write_segment(segment)).collect();
-        stream::iter(writes).buffer_unordered(CONCURRENT_SEGMENTS).try_collect::<()>().await?;
-        let writes: Vec<_> = parts.iter().map(|part| store.create(&part.path, part.bytes.clone())).collect();
-        stream::iter(writes).buffer_unordered(CONCURRENT_SEGMENTS).try_collect::<Vec<_>>().await.map(drop)
-    };
+    let parts = parts.iter().map(|part| (part.path.clone(), part.bytes.clone()));
+    let objects = Vec::from_iter(segments.iter().flat_map(NewSegment::placed).chain(parts));
     let log = Log::new(store.clone(), commit.partition);
     // A gap usually means that another writer has gone on and purged. This one's sessions then lack what it missed,
     // and a repair that found its segments could take them for the winner's.
     if commit.gaps.is_empty() || log.head().await? < commit.link.number {
-        write_segments().await?;
+        store.create_all(&objects).await?;
     }
     let appended = log.append(commit).await?;
-    let first = segments.first().map(|new| new.segment.path()).or_else(|| Some(parts.first()?.path.clone()));
-    if let (Appended::Won, Some(first)) = (appended, first)
-        && !store.exists(&first).await?
+    if let (Appended::Won, Some((first, _))) = (appended, objects.first())
+        && !store.exists(first).await?
     {
-        write_segments().await?;
+        store.create_all(&objects).await?;
     }
     Ok(appended)
 }

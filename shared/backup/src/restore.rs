@@ -32,6 +32,8 @@ pub struct Restore {
     /// The store's, if it has one that can be read.
     own: Option<Manifest>,
     parts: Vec<Part>,
+    /// The main objects of the store's segments that the backup does not list.
+    others: Vec<Path>,
     /// By the store's clock, which is the one that the sweeper compares with.
     last_written_ms: i64,
 }
@@ -64,7 +66,7 @@ impl Restore {
         let is_foreign = own.as_ref().is_some_and(|own| !own.is_of(&label.of));
         let objects = store.list_objects(&names::segments()).await?;
 
-        let (mut newer, mut parts) = (Newer::default(), Vec::new());
+        let (mut newer, mut parts, mut others) = (Newer::default(), Vec::new(), Vec::new());
         for partition in Partition::all(label.of.partitions) {
             let backed_up = complete.partitions().find(|(it, _)| *it == partition).map(|(_, milestone)| milestone);
             let (catalog, log) = (complete.catalog(backup, partition).await?, Log::new(store.clone(), partition));
@@ -83,11 +85,12 @@ impl Restore {
                     let unopened = own.unopened();
                     let is_paged =
                         |path: &&Path| format_at(path).is_some() && unopened.iter().any(|it| it.may_have(path));
-                    let paged = written.map(|(path, _)| path).filter(is_paged).cloned();
+                    let paged = written.clone().map(|(path, _)| path).filter(is_paged).cloned();
                     own.items().map(|segment| segment.path()).chain(paged).collect()
                 }
                 // Without a whole log, any object that is later than the backup may have counted.
                 _ => written
+                    .clone()
                     .filter(|(path, commit)| format_at(path).is_some() && (is_foreign || *commit > catalog.number()))
                     .map(|(path, _)| path.clone())
                     .collect(),
@@ -95,6 +98,8 @@ impl Restore {
             let mut listed = opened.needed();
             listed.extend(audit.iter().map(|segment| segment.name.as_str()));
             paths.retain(|path| !listed.contains(names::stem(path)));
+            let is_other = |path: &&Path| format_at(path).is_some() && !listed.contains(names::stem(path));
+            others.extend(written.map(|(path, _)| path).filter(is_other).cloned());
             newer.add(store, paths, backup, &opened).await?;
             parts.push(Part { head, highest: head.max(latest_segment).max(catalog.number()), catalog, audit });
         }
@@ -108,6 +113,7 @@ impl Restore {
             manifest: label.of,
             own,
             parts,
+            others,
             last_written_ms: last_written_ms.unwrap_or_default(),
         })
     }
@@ -127,7 +133,9 @@ impl Restore {
             listed.extend(restored.items().map(|segment| segment.name.clone()));
             let mut snapshot = restored.snapshot();
             // While such a page stays listed, answers tell what they lack, and a repair looks for its segments.
-            snapshot.paging.pages.append(&mut transfer.beside_unread().await?);
+            let mut unread = transfer.beside_unread().await?;
+            snapshot.paging.unlisted = restored.unlisted_among(self.others.iter(), &unread);
+            snapshot.paging.pages.append(&mut unread);
             snapshots.push(Commit {
                 link: snapshot.link.leap_past(*highest),
                 time_ms: now_ms,

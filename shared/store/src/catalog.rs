@@ -15,7 +15,7 @@ use spoor_paths::Filter;
 
 use crate::{
     Checkpoint, Commit, Erasing, Fault, Gap, Garbage, Inventory, Link, LogId, Loss, MergeGroup, Page, Paging, Part,
-    PlayerIndex, ProducerMark, Recording, Segment, State, names,
+    PlayerIndex, ProducerMark, Recording, Segment, State, Unlisted, names,
 };
 
 /// Past this many, the marks that were used longest ago are forgotten early, those of backfills last.
@@ -34,6 +34,7 @@ pub struct Catalog {
     pages: BTreeMap<MergeGroup, Arc<Vec<Arc<Page>>>>,
     index: Arc<PlayerIndex>,
     retired: Arc<Vec<Part>>,
+    pub(crate) unlisted: Unlisted,
     /// The segments of the pages that have been opened, by the pages' names. They are in `segments` too.
     opened: BTreeMap<String, Arc<[Arc<Segment>]>>,
     unreadable: Vec<(Part, Fault)>,
@@ -62,6 +63,7 @@ impl Catalog {
             pages: BTreeMap::new(),
             index: Arc::default(),
             retired: Arc::default(),
+            unlisted: Unlisted::default(),
             opened: BTreeMap::new(),
             unreadable: Vec::new(),
             marks: Arc::default(),
@@ -271,6 +273,9 @@ impl Catalog {
         self.pages.retain(|_, pages| !pages.is_empty());
         Arc::make_mut(&mut self.retired).extend_from_slice(&paging.retired);
         Arc::make_mut(&mut self.index).apply(paging);
+        if !paging.unlisted.is_empty() {
+            self.unlisted = paging.unlisted.clone();
+        }
     }
 
     fn update_marks(&mut self, commit: &Commit) {
@@ -354,7 +359,7 @@ impl State for Catalog {
             forgotten: BTreeMap::new(),
             gaps: self.gaps.clone(),
             losses: self.losses.clone(),
-            paging: Paging { pages, retired, ..self.index.snapshot() },
+            paging: Paging { pages, retired, unlisted: self.unlisted.clone(), ..self.index.snapshot() },
         }
     }
 

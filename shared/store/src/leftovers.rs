@@ -86,10 +86,15 @@ impl Log {
         Ok(())
     }
 
-    /// Clears an erasure's [leftovers](Self::leftovers), and tries to trim the log up to commit `number`. In a folder it
-    /// also deletes the half-written files of segments, and of commits up to `number`. False if the log has left the
+    /// Trims the log up to commit `number`, and clears an erasure's [leftovers](Self::leftovers). In a folder it also
+    /// deletes the half-written files of segments, and of commits up to `number`. False if the log has left the
     /// catalog behind, or is not trimmed yet: that takes two snapshots, so it may be ready after the next commit.
     pub async fn scrub(&self, catalog: &Catalog, erasure: &Erasure, number: u64) -> Result<bool, StoreError> {
+        // First, since the search lists every object and reads every page, and so should not have to be repeated.
+        self.snapshot(catalog).await?;
+        if self.horizon().await? < number {
+            return Ok(false);
+        }
         let (id, latest, by_dates) = (self.id, catalog.number(), [erasure.by_dates(catalog.instances())]);
         let erasures_for = |commit: u64| match commit.cmp(&(latest + 1)) {
             Ordering::Less => std::slice::from_ref(erasure),
@@ -108,9 +113,7 @@ impl Log {
         let is_settled = move |path: &Path| id.entry_for::<Catalog>(path).is_some_and(|commit| commit <= latest);
         self.store.delete_staged(&names::segments(), is_settled).await?;
         let is_trimmed = move |path: &Path| names::number(path).is_some_and(|own| own <= number);
-        self.store.delete_staged(&names::log(id), is_trimmed).await?;
-        self.snapshot(catalog).await?;
-        Ok(self.horizon().await? >= number)
+        self.store.delete_staged(&names::log(id), is_trimmed).await.map(|()| true)
     }
 }
 

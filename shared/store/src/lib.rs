@@ -37,7 +37,7 @@ pub use leftovers::Leftover;
 pub use log::{Appended, Link, Log, LogEntry, LogId, Milestone, State, Walk, random_id};
 pub use manifest::{Holder, Manifest, decode_json};
 pub use meters::register_metrics;
-pub use paging::{Indexed, NewPart, PackedRow, Page, Paging, Part, PlayerIndex, Row, Run};
+pub use paging::{Indexed, NewPart, PackedRow, Page, Paging, Part, PlayerIndex, Row, Run, Unlisted};
 pub use segments::{
     Contents, Cut, Fetched, Kept, MergeGroup, NewSegment, Rewrite, RewriteError, Segment, SegmentFormat, Source, Span,
     format_at,

@@ -8,7 +8,9 @@ use std::{
 use bytes::Bytes;
 use object_store::path::Path;
 
-use crate::{Catalog, Fault, Inventory, Page, Part, Store, StoreError, names, unless_damaged};
+use crate::{
+    Catalog, Fault, Inventory, Page, Part, State, Store, StoreError, Unlisted, format_at, names, unless_damaged,
+};
 
 impl Catalog {
     /// The catalog that `load` gives, [with all of its segments](Self::with_pages) in memory. `read` is given each page
@@ -40,6 +42,27 @@ impl Catalog {
     /// The same for one that is at hand, by what lies in a store or a backup.
     pub async fn opened(&self, store: &Store) -> Result<Self, StoreError> {
         Self::open(async || Ok(self.clone()), async |part| store.check_part(part).await).await
+    }
+
+    /// Whether an object is the main one of a segment that a page which cannot be read may list.
+    pub fn may_have_paged(&self, page: &Page, object: &Path) -> bool {
+        page.may_have(object)
+            && format_at(object).is_some()
+            && !names::is_set_aside(object)
+            && (page.outline.instance.is_audit() || !self.unlisted.covers(names::stem(object)))
+    }
+
+    /// The segments among some objects that an opened catalog does not need, and that no `unread` page may list.
+    pub fn unlisted_among<'a>(&self, objects: impl Iterator<Item = &'a Path>, unread: &[Arc<Page>]) -> Unlisted {
+        let (log, needed) = (self.log(), self.needed());
+        let history = self.items().filter(|segment| !segment.instance.is_audit());
+        let mut all = Vec::from_iter(history.map(|segment| (segment.name.as_str(), true)));
+        for path in objects.filter(|path| format_at(path).is_some() && log.entry_for::<Self>(path).is_some()) {
+            if !needed.contains(names::stem(path)) {
+                all.push((names::stem(path), unread.iter().any(|page| self.may_have_paged(page, path))));
+            }
+        }
+        Unlisted::of(all)
     }
 }
 

@@ -3,7 +3,7 @@
 
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::Value;
-use spoor_tests::{now_ms, spoor};
+use spoor_tests::{Serve, now_ms, spoor};
 use tempfile::TempDir;
 
 use super::*;
@@ -233,4 +233,49 @@ async fn pages_and_the_index_change_no_answer_through_hiding_erasure_backup_rest
             format!("/v1/paths?instance=7&surface=gleba&player={player}&from={start_ms}&to={}", start_ms + 21_000);
         assert_eq!(paged.admin.get(&route).await.json(200)["sessions"], json!([]), "{player}");
     }
+}
+
+#[tokio::test]
+async fn the_repair_of_a_page_lists_nothing_that_a_restore_has_hidden_and_leaves_nothing_beyond_retention() {
+    let mut spoor = Serve::start(&[&HASTY[..], &["--upkeep-interval", "1h"]].concat()).await;
+    let [data, store, backup] = ["", "store", "backup"].map(|it| inside(spoor.data_dir(), it));
+    let start_ms = now_ms() - 3 * 24 * 60 * ROUND_MS;
+    let record = async |spoor: &Serve, round: i64, player: &str| {
+        let event = |kind: &str| {
+            json!({"type": kind, "playerId": player, "instanceId": "7", "surface": "nauvis",
+                   "timeMs": start_ms + round * ROUND_MS, "x": 0, "y": 0})
+        };
+        let url = format!("{}/v1/events?backfill={player}", spoor.api.ingest);
+        let events = spoor_tests::ndjson(&[event("position"), event("sessionEnd")]);
+        Answer::to(spoor.api.http.post(url).body(events)).await.json(200);
+        until_purged(spoor.connect().await).await;
+    };
+    record(&spoor, 0, "ada").await;
+    run(&["backup", "--store", &store, "--to", &backup]).await.success();
+    record(&spoor, 1, "hidden").await;
+    spoor.stop().await;
+    run(&["restore", "--store", &store, "--from", &backup, "--hide-newer"]).await.success();
+    spoor.restart().await;
+    record(&spoor, 2, "bo").await;
+    record(&spoor, 3, "cy").await;
+    spoor.stop().await;
+
+    // The page has ada and bo, so the hidden segment lies between its names.
+    let flags = [&HASTY[..], &PAGED, &["--deletion-grace", "1s"]].concat();
+    let (mut service, _) = serve(&data, &flags).await;
+    until("a page", async || !named(&store, "page").is_empty()).await;
+    service.process.terminate().await.success();
+    named(&store, "page").into_iter().for_each(|page| fs::write(page, b"SPCP").unwrap());
+    assert!(run(&["repair", "--store", &store]).await.success().contains("No faults are left"));
+    let (mut service, api) = serve(&data, &flags).await;
+    let players = Vec::from_iter(api.paths("").await.into_iter().map(|session| session.player_id.to_string()));
+    assert_eq!(players, ["ada", "bo", "cy"]);
+    service.process.terminate().await.success();
+
+    let (_service, _) = serve(&data, &[&flags[..], &["--retention", "1d"]].concat()).await;
+    eventually("only the two objects of the hidden segment to be left", async || {
+        let left = [named(&store, "track"), named(&store, "positions")].concat();
+        if left.len() == 2 { Ok(()) } else { Err(format!("{left:?}")) }
+    })
+    .await;
 }

@@ -48,7 +48,6 @@ impl Repair<'_> {
                 log_is_whole: walk.whole,
                 backup,
                 snapshot: Commit { added: Vec::new(), ..walk.state.snapshot() },
-                new: Vec::new(),
                 copies: Vec::new(),
                 found: HashMap::new(),
                 repaired: Repaired::default(),
@@ -123,8 +122,12 @@ impl Mending<'_> {
             || self.catalog.items().any(|segment| !listed.contains(&segment.name))
             || self.snapshot.losses != self.catalog.losses;
         self.snapshot.garbage.retain(|garbage| !listed.contains(&garbage.segment.name));
-        let relisted = self.catalog.relisting(std::mem::take(&mut self.snapshot.added), is_index_trusted).snapshot();
-        (self.snapshot.added, self.snapshot.paging) = (relisted.added, relisted.paging);
+        let relisted = self.catalog.relisting(std::mem::take(&mut self.snapshot.added), is_index_trusted);
+        Commit { added: self.snapshot.added, paging: self.snapshot.paging, .. } = relisted.snapshot();
+        let garbage = HashSet::<_>::from_iter(self.snapshot.garbage.iter().map(|it| it.segment.name.as_str()));
+        let is_staying = |name: &str| !garbage.contains(name) && names::commit_of(name) < self.snapshot.link.number;
+        let staying = objects.iter().map(|object| &object.location).filter(|it| is_staying(names::stem(it)));
+        self.snapshot.paging.unlisted = relisted.unlisted_among(staying, &[]);
         let now_ms = self.repair.now_ms;
         (self.snapshot.time_ms, self.snapshot.born_ms) = (now_ms, Some(now_ms.max(last_written_ms)));
         self.snapshot.checkpoint.restored = true;
@@ -180,7 +183,7 @@ impl Mending<'_> {
             let Some(commit) = log.entry_for::<Catalog>(location) else { continue };
             last_written_ms = last_written_ms.max(last_modified.timestamp_millis());
             let name = names::stem(location);
-            let is_sought = commit > number || unopened.iter().any(|page| page.may_have(location));
+            let is_sought = commit > number || unopened.iter().any(|page| self.catalog.may_have_paged(page, location));
             if let Some(format) = format_at(location).filter(|_| is_sought && !needed.contains(name)) {
                 let object = store.get(location).await?.unwrap_or_default();
                 // One of a page's that is damaged too is not found, and so is told as lost.
@@ -191,12 +194,9 @@ impl Mending<'_> {
         Ok((segments, last_written_ms))
     }
 
-    /// Puts the objects of the new state in the store.
+    /// Copies the segments that the new state takes from the backup.
     async fn write(&self) -> Result<(), StoreError> {
         let Repair { store, backup, .. } = *self.repair;
-        for new in &self.new {
-            store.write_segment(new).await?;
-        }
         let Some(backup) = backup else { return Ok(()) };
         for object in self.copies.iter().flat_map(|segment| self.held.objects_of(segment)) {
             store.replace(&object.path, object.read(backup).await?).await?;

@@ -1,7 +1,8 @@
 //! Mending what [`verify`](crate::verify) finds, from a backup where there is one, and keeping all that is sound.
 //!
 //! An object of which a sound copy exists is replaced in place. Anything else is mended by giving its log a new state,
-//! which is installed as a restore's is. Nothing but erased data is deleted: what is set aside is only no longer listed.
+//! which is installed as a restore's is. What is set aside is only no longer listed. A segment of which others now hold all
+//! becomes garbage, and nothing but erased data is deleted at once.
 
 mod directives;
 mod history;

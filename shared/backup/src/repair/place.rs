@@ -11,8 +11,8 @@ use spoor_model::Window;
 use spoor_paths::{Filter, SessionId};
 use spoor_privacy::{Directives, Erasure};
 use spoor_store::{
-    Catalog, Commit, Covered, Cut, Fault, Inventory, Kept, Loss, MergeGroup, NewSegment, Segment, Source, Span, Stage,
-    State, StoreError, unless_damaged,
+    Catalog, Commit, Covered, Cut, Fault, Garbage, Inventory, Kept, Loss, MergeGroup, NewSegment, Segment, Source,
+    Span, Stage, State, StoreError, names, unless_damaged,
 };
 
 use super::{
@@ -44,9 +44,8 @@ pub struct Mending<'a> {
     pub held: &'a Catalog,
     pub log_is_whole: bool,
     pub backup: Option<&'a Complete>,
-    /// The new state, and the objects that it needs.
+    /// The new state, and the segments that it needs from the backup.
     pub snapshot: Commit,
-    pub new: Vec<NewSegment>,
     pub copies: Vec<Arc<Segment>>,
     /// The sessions that go on beyond the checkpoint, each with the lowest offset and the latest time found there.
     pub found: HashMap<SessionId, (u64, i64)>,
@@ -180,15 +179,28 @@ impl Mending<'_> {
 
         let mut taken = spans(segment, &main)?;
         let is_whole = objects.iter().all(Option::is_some)
+            && !names::is_set_aside(&path)
             && taken.iter().all(|span| keeps(span) == Kept::All)
             && erasures.iter().all(|erasure| format.is_touched(&main, erasure) == Ok(false));
         if is_whole {
             self.copies.extend((origin == Origin::Backup).then(|| segment.clone()));
             self.snapshot.added.push(segment.clone());
         } else {
+            // An erasure waits for the garbage from before its rewriting has ended. Any other's data goes at once.
+            let is_awaited = |erasure: &Erasure| {
+                matches!(self.snapshot.erasures.get(&erasure.number).map(|it| it.stage), Some(Stage::Rewriting { .. }))
+            };
+            let is_replaced = origin != Origin::Backup
+                && taken.iter().all(|span| keeps(span) == Kept::All || selection.holds(span))
+                && erasures.iter().all(|erasure| is_awaited(erasure) || format.is_touched(&main, erasure) == Ok(false));
             let source = Source { segment: segment.clone(), objects: vec![main] };
             let left = format.rewrite(&[source], &Cut { keep_from_s: 0, erasures, keeps: &keeps });
-            let Some(left) = left.map_err(|error| error.cause)? else {
+            let left = left.map_err(|error| error.cause)?;
+            // Unlisted, it would never be swept, and so would outlive retention.
+            if is_replaced && self.catalog.garbage().iter().all(|it| it.segment.name != segment.name) {
+                self.snapshot.garbage.push(Garbage { removed_ms: self.repair.now_ms, segment: segment.clone() });
+            }
+            let Some(left) = left else {
                 if origin == Origin::Listed {
                     self.repaired.mended.push(Fault::new(path, "unlisted, since a later segment holds the same"));
                 }
@@ -196,7 +208,10 @@ impl Mending<'_> {
             };
             let new = NewSegment::listed(&mut self.snapshot, left, Some(segment.rank()));
             taken = spans(&new.segment, &new.objects[0])?;
-            self.new.push(new);
+            // At once, since there may be more of them than fit in memory.
+            if !self.repair.is_dry_run {
+                self.repair.store.write_segment(&new).await?;
+            }
         }
         let how = match origin {
             Origin::Backup => "taken from the backup",

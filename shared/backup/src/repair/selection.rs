@@ -16,6 +16,12 @@ impl Selection {
         self.0.get(&span.session).is_none_or(|chosen| !chosen.iter().any(|other| other.overlaps(span)))
     }
 
+    /// Whether one piece that has been chosen holds all of this one.
+    pub fn holds(&self, span: &Span) -> bool {
+        let covers = |it: &Span| it.first <= span.first && span.last <= it.last && it.window.covers(span.window);
+        self.0.get(&span.session).into_iter().flatten().any(|it| covers(it) && (it.ends || !span.ends))
+    }
+
     /// The stretches of a piece that lie between the chosen pieces of its session, if all of those `are_found`.
     /// Two writers may have cut one session in different places, and then neither piece is a form of the other.
     pub fn between(&self, span: &Span, are_found: impl Fn(&Span) -> bool) -> Vec<Window> {

@@ -312,9 +312,13 @@ async fn erase_ada(store: &Folder) {
     store.give(Directive::Erase(erasure.clone())).await;
     commit.removed.clone_from(&segments);
     assert_eq!(store.log().append(&commit).await.unwrap(), Appended::Won);
+    let scrub = async || store.log().scrub(&store.log().load().await.unwrap(), &erasure, commit.link.number).await;
+    let mut deletion = store.next().await;
+    deletion.deleted = store.log().delete_garbage(commit.link.number, &segments, &[]).await.unwrap();
+    assert!(!scrub().await.unwrap());
+    assert_eq!(store.log().append(&deletion).await.unwrap(), Appended::Won);
+    assert!(scrub().await.unwrap());
     let mut done = store.next().await;
-    done.deleted = store.log().delete_garbage(commit.link.number, &segments, &[]).await.unwrap();
-    store.log().scrub(&store.log().load().await.unwrap(), &erasure, commit.link.number).await.unwrap();
     done.erasures.insert(1, Erasing { erasure, stage: Stage::Done });
     assert_eq!(store.log().append(&done).await.unwrap(), Appended::Won);
 }
@@ -409,4 +413,36 @@ async fn the_segments_of_a_page_that_is_damaged_in_the_backup_are_restored_and_f
     assert_eq!(fresh.log().sweep(&fresh.log().load().await.unwrap()).await.unwrap(), 0);
     assert_eq!(fresh.repair(None, false).await.lost, []);
     assert_eq!(fresh.amount().await, (2, 8));
+}
+
+#[tokio::test]
+async fn the_segments_that_a_repair_has_written_anew_become_garbage() {
+    for is_paged in [true, false] {
+        let store = Folder::with(&[1, 2].map(|session| piece(session, 0, 3))).await;
+        if is_paged {
+            store.damage(store.page().await);
+        } else {
+            fs::remove_dir_all(store.file(names::logs())).unwrap();
+        }
+        store.repair(None, false).await;
+        let verdict = verify(&store.store).await.unwrap();
+        assert_eq!((verdict.sessions, verdict.orphans), (2, vec![]));
+        assert_eq!(store.log().load().await.unwrap().garbage().len(), 2);
+    }
+}
+
+#[tokio::test]
+async fn a_page_is_found_again_without_what_was_hidden_and_with_what_was_unhidden() {
+    for (unhides, sessions) in [(false, 2), (true, 3)] {
+        let (store, backup) = (Folder::with(&[piece(1, 0, 3)]).await, Folder::empty());
+        store.back_up(&backup).await.unwrap();
+        store.add(&[piece(2, 0, 3)]).await;
+        store.restore(&backup).await.unwrap();
+        Repair { unhides, ..store.repairing(None, false) }.run().await.unwrap();
+        store.add(&[piece(3, 0, 3)]).await;
+        for _ in 0..2 {
+            store.damage(store.page().await);
+            assert_eq!((store.repair(None, false).await.lost, store.amount().await.0), (vec![], sessions));
+        }
+    }
 }

@@ -8,6 +8,7 @@ mod row;
 mod run;
 #[cfg(test)]
 mod tests;
+mod unlisted;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -19,6 +20,7 @@ pub use self::{
     part::{NewPart, Part},
     row::{PackedRow, Row},
     run::Run,
+    unlisted::Unlisted,
 };
 use crate::Segment;
 
@@ -47,6 +49,9 @@ pub struct Paging {
     /// In a snapshot, the removed segments of which runs still have rows, each with the commit that removed it.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub dead: BTreeMap<String, u64>,
+    /// In a snapshot, what no page lists although it may lie among a page's names.
+    #[serde(skip_serializing_if = "Unlisted::is_empty")]
+    pub unlisted: Unlisted,
 }
 
 impl Paging {

@@ -3,7 +3,7 @@
 use std::{io, sync::Arc};
 
 use bytes::Bytes;
-use futures_util::future::try_join_all;
+use object_store::path::Path;
 use spoor_datasets::Records;
 use spoor_model::{InstanceId, Surface};
 use spoor_paths::{Piece, positions};
@@ -46,13 +46,16 @@ impl NewSegment {
         commit.added.push(segment.clone());
         Self { segment, objects }
     }
+
+    /// Its objects, each with where it is to lie.
+    pub fn placed(&self) -> Vec<(Path, Bytes)> {
+        self.segment.paths().into_iter().zip(self.objects.iter().cloned()).collect()
+    }
 }
 
 impl Store {
     /// Writes its objects. After an error, call it again: the name is unique, so an object that exists is this one.
     pub async fn write_segment(&self, new: &NewSegment) -> Result<(), StoreError> {
-        let paths = new.segment.paths();
-        let writes = paths.iter().zip(&new.objects).map(|(path, object)| self.create(path, object.clone()));
-        try_join_all(writes).await.map(drop)
+        self.create_all(&new.placed()).await
     }
 }

@@ -8,7 +8,7 @@ mod peek;
 use std::{fmt, ops::Range, os::unix::fs::DirBuilderExt, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use futures_util::{StreamExt, stream, stream::BoxStream};
+use futures_util::{StreamExt, future::try_join_all, stream, stream::BoxStream};
 use metrics::counter;
 use object_store::{Error, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, path::Path};
 
@@ -20,6 +20,8 @@ use crate::{StoreError, meters};
 /// S3 answers 409 to a create that met another one in flight, and asks to have it repeated.
 const CREATE_ATTEMPTS: u32 = 4;
 const CREATE_PAUSE: Duration = Duration::from_millis(50);
+
+const CONCURRENT_CREATES: usize = 16;
 
 /// An object store. No service ever overwrites history in it. Clones share their connections.
 #[derive(Debug, Clone)]
@@ -54,12 +56,29 @@ impl Store {
     /// it, since the client also says so of a conflict, and of its own write whose answer was lost.
     pub async fn create(&self, path: &Path, bytes: Bytes) -> Result<bool, StoreError> {
         self.prepare(path).await?;
+        let created = self.create_ungated(path, &bytes).await?;
+        self.confirm(Access::Write).await.map(|()| created)
+    }
+
+    /// Creates objects whose names are unique, so that one which exists is from an earlier try. Those that are written
+    /// at the same time share one look at the gate before them, and one after.
+    pub async fn create_all(&self, objects: &[(Path, Bytes)]) -> Result<(), StoreError> {
+        let Some((first, _)) = objects.first() else { return Ok(()) };
+        self.prepare(first).await?;
+        for together in objects.chunks(CONCURRENT_CREATES) {
+            try_join_all(Vec::from_iter(together.iter().map(|(path, bytes)| self.create_ungated(path, bytes)))).await?;
+            self.confirm(Access::Write).await?;
+        }
+        Ok(())
+    }
+
+    async fn create_ungated(&self, path: &Path, bytes: &Bytes) -> Result<bool, StoreError> {
         let mut attempt = 1;
         let created = loop {
             let put = self.objects.put_opts(path, bytes.clone().into(), PutMode::Create.into());
             match self.patience.wait(bytes.len() as u64, put).await {
                 Err(cause @ Error::AlreadyExists { .. }) => match self.get(path).await? {
-                    Some(existing) => break Ok(existing == bytes),
+                    Some(existing) => break Ok(existing == *bytes),
                     None if attempt == CREATE_ATTEMPTS => {
                         break Err(Error::Generic { store: "S3", source: cause.into() });
                     }
@@ -69,8 +88,7 @@ impl Store {
             }
             attempt += 1;
         };
-        let created = counted("write", path, created)?;
-        self.confirm(Access::Write).await.map(|()| created)
+        counted("write", path, created)
     }
 
     /// Writes an object in one step, over any that is there. It is for what has no rivals, or loses nothing to one.
