@@ -19,9 +19,9 @@ const LISTED_WHOLE: usize = 64;
 #[command(next_help_heading = "Compactor")]
 #[group(skip)]
 pub struct Config {
-    /// How long a finished session waits for others to share its commit
-    #[arg(long, value_name = "DURATION", default_value = "2s", value_parser = units::duration_or_zero)]
-    pub flush_interval: Duration,
+    /// How long a finished session or a record waits for others to share its commit [default: 2s, and up to 30s in steady play]
+    #[arg(long, value_name = "DURATION", value_parser = units::duration_or_zero)]
+    pub flush_interval: Option<Duration>,
     /// A session that has been buffered this long is written as a piece
     #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = units::duration)]
     pub piece_after: Duration,
@@ -67,7 +67,7 @@ impl Config {
     pub(crate) fn policy(&self, partitions: u16) -> Policy {
         Policy {
             rules: self.tracking.rules(),
-            flush_interval_ms: millis(self.flush_interval),
+            flush_interval_ms: self.flush_interval.map_or(0, millis),
             piece_after_ms: millis(self.piece_after),
             memory_bytes: Memory::new(self.memory_budget, partitions).share(),
             listed_whole: LISTED_WHOLE,
@@ -123,7 +123,7 @@ impl Tracking {
     }
 }
 
-fn millis(duration: Duration) -> i64 {
+pub(crate) fn millis(duration: Duration) -> i64 {
     i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)
 }
 

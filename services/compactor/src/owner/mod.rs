@@ -6,6 +6,7 @@
 mod chores;
 mod fill;
 mod listening;
+mod pace;
 mod purging;
 mod revising;
 #[cfg(test)]
@@ -16,6 +17,7 @@ use std::{collections::VecDeque, sync::Arc};
 use chores::Chores;
 use fill::Fill;
 use listening::Listening;
+use pace::Pace;
 use purging::Purging;
 pub use purging::{Purge, seen};
 use revising::Revising;
@@ -27,7 +29,7 @@ use spoor_store::{Catalog, Commit, Stage, State, WaitingBeats};
 use tokio::time::Instant;
 
 use crate::{
-    config::Config,
+    config::{Config, millis},
     state::{Draft, PartitionState, Sheets, Tally},
     upkeep::Findings,
 };
@@ -90,6 +92,7 @@ pub struct Owner {
     pub listening: Listening,
     pub revising: Revising,
     fill: Fill,
+    pace: Pace,
     purging: Purging,
     /// The commit that the running rinse follows.
     rinsing: Option<u64>,
@@ -119,6 +122,7 @@ impl Owner {
             listening: Listening::new(config.tracking.rules().timeout_ms),
             revising: Revising::new(policy.upkeep.retention_ms),
             fill: Fill::default(),
+            pace: Pace::new(config.flush_interval, now.instant),
             purging,
             rinsing: None,
             padding: None,
@@ -141,6 +145,7 @@ impl Owner {
     /// whose events a new owner then has to read again.
     pub fn handle(&mut self, input: Input, directives: Option<&Directives>, now: Now) -> Result<(), Error> {
         self.revising.keep_up(directives, now.unix_ms);
+        self.state.set_flush_interval(millis(self.pace.wait(self.state.open_sessions() > 0, now.instant)));
         match input {
             Input::Read(read) => self.read(read, directives, now.unix_ms),
             Input::Tick(stream) => self.tick(stream.as_ref(), now),
@@ -303,6 +308,7 @@ impl Owner {
             self.revising.removed();
         }
         self.state.committed(commit, findings);
+        self.pace.committed(now.instant);
         self.purging.committed(self.state.catalog(), now.instant);
         if commit.erasures.values().any(|erasing| matches!(erasing.stage, Stage::Rewriting { .. })) {
             // A rinse that is under way began before this erasure's messages were purged, so it may leave them.

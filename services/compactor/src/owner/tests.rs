@@ -225,3 +225,28 @@ fn heartbeats_that_say_nothing_new_are_committed_twice_a_day_and_a_new_name_or_w
     let beats = [("Main", "a"), ("Main", "a"), ("Other", "a"), ("Other", "b"), ("Other", "b")];
     assert_eq!(beats.map(|(name, world)| minutes_to_commit(name, world)), [5, 720, 5, 5, 720].map(Some));
 }
+
+#[test]
+fn steady_play_is_committed_twice_a_minute_and_its_end_at_once() {
+    let mut bench = Bench::new(&Config::default());
+    let visit = |bench: &mut Bench, player: &str| {
+        let (now_ms, mover) = (bench.now.unix_ms, mover(player, "nauvis"));
+        let events = vec![zigzag(0, now_ms, 0), crate::simulation::leave(&mover, now_ms)];
+        bench.read(Ok(vec![batch(now_ms, &[mover], events)]));
+    };
+    let mut committed = Vec::new();
+    for second in 1..=200 {
+        let now_ms = bench.now.unix_ms;
+        bench.read(Ok(vec![batch(now_ms, &[mover("ada", "nauvis")], vec![zigzag(0, now_ms, 0)])]));
+        visit(&mut bench, &format!("visitor-{second}"));
+        bench.tick_after(1000);
+        if bench.owner.writing().is_some() {
+            committed.push(second);
+            bench.commit();
+        }
+    }
+    assert_eq!(committed, [3, 6, 9, 12, 33, 63, 93, 123, 153, 183]);
+    visit(&mut bench, "ada");
+    bench.tick_after(500);
+    assert!(bench.owner.writing().is_some());
+}

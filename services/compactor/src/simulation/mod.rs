@@ -52,7 +52,7 @@ pub fn zigzag(mover: usize, start_ms: i64, step: u64) -> Event {
     Event::Position { mover, sample: Sample { time_ms, game_time, x: (step % 2 * 9) as f64, y: 0.0 } }
 }
 
-fn leave(mover: &Mover, time_ms: i64) -> Event {
+pub fn leave(mover: &Mover, time_ms: i64) -> Event {
     Event::SessionEnd { instance: mover.instance.clone(), player: mover.player.clone(), kind: Kind::Player, time_ms }
 }
 

@@ -3,8 +3,10 @@
 mod beats;
 mod covered;
 mod detour;
+mod drafting;
 mod erasures;
 mod marks;
+mod messages;
 mod places;
 mod resends;
 mod sessions;
@@ -12,24 +14,23 @@ mod sessions;
 mod tests;
 mod unwritten;
 
-use std::{borrow::Cow, collections::BTreeMap, mem::take};
+use std::{collections::BTreeMap, mem::take};
 
 use covered::Coverage;
 use detour::Detours;
 use erasures::Erasures;
 use marks::MarkHistory;
 pub use places::Sheets;
-use resends::{Refill, Resends};
+use resends::Resends;
 use sessions::Sessions;
 pub use sessions::Tally;
-use spoor_bus::{Batch, Detail, Event, Indexed, PULL_BYTES, StreamState};
+use spoor_bus::{Detail, PULL_BYTES, StreamState};
 use spoor_model::{InstanceId, InstanceLog, Window, WorldId};
 use spoor_paths::{EndReason, Filter, Rules};
-use spoor_privacy::{Directives, Erasure};
-use spoor_store::{Catalog, Checkpoint, Commit, Erasing, Gap, OpenSession, Stage, State, StreamPlace};
+use spoor_store::{Catalog, Commit, Gap, OpenSession, Stage};
 pub use unwritten::Unwritten;
 
-use crate::upkeep::{Findings, Planner, Upkeep, UpkeepPolicy};
+use crate::upkeep::{Planner, Upkeep, UpkeepPolicy};
 
 /// When a partition's state writes.
 #[derive(Debug, Clone, Copy)]
@@ -75,7 +76,7 @@ pub struct PartitionState {
     stored_ns: i64,
     /// Up to here, a commit has already decided what each event means.
     replay_until: u64,
-    /// See [`Checkpoint::reread`].
+    /// See [`spoor_store::Checkpoint::reread`].
     reread: u64,
     /// The last message with a verbatim batch, or 0.
     last_verbatim: u64,
@@ -164,6 +165,10 @@ impl PartitionState {
         self.policy.memory_bytes = bytes;
     }
 
+    pub fn set_flush_interval(&mut self, ms: i64) {
+        self.policy.flush_interval_ms = ms;
+    }
+
     /// What a commit can free.
     fn buffered_bytes(&self) -> usize {
         let gaps = self.gaps.capacity() * size_of::<Gap>();
@@ -216,90 +221,6 @@ impl PartitionState {
         self.stored_ns = self.stored_ns.max(stored_ns);
     }
 
-    /// Takes the message at `sequence`. Its events are numbered through all of its batches.
-    pub fn apply(&mut self, sequence: u64, batches: &[Batch], now_ms: i64) {
-        self.lose_up_to(sequence - 1, now_ms);
-        let mut start = StreamPlace { sequence, index: 0 };
-        for batch in batches {
-            self.apply_batch(start, batch, now_ms);
-            start.index =
-                batch.records.last().map_or(0, |last| last.index.saturating_add(1)).saturating_add(start.index);
-        }
-        self.position = sequence;
-        self.finish_replay();
-    }
-
-    /// Takes up the erasures that were ordered between the last message and the one with these batches. If there are
-    /// any, it returns true, and the message must wait until the next draft has been made.
-    pub fn erase_before(&mut self, batches: &[Batch], directives: &Directives, partitions: u16) -> bool {
-        self.erasures.learn(directives, self.catalog.partition(), partitions);
-        let accepted_ms = batches.iter().map(|batch| batch.header.accepted_ms).max();
-        if let Some(accepted_ms) = accepted_ms.filter(|_| !self.replaying()) {
-            while let Some(erasure) = self.erasures.due_before(accepted_ms) {
-                self.take_up(erasure, false);
-            }
-        }
-        self.is_dividing()
-    }
-
-    /// Whether an erasure has been taken up and is in no draft yet. That commit divides the segments that it covers
-    /// from those that it does not.
-    pub fn is_dividing(&self) -> bool {
-        self.erasures.has_new()
-    }
-
-    /// Where what was accepted after the directive has been read already, or found by a repair, only the samples' dates can
-    /// tell the two apart.
-    fn take_up(&mut self, mut erasure: Erasure, is_overtaken: bool) {
-        if is_overtaken || self.coverage.is_repaired_after(erasure.ordered_ms) {
-            erasure = erasure.by_dates(self.catalog.instances().chain(&self.drafted_logs).chain(self.sessions.logs()));
-        }
-        self.sessions.close_for(&erasure);
-        self.erasures.add(erasure);
-    }
-
-    fn apply_batch(&mut self, start: StreamPlace, batch: &Batch, now_ms: i64) {
-        if let [Indexed { event: Event::Erase(erasure), .. }] = &batch.records[..] {
-            // What a repair has covered is listed by name until a new message comes, which may be this one.
-            self.coverage.without_stored(start.sequence, batch, Cow::default());
-            if self.erasures.is_new(erasure) {
-                let is_late = batch.header.accepted_ms - erasure.ordered_ms >= Erasure::PROMPT_MS;
-                self.take_up(Erasure::clone(erasure), is_late && self.erasures.has_passed(erasure));
-            }
-            return;
-        }
-        if batch.header.verbatim {
-            self.last_verbatim = start.sequence;
-        }
-        let (batch, run) = resends::without_run(batch);
-        let (batch, (novelty, before)) = (&*batch, self.marks.admit(start.sequence, &batch, &self.catalog));
-        let holes = self.resends.admit(start.sequence, batch, run, before, self.erasures.known(), &self.catalog);
-        let Refill { records: again, stored } = Refill::of(batch, novelty, &holes);
-        let new = batch.unseen(novelty);
-        let new = if again.is_empty() { new } else { [&again[..], &new].concat().into() };
-        let new = self.detours.admit(self.epoch, start, batch).unwrap_or(new);
-        let mut new = self.coverage.without_stored(start.sequence, batch, new);
-        // Every draft takes all records, so those are stored. Samples may be too, and need sessions with other ids in
-        // order to count once.
-        let salt = if start.sequence <= self.reread { self.reread } else { 0 };
-        if salt > 0 {
-            new.to_mut().retain(|record| !matches!(record.event, Event::Dataset(_)));
-        }
-        let records = &*self.erasures.admit(batch, &new);
-        if self.replaying() {
-            self.sessions.refill(start, batch, records, &stored);
-        } else {
-            // One that an erasure has overtaken must not bring back the name of an instance.
-            if !records.is_empty()
-                || self.erasures.known().iter().all(|known| known.ordered_ms < batch.header.accepted_ms)
-            {
-                self.sessions.note_backfill(batch);
-            }
-            let epoch = self.detours.epoch_at(self.epoch, start.sequence);
-            self.sessions.apply(epoch ^ salt, start, batch, records, &stored, now_ms);
-        }
-    }
-
     /// Records that the messages up to `sequence` are gone or unreadable, and passes them.
     pub fn lose_up_to(&mut self, sequence: u64, now_ms: i64) {
         if sequence > self.position {
@@ -339,94 +260,6 @@ impl PartitionState {
     /// every time-out, so there is always some room for a store that keeps up.
     pub fn is_full(&self, leaving_bytes: usize) -> bool {
         self.pressed() || self.buffered_bytes() > self.room().saturating_sub(leaving_bytes).max(self.room() / 4)
-    }
-
-    /// The next commit, if it is time for one. With `everything`, all open sessions are written as far as they go.
-    /// Until [`Self::committed`] is called, there must be no other draft.
-    pub fn draft(&mut self, everything: bool, writer: u64, now_ms: i64) -> Option<Draft> {
-        if self.replaying() || !self.opened {
-            return None;
-        }
-        let before = self.catalog.checkpoint();
-        let moved = (before.epoch, before.applied) != (self.epoch, self.position) && self.position > 0;
-        // After a gap too, or each later replay would meet it again.
-        // And among shared messages, since the other stream is told only a place up to which all is stored.
-        let urgent = everything || self.pressed() || !self.gaps.is_empty() || self.detours.has_shared_left();
-        if urgent {
-            self.sessions.cut_accepted_before(i64::MAX, now_ms);
-        } else if self.sessions.has_buffered_since(now_ms.saturating_sub(self.policy.piece_after_ms)) {
-            // Those that will soon be due go along, which makes fewer and larger segments.
-            self.sessions.cut_accepted_before(now_ms - self.policy.piece_after_ms / 2, now_ms);
-        }
-
-        let due = if self.sessions.has_unwritten() {
-            urgent || now_ms - *self.waiting_since_ms.get_or_insert(now_ms) >= self.policy.flush_interval_ms
-        } else {
-            !self.gaps.is_empty() || self.is_dividing() || moved && (urgent || self.wants_checkpoint(now_ms))
-        };
-        // Not when the stream or the memory cannot wait, or the owner is about to stop.
-        let upkeep = if urgent { Upkeep::default() } else { self.planner.plan(&self.catalog, now_ms) };
-        let forgotten = if urgent { BTreeMap::new() } else { self.forgotten(now_ms) };
-        if !due && upkeep.is_empty() && forgotten.is_empty() {
-            return None;
-        }
-
-        (self.waiting_since_ms, self.drafted_ms) = (None, now_ms);
-        let open = self.sessions.checkpoint();
-        let needed = open.iter().filter_map(|session| session.first_unwritten).map(|place| place.sequence);
-        let resume = needed.fold(self.position + 1, u64::min);
-        let stage = Stage::Rewriting { commit: self.catalog.number() + 1 };
-        let new_erasures = self.erasures.take_new();
-        let erasures = new_erasures
-            .iter()
-            .map(|erasure| Erasing { erasure: erasure.clone(), stage })
-            .chain(upkeep.advanced.clone());
-        let mut commit = Commit {
-            erasures: erasures.map(|erasing| (erasing.erasure.number, erasing)).collect(),
-            partition: self.catalog.partition(),
-            link: self.catalog.link().next(writer, *self.branch.get_or_insert(writer)),
-            time_ms: now_ms,
-            added: Vec::new(),
-            removed: upkeep.expired.clone(),
-            deleted: Vec::new(),
-            garbage: Vec::new(),
-            // A gap may mean that the log has lost its end, and then its unlisted segments are the only copies.
-            born_ms: (self.catalog.born_ms.is_none() || !self.gaps.is_empty()).then_some(now_ms),
-            checkpoint: Checkpoint {
-                epoch: self.epoch,
-                applied: self.position,
-                stored_ns: self.stored_ns,
-                resume,
-                open,
-                ended: None,
-                reread: if self.position < self.reread { self.reread } else { 0 },
-                restored: false,
-                left: self.erasures.without_erased(self.detours.listed(resume)),
-                covered: self.coverage.listed(resume),
-            },
-            marks: self.marks.take_below(resume, &self.catalog),
-            recordings: self.resends.take_below(resume),
-            instances: self.sessions.take_instances(),
-            forgotten,
-            gaps: take(&mut self.gaps),
-            losses: Vec::new(),
-            paging: Default::default(),
-        };
-        // If the commit before is lost, changes have the stream read again. The sessions of an import never compete, so
-        // those would then count twice.
-        if commit.checkpoint.open.len() > self.policy.listed_whole && self.last_verbatim < resume {
-            commit.checkpoint = take(&mut commit.checkpoint).since(self.catalog.checkpoint());
-        }
-        self.drafted_logs.clone_from(&commit.instances);
-        Some(Draft { commit, unwritten: self.sessions.take_unwritten(), upkeep })
-    }
-
-    /// The last draft is in the store.
-    pub fn committed(&mut self, commit: &Commit, findings: Findings) {
-        self.planner.committed(commit, findings);
-        self.catalog.apply(commit);
-        self.marks.committed();
-        self.resends.committed(&commit.recordings);
     }
 
     /// All that is not in the catalog and that `filter` may need, given the draft that is being written.

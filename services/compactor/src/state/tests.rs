@@ -1,11 +1,14 @@
 //! Crashes, retries and losses, against a partition's state with no I/O.
 
 use proptest::{prelude::*, test_runner::RngSeed};
-use spoor_bus::{BatchHeader, Event, Indexed, Mover, Retry};
+use spoor_bus::{Batch, BatchHeader, Event, Indexed, Mover, Retry};
 use spoor_model::{GameTime, Kind, Partition, Sample, Tick};
 use spoor_paths::{Piece, SessionId};
+use spoor_privacy::Erasure;
+use spoor_store::{Checkpoint, State};
 
 use super::*;
+use crate::upkeep::Findings;
 
 /// A partition's state, with the stream and the store that outlive it.
 struct Bench {
@@ -410,4 +413,35 @@ fn retention_forgets_the_worlds_and_then_the_instance_of_which_nothing_is_left()
 
     assert_eq!(worlds_on(&mut bench, 39), None);
     assert!(bench.state.census(None).0.is_empty());
+}
+
+#[test]
+fn retention_keeps_the_worlds_and_the_instance_of_history_that_is_only_in_a_page() {
+    const DAY_MS: i64 = 86_400_000;
+    let mut bench = Bench::new();
+    for (day, world) in [(1, "a"), (2, "b"), (3, "c"), (4, "d")] {
+        bench.now_ms = day * DAY_MS;
+        let (instance, world, time_ms) = ("7".parse().unwrap(), world.parse().ok(), bench.now_ms);
+        let (name, online, spool_age_ms, dropped, actions) = Default::default();
+        let beat = spoor_bus::Heartbeat { instance, time_ms, name, world, online, spool_age_ms, dropped, actions };
+        bench.publish(batch(Vec::new(), [Event::Heartbeat(beat.into())]));
+    }
+    let (mover, start_ms) = (crate::simulation::mover("ada", "nauvis"), 3 * DAY_MS);
+    bench.publish(batch(vec![mover.clone()], [crate::simulation::zigzag(0, start_ms, 0)]));
+    bench.publish(batch(Vec::new(), [crate::simulation::leave(&mover, start_ms)]));
+    bench.commit(true).unwrap();
+
+    let mut paging = bench.catalog.unchanged(bench.catalog.link().next(2, 2));
+    let contents = spoor_store::Contents::Paths(&mover.instance, &mover.surface, &bench.stored);
+    let segment = spoor_store::NewSegment::add_to(&mut paging.clone(), contents).unwrap().segment;
+    spoor_store::Page::add_to(&mut paging, &[segment]).unwrap();
+    bench.state.catalog.apply(&paging);
+    (bench.state.policy.upkeep.retention_ms, bench.state.sheets) = (Some(DAY_MS), Some(Sheets::default()));
+    let instance = mover.instance;
+    assert_eq!(bench.state.forgotten(40 * DAY_MS), [(instance.clone(), Some(start_ms))].into());
+
+    let mut expiry = bench.state.catalog.unchanged(paging.link.next(3, 2));
+    expiry.paging.retired.push(paging.paging.pages[0].part());
+    bench.state.catalog.apply(&expiry);
+    assert_eq!(bench.state.forgotten(41 * DAY_MS), [(instance, None)].into());
 }

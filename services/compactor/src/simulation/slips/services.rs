@@ -61,7 +61,7 @@ fn config() -> Config {
     let ms = Duration::from_millis;
     Config {
         tracking: Tracking { keep_all: true, ..Config::default().tracking },
-        flush_interval: ms(0),
+        flush_interval: Some(ms(0)),
         piece_after: ms(3000),
         memory_budget: 1 << 20,
         // As by default, a commit's messages are purged before the segments that it removed are deleted.
