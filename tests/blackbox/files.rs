@@ -31,6 +31,15 @@ async fn a_file_is_listed_and_undone_on_all_its_instances_until_it_is_sent_again
     assert_eq!(states(&spoor).await, ["replaced", "counts"]);
     let listed = spoor.api.get("/v1/backfills?instance=8").await.json(200)["backfills"][1].clone();
     assert_eq!([&listed["fileName"], &listed["fromMs"]], [&json!("monday.csv"), &json!(1_767_610_810_000_i64)]);
+    let (all, mut paged) = (spoor.api.get("/v1/backfills").await.json(200), Vec::new());
+    let mut cursor = Some(String::new());
+    while let Some(at) = cursor {
+        let page = spoor.api.get(&format!("/v1/backfills?limit=1{at}")).await.json(200);
+        paged.push(page["backfills"].clone());
+        cursor = page["next"].as_str().map(|next| format!("&cursor={next}"));
+    }
+    assert_eq!(paged, [0, 1, 2, 3].map(|nth| json!([all["backfills"][nth]])));
+    spoor.api.get("/v1/backfills?cursor=7").await.problem(400);
     let table = command(&spoor, &["files"]).await.success();
     assert!(table.lines().count() == 3 && table.contains("monday.csv  7, 8"), "{table}");
 

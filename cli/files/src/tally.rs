@@ -37,6 +37,8 @@ type Counts = BTreeMap<(InstanceId, PlayerId), (u64, u64)>;
 pub struct Comparison {
     read: Tally,
     counts: Counts,
+    /// Those of them that an erasure has kept out.
+    kept_out: Counts,
     /// Or else why that is not known.
     had: Result<Had, &'static str>,
     /// `None` if the token may not know.
@@ -87,7 +89,7 @@ impl Tally {
             Err(_) => Err("that takes a server and a token that give history"),
         };
         let untracked = if had.is_ok() { self.untracked(server).await.ok() } else { None };
-        Comparison { read: self, counts: Counts::new(), had, untracked }
+        Comparison { read: self, counts: Counts::new(), kept_out: Counts::new(), had, untracked }
     }
 
     fn players(&self) -> BTreeSet<&PlayerId> {
@@ -165,17 +167,19 @@ impl Comparison {
         self.had.iter().for_each(|had| part.count_into(&mut self.counts, had));
     }
 
-    /// The lines of a report, given the positions that an erasure has `kept_out`. There are none if none was read.
-    pub fn report(&self, kept_out: &Tally) -> Vec<String> {
+    /// Counts positions that an erasure has kept out.
+    pub fn keep_out(&mut self, part: &Tally) {
+        self.had.iter().for_each(|had| part.count_into(&mut self.kept_out, had));
+    }
+
+    /// The lines of a report. There are none if no position was read.
+    pub fn report(&self) -> Vec<String> {
         let Some(read) = self.read.describe(&TimeZone::system()) else { return Vec::new() };
-        let had = match &self.had {
-            Ok(had) => had,
-            Err(why) => return vec![read, format!("Cannot tell how much of it was new: {why}.")],
-        };
+        if let Err(why) = &self.had {
+            return vec![read, format!("Cannot tell how much of it was new: {why}.")];
+        }
         let is_untracked = |player: &PlayerId| self.untracked.as_ref().is_some_and(|them| them.contains(player));
-        let mut out = Counts::new();
-        kept_out.count_into(&mut out, had);
-        let [all, out] = [&self.counts, &out].map(|counts| sum(counts, |player| !is_untracked(player)));
+        let [all, out] = [&self.counts, &self.kept_out].map(|counts| sum(counts, |player| !is_untracked(player)));
         let (stored, known) = (all.0.saturating_sub(out.0), all.1.saturating_sub(out.1));
         let new = count(stored.saturating_sub(known), "position");
         let mut lines = vec![read, format!("New: {new}. In times that the server had already: {known}.")];
@@ -266,9 +270,11 @@ mod tests {
             let (parts, mut read) = ([&["ada", "erased"][..], &["shy"]], Tally::default());
             parts.into_iter().chain(parts).for_each(|part| read.widen(tally(part)));
             assert_eq!(read.beats().count(), 6);
-            let mut comparison = Comparison { read, counts: Counts::new(), had: Ok(had.clone().into()), untracked };
+            let (counts, kept_out) = Default::default();
+            let mut comparison = Comparison { read, counts, kept_out, had: Ok(had.clone().into()), untracked };
             parts.into_iter().for_each(|part| comparison.count(&tally(part)));
-            comparison.report(&tally(&["erased"]))[1..].join(" ")
+            comparison.keep_out(&tally(&["erased"]));
+            comparison.report()[1..].join(" ")
         };
         assert_eq!(
             report(Some(["Shy".parse().unwrap()].into())),

@@ -20,6 +20,9 @@ pub struct Backfills {
     /// Whether it is whole.
     #[serde(flatten)]
     pub coverage: Coverage,
+    /// Present if there is more: pass it back as `cursor`. One that is sent again meanwhile comes again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
 }
 
 /// One backfill of one instance.

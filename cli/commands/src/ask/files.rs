@@ -21,6 +21,8 @@ use super::{
 /// The parts of one import follow each other more closely than this.
 const BETWEEN_PARTS_MS: i64 = 60_000;
 
+const PAGE: usize = 10_000;
+
 /// The arguments of `spoor files`.
 #[derive(Debug, clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -62,7 +64,10 @@ pub async fn run(args: Args) -> Result<()> {
         None => (None, args.common),
     };
     let history = History::new(&server)?;
-    let all: Backfills = history.call(Method::GET, PATH, &[], None).await?;
+    let mut all: Backfills = history.whole(PATH, &[("limit", PAGE.to_string())]).await?;
+    // One that was sent again meanwhile may be in two pages.
+    all.backfills = all.backfills.into_iter().rev().unique_by(|backfill| backfill.key).collect();
+    all.backfills.reverse();
     let files = files(&all.backfills);
     let Some(wanted) = wanted else {
         wording::warn_if_partial(&all.coverage);
@@ -82,7 +87,7 @@ pub async fn run(args: Args) -> Result<()> {
             .push(undone.with_context(|| format!("it may be undone in part; run `spoor files undo {}`", file[0].key))?);
     }
     if json {
-        return wording::json(&Backfills { backfills, coverage: all.coverage });
+        return wording::json(&Backfills { backfills, coverage: all.coverage, next: None });
     }
     let (name, instances) = (safe(name(file[0])), safe(&instances(file)));
     output::result(format_args!("{name} no longer counts on instance {instances}. Sending it again brings it back."));

@@ -71,19 +71,14 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     bar.set_length(found.bytes());
     // It draws only on a terminal.
     bar.set_draw_target(ProgressDrawTarget::stderr());
-    let mut uploader = Uploader {
-        server: &args.server,
-        patience: args.give_up_after,
-        bar: &bar,
-        reached: false,
-        kept_out: Tally::default(),
-    };
+    let mut uploader =
+        Uploader { server: &args.server, patience: args.give_up_after, bar: &bar, reached: false, comparison };
     let sent = send(&args, &found, &mut uploader, &mut account).await;
     bar.finish_and_clear();
     sent?;
 
     let code = account.finish();
-    comparison.report(&uploader.kept_out).into_iter().for_each(output::result);
+    uploader.comparison.report().into_iter().for_each(output::result);
     Ok(code)
 }
 

@@ -9,7 +9,7 @@ use spoor_client::{batch::Batch, output::count, producer::Producer, server::Serv
 use spoor_model::{BackfillId, InstanceId};
 
 use super::{parts::Part, ranges::Damage, source::Source};
-use crate::tally::Tally;
+use crate::tally::{Comparison, Tally};
 
 /// Even with the longest names, so many stay within the limit of a body. Changing this would store every file again
 /// in part.
@@ -43,8 +43,8 @@ pub struct Uploader<'a> {
     pub bar: &'a ProgressBar,
     /// Whether the server has answered for any file, so that a refusal is an outage and not a wrong address.
     pub reached: bool,
-    /// The positions that an erasure has kept out.
-    pub kept_out: Tally,
+    /// It is told of the positions that an erasure has kept out.
+    pub comparison: Comparison,
 }
 
 impl Uploader<'_> {
@@ -88,9 +88,11 @@ impl Uploader<'_> {
                 break;
             }
             let mut answer = producer.deliver_whole(Some(sequence), &batch).await?;
+            let mut kept_out = Tally::default();
             for (name, time_ms) in answer.take_erased().into_iter().filter_map(|it| positions.get_mut(it)?.take()) {
-                self.kept_out.add(instance.as_str(), name, time_ms);
+                kept_out.add(instance.as_str(), name, time_ms);
             }
+            self.comparison.keep_out(&kept_out);
             report.add(answer, positions.iter().map(Option::is_some).collect());
             self.reached = true;
         }

@@ -46,7 +46,7 @@ pub async fn send(args: &Args, mut survey: Survey, courier: &mut Courier) -> Res
     }
     let id = backfill_id(args, &survey, &reading)?;
     let actions = reading.describe_actions(&TimeZone::system());
-    let comparison = reading.tally.compare(&args.server).await;
+    let mut comparison = reading.tally.compare(&args.server).await;
     courier.kept_out = Some(Reading::new(args.instance()));
     let producer = args.producer(id.producer_for(rand::random()))?.with_parameter("backfill", id.as_str());
     let mut producer = producer.with_patience(args.give_up_after);
@@ -62,7 +62,8 @@ pub async fn send(args: &Args, mut survey: Survey, courier: &mut Courier) -> Res
             delivery => delivery?,
         }
     }
-    courier.report = comparison.report(&courier.kept_out.take().map(|it| it.tally).unwrap_or_default());
+    comparison.keep_out(&courier.kept_out.take().map(|it| it.tally).unwrap_or_default());
+    courier.report = comparison.report();
     courier.report.extend(actions);
     packer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -8,27 +8,34 @@ use spoor_model::{BackfillKey, InstanceId, InstanceLog, SentFile};
 use super::{logs::ALL_IDS, view::View};
 
 impl View {
-    /// Those of the filter's instances, in the order in which they were last sent. Their names and dates may tell of
-    /// hidden players, so only an admin gets any.
-    pub fn backfills(&self) -> Vec<Backfill> {
-        let mut listed = Vec::new();
+    /// The first `most` of the filter's instances that are `wanted` by their time of sending and their key, in that
+    /// order. Their names and dates may tell of hidden players, so only an admin gets any.
+    pub fn backfills(&self, wanted: impl Fn(i64, BackfillKey) -> bool, most: usize) -> Vec<Backfill> {
+        let (mut listed, mut last) = (Vec::new(), None);
         for (instance, log) in self.logs().into_iter().filter(|_| self.shown.privacy.audience.is_admin()) {
+            let is_due = |sent_ms, key| wanted(sent_ms, key) && last.is_none_or(|last| (sent_ms, key) < last);
+            let due = Vec::from_iter(log.backfills.iter().filter(|(key, it)| is_due(it.sent.to_ms, **key)));
+            if due.is_empty() {
+                continue;
+            }
             let states = self.not_counting(&instance, &log);
-            listed.extend(log.backfills.clone().into_iter().map(|(key, backfill)| {
+            listed.extend(due.into_iter().map(|(&key, backfill)| {
                 let imported = || Some(backfill.id.as_str().strip_prefix("import-")?.split_once(' ')?.1);
                 Backfill {
                     key,
                     instance_id: instance.clone(),
                     file_name: SentFile::of(&backfill.id).map(|file| file.name).or_else(imported).map(String::from),
-                    backfill_id: backfill.id,
+                    backfill_id: backfill.id.clone(),
                     sent_ms: backfill.sent.to_ms,
                     from_ms: backfill.window.from_ms,
                     to_ms: backfill.window.to_ms,
                     state: states.get(&key).copied().unwrap_or(BackfillState::Counts),
                 }
             }));
+            listed.sort_by_key(|backfill| (backfill.sent_ms, backfill.key));
+            listed.truncate(most);
+            last = listed.last().filter(|_| listed.len() == most).map(|last| (last.sent_ms, last.key));
         }
-        listed.sort_by_key(|backfill| backfill.sent_ms);
         listed
     }
 

@@ -115,7 +115,7 @@ fn send_events() -> Operation {
 fn backfills() -> Vec<Operation> {
     vec![
         get(backfills::PATH, "backfills", "List the files and other backfills that have been sent")
-            .takes(&[INSTANCE])
+            .takes(&[INSTANCE, LIMIT, CURSOR])
             .gives::<backfills::Backfills>(200, "Up to 4,096 of each instance."),
         Operation::new("delete", backfills::UNDO_ROUTE, "undoBackfill", "Undo a backfill")
             .details("Its paths leave every answer until it is sent again, and what it had replaced counts again.")
