@@ -270,3 +270,30 @@ async fn tags_in_a_file_are_sent_as_tags_in_their_order_and_go_when_it_is_undone
     ask(&server, &["files", "undo", "tags.csv"]).await.success();
     until_listed(&server.api, gleba, texts, json!([])).await;
 }
+
+#[tokio::test]
+async fn a_poll_with_an_etag_reads_nothing_while_nothing_changes_and_sees_a_new_tag_and_an_erasure() {
+    let spoor = Serve::start(&["--partitions", "1"]).await;
+    let (api, time_ms) = (&spoor.api, now_ms() - MINUTE_MS);
+    let poll = async |etag: &str| {
+        let response = api.http.get(format!("{}{TAGS}", api.query)).header("if-none-match", etag).send().await.unwrap();
+        let etag = response.headers()["etag"].to_str().unwrap().to_owned();
+        (response.status().as_u16(), etag, response.text().await.unwrap())
+    };
+    api.send(&[with(put(time_ms, "1", "Mall", 0), json!({"playerId": "ada"}))]).await;
+    until_listed(api, TAGS, ("tags", "text"), json!(["Mall"])).await;
+    let views = async || spoor.service.metric("spoor_query_answers_total").await;
+    let etag = eventually("a poll that opens no view", async || {
+        let (etag, before) = (poll("\"\"").await.1, views().await);
+        let seen = (poll(&etag).await.0, views().await - before);
+        if before > 0.0 && seen == (304, 0.0) { Ok(etag) } else { Err(format!("{seen:?} after {before}")) }
+    })
+    .await;
+
+    api.send(&[put(time_ms, "2", "Smelter", 0)]).await;
+    until("the new tag", async || poll(&etag).await.2.contains("Smelter")).await;
+    assert!(poll(&etag).await.2.contains("ada"));
+    Answer::to(api.http.delete(format!("{}/v1/players/ada", api.query))).await.json(202);
+    let (_, _, text) = poll("\"\"").await;
+    assert!(text.contains("Mall") && !text.contains("ada"), "{text}");
+}

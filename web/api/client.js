@@ -1,6 +1,6 @@
 // The routes of Spoor's public API that the page uses. They are its only way to the server.
 
-import { ApiError, Http, json } from "./http.js";
+import { ApiError, Http, json, revalidated } from "./http.js";
 import { InstanceList } from "./instance-list.js";
 import { decodePaths, PACKED_PATHS } from "./packed-paths.js";
 import { Revisions } from "./revisions.js";
@@ -126,10 +126,9 @@ export class ApiClient {
   changes = (place, query, signal) => this.#json(`${routeOf(place)}/changes`, withWindow(query), signal);
 
   /** @type {(place: Place, timeMs?: number, signal?: AbortSignal, known?: TagList) => Promise<TagList>} Gives `known` back if it still holds. */
-  tags = async (place, timeMs, signal, known) => {
+  tags = (place, timeMs, signal, known) => {
     const time = timeMs === undefined ? timeMs : spell(timeMs);
-    const response = await this.#get(`${routeOf(place)}/tags`, { time }, { signal, headers: known?.etag ? { "if-none-match": known.etag } : {} });
-    return known && response.status === 304 ? known : { ...(await json(response)), etag: response.headers.get("etag") };
+    return revalidated(known, (headers) => this.#get(`${routeOf(place)}/tags`, { time }, { signal, headers }));
   };
 
   /** @type {Route<Filter & {name: string, sentence?: "true", from?: number, time?: number, limit: number}, {places: FoundTag[], truncated?: boolean, partial: boolean}>} */

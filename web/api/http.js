@@ -108,3 +108,15 @@ export async function json(response) {
   if (body === null) throw new ApiError("The server's answer is not JSON.", response.status);
   return body;
 }
+
+/**
+ * Asks for an answer that has an `ETag`, and gives `known` back if it still holds.
+ * @template {{etag: string | null}} Answer
+ * @param {Answer | undefined} known
+ * @param {(headers: Record<string, string>) => Promise<Response>} get
+ * @returns {Promise<Answer>}
+ */
+export async function revalidated(known, get) {
+  const response = await get(known?.etag ? { "if-none-match": known.etag } : {});
+  return known && response.status === 304 ? known : { ...(await json(response)), etag: response.headers.get("etag") };
+}

@@ -1,15 +1,15 @@
 // The list of instances. Every map asks for it again and again, so a page that has not changed is not sent or read.
 
-import { json } from "./http.js";
+import { revalidated } from "./http.js";
 import { allPages } from "./pages.js";
 
 /** @import { Instance } from "./types.js" */
 
-/** @typedef {{instances: Instance[], partial: boolean, next?: string}} Page */
+/** @typedef {{instances: Instance[], partial: boolean, next?: string, etag: string | null}} Page */
 
 export class InstanceList {
   #get;
-  /** @type {Map<string | undefined, {tag: string, page: Page}>} The pages of the last answer, by their cursors. */
+  /** @type {Map<string | undefined, Page>} The pages of the last answer, by their cursors. */
   #pages = new Map();
 
   /** @param {(cursor: string | undefined, headers: Record<string, string>) => Promise<Response>} get */
@@ -24,12 +24,8 @@ export class InstanceList {
   async fetch(isRoutine) {
     const kept = new Map();
     const { pages, more, ...coverage } = await allPages(async (cursor) => {
-      const known = isRoutine ? this.#pages.get(cursor) : undefined;
-      const response = await this.#get(cursor, known ? { "if-none-match": known.tag } : {});
-      /** @type {Page} */
-      const page = known && response.status === 304 ? known.page : await json(response);
-      const tag = response.headers.get("etag");
-      if (tag) kept.set(cursor, { tag, page });
+      const page = await revalidated(isRoutine ? this.#pages.get(cursor) : undefined, (headers) => this.#get(cursor, headers));
+      kept.set(cursor, page);
       return page;
     });
     this.#pages = kept;

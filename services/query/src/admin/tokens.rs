@@ -74,15 +74,7 @@ impl Admin {
             if record.is_login() && in_time(self.bus.list_login(&record, now_ms)).await.is_ok() {
                 continue;
             }
-            if tokens.listed().count() >= MAX_EVER {
-                let detail = format_args!("{MAX_EVER} tokens have been listed, which is the limit of a store");
-                return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, detail));
-            }
-            let is_in_force = |it: &&TokenRecord| !it.has_expired(now_ms) && tokens.record_revoked_ms(it).is_none();
-            if tokens.listed().filter(is_in_force).count() >= MAX_IN_FORCE {
-                let detail = format_args!("{MAX_IN_FORCE} tokens are in force, which is the limit: revoke some");
-                return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, detail));
-            }
+            check_room(tokens, now_ms)?;
             self.give(|_| Directive::Token(TokenDirective::List(record.clone().into()))).await?;
         }
         Ok(())
@@ -137,6 +129,20 @@ impl Admin {
     }
 }
 
+/// Fails if no further token can be listed by a directive.
+fn check_room(tokens: &Tokens, now_ms: i64) -> Result<(), Problem> {
+    if tokens.listed().count() >= MAX_EVER {
+        let detail = format_args!("{MAX_EVER} tokens have been listed, which is the limit of a store");
+        return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, detail));
+    }
+    let is_in_force = |it: &&TokenRecord| !it.has_expired(now_ms) && tokens.record_revoked_ms(it).is_none();
+    if tokens.listed().filter(is_in_force).count() >= MAX_IN_FORCE {
+        let detail = format_args!("{MAX_IN_FORCE} tokens are in force, which is the limit: revoke some");
+        return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, detail));
+    }
+    Ok(())
+}
+
 async fn in_time<T>(request: impl Future<Output = Result<T, BusError>>) -> Result<T, BusError> {
     let request = timeout(NATS_PATIENCE, Box::pin(request));
     request.await.unwrap_or_else(|_| Err(BusError::Unavailable("it does not answer".into())))
@@ -181,5 +187,36 @@ fn token(tokens: &Tokens, access: &Access, record: &TokenRecord) -> Token {
             from_ms: share.from_ms,
             to_ms: share.to_ms,
         }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn expired_tokens_make_room_until_fifty_thousand_have_been_listed() {
+        let mut tokens = Tokens::default();
+        for id in 0..50_000 {
+            if [9_999, 10_000, 49_999].contains(&id) {
+                assert_eq!([0, 2].map(|now_ms| check_room(&tokens, now_ms).is_ok()), [id < 10_000, true], "{id}");
+            }
+            let (name, scopes, instances, more_instances, issued_ms, listed_ms, maker, share) = Default::default();
+            let (id, expires_ms) = (id.to_string(), Some(1));
+            let record = TokenRecord {
+                id,
+                name,
+                scopes,
+                instances,
+                more_instances,
+                issued_ms,
+                expires_ms,
+                listed_ms,
+                maker,
+                share,
+            };
+            tokens.apply(TokenDirective::List(record.into()));
+        }
+        assert_eq!(check_room(&tokens, 2).unwrap_err().status, StatusCode::TOO_MANY_REQUESTS);
     }
 }

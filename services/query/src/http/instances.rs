@@ -1,18 +1,15 @@
 //! `GET /v1/instances`. It needs the catalog, the atlas, and the indexes of segments that span a reset.
 
-use std::{ops::Bound, time::Instant};
+use std::ops::Bound;
 
-use axum::{
-    http::{HeaderMap, header},
-    response::Response,
-};
+use axum::{http::HeaderMap, response::Response};
 use spoor_api::history::{Instance, Instances, MAX_PAGE_INSTANCES};
 use spoor_bus::Detail;
 use spoor_model::{InstanceId, Window};
 use spoor_paths::Filter;
 use spoor_runtime::{Params, Problem};
 
-use super::{caller::Caller, delivery, filters, kept::Kept};
+use super::{caller::Caller, delivery, filters, kept::Lookup};
 use crate::{
     limits::{Turn, compute},
     reading::{InstanceFacts, Reader},
@@ -45,17 +42,11 @@ pub async fn list(caller: Caller, headers: HeaderMap, mut params: Params) -> Res
     let first: Option<InstanceId> = params.take("cursor")?;
     params.finish()?;
 
-    let (reader, answers, began) = (&caller.reader, caller.service.kept.clone(), Instant::now());
-    let (key, mut progress) = (format!("{} {:?}", reader.sight()?, (&filter, with_erased, limit, &first)), None);
-    if headers.contains_key(header::IF_NONE_MATCH) {
-        let kept = answers.get(&key);
-        if !kept.as_ref().is_some_and(Kept::is_fresh) {
-            progress = reader.progress().await;
-        }
-        if let Some(kept) = kept.filter(|kept| kept.is_fresh() || kept.holds_at(progress)) {
-            return Ok(kept.respond(&headers));
-        }
-    }
+    let (reader, question) = (&caller.reader, ("instances", &filter, with_erased, limit, &first));
+    let vacancy = match caller.service.kept.look_up(reader, question, &headers).await? {
+        Lookup::Found(response) => return Ok(response),
+        Lookup::Missing(vacancy) => vacancy,
+    };
 
     let most = Size { instances: limit.unwrap_or(MAX_PAGE_INSTANCES), rows: limit.map_or(MAX_ROWS, |_| PAGE_ROWS) };
     let work = async move |mut turn: Turn<'_>| {
@@ -66,14 +57,8 @@ pub async fn list(caller: Caller, headers: HeaderMap, mut params: Params) -> Res
             return Err(turn.refuse(why, "give a `limit`, and follow `next`"));
         }
         let reservation = turn.reserve_for_page(rows * BYTES_PER_ROW).await?;
-        compute(move || {
-            let kept = Kept::new(&page, began, progress)?;
-            if !page.coverage.partial {
-                answers.keep(key, kept.clone());
-            }
-            Ok(delivery::holding_whole(kept.respond(&headers), reservation))
-        })
-        .await?
+        compute(move || Ok(delivery::holding_whole(vacancy.fill(&page, &page.coverage, &headers)?, reservation)))
+            .await?
     };
     caller.service.budget.budgeted(work).await
 }

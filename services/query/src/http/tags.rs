@@ -9,7 +9,12 @@ use spoor_model::Window;
 use spoor_paths::Filter;
 use spoor_runtime::{Params, Problem, now_ms};
 
-use super::{bodies::unstored, caller::Caller, delivery, filters, kept};
+use super::{
+    bodies::unstored,
+    caller::Caller,
+    delivery, filters,
+    kept::{self, Lookup},
+};
 use crate::{
     limits::compute,
     questions::{
@@ -30,6 +35,15 @@ pub async fn standing(caller: Caller, headers: HeaderMap, mut params: Params) ->
     }
 
     let names_authors = grant.sees_actions();
+    // Every live map polls for the present. An answer about the past is asked for once, and so has to be up to date.
+    let question = ("tags", in_path.place(), &world, names_authors);
+    let vacancy = match time_ms {
+        Some(_) => None,
+        None => match service.kept.look_up(reader, question, &headers).await? {
+            Lookup::Found(response) => return Ok(response),
+            Lookup::Missing(vacancy) => Some(vacancy),
+        },
+    };
     let work = |mut turn| async move {
         let (answer, state) =
             tags::standing(reader, &mut turn, in_path.place(), world, time_ms.unwrap_or(i64::MAX)).await?;
@@ -38,7 +52,12 @@ pub async fn standing(caller: Caller, headers: HeaderMap, mut params: Params) ->
         compute(move || {
             let tags =
                 state.things.values().map(|record| tags::listed(record, names_authors)).collect::<Result<_, _>>()?;
-            Ok(delivery::holding_whole(kept::tagged(&Tags { tags, ..answer }, &headers)?, reservation))
+            let answer = Tags { tags, ..answer };
+            let response = match vacancy {
+                Some(vacancy) => vacancy.fill(&answer, &answer.coverage, &headers)?,
+                None => kept::tagged(&answer, &headers)?,
+            };
+            Ok(delivery::holding_whole(response, reservation))
         })
         .await?
     };

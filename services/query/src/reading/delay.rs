@@ -13,10 +13,10 @@ use spoor_paths::{
 use spoor_runtime::Problem;
 
 use super::{
-    objects::Blocks,
+    objects::{Blocks, CONCURRENT_READS},
     shown::Shown,
     source::Source,
-    view::{CONCURRENT_READS, View},
+    view::View,
 };
 use crate::limits::compute;
 

@@ -8,8 +8,9 @@ use spoor_runtime::Problem;
 
 use super::{
     debut::{Debut, hash},
+    objects::CONCURRENT_READS,
     source::Source,
-    view::{CONCURRENT_READS, View},
+    view::View,
 };
 
 impl View {

@@ -13,11 +13,10 @@ use spoor_runtime::Problem;
 use spoor_store::{Catalog, Row, Segment, StoreError};
 
 use super::{
-    objects::ObjectReader,
+    objects::{CONCURRENT_READS, ObjectReader},
     problems::store_problem,
     room::Claim,
     source::{Source, Unopened},
-    view::CONCURRENT_READS,
 };
 use crate::limits::compute;
 

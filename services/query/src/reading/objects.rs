@@ -18,6 +18,9 @@ use super::{
     source::Source,
 };
 
+/// How many requests one question has out to the store at once.
+pub const CONCURRENT_READS: usize = 16;
+
 /// Neighbouring blocks of a source as they are stored, at a tenth of the size of their points.
 pub struct Blocks {
     pub source: Source,

@@ -21,9 +21,9 @@ use spoor_store::Segment;
 
 use super::{
     lacks::Lacks,
-    objects::{Blocks, ObjectReader},
+    objects::{Blocks, CONCURRENT_READS, ObjectReader},
     source::Source,
-    view::{CONCURRENT_READS, View, with_margin},
+    view::{View, with_margin},
 };
 use crate::limits::{Turn, compute};
 
@@ -168,14 +168,7 @@ impl View {
         if let Some(sources) = cache.get(&digest) {
             return Ok(sources);
         }
-        if rivalry.sessions.iter().map(|found| found.points).sum::<usize>() > MAX_RIVAL_POINTS {
-            let detail = format_args!(
-                "the question is too large: sessions of one player on instance {} overlap or continue each other, and \
-                 have over {MAX_RIVAL_POINTS} points together; leave out their time, or undo the file that repeats them",
-                rivalry.instance
-            );
-            return Err(Problem::new(axum::http::StatusCode::UNPROCESSABLE_ENTITY, detail));
-        }
+        check_size(&rivalry.instance, rivalry.sessions.iter().map(|found| found.points))?;
         let mut read = Vec::new();
         for &(source, block) in BTreeSet::from_iter(rivalry.sessions.iter().flat_map(|found| &found.blocks)) {
             read.push(self.objects.blocks(&rivalry.sources[source], block..block + 1).await?);
@@ -186,6 +179,18 @@ impl View {
         }
         Ok(sources)
     }
+}
+
+/// Refuses a rivalry whose sessions have too many points together.
+fn check_size(instance: &InstanceId, points: impl Iterator<Item = usize>) -> Result<(), Problem> {
+    if points.sum::<usize>() <= MAX_RIVAL_POINTS {
+        return Ok(());
+    }
+    let detail = format_args!(
+        "the question is too large: sessions of one player on instance {instance} overlap or continue each other, and \
+         have over {MAX_RIVAL_POINTS} points together; leave out their time, or undo the file that repeats them"
+    );
+    Err(Problem::new(axum::http::StatusCode::UNPROCESSABLE_ENTITY, detail))
 }
 
 /// The rivalries that touch `window`, and the time that they and the other sessions in it take up. A session
@@ -298,4 +303,16 @@ fn digest(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sessions_of_over_four_million_points_together_are_refused() {
+        let check = |points: [usize; 2]| check_size(&"7".parse().unwrap(), points.into_iter());
+        assert!(check([2_000_000, 2_000_000]).is_ok());
+        assert_eq!(check([2_000_000, 2_000_001]).unwrap_err().status, 422);
+    }
 }

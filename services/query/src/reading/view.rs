@@ -18,15 +18,12 @@ use super::{
     history::Reader,
     lacks::Lacks,
     listing::{self, Listing},
-    objects::ObjectReader,
+    objects::{CONCURRENT_READS, ObjectReader},
     room::Claim,
     shown::{Run, Shown, ShownBlocks, ShownIndex},
     source::Source,
     worlds::Naming,
 };
-
-/// How many requests one question has out to the store at once.
-pub const CONCURRENT_READS: usize = 16;
 
 pub struct View {
     pub(super) shown: Shown,

@@ -25,12 +25,8 @@ use spoor_store::{Catalog, Segment, names};
 
 use self::{scan::with_neighbours, sieve::Sieve};
 use super::{
-    erased::pending,
-    history::Reader,
-    listing,
-    problems::bad_tail,
-    source::Source,
-    view::{CONCURRENT_READS, View},
+    erased::pending, history::Reader, listing, objects::CONCURRENT_READS, problems::bad_tail, source::Source,
+    view::View,
 };
 
 /// The records that pass a filter, at one moment. Each counts once, and none tells of what is hidden, erased or undone.

@@ -20,8 +20,8 @@ use crate::{
         debut::{Debut, hash},
         history::Reader,
         instances::{InstanceFacts, Spans, widen_at},
+        objects::CONCURRENT_READS,
         source::{Place, Source},
-        view::CONCURRENT_READS,
         worlds::{touched, with_times},
     },
 };

@@ -16,9 +16,9 @@ use super::{Holder, Part, PlaceParts, RecordView, sieve::Sieve};
 use crate::{
     limits::{Turn, compute},
     reading::{
+        objects::CONCURRENT_READS,
         problems::{bad_tail, store_problem},
         source::Place,
-        view::CONCURRENT_READS,
     },
 };
 
