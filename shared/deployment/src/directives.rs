@@ -7,7 +7,7 @@ use spoor_privacy::{Directive, DirectiveList, Directives};
 use spoor_store::{Appended, DirectiveLog, Gate, Permit, Store, StoreError, Witnessed};
 use tokio::{
     sync::{Mutex, watch},
-    time::timeout,
+    time::{Instant, timeout},
 };
 
 use crate::{
@@ -113,6 +113,7 @@ impl DirectiveBook {
             code,
             standing,
             stored,
+            looked: Instant::now(),
             known: earlier.map(|copies| copies.known.clone()).unwrap_or_default(),
             snapshot: (None, false),
         };

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use spoor_tests::{
-    Serve, now_ms,
+    Nats, Serve, now_ms,
     terrain::{BLUE, RED, chunk, surface},
 };
 use tokio::time::sleep;
 
 use super::*;
-use crate::team::{guarded, signed_in, token};
+use crate::team::{SECRET, guarded, signed_in, token};
 
 /// No service rests sooner, so the patience of a wait for that starts here.
 pub const AWAKE_FOR: Duration = Duration::from_secs(30);
@@ -49,6 +49,30 @@ async fn heartbeats_retention_probes_and_a_public_delay_leave_the_store_alone_an
     api.send(&[chunk("7", 1, 0, BLUE)]).await;
     api.verify_ended(&sent).await;
     api.until_color(&nauvis, 32, 0, Some(BLUE)).await;
+}
+
+#[tokio::test]
+async fn the_request_that_wakes_a_query_is_refused_if_only_the_store_knows_that_its_token_is_revoked() {
+    let (spoor, nats) = (guarded(&HASTY).await, Nats::start().await);
+    let ((root, _), (leaked, id)) = (token(&["--scope", "admin"]).await, token(&["--scope", "history"]).await);
+    let (api, store) = (signed_in(&spoor.api, &leaked), inside(spoor.data_dir(), "store"));
+    api.get("/v1/instances").await.json(200);
+    // What is ordered through this one reaches the store, and not the NATS of the other.
+    let mut apart = spoor_tests::spoor(&["query", "--store", &store, "--nats-url", &nats.url(), "--partitions", "2"]);
+    apart.env("SPOOR_AUTH_SECRET", SECRET);
+
+    sleep(AWAKE_FOR).await;
+    until("the store to be left alone", async || {
+        let before = spoor.service.metric("spoor_store_requests_total").await;
+        sleep(QUIET).await;
+        spoor.service.metric("spoor_store_requests_total").await == before
+    })
+    .await;
+    let apart = Service::start(apart).await;
+    Answer::to(spoor.api.http.delete(format!("{}/v1/tokens/{id}", apart.url)).bearer_auth(root)).await.json(200);
+    // One that something else has woken would have read of it by now.
+    sleep(QUIET).await;
+    assert!(api.get("/v1/instances").await.problem(401).contains("revoked"));
 }
 
 #[tokio::test]
