@@ -69,7 +69,7 @@ async fn measure(case: Case, window: u64) -> (f64, Cpu, f64) {
     timeout(Duration::from_secs(300), erased).await.expect("the erasure to end");
 
     // Probes come as in k8s/, and scrapes as in Prometheus's example. Each game beats at a moment of its own.
-    let services = [&system.ingests[0], &system.fanout, &system.compactors[0], &system.query];
+    let services = [&system.ingests[0], &system.fanout, &system.compactors[0], &system.query, &system.alerts];
     let pass = async |seconds: u64| {
         let mut steps = interval(Duration::from_millis(500));
         for step in 0..2 * seconds as usize {

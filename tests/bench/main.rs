@@ -23,14 +23,15 @@ mod table;
 mod terrain;
 mod usage;
 mod week;
+mod zones;
 
 use std::{path::PathBuf, process::ExitCode, str::FromStr};
 
 use table::Table;
 
-const SCENARIOS: [&str; 17] = [
+const SCENARIOS: [&str; 18] = [
     "flood", "steady", "viewers", "crowd", "page", "terrain", "week", "size", "timeline", "archive", "actions", "hour",
-    "commits", "catalog", "budget", "scale", "idle",
+    "commits", "catalog", "budget", "scale", "idle", "zones",
 ];
 
 /// A scenario's size, which an environment variable may change.
@@ -73,6 +74,7 @@ async fn main() -> ExitCode {
             "commits" => sessions::commits(&table).await,
             "catalog" => catalog::catalog(&table).await,
             "idle" => idle::idle(&table).await,
+            "zones" => zones::zones(&table).await,
             "budget" => budget::budget(&table).await,
             "scale" => ingest::scale(&table).await,
             _ => unreachable!("only scenarios are chosen"),

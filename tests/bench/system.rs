@@ -1,9 +1,9 @@
-//! The system under test: NATS and the four services as processes of their own, with their default settings.
+//! The system under test: NATS and the five services as processes of their own, with their default settings.
 
 use std::{fmt, ops::Sub, time::Duration};
 
 use futures_util::{TryStreamExt, future::join_all};
-use spoor_tests::{Minio, Nats, Service, cluster::NatsCluster, spoor};
+use spoor_tests::{Minio, Nats, Service, Webhook, cluster::NatsCluster, spoor};
 use tempfile::TempDir;
 
 use crate::{table::round, usage};
@@ -28,6 +28,7 @@ pub struct System {
     pub fanout: Service,
     pub compactors: Vec<Service>,
     pub query: Service,
+    pub alerts: Service,
     pub folder: TempDir,
     broker: Broker,
     _s3: Option<Minio>,
@@ -38,9 +39,9 @@ enum Broker {
     Three(Box<NatsCluster>),
 }
 
-/// CPU seconds of NATS, ingest, fanout, the compactor and query.
+/// CPU seconds of NATS, ingest, fanout, the compactor, query and alerts.
 #[derive(Clone, Copy)]
-pub struct Cpu([f64; 5]);
+pub struct Cpu([f64; 6]);
 
 pub async fn syncing_nats() -> Nats {
     Nats::start_with("jetstream { sync_interval: always }").await
@@ -65,14 +66,16 @@ impl System {
             command.args(nats_flags.split(' ')).env("SPOOR_STORE", &store).env("SPOOR_LOG", "warn");
             if role == "compactor" {
                 command.args(shape.compactor_flags);
+            } else if role == "alerts" {
+                command.args(Webhook::ALLOW);
             }
             command.envs(s3.iter().flat_map(Minio::environment));
             Service::start(command)
         };
         let replicas = |role| join_all((0..shape.replicas).map(move |_| start(role)));
-        let (ingests, fanout, compactors, query) =
-            tokio::join!(replicas("ingest"), start("fanout"), replicas("compactor"), start("query"));
-        let system = Self { ingests, fanout, compactors, query, folder, broker, _s3: s3 };
+        let (ingests, fanout, compactors, query, alerts) =
+            tokio::join!(replicas("ingest"), start("fanout"), replicas("compactor"), start("query"), start("alerts"));
+        let system = Self { ingests, fanout, compactors, query, alerts, folder, broker, _s3: s3 };
         let share = f64::from(shape.partitions) / shape.replicas as f64;
         for compactor in &system.compactors {
             let owns_its_share = async || compactor.metric("spoor_compactor_owned").await == share;
@@ -88,7 +91,7 @@ impl System {
         };
         let of = |service: &Service| usage::cpu_seconds(service.process.id());
         let all = |services: &[Service]| services.iter().map(of).sum();
-        Cpu([nats, all(&self.ingests), of(&self.fanout), all(&self.compactors), of(&self.query)])
+        Cpu([nats, all(&self.ingests), of(&self.fanout), all(&self.compactors), of(&self.query), of(&self.alerts)])
     }
 
     /// What the streams hold.
@@ -145,8 +148,9 @@ impl Sub for Cpu {
 
 impl fmt::Display for Cpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [nats, ingest, fanout, compactor, query] = self.0.map(round);
+        let [nats, ingest, fanout, compactor, query, alerts] = self.0.map(round);
         let total = round(self.total());
-        write!(f, "{total} (NATS {nats}, ingest {ingest}, fanout {fanout}, compactor {compactor}, query {query})")
+        write!(f, "{total} (NATS {nats}, ingest {ingest}, fanout {fanout}, ")?;
+        write!(f, "compactor {compactor}, query {query}, alerts {alerts})")
     }
 }

@@ -5,6 +5,7 @@
 #![cfg(test)]
 
 mod access;
+mod alerts;
 mod ask;
 mod backup;
 mod bad_input;
@@ -55,3 +56,6 @@ mod terrain;
 mod timeline;
 mod upgrade;
 mod watched;
+mod webhooks;
+mod zone_keeping;
+mod zone_previews;

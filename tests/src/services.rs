@@ -67,7 +67,7 @@ fn announced_url(stdout: &str) -> Option<String> {
     Some(format!("http://127.0.0.1:{port}"))
 }
 
-/// The four services as four processes, with a NATS server and a folder for their store.
+/// The services that record and answer, as four processes, with a NATS server and a folder for their store.
 pub struct Services {
     pub ingest: Service,
     pub fanout: Service,
@@ -99,6 +99,13 @@ impl Services {
             start(&["query", "--store", folder]),
         );
         Self { ingest, fanout, compactor, query, nats, store }
+    }
+
+    /// Starts a replica of the fifth service, which only zones need. It has to be given the same `--partitions`.
+    pub async fn start_alerts(&self, flags: &[&str]) -> Service {
+        let mut command = spoor(&["alerts", "--nats-url", &self.nats.url()]);
+        command.args(flags);
+        Service::start(command).await
     }
 
     /// A client of the processes that are running now.

@@ -7,9 +7,10 @@ use std::{
     time::Duration,
 };
 
-use futures_util::StreamExt;
-use spoor_bus::{BusError, Census, PartitionRevisions, Read, Request, StreamState, Tail, TailQuestion, Topic};
+use futures_util::{StreamExt, future::BoxFuture};
+use spoor_bus::{BusError, Census, PartitionRevisions, Read, Request, StreamState, Tail, TailQuestion, Topic, Work};
 use spoor_deployment::Error;
+use spoor_model::Partition;
 use spoor_runtime::{next_beat, now_ms};
 use spoor_store::{State, random_id};
 use tokio::{
@@ -43,8 +44,23 @@ const DIRECTIVES_PATIENCE: Duration = Duration::from_secs(2);
 /// Each keeps the samples that it is about, even if they are written meanwhile.
 const CONCURRENT_ANSWERS: usize = 2;
 
+impl Work for Context {
+    fn partition(&self) -> Partition {
+        self.partition
+    }
+
+    fn own(self: Arc<Self>, stop: CancellationToken) -> BoxFuture<'static, ()> {
+        self.ready.fail(format_args!("taking up partition {}", self.partition));
+        Box::pin(async move { run(&self, &stop).await })
+    }
+
+    fn failing_since(&self) -> Option<Instant> {
+        *self.failing_since.borrow()
+    }
+}
+
 /// Owns the partition until `stop`. After any trouble it starts again from the store, which is always safe.
-pub async fn run(context: &Arc<Context>, stop: &CancellationToken) {
+async fn run(context: &Arc<Context>, stop: &CancellationToken) {
     let partition = context.partition;
     tracing::info!(%partition, "taking up the partition");
     context.gauge(OWNED).set(1);

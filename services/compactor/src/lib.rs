@@ -1,20 +1,18 @@
 //! The compactor: it buffers each session, simplifies it, and commits it to the store.
 //!
 //! Every decision about a partition is made by its `owner`, which holds its `state` and plans its `upkeep`, and has no
-//! I/O and no clock. The `driver` feeds an owner and carries out what it asks for, and the `coordinator` starts a driver
+//! I/O and no clock. The `driver` feeds an owner and carries out what it asks for, and one runs
 //! for each partition that this compactor holds the lease of. The partition's `terrain` is folded beside it.
 
 mod answer;
 mod catalog_writer;
 mod config;
 mod context;
-mod coordinator;
 mod driver;
 mod instruments;
 mod losses;
 mod memory;
 mod owner;
-mod shares;
 #[cfg(test)]
 mod simulation;
 mod state;
@@ -28,7 +26,7 @@ use std::sync::Arc;
 pub use config::Config;
 use context::Context;
 use memory::Memory;
-use spoor_bus::Bus;
+use spoor_bus::{Bus, Leases, Work};
 use spoor_deployment::Deployment;
 use spoor_runtime::{Runtime, ServiceKind};
 
@@ -42,7 +40,8 @@ pub fn start(config: Config, bus: Bus, deployment: &Deployment, runtime: &Runtim
     let memory = Arc::new(Memory::new(config.memory_budget, bus.partition_count()));
     let context =
         |partition| Context::new(partition, config.clone(), memory.clone(), bus.clone(), deployment.clone(), runtime);
-    let contexts = bus.partitions().map(context).collect();
+    let contexts = bus.partitions().map(context).map(|it| it as Arc<dyn Work>).collect();
     bus.answer_roll_calls(ServiceKind::Compactor, runtime, Vec::new);
-    coordinator::start(contexts, bus, runtime);
+    let (ready, stop) = (runtime.health().check("leases"), runtime.shutdown().clone());
+    runtime.spawn("coordinator", bus.share_partitions(Leases::Compactor, contexts, ready, runtime.clone(), stop));
 }

@@ -30,7 +30,7 @@ impl Tasks {
         let context = context.clone();
         match action {
             Action::Write(draft) => _ = self.running.spawn(write(context, draft)),
-            Action::Purge(due) => _ = self.running.spawn(async move { Ok(Input::Purged(purge(&context, due).await)) }),
+            Action::Purge(due) => _ = self.running.spawn(async move { Ok(purge(&context, due).await) }),
             Action::Rinse { commit, with_terrain } => {
                 self.rinse.iter().for_each(AbortHandle::abort);
                 self.rinse = Some(self.running.spawn(rinse(context, commit, with_terrain)));
@@ -64,12 +64,18 @@ async fn write(context: Arc<Context>, draft: Arc<Draft>) -> io::Result<Input> {
     Ok(Input::Committed(commit.into(), findings))
 }
 
-async fn purge(context: &Context, Purge { stored, milestone, made }: Purge) -> Result<(), Error> {
+async fn purge(context: &Context, Purge { stored, milestone, made, is_urgent }: Purge) -> Input {
+    let Context { bus, partition, .. } = context;
+    let unneeded = if is_urgent { Some(stored) } else { bus.unneeded_by_alerts(*partition, stored).await };
+    let Some(unneeded) = unneeded else { return Input::Spared };
     let purged = async {
         context.deployment.before_purge(&context.log(), milestone, made).await?;
-        Ok(context.bus.purge(Topic::Events(context.partition), stored).await?)
+        Ok::<_, Error>(bus.purge(Topic::Events(*partition), unneeded).await?)
     };
-    purged.await.inspect_err(|_| counter!(PURGE_FAILURES).increment(1))
+    match purged.await.inspect_err(|_| counter!(PURGE_FAILURES).increment(1)) {
+        Ok(()) if unneeded != stored => Input::Spared,
+        outcome => Input::Purged(outcome),
+    }
 }
 
 /// It pads the streams, and ends only when the owner has read, committed and purged that padding.

@@ -4,6 +4,7 @@
 //! `admin` gives directives. All of them get their data from `reading`, which leaves out what the asker may not see.
 
 mod admin;
+mod alerting;
 mod caches;
 mod evidence;
 mod fleet;
@@ -17,6 +18,7 @@ mod rail;
 mod reading;
 mod replay;
 mod terrain;
+mod zones;
 
 use std::sync::Arc;
 
@@ -36,6 +38,7 @@ use crate::{
     rail::Planners,
     reading::{Audience, History},
     terrain::Pictures,
+    zones::ZoneBook,
 };
 
 /// Starts answering on NATS, and returns the HTTP routes.
@@ -58,11 +61,15 @@ pub fn start(config: Config, logins: Logins, bus: Bus, deployment: Deployment, r
     runtime.spawn("instance names", names);
     let replays = replay::serve(bus.clone(), history.reader(Audience::PUBLIC), budget.clone(), runtime.clone());
     runtime.spawn("replays", replays);
+    runtime.spawn("alerting", alerting::serve(bus.clone(), history.clone(), budget.clone(), runtime.clone()));
+
+    let zones = Arc::new(ZoneBook::new(deployment.clone(), bus.clone(), config.max_zones));
+    zones.start(runtime);
 
     bus.answer_roll_calls(spoor_api::status::ServiceKind::Query, runtime, Vec::new);
     let service = Service {
-        fleet: Fleet::start(bus.clone(), deployment.clone(), history.reader(Audience::ITSELF), runtime),
-        admin: Admin { deployment, bus: bus.clone(), history: history.clone() },
+        fleet: Fleet::start(bus.clone(), deployment.clone(), history.reader(Audience::ITSELF), zones.clone(), runtime),
+        admin: Admin { deployment, bus: bus.clone(), history: history.clone(), zones },
         logins: Arc::new(logins),
         planners: Planners::new(budget.clone(), runtime.shutdown().clone()).into(),
         pictures: Pictures::new().into(),

@@ -35,7 +35,7 @@ async fn reply(reader: Reader, budget: Arc<Budget>, question: ReplayQuestion, re
         if !replay.sessions.is_empty() && reader.wake().await? { ask().await } else { Ok(replay) }
     };
     let answer: Result<_, Problem> = answer.await;
-    if let Err(error) = Replay::send(&answer.map_err(|problem| problem.to_string()), &request).await {
+    if let Err(error) = request.answer(&answer.map_err(|problem| problem.to_string())).await {
         tracing::warn!(%error, "cannot give fanout the paths for its delayed viewers");
     }
 }

@@ -1,4 +1,4 @@
-//! The one binary: a subcommand for each service, `serve` for all four, and the commands of the crates in `cli/`.
+//! The one binary: a subcommand for each service, `serve` for all five, and the commands of the crates in `cli/`.
 
 mod completions;
 mod nats;
@@ -26,7 +26,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run all four services on one port
+    /// Run all five services on one port
     Serve(Box<service::serve::Args>),
     #[command(flatten)]
     Alone(Box<service::alone::Service>),
@@ -52,6 +52,9 @@ enum Command {
     Erase(ask::erase::Args),
     /// Hide a player, stop recording them, undo either, or list who is hidden
     Privacy(ask::privacy::Args),
+    /// Make, list, test and remove zones, and list their alerts
+    #[command(subcommand)]
+    Zone(ask::zone::Command),
     /// Plan railways
     #[command(subcommand)]
     Rail(rail::Command),
@@ -99,6 +102,7 @@ impl Command {
             Self::Files(args) => ask::files::run(args).await?,
             Self::Erase(args) => ask::erase::run(args, matches).await?,
             Self::Privacy(args) => ask::privacy::run(args).await?,
+            Self::Zone(command) => ask::zone::run(command).await?,
             Self::Completions { shell } => completions::run(shell, &with_variables(Cli::command())),
             Self::Backup(args) => stores::backup::run(args).await?,
             Self::Restore(args) => stores::restore::run(args).await?,

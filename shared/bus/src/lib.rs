@@ -1,11 +1,13 @@
 //! Every NATS subject, stream, message and lease. No other crate names one, and none of them holds a user's text.
 
+mod alerts;
 mod audit;
 pub mod batch;
 mod board;
 mod census;
 mod chunks;
 mod connection;
+mod coordinator;
 mod corrections;
 mod credentials;
 mod cues;
@@ -25,12 +27,15 @@ mod reader;
 mod replay;
 mod requests;
 mod revisions;
+mod shares;
 mod streams;
 mod subjects;
 mod tail;
 mod terrain;
 mod tokens;
+mod zones;
 
+pub use alerts::{AlertsCheckpoint, PlayTimesQuestion, StoredAlerts, StoredAlertsQuestion};
 pub use batch::{
     Batch, BatchHeader, BatchWriter, DatasetEvent, Event, Heartbeat, Indexed, Mover, Parts, Retry, Subject,
 };
@@ -38,6 +43,7 @@ pub use board::{Board, Probe, ProbeDone, Revised, Traces};
 pub use census::Census;
 pub use chunks::{ChunkBatch, ChunkRecord};
 pub use connection::{Bus, BusConfig};
+pub use coordinator::Work;
 pub use corrections::{Correction, Corrections};
 pub use credentials::Credentials;
 pub use cues::Cues;
@@ -45,7 +51,7 @@ pub use directives::{DirectivesFollower, DirectivesHead};
 pub use error::BusError;
 pub use generations::LossSigns;
 pub use instance_names::{InstanceNames, Meaning, NameQuestion};
-pub use leases::{Member, Signal};
+pub use leases::Leases;
 pub use marks::Marks;
 pub use reader::{PULL_BYTES, Read};
 pub use replay::{Replay, ReplayQuestion, ReplayedSession};
@@ -55,3 +61,4 @@ pub use streams::{Seen, StreamState};
 pub use subjects::{Key, Topic};
 pub use tail::{Detail, Tail, TailObject, TailQuestion};
 pub use terrain::Stored;
+pub use zones::{Watched, ZonesHead, ZonesQuestion};

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use futures_util::{StreamExt, stream::BoxStream};
+use futures_util::stream::BoxStream;
 use serde::{Deserialize, Serialize};
 use spoor_model::{InstanceId, PlayerId, Point, Surface, Window};
 use spoor_paths::EndReason;
@@ -58,24 +58,11 @@ pub struct ReplayedSession {
 impl Bus {
     /// Asks one replica of query.
     pub async fn ask_replay(&self, question: &ReplayQuestion) -> Result<Replay, BusError> {
-        let body = serde_json::to_vec(question).map_err(BusError::unavailable)?;
-        let answer = self.ask_at_length(subjects::REPLAY.into(), body.into(), PATIENCE).await?;
-        let answer = answer.ok_or_else(|| BusError::unavailable("no query service answers"))?;
-        let answer: Result<Replay, String> = serde_json::from_slice(&answer).map_err(BusError::unavailable)?;
-        answer.map_err(BusError::unavailable)
+        self.ask_query(subjects::REPLAY, question, PATIENCE).await
     }
 
     /// This process's share of those questions.
     pub async fn replay_questions(&self) -> Result<BoxStream<'static, (ReplayQuestion, Request)>, BusError> {
-        let subscriber = self.client.queue_subscribe(subjects::REPLAY, subjects::QUERY_GROUP.into()).await?;
-        let parse = async |request: Request| Some((serde_json::from_slice(&request.body).ok()?, request));
-        Ok(self.requests(subscriber).filter_map(parse).boxed())
-    }
-}
-
-impl Replay {
-    /// Sends an answer, or the reason why there is none.
-    pub async fn send(answer: &Result<Self, String>, request: &Request) -> Result<(), BusError> {
-        request.reply_at_length(&serde_json::to_vec(answer).map_err(BusError::unavailable)?).await
+        self.shared_questions(subjects::REPLAY, subjects::QUERY_GROUP).await
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_nats::{Client, Message, Subject, Subscriber};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream::BoxStream};
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{Bus, BusError, subjects};
 
@@ -35,6 +35,11 @@ impl Request {
         Ok(self.client.publish(self.reply.clone(), body).await?)
     }
 
+    /// Sends an answer of any length in JSON, or the reason why there is none.
+    pub async fn answer(&self, answer: &Result<impl Serialize, String>) -> Result<(), BusError> {
+        self.reply_at_length(&serde_json::to_vec(answer).map_err(BusError::unavailable)?).await
+    }
+
     /// Replies in as many messages as it takes.
     pub(crate) async fn reply_at_length(&self, answer: &[u8]) -> Result<(), BusError> {
         let mut chunks = answer.chunks(CHUNK_BYTES).peekable();
@@ -55,6 +60,42 @@ impl Bus {
     pub(crate) async fn questions<T: DeserializeOwned>(&self, subject: String) -> Result<Questions<T>, BusError> {
         let parse = async |request: Request| Some((serde_json::from_slice(&request.body).ok()?, request));
         Ok(self.requests(self.client.subscribe(subject).await?).filter_map(parse).boxed())
+    }
+
+    /// Likewise this process's share of them, among the members of a `group`.
+    pub(crate) async fn shared_questions<T: DeserializeOwned>(
+        &self,
+        subject: &'static str,
+        group: &str,
+    ) -> Result<Questions<T>, BusError> {
+        let parse = async |request: Request| Some((serde_json::from_slice(&request.body).ok()?, request));
+        Ok(self.requests(self.client.queue_subscribe(subject, group.into()).await?).filter_map(parse).boxed())
+    }
+
+    /// Gets what [`Request::answer`] sends. `None` if nobody answers.
+    pub(crate) async fn ask_json<A: DeserializeOwned>(
+        &self,
+        subject: &str,
+        question: &impl Serialize,
+        patience: Duration,
+    ) -> Result<Option<A>, BusError> {
+        let body = serde_json::to_vec(question).map_err(BusError::unavailable)?;
+        let Some(answer) = self.ask_at_length(subject.into(), body.into(), patience).await? else { return Ok(None) };
+        // The parser's own words could quote a secret.
+        let answer: Result<A, String> = serde_json::from_slice(&answer)
+            .map_err(|_| BusError::unavailable(format_args!("the answer on {subject} cannot be read")))?;
+        answer.map(Some).map_err(BusError::unavailable)
+    }
+
+    /// The same of one replica of query.
+    pub(crate) async fn ask_query<A: DeserializeOwned>(
+        &self,
+        subject: &str,
+        question: &impl Serialize,
+        patience: Duration,
+    ) -> Result<A, BusError> {
+        let answer = self.ask_json(subject, question, patience).await?;
+        answer.ok_or_else(|| BusError::unavailable("no query service answers"))
     }
 
     /// Sends a request that may get many replies. "No responders" comes as one with no body.

@@ -19,6 +19,14 @@ pub enum Key {
     SummedDirectives,
     /// Which compactor holds a partition.
     Lease(Partition),
+    /// Which replica of alerts holds it.
+    AlertsLease(Partition),
+    /// How far alerts has come in it.
+    AlertsCheckpoint(Partition),
+    /// Which partitions have zones.
+    Zones,
+    /// The digests of the webhooks that are no longer asked.
+    GivenUpWebhooks,
     /// What ingest takes off the times of senders whose clocks are wrong.
     Corrections,
     /// What changes when a partition may have lost terrain or tags.
@@ -96,6 +104,24 @@ pub const UNLISTED_TOKENS: &str = "spoor.tokens";
 /// Where query is asked for the paths that fanout plays behind the present.
 pub const REPLAY: &str = "spoor.replay";
 
+/// Where query says that a partition's zones have changed.
+pub fn zones_changed(partition: Partition) -> String {
+    format!("spoor.zones.changed.{partition}")
+}
+
+/// Where query is asked for zones, for stored alerts, and for how long players have played.
+pub const ZONES: &str = "spoor.zones.list";
+pub const STORED_ALERTS: &str = "spoor.zones.alerts";
+pub const PLAY_TIMES: &str = "spoor.zones.played";
+
+/// Where one replica of alerts is asked to send a trial message, and whether a webhook may be at an address.
+pub const TRIALS: &str = "spoor.zones.trial";
+pub const ADDRESSES: &str = "spoor.zones.address";
+pub const ALERTS_GROUP: &str = "spoor-alerts";
+
+/// Where the replicas of alerts say that they are there.
+pub const ALERTERS: &str = "spoor.alerters";
+
 /// Each request goes to one replica of query.
 pub const QUERY_GROUP: &str = "spoor-query";
 
@@ -123,6 +149,10 @@ pub fn key(key: Key) -> String {
         Key::Roster(partition) => format!("roster.{partition}"),
         Key::Logins(page) => format!("logins.{page}"),
         Key::Lease(partition) => partition.to_string(),
+        Key::AlertsLease(partition) => format!("alerts.lease.{partition}"),
+        Key::AlertsCheckpoint(partition) => format!("alerts.checkpoint.{partition}"),
+        Key::Zones => "zones".into(),
+        Key::GivenUpWebhooks => "alerts.given-up".into(),
     };
     format!("$KV.spoor_leases.{name}")
 }

@@ -49,6 +49,8 @@ pub enum Input {
     Flush,
     Committed(Box<Commit>, Findings),
     Purged(Result<(), Error>),
+    /// The purge has left messages that the alerts service still needs.
+    Spared,
     Rinsed {
         commit: u64,
     },
@@ -135,6 +137,7 @@ impl Owner {
             Input::Tick(stream) => self.tick(stream.as_ref(), now),
             Input::Flush => self.write(true, now.unix_ms),
             Input::Committed(commit, findings) => self.committed(&commit, findings, now),
+            Input::Spared => self.purging.spared(now.instant),
             Input::Purged(Ok(())) => self.purged(),
             Input::Purged(Err(error @ Error::Shrunk { .. })) => return Err(error),
             Input::Purged(Err(error)) => {

@@ -130,6 +130,24 @@ fn a_purge_waits_for_its_delay_runs_alone_and_is_tried_again() {
 }
 
 #[test]
+fn a_purge_that_spared_messages_is_tried_again_and_spares_none_of_a_stream_that_is_half_full() {
+    let urgencies = |actions: Vec<Action>| {
+        Vec::from_iter(
+            actions.iter().filter_map(|it| if let Action::Purge(it) = it { Some(it.is_urgent) } else { None }),
+        )
+    };
+    let mut bench = Bench::new(&Config::default());
+    bench.play();
+    bench.store();
+    assert_eq!(urgencies(bench.tick_after(65_000)), [false]);
+    bench.give(Input::Spared);
+    assert_eq!(urgencies(bench.tick_after(4999)), [false; 0]);
+    assert_eq!(urgencies(bench.tick_after(1)), [false]);
+    bench.give(Input::Spared);
+    assert_eq!(urgencies(bench.give(Input::Tick(Some(stream(1 << 29))))), [true]);
+}
+
+#[test]
 fn a_stream_that_is_half_full_is_stored_and_purged_at_once() {
     let mut bench = Bench::new(&Config::default());
     bench.play();

@@ -35,6 +35,11 @@ impl Audience {
         Self { is_admin, sees_actions: true, reach, limit_ms: None }
     }
 
+    /// [`Self::ITSELF`] for some instances, so that only their partitions are read.
+    pub fn itself_on(instances: Vec<InstanceId>) -> Self {
+        Self { reach: Reach { instances: Some(instances.into()), ..Reach::ALL }, ..Self::ITSELF }
+    }
+
     /// For a question that needs `scope`.
     pub fn of(grant: &Grant, scope: Scope) -> Self {
         if grant.allows(Scope::Admin) {

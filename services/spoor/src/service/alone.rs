@@ -1,4 +1,4 @@
-//! `spoor ingest`, `fanout`, `compactor` and `query`: one service in a process of its own.
+//! `spoor ingest`, `fanout`, `compactor`, `query` and `alerts`: one service in a process of its own.
 
 use anyhow::Result;
 use axum::Router;
@@ -6,7 +6,7 @@ use spoor_runtime::{Access, Runtime};
 
 use super::{
     connections::{Nats, StoreLocation},
-    host::{Host, Listen},
+    host::{self, Host, Listen},
     membership, tokens,
 };
 
@@ -60,6 +60,19 @@ pub enum Service {
         #[command(flatten)]
         login: Box<spoor_login::Config>,
     },
+    /// Run the service that watches zones and tells their webhooks
+    #[group(skip)]
+    Alerts {
+        #[command(flatten)]
+        listen: Listen,
+        /// The address at which people open the map, for the links in messages [default: http://127.0.0.1:8420/]
+        #[arg(long, value_name = "URL", hide_env_values = true)]
+        map_url: Option<String>,
+        #[command(flatten)]
+        nats: Nats,
+        #[command(flatten)]
+        alerts: spoor_alerts::Config,
+    },
 }
 
 impl Service {
@@ -69,6 +82,7 @@ impl Service {
             Self::Fanout { listen, .. } => ("Spoor fanout", listen),
             Self::Compactor { listen, .. } => ("Spoor compactor", listen),
             Self::Query { listen, .. } => ("Spoor query", listen),
+            Self::Alerts { listen, .. } => ("Spoor alerts", listen),
         };
         let host = Host::bind(listen).await?;
         host.run(title, self.start(&host.access, &host.runtime)).await
@@ -94,6 +108,11 @@ impl Service {
                 let deployment = membership::join(store, &bus, None, None, runtime, |_| {}).await?;
                 tokens::follow_store(&deployment, access, runtime);
                 spoor_query::start(*query, logins, bus, deployment, runtime)
+            }
+            Self::Alerts { map_url, nats, alerts, .. } => {
+                let map_url = host::map_url(map_url.as_deref(), "http://127.0.0.1:8420/")?;
+                spoor_alerts::start(alerts.clone(), map_url, connect(nats).await?, runtime);
+                Router::new()
             }
         })
     }

@@ -6,8 +6,9 @@ use std::{
     time::Duration,
 };
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use axum::{Router, routing::any};
+use spoor_alerts::MapUrl;
 use spoor_client::output;
 use spoor_runtime::{Access, Connections, Problem, Rationing, Runtime, Timeouts};
 use tokio::{net::TcpListener, time::sleep};
@@ -32,6 +33,11 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
     text.replace("localhost:", "127.0.0.1:")
         .parse()
         .map_err(|_| "expected an address and a port, such as 127.0.0.1:8420")
+}
+
+/// Where the links in alerts lead. An empty variable counts as none, and no error repeats one that may hold a password.
+pub fn map_url(given: Option<&str>, usual: &str) -> Result<MapUrl> {
+    given.filter(|it| !it.trim().is_empty()).unwrap_or(usual).parse().map_err(|why| anyhow!("--map-url {why}"))
 }
 
 /// A port, and the runtime of the services behind it.

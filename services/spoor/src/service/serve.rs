@@ -1,4 +1,4 @@
-//! `spoor serve`: all four services on one port, over a NATS of their own unless they are given one.
+//! `spoor serve`: all five services on one port, over a NATS of their own unless they are given one.
 
 use std::{
     os::unix::fs::MetadataExt,
@@ -18,7 +18,7 @@ use tokio::sync::Notify;
 
 use super::{
     connections::Streams,
-    host::{Host, Listen},
+    host::{Host, Listen, map_url},
     membership, tokens,
 };
 use crate::nats::{CERTIFICATE, LocalNats};
@@ -60,6 +60,8 @@ pub struct Args {
     query: spoor_query::Config,
     #[command(flatten)]
     login: spoor_login::Config,
+    #[command(flatten)]
+    alerts: spoor_alerts::Config,
 }
 
 /// Runs until it is stopped. The services stop first, and NATS last.
@@ -130,6 +132,7 @@ fn close_folders(args: &Args, folder: &Path) -> Result<()> {
 async fn start(args: &Args, folder: &Path, nats: &mut Option<LocalNats>, host: &Host) -> Result<Router> {
     let Host { runtime, access, .. } = host;
     let logins = args.login.logins(access).await.map_err(anyhow::Error::msg)?;
+    let map_url = map_url(args.login.map_url(), &own_url(host))?;
     let default_store = folder.join("store");
     let location = args.store.as_deref().or(default_store.to_str()).context("--data-dir must be valid UTF-8")?;
     let store = args.streams.open_store(location, runtime).await?;
@@ -146,8 +149,14 @@ async fn start(args: &Args, folder: &Path, nats: &mut Option<LocalNats>, host: &
     tokens::follow_store(&deployment, access, runtime);
     let query = spoor_query::start(args.query, logins, bus.clone(), deployment, runtime);
     let fanout = spoor_fanout::start(args.fanout, bus.clone(), access, runtime);
+    spoor_alerts::start(args.alerts.clone(), map_url, bus.clone(), runtime);
     let ingest = spoor_ingest::start(args.ingest, bus, runtime);
     Ok(ingest.merge(fanout).merge(query))
+}
+
+/// Where this machine reaches the server.
+fn own_url(host: &Host) -> String {
+    host.url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
 }
 
 /// The demo stops with the server, like a game that crashes, and its open sessions time out.
@@ -156,8 +165,7 @@ async fn play_demo(host: &Host, demo: Demo, started: &Notify) {
         started.notified().await;
         host.ready().await;
         let token = host.access.sign(Claims { name: Some("demo".into()), ..Claims::new(vec![Scope::Ingest]) });
-        let url = host.url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:").parse()?;
-        demo.run(&Server { url, token }).await
+        demo.run(&Server { url: own_url(host).parse()?, token }).await
     };
     if let Some(Err(error)) = host.runtime.shutdown().run_until_cancelled(play).await {
         host.runtime.fail(format_args!("the demo failed: {error:#}"));

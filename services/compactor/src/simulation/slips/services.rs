@@ -198,7 +198,7 @@ impl Service {
         Ok(())
     }
 
-    async fn purge(&self, Purge { stored, milestone, made }: Purge) -> Result<(), spoor_deployment::Error> {
+    async fn purge(&self, Purge { stored, milestone, made, .. }: Purge) -> Result<(), spoor_deployment::Error> {
         self.deployment.before_purge(&self.log(), milestone, made).await?;
         Ok(self.connection.request(|data| {
             if data.epoch == stored.epoch {

@@ -1,10 +1,14 @@
-//! Keeps this compactor working on its share of the partitions, as others come and go.
+//! Keeps a replica of the compactor or of alerts working on its share of the partitions, as others come and go.
 
 use std::{sync::Arc, time::Duration};
 
-use futures_util::{StreamExt, future::try_join_all, stream::BoxStream};
+use futures_util::{
+    StreamExt,
+    future::{BoxFuture, try_join_all},
+    stream::BoxStream,
+};
 use parking_lot::Mutex;
-use spoor_bus::{Bus, BusError, Key, Member, Revised, Signal};
+use spoor_model::Partition;
 use spoor_runtime::{Check, Runtime, beats, next_beat};
 use tokio::{
     sync::Notify,
@@ -13,8 +17,8 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    context::Context,
-    driver,
+    Bus, BusError, Revised,
+    leases::{Leases, Member, Signal},
     shares::{Duty, Shares},
 };
 
@@ -23,19 +27,34 @@ const ROUND: Duration = Duration::from_secs(1);
 /// Leases are read when one is written, and this often where the news of that can be lost.
 const LEASES_POLL: Duration = Duration::from_secs(5);
 
-/// How long a new compactor waits for the others to answer, before it takes their leases for void.
+/// How long a new replica waits for the others to answer, before it takes their leases for void.
 const INTRODUCTIONS: Duration = Duration::from_millis(300);
 
-/// A compactor that has failed to reach the store for this long steps aside, and tries again after the second.
+/// One that has failed to reach the store for this long steps aside, and tries again after the second.
 const UNFIT_AFTER: Duration = Duration::from_secs(20);
 const UNFIT_FOR: Duration = Duration::from_secs(60);
 
 type Lease = Revised<Member>;
 
+/// What a replica does with a partition while it holds the lease.
+pub trait Work: Send + Sync + 'static {
+    fn partition(&self) -> Partition;
+
+    /// Begins the work, which ends soon after `stop`.
+    fn own(self: Arc<Self>, stop: CancellationToken) -> BoxFuture<'static, ()>;
+
+    /// Since when it has been unable to reach the store.
+    fn failing_since(&self) -> Option<Instant> {
+        None
+    }
+}
+
 struct Coordinator {
     me: Member,
     bus: Bus,
+    leases: Leases,
     runtime: Runtime,
+    stop: CancellationToken,
     ready: Check,
     started: Instant,
     shares: Mutex<Shares>,
@@ -45,7 +64,7 @@ struct Coordinator {
 
 /// A partition, and its owner while that runs here.
 struct Slot {
-    context: Arc<Context>,
+    context: Arc<dyn Work>,
     owner: Option<Running>,
 }
 
@@ -54,17 +73,25 @@ struct Running {
     stopped: CancellationToken,
 }
 
-/// Runs in the background until shutdown, and until every owner has made its last commit.
-pub fn start(contexts: Vec<Arc<Context>>, bus: Bus, runtime: &Runtime) {
-    let (me, ready, started) = (Member(rand::random()), runtime.health().check("leases"), Instant::now());
-    let (shares, nudge) = (Mutex::new(Shares::new(me)), Arc::default());
-    let coordinator = Coordinator { me, bus, runtime: runtime.clone(), ready, started, shares, nudge };
-    runtime.spawn("coordinator", coordinator.run(contexts));
+impl Bus {
+    /// Takes a share of the `work`, which has an item for each partition. It ends after `stop`, once every owner has.
+    pub async fn share_partitions(
+        self,
+        leases: Leases,
+        work: Vec<Arc<dyn Work>>,
+        ready: Check,
+        runtime: Runtime,
+        stop: CancellationToken,
+    ) {
+        let (me, started) = (Member(rand::random()), Instant::now());
+        let (shares, nudge) = (Mutex::new(Shares::new(me)), Arc::default());
+        Coordinator { me, bus: self, leases, runtime, stop, ready, started, shares, nudge }.run(work).await
+    }
 }
 
 impl Coordinator {
-    async fn run(self, contexts: Vec<Arc<Context>>) {
-        let signals = match self.bus.signals().await {
+    async fn run(self, contexts: Vec<Arc<dyn Work>>) {
+        let signals = match self.bus.signals(self.leases).await {
             Ok(signals) => signals,
             Err(error) => return self.runtime.fail(error),
         };
@@ -74,13 +101,12 @@ impl Coordinator {
             () = self.keep_in_touch(signals, &contexts) => {}
             () = self.keep_share(slots.collect()) => {}
         }
-        let _ =
-            timeout(ROUND, async { self.bus.signal(Signal::Gone(self.me)).await.and(self.bus.flush().await) }).await;
+        let _ = timeout(ROUND, async { self.signal(Signal::Gone(self.me)).await.and(self.bus.flush().await) }).await;
     }
 
     /// A signal that is lost costs at most some repeated work, so errors are ignored.
-    async fn keep_in_touch(&self, mut signals: BoxStream<'static, Signal>, contexts: &[Arc<Context>]) {
-        let _ = self.bus.signal(Signal::Changed(self.me)).await;
+    async fn keep_in_touch(&self, mut signals: BoxStream<'static, Signal>, contexts: &[Arc<dyn Work>]) {
+        let _ = self.signal(Signal::Changed(self.me)).await;
         let mut beats = beats(ROUND);
         // Hearing our own signals proves that we could have heard the others'.
         let mut echoed = Instant::now();
@@ -103,12 +129,12 @@ impl Coordinator {
             if echoed.elapsed() > 2 * ROUND {
                 self.shares.lock().forgive(self.started.elapsed());
             }
-            let mut failing = contexts.iter().filter_map(|context| *context.failing_since.borrow());
+            let mut failing = contexts.iter().filter_map(|context| context.failing_since());
             if failing.any(|since| since.elapsed() >= UNFIT_AFTER) {
                 fit_from = Instant::now() + UNFIT_FOR;
             }
             let state = if Instant::now() < fit_from { Signal::Unfit } else { Signal::Alive };
-            let _ = self.bus.signal(state(self.me)).await;
+            let _ = self.signal(state(self.me)).await;
         }
     }
 
@@ -116,7 +142,7 @@ impl Coordinator {
         let rounds = async {
             sleep(INTRODUCTIONS).await;
             let (mut cues, mut known) =
-                (self.bus.key_cues(self.bus.partitions().map(Key::Lease), LEASES_POLL).await, None);
+                (self.bus.key_cues(self.bus.partitions().map(|it| self.leases.key(it)), LEASES_POLL).await, None);
             loop {
                 match self.round(&mut slots, &mut known).await {
                     Ok(()) => self.ready.pass(),
@@ -131,7 +157,7 @@ impl Coordinator {
                 }
             }
         };
-        self.runtime.shutdown().run_until_cancelled(rounds).await;
+        self.stop.run_until_cancelled(rounds).await;
         for owner in slots.iter().filter_map(|slot| slot.owner.as_ref()) {
             owner.stopped.cancelled().await;
         }
@@ -148,7 +174,8 @@ impl Coordinator {
         if known.is_some() {
             return Ok(());
         }
-        let leases = try_join_all(slots.iter().map(|slot| self.bus.lease(slot.context.partition))).await?;
+        let leases =
+            try_join_all(slots.iter().map(|slot| self.bus.lease(self.leases.key(slot.context.partition())))).await?;
         let duties = self.duties(&leases, slots);
         if duties.iter().copied().zip(&*slots).all(is_done) {
             *known = Some(leases);
@@ -157,22 +184,26 @@ impl Coordinator {
 
         let (mut outcome, mut released) = (Ok(()), false);
         for ((slot, lease), duty) in slots.iter_mut().zip(leases).zip(duties) {
-            let partition = slot.context.partition;
+            let key = self.leases.key(slot.context.partition());
             match (duty, &slot.owner) {
                 (Duty::Keep, _) => self.own(slot),
-                (Duty::Claim, _) => match self.bus.put_lease(partition, lease.revision, Some(self.me)).await {
+                (Duty::Claim, _) => match self.bus.put_lease(key, lease.revision, Some(self.me)).await {
                     Ok(()) => self.own(slot),
                     Err(error) => outcome = Err(error),
                 },
                 (Duty::Release | Duty::Leave, Some(owner)) => owner.stop.cancel(),
-                (Duty::Release, None) => released |= self.bus.put_lease(partition, lease.revision, None).await.is_ok(),
+                (Duty::Release, None) => released |= self.bus.put_lease(key, lease.revision, None).await.is_ok(),
                 (Duty::Leave, None) => {}
             }
         }
         if released {
-            self.bus.signal(Signal::Changed(self.me)).await?;
+            self.signal(Signal::Changed(self.me)).await?;
         }
         outcome
+    }
+
+    async fn signal(&self, signal: Signal) -> Result<(), BusError> {
+        self.bus.signal(self.leases, signal).await
     }
 
     fn duties(&self, leases: &[Lease], slots: &[Slot]) -> Vec<Duty> {
@@ -184,12 +215,12 @@ impl Coordinator {
         if slot.owner.is_some() {
             return;
         }
-        let (stop, stopped) = (self.runtime.shutdown().child_token(), CancellationToken::new());
-        let (context, nudge, done) = (slot.context.clone(), self.nudge.clone(), stopped.clone().drop_guard());
-        context.ready.fail(format_args!("taking up partition {}", context.partition));
-        slot.owner = Some(Running { stop: stop.clone(), stopped });
+        let (stop, stopped) = (self.stop.child_token(), CancellationToken::new());
+        let (nudge, done) = (self.nudge.clone(), stopped.clone().drop_guard());
+        let owning = slot.context.clone().own(stop.clone());
+        slot.owner = Some(Running { stop, stopped });
         self.runtime.spawn("partition owner", async move {
-            driver::run(&context, &stop).await;
+            owning.await;
             drop(done);
             nudge.notify_one();
         });

@@ -1,10 +1,10 @@
-//! Which compactors there are, and which partitions each should own. It has no I/O and no clock.
+//! Which replicas there are, and which partitions each should own. It has no I/O and no clock.
 
 use std::{collections::BTreeMap, time::Duration};
 
-use spoor_bus::{Member, Signal};
+use crate::leases::{Member, Signal};
 
-/// A compactor that is not heard for this long has lost its leases.
+/// A replica that is not heard for this long has lost its leases.
 const SILENCE: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,7 +33,7 @@ impl Shares {
         Self { me, fit: true, others: BTreeMap::new() }
     }
 
-    /// A compactor goes by its own signals as the others do, so that all come to the same shares.
+    /// A replica goes by its own signals as the others do, so that all come to the same shares.
     pub fn hear(&mut self, signal: Signal, now: Duration) {
         let (member, fit) = match signal {
             Signal::Gone(member) => {
@@ -52,12 +52,12 @@ impl Shares {
         }
     }
 
-    /// This compactor was frozen or cut off, so the silence until now says nothing about the others.
+    /// This replica was frozen or cut off, so the silence until now says nothing about the others.
     pub fn forgive(&mut self, now: Duration) {
         self.others.values_mut().for_each(|(heard, _)| *heard = now);
     }
 
-    /// The duty for each partition, given its holder and whether this compactor is working on it.
+    /// The duty for each partition, given its holder and whether this replica is working on it.
     pub fn duties(&mut self, partitions: &[(Option<Member>, bool)], now: Duration) -> Vec<Duty> {
         self.others.retain(|_, (heard, _)| now.saturating_sub(*heard) < SILENCE);
         // The unfit get a share only if all are.
