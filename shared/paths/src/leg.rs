@@ -8,13 +8,17 @@ use crate::Rules;
 
 /// Divides a session's points at jumps, and at long gaps that end somewhere else.
 pub fn split<'a>(points: &'a [Point], rules: &Rules) -> impl Iterator<Item = &'a [Point]> {
-    points.chunk_by(|a, b| {
-        let distance = a.distance(b);
-        let ticks = (b.tick.get() - a.tick.get()) as f64;
-        let jump = distance * Tick::PER_SECOND as f64 > rules.jump_speed * ticks;
-        let gap = (b.time_ms - a.time_ms).max(b.tick.millis_since(a.tick)) > rules.gap_ms;
-        !(jump || gap && distance > rules.epsilon)
-    })
+    points.chunk_by(|a, b| joins(a, b, rules))
+}
+
+/// Whether a point and the next lie on one leg.
+#[inline]
+pub fn joins(a: &Point, b: &Point, rules: &Rules) -> bool {
+    let distance = a.distance(b);
+    let ticks = (b.tick.get() - a.tick.get()) as f64;
+    let jump = distance * Tick::PER_SECOND as f64 > rules.jump_speed * ticks;
+    let gap = (b.time_ms - a.time_ms).max(b.tick.millis_since(a.tick)) > rules.gap_ms;
+    !(jump || gap && distance > rules.epsilon)
 }
 
 /// The points inside `window`, and the first one on or beyond each of its edges.

@@ -1,14 +1,14 @@
 //! Times, durations, sizes and other quantities as people type them on a command line.
 
-use std::time::Duration;
+use std::{net::IpAddr, time::Duration};
 
 use bytesize::{ByteSize, PIB};
-use jiff::{Span, SpanRelativeTo, tz::TimeZone};
+use ipnet::IpNet;
+use jiff::tz::TimeZone;
 use spoor_api::time::{TimeError, parse_period};
 use spoor_model::Window;
-
-/// Ten years, so that adding a duration to a clock cannot overflow.
-const MAX_DURATION: Duration = Duration::from_hours(3650 * 24);
+pub use spoor_model::duration_or_zero;
+use url::Url;
 
 fn period(text: &str) -> Result<Window, TimeError> {
     parse_period(text, crate::now_ms(), &TimeZone::system())
@@ -29,21 +29,27 @@ pub fn start(text: &str) -> Result<i64, TimeError> {
     time(text).or_else(TimeError::or_beginning)
 }
 
-pub fn duration_or_zero(text: &str) -> Result<Duration, String> {
-    if text.contains('M') && !text.to_ascii_lowercase().ends_with("ms") {
-        return Err("M could be minutes or months: write 6min for minutes, or 180d for six months".into());
-    }
-    let text = text.trim().to_ascii_lowercase();
-    let span = match text.strip_suffix('d').and_then(|days| days.trim_end().parse::<f64>().ok()) {
-        // jiff has no fractions of a day, since a calendar's days differ in length.
-        Some(days) => format!("{:.6}h", days * 24.0).parse().ok(),
-        None if text == "0" => Some(Span::new()),
-        None => text.parse().ok(),
-    };
-    match span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()) {
-        Some(duration) if duration <= MAX_DURATION => Ok(duration),
-        Some(_) => Err("must be at most 3650d".into()),
-        None => Err("expected a number and a unit, such as 250ms, 60s, 30m, 2h or 7d".into()),
+/// An empty variable names none.
+pub fn network(text: &str) -> Result<Option<IpNet>, &'static str> {
+    let parse = |text: &str| text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+    let given = Some(text.trim()).filter(|text| !text.is_empty());
+    given.map(parse).transpose().map_err(|_| "expected an address or a network, such as 127.0.0.1 or 10.0.0.0/8")
+}
+
+/// An address that others may be shown.
+pub fn bare_url(text: &str) -> Result<Url, &'static str> {
+    let is_bare = |url: &Url| url.query().or(url.fragment()).or(url.password()).is_none() && url.username().is_empty();
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && is_bare(url));
+    url.ok_or("must be an address such as https://example.org/, with no password, `?` or `#`")
+}
+
+/// A length of time in its largest unit that leaves two or more.
+pub fn span(millis: u64) -> String {
+    match millis / 1000 {
+        seconds @ ..120 => format!("{seconds} s"),
+        seconds @ ..7200 => format!("{} min", seconds / 60),
+        seconds @ ..172_800 => format!("{} h", seconds / 3600),
+        seconds => format!("{} days", seconds / 86_400),
     }
 }
 
