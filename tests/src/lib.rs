@@ -20,6 +20,7 @@ mod services;
 pub mod terrain;
 mod wait;
 mod walker;
+mod webhook;
 
 pub use api::{Answer, Api, Point, Session, http_client};
 pub use command::{command, run, spoor};
@@ -32,3 +33,4 @@ pub use serve::Serve;
 pub use services::{Service, Services};
 pub use wait::{PATIENCE, eventually, until};
 pub use walker::Walker;
+pub use webhook::{Call, Reply, Webhook};

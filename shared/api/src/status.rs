@@ -21,7 +21,7 @@ pub struct Status {
     pub partial: bool,
     /// Spoor's own come first, since they may be the cause of the others.
     pub troubles: Vec<Trouble>,
-    /// Each replica, and each service that has none.
+    /// Each replica, and each service that is needed and has none.
     pub services: Vec<ServiceStatus>,
     /// Those in trouble first, and then by name.
     pub instances: Vec<InstanceStatus>,
@@ -55,8 +55,12 @@ pub enum TroubleKind {
     Store,
     /// A service has no replica, or one of them is lost or not ready.
     Service,
-    /// A stream is filling, or its compactor is behind.
+    /// A stream is filling, or its compactor or alerts is behind.
     Stream,
+    /// A zone's webhook is given up or failing, or has lost alerts lately.
+    Webhook,
+    /// Events have lately left their stream before the zones judged them.
+    Missed,
     /// There are more instances than can be listed.
     Crowded,
     /// A sender's requests are turned away.
@@ -86,11 +90,15 @@ pub enum ServiceKind {
     Compactor,
     /// It answers questions.
     Query,
+    /// It watches the zones.
+    Alerts,
 }
 
 impl ServiceKind {
     /// Those that a deployment needs.
-    pub const ALL: [Self; 4] = [Self::Ingest, Self::Fanout, Self::Compactor, Self::Query];
+    pub fn needed(has_zones: bool) -> impl Iterator<Item = Self> {
+        [Self::Ingest, Self::Fanout, Self::Compactor, Self::Query].into_iter().chain(has_zones.then_some(Self::Alerts))
+    }
 }
 
 /// One replica, or a service without any.

@@ -22,7 +22,7 @@ const SELF_CHOSEN: [&str; 6] = ["name", "nickname", "preferred_username", "given
 #[command(next_help_heading = "Login")]
 #[group(skip)]
 pub struct Config {
-    /// The address at which people open the map. Give it to each provider as the redirect URI
+    /// The address at which people open the map, for the links in alerts. Give it to each login provider as the redirect URI
     #[arg(long, value_name = "URL", hide_env_values = true)]
     map_url: Option<String>,
     /// How long a login lasts. Groups and roles are read only when it begins
@@ -67,6 +67,11 @@ pub struct Config {
 }
 
 impl Config {
+    /// As it was given, with or without a login.
+    pub fn map_url(&self) -> Option<&str> {
+        given(&self.map_url)
+    }
+
     /// Checks the flags against each other and against the providers, or says what is wrong with them.
     pub async fn logins(&self, access: &Access) -> Result<Logins, String> {
         let has_oidc = any_given([&self.oidc_issuer, &self.oidc_client_id, &self.oidc_client_secret], &self.oidc_roles);
@@ -159,9 +164,7 @@ fn needed<'a>(value: &'a Option<String>, flag: &str) -> Result<&'a str, String> 
 }
 
 fn address(text: &str, flag: &str) -> Result<Url, String> {
-    let is_bare = |url: &Url| url.query().or(url.fragment()).or(url.password()).is_none() && url.username().is_empty();
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && is_bare(url));
-    url.ok_or_else(|| format!("{flag} must be an address such as https://example.org/, with no password, `?` or `#`"))
+    units::bare_url(text).map_err(|why| format!("{flag} {why}"))
 }
 
 fn roles(texts: &[String], flag: &str) -> Result<Vec<Role>, String> {

@@ -7,8 +7,9 @@ use std::{
 
 use tracing_subscriber::EnvFilter;
 
-/// These libraries report every reconnection and retry. Spoor's own logs tell what came of them.
-const DEFAULT_FILTER: &str = "info,async_nats=off,object_store=error";
+/// These libraries report every reconnection and retry. Spoor's own logs tell what came of them. The HTTP
+/// client would also name the hosts of webhooks.
+const DEFAULT_FILTER: &str = "info,async_nats=off,object_store=error,reqwest=off,hyper_util=off,rustls=off";
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::EnumString)]
 #[strum(serialize_all = "lowercase", parse_err_ty = String, parse_err_fn = unknown_format)]

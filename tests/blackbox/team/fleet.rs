@@ -53,10 +53,8 @@ async fn a_silent_instance_is_told_from_a_stopped_one_through_a_restart_until_it
     let fields = ["name", "state", "players", "version"];
     let rows = ["Closed stopped 0 sender/1.2", "Empty idle 0 sender/1.2", "Quiet \u{202e}one reporting 2 sender/1.2"];
     let before = until_listed(&spoor.api, "", "instances", &fields, &rows).await;
-    assert_eq!(
-        column(&before, "services", &["service", "state"]),
-        ["ingest ready", "fanout ready", "compactor ready", "query ready"]
-    );
+    let services = ["ingest ready", "fanout ready", "compactor ready", "query ready", "alerts ready"];
+    until_listed(&spoor.api, "", "services", &["service", "state"], &services).await;
     assert_eq!(column(&before, "instances", &["spoolAgeMs"]), ["0", "null", "0"]);
     let printed = status(&spoor, &[]).await.success();
     assert!(printed.starts_with("All is well.") && printed.contains(r"Quiet \u{202e}one"), "{printed}");
@@ -99,7 +97,7 @@ async fn a_silent_instance_is_told_from_a_stopped_one_through_a_restart_until_it
 
     // One cause is one trouble, however many services it stops.
     fs::remove_file(spoor.data_dir().join("store/spoor.json")).unwrap();
-    until_listed(&spoor.api, "", "services", &["state"], &["notReady"; 4]).await;
+    until_listed(&spoor.api, "", "services", &["state"], &["notReady"; 5]).await;
     until_listed(&spoor.api, "", "troubles", &["kind"], &["store"]).await;
 }
 
@@ -133,7 +131,7 @@ async fn refusals_and_losses_are_shown_and_a_moderator_is_told_only_of_their_own
 
     let own = until_listed(&moderator, "", "troubles", &["kind", "instanceId"], &kinds[..3]).await;
     assert_eq!(column(&own, "instances", &["name"]), ["Ours"]);
-    assert_eq!(column(&own, "services", &["name"]), ["null"; 4]);
+    until_listed(&moderator, "", "services", &["name"], &["null"; 5]).await;
     assert!(command(&moderator, &moderator_token, &["status", "--dismiss", "1"]).await.failure().contains("403"));
     // These could count the hidden players.
     server.api.get("/v1/status").await.problem(401);

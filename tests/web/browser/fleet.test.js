@@ -29,7 +29,7 @@ guardedMapTest("an admin sees trouble first and dismisses an instance, and a mod
   await lists(["Zulu", MARKUP, "Alpha"]);
   await map.says("#fleet-troubles", /Zulu \(id 3\)[^]*dropped events, 12[^]*spool_limit_mib/);
   await map.says("#fleet-instances", /Retired\s*Stopped[^]*Alpha\s*Reporting[^]*Heard \d+ s ago · 3 players/i);
-  await map.says("#fleet-services", /ingest\s*Ready[^]*fanout\s*Ready[^]*compactor\s*Ready[^]*query\s*Ready/i);
+  await map.says("#fleet-services", /ingest\s*Ready[^]*fanout\s*Ready[^]*compactor\s*Ready[^]*query\s*Ready[^]*alerts\s*Ready/i);
   assert.equal(await page.locator("#team-fleet img").count(), 0);
   if (process.env.SPOOR_SCREENSHOTS) await page.screenshot({ path: `${process.env.SPOOR_SCREENSHOTS}/fleet.png` });
 

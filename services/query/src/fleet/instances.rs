@@ -3,6 +3,7 @@
 use spoor_api::status::{InstanceState, InstanceStatus, LastRefusal, ServiceKind, Trouble, TroubleKind};
 use spoor_bus::fleet::{Pulse, Refusal, Roster, Standing};
 use spoor_model::{InstanceId, spelling};
+use spoor_runtime::units::span;
 
 use super::{Terms, survey::Survey, trouble};
 
@@ -140,14 +141,4 @@ fn refused(subject: &str, refusal: &Refusal) -> Trouble {
         _ => ("they are not well formed", "The sender's log has Spoor's answer."),
     };
     trouble(TroubleKind::Refused, subject, format!("Its requests get {}: {cause}.", refusal.status), advice)
-}
-
-/// A length of time in its largest unit that leaves two or more.
-fn span(millis: u64) -> String {
-    match millis / 1000 {
-        seconds @ ..120 => format!("{seconds} s"),
-        seconds @ ..7200 => format!("{} min", seconds / 60),
-        seconds @ ..172_800 => format!("{} h", seconds / 3600),
-        seconds => format!("{} days", seconds / 86_400),
-    }
 }

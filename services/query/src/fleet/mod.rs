@@ -1,12 +1,13 @@
 //! The fleet: how the services and the senders are doing. It must have something to say when others have failed, so
 //! it needs none of them to answer.
 //!
-//! `survey` asks, `replicas` remembers who should answer, and `services` and `instances` judge what was found.
+//! `survey` asks, `replicas` remembers who should answer, and `services`, `zones` and `instances` judge what was found.
 
 mod instances;
 mod replicas;
 mod services;
 mod survey;
+mod zones;
 
 use spoor_api::status::{Status, Trouble, TroubleKind};
 use spoor_model::InstanceId;
@@ -30,6 +31,7 @@ impl Survey {
         let (instances, of_instances) = instances::judge(self, terms);
         let partial = troubles.iter().any(|it| matches!(it.kind, TroubleKind::Nats | TroubleKind::Crowded));
         let partial = partial || !self.can_hear();
+        troubles.extend(zones::judge(self, terms));
         troubles.extend(of_instances);
         Status { ok: troubles.is_empty(), time_ms: self.time_ms, partial, troubles, services, instances }
     }

@@ -33,8 +33,8 @@ impl Replicas {
     }
 
     /// Whether nobody else is expected to answer.
-    pub fn are_all(&self, answers: &[Replica]) -> bool {
-        ServiceKind::ALL.iter().all(|service| answers.iter().any(|replica| replica.service == *service))
+    pub fn are_all(&self, answers: &[Replica], has_zones: bool) -> bool {
+        ServiceKind::needed(has_zones).all(|service| answers.iter().any(|replica| replica.service == service))
             && self.known.keys().all(|id| answers.iter().any(|replica| replica.id == *id))
     }
 

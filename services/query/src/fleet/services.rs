@@ -96,8 +96,10 @@ fn rows(survey: &Survey) -> Vec<ServiceStatus> {
         started_ms: Some(replica.started_ms),
         failures: if lost_ms.is_some() { Vec::new() } else { replica.failures.clone() },
     };
-    let mut rows = Vec::from_iter(survey.replicas.iter().flatten().map(row));
-    for service in ServiceKind::ALL {
+    let is_needed = |known: &&Known| ServiceKind::needed(survey.has_zones).any(|it| it == known.replica.service);
+    let listed = survey.replicas.iter().flatten().filter(|known| known.lost_ms.is_none() || is_needed(known));
+    let mut rows = Vec::from_iter(listed.map(row));
+    for service in ServiceKind::needed(survey.has_zones) {
         let (state, failures) = match &survey.replicas {
             _ if rows.iter().any(|row| row.service == service) => continue,
             Some(_) => (ServiceState::Missing, Vec::new()),
@@ -116,5 +118,6 @@ fn loss(service: ServiceKind) -> &'static str {
         ServiceKind::Fanout => "the map shows nobody live",
         ServiceKind::Compactor => "events wait in NATS, and answers lack the newest data",
         ServiceKind::Query => "history cannot be asked",
+        ServiceKind::Alerts => "nothing watches the zones",
     }
 }

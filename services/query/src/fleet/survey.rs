@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use spoor_api::{coverage::Coverage, status::ServiceKind};
 use spoor_bus::{
     Bus, BusError, Detail, Topic,
-    fleet::{News, Notice, Pulse, Refusal, Replica, Report, Roster},
+    fleet::{News, Notice, Pulse, Refusal, Replica, Report, Roster, WebhookTrouble},
 };
 use spoor_deployment::Deployment;
 use spoor_model::{InstanceId, InstanceName, Partition, Window};
@@ -24,7 +24,7 @@ use tokio::{
 };
 
 use super::replicas::{Known, Replicas};
-use crate::reading::Reader;
+use crate::{reading::Reader, zones::ZoneBook};
 
 /// How long a roll call lasts while someone is missing, and how long it lasts at least, for those who are not yet known.
 const ROLL_PATIENCE: Duration = Duration::from_secs(2);
@@ -41,6 +41,7 @@ pub struct Fleet {
     bus: Bus,
     deployment: Deployment,
     reader: Reader,
+    zones: Arc<ZoneBook>,
     runtime: Runtime,
     /// What was last known, for when it cannot be read.
     memory: Mutex<Memory>,
@@ -72,6 +73,10 @@ pub struct Survey {
     pub(super) is_crowded: bool,
     pub(super) players: BTreeMap<InstanceId, u64>,
     pub(super) unnamed: Option<Refusal>,
+    pub(super) has_zones: bool,
+    pub(super) webhooks: Vec<WebhookTrouble>,
+    pub(super) missed: u64,
+    pub(super) zones_lag_ms: i64,
 }
 
 impl Survey {
@@ -91,9 +96,15 @@ async fn in_time<T, E: ToString>(work: impl Future<Output = Result<T, E>>) -> Re
 
 impl Fleet {
     /// Follows the replicas and the rosters in the background. `reader` must see every instance.
-    pub fn start(bus: Bus, deployment: Deployment, reader: Reader, runtime: &Runtime) -> Arc<Self> {
+    pub fn start(
+        bus: Bus,
+        deployment: Deployment,
+        reader: Reader,
+        zones: Arc<ZoneBook>,
+        runtime: &Runtime,
+    ) -> Arc<Self> {
         let (memory, latest) = Default::default();
-        let fleet = Arc::new(Self { bus, deployment, reader, runtime: runtime.clone(), memory, latest });
+        let fleet = Arc::new(Self { bus, deployment, reader, zones, runtime: runtime.clone(), memory, latest });
         let (followed, stopping) = (fleet.clone(), runtime.shutdown().clone());
         runtime.spawn("fleet", async move {
             let following = async { tokio::join!(followed.follow_replicas(), followed.follow_rosters()) };
@@ -143,6 +154,10 @@ impl Fleet {
         self.bus.put_roster(partition, read.revision, &roster).await
     }
 
+    fn has_zones(&self) -> bool {
+        self.zones.count().is_some_and(|count| count > 0)
+    }
+
     async fn look(&self) -> Survey {
         let store = self.deployment.store();
         let (roll, rosters, fills, manifest, coverage) = tokio::join!(
@@ -169,12 +184,19 @@ impl Fleet {
             is_crowded: false,
             players: BTreeMap::new(),
             unnamed: None,
+            has_zones: self.has_zones(),
+            webhooks: Vec::new(),
+            missed: 0,
+            zones_lag_ms: 0,
         };
         let rosters = memory.rosters.values().map(|roster| News { roster: roster.clone(), ..News::default() });
         for news in rosters.chain(roll.unwrap_or_default()) {
             survey.is_crowded |= news.roster.0.values().filter(|pulse| pulse.is_active()).count() >= Roster::MAX;
             survey.roster.absorb(&news.roster);
             survey.unnamed = survey.unnamed.take().max(news.unnamed);
+            survey.webhooks.extend(news.webhooks);
+            survey.missed += news.missed;
+            survey.zones_lag_ms = survey.zones_lag_ms.max(news.zones_lag_ms);
             for (instance, count) in news.players {
                 survey.players.entry(instance).and_modify(|known| *known = count.max(*known)).or_insert(count);
             }
@@ -197,7 +219,7 @@ impl Fleet {
         let (began, mut reports) = (Instant::now(), self.bus.call_roll().await?);
         let (mut answers, mut news) = (Vec::<Replica>::new(), Vec::new());
         loop {
-            let are_all = self.memory.lock().replicas.are_all(&answers);
+            let are_all = self.memory.lock().replicas.are_all(&answers, self.has_zones());
             match timeout_at(began + if are_all { ROLL_AT_LEAST } else { ROLL_PATIENCE }, reports.next()).await {
                 Ok(Some(Report::Replica(replica))) => answers.push(replica),
                 Ok(Some(Report::News(more))) => news.push(more),

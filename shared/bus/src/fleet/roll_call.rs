@@ -8,7 +8,7 @@ use spoor_model::InstanceId;
 use spoor_runtime::{Runtime, ServiceKind, now_ms};
 use tokio::time::timeout;
 
-use super::{Refusal, Roster};
+use super::{Refusal, Roster, WebhookTrouble};
 use crate::{Bus, BusError, subjects};
 
 /// How long a goodbye may hold up a shutdown.
@@ -37,6 +37,11 @@ pub struct News {
     pub players: BTreeMap<InstanceId, u64>,
     /// The latest refusal of a sender that named no instance.
     pub unnamed: Option<Refusal>,
+    pub webhooks: Vec<WebhookTrouble>,
+    /// How many messages have lately left a stream before the zones judged them.
+    pub missed: u64,
+    /// How far the judging of zones is behind.
+    pub zones_lag_ms: i64,
 }
 
 /// One message of an answer. The replica comes last.

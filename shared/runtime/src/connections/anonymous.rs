@@ -30,15 +30,8 @@ pub struct Rationing {
     #[arg(long, value_name = "N", default_value = "200", value_parser = units::count::<u32>)]
     pub anonymous_rate: u32,
     /// The addresses or networks of the proxies whose X-Forwarded-For tells a caller's address
-    #[arg(long, value_name = "CIDR,…", value_delimiter = ',', value_parser = network)]
+    #[arg(long, value_name = "CIDR,…", value_delimiter = ',', value_parser = units::network)]
     pub trusted_proxies: Vec<Option<IpNet>>,
-}
-
-/// An empty variable names none.
-fn network(text: &str) -> Result<Option<IpNet>, &'static str> {
-    let parse = |text: &str| text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
-    let given = Some(text.trim()).filter(|text| !text.is_empty());
-    given.map(parse).transpose().map_err(|_| "expected an address or a network, such as 127.0.0.1 or 10.0.0.0/8")
 }
 
 /// The part of some room that anonymous callers may take.
