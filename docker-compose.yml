@@ -65,6 +65,15 @@ services:
     <<: *service
     command: [fanout]
 
+  alerts:
+    <<: *service
+    command: [alerts]
+    environment:
+      <<: *environment
+      # From .env too. See docs/zones.md.
+      SPOOR_MAP_URL:
+      SPOOR_WEBHOOK_ALLOW:
+
   compactor:
     <<: *service-with-store
     command: [compactor]

@@ -10,6 +10,7 @@ resources:
   - fanout.yaml
   - compactor.yaml
   - query.yaml
+  - alerts.yaml
   - ingress.yaml
   - network-policies.yaml
   # With the Prometheus Operator:
@@ -27,6 +28,7 @@ configMapGenerator:
       - SPOOR_LISTEN=0.0.0.0:8420
       - SPOOR_LOG_FORMAT=json
       - SPOOR_REPLICAS=3
+      - SPOOR_MAP_URL=https://spoor.example.com/ # The host in ingress.yaml. Alerts link to it.
       # The network policy lets in only your Ingress controller and your Prometheus.
       - SPOOR_TRUSTED_PROXIES=10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,100.64.0.0/10,fc00::/7
   - name: spoor-store

@@ -53,6 +53,25 @@ spec:
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
+  name: webhooks
+spec:
+  podSelector:
+    matchLabels: { app.kubernetes.io/name: spoor, app.kubernetes.io/component: alerts }
+  policyTypes: [Egress]
+  egress:
+    # HTTPS and HTTP to the internet. A network in SPOOR_WEBHOOK_ALLOW, or another port, needs a rule here too.
+    - to:
+        - ipBlock:
+            cidr: 0.0.0.0/0
+            except: [10.0.0.0/8, 100.64.0.0/10, 169.254.0.0/16, 172.16.0.0/12, 192.168.0.0/16]
+        - ipBlock: { cidr: "2000::/3" }
+      ports:
+        - port: 443
+        - port: 80
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
   name: nats
 spec:
   podSelector:

@@ -1,4 +1,4 @@
-# What the four Deployments have in common.
+# What the five Deployments have in common.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

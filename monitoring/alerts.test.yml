@@ -25,7 +25,7 @@ tests:
               summary: "No compactor is running."
               runbook_url: docs/operations.md#spoorserviceabsent
 
-  - name: serve stands for all four services
+  - name: serve stands for all services
     interval: 1m
     input_series:
       - series: 'up{job="spoor",instance="a"}'
@@ -635,3 +635,83 @@ tests:
             exp_annotations:
               summary: "Terrain cannot be read or stored."
               runbook_url: docs/operations.md#spoorterrainfailing
+
+  - name: the last replica of alerts goes, which matters only while there are zones
+    interval: 1m
+    input_series:
+      - series: 'spoor_query_zones{job="spoor-query",instance="a"}'
+        values: 0x9 2x70
+      - series: 'spoor_alerts_zones{job="spoor-alerts",instance="a"}'
+        values: _x10 2x9 stale
+    alert_rule_test:
+      - { alertname: SpoorZonesUnwatched, eval_time: 9m, exp_alerts: [] }
+      - { alertname: SpoorZonesUnwatched, eval_time: 24m, exp_alerts: [] }
+      - alertname: SpoorZonesUnwatched
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: "There are zones, but no replica of alerts watches them."
+              runbook_url: docs/operations.md#spoorzonesunwatched
+
+  - name: the zones of a partition are judged late
+    interval: 1m
+    input_series:
+      - series: 'spoor_alerts_lag_seconds{job="spoor-alerts",instance="a",partition="3"}'
+        values: 60x19 61x60
+    alert_rule_test:
+      - { alertname: SpoorAlertsLagging, eval_time: 24m, exp_alerts: [] }
+      - alertname: SpoorAlertsLagging
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: { severity: warning, partition: "3" }
+            exp_annotations:
+              summary: "The zones of partition 3 are judged over a minute late."
+              runbook_url: docs/operations.md#spooralertslagging
+
+  - name: a replica of alerts finds at its start that it has missed events
+    interval: 1m
+    input_series:
+      - series: 'spoor_alerts_missed_total{job="spoor-alerts",instance="a"}'
+        values: _x20 7x60
+    alert_rule_test:
+      - { alertname: SpoorAlertsMissed, eval_time: 19m, exp_alerts: [] }
+      - alertname: SpoorAlertsMissed
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: "Events left their stream before the zones had judged them."
+              runbook_url: docs/operations.md#spooralertsmissed
+
+  - name: a webhook is given up, and another fails only for a moment
+    interval: 1m
+    input_series:
+      - series: 'spoor_webhook_troubles{job="spoor-alerts",instance="a",state="failing"}'
+        values: 0x4 1x2 0x70
+      - series: 'spoor_webhook_troubles{job="spoor-alerts",instance="a",state="given_up"}'
+        values: 0x19 1x60
+    alert_rule_test:
+      - { alertname: SpoorWebhookFailing, eval_time: 24m, exp_alerts: [] }
+      - alertname: SpoorWebhookFailing
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: { severity: warning, state: given_up }
+            exp_annotations:
+              summary: "A webhook of a zone gets no alerts (given_up)."
+              runbook_url: docs/operations.md#spoorwebhookfailing
+
+  - name: alerts grow too old for their webhook
+    interval: 1m
+    input_series:
+      - series: 'spoor_webhook_dropped_alerts_total{job="spoor-alerts",instance="a",reason="too_old"}'
+        values: 0x19 3x60
+    alert_rule_test:
+      - { alertname: SpoorAlertsDropped, eval_time: 19m, exp_alerts: [] }
+      - alertname: SpoorAlertsDropped
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: warning, reason: too_old }
+            exp_annotations:
+              summary: "Alerts were dropped before their webhook took them (too_old)."
+              runbook_url: docs/operations.md#spooralertsdropped

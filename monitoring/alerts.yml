@@ -1,5 +1,5 @@
-# Prometheus alerts for one Spoor cluster. The scrape jobs are spoor-ingest, spoor-fanout, spoor-compactor and
-# spoor-query, or spoor for `spoor serve`, and nats for NATS's exporter.
+# Prometheus alerts for one Spoor cluster. The scrape jobs are spoor-ingest, spoor-fanout, spoor-compactor,
+# spoor-query and spoor-alerts, or spoor for `spoor serve`, and nats for NATS's exporter.
 # Each runbook_url is a path in Spoor's repository.
 groups:
   - name: spoor-processes
@@ -17,7 +17,7 @@ groups:
           runbook_url: docs/operations.md#spoorserviceabsent
 
       - alert: SpoorReplicaDown
-        expr: up{job=~"spoor(-(ingest|fanout|compactor|query))?"} == 0
+        expr: up{job=~"spoor(-(ingest|fanout|compactor|query|alerts))?"} == 0
         for: 5m
         labels: { severity: warning }
         annotations:
@@ -51,7 +51,7 @@ groups:
           runbook_url: docs/operations.md#spoorrestarting
 
       - alert: SpoorFilesRunningOut
-        expr: process_open_fds{job=~"spoor(-(ingest|fanout|compactor|query))?"} / process_max_fds > 0.8
+        expr: process_open_fds{job=~"spoor(-(ingest|fanout|compactor|query|alerts))?"} / process_max_fds > 0.8
         for: 5m
         labels: { severity: warning }
         annotations:
@@ -300,3 +300,45 @@ groups:
         annotations:
           summary: "The sender of instance {{ $labels.instance_id }} has dropped events."
           runbook_url: docs/operations.md#spoorinstancedropping
+
+  - name: spoor-zones
+    rules:
+      - alert: SpoorZonesUnwatched
+        expr: max(spoor_query_zones) > 0 unless on () max(spoor_alerts_zones) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "There are zones, but no replica of alerts watches them."
+          runbook_url: docs/operations.md#spoorzonesunwatched
+
+      - alert: SpoorAlertsLagging
+        expr: max by (partition) (spoor_alerts_lag_seconds) > 60
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The zones of partition {{ $labels.partition }} are judged over a minute late."
+          runbook_url: docs/operations.md#spooralertslagging
+
+      - alert: SpoorAlertsMissed
+        expr: |
+          sum(increase(spoor_alerts_missed_total[1h])) > 0
+          or sum(spoor_alerts_missed_total unless spoor_alerts_missed_total offset 1h) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "Events left their stream before the zones had judged them."
+          runbook_url: docs/operations.md#spooralertsmissed
+
+      - alert: SpoorWebhookFailing
+        expr: max by (state) (spoor_webhook_troubles) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "A webhook of a zone gets no alerts ({{ $labels.state }})."
+          runbook_url: docs/operations.md#spoorwebhookfailing
+
+      - alert: SpoorAlertsDropped
+        expr: sum by (reason) (increase(spoor_webhook_dropped_alerts_total[15m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "Alerts were dropped before their webhook took them ({{ $labels.reason }})."
+          runbook_url: docs/operations.md#spooralertsdropped

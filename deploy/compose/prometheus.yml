@@ -19,6 +19,9 @@ scrape_configs:
   - job_name: spoor-query
     dns_sd_configs:
       - { names: [query], type: A, port: 8420, refresh_interval: 10s }
+  - job_name: spoor-alerts
+    dns_sd_configs:
+      - { names: [alerts], type: A, port: 8420, refresh_interval: 10s }
   - job_name: nats
     static_configs:
       - targets: ["nats-exporter:7777"]

@@ -19,7 +19,7 @@ use serde_json::Value;
 use spoor_tests::{Answer, Api, PATIENCE, Process, Walker, eventually, now_ms, spoor};
 use tokio_tungstenite::{connect_async, tungstenite::client::IntoClientRequest};
 
-const SERVICES: [&str; 4] = ["ingest", "fanout", "compactor", "query"];
+const SERVICES: [&str; 5] = ["ingest", "fanout", "compactor", "query", "alerts"];
 const CREATE_TOKEN: [&str; 4] = ["token", "create", "--scope", "ingest,admin"];
 
 fn checkout(path: &str) -> PathBuf {

@@ -128,11 +128,13 @@ async fn every_alert_has_a_test_and_links_to_its_own_section_of_the_runbook() {
 #[tokio::test]
 async fn every_panel_has_data_and_every_metric_of_an_alert_exists_while_all_is_well() {
     let spoor = Services::start(&[]).await;
+    let alerts = spoor.start_alerts(&[]).await;
     let prometheus = Prometheus::start(&[
         ("spoor-ingest", &spoor.ingest),
         ("spoor-fanout", &spoor.fanout),
         ("spoor-compactor", &spoor.compactor),
         ("spoor-query", &spoor.query),
+        ("spoor-alerts", &alerts),
     ])
     .await;
     play(&spoor.api()).await;

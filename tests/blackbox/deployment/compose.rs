@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::{fs, path::Path};
 
 use serde_json::{Value, json};
-use spoor_tests::{Answer, Api, Process, command, port};
+use spoor_tests::{Answer, Api, Process, command, eventually, port};
 
 use super::loopback::Loopback;
 use super::project::Project;
@@ -73,6 +73,12 @@ async fn prometheus_scrapes_nats_whose_pages_keep_its_token() {
         assert!(networks.any(|name| project.services["nats-exporter"]["networks"].get(name).is_some()), "{peer}");
     }
     let config = fs::read_to_string(checkout("deploy/compose/prometheus.yml")).unwrap();
+    for name in SERVICES {
+        assert!(
+            config.contains(&format!("job_name: spoor-{name}\n")) && config.contains(&format!("[{name}]")),
+            "{name}"
+        );
+    }
     assert!(config.contains(&format!("\"nats-exporter:{port}\"")));
     let mut check = command("promtool");
     output(check.args(["check", "config", "--syntax-only"]).arg(checkout("deploy/compose/prometheus.yml"))).await;
@@ -100,7 +106,7 @@ async fn the_containers_record_a_walk_behind_one_origin_and_a_backup_brings_it_b
     let mut proxy = Loopback::default().replace("0.0.0.0", "127.0.0.1").replace(":8420", format!(":{origin}"));
     let mut services = Vec::new();
     // Ingest and fanout get the privacy directives from those that have the store.
-    for name in ["compactor", "query", "ingest", "fanout"] {
+    for name in ["compactor", "query", "ingest", "fanout", "alerts"] {
         let (process, port) = project.start(name, &bus, &[]).await;
         services.push(process);
         proxy = proxy.replace(&format!("{name} 8420"), format!("127.0.0.1 {port}"));
@@ -114,6 +120,12 @@ async fn the_containers_record_a_walk_behind_one_origin_and_a_backup_brings_it_b
     assert_eq!(listed.lines().count(), 2, "{listed}");
     let mut api = Api::new(&url(origin), &url(origin), &url(origin));
     record_a_walk(&mut api, &token).await;
+    eventually("every service to be ready", async || {
+        let status = api.get("/v1/status").await.json(200);
+        let ready = list(&status["services"]).filter(|it| it["state"] == "ready").map(|it| text(&it["service"]));
+        ready.eq(SERVICES).then_some(()).ok_or_else(|| status.to_string())
+    })
+    .await;
     let recorded = api.paths("").await;
 
     services[0].terminate().await.success();

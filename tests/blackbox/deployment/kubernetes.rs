@@ -157,6 +157,10 @@ async fn each_service_is_selected_scaled_and_scraped_and_metrics_have_no_route()
         assert!(selects(&monitoring.get("ServiceMonitor", "spoor")["spec"]["selector"]["matchLabels"], service));
         assert_eq!(manifests.get("HorizontalPodAutoscaler", &name)["spec"]["scaleTargetRef"]["name"], name);
     }
+    let webhooks = &manifests.get("NetworkPolicy", "webhooks")["spec"]["podSelector"]["matchLabels"];
+    for name in SERVICES {
+        assert_eq!(selects(webhooks, manifests.pod("Deployment", &format!("spoor-{name}"))), name == "alerts");
+    }
     assert_eq!(manifests.route("/v1/events"), Some("spoor-ingest"));
     assert_eq!(manifests.route("/v1/live"), Some("spoor-fanout"));
     for path in ["/", "/map/main.js", "/openapi.json", "/v1/paths"] {
@@ -262,6 +266,7 @@ async fn the_pods_record_a_walk_and_an_outage_of_the_store_fails_only_the_compac
     let (_nats, network) = start_nats(&manifests, &minio, &folder).await;
     let (_, endpoint) = minio.environment().into_iter().find(|(name, _)| *name == "AWS_ENDPOINT").unwrap();
     let network = network.replace("https://s3.example.com", endpoint);
+    let network = network.replace("https://spoor.example.com", url(port::reserve()));
 
     let pods = SERVICES.map(|name| {
         let (container, port) = (manifests.container(name), port::reserve());
@@ -274,7 +279,7 @@ async fn the_pods_record_a_walk_and_an_outage_of_the_store_fails_only_the_compac
     for (container, port, _) in &pods {
         wait_for_status(*port, probe(container, "readinessProbe"), 200).await;
     }
-    let [ingest, fanout, compactor, query] = pods.each_ref().map(|(_, port, _)| *port);
+    let [ingest, fanout, compactor, query, _] = pods.each_ref().map(|(_, port, _)| *port);
     let mut api = Api::new(&url(ingest), &url(fanout), &url(query));
     record_a_walk(&mut api, &output(spoor(&CREATE_TOKEN).env("SPOOR_AUTH_SECRET", AUTH_SECRET)).await).await;
     until("a segment", async || minio.keys().await.iter().any(|key| key.ends_with(".track"))).await;
@@ -283,7 +288,7 @@ async fn the_pods_record_a_walk_and_an_outage_of_the_store_fails_only_the_compac
     let mut bob = Walker::new("bob", "7");
     api.deliver("outage", 1, &bob.walk(10)).await;
     api.deliver("outage", 2, &[bob.leave()]).await;
-    for (container, port, _) in [2, 0, 1, 3].map(|index| &pods[index]) {
+    for (container, port, _) in [2, 0, 1, 3, 4].map(|index| &pods[index]) {
         wait_for_status(*port, probe(container, "readinessProbe"), if *port == compactor { 503 } else { 200 }).await;
         wait_for_status(*port, probe(container, "livenessProbe"), 200).await;
         wait_for_status(*port, "/metrics", 200).await;

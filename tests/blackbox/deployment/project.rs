@@ -107,7 +107,7 @@ impl Project {
         Bus { process, port, monitor, network: Loopback::default().address("nats:4222", port) }
     }
 
-    /// Starts one of the four services with some further variables, and waits until its health check passes.
+    /// Starts one of the services with some further variables, and waits until its health check passes.
     pub async fn start(&self, name: &str, bus: &Bus, variables: &[(&str, &str)]) -> (Process, u16) {
         let port = port::reserve();
         let loopback = bus.network.clone().address("0.0.0.0:8420", port);
