@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use backon::{ConstantBuilder, Retryable};
 use itertools::Itertools;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -149,6 +149,19 @@ impl History {
         body: Option<&Value>,
     ) -> Result<T> {
         patiently(|| async { self.read(self.send(method.clone(), path, query, body).await?).await }).await
+    }
+
+    /// Deletes what has a route that answers with no body.
+    pub async fn delete(&self, path: &str) -> Result<()> {
+        patiently(|| async {
+            let response = self.send(Method::DELETE, path, &[], None).await?;
+            if response.status() != StatusCode::NO_CONTENT {
+                self.successful(response).await?;
+                bail!(self.not_spoor());
+            }
+            Ok(())
+        })
+        .await
     }
 
     /// An answer that lacks nothing. It waits for recent data, but not for what is damaged.

@@ -15,11 +15,12 @@ use spoor_paths::{
     EndReason, Piece, SessionId, positions,
     track::{self, Index},
 };
-use spoor_store::{Commit, DirectiveEntry, LogEntry, terrain::Atlas};
+use spoor_store::{Commit, DirectiveEntry, LogEntry, ZoneEntry, terrain::Atlas};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A .positions, .track or .records file, a commit, an atlas or a directive, told apart by content. `-` is standard input
+    /// A .positions, .track or .records file, a commit, an atlas, a directive or a change of zones, told apart by
+    /// content. `-` is standard input
     file: PathBuf,
 }
 
@@ -91,6 +92,7 @@ fn print(object: &[u8], out: &mut impl Write) -> Result<()> {
         _ if object.starts_with(DirectiveEntry::MAGIC) => {
             print_line(&DirectiveEntry::decode(object).context("the directive at byte 0 cannot be read")?, out)
         }
+        _ if object.starts_with(ZoneEntry::MAGIC) => print_zones(object, out),
         // `.positions` has no magic number, but it starts with a record type.
         [] | [0..=2, ..] => positions::decode(object).try_for_each(|record| print_line(&record?, out)),
         _ => bail!("byte 0 starts neither a .positions file, a .track file, an atlas, a directive nor a commit"),
@@ -100,6 +102,15 @@ fn print(object: &[u8], out: &mut impl Write) -> Result<()> {
 fn print_line(line: &impl Serialize, out: &mut impl Write) -> Result<()> {
     serde_json::to_writer(&mut *out, line).map_err(io::Error::from)?;
     Ok(out.write_all(b"\n")?)
+}
+
+/// Its zones are shown as the API shows them, without their webhooks' URLs.
+fn print_zones(object: &[u8], out: &mut impl Write) -> Result<()> {
+    let entry = ZoneEntry::decode(object).context("the change of zones at byte 0 cannot be read")?;
+    let mut line = serde_json::to_value(&entry)?;
+    let shown = entry.change.put.iter().map(|zone| spoor_api::zones::Zone::from(&**zone));
+    line["change"]["put"] = serde_json::to_value(Vec::from_iter(shown))?;
+    print_line(&line, out)
 }
 
 /// Each block has a checksum of its own, so those after a damaged one are still printed.

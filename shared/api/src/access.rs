@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use spoor_datasets::DatasetId;
 use utoipa::ToSchema;
 
-use crate::{actions, live, rail, tags, terrain};
+use crate::{actions, alerts, live, rail, tags, terrain, zones};
 
 /// The route that tells callers what they may do.
 pub const PATH: &str = "/v1/access";
@@ -79,6 +79,7 @@ pub fn scopes_for(route: &str) -> &'static [Scope] {
         "/v1/near" | "/v1/at" | "/v1/players" | "/v1/players/{player}/journey" | "/v1/heatmap" => &[Scope::History],
         "/v1/sessions" | actions::PATH | actions::INCIDENT_PATH => &[Scope::History],
         terrain::CHANGES_PATH => &[Scope::History],
+        zones::PATH | zones::ROUTE | alerts::PATH => &[Scope::History],
         crate::status::PATH => &[Scope::Moderate],
         crate::shares::PATH | crate::shares::REVOKE_ROUTE => &[Scope::History],
         // The ground's route is without its `.png` here. Their handlers refuse every token but a share's.
@@ -98,10 +99,16 @@ pub fn scopes_for(route: &str) -> &'static [Scope] {
     }
 }
 
+/// The same for one request, which may need more if it does not only read.
+pub fn scopes_for_request(route: &str, is_reading: bool) -> &'static [Scope] {
+    if route == zones::ROUTE && !is_reading { &[Scope::Admin] } else { scopes_for(route) }
+}
+
 /// Whether a route's scope has to come from a token, even if anonymous callers have that scope.
 pub fn needs_token(route: &str) -> bool {
     [actions::PATH, actions::INCIDENT_PATH, tags::HISTORY_PATH].contains(&route)
         || [crate::shares::PATH, crate::shares::REVOKE_ROUTE].contains(&route)
+        || [zones::PATH, zones::ROUTE, alerts::PATH].contains(&route)
 }
 
 /// Whether the token of a share may use a route that needs a scope. It is refused on all others.
@@ -123,7 +130,7 @@ pub struct Permissions {
     pub expires_ms: Option<i64>,
     /// False if the server has no secret, so that tokens mean nothing to it.
     pub sign_in: bool,
-    /// Whether the caller may see actions. That takes a token with `history`, or a server without a secret.
+    /// Whether the caller may see actions, zones and alerts. That takes a token with `history`, or a server without a secret.
     #[serde(default)]
     pub actions: bool,
     /// The only instances that the caller may see, or null for all.

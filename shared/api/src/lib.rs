@@ -6,6 +6,7 @@
 
 pub mod access;
 pub mod actions;
+pub mod alerts;
 pub mod audit;
 pub mod backfills;
 pub mod coverage;
@@ -27,6 +28,7 @@ pub mod tags;
 pub mod terrain;
 pub mod time;
 pub mod tokens;
+pub mod zones;
 
 pub use description::openapi;
 pub use problem::{PROBLEM_JSON, ProblemBody};

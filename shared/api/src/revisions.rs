@@ -16,6 +16,12 @@ pub struct Revisions {
     /// Absent without the scope `history`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub history: Option<HistoryRevisions>,
+    /// Changes with any zone. Absent for a caller who may not read them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub zones: Option<String>,
+    /// Changes with each alert that the caller may see. Absent likewise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub alerts: Option<String>,
 }
 
 /// Events that arrive on time change none of these.

@@ -6,7 +6,9 @@
 use std::{mem::take, sync::Arc};
 
 use spoor_model::Partition;
-use spoor_store::{Catalog, Fault, Inventory, Log, LogEntry, Manifest, Page, State, Store, StoreError, Walk, names};
+use spoor_store::{
+    Catalog, Fault, Inventory, Log, LogEntry, LogId, Manifest, Page, State, Store, StoreError, Walk, names,
+};
 
 use crate::{
     label::{Complete, Label, has_commits},
@@ -59,19 +61,33 @@ pub async fn back_up(store: &Store, target: &Store, on_damage: OnDamage, now_ms:
         }
         atlases.extend(atlas);
     }
+    let held_zones = label.complete.as_ref().map(|before| before.zones).unwrap_or_default();
+    let zones = match own_backup {
+        Some(backup) => backup.zones(store).await,
+        None => Log::zones(store.clone()).load().await,
+    };
+    let mut zones = transfer.unless_damaged(zones).await?;
+    if zones.take_if(|zones| !zones.link().has_passed(held_zones)).is_some() {
+        let problem = "the store has lost zones that the backup has: spoor repair --from the backup brings them back";
+        transfer.transferred.damaged.push(Fault::new(names::log(LogId::Zones), problem));
+    }
     let segments = transfer.finish(on_damage)?;
     store.copy_directives(target).await?;
 
     if Label::read(target).await?.as_ref() != Some(&label) {
         return Err(StoreError::Misconfigured("another backup to the same place has taken over".into()));
     }
+    save(target, zones.as_slice()).await?;
     save(target, &atlases).await?;
     save(target, &catalogs).await?;
     target.replace_manifest(&label.of).await?;
     let (snapshots, branches) = catalogs.iter().map(|catalog| (catalog.number(), catalog.link().branch)).unzip();
-    label.complete = Some(Complete { time_ms: own_backup.map_or(now_ms, |own| own.time_ms), snapshots, branches });
+    let zones = zones.map_or(held_zones, |zones| zones.link().milestone());
+    let time_ms = own_backup.map_or(now_ms, |own| own.time_ms);
+    label.complete = Some(Complete { time_ms, snapshots, branches, zones });
     label.unfinished_ms = None;
     label.write(target).await?;
+    prune_log(target, LogId::Zones, zones.number).await?;
     Ok(BackedUp { segments, pruned: prune(target, &atlases).await? + prune(target, &catalogs).await? })
 }
 
@@ -134,7 +150,7 @@ async fn accept(target: &Store, manifest: &Manifest) -> Result<Option<Complete>,
     }
 }
 
-async fn save<I: Inventory>(target: &Store, states: &[I]) -> Result<(), StoreError> {
+async fn save<S: State>(target: &Store, states: &[S]) -> Result<(), StoreError> {
     for state in states.iter().filter(|state| state.number() > 0) {
         let path = names::snapshot(state.log(), state.number());
         let bytes = state.snapshot().encode().map_err(|cause| StoreError::damaged(&path, cause))?;
@@ -148,13 +164,17 @@ async fn prune<I: Inventory>(target: &Store, states: &[I]) -> Result<u64, StoreE
     let (objects, mut unneeded) = (target.list(&I::ROOT.into()).await?, Vec::new());
     for state in states {
         // Snapshots go first, so that none outlives what it lists.
-        let mut older = target.list(&names::log(state.log())).await?;
-        older.retain(|path| names::number(path).is_some_and(|number| number < state.number()));
-        target.delete(older).await?;
+        prune_log(target, state.log(), state.number()).await?;
         let is_due = |path: &&_| state.log().entry_for::<I>(path).is_some_and(|number| number <= state.number());
         let needed = state.needed();
         unneeded.extend(objects.iter().filter(is_due).filter(|path| !needed.contains(names::stem(path))).cloned());
     }
     let pruned = unneeded.len() as u64;
     target.delete(unneeded).await.map(|()| pruned)
+}
+
+async fn prune_log(target: &Store, log: LogId, kept: u64) -> Result<(), StoreError> {
+    let mut older = target.list(&names::log(log)).await?;
+    older.retain(|path| names::number(path).is_some_and(|number| number < kept));
+    target.delete(older).await
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use spoor_model::Partition;
-use spoor_store::{Catalog, Inventory, Log, Loss, Manifest, Milestone, Store, StoreError, decode_json, names};
+use spoor_store::{Catalog, Inventory, Log, Loss, Manifest, Milestone, Store, StoreError, ZoneLog, decode_json, names};
 
 /// A backup of version 1 has its directives as plain objects, and no branches.
 const VERSION: u8 = 2;
@@ -29,6 +29,9 @@ pub struct Complete {
     /// The branch of each, which with its number tells whether a store has grown from it.
     #[serde(default)]
     pub branches: Vec<u64>,
+    /// The snapshot of the zones, or number 0 if there never was one.
+    #[serde(default)]
+    pub zones: Milestone,
 }
 
 impl Label {
@@ -102,6 +105,14 @@ impl Complete {
         match self.snapshots.get(partition.index()) {
             Some(&number @ 1..) => Log::new(backup.clone(), partition).read_snapshot(number).await,
             _ => Ok(Catalog::empty(partition)),
+        }
+    }
+
+    /// The same for its zones.
+    pub async fn zones(&self, backup: &Store) -> Result<ZoneLog, StoreError> {
+        match self.zones.number {
+            0 => Ok(ZoneLog::default()),
+            number => Log::zones(backup.clone()).read_snapshot(number).await,
         }
     }
 }

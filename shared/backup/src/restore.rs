@@ -10,7 +10,7 @@ use spoor_store::{
 };
 
 use crate::{
-    label::Label,
+    label::{Complete, Label},
     newer::Newer,
     survey::Survey,
     transfer::{OnDamage, Transfer, Transferred},
@@ -26,6 +26,7 @@ pub struct Restore {
     /// The store is that of another deployment than the backup.
     pub is_foreign: bool,
     backup: Store,
+    complete: Complete,
     store: Store,
     /// The backup's.
     manifest: Manifest,
@@ -104,6 +105,7 @@ impl Restore {
             newer,
             is_foreign,
             backup: backup.clone(),
+            complete: complete.clone(),
             store: store.clone(),
             manifest: label.of,
             own,
@@ -137,6 +139,7 @@ impl Restore {
             });
             atlases.extend(transfer.terrain(catalog.partition()).await?);
         }
+        let zones = transfer.unless_damaged(self.complete.zones(&self.backup).await).await?.unwrap_or_default();
         let segments = transfer.finish(on_damage)?;
         self.backup.copy_directives(&self.store).await?;
 
@@ -151,6 +154,11 @@ impl Restore {
             let link = mended.link.leap_past(log.head().await?.max(atlas.number()));
             // The stream has moved on since, which is no loss to alert about.
             gave_way(log.install(&Atlas { link, read: None, ..mended }).await?)?;
+        }
+        // Zones are settings and not history, so a store that has sound and later ones keeps them.
+        let log = Log::zones(self.store.clone());
+        if let Some(salvaged) = log.salvage(&zones).await? {
+            gave_way(log.install(&salvaged.snapshot).await?)?;
         }
         let own = unless_damaged(self.store.manifest().await)?.flatten();
         self.store.replace_manifest(&self.manifest.restored_over(own, now_ms)).await?;

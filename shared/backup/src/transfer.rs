@@ -91,9 +91,15 @@ impl<'a> Transfer<'a> {
     /// away, whereas an erasure leaves an atlas that does.
     pub async fn terrain(&mut self, partition: Partition) -> Result<Option<Atlas>, StoreError> {
         let log = Log::atlases(self.from.clone(), partition);
-        match self.copy(async || log.load().await).await {
+        let copied = self.copy(async || log.load().await).await;
+        Ok(self.unless_damaged(copied).await?.map(|(_, atlas)| atlas).filter(|atlas| atlas.number() > 0))
+    }
+
+    /// Notes damage to what was read from the source.
+    pub async fn unless_damaged<T>(&mut self, read: Result<T, StoreError>) -> Result<Option<T>, StoreError> {
+        match read {
             Err(error) if error.is_damage() => self.transferred.damaged.push(self.from.blame(error).await?),
-            copied => return Ok(Some(copied?.1).filter(|atlas| atlas.number() > 0)),
+            read => return read.map(Some),
         }
         Ok(None)
     }
@@ -104,7 +110,7 @@ impl<'a> Transfer<'a> {
         }
         let faults: String = self.transferred.damaged.iter().map(|fault| format!("\n  {fault}")).collect();
         Err(StoreError::Misconfigured(format!(
-            "neither side has a sound copy of these objects; --skip-damaged goes on without their segments or terrain:{faults}"
+            "neither side has a sound copy of these objects; --skip-damaged goes on without their segments, terrain or zones:{faults}"
         )))
     }
 

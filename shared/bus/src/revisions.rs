@@ -40,6 +40,9 @@ pub struct LateCounts {
     /// Those that were at most [`Self::RECENT_MS`] old.
     pub recent: u64,
     pub older: u64,
+    /// Its alerts, late or not.
+    #[serde(default)]
+    pub alerts: u64,
 }
 
 impl LateCounts {

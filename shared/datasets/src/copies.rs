@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, Hash};
 
-use foldhash::{HashMap, quality::FixedState};
+use foldhash::{HashMap, HashSet, quality::FixedState};
 use spoor_model::BackfillKey;
 
 use crate::{DatasetId, DatasetRecord};
@@ -44,6 +44,8 @@ fn deed(record: &DatasetRecord) -> impl Hash + Eq + '_ {
 /// In a dataset of state, an equal record may put back what was removed since the first. So there the last of one
 /// millisecond is kept, which ends in the same state, and at different times only a file's can be a copy.
 pub fn drop_copies(dataset: DatasetId, records: &mut Vec<DatasetRecord>) {
+    let (mut ids, kind) = (HashSet::default(), &*dataset);
+    records.retain(|record| kind.id_of(record).is_none_or(|id| ids.insert(id)));
     let is_copy = if dataset.state().is_some() {
         copies(records, |own, it, is_earlier| {
             is_redated(own, it) || !is_earlier && (own.time_ms, &own.other) == (it.time_ms, &it.other)

@@ -31,6 +31,11 @@ pub trait Dataset: Sync {
         None
     }
 
+    /// Present if its records have ids. Those with one id are then copies, whatever else they say.
+    fn id_of(&self, _: &DatasetRecord) -> Option<u64> {
+        None
+    }
+
     /// Checks the JSON of an event. The error is the reason for which the sender is told that it was rejected.
     fn read(&self, event: &[u8]) -> Result<Parsed, String>;
 

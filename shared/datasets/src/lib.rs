@@ -4,6 +4,7 @@
 //! A [`Dataset`] only translates its own fields. Everything else reads a [`DatasetRecord`]'s envelope, and so is written once.
 
 pub mod actions;
+pub mod alerts;
 pub mod audit;
 mod copies;
 mod dataset;

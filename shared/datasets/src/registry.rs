@@ -14,9 +14,9 @@ const ALL: &[&dyn Dataset] = &[
     &crate::waypoints::Waypoints,
 ];
 
-/// With the one that Spoor writes itself. It is stored like the others, but has no event and a route of its own.
+/// With those that Spoor writes itself. They are stored like the others, but have no event and routes of their own.
 fn stored() -> impl Iterator<Item = &'static dyn Dataset> {
-    ALL.iter().copied().chain([&crate::audit::Audit as &dyn Dataset])
+    ALL.iter().copied().chain([&crate::audit::Audit as &dyn Dataset, &crate::alerts::Alerts])
 }
 
 /// A dataset that is registered. It is stored and compared by its name.
@@ -27,6 +27,11 @@ impl DatasetId {
     /// Those that senders can post.
     pub fn all() -> impl Iterator<Item = Self> {
         ALL.iter().map(|dataset| Self(dataset.name()))
+    }
+
+    /// Whether Spoor writes its records itself. They are no sign of life of an instance or a player.
+    pub fn is_own(self) -> bool {
+        [crate::audit::DATASET, crate::alerts::DATASET].contains(&self)
     }
 
     /// A name that is not known here comes from a newer Spoor, and is no damage.

@@ -185,7 +185,7 @@ impl DirectiveBook {
     }
 
     /// A query may be asked for a directive a moment before it has noticed that a compactor has begun the store.
-    async fn until_begun(&self) -> Result<(), Error> {
+    pub(crate) async fn until_begun(&self) -> Result<(), Error> {
         let mut permit = self.gate.watch();
         let refusal = match &*permit.borrow_and_update() {
             Permit::Store { .. } => return Ok(()),

@@ -2,12 +2,12 @@
 //! it had the only copy, and going on with it would make the loss final.
 
 use serde::{Deserialize, Serialize};
-use spoor_bus::Key;
+use spoor_bus::{Key, ZonesHead};
 use spoor_model::Partition;
-use spoor_store::{Log, LogId, Manifest, Milestone, State, Store, StoreError};
-use tokio::time::Instant;
+use spoor_store::{Log, LogId, Manifest, Milestone, State, Store, StoreError, names};
+use tokio::time::{Instant, sleep};
 
-use crate::{Code, Deployment, Error};
+use crate::{Code, Deployment, EAGER_POLL, Error, POLL, life};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 struct Head {
@@ -23,7 +23,7 @@ fn key(log: LogId) -> Key {
     match log {
         LogId::Commits(partition) => Key::Commits(partition),
         LogId::Atlases(partition) => Key::Atlases(partition),
-        LogId::Directives => unreachable!("NATS holds the directives themselves"),
+        LogId::Directives | LogId::Zones => unreachable!("no stream is purged by those"),
     }
 }
 
@@ -47,10 +47,7 @@ impl Deployment {
         let (manifest, code @ Code(nats)) = self.identities().await?;
         let restored_ms = manifest.restored_ms;
         // A NATS that has lost its binding would not know this store by a stream that has been purged since.
-        if self.binding().await?.value.is_none_or(|binding| binding.nats != nats) {
-            self.gate.doubt();
-            return Err(StoreError::Refused("NATS has been given another store".into()).into());
-        }
+        self.check_bound(code).await?;
         // An older copy may lack nothing of this log. If it were purged by, neither store would have everything.
         // One look serves every entry that was made before it.
         if self.heads_checked.borrow().is_none_or(|checked| checked <= made) {
@@ -75,6 +72,50 @@ impl Deployment {
         Ok(())
     }
 
+    /// [`Self::life`], once the store and NATS have confirmed it. It waits a moment for this service to catch up with them.
+    pub async fn proven_life(&self) -> Result<String, Error> {
+        self.directives.until_begun().await?;
+        let began = Instant::now();
+        loop {
+            let proof = async {
+                let (manifest, code) = self.identities().await?;
+                self.check_bound(code).await.map(|()| life(code.0, manifest.restored_ms))
+            };
+            match proof.await {
+                Err(Error::Store(StoreError::Refused(_))) if began.elapsed() < POLL && self.check().is_ok() => {}
+                proven => return proven,
+            }
+            sleep(EAGER_POLL / 4).await;
+        }
+    }
+
+    /// Refuses the store if its log of zones has not come as far as NATS says.
+    pub async fn check_zones(&self) -> Result<(), Error> {
+        let (manifest, code) = self.identities().await?;
+        let checked = self.check_zones_in(&self.store(), &manifest, code).await;
+        if let Err(error @ Error::Shrunk { .. }) = &checked {
+            self.refuse(error);
+        }
+        checked
+    }
+
+    async fn check_zones_in(&self, store: &Store, manifest: &Manifest, code: Code) -> Result<(), Error> {
+        let head = self.board.read::<ZonesHead>(Key::Zones).await?.value;
+        let number = head.filter(|head| head.life == life(code.0, manifest.restored_ms)).map_or(0, |head| head.number);
+        let is_there = number == 0
+            || store.exists(&names::entry(LogId::Zones, number)).await?
+            || Log::zones(store.clone()).head().await? >= number;
+        if is_there { Ok(()) } else { Err(self.shrunk(LogId::Zones, Milestone { number, branch: 0 }, code)) }
+    }
+
+    async fn check_bound(&self, Code(nats): Code) -> Result<(), Error> {
+        if self.binding().await?.value.is_none_or(|binding| binding.nats != nats) {
+            self.gate.doubt();
+            return Err(StoreError::Refused("NATS has been given another store".into()).into());
+        }
+        Ok(())
+    }
+
     /// Fails if any log has shrunk. Damage to one is not the whole store's fault, and stops only what needs that log.
     pub(crate) async fn check_logs(&self, store: &Store, manifest: &Manifest, code: Code) -> Result<(), Error> {
         // One at a time, so that only one catalog is in memory.
@@ -82,7 +123,7 @@ impl Deployment {
             self.check_log(&Log::new(store.clone(), partition), manifest, code).await?;
             self.check_log(&Log::atlases(store.clone(), partition), manifest, code).await?;
         }
-        Ok(())
+        self.check_zones_in(store, manifest, code).await
     }
 
     async fn check_log<S: State>(&self, log: &Log<S>, manifest: &Manifest, code: Code) -> Result<(), Error> {

@@ -88,6 +88,10 @@ impl Binding {
     }
 }
 
+fn life(nats: u64, restored_ms: i64) -> String {
+    format!("{nats:x}-{restored_ms}")
+}
+
 /// Both identities, as they were when they last fitted.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 struct Seen {
@@ -189,7 +193,12 @@ impl Deployment {
     /// Differs each time that [`Self::rewritten`] has resolved, and is the same for every service and across restarts.
     pub fn life(&self) -> String {
         let nats = self.seen.lock().binding.as_ref().map_or(0, |binding| binding.nats);
-        format!("{nats:x}-{}", *self.restored_ms.borrow())
+        life(nats, *self.restored_ms.borrow())
+    }
+
+    /// False until a compactor has bound the store to this NATS, and for a query that looks into a backup.
+    pub fn is_bound(&self) -> bool {
+        self.seen.lock().binding.is_some()
     }
 
     pub fn directives(&self) -> &DirectiveBook {

@@ -71,8 +71,12 @@ impl Erasure {
 
     /// The instance of which it leaves nothing, not even a name, if there is one.
     pub fn whole_instance(&self) -> Option<&InstanceId> {
-        let always = self.window.from_ms <= 0 && self.window.to_ms >= self.ordered_ms;
-        self.instance.as_ref().filter(|_| always && self.surface.is_none() && self.player.is_none())
+        self.instance.as_ref().filter(|_| self.is_of_all_time() && self.surface.is_none() && self.player.is_none())
+    }
+
+    /// Whether it covers all the time before it.
+    pub fn is_of_all_time(&self) -> bool {
+        self.window.from_ms <= 0 && self.window.to_ms >= self.ordered_ms
     }
 }
 

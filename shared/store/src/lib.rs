@@ -1,4 +1,5 @@
-//! The object store and what lies in it: segments and tiles, the numbered logs that list them, and admins' directives.
+//! The object store and what lies in it: segments and tiles, the numbered logs that list them, and admins' directives
+//! and zones.
 
 mod catalog;
 mod checkpoint;
@@ -21,6 +22,7 @@ mod sweep;
 pub mod terrain;
 #[cfg(test)]
 mod tests;
+mod zones;
 
 pub use catalog::Catalog;
 pub use commit::{
@@ -41,3 +43,4 @@ pub use segments::{
     format_at,
 };
 pub use store::{Gate, Permit, Store};
+pub use zones::{SalvagedZones, ZoneChange, ZoneEntry, ZoneLog};

@@ -33,9 +33,9 @@ pub fn segments() -> Path {
     SEGMENTS.into()
 }
 
-/// The folders that hold all history and directives.
-pub fn contents() -> [Path; 4] {
-    [logs(), directives(), segments(), TERRAIN.into()]
+/// The folders that hold all history, directives and zones.
+pub fn contents() -> [Path; 5] {
+    [logs(), directives(), segments(), TERRAIN.into(), log(LogId::Zones)]
 }
 
 /// The partition that a commit, a snapshot or an object of terrain belongs to.
@@ -49,6 +49,7 @@ pub fn log(log: LogId) -> Path {
         LogId::Commits(partition) => format!("partitions/{partition}").into(),
         LogId::Atlases(partition) => terrain_of(partition).join("atlases"),
         LogId::Directives => directives().join("log"),
+        LogId::Zones => "zones".into(),
     }
 }
 
@@ -70,6 +71,7 @@ fn numbered(id: LogId, number: u64) -> String {
         LogId::Commits(_) => "commit",
         LogId::Atlases(_) => "atlas",
         LogId::Directives => "order",
+        LogId::Zones => "zones",
     };
     format!("{number:012}.{extension}")
 }

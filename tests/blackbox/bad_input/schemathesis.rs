@@ -25,8 +25,17 @@ BEYOND_SCHEMAS = re.compile('|'.join([
     'cannot make that token', \"a token's id or name\",
     '`fromMs`', '`expiresMs` must', 'covers at most 31 days', 'the range has over', 'is after `time`',
     'floating point .*, expected i64', 'a circle needs both', '`kind` does not go with `of`',
+    '`area` ', 'unknown trigger', 'has an unknown field', '`webhook.url` ', '`except` has a name', 'must not hold a URL',
+    '`(playedUnder|cooldown)` (must be over|must be at most|cannot be used)', '`name` must not',
     '\"accepted\":0,\"rejected\"',
 ]))
+
+# No URL that is made up here may be taken for a webhook's.
+@schemathesis.hook
+def before_call(context, case, kwargs):
+    webhook = case.body.get('webhook') if isinstance(case.body, dict) else None
+    if isinstance(webhook, dict) and 'http' in str(webhook.get('url')).lower():
+        webhook['url'] = 'none'
 
 @schemathesis.hook
 def filter_failure(context, failure, case, response):

@@ -72,7 +72,7 @@ pub fn calls(route: &str, method: &str, subject: &Subject) -> Vec<Call> {
     let names = [("{instance}", &*instance), ("{surface}", "nauvis"), ("{player}", player), ("{provider}", "oidc")];
     let numbers = [("{z}", "0"), ("{x}", "0"), ("{y}", "0"), ("{id}", "999"), ("{key}", "00000000000000ff")];
     let path = names.into_iter().chain(numbers).fold(route.to_owned(), |path, (name, text)| path.replace(name, text));
-    let path = path.replace("{token}", "nobody");
+    let path = path.replace("{token}", "nobody").replace("{zone}", if method == "DELETE" { "none" } else { "home" });
     let call = |needs, parameters: &str| Call {
         method: method.into(),
         path: format!("{path}?{parameters}"),
@@ -159,6 +159,20 @@ pub fn calls(route: &str, method: &str, subject: &Subject) -> Vec<Call> {
         ("GET", "rail/check") => vec![call(LiveOrHistory, line)],
         ("GET", "/v1/rail/line") => vec![call(LiveOrHistory, line)],
         ("GET", "/v1/rail/geometries") => vec![call(LiveOrHistory, "")],
+
+        ("GET", "/v1/zones") => [list(Token, ""), list(Token, "surface=nauvis&limit=1")].concat(),
+        ("GET", "/v1/zones/{zone}") => vec![call(Token, "")],
+        ("PUT", "/v1/zones/{zone}") => vec![call(Admin, "").sends(json!({})).gives(400)],
+        ("DELETE", "/v1/zones/{zone}") => vec![call(Admin, "").gives(404)],
+        ("POST", "/v1/zones/{zone}/test") => vec![call(Admin, "").gives(409)],
+        ("POST", "/v1/zone-previews") => {
+            let zone =
+                json!({"instanceId": subject.instance, "surface": "nauvis", "area": [0, 0, 9, 9], "on": ["enter"]});
+            vec![call(Admin, &window).sends(zone)]
+        }
+        ("GET", "/v1/alerts") => {
+            [list(Token, &window), list(Token, "order=newest&limit=1"), vec![call(Token, &in_world)]].concat()
+        }
 
         ("GET", "/v1/privacy") => list(Moderate, ""),
         ("GET", "/v1/players/{player}/privacy") => vec![call(Moderate, "").about_instance()],

@@ -165,7 +165,7 @@ async fn walk(is_public: bool, kinds: Vec<Kind>) {
 
     // Those who may see it all were told of it, so the others' answers lacked it for a reason.
     let lists = ["instances", "paths", "at", "players", "sessions", "actions", "incident", "places", "tags", "privacy"];
-    for name in lists.into_iter().chain(["live", "revisions", "status"]).filter(|_| !is_public) {
+    for name in lists.into_iter().chain(["live", "revisions", "status", "zones", "alerts"]).filter(|_| !is_public) {
         assert!(told.contains(&(TRACE, format!("/v1/{name}"))), "{name} never told of the other instance");
     }
     assert!(is_public || [HIDDEN, "peeper"].iter().all(|name| told.contains(&(name, "/v1/paths".into()))));
@@ -176,7 +176,7 @@ impl Walk {
         let (admin, mut random) = (signed_in(api, keeper), StdRng::seed_from_u64(1));
         let from_ms = now_ms() - 300 * MINUTE_MS;
         let to_ms = from_ms + 4 * MINUTE_MS;
-        for player in [HIDDEN, "quuxhidden"] {
+        for player in [HIDDEN, "hermitage", "quuxhidden"] {
             let url = format!("{}/v1/players/{player}/privacy", api.query);
             Answer::to(admin.http.put(url).body(r#"{"mode":"hidden"}"#)).await.json(200);
         }
@@ -187,6 +187,17 @@ impl Walk {
             admin.send(&events).await;
             send_again(&admin, &events, scene.players[0]).await;
         }
+        // Each zone is far from the play, and fires for the first player and for the hidden one.
+        for (scene, name) in [(OWN, "home"), (OTHER, "quuxzone")] {
+            let zone = json!({
+                "instanceId": scene.instance, "surface": "nauvis", "area": [900, 900, 910, 910], "on": ["removal"],
+                "except": ["hermitage"],
+            });
+            Answer::to(admin.http.put(format!("{}/v1/zones/{name}", api.query)).json(&zone)).await.json(200);
+            let mined = |player| json!({"type": "action", "action": "mined", "playerId": player, "x": 905, "y": 905});
+            admin.send(&[0, 2].map(|nth| scene.event(to_ms, mined(scene.players[nth])))).await;
+        }
+        until("four alerts", async || admin.get("/v1/alerts").await.text().matches("alertId").count() == 4).await;
         tokio::join!(OWN.settle(&admin, to_ms), OTHER.settle(&admin, to_ms));
         let subject = |instance: &str, player: &str, world: &str| Subject {
             instance: instance.into(),

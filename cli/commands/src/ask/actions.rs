@@ -61,7 +61,7 @@ pub struct Args {
     server: Server,
 }
 
-fn area(text: &str) -> Result<[f64; 4], &'static str> {
+pub(super) fn area(text: &str) -> Result<[f64; 4], &'static str> {
     let edges: Option<Vec<f64>> = text.split(',').map(|edge| edge.trim().parse().ok()).collect();
     let edges = edges.and_then(|edges| <[f64; 4]>::try_from(edges).ok());
     edges

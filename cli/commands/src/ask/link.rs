@@ -26,10 +26,9 @@ pub struct View<'a> {
 }
 
 impl View<'_> {
-    /// The address. It is made to be shared, so it has none of the credentials that `--url` may have.
     pub fn link(&self, server: &Server) -> String {
         let escape = |name| utf8_percent_encode(name, ESCAPED);
-        let page = format!("{}{}", server.origin(), server.endpoint("/").path());
+        let page = page(server);
         let place = format!("instance={}&surface={}", escape(self.instance.as_str()), escape(self.surface.as_str()));
         let rest = [
             self.middle.map(|(x, y)| format!("&x={}&y={}&zoom={ZOOM}", tenths(x), tenths(y))),
@@ -38,6 +37,11 @@ impl View<'_> {
         ];
         format!("{page}#{place}{}", rest.into_iter().flatten().collect::<String>())
     }
+}
+
+/// The map's address. Links are made to be shared, so it has none of the credentials that `--url` may have.
+pub fn page(server: &Server) -> String {
+    format!("{}{}", server.origin(), server.endpoint("/").path())
 }
 
 /// What a link needs besides its view to open the question of who was in a circle.

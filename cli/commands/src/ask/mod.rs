@@ -1,4 +1,4 @@
-//! The commands that ask a server: `where`, `near`, `investigate`, `actions`, `files`, `erase` and `privacy`.
+//! The commands that ask a server: `where`, `near`, `investigate`, `actions`, `files`, `erase`, `privacy` and `zone`.
 
 pub mod actions;
 pub mod audit;
@@ -18,6 +18,7 @@ pub mod status;
 pub(crate) mod table;
 pub mod whereabouts;
 pub(crate) mod wording;
+pub mod zone;
 
 use spoor_client::names;
 

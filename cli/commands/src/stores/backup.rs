@@ -25,7 +25,7 @@ pub struct Args {
 /// The flag that backup and restore share.
 #[derive(Debug, clap::Args)]
 pub(super) struct DamageFlag {
-    /// Leave out segments and terrain of which neither side has a sound copy, instead of failing
+    /// Leave out segments, terrain and zones of which neither side has a sound copy, instead of failing
     #[arg(long)]
     skip_damaged: bool,
 }

@@ -57,6 +57,9 @@ fn print(verdict: &Verdict) {
         count(verdict.points, "point"),
     ));
     wording::print_terrain(verdict.terrain);
+    if verdict.zones > 0 {
+        output::result(format_args!("It has {}.", count(verdict.zones, "zone")));
+    }
     if verdict.garbage.count > 0 {
         output::result(format_args!("Waiting to be deleted: {}.", wording::segments(verdict.garbage)));
     }

@@ -1,5 +1,5 @@
 //! Counts what changes a partition's past, so that an open map knows when to ask again. Events that come on time only
-//! add to the present, and are not counted.
+//! add to the present, and are not counted. Alerts are, since no socket tells of them.
 
 use spoor_bus::{Batch, Event, LateCounts, Revisions};
 use spoor_model::{InstanceId, PlayerId};
@@ -51,6 +51,15 @@ impl Revising {
         // Likewise an instance, for each run of its records: the counts for admins, and for everyone.
         let mut runs = Vec::<(&InstanceId, [LateCounts; 2])>::new();
         for record in &batch.records {
+            if let Event::Dataset(event) = &record.event
+                && event.dataset == spoor_datasets::alerts::DATASET
+            {
+                let alert = LateCounts { alerts: 1, ..LateCounts::default() };
+                revise(&mut self.all, &event.instance, alert);
+                if event.record.player.as_ref().is_some_and(is_shown) {
+                    revise(&mut self.shown, &event.instance, alert);
+                }
+            }
             let age_ms = now_ms.saturating_sub(record.time_ms());
             let Some(instance) = record.instance(&batch.movers).filter(|_| age_ms > LATE_MS) else { continue };
             let shown = match &record.event {
@@ -90,6 +99,7 @@ impl Revising {
 fn revise(revisions: &mut Revisions, instance: &InstanceId, more: LateCounts) {
     if let Some(late) = revisions.instances.get_mut(instance) {
         (late.recent, late.older) = (late.recent + more.recent, late.older + more.older);
+        late.alerts += more.alerts;
     } else if revisions.instances.len() < MOST_INSTANCES {
         revisions.instances.insert(instance.clone(), more);
     } else {

@@ -13,7 +13,10 @@ use spoor_model::{Partition, PlayerId};
 use spoor_privacy::{Directive, Directives, Erasure, Mode};
 use spoor_runtime::{Problem, now_ms};
 
-use crate::reading::{History, store_problem};
+use crate::{
+    reading::{History, deployment_problem},
+    zones::ZoneBook,
+};
 
 /// What the routes for admins act through.
 #[derive(Clone)]
@@ -21,24 +24,18 @@ pub struct Admin {
     pub deployment: Deployment,
     pub bus: Bus,
     pub history: Arc<History>,
-}
-
-fn problem(error: Error) -> Problem {
-    match error {
-        Error::Store(error) => store_problem(error),
-        _ => Problem::unavailable(error),
-    }
+    pub zones: Arc<ZoneBook>,
 }
 
 impl Admin {
     /// The directives as the store has them now.
     pub async fn refresh(&self) -> Result<Arc<Directives>, Problem> {
-        self.deployment.directives().refresh().await.map_err(problem)
+        self.deployment.directives().refresh().await.map_err(deployment_problem)
     }
 
     /// Makes a directive durable, and returns its number.
     pub async fn give(&self, make: impl Fn(u64) -> Directive) -> Result<u64, Problem> {
-        self.deployment.directives().give(make).await.map_err(problem)
+        self.deployment.directives().give(make).await.map_err(deployment_problem)
     }
 
     /// Gives a player one mode in every spelling, and returns whether that took a directive.

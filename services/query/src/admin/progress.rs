@@ -26,7 +26,8 @@ impl Admin {
         let mut counts = Vec::new();
         for (erasure, stages) in erasures.iter().zip(self.stages(erasures).await?) {
             let left = stages.iter().filter(|(_, stage)| *stage != Some(Stage::Done)).count() as u32;
-            counts.push(left.max(self.has_terrain_left(erasure).await?.into()));
+            let has_more = self.has_terrain_left(erasure).await? || self.zones.has_left(erasure).await;
+            counts.push(left.max(has_more.into()));
         }
         Ok(counts)
     }

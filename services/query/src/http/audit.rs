@@ -23,7 +23,7 @@ pub async fn list(
         player: params.take("player")?,
         window: filters::window(&mut params)?,
         limit: filters::limit(&mut params)?,
-        before: params.take("cursor")?,
+        cursor: params.take("cursor")?,
     };
     params.finish()?;
     let directives = caller.service.admin.deployment.directives().current().map_err(Problem::unavailable)?;

@@ -70,7 +70,8 @@ async fn answer(
         actions::PATH => list_actions(budget, exhibit, params, as_csv).await,
         revisions::PATH => {
             params.finish()?;
-            Ok(Json(Revisions { directives: reader.directives_revision()?, history: None }).into_response())
+            let directives = reader.directives_revision()?;
+            Ok(Json(Revisions { directives, history: None, zones: None, alerts: None }).into_response())
         }
         EVIDENCE_PATH => {
             params.finish()?;

@@ -3,6 +3,7 @@
 mod accept;
 mod actions;
 mod activity;
+mod alerts;
 mod audit;
 mod backfills;
 mod bodies;
@@ -33,6 +34,8 @@ mod tags;
 mod terrain;
 mod tokens;
 mod waking;
+mod zone_previews;
+mod zones;
 
 use std::sync::{Arc, LazyLock};
 
@@ -40,7 +43,7 @@ use axum::{
     Router,
     http::header,
     middleware,
-    routing::{delete, get},
+    routing::{delete, get, post},
 };
 use delivery::{LONGEST_STALL, Patience};
 pub use kept::KeptAnswers;
@@ -95,6 +98,11 @@ pub fn router(service: Arc<Service>, cut_off: Counter) -> Router {
         .route(spoor_api::shares::GROUND_PATH, get(evidence::refuse))
         .route(spoor_api::status::PATH, get(status::get))
         .route(spoor_api::status::DISMISS_ROUTE, delete(status::dismiss))
+        .route(spoor_api::zones::PATH, get(zones::list))
+        .route(spoor_api::zones::ROUTE, get(zones::get).put(zones::put).delete(zones::remove))
+        .route(spoor_api::zones::TEST_ROUTE, post(zones::test))
+        .route(spoor_api::zones::PREVIEW_PATH, post(zone_previews::preview))
+        .route(spoor_api::alerts::PATH, get(alerts::list))
         .merge(records::routes())
         .merge(tokens::routes())
         .route_layer(middleware::from_fn_with_state(service.clone(), evidence::divert))

@@ -19,7 +19,7 @@ use spoor_privacy::Tokens;
 use spoor_runtime::{AuditNote, Claims, Grant, Params, Problem, Share, now_ms};
 
 use super::{
-    bodies::{Body, unstored, whole},
+    bodies::{Body, map_url, unstored, whole},
     caller::Caller,
     path_names::{Names, names},
 };
@@ -60,7 +60,7 @@ pub async fn make(caller: Caller, headers: HeaderMap, params: Params, body: Body
     let (claims, token) = grant.delegate(share, expires_s).ok_or_else(refusal)?;
     let share = record_of(&claims).ok_or_else(refusal)?;
     service.admin.list_token(&claims).await?;
-    let link = format!("{}{PAGE}{token}", service.logins.map_url().map_or_else(|| map_url(&headers), String::from));
+    let link = format!("{}{PAGE}{token}", map_url(service, &headers));
     let made = MadeShare { token, link, share, players: players.len() as u64, actions, actions_left_out };
     Ok((StatusCode::CREATED, Extension(AuditNote::made(&claims)), unstored(made)).into_response())
 }
@@ -152,11 +152,4 @@ fn checked(wanted: &NewShare, now_ms: i64) -> Result<(Circle, Window, i64), Stri
     } else {
         return Ok((Circle { x, y, radius }, window, (expires_ms + 999) / 1000));
     })
-}
-
-/// The address by which the caller has reached the server. Only that caller is told it.
-fn map_url(headers: &HeaderMap) -> String {
-    let first = |name| headers.get(name)?.to_str().ok()?.split(',').next().map(str::trim);
-    let scheme = first("x-forwarded-proto").filter(|scheme| *scheme == "https").unwrap_or("http");
-    first("x-forwarded-host").or(first("host")).map_or("/".into(), |host| format!("{scheme}://{host}/"))
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use spoor_runtime::units;
+use spoor_zones::MAX_ZONES;
 
 /// The limits of one replica.
 #[derive(Debug, Clone, Copy, clap::Args)]
@@ -36,6 +37,13 @@ pub struct Config {
     /// The memory of one rail planner
     #[arg(long, value_name = "SIZE", default_value = "32MiB", value_parser = units::size)]
     pub rail_bytes: usize,
+    /// The most zones in the deployment, up to 50000
+    #[arg(long, value_name = "N", default_value_t = MAX_ZONES, value_parser = zone_count)]
+    pub max_zones: usize,
+}
+
+fn zone_count(text: &str) -> Result<usize, String> {
+    text.parse().ok().filter(|count| *count <= MAX_ZONES).ok_or_else(|| format!("must be from 0 to {MAX_ZONES}"))
 }
 
 #[cfg(test)]

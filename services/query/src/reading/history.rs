@@ -150,6 +150,11 @@ impl Reader {
         self.audience.has(instance)
     }
 
+    /// Tells whether its audience may know of a player, for names that are kept outside history.
+    pub fn shows_names(&self) -> Result<impl Fn(&str) -> bool + use<>, Problem> {
+        self.privacy().map(|privacy| move |name: &str| privacy.shows_name(name))
+    }
+
     /// Whether a partition holds any instance that it shows.
     pub(super) fn has_partition(&self, partition: Partition) -> bool {
         let is_there = |instance: &InstanceId| self.history.bus.partition_of(instance.as_str()) == partition;

@@ -1,4 +1,4 @@
-//! The only code in query that touches the store, the catalogs and the tails.
+//! The only code in query that touches stored history, the catalogs and the tails.
 //!
 //! Everything is read through a [`Reader`], which is opened for an [`Audience`]. What a reader hands out (index
 //! entries, pieces, `.positions`, facts about instances, and terrain) already lacks what has been ordered erased, and
@@ -46,7 +46,7 @@ pub use audience::Audience;
 pub use history::{History, Reader};
 pub use instances::InstanceFacts;
 pub use positions_file::PositionsFile;
-pub use problems::store_problem;
+pub use problems::{deployment_problem, store_problem};
 pub use records::{RecordCursor, RecordPage, RecordView, ShownRecord};
 pub use sheet::{SheetKey, ShownSheet};
 pub use shown::{BlockId, Listed, ShownBlocks, ShownIndex, runs};

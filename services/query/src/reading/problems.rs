@@ -1,6 +1,7 @@
 //! Failures of reading, as a client is told of them.
 
 use axum::http::StatusCode;
+use spoor_deployment::Error;
 use spoor_model::wire::DecodeError;
 use spoor_runtime::Problem;
 use spoor_store::StoreError;
@@ -11,6 +12,13 @@ pub fn store_problem(error: StoreError) -> Problem {
     match error {
         _ if error.is_transient() => Problem::unavailable(error),
         _ => Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error),
+    }
+}
+
+pub fn deployment_problem(error: Error) -> Problem {
+    match error {
+        Error::Store(error) => store_problem(error),
+        _ => Problem::unavailable(error),
     }
 }
 

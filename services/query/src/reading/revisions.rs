@@ -19,7 +19,13 @@ impl Reader {
         Ok(self.privacy()?.directives.erasures.last().map_or(0, |erasure| erasure.number))
     }
 
-    pub async fn history_revisions(&self) -> Result<HistoryRevisions, Problem> {
+    /// `latest` tells the zones' last change from any other. The directives decide which names they show.
+    pub fn zones_revision(&self, latest: [u64; 2]) -> Result<String, Problem> {
+        Ok(digest(&[latest[0], latest[1], self.privacy()?.directives.revision()]))
+    }
+
+    /// Those of history, and that of the alerts.
+    pub async fn history_revisions(&self) -> Result<(HistoryRevisions, String), Problem> {
         let mut heard = self.history.revisions.0.lock().await;
         heard.refresh(&self.history.bus).await;
         let privacy = self.privacy()?;
@@ -27,7 +33,7 @@ impl Reader {
         let mut whole = vec![count, heard.is_spreading(count).into()];
         let period = privacy.audience.period();
         whole.extend(period);
-        let (mut older, mut recent) = (BTreeMap::new(), BTreeMap::new());
+        let (mut older, mut recent, mut alerts) = (BTreeMap::new(), BTreeMap::new(), 0);
         for (_, PartitionRevisions { owner, all, shown, .. }) in
             heard.owners.iter().filter(|it| self.has_partition(*it.0))
         {
@@ -38,10 +44,13 @@ impl Reader {
                 let entry = |count: u64| (count > 0).then(|| (instance.to_string(), digest(&[count])));
                 older.extend(entry(late.older));
                 recent.extend(entry(late.recent));
+                alerts += late.alerts;
             }
         }
         let recent_from_ms = self.now_ms() - LateCounts::RECENT_MS;
-        Ok(HistoryRevisions { whole: digest(&whole), older, recent, recent_from_ms })
+        let history = HistoryRevisions { whole: digest(&whole), older, recent, recent_from_ms };
+        whole.push(alerts);
+        Ok((history, digest(&whole)))
     }
 }
 

@@ -9,6 +9,7 @@ mod routes;
 mod shares;
 mod status;
 mod tokens;
+mod zones;
 
 use serde_json::{Value, json};
 use spoor_model::EventType;
@@ -62,6 +63,12 @@ use crate::{ProblemBody, access, actions, events, history, live, privacy, questi
         actions::Actions,
         actions::Incident,
         crate::audit::AuditPage,
+        crate::alerts::Alerts,
+        crate::alerts::Preview,
+        crate::zones::Trial,
+        crate::zones::Zone,
+        crate::zones::ZoneBody,
+        crate::zones::Zones,
         crate::backfills::Backfills,
         crate::revisions::Revisions,
         crate::status::Status,
@@ -102,7 +109,7 @@ pub fn openapi() -> Value {
         "scheme": "bearer",
         "bearerFormat": "JWT",
         "description": "Not needed by a server without a secret, nor for the scopes that `--anonymous` names, except \
-                        to see actions and cameras. Without one, `--public-delay` and `--public-instances` apply.",
+                        to see actions, cameras and zones. Without one, `--public-delay` and `--public-instances` apply.",
     });
     let schemas = &mut document["components"]["schemas"];
     schemas["Time"] = parameters::time();
@@ -118,7 +125,7 @@ pub fn openapi() -> Value {
         for Operation { method, route, mut json, .. } in operations {
             json["tags"] = json!([tag]);
             // From the table that the guard goes by, so that the two cannot disagree.
-            if let scopes @ [_, ..] = access::scopes_for(route) {
+            if let scopes @ [_, ..] = access::scopes_for_request(route, method == "get") {
                 json["security"] = scopes.iter().map(|scope| json!({"token": [scope]})).collect();
             }
             answers::describe(route, method, &mut json);

@@ -14,6 +14,8 @@ pub fn schema(route: &str, parameter: &str) -> Value {
         "player" | "owner" => name(PlayerId::MAX_BYTES, "ada"),
         "world" => name(WorldId::MAX_BYTES, "latest"),
         "backfill" => name(BackfillId::MAX_BYTES, "last-week"),
+        "zone" => name(spoor_zones::ZoneName::MAX_BYTES, "reactor"),
+        "order" => one_of(&["oldest", "newest"]),
         "token" => name(128, "ada"),
         "key" => json!({"type": "string", "pattern": "^[0-9a-f]{16}$", "examples": ["5f0c3a9be1d24478"]}),
         "Spoor-Producer" => name(ProducerId::MAX_BYTES, "host-1"),
@@ -30,6 +32,7 @@ pub fn schema(route: &str, parameter: &str) -> Value {
         "cursor" if route == crate::privacy::ERASURES_PATH => json!({"type": "string", "pattern": "^[0-9]{1,19}$"}),
         "cursor" if route == "/v1/players" => name(PlayerId::MAX_BYTES, "ada"),
         "cursor" if route == "/v1/instances" => name(InstanceId::MAX_BYTES, "7"),
+        "cursor" if route == crate::zones::PATH => name(spoor_zones::ZoneName::MAX_BYTES, "reactor"),
         "format" if route == crate::live::PATH => one_of(&["json", "compact"]),
         "kind" => one_of(&["player", "camera", "all"]),
         "action" => {

@@ -30,7 +30,7 @@ const CURSOR: Parameter = Optional("cursor", "The previous page's `next`.");
 
 const TOO_LARGE: &str = "The question is too large. The detail says how to narrow it.";
 
-pub fn by_tag() -> [(&'static str, Vec<Operation>); 18] {
+pub fn by_tag() -> [(&'static str, Vec<Operation>); 19] {
     let access = get(access::PATH, "access", "Find out what the caller may do")
         .gives::<access::Permissions>(200, "Its scopes.")
         .header("Cache-Control", "`no-store`.");
@@ -48,6 +48,7 @@ pub fn by_tag() -> [(&'static str, Vec<Operation>); 18] {
         ("terrain", terrain()),
         ("tags", tags()),
         ("rail", rail()),
+        ("zones", super::zones::routes()),
         ("privacy", privacy()),
         ("access", super::audit::operations()),
         ("access", super::shares::routes()),

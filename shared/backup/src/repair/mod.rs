@@ -12,6 +12,7 @@ mod selection;
 mod terrain;
 #[cfg(test)]
 mod tests;
+mod zones;
 
 use spoor_model::Partition;
 use spoor_store::{Fault, StoreError, names};
@@ -51,6 +52,7 @@ impl Repair<'_> {
             self.scrub(partition, &mut repaired).await?;
             repaired.absorb(self.terrain(partition, &directives).await?);
         }
+        self.zones(complete, &mut repaired).await?;
         Ok(repaired)
     }
 }

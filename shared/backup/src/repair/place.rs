@@ -235,7 +235,7 @@ impl Mending<'_> {
 
     /// What the commit of a segment that was found again would have said.
     fn note_found(&mut self, segment: &Segment, origin: Origin, spans: &[Span]) {
-        if !segment.instance.is_audit() {
+        if !segment.dataset.is_some_and(|dataset| dataset.is_own()) {
             let log = self.snapshot.instances.entry(segment.instance.clone()).or_default();
             spans.iter().for_each(|span| log.reported(span.window));
         }

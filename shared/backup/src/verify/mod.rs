@@ -18,7 +18,7 @@ use crate::{
     survey::Survey,
 };
 
-/// Reads every commit, directive, segment and pack that counts. It fails only if there is no store here, or it does
+/// Reads every commit, directive, zone, segment and pack that counts. It fails only if there is no store here, or it does
 /// not answer.
 pub async fn verify(store: &Store) -> Result<Verdict, StoreError> {
     let mut check = Check { store, is_backup: false, verdict: Verdict::default() };
@@ -33,6 +33,9 @@ pub async fn verify(store: &Store) -> Result<Verdict, StoreError> {
     }
     check.orphans(&catalogs, segments);
     check.verdict.faults.extend(store.directive_faults().await?);
+    let zones = Walk::of(&Log::zones(store.clone())).await?;
+    check.verdict.zones = zones.state.zones().len() as u64;
+    check.verdict.faults.extend(zones.faults);
     check.verdict.terrain = terrain_amount(store, check.verdict.partitions).await?;
     Ok(check.verdict)
 }
@@ -113,6 +116,9 @@ impl Check<'_> {
             if Log::new(self.store.clone(), partition).head().await? < number {
                 self.fault(names::snapshot(LogId::Commits(partition), number), "it is missing");
             }
+        }
+        if Log::zones(self.store.clone()).head().await? < complete.zones.number {
+            self.fault(names::snapshot(LogId::Zones, complete.zones.number), "it is missing");
         }
         Ok(())
     }

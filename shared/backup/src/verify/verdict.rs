@@ -32,6 +32,7 @@ pub struct Verdict {
     pub faults: Vec<Fault>,
     /// What the atlases list.
     pub terrain: TerrainAmount,
+    pub zones: u64,
 }
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize)]

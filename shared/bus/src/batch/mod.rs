@@ -140,13 +140,13 @@ pub struct Indexed {
 }
 
 impl Indexed {
-    /// Where it happened, given its batch's movers. An erasure has no one instance, and an entry of the audit log has none.
+    /// Where it happened, given its batch's movers. An erasure has no one instance, and Spoor's own records are no news of one.
     pub fn instance<'a>(&'a self, movers: &'a [Mover]) -> Option<&'a InstanceId> {
         match &self.event {
             Event::Position { mover, .. } => Some(&movers[*mover].instance),
             Event::SessionEnd { instance, .. } | Event::InstanceStop { instance, .. } => Some(instance),
             Event::Heartbeat(heartbeat) => Some(&heartbeat.instance),
-            Event::Dataset(event) => Some(&event.instance).filter(|_| event.dataset != spoor_datasets::audit::DATASET),
+            Event::Dataset(event) => Some(&event.instance).filter(|_| !event.dataset.is_own()),
             Event::Erase(_) => None,
         }
     }

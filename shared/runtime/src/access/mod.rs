@@ -22,7 +22,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures_util::{StreamExt, stream};
-use spoor_api::access::{BEARER_SUBPROTOCOL, Permissions, Scope, needs_token, scopes_for, takes_share};
+use spoor_api::access::{BEARER_SUBPROTOCOL, Permissions, Scope, needs_token, scopes_for_request, takes_share};
 use tokio::time::timeout;
 
 pub(crate) use self::refusal::register_metrics;
@@ -63,11 +63,17 @@ fn identify(access: &Access, headers: &HeaderMap) -> Result<Option<Signed>, Refu
 }
 
 /// Lets in a caller who has one of the scopes that a guarded route needs.
-async fn admit(access: &Arc<Access>, token: Option<Signed>, route: &str, now_ms: i64) -> Result<Grant, Refusal> {
+async fn admit(
+    access: &Arc<Access>,
+    token: Option<Signed>,
+    route: &str,
+    needed: &[Scope],
+    now_ms: i64,
+) -> Result<Grant, Refusal> {
     if let Some(token) = &token {
         access.check(&token.claims, now_ms).await?;
     }
-    let (grant, needed) = (Grant { access: access.clone(), token }, scopes_for(route));
+    let grant = Grant { access: access.clone(), token };
     if grant.share().is_some() {
         return if takes_share(route) { Ok(grant) } else { Err(Refusal::Share) };
     }
@@ -83,13 +89,13 @@ pub(crate) async fn guard(State(access): State<Arc<Access>>, mut request: Reques
     let route = matched.as_ref().map_or("", MatchedPath::as_str);
     request.extensions_mut().insert(access.clone());
     let mut presented = None;
-    let admitted = match scopes_for(route) {
+    let admitted = match scopes_for_request(route, request.method().is_safe()) {
         [] if access.is_open() && route == "/metrics" => origin::check(request.headers()).map(|()| None),
         [] => Ok(None),
-        _ => match identify(&access, request.headers()) {
+        needed => match identify(&access, request.headers()) {
             Ok(token) => {
                 presented = token.as_ref().map(|token| Presented(token.claims.clone()));
-                admit(&access, token, route, now_ms()).await.map(Some)
+                admit(&access, token, route, needed, now_ms()).await.map(Some)
             }
             Err(refusal) => Err(refusal),
         },

@@ -22,7 +22,9 @@ fn headers(pairs: &[(&'static str, &str)]) -> HeaderMap {
 }
 
 fn grant(access: &Access, headers: &HeaderMap, route: &str, now_ms: i64) -> Result<Grant, Refusal> {
-    admit(&Arc::new(access.clone()), identify(access, headers)?, route, now_ms).now_or_never().unwrap()
+    admit(&Arc::new(access.clone()), identify(access, headers)?, route, scopes_for_request(route, true), now_ms)
+        .now_or_never()
+        .unwrap()
 }
 
 fn bearing(access: &Access, token: &str, route: &str, now_ms: i64) -> Result<Grant, Refusal> {

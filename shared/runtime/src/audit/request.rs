@@ -69,6 +69,11 @@ const WORDS: &[&str] = &[
     "token",
     "tokenId",
     "scopes",
+    "zone",
+    "area",
+    "on",
+    "playedUnder",
+    "cooldown",
 ];
 
 const MAX_NUMBER_BYTES: usize = 40;
@@ -115,8 +120,9 @@ impl Visit {
         let mut players = Vec::<(&str, PlayerId)>::new();
         for (name, value) in &self.given {
             let name = if name == "instanceId" { "instance" } else { name.as_str() };
-            // A token or the secret may have been pasted into the wrong field.
-            let is_safe = || !holds_token(value) && !secrets.iter().any(|secret| secret.is(value));
+            // A token, the secret or a webhook's URL may have been pasted into the wrong field.
+            let is_safe =
+                || !holds_token(value) && !value.contains("://") && !secrets.iter().any(|secret| secret.is(value));
             let kept = if entry.parameters.contains_key(name) {
                 continue;
             } else if PLAYERS.contains(&name) {

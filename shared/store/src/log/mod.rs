@@ -1,5 +1,5 @@
-//! The one numbered log, which holds commits, atlases and directives alike: reading it into a state, adding the next
-//! entry, and trimming the old.
+//! The one numbered log, which holds commits, atlases, directives and zones alike: reading it into a state, adding the
+//! next entry, and trimming the old.
 //!
 //! Entries are only ever created, carry a checksum, and name the entry before them. A hole, damage or a fork is an
 //! error, and is never taken for the end.

@@ -15,6 +15,7 @@ pub enum LogId {
     Atlases(Partition),
     /// What admins have ordered.
     Directives,
+    Zones,
 }
 
 /// One numbered object. A snapshot is the entry that leads from the empty state to its own.
@@ -70,6 +71,7 @@ impl fmt::Display for LogId {
             Self::Commits(partition) => write!(f, "the commits of partition {partition}"),
             Self::Atlases(partition) => write!(f, "the atlases of partition {partition}"),
             Self::Directives => f.write_str("the privacy directives"),
+            Self::Zones => f.write_str("the log of zones"),
         }
     }
 }

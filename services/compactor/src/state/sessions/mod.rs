@@ -116,7 +116,7 @@ impl Sessions {
         let key_of = |mover: usize| apart.get(mover).unwrap_or(&batch.movers[mover].player);
         // A sender speaks for one instance as a rule, so this looks up one lane for the whole batch.
         for run in runs(batch, records) {
-            // The audit log's entries have none. Nor do erasures, which the partition's state sees to.
+            // Alerts and the audit log's entries have none. Nor do erasures, which the partition's state sees to.
             let Some(instance) = run[0].instance(&batch.movers) else {
                 for record in run {
                     if let Event::Dataset(event) = &record.event {

@@ -3,6 +3,7 @@
 //! [`Reader::records`] opens a [`RecordView`], which gives [a page](RecordView::page) of them, [all of
 //! them](RecordView::fold), [what the indexes tell](RecordView::first_times), or [their state](RecordView::story).
 
+mod latest;
 mod outline;
 mod page;
 mod scan;
@@ -16,7 +17,7 @@ use futures_util::future::try_join_all;
 pub use page::{RecordCursor, RecordPage, ShownRecord};
 use spoor_api::coverage::Coverage;
 use spoor_bus::Detail;
-use spoor_datasets::{Area, DatasetId, Index};
+use spoor_datasets::{Area, DatasetId, Index, actions, alerts};
 use spoor_model::{InstanceId, PlayerId, Surface, Window};
 use spoor_paths::Filter;
 use spoor_privacy::Erasure;
@@ -77,7 +78,7 @@ impl Reader {
         let view = Box::pin(self.view_reaching(filter, Detail::Records(dataset), reach)).await?;
         let (filter, window) = (&*view.shown.filter, view.reach.window);
         let (mut places, mut unreadable) = (BTreeMap::<_, (Vec<Part>, Vec<Source>)>::new(), Vec::new());
-        let is_shown = dataset != spoor_datasets::actions::DATASET || self.audience.sees_actions();
+        let is_shown = ![actions::DATASET, alerts::DATASET].contains(&dataset) || self.audience.sees_actions();
         for ((catalog, tail), listing) in
             view.partitions().iter().zip(&view.listings).take(if is_shown { usize::MAX } else { 0 })
         {

@@ -13,7 +13,7 @@ use crate::{limits::Turn, reading::source::Place};
 /// A place in that order. It counts only the records that its question shows, so it tells nothing of hidden ones.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RecordCursor {
-    time_ms: i64,
+    pub(super) time_ms: i64,
     instance: InstanceId,
     surface: Surface,
     /// How many come before it in that millisecond and place.
@@ -50,13 +50,30 @@ impl RecordView {
         limit: usize,
         keeps: impl Fn(&DatasetRecord) -> bool + Send + 'static,
     ) -> Result<RecordPage, Problem> {
-        let mut found =
-            self.scan(Some(turn), Earliest { from, limit, keeps, found: Vec::new(), slices: 0 }).await?.found;
+        let earliest = self.scan(Some(turn), Earliest { from, limit, keeps, found: Vec::new(), slices: 0 }).await?;
+        Ok(RecordPage::of(earliest.found, limit))
+    }
+}
+
+impl RecordPage {
+    /// The first `limit` of those that were found.
+    pub(super) fn of(mut found: Vec<(RecordCursor, DatasetRecord)>, limit: usize) -> Self {
         let next = found.get(limit).map(|(cursor, _)| cursor.clone());
         found.truncate(limit);
         let shown = |(RecordCursor { instance, surface, .. }, record)| ShownRecord { instance, surface, record };
-        Ok(RecordPage { records: found.into_iter().map(shown).collect(), next })
+        Self { records: found.into_iter().map(shown).collect(), next }
     }
+}
+
+/// Gives a place's records their cursors. They are in order, with all those of each millisecond.
+pub(super) fn numbered<'a>(
+    Place { instance, surface }: Place<'a>,
+    records: &'a [DatasetRecord],
+) -> impl Iterator<Item = (RecordCursor, &'a DatasetRecord)> {
+    let moments = records.chunk_by(|a, b| a.time_ms == b.time_ms);
+    moments.flat_map(|moment| moment.iter().enumerate()).map(move |(nth, record)| {
+        (RecordCursor { time_ms: record.time_ms, instance: instance.clone(), surface: surface.clone(), nth }, record)
+    })
 }
 
 impl<F: Fn(&DatasetRecord) -> bool + Send + 'static> Sink for Earliest<F> {
@@ -72,16 +89,10 @@ impl<F: Fn(&DatasetRecord) -> bool + Send + 'static> Sink for Earliest<F> {
         ((self.limit + 1) << self.slices.min(15)).min(32_768)
     }
 
-    fn add(&mut self, Place { instance, surface }: Place<'_>, mut records: Vec<DatasetRecord>) {
+    fn add(&mut self, place: Place<'_>, mut records: Vec<DatasetRecord>) {
         records.retain(&self.keeps);
-        let moments = records.chunk_by(|a, b| a.time_ms == b.time_ms);
-        let numbered = moments.flat_map(|moment| moment.iter().enumerate()).map(|(nth, record)| {
-            (
-                RecordCursor { time_ms: record.time_ms, instance: instance.clone(), surface: surface.clone(), nth },
-                record,
-            )
-        });
-        let later = numbered.filter(|(cursor, _)| self.from.as_ref().is_none_or(|from| from <= cursor));
+        let later =
+            numbered(place, &records).filter(|(cursor, _)| self.from.as_ref().is_none_or(|from| from <= cursor));
         self.found.extend(later.take(self.limit + 1).map(|(cursor, record)| (cursor, record.clone())));
         self.found.sort_by(|a, b| a.0.cmp(&b.0));
         self.found.truncate(self.limit + 1);
