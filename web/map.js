@@ -2,6 +2,7 @@
 
 import { AccessWatch } from "./api/access-watch.js";
 import { abilitiesFor } from "./logic/access.js";
+import { AlertReplay } from "./model/alert-replay.js";
 import { BeforeAfter } from "./model/before-after.js";
 import { Forgetting } from "./model/forgetting.js";
 import { Inquiry } from "./model/inquiry.js";
@@ -17,6 +18,7 @@ import { statusOf } from "./model/status.js";
 import { TagSearch } from "./model/tag-search.js";
 import { Tags } from "./model/tags.js";
 import { Terrain } from "./model/terrain.js";
+import { Zones } from "./model/zones.js";
 import { bindAccount } from "./ui/account.js";
 import { bindAddressBar } from "./ui/address-bar.js";
 import { bindAreaTool } from "./ui/area-tool.js";
@@ -49,6 +51,8 @@ import { toast } from "./ui/toast.js";
 import { bindTransport } from "./ui/transport.js";
 import { bindVisitsPanel } from "./ui/visits-panel.js";
 import { fillWelcome } from "./ui/welcome.js";
+import { bindZonePanel } from "./ui/zone-panel.js";
+import { bindZoneTool } from "./ui/zone-tool.js";
 
 /** @import { ApiClient } from "./api/client.js" */
 /** @import { Access } from "./api/types.js" */
@@ -83,9 +87,10 @@ export function startMap(api, access, commands) {
   const tagSearch = new TagSearch(model, tags, api);
   const beforeAfter = new BeforeAfter(model, inquiry.visits, terrain, api);
   const railPlan = new RailPlan(model, terrain, api);
+  const zones = new Zones(model, new AlertReplay(model, inquiry, linkedView, api), api);
   const watch = new AccessWatch(api, access, commands.accessChanged);
   api.onDoubt = () => watch.doubt();
-  const addressBar = bindAddressBar(model, [linkedView, linkedQuestion, model.comparison, tags, railPlan]);
+  const addressBar = bindAddressBar(model, [linkedView, linkedQuestion, model.comparison, tags, railPlan, zones, zones.replay]);
   const inspector = bindInspector(model);
   const stage = bindStage(model, inspector);
   const players = bindPlayerList(model, playerFinder(model, inquiry, api, tagSearch, toast), tagSearch);
@@ -96,12 +101,15 @@ export function startMap(api, access, commands) {
   const terrainControls = bindTerrainControls(model, terrain);
   const areaTool = bindAreaTool(model, inquiry, stage);
   const railTool = bindRailTool(railPlan, inquiry, stage, areaTool.disarm);
+  const zoneTool = bindZoneTool(model, zones, inquiry, stage, areaTool.disarm);
   const comparisonBar = bindComparisonBar(model, terrain, inquiry, railPlan, stage);
   const captureFilm = bindRecorder(model, inquiry, terrain, api.revisions);
   /** @type {((localMs: number) => void)[]} Each of these brings its controls up to date with the model. */
   const updates = [
     railTool.update,
+    zoneTool.update,
     bindRailPanel(railPlan, api),
+    bindZonePanel(model, zones, zoneTool, players.close),
     stage.update,
     players.update,
     terrainControls.update,
@@ -132,11 +140,13 @@ export function startMap(api, access, commands) {
     toggleTags: () => tags.show(!tags.shown),
     toggleComparison: comparisonBar.toggle,
     toggleRail: railTool.toggle,
+    toggleZones: zoneTool.toggle,
     dismiss: () => {
       players.close();
       if (areaTool.isArmed()) areaTool.disarm();
       else if (railPlan.shown) railTool.backOut();
       else if (model.pin) model.setPin(null);
+      else if (zones.shown) zoneTool.backOut();
       else if (model.comparison.onView) model.comparison.close();
       else if (inquiry.journey.player !== null) inquiry.journey.close();
       else if (inquiry.visits.asked) inquiry.visits.close();
@@ -166,6 +176,7 @@ export function startMap(api, access, commands) {
       report.poll(localMs);
       inquiry.poll(localMs);
       beforeAfter.poll(localMs);
+      zones.poll(localMs);
     }
 
     railPlan.advance(localMs);

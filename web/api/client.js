@@ -156,7 +156,7 @@ export class ApiClient {
    * Any route, with JSON in and out. The answer is null if it has no body.
    * @param {string} method
    * @param {string} route Each `{name}` in it is filled in from `names`.
-   * @param {{names?: Record<string, string>, query?: Query, body?: unknown, signal?: AbortSignal}} [options]
+   * @param {{names?: Record<string, string>, query?: Query, body?: unknown, headers?: Record<string, string>, signal?: AbortSignal}} [options]
    */
   async send(method, route, { names = {}, query = {}, ...options } = {}) {
     const path = route.replace(/\{(\w+)\}/g, (_, key) => {

@@ -159,5 +159,5 @@ export class Held {
 
 /** @param {{reads: Reads}} question */
 function readsHistory({ reads }) {
-  return reads !== "nothing" && "history" in reads;
+  return typeof reads === "string" ? reads !== "nothing" : "history" in reads;
 }

@@ -5,7 +5,8 @@
 /**
  * The data that an answer is made from: what was recorded up to some time, or a surface's terrain. A filter without an
  * instance reads them all. What was recorded also depends on the directives, which say who is hidden or erased.
- * @typedef {{history: Filter & {to?: number}} | {terrain: Place} | "nothing"} Reads
+ * Zones and alerts name players too, and so do the same.
+ * @typedef {{history: Filter & {to?: number}} | {terrain: Place} | "zones" | "alerts" | "nothing"} Reads
  */
 
 const POLL_GAP_MS = 1000;
@@ -27,6 +28,7 @@ export class Revisions {
    */
   of(reads) {
     if (reads === "nothing") return "";
+    if (typeof reads === "string") return JSON.stringify([this.#known?.[reads], this.#known?.history?.whole]);
     if ("terrain" in reads) {
       const { place, version = "" } = this.#terrain ?? {};
       return place?.instanceId === reads.terrain.instanceId && place.surface === reads.terrain.surface ? version : "";

@@ -123,6 +123,22 @@
 
 /** @typedef {Place & Tag & {match: "whole" | "text" | "prefix" | "word" | "part" | "sentence"}} FoundTag */
 
+/**
+ * @typedef {object} ZoneRules
+ * @property {number[]} area
+ * @property {string[]} on
+ * @property {number} [minCount]
+ * @property {string[]} [except]
+ * @property {string} [playedUnder]
+ * @property {string} [cooldown]
+ */
+
+/** @typedef {Place & ZoneRules & {webhook?: {format: string, url?: string}}} ZoneBody Without a URL, the stored one stays. */
+
+/** @typedef {Place & ZoneRules & {name: string, webhook?: {format: string}}} Zone */
+
+/** @typedef {Presence & {alertId: string, zone?: string, trigger: string, x: number, y: number, timeMs: number, count?: number, lateMs?: number}} Alert */
+
 /** @typedef {{x: number, y: number, direction: string}} RailEnd The direction is the compass point that a train moves to. */
 
 /** @typedef {{from: RailEnd, to: RailEnd, move: string, length: number, railItems: number}} RailPiece */
@@ -174,6 +190,8 @@
 /**
  * @typedef {object} RevisionsAnswer
  * @property {string} directives
+ * @property {string} [zones]
+ * @property {string} [alerts]
  * @property {{whole: string, older: Record<string, string>, recent: Record<string, string>, recentFromMs: number}} [history]
  */
 

@@ -6,7 +6,7 @@ import { paintSprite } from "./canvas.js";
 /** @import { Layer } from "./canvas.js" */
 
 /**
- * @param {Layer} draw Fills the canvas, and depends on nothing in a scene but its place and terrain.
+ * @param {Layer} draw Fills the canvas, and depends on nothing in a scene but its place, its terrain and its zones.
  * @returns {Layer}
  */
 export function backdropLayer(draw) {
@@ -17,7 +17,8 @@ export function backdropLayer(draw) {
 
   return (canvas, view, scene) => {
     const { context, ratio } = canvas;
-    const still = !changed(scene.terrain, scene.place, view.x, view.y, view.zoom, view.width, view.height, ratio);
+    const { zones, bold, except } = scene.zones ?? {};
+    const still = !changed(scene.terrain, scene.place, zones, bold, except, view.x, view.y, view.zoom, view.width, view.height, ratio);
     if (still && copied) {
       context.resetTransform();
       context.drawImage(copy, 0, 0);
@@ -25,7 +26,7 @@ export function backdropLayer(draw) {
     }
     draw(canvas, view, scene);
     // A moving camera would pay for a copy that it never uses.
-    copied = still && scene.terrain !== null;
+    copied = still && (scene.terrain !== null || Boolean(zones?.length));
     if (!copied) return;
     if (copy.width !== context.canvas.width) copy.width = context.canvas.width;
     if (copy.height !== context.canvas.height) copy.height = context.canvas.height;

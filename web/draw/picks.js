@@ -56,7 +56,7 @@ export function drawPointers({ context }, view, { pin, cursor }) {
  * @param {number} x
  * @param {number} y
  */
-function caption(context, text, x, y) {
+export function caption(context, text, x, y) {
   context.save();
   context.setLineDash([]);
   context.lineJoin = "round";

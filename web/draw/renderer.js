@@ -11,13 +11,14 @@ import { drawRail } from "./rail.js";
 import { terrainLayer } from "./terrain.js";
 import { drawTags, tagLabelLayer } from "./tags.js";
 import { drawTrails } from "./trails.js";
+import { drawAlerts, drawZones } from "./zones.js";
 
 /** @import { Layer } from "./canvas.js" */
 
 /** @returns {Layer} The whole map. */
 export function createRenderer() {
-  const backdrop = backdropLayer(stack(drawGround, terrainLayer(), drawGrid));
-  const shapes = stack(drawHeat, drawTags, drawDeeds, drawArea, drawTrails, drawRail, playerLayer(), drawPointers);
+  const backdrop = backdropLayer(stack(drawGround, terrainLayer(), drawGrid, drawZones));
+  const shapes = stack(drawHeat, drawAlerts, drawTags, drawDeeds, drawArea, drawTrails, drawRail, playerLayer(), drawPointers);
   return stack(backdrop, shapes, labelLayer(tagLabelLayer()), drawDeedCaptions);
 }
 

@@ -22,6 +22,9 @@ import { WORLD_EDGE } from "./viewport.js";
  * @property {string} [follow]
  * @property {boolean} [utc]
  * @property {boolean} [hidesTags]
+ * @property {boolean} [hidesZones]
+ * @property {string} [alert] The trigger of an alert at `x`, `y` and `timeMs`, which is then played.
+ * @property {string} [player] Whom that alert is about.
  * @property {number[]} [changes] The x, y and radius of "when did it change".
  * @property {string} [rail] A railway, which `parseRail` reads once the geometries are known.
  */
@@ -45,7 +48,7 @@ export function parseLink(fragment) {
   const parameters = new URLSearchParams(fragment.replace(/^#/, ""));
   /** @type {Link} */
   const link = {};
-  for (const name of /** @type {const} */ (["instance", "surface", "world", "follow", "camera", "rail"])) {
+  for (const name of /** @type {const} */ (["instance", "surface", "world", "follow", "camera", "rail", "alert", "player"])) {
     const text = parameters.get(name);
     if (text) link[name] = text;
   }
@@ -66,6 +69,7 @@ export function parseLink(fragment) {
   if (parameters.get("show") === "difference") link.difference = true;
   if (parameters.get("tz")?.toLowerCase() === "utc") link.utc = true;
   if (parameters.get("tags")?.toLowerCase() === "off") link.hidesTags = true;
+  if (parameters.get("zones")?.toLowerCase() === "off") link.hidesZones = true;
   return link;
 }
 
@@ -96,6 +100,9 @@ export function formatLink(link) {
     tz: utc ? "utc" : undefined,
     changes: list(link.changes),
     tags: link.hidesTags ? "off" : undefined,
+    zones: link.hidesZones ? "off" : undefined,
+    alert: link.alert,
+    player: link.player,
     rail,
   };
   const parameters = new URLSearchParams();

@@ -12,6 +12,7 @@ import { samePlace } from "./places.js";
 /** @import { TagMarker, TagSet } from "./tags.js" */
 /** @import { Address, Picture } from "./tiles.js" */
 /** @import { Spot, Viewport } from "./viewport.js" */
+/** @import { ZonePicture } from "./zones.js" */
 
 /** @typedef {Spot & {playerId?: string, timeMs?: number, tagId?: string}} Pin A picked spot, which may be a tag or a moment on a trail. */
 
@@ -36,7 +37,7 @@ import { samePlace } from "./places.js";
  * @property {{tiles: Tiles, mode: "swipe" | "difference", lineX: number, isEarlier: boolean} | null} against Those of a held time.
  */
 
-/** @typedef {Pick<Scene, "area" | "heat" | "terrain" | "rail"> & {tags?: TagPicture | null, cameras: Session[]}} Overlay */
+/** @typedef {Pick<Scene, "area" | "heat" | "terrain" | "rail"> & {tags?: TagPicture | null, zones?: ZonePicture | null, cameras: Session[]}} Overlay */
 
 /**
  * @typedef {object} Scene
@@ -60,6 +61,7 @@ import { samePlace } from "./places.js";
  * @property {TagMarker[]} tags Those that are drawn.
  * @property {TerrainPicture | null} terrain
  * @property {RailPicture | null} rail
+ * @property {ZonePicture | null} zones
  */
 
 /**
@@ -90,7 +92,8 @@ export function composeScene(setting, cast, timeMs) {
   const { players, deeds = [] } = cast;
   const area = samePlace(overlay.area?.place ?? null, place) ? overlay.area : null;
   const terrain = samePlace(overlay.terrain?.place ?? null, place) ? overlay.terrain : null;
-  const overlaid = { ...overlay, ...tagsOn(setting), area, terrain, cameras: camerasAt(setting, timeMs) };
+  const zones = overlay.zones && samePlace(overlay.zones.place, place) ? overlay.zones : null;
+  const overlaid = { ...overlay, ...tagsOn(setting), area, terrain, zones, cameras: camerasAt(setting, timeMs) };
   return { place, timeMs, players, trails, deeds, trailMs, fullTrailMs, colours, markOf, following, highlighted, pin, cursor, ...overlaid };
 }
 

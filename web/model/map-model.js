@@ -49,7 +49,7 @@ export class MapModel {
   modes = new Map();
   /** @type {InstanceEntry[]} */
   directory = [];
-  /** @type {Overlay} What the `Inquiry`, the `Terrain` and the `RailPlan` put on the map. */
+  /** @type {Overlay} What the `Inquiry`, the `Terrain`, the `RailPlan` and the `Zones` put on the map. */
   overlay = { area: null, heat: null, cameras: [], terrain: null, rail: null };
   comparison = new Comparison(this);
   /**

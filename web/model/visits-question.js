@@ -1,32 +1,28 @@
 // Who was here: the visits to a circle of the place on view, what was done in it, and the replay of either.
 
 import { Held } from "../api/held.js";
-import { allPages, fetchIncident, fetchPaths } from "../api/pages.js";
+import { allPages, fetchIncident } from "../api/pages.js";
 import { clamp } from "../logic/clamp.js";
 import { sameName } from "../logic/names.js";
 import { filterOf, samePlace } from "../logic/places.js";
 import { isSuspect } from "../logic/suspects.js";
+import { RemoteView } from "./remote-view.js";
 
 /** @import { ApiClient } from "../api/client.js" */
-/** @import { Gap, Involved, Session, Visit } from "../api/types.js" */
+/** @import { Gap, Involved, Visit } from "../api/types.js" */
 /** @import { Period, Span } from "../logic/periods.js" */
 /** @import { Area } from "../logic/scene.js" */
 /** @import { Spot } from "../logic/viewport.js" */
 /** @import { MapModel } from "./map-model.js" */
 
-/**
- * A player's remote view over some time, and the replay that waits for it.
- * @typedef {{playerId: string, from: number, to: number, start?: () => void}} Watched
- */
-
 export const RADIUS = { least: 1, usual: 32, most: 10_000 };
 /** A replay starts this long before the visit, to show the approach. */
-const LEAD_MS = 3000;
-const FASTEST_REPLAY = 5;
+export const LEAD_MS = 3000;
+export const FASTEST_REPLAY = 5;
 /** A suspect may have come back for months, so their camera is fetched for at most this long on each side of a moment. */
 const CAMERA_MS = 1_800_000;
 /** A suspect's moment is seen from close by: so many tiles round it, at no more than this zoom. */
-const CLOSE = { radius: 64, zoom: 8 };
+export const CLOSE = { radius: 64, zoom: 8 };
 
 export class VisitsQuestion {
   radius = RADIUS.usual;
@@ -40,9 +36,6 @@ export class VisitsQuestion {
   #model;
   #api;
   #when;
-  /** @type {Watched | null} */
-  #watched = null;
-  /** @type {Held<Session[]>} */
   #camera;
 
   /**
@@ -56,7 +49,7 @@ export class VisitsQuestion {
     this.#when = when;
     this.answer = new Held(api.revisions, () => model.changed());
     this.incident = new Held(api.revisions, () => model.changed());
-    this.#camera = new Held(api.revisions, () => this.#showCamera());
+    this.#camera = new RemoteView(model, api);
   }
 
   /** The parameters of `asked`, for the lists and for their downloads. */
@@ -87,8 +80,8 @@ export class VisitsQuestion {
   }
 
   close() {
-    this.asked = this.#watched = this.#model.overlay.area = null;
-    this.#camera.drop();
+    this.asked = this.#model.overlay.area = null;
+    this.#camera.watch(null);
     this.answer.drop();
     this.incident.drop();
     this.#model.changed();
@@ -102,7 +95,7 @@ export class VisitsQuestion {
     if (!this.asked) return;
     const leadMs = Math.min(LEAD_MS, visit.enterMs - this.asked.span.from);
     const isCamera = visit.kind === "camera";
-    this.#watch(isCamera ? { ...cameraOf(visit), start: () => this.#play(visit.enterMs) } : null);
+    this.#camera.watch(isCamera ? { ...cameraOf(visit), start: () => this.#play(visit.enterMs) } : null);
     if (!isCamera) this.#play(visit.enterMs, leadMs);
   }
 
@@ -121,7 +114,7 @@ export class VisitsQuestion {
       // Playback stops at an old world's last position, which a deed may have come after.
       if (timeMs > model.reach.to) model.seek(timeMs);
     };
-    this.#watch({ ...cameraAround(player, timeMs), start });
+    this.#camera.watch({ ...cameraAround(player, timeMs), start });
   }
 
   /**
@@ -133,8 +126,8 @@ export class VisitsQuestion {
     const suspect = this.incident.value?.players.find((player) => isSuspect(player) && sameName(player.playerId, name));
     const theirs = this.answer.value?.visits.filter(({ kind, playerId }) => kind === "camera" && sameName(playerId, name));
     const visit = theirs?.find(({ enterMs }) => enterMs <= timeMs) ?? theirs?.at(-1);
-    if (suspect) this.#watch(cameraAround(suspect, timeMs));
-    else if (visit) this.#watch(cameraOf(visit));
+    if (suspect) this.#camera.watch(cameraAround(suspect, timeMs));
+    else if (visit) this.#camera.watch(cameraOf(visit));
   }
 
   /** Called after a row of the answer has moved the playhead. That may be to another world, and the list that led there stays. */
@@ -160,12 +153,7 @@ export class VisitsQuestion {
     if (this.#model.can.actions) {
       this.incident.keep({ about: query, reads: { history: query }, ask: (signal) => fetchIncident(this.#api, query, signal) }, localMs);
     }
-    if (!this.#watched) return;
-    const { playerId, from, to } = this.#watched;
-    const { instance, surface } = query;
-    const path = { instance, surface, player: playerId, kind: "camera", from, to };
-    const ask = async (/** @type {AbortSignal} */ signal) => (await fetchPaths(this.#api, path, signal)).sessions;
-    this.#camera.keep({ about: path, reads: { history: path }, ask }, localMs);
+    if (this.asked) this.#camera.poll(this.asked.area.place, localMs);
   }
 
   /** What decides the span, apart from the time that passes. */
@@ -188,25 +176,6 @@ export class VisitsQuestion {
     const { pages, ...caveats } = await allPages((cursor) => this.#api.near({ ...query, cursor }, signal));
     const visits = pages.flatMap((page) => page.visits).sort((a, b) => b.enterMs - a.enterMs);
     return { visits, gaps: pages[0].gaps, ...caveats };
-  }
-
-  /**
-   * Playback has no cameras of its own, and would skip the moment as idle if it started before this one is here.
-   * @param {Watched | null} watched
-   */
-  #watch(watched) {
-    this.#watched = watched;
-    this.#camera.drop();
-    this.#model.changed();
-  }
-
-  #showCamera() {
-    this.#model.overlay.cameras = this.#camera.value ?? [];
-    this.#model.changed();
-    if (!this.#watched?.start || !this.#camera.answered) return;
-    const { start, ...rest } = this.#watched;
-    this.#watched = rest;
-    start();
   }
 
   /**

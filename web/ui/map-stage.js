@@ -17,6 +17,7 @@ import { watchGestures } from "./gestures.js";
  * @property {(spot: Spot, touch: boolean) => void} tap
  * @property {(spot: Spot | null) => void} hover Called again whenever the map moves under the pointer.
  * @property {(from: Spot, to: Spot, done: boolean) => void} [drag] Takes the place of panning.
+ * @property {(at: Spot, start: Spot) => boolean} [grips] Is offered a drag, in pixels, and says whether it takes it.
  * @property {boolean} [takesDoubleClicks] They are two taps, and do not zoom.
  */
 
@@ -49,7 +50,7 @@ export function bindStage(model, tool) {
     tap: (at, touch, second) => (!second || stage.tool.takesDoubleClicks) && stage.tool.tap(tile(at), touch),
     drag: (by, at, start) => {
       if (stage.tool.drag) stage.tool.drag(tile(start), tile(at), false);
-      else if (!stage.grips(at, start)) model.pan(by.x, by.y);
+      else if (!stage.tool.grips?.(at, start) && !stage.grips(at, start)) model.pan(by.x, by.y);
     },
     drop: (at, start) => stage.tool.drag?.(tile(start), tile(at), true),
     zoom: (factor, at) => model.zoom(factor, at),

@@ -39,7 +39,7 @@ export function bindReportPanel(model, inquiry, report, closeList) {
   const quoted = (/** @type {string[]} */ words) => [...new Set(words)].slice(0, 3).map((some) => `“${inSentence(some)}”`).join(", ");
 
   document.addEventListener("paste", (event) => {
-    if (document.querySelector("#team[open]")) return;
+    if (document.querySelector("#team[open], #zone-form input:focus")) return;
     const text = event.clipboardData?.getData("text/plain") ?? "";
     if (take(text)) event.preventDefault();
     else if (/\[gps=/i.test(text)) toast("That tag is not a place. One looks like [gps=12,-3,nauvis].");

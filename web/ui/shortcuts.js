@@ -14,7 +14,7 @@ const PAN_PIXELS = 64;
  * @param {MapModel} model
  * @param {Inquiry} inquiry
  * @param {RailPlan} plan
- * @param {Record<"search" | "copyTag" | "ask" | "toggleTerrain" | "toggleTags" | "toggleComparison" | "toggleRail" | "dismiss", () => void>} commands
+ * @param {Record<"search" | "copyTag" | "ask" | "toggleTerrain" | "toggleTags" | "toggleComparison" | "toggleRail" | "toggleZones" | "dismiss", () => void>} commands
  */
 export function bindShortcuts(model, inquiry, plan, commands) {
   /** @type {[keys: string[], run: (event: KeyboardEvent) => void][]} */
@@ -40,6 +40,7 @@ export function bindShortcuts(model, inquiry, plan, commands) {
     [["g"], commands.toggleTags],
     [["b"], commands.toggleComparison],
     [["p"], commands.toggleRail],
+    [["o"], commands.toggleZones],
     [["r"], (event) => plan.edit((draft) => rotated(draft, event.shiftKey ? -1 : 1))],
     [["z"], () => plan.undo()],
     [["/"], commands.search],

@@ -51,13 +51,11 @@ const settle = ({ page }) =>
     for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
   });
 
-guardedMapTest("on a phone, no control, followed player or planned line is covered, clipped or out of reach", [], async (given) => {
-  const { spoor, browser } = given;
-  const map = await MapPage.create(browser, PHONE);
+/** `check` looks at a state on each of some screens, and adds what it finds to `obstructions`. */
+function inspect(map, screens) {
   const { page } = map;
   const obstructions = [];
-  const sizes = SIZES.toReversed();
-  map.expectsNetworkErrors = true;
+  const sizes = screens.toReversed();
 
   // Controls are pressed by script, so that one which is covered is reported with all the others.
   const press = (selector) => page.locator(selector).first().dispatchEvent("click");
@@ -75,6 +73,16 @@ guardedMapTest("on a phone, no control, followed player or planned line is cover
       if (process.env.SPOOR_SCREENSHOTS) await page.screenshot({ path: `${process.env.SPOOR_SCREENSHOTS}/${where}.png` });
     }
   }
+  return { obstructions, press, appears, check };
+}
+
+guardedMapTest("on a phone, no control, followed player or planned line is covered, clipped or out of reach", [], async (given) => {
+  const { spoor, browser } = given;
+  const map = await MapPage.create(browser, PHONE);
+  const { page } = map;
+  const { obstructions, press, appears, check } = inspect(map, SIZES);
+  map.expectsNetworkErrors = true;
+
   async function checkPopover(id, state) {
     await press(`[popovertarget=${id}]`);
     await appears(`#${id}`);
@@ -240,6 +248,49 @@ guardedMapTest("on a phone, no control, followed player or planned line is cover
     await map.close();
   }
 });
+
+mapTest(
+  "on a phone or a low tablet, a finger draws a zone, and nothing of its panel or its alert is out of reach",
+  async ({ spoor, map }) => {
+    const { page } = map;
+    const { obstructions, press, appears, check } = inspect(map, [...SIZES, { width: 1024, height: 620 }]);
+    await populate(spoor);
+    await map.open(spoor.url, { ...HERE, x: 0, y: 20, zoom: 2 });
+    await appears("#dimmer-button");
+    await appears("#tags-button");
+    await press("#zones-button");
+    await press("#zones-add");
+    await appears("#zone-form");
+    await settle(map);
+    const touch = await page.context().newCDPSession(page);
+    for (const [type, spot] of [["touchStart", [-20, 0]], ["touchMove", [0, 20]], ["touchMove", [20, 40]], ["touchEnd"]]) {
+      const [x, y] = spot ? await map.pointAt(...spot) : [];
+      await touch.send("Input.dispatchTouchEvent", { type, touchPoints: spot ? [{ x, y }] : [] });
+    }
+    await map.shows({ chosenZone: { name: "", area: [-20, 0, 20, 40], editable: true } });
+    await page.locator("#zone-name").fill(`The reactor ${"with a long name ".repeat(3)}`);
+    await page.locator("#zone-format").selectOption("discord");
+    await press("#zone-save");
+    await map.says("#zone-status.failed", /URL/);
+    await check("a zone's form, refused");
+
+    await page.locator("#zone-format").selectOption("");
+    await press("#zone-save");
+    await map.says("#zone-status", /Saved/);
+    await press("#zones-back");
+    await appears("#zones-list .replay");
+    await spoor.send([position(ADA.replace("ada", "eva"), 10, 10)]);
+    await appears("#alarm");
+    await check("zones, a new alert");
+    await press("#skip-idle");
+    await press("#zones-tab-alerts");
+    await press("#alerts-list .replay");
+    await map.shows({ mode: "playback" });
+    await check("alerts, playback");
+    assert.deepEqual(obstructions, []);
+  },
+  PHONE,
+);
 
 mapTest(
   "players out of view leave a few hints, and long names keep their ends",

@@ -12,7 +12,7 @@ const TRAFFIC = JSON.parse(await readFile(new URL("../page-traffic.json", import
 const NOTHING = { type: "watch", roster: false };
 const HERE = { instance: "1", surface: "nauvis", x: 0, y: 0, zoom: 4 };
 /** What a page asks when it opens, or when someone joins. */
-const ONE_OFFS = ["/v1/access", "/v1/logins", "/v1/paths", "/v1/privacy"];
+const ONE_OFFS = ["/v1/access", "/v1/logins", "/v1/paths", "/v1/privacy", "/v1/zones"];
 const STEP_MS = 250;
 const STEPS = 8;
 
