@@ -112,6 +112,9 @@ async fn a_crossing_has_one_id_through_kills_and_a_lost_nats_and_its_failing_web
     let listed = listed_up_to(&api, "", "ada").await;
     assert_eq!((listed.len(), &listed[0]["alertId"]), (1, &calls[0].body["alertId"]), "{listed:?}");
 
+    // This time the service outlives its NATS.
+    spoor.nats.wipe();
+    spoor.nats.restart().await;
     api.deliver("game", 1, &crossing("bo", "7", now_ms())).await;
     assert_eq!(ids(&until_delivered(&hook, "bo", "7").await).len(), 2);
 }
@@ -258,6 +261,7 @@ async fn without_a_zone_it_reads_and_writes_nothing_and_what_an_erasure_purged_u
     until_purged(&spoor.nats).await;
     alerts.restart().await;
     until("the loss to be counted", async || alerts.metric("spoor_alerts_missed_total").await > 0.0).await;
+    until("the status to tell of it", async || api.get("/v1/status").await.text().contains(r#""kind":"missed""#)).await;
 
     assert_eq!(Answer::to(api.http.delete(format!("{}/v1/zones/gate", api.query))).await.status, 204);
     until_owned(&alerts, 0.0).await;

@@ -215,7 +215,9 @@ pub mod tests {
         let crowd = Vec::from_iter((0..200).map(|id| alert(id, "core", &format!("aRaiderNumber{id:03}"))));
         let contents = contents(&crowd);
         assert_eq!(contents.len(), 3, "{contents:?}");
-        assert!(crowd.iter().all(|alert| contents.concat().matches(&format!(" {}", alert.player)).count() == 1));
+        let named = contents.iter().flat_map(|content| content.split([' ', ',', '\n']));
+        let named = Vec::from_iter(named.filter(|word| word.starts_with("aRaider")));
+        assert_eq!(named, Vec::from_iter(crowd.iter().map(|alert| alert.player.as_str())));
     }
 
     #[test]
