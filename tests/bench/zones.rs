@@ -2,10 +2,12 @@
 
 use std::{collections::HashMap, time::Instant};
 
-use futures_util::{StreamExt, stream};
+use futures_util::future::try_join_all;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
+use spoor_store::{Appended, Log, Store, ZoneChange, ZoneLog};
 use spoor_tests::{Answer, Api, Webhook, now_ms, until};
+use spoor_zones::{Definition, Zone, ZoneName};
 use tokio::time::{Duration, interval};
 
 use crate::{
@@ -19,7 +21,6 @@ use crate::{
 
 /// Of players, and of zones.
 const PER_INSTANCE: usize = 100;
-const PUTS_IN_FLIGHT: usize = 64;
 
 /// Each scout walks into a zone once, and is timed.
 const SCOUT_EVERY: Duration = Duration::from_millis(50);
@@ -30,24 +31,20 @@ pub async fn zones(table: &Table) {
     let (system, hook) = (System::start(Shape::USUAL).await, Webhook::start().await);
     let api = Api::new(&system.ingests[0].url, &system.fanout.url, &system.query.url);
 
-    // The first zone of each instance is the scouts'. The others lie where the players run, and only list their alerts.
-    let mut random = StdRng::seed_from_u64(1);
-    let zone = |number: usize| {
-        let [x, y] = [(); 2].map(|()| if number < instances { 5000 } else { random.random_range(-600..600) });
-        let mut zone = json!({
-            "instanceId": (1 + number % instances).to_string(), "surface": "nauvis", "area": [x, y, x + 20, y + 20],
-            "on": ["enter", "camera", "removal"], "cooldown": "5m",
+    let zones = zones.max(instances);
+    store_zones(&system, zones - instances, instances).await;
+    let mut puts = Vec::new();
+    for instance in 1..=instances {
+        let zone = json!({
+            "instanceId": instance.to_string(), "surface": "nauvis", "area": [5000, 5000, 5020, 5020], "on": ["enter"],
+            "webhook": {"url": hook.url, "format": "json"},
         });
-        if number < instances {
-            zone["webhook"] = json!({"url": hook.url, "format": "json"});
-        }
-        Answer::to(api.http.put(format!("{}/v1/zones/zone{number}", api.query)).json(&zone))
-    };
-    let began = Instant::now();
-    let puts = stream::iter((0..zones.max(instances)).map(zone)).buffer_unordered(PUTS_IN_FLIGHT);
-    let zones = puts.map(|answer| answer.json(200)).count().await;
+        let began = Instant::now();
+        Answer::to(api.http.put(format!("{}/v1/zones/scouts{instance}", api.query)).json(&zone)).await.json(200);
+        puts.push(began.elapsed().as_secs_f64() * 1000.0);
+    }
+    table.row("Putting one more zone, median", format_args!("{} ms", round(percentile(&mut puts, 0.5))));
     until("every zone to be watched", async || system.alerts.metric("spoor_alerts_zones").await == zones as f64).await;
-    table.row(format_args!("Putting {zones} zones"), format_args!("{} s", round(began.elapsed().as_secs_f64())));
 
     let games = Game::cluster(instances, players.min(PER_INSTANCE), Habit::Running, now_ms());
     let mut producers = Producer::all(&system, games);
@@ -72,7 +69,7 @@ pub async fn zones(table: &Table) {
                 (name, posted)
             }));
         }
-        let posted = futures_util::future::try_join_all(posts).await.expect("every scout to be taken");
+        let posted = try_join_all(posts).await.expect("every scout to be taken");
         HashMap::<_, _>::from_iter(posted)
     };
     let ((), mut posted) = tokio::join!(load::play(&mut producers, seconds), scouting);
@@ -95,4 +92,29 @@ pub async fn zones(table: &Table) {
     .await;
     table.row("From POST to webhook, median", format_args!("{} ms", round(percentile(&mut delays, 0.5))));
     table.under("From POST to webhook, p99", percentile(&mut delays, 0.99), 1000.0, "ms");
+}
+
+/// Zones that lie where the players run, and only list their alerts. Each PUT waits for the disk, so they are written as
+/// the first entry of their log instead, which query finds with the next change.
+async fn store_zones(system: &System, count: usize, instances: usize) {
+    let mut random = StdRng::seed_from_u64(1);
+    let zone = |number: usize| {
+        let [x, y] = [(); 2].map(|()| f64::from(random.random_range(-600..600)));
+        let definition = Definition {
+            instance_id: (1 + number % instances).to_string(),
+            surface: "nauvis".into(),
+            area: [x, y, x + 20.0, y + 20.0],
+            on: ["enter", "camera", "removal"].map(String::from).into(),
+            min_count: None,
+            except: Vec::new(),
+            played_under: None,
+            cooldown: Some("5m".into()),
+        };
+        let name = ZoneName::new(&format!("zone{number}")).expect("a name");
+        Zone::new(name, &definition, None, now_ms()).expect("a zone").into()
+    };
+    let change = ZoneChange { put: (0..count).map(zone).collect(), removed: Vec::new(), scrubbed: Some(0) };
+    let store = Store::open(&system.folder.path().display().to_string()).expect("the store");
+    let appended = Log::zones(store).append(&ZoneLog::default().next(change, 1)).await;
+    assert_eq!(appended.expect("room in the store"), Appended::Won);
 }

@@ -115,6 +115,10 @@ async fn a_crossing_has_one_id_through_kills_and_a_lost_nats_and_its_failing_web
     // This time the service outlives its NATS.
     spoor.nats.wipe();
     spoor.nats.restart().await;
+    // Until query has told of the zone again, only the usual delay of a purge would keep events, and here there is none.
+    let bucket = jetstream::new(spoor.nats.connect().await).get_stream_no_info("KV_spoor_leases").await.unwrap();
+    until("the zones' head", async || bucket.get_last_raw_message_by_subject("$KV.spoor_leases.zones").await.is_ok())
+        .await;
     api.deliver("game", 1, &crossing("bo", "7", now_ms())).await;
     assert_eq!(ids(&until_delivered(&hook, "bo", "7").await).len(), 2);
 }
