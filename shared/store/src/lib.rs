@@ -1,4 +1,5 @@
-//! The object store and what lies in it: segments and tiles, the numbered logs that list them, and admins' directives.
+//! The object store and what lies in it: segments and tiles, the numbered logs that list them, and admins' directives
+//! and zones.
 
 mod beats;
 mod catalog;
@@ -22,6 +23,7 @@ mod sweep;
 pub mod terrain;
 #[cfg(test)]
 mod tests;
+mod zones;
 
 pub use beats::WaitingBeats;
 pub use catalog::Catalog;
@@ -43,3 +45,4 @@ pub use segments::{
     format_at,
 };
 pub use store::{Gate, Permit, Store};
+pub use zones::{SalvagedZones, ZoneChange, ZoneEntry, ZoneLog};

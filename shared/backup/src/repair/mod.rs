@@ -13,6 +13,7 @@ mod selection;
 mod terrain;
 #[cfg(test)]
 mod tests;
+mod zones;
 
 use spoor_model::Partition;
 use spoor_store::{Fault, StoreError, names, unless_damaged};
@@ -59,6 +60,7 @@ impl Repair<'_> {
             self.scrub(partition, &mut repaired).await?;
             repaired.absorb(self.terrain(partition, &directives).await?);
         }
+        self.zones(complete, &mut repaired).await?;
         Ok(repaired)
     }
 }
