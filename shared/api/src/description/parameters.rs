@@ -30,9 +30,6 @@ pub fn schema(route: &str, parameter: &str) -> Value {
         "to" => time,
         "time" => json!({"allOf": [time], "examples": ["now"]}),
         "cursor" if route == crate::privacy::ERASURES_PATH => json!({"type": "string", "pattern": "^[0-9]{1,19}$"}),
-        "cursor" if route == crate::backfills::PATH => {
-            json!({"type": "string", "pattern": "^[0-9]{1,18}_[0-9a-f]{16}$"})
-        }
         "cursor" if route == "/v1/players" => name(PlayerId::MAX_BYTES, "ada"),
         "cursor" if route == "/v1/instances" => name(InstanceId::MAX_BYTES, "7"),
         "cursor" if route == crate::zones::PATH => name(spoor_zones::ZoneName::MAX_BYTES, "reactor"),

@@ -117,7 +117,8 @@ fn backfills() -> Vec<Operation> {
     vec![
         get(backfills::PATH, "backfills", "List the files and other backfills that have been sent")
             .takes(&[INSTANCE, LIMIT, CURSOR])
-            .gives::<backfills::Backfills>(200, "Up to 4,096 of each instance."),
+            .gives::<backfills::Backfills>(200, "A page of them. An instance has up to 4,096.")
+            .header("Cache-Control", "`no-store`."),
         Operation::new("delete", backfills::UNDO_ROUTE, "undoBackfill", "Undo a backfill")
             .details("Its paths leave every answer until it is sent again, and what it had replaced counts again.")
             .takes(&[InPath("key", "")])
