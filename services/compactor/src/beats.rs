@@ -3,15 +3,31 @@
 use std::{sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
-use spoor_store::{Store, StoreError, WaitingBeats};
+use spoor_privacy::Directives;
+use spoor_store::{Store, StoreError, WaitingBeats, names};
 use tokio::time::sleep;
 
 use crate::{context::Context, writer::upkeep_failed};
 
 /// Runs until it is dropped.
 pub async fn run(context: Arc<Context>) {
-    let Context { bus, store, config, .. } = &*context;
-    keep(store, config.beats_interval, || join_all(bus.partitions().map(|partition| bus.ask_beats(partition)))).await;
+    let Context { bus, store, config, deployment, .. } = &*context;
+    let ask = || join_all(bus.partitions().map(|partition| bus.ask_beats(partition)));
+    let mut directives = deployment.directives().watch();
+    loop {
+        let known = erased_instances(&directives.borrow());
+        let erased = async { drop(directives.wait_for(|all| erased_instances(all) > known).await) };
+        tokio::select! {
+            () = keep(store, config.beats_interval, ask) => {}
+            () = erased => {}
+        }
+        // An erasure is done long before the next round, which also mends a failure here.
+        let _ = store.delete(vec![names::waiting_beats()]).await;
+    }
+}
+
+fn erased_instances(directives: &Directives) -> usize {
+    directives.erasures.iter().filter(|erasure| erasure.whole_instance().is_some()).count()
 }
 
 /// `ask` gives the answer of each partition's owner. What is stored of one that is away stays as it is.

@@ -18,7 +18,8 @@ const NATS_PATIENCE: Duration = Duration::from_secs(1);
 /// A snapshot holds every directive, so a burst of them shares one.
 const SNAPSHOT_PAUSE: Duration = Duration::from_secs(1);
 
-/// The next entry of the log may have come and been trimmed meanwhile, so one that has not looked for this long lists it.
+/// The log's next entry can come and be trimmed between any two looks for it, so the log is listed this often. S3 bills a
+/// list as it does 12 looks.
 const LIST_AFTER: Duration = Duration::from_secs(5);
 
 /// How a store stands to the copy in NATS, if that is another store's.
@@ -41,8 +42,8 @@ pub struct Copies {
     pub code: Code,
     pub standing: Standing,
     pub stored: DirectiveLog,
-    /// When that was last known to be the latest.
-    pub looked: Instant,
+    /// When its log was last listed.
+    pub listed: Instant,
     /// The longest list that this service has seen, which outlives a store that is taken back.
     pub known: DirectiveList,
     /// When this service last made a snapshot, and whether it has added to the log since.
@@ -57,11 +58,9 @@ impl Copies {
         let head = posted.as_ref().ok().and_then(|posted| posted.value.as_ref());
         let own_head = head.filter(|head| head.deployment == self.deployment);
         let is_ahead = own_head.is_some_and(|head| !head.is_within(&self.known));
-        let began = Instant::now();
         if is_ahead || posted.is_err() || self.has_new(store).await? {
             self.stored = store.refresh_directives(self.stored.clone()).await?;
         }
-        self.looked = began;
         self.learn_stored(store)?;
         if let Some(head) = own_head.filter(|head| !head.is_within(&self.known)) {
             self.learn(store, &self.board.directives(head, &self.known).await?)?;
@@ -90,11 +89,17 @@ impl Copies {
         is_stored && self.posted().await.is_ok_and(|posted| posted.value.is_some_and(is_same))
     }
 
-    async fn has_new(&self, store: &Store) -> Result<bool, Error> {
-        if self.looked.elapsed() < LIST_AFTER {
+    async fn has_new(&mut self, store: &Store) -> Result<bool, Error> {
+        if self.listed.elapsed() < LIST_AFTER {
             return Ok(store.has_new_directives(&self.stored).await?);
         }
-        Ok(Log::directives(store.clone()).head().await? > self.stored.number())
+        let began = Instant::now();
+        let has_new = Log::directives(store.clone()).head().await? > self.stored.number();
+        // Reading the new ones may yet fail.
+        if !has_new {
+            self.listed = began;
+        }
+        Ok(has_new)
     }
 
     async fn posted(&self) -> Result<Revised<DirectivesHead>, BusError> {

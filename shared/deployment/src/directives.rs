@@ -113,7 +113,7 @@ impl DirectiveBook {
             code,
             standing,
             stored,
-            looked: Instant::now(),
+            listed: Instant::now(),
             known: earlier.map(|copies| copies.known.clone()).unwrap_or_default(),
             snapshot: (None, false),
         };

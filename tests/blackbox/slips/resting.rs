@@ -76,6 +76,22 @@ async fn the_request_that_wakes_a_query_is_refused_if_only_the_store_knows_that_
 }
 
 #[tokio::test]
+async fn the_erasure_of_an_instance_does_not_leave_its_heartbeats_until_the_next_copy() {
+    let spoor = Serve::start_with(|command| _ = command.args(HASTY).env("SPOOR_BEATS_INTERVAL", "1h")).await;
+    // Then both partitions have an owner.
+    for instance in ["7", "8"] {
+        let mut walker = Walker::new(&format!("p{instance}"), instance);
+        spoor.api.send(&walker.walk(5)).await;
+        spoor.api.send(&[walker.leave()]).await;
+    }
+    spoor.until_stored(2).await;
+    let copy = spoor.data_dir().join("store/waiting.beats");
+    fs::write(&copy, include_bytes!("../../../shared/store/golden/v2.beats")).unwrap();
+    Answer::to(spoor.api.http.delete(format!("{}/v1/instances/7", spoor.api.query))).await.json(202);
+    until("the copy to be deleted", async || !copy.exists()).await;
+}
+
+#[tokio::test]
 async fn heartbeats_that_wait_in_the_stream_outlast_nats_with_its_compactors_and_are_in_a_backup() {
     let settings = [("SPOOR_BEATS_INTERVAL", "200ms"), ("SPOOR_UPKEEP_INTERVAL", "1h")];
     let mut spoor = Serve::start_with(|command| _ = command.args(HASTY).envs(settings)).await;

@@ -46,7 +46,7 @@ pub struct Args {
     #[command(flatten)]
     server: Server,
     /// How long to keep trying while the server is away or full
-    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = units::duration)]
+    #[arg(long, value_name = "DURATION", default_value = "4m", value_parser = units::duration)]
     give_up_after: Duration,
 }
 

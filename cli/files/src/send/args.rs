@@ -37,7 +37,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     pub(super) bookmark: Option<PathBuf>,
     /// How long a recording waits for a server that has stopped taking events
-    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = units::duration)]
+    #[arg(long, value_name = "DURATION", default_value = "4m", value_parser = units::duration)]
     pub(super) give_up_after: Duration,
     #[command(flatten)]
     pub(super) reading: read::Options,

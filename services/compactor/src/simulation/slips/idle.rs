@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use spoor_deployment::{Deployment, Error, Role};
 use spoor_model::{InstanceLog, Partition};
 use spoor_privacy::{Directive, Mode, NameHash};
-use spoor_store::{Catalog, WaitingBeats};
+use spoor_store::{Appended, Catalog, WaitingBeats};
 
 use super::{
     disk::{Disk, Mishap, Wire},
@@ -93,6 +93,22 @@ fn a_directive_is_heard_of_through_nats_and_one_that_only_the_store_has_is_found
         world.services[QUERY].as_ref().unwrap().connection.wire.plan(Some((1, Mishap::Fail)));
         assert!(world.deployment(QUERY).wake().await.is_err() && count(world) == 1);
         assert!(world.deployment(QUERY).wake().await.unwrap() && count(world) == 2);
+    });
+}
+
+#[test]
+fn a_service_that_is_awake_finds_directives_whose_first_was_trimmed_between_two_polls() {
+    play(0, None, async |world| {
+        world.start(COMPACTOR, Wire::default(), None).await.unwrap();
+        wait(10_500).await;
+        let store = world.home.store();
+        let mut log = store.load_directives().await.unwrap();
+        for number in 1..=2 {
+            assert_eq!(store.add_directives(&mut log, &[hide(number)]).await.unwrap(), Appended::Won);
+            store.snapshot_directives(&log).await.unwrap();
+        }
+        wait(7000).await;
+        assert_eq!(world.deployment(COMPACTOR).directives().current().unwrap().count, 2);
     });
 }
 
