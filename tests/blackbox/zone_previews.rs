@@ -141,6 +141,11 @@ async fn a_preview_reads_imported_play_in_its_window_and_counts_the_time_played_
     let newest = visits("limit=1", &plain, &[2]).await;
     assert_eq!(newest["count"], 2, "{newest}");
 
+    let hiding = api.http.put(format!("{}/v1/players/ada/privacy", api.query)).json(&json!({"mode": "hidden"}));
+    Answer::to(hiding).await.json(200);
+    visits("hidden=false", &plain, &[]).await;
+    visits("hidden=true", &plain, &[1, 2]).await;
+
     let refusal = preview(api, "", &zone(json!({"area": [9, 0, 0, 9]}))).await.problem(400);
     assert!(refusal.contains("inverted"), "{refusal}");
     assert_eq!(api.get("/v1/alerts").await.json(200)["alerts"], json!([]));

@@ -76,10 +76,9 @@ impl Owed {
         self.listed.values().copied().chain(self.doubtful_since_ms.map(|since_ms| since_ms - LATEST_SPOOL_MS)).min()
     }
 
-    /// Query has given its last page, or has failed.
+    /// Query has given its last page, or has failed. Even if nothing is owed, what it left out may hold cooldowns.
     pub fn searched(&mut self, is_whole: bool, now_ms: i64) {
-        let is_wanting = !is_whole && self.earliest_ms().is_some();
-        self.search = self.search.filter(|search| is_wanting && now_ms - search.began_ms < GIVE_UP_MS);
+        self.search = self.search.filter(|search| !is_whole && now_ms - search.began_ms < GIVE_UP_MS);
         if let Some(search) = &mut self.search {
             search.next_ms = now_ms + (now_ms - search.began_ms).clamp(PAUSES_MS.0, PAUSES_MS.1);
         }

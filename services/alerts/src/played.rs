@@ -25,11 +25,15 @@ impl PlayTimes {
         self.failed_ms.is_none_or(|failed_ms| !(0..PAUSE_MS).contains(&(now_ms - failed_ms)))
     }
 
-    pub fn learn(&mut self, answers: impl ExactSizeIterator<Item = (PlayerId, i64)>) {
-        if self.known.len() + answers.len() > MAX_PLAYERS {
+    pub fn learn(&mut self, answers: impl Iterator<Item = (PlayerId, i64)>) {
+        self.known.extend(answers);
+    }
+
+    /// Not between a question and its decision, which relies on what was known of those who were not asked about.
+    pub fn make_room(&mut self) {
+        if self.known.len() > MAX_PLAYERS {
             self.known.clear();
         }
-        self.known.extend(answers);
     }
 
     pub fn failed(&mut self, now_ms: i64) {

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use spoor_bus::{AlertsCheckpoint, Batch, BatchHeader, BatchWriter, Read, StreamState, Watched, batch::BatchDecoder};
+use spoor_bus::{
+    AlertsCheckpoint, Batch, BatchHeader, BatchWriter, PlayTimesQuestion, Read, StreamState, Watched,
+    batch::BatchDecoder,
+};
 use spoor_model::{GameTime, Kind, Sample, Window};
 use spoor_privacy::{Directive, Directives, Erasure, Mode, NameHash};
 use spoor_zones::{Alert, Definition, WARM_UP_MS, Zone, ZoneName};
@@ -140,6 +143,28 @@ fn what_is_owed_stays_in_the_checkpoint_until_query_has_answered_in_full() {
     assert_eq!(watcher.checkpoint(&[], 0, START_MS), AlertsCheckpoint { resume: 1, ..left });
     assert!(!watcher.owed.is_due(START_MS) && watcher.owed.is_due(START_MS + 1000));
     assert_eq!(world.checkpoint(&mut watcher, &[]), AlertsCheckpoint { epoch: 1, resume: 1, ..Default::default() });
+}
+
+#[test]
+fn cooldowns_are_asked_for_again_after_a_partial_answer_although_nothing_is_owed() {
+    let mut watcher = World::default().take_up(Some(&AlertsCheckpoint { epoch: 1, ..Default::default() }));
+    watcher.owed.searched(false, START_MS);
+    assert!(watcher.owed.is_due(START_MS + 1000));
+    watcher.owed.searched(true, START_MS + 1000);
+    assert!(!watcher.owed.is_due(START_MS + 3_600_000));
+}
+
+#[test]
+fn a_known_veteran_is_spared_when_an_answer_about_others_fills_the_table() {
+    let mut world = World { played_under: Some("2h".into()), ..World::default() };
+    let mut watcher = world.take_up(None);
+    world.report("ada", 0.0);
+    world.read(&mut watcher);
+    for names in [vec!["ada".to_owned()], Vec::from_iter((0..20_000).map(|number| format!("other{number}")))] {
+        let players = Vec::from_iter(names.iter().map(|name| (name.parse().unwrap(), START_MS)));
+        watcher.play_times(PlayTimesQuestion { players }, Some(vec![7_200_000; names.len()]), START_MS);
+    }
+    assert_eq!(world.judge(&mut watcher), []);
 }
 
 #[test]

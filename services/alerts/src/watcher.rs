@@ -12,7 +12,7 @@ use spoor_bus::{
     Read, StoredAlertsQuestion, Watched,
 };
 use spoor_datasets::{actions, alerts};
-use spoor_model::wire::DecodeError;
+use spoor_model::{InstanceId, InstanceName, wire::DecodeError};
 use spoor_paths::Rules;
 use spoor_privacy::Directives;
 use spoor_zones::{Alert, AlertId, Arrival, Judge, Subject, Trigger, Zone};
@@ -48,6 +48,8 @@ pub struct Outcome {
     pub fired: Vec<Trigger>,
     /// Messages that were purged unread, or are damaged.
     pub missed: u64,
+    /// The display names that heartbeats have given.
+    pub named: Vec<(InstanceId, InstanceName)>,
 }
 
 pub struct Watcher {
@@ -155,7 +157,9 @@ impl Watcher {
                 }
                 // Somebody may have played for less than was thought.
                 Event::Erase(_) => self.played = PlayTimes::default(),
-                Event::Heartbeat(_) => {}
+                Event::Heartbeat(beat) => {
+                    self.outcome.named.extend(beat.name.clone().map(|name| (beat.instance.clone(), name)));
+                }
             }
         }
         self.candidates.extend(alerts.into_iter().map(|alert| Fired { alert, accepted_ms }));
@@ -218,6 +222,7 @@ impl Watcher {
                 self.unstored.push_back(fired);
             }
         }
+        self.played.make_room();
     }
 
     /// Whether to write [what is unstored](Self::unstored) now. It counts as tried.

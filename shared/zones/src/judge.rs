@@ -104,12 +104,6 @@ impl Judge {
         }
     }
 
-    /// Drops all that it knows of some players.
-    pub fn forget(&mut self, mut is_gone: impl FnMut(&PlayerId) -> bool) {
-        self.movers.forget(|(_, player, _)| is_gone(player));
-        self.firings.forget(|(_, _, player)| is_gone(player));
-    }
-
     /// Without the zones.
     #[cfg(test)]
     pub(crate) fn memory_bytes(&self) -> usize {

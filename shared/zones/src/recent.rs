@@ -58,12 +58,8 @@ impl<K: Hash + Eq, V: Default + HeapBytes> Recent<K, V> {
     }
 
     pub fn expire(&mut self, now_ms: i64) {
-        self.remove(|_, entry| entry.until_ms < now_ms);
+        self.remove(|entry| entry.until_ms < now_ms);
         self.entries.shrink_to(2 * self.entries.len());
-    }
-
-    pub fn forget(&mut self, mut is_gone: impl FnMut(&K) -> bool) {
-        self.remove(|key, _| is_gone(key));
     }
 
     /// Forgets a quarter at once, so that it is seldom needed.
@@ -72,15 +68,15 @@ impl<K: Hash + Eq, V: Default + HeapBytes> Recent<K, V> {
         let share = times.len() / 4;
         let (sooner, &mut last_ms, _) = times.select_nth_unstable(share);
         let mut ties = 1 + sooner.iter().filter(|until_ms| **until_ms == last_ms).count();
-        self.remove(|_, entry| {
+        self.remove(|entry| {
             let is_tie = entry.until_ms == last_ms && ties > 0;
             ties -= usize::from(is_tie);
             is_tie || entry.until_ms < last_ms
         });
     }
 
-    fn remove(&mut self, mut is_gone: impl FnMut(&K, &Entry<V>) -> bool) {
-        let removed = self.entries.extract_if(|key, entry| is_gone(key, entry));
+    fn remove(&mut self, mut is_gone: impl FnMut(&Entry<V>) -> bool) {
+        let removed = self.entries.extract_if(|_, entry| is_gone(entry));
         self.bytes -= removed.map(|(_, entry)| entry.bytes).sum::<usize>();
     }
 }

@@ -8,6 +8,9 @@ use spoor_paths::{Rules, leg};
 /// How many samples are kept for a late one to be sorted in among.
 const KEPT: usize = 8;
 
+/// Of older samples, it keeps only which of the latest slots of this length had any.
+const SLOT_MS: i64 = 500;
+
 /// Wall times that are closer than this may be those of arrival, and say nothing of a speed.
 const TELLING_MS: i64 = 100;
 
@@ -43,6 +46,8 @@ pub struct Trail {
     points: VecDeque<Point>,
     /// The time of the latest sample that is no longer among them.
     dropped_ms: Option<i64>,
+    /// A bit for each slot that has had a sample. The lowest is that of the newest sample.
+    slots: u128,
     stray: Option<Box<Stray>>,
     /// When the session was reported to have ended, until a later sample comes.
     ended_ms: Option<i64>,
@@ -104,6 +109,8 @@ impl Trail {
             self.points.clear();
             (self.surface, self.dropped_ms) = (Some(surface.clone()), previous.map(|previous| previous.time_ms));
         }
+        let passed = previous.and_then(|previous| u32::try_from(slot(&point) - slot(&previous)).ok());
+        self.slots = passed.and_then(|passed| self.slots.checked_shl(passed)).unwrap_or(0) | 1;
         self.make_room();
         self.points.push_back(point);
         Step::Onward { previous, link }
@@ -136,11 +143,19 @@ impl Trail {
         } else {
             let mut known = self.dropped_ms.into_iter().chain(self.points.iter().map(|known| known.time_ms));
             let next_ms = known.find(|known_ms| *known_ms > point.time_ms).unwrap_or(point.time_ms);
+            let next_ms = self.next_slot_end_ms(&point).map_or(next_ms, |end_ms| end_ms.min(next_ms));
             let stray = self.stray.replace(Box::new(Stray { surface: surface.clone(), point, next_ms }));
             let is_before = |it: &Stray| (it.point.time_ms..=it.next_ms).contains(&point.time_ms);
             stray.filter(|stray| stray.surface == *surface && is_before(stray)).map(|stray| stray.point)
         };
         Step::Late { before: before.filter(|it| joins(it, &point)), after: after.filter(|it| joins(&point, it)) }
+    }
+
+    /// The end of the first slot after a point's own that is known to have had a sample.
+    fn next_slot_end_ms(&self, point: &Point) -> Option<i64> {
+        let newest = slot(self.head()?);
+        let age = (0..(newest - slot(point)).min(u128::BITS.into())).rfind(|age| (self.slots >> *age) & 1 == 1)?;
+        Some((newest - age + 1) * SLOT_MS - 1)
     }
 
     /// Returns how many samples it has dropped.
@@ -151,6 +166,10 @@ impl Trail {
         }
         usize::from(is_full)
     }
+}
+
+fn slot(point: &Point) -> i64 {
+    point.time_ms.div_euclid(SLOT_MS)
 }
 
 fn joins(a: &Point, b: &Point, game_time: GameTime, rules: &Rules) -> bool {

@@ -127,6 +127,14 @@ fn an_old_crossing_that_comes_between_newer_samples_fires_once() {
 }
 
 #[test]
+fn old_samples_are_joined_across_a_hole_but_not_across_samples_that_have_been_judged() {
+    let teleport = (1..=20).map(|second| (second, if second < 3 { -200 } else { 200 }));
+    assert_eq!(watch().walk(teleport).walk([(1, -200), (5, 200)]).times(), NONE);
+    let with_a_hole = [1].into_iter().chain(10..=20).map(|second| (second, -20));
+    assert_eq!(watch().walk(with_a_hole).walk([(3, -20), (7, 20)]).times(), [5000]);
+}
+
+#[test]
 fn a_late_sample_of_a_stay_that_has_fired_does_not_fire_and_one_of_a_detour_does() {
     assert_eq!(watch().walk([(1, -9), (30, 5), (2, 1), (3, 5)]).times(), [30_000]);
     assert_eq!(watch().walk([(1, -2), (3, -2), (2, 2), (4, 2)]).times(), [1500]);
@@ -147,11 +155,9 @@ fn a_new_owner_does_not_fire_for_someone_who_is_inside_already() {
 }
 
 #[test]
-fn it_forgets_the_erased_at_once_and_others_after_a_day() {
+fn it_forgets_whoever_has_been_silent_for_a_day() {
     let mut watch = watch();
     let one = watch.walk([(1, 5)]).judge.memory_bytes();
     watch.kind = Kind::Camera;
     assert_eq!(watch.walk([(90_000, 5)]).judge.memory_bytes(), one);
-    watch.judge.forget(|player| *player == name("Ada"));
-    assert_eq!(watch.judge.memory_bytes(), 0);
 }
