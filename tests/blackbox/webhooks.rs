@@ -57,12 +57,12 @@ async fn discord_is_asked_again_after_its_wait_names_stay_text_and_a_raid_takes_
     put_zone(&spoor.api, "reactor", "7", &format!("{}?thread_id=5", hook.url), "discord").await;
     put_zone(&spoor.api, "other", "7", &slow.url, "discord").await;
 
-    spoor.api.send(&[inside("@everyone **x** <@1> http://a.example", "7")]).await;
+    let named = json!({"type": "heartbeat", "instanceId": "7", "instanceName": "*Home*"});
+    spoor.api.send(&[named, inside("@everyone **x** <@1> http://a.example", "7")]).await;
     let calls = hook.until("a second attempt", |calls| calls.len() == 2).await;
     assert!(calls[1].at - calls[0].at >= Duration::from_millis(1200), "{calls:?}");
     assert_eq!(calls[0].body, calls[1].body);
-    let said =
-        r"\@everyone \*\*x\*\* \<\@1\> http\:\/\/a\.example entered zone reactor at 1, 2 on nauvis of instance 7, <t:";
+    let said = r"\@everyone \*\*x\*\* \<\@1\> http\:\/\/a\.example entered zone reactor at 1, 2 on nauvis of \*Home\* (id 7), <t:";
     let content = contents(&calls[..1]);
     assert!(content.starts_with(said) && content.contains("(<https://map.example/spoor/#instance=7&"), "{content}");
 
@@ -87,11 +87,13 @@ async fn a_404_is_given_up_and_shown_through_a_restart_until_a_trial_or_another_
     .await;
     hook.answer(Reply::status(404).json(json!({"message": hook.url, "code": 10015})));
     put_zone(&spoor.api, "reactor", "7", &hook.url, "json").await;
+    // A trial that fails gives nothing up, so the first alert is still tried.
+    assert_eq!(trial(&spoor.api, "reactor").await["status"], 404);
     for (player, dropped) in [("ada", "dropped lately: 1"), ("bo", "dropped lately: 2")] {
         spoor.api.send(&[inside(player, "7")]).await;
         until_troubles(&spoor.api, &[dropped]).await;
     }
-    assert_eq!(hook.calls().len(), 1);
+    assert_eq!(Vec::from_iter(hook.calls().iter().map(|call| call.body["playerId"].clone())), ["", "ada"]);
     let status = run(&["status", "--url", &spoor.api.query]).await;
     assert!(!status.status.success() && status.stdout.contains("Zone reactor: Its webhook is gone (404"), "{status:?}");
     let tried = run(&["zone", "test", "reactor", "--url", &spoor.api.query]).await;

@@ -203,7 +203,8 @@ impl<'a> Driver<'a> {
             self.watcher.decide(&self.directives());
         }
         let (Service { holdings, delivery, .. }, partition) = (self.service, self.partition);
-        let Outcome { alerts, fired, missed } = self.watcher.take_outcome();
+        let Outcome { alerts, fired, missed, named } = self.watcher.take_outcome();
+        named.into_iter().for_each(|(instance, name)| delivery.name(instance, name));
         fired.into_iter().for_each(|trigger| meters::fired(trigger).increment(1));
         alerts.into_iter().filter(|fired| holdings.add(partition, fired)).for_each(|fired| delivery.send(fired.alert));
         if missed > 0 {

@@ -1,6 +1,9 @@
 //! What a webhook is sent.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
+use spoor_model::{InstanceId, InstanceName};
 use spoor_zones::{Alert, Format, Trigger, Zone};
 
 /// Discord's limit. Counting in UTF-16 keeps within it however Discord counts a character.
@@ -8,9 +11,17 @@ const MAX_CONTENT: usize = 2000;
 /// A longer name is cut, so that any alert fits a message.
 const MAX_NAME_CHARS: usize = 64;
 /// So is a longer link left out.
-const MAX_LINK: usize = 1200;
+const MAX_LINK: usize = 1000;
 /// Discord's flag against previews of links.
 const SUPPRESS_EMBEDS: u8 = 1 << 2;
+
+/// What a message needs besides its alerts.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub map_url: &'a str,
+    /// The display names that are known.
+    pub names: &'a BTreeMap<InstanceId, InstanceName>,
+}
 
 /// The most alerts that one message can carry.
 pub fn capacity(format: Format) -> usize {
@@ -21,12 +32,12 @@ pub fn capacity(format: Format) -> usize {
 }
 
 /// A body for as many of the first `alerts` as fit, and their number. There must be one.
-pub fn compose(format: Format, alerts: &[&Alert], map_url: &str) -> (Value, usize) {
+pub fn compose(format: Format, alerts: &[&Alert], setting: Setting<'_>) -> (Value, usize) {
     if format == Format::Json {
-        return (json!(shown(alerts[0], map_url)), 1);
+        return (json!(shown(alerts[0], setting.map_url)), 1);
     }
     let fits = |content: &str| content.encode_utf16().count() <= MAX_CONTENT;
-    let lines = Vec::from_iter(alerts.iter().map(|alert| one(alert, map_url))).join("\n");
+    let lines = Vec::from_iter(alerts.iter().map(|alert| one(alert, setting))).join("\n");
     if fits(&lines) {
         return (discord(&lines), alerts.len());
     }
@@ -34,19 +45,19 @@ pub fn compose(format: Format, alerts: &[&Alert], map_url: &str) -> (Value, usiz
     let (mut fitting, mut too_many) = (1, alerts.len() + 1);
     while fitting + 1 < too_many {
         let count = fitting.midpoint(too_many);
-        if fits(&grouped(&alerts[..count], map_url)) { fitting = count } else { too_many = count }
+        if fits(&grouped(&alerts[..count], setting)) { fitting = count } else { too_many = count }
     }
-    (discord(&grouped(&alerts[..fitting], map_url)), fitting)
+    (discord(&grouped(&alerts[..fitting], setting)), fitting)
 }
 
 /// It names no player. In JSON it has an alert's fields, so that a program can read it as one.
-pub fn trial(format: Format, zone: &Zone, map_url: &str, now_ms: i64) -> Value {
-    let Zone { name, instance, surface, area, .. } = zone;
+pub fn trial(format: Format, zone: &Zone, setting: Setting<'_>, now_ms: i64) -> Value {
+    let (Zone { name, instance, surface, area, .. }, map_url) = (zone, setting.map_url);
     if format == Format::Discord {
-        let (name, surface, instance) = (text(name.as_str()), text(surface.as_str()), text(instance.as_str()));
+        let (name, surface, server) = (text(name.as_str()), text(surface.as_str()), server(instance, setting));
         let link = link("the map", map_url);
         return discord(&format!(
-            "This is a test from Spoor. The alerts of zone {name}, on {surface} of instance {instance}, will come here.{link}"
+            "This is a test from Spoor. The alerts of zone {name}, on {surface} of {server}, will come here.{link}"
         ));
     }
     let [x, y, ..] = area.edges();
@@ -64,14 +75,15 @@ fn discord(content: &str) -> Value {
     json!({"content": content, "allowed_mentions": {"parse": []}, "flags": SUPPRESS_EMBEDS})
 }
 
-fn one(alert: &Alert, map_url: &str) -> String {
+fn one(alert: &Alert, setting: Setting<'_>) -> String {
     let (who, what) = (text(alert.player.as_str()), deed(alert.trigger, alert.count.map(u64::from)));
     let late = alert.late_ms.map(|late_ms| format!(", reported {} late", span(late_ms))).unwrap_or_default();
-    format!("{who} {what} {}, {}{late}.{} `{}`", place(alert), time(alert), replay(alert, map_url), alert.id)
+    let (place, replay) = (place(alert, setting), replay(alert, setting.map_url));
+    format!("{who} {what} {place}, {}{late}.{replay} `{}`", time(alert), alert.id)
 }
 
 /// A paragraph for each zone and trigger, which names every player.
-fn grouped(alerts: &[&Alert], map_url: &str) -> String {
+fn grouped(alerts: &[&Alert], setting: Setting<'_>) -> String {
     let mut groups = Vec::<Vec<&Alert>>::new();
     for &alert in alerts {
         match groups.iter_mut().find(|group| group[0].zone == alert.zone && group[0].trigger == alert.trigger) {
@@ -79,13 +91,13 @@ fn grouped(alerts: &[&Alert], map_url: &str) -> String {
             None => groups.push(vec![alert]),
         }
     }
-    Vec::from_iter(groups.iter().map(|group| many(group, map_url))).join("\n")
+    Vec::from_iter(groups.iter().map(|group| many(group, setting))).join("\n")
 }
 
-fn many(alerts: &[&Alert], map_url: &str) -> String {
+fn many(alerts: &[&Alert], setting: Setting<'_>) -> String {
     let first = alerts.iter().copied().min_by_key(|alert| alert.time_ms).unwrap_or(alerts[0]);
     if alerts.len() == 1 {
-        return one(first, map_url);
+        return one(first, setting);
     }
     let mut players = Vec::from_iter(alerts.iter().map(|alert| &alert.player));
     players.sort();
@@ -95,7 +107,8 @@ fn many(alerts: &[&Alert], map_url: &str) -> String {
     let late_ms = alerts.iter().filter_map(|alert| alert.late_ms).max();
     let late = late_ms.map(|late_ms| format!(", reported up to {} late", span(late_ms))).unwrap_or_default();
     let names = Vec::from_iter(players.iter().map(|player| text(player.as_str()))).join(", ");
-    format!("{who} {what} {}, from {}{late}.{}\n> {names}", place(first), time(first), replay(first, map_url))
+    let (place, replay) = (place(first, setting), replay(first, setting.map_url));
+    format!("{who} {what} {place}, from {}{late}.{replay}\n> {names}", time(first))
 }
 
 fn deed(trigger: Trigger, count: Option<u64>) -> String {
@@ -108,9 +121,17 @@ fn deed(trigger: Trigger, count: Option<u64>) -> String {
     }
 }
 
-fn place(Alert { zone, instance, surface, x, y, .. }: &Alert) -> String {
-    let (zone, surface, instance) = (text(zone.as_str()), text(surface.as_str()), text(instance.as_str()));
-    format!("zone {zone} at {}, {} on {surface} of instance {instance}", x.round() as i64, y.round() as i64)
+fn place(Alert { zone, instance, surface, x, y, .. }: &Alert, setting: Setting<'_>) -> String {
+    let (zone, surface, server) = (text(zone.as_str()), text(surface.as_str()), server(instance, setting));
+    format!("zone {zone} at {}, {} on {surface} of {server}", x.round() as i64, y.round() as i64)
+}
+
+fn server(instance: &InstanceId, setting: Setting<'_>) -> String {
+    let id = text(instance.as_str());
+    match setting.names.get(instance) {
+        Some(name) => format!("{} (id {id})", text(name.as_str())),
+        None => format!("instance {id}"),
+    }
 }
 
 /// Discord shows these in each reader's own time zone.
@@ -155,6 +176,7 @@ pub mod tests {
     use super::*;
 
     const MAP: &str = "https://map.example/";
+    pub const NAMELESS: Setting<'static> = Setting { map_url: MAP, names: &BTreeMap::new() };
 
     pub fn alert(id: u64, zone: &str, player: &str) -> Alert {
         Alert {
@@ -176,7 +198,7 @@ pub mod tests {
     fn contents(alerts: &[Alert]) -> Vec<String> {
         let (mut left, mut contents) = (Vec::from_iter(alerts), Vec::new());
         while !left.is_empty() {
-            let (body, count) = compose(Format::Discord, &left, MAP);
+            let (body, count) = compose(Format::Discord, &left, NAMELESS);
             let content = body["content"].as_str().unwrap();
             assert!(content.encode_utf16().count() <= 2000, "{content}");
             contents.push(content.to_owned());

@@ -14,7 +14,14 @@ mod outbox;
 mod tests;
 mod troubles;
 
-use std::{collections::HashSet, future::pending, mem, net::IpAddr, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, HashSet},
+    future::pending,
+    mem,
+    net::IpAddr,
+    sync::Arc,
+    time::Duration,
+};
 
 pub use config::{Config, MapUrl};
 use futures_util::{StreamExt, stream::FuturesUnordered};
@@ -25,6 +32,7 @@ use spoor_bus::{
     Bus,
     fleet::{News, WebhookTrouble},
 };
+use spoor_model::{InstanceId, InstanceName};
 use spoor_runtime::{Runtime, ServiceKind, now_ms};
 use spoor_zones::{Alert, Zone};
 use tokio::{
@@ -33,10 +41,10 @@ use tokio::{
 };
 
 use self::{
-    answer::Outcome,
     given_up::GivenUp,
     http::Http,
     lane::WebhookId,
+    message::Setting,
     outbox::{LOSS_LASTS_MS, Outbox, Request},
 };
 
@@ -46,6 +54,8 @@ pub const GIVE_UP_AFTER: Duration = Duration::from_millis(outbox::MAX_AGE_MS as 
 const GAUGE_EVERY_MS: i64 = 5000;
 /// So many fit one message of a roll call's answer.
 const TROUBLES_IN_A_MESSAGE: usize = 500;
+/// Past this they are forgotten, until their next heartbeats.
+const MAX_NAMES: usize = 10_000;
 
 /// What delivery asks of the service. It answers from memory, and does not call back.
 pub trait Source: Send + Sync + 'static {
@@ -76,6 +86,7 @@ struct Shared {
     inputs: mpsc::UnboundedSender<Input>,
     /// How many messages were missed lately, and when the latest was.
     missed: Mutex<(u64, i64)>,
+    names: Mutex<BTreeMap<InstanceId, InstanceName>>,
     started: Instant,
 }
 
@@ -84,7 +95,8 @@ enum Input {
     Reconsider,
     /// The webhooks that are given up.
     Listed(HashSet<WebhookId>),
-    Tried(WebhookId, Outcome),
+    /// A trial has got through.
+    Revived(WebhookId),
 }
 
 impl Delivery {
@@ -93,9 +105,8 @@ impl Delivery {
         meters::register();
         let (inputs, receiver) = mpsc::unbounded_channel();
         let http = Http::new(config.webhook_allow.into_iter().flatten().collect());
-        let (given_up, outbox, missed) = Default::default();
-        let shared =
-            Arc::new(Shared { source, map_url, http, given_up, outbox, inputs, missed, started: Instant::now() });
+        let ((given_up, outbox, missed, names), started) = (Default::default(), Instant::now());
+        let shared = Arc::new(Shared { source, map_url, http, given_up, outbox, inputs, missed, names, started });
         let (asked, own, stopping) = (shared.clone(), shared.clone(), runtime.shutdown().clone());
         bus.answer_roll_calls(ServiceKind::Alerts, runtime, move || asked.news());
         runtime.spawn("delivery", async move {
@@ -109,6 +120,15 @@ impl Delivery {
     /// Queues an alert, unless one with its id waits already.
     pub fn send(&self, alert: Alert) {
         self.0.tell(Input::Alert(alert));
+    }
+
+    /// Messages call the instance so from now on.
+    pub fn name(&self, instance: InstanceId, name: InstanceName) {
+        let mut names = self.0.names.lock();
+        if names.len() >= MAX_NAMES && !names.contains_key(&instance) {
+            names.clear();
+        }
+        names.insert(instance, name);
     }
 
     /// Has the [`Source`] asked again about all that wait.
@@ -128,15 +148,17 @@ impl Delivery {
         *self.0.missed.lock() = (lately + count, self.0.now_ms());
     }
 
-    /// Sends a trial message once, even to a webhook that is given up.
+    /// Sends a trial message once, even to a webhook that is given up. One that fails changes nothing.
     pub async fn trial(&self, zone: &Zone) -> Trial {
         let Some(webhook) = &zone.webhook else {
             return Trial { delivered: false, status: None, detail: "the zone has no webhook".into() };
         };
-        let body = message::trial(webhook.format(), zone, self.0.map_url.as_str(), now_ms());
+        let body = self.0.with_setting(|setting| message::trial(webhook.format(), zone, setting, now_ms()));
         let outcome = self.0.http.post(webhook, &body).await;
         meters::count_request(outcome);
-        self.0.tell(Input::Tried(WebhookId::of(webhook), outcome));
+        if outcome.is_delivered() {
+            self.0.tell(Input::Revived(WebhookId::of(webhook)));
+        }
         Trial { delivered: outcome.is_delivered(), status: outcome.status(), detail: format!("the webhook {outcome}") }
     }
 }
@@ -144,6 +166,11 @@ impl Delivery {
 impl Shared {
     fn now_ms(&self) -> i64 {
         self.started.elapsed().as_millis() as i64
+    }
+
+    fn with_setting<T>(&self, work: impl FnOnce(Setting<'_>) -> T) -> T {
+        let names = self.names.lock();
+        work(Setting { map_url: self.map_url.as_str(), names: &names })
     }
 
     /// It fails only after the shutdown.
@@ -180,7 +207,7 @@ impl Shared {
 
     fn poll(&self) -> (Vec<Request>, Option<i64>) {
         let mut outbox = self.outbox.lock();
-        let due = outbox.poll(&|alert| self.source.route(alert), self.map_url.as_str(), self.now_ms());
+        let due = self.with_setting(|setting| outbox.poll(&|alert| self.source.route(alert), setting, self.now_ms()));
         for (alert, fate) in mem::take(&mut outbox.settled) {
             meters::count_fate(fate);
             self.source.settled(&alert);
@@ -203,15 +230,10 @@ impl Shared {
                     }
                 }
             }
-            Input::Tried(id, outcome) if outcome.is_delivered() => {
+            Input::Revived(id) => {
                 self.given_up.set(id, false);
                 outbox.revive(id);
             }
-            Input::Tried(id, outcome) if outcome.is_gone() => {
-                self.given_up.set(id, true);
-                outbox.give_up(id, now_ms);
-            }
-            Input::Tried(..) => {}
         }
     }
 

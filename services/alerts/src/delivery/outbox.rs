@@ -12,7 +12,7 @@ use spoor_zones::{Alert, AlertId, Webhook, ZoneName};
 use super::{
     answer::Outcome,
     lane::{Lane, Waiting, WebhookId},
-    message,
+    message::{self, Setting},
 };
 
 pub const MAX_AGE_MS: i64 = 3_600_000;
@@ -103,13 +103,13 @@ impl Outbox {
     }
 
     /// The requests that are to be made now. Each must be [answered](Self::answered).
-    pub fn poll(&mut self, route: Router<'_>, map_url: &str, now_ms: i64) -> Vec<Request> {
+    pub fn poll(&mut self, route: Router<'_>, setting: Setting<'_>, now_ms: i64) -> Vec<Request> {
         if now_ms >= self.tick_ms {
             self.tick(route, now_ms);
         }
         let mut requests = Vec::new();
         for id in Vec::from_iter(self.ready().filter(|(_, due_ms)| *due_ms <= now_ms).map(|(id, _)| id)) {
-            requests.extend(self.request(id, route, map_url, now_ms));
+            requests.extend(self.request(id, route, setting, now_ms));
         }
         requests
     }
@@ -178,7 +178,7 @@ impl Outbox {
     }
 
     /// Each alert is asked about once more, since its player may have been hidden while it waited.
-    fn request(&mut self, id: WebhookId, route: Router<'_>, map_url: &str, now_ms: i64) -> Option<Request> {
+    fn request(&mut self, id: WebhookId, route: Router<'_>, setting: Setting<'_>, now_ms: i64) -> Option<Request> {
         let (webhook, mut taken) = (self.lanes.get(&id)?.webhook.clone(), Vec::new());
         while taken.len() < message::capacity(webhook.format())
             && let Some(waiting) = self.lanes.get_mut(&id)?.queue.pop_front()
@@ -192,7 +192,7 @@ impl Outbox {
             return None;
         }
         let (body, count) =
-            message::compose(webhook.format(), &Vec::from_iter(taken.iter().map(|it| &it.alert)), map_url);
+            message::compose(webhook.format(), &Vec::from_iter(taken.iter().map(|it| &it.alert)), setting);
         let lane = self.lanes.get_mut(&id)?;
         taken.drain(count..).rev().for_each(|waiting| lane.queue.push_front(waiting));
         lane.pause(!lane.queue.is_empty(), now_ms);

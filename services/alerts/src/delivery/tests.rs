@@ -5,7 +5,7 @@ use spoor_zones::{Alert, Webhook};
 use super::{
     answer::{Answer, Outcome},
     lane::WebhookId,
-    message::tests::alert,
+    message::tests::{NAMELESS, alert},
     outbox::{Fate, MAX_AGE_MS, MAX_REQUESTS, MAX_WAITING, Outbox, Request, Route},
 };
 
@@ -24,7 +24,7 @@ fn answer(status: u16, wait_ms: i64, is_global: bool) -> Outcome {
 }
 
 fn poll(outbox: &mut Outbox, now_ms: i64) -> Vec<Request> {
-    outbox.poll(&route, "http://127.0.0.1/", now_ms)
+    outbox.poll(&route, NAMELESS, now_ms)
 }
 
 /// Wakes it as the driver would, and answers so at once. Gives the time and the body of each request.
@@ -87,7 +87,7 @@ fn a_404_ends_all_requests_until_a_trial_or_another_webhook() {
 
     let changed = |_: &Alert| Route::To(webhook("b"));
     outbox.add(alert(3, "a", "ada"), &changed, 60_000);
-    assert_eq!(outbox.poll(&changed, "", 60_000).len(), 1);
+    assert_eq!(outbox.poll(&changed, NAMELESS, 60_000).len(), 1);
     outbox.revive(WebhookId::of(&webhook("a")));
     outbox.add(alert(4, "a", "ada"), &route, 60_000);
     assert!(poll(&mut outbox, 60_000).len() == 1 && outbox.losses.is_empty());
@@ -97,9 +97,9 @@ fn a_404_ends_all_requests_until_a_trial_or_another_webhook() {
 fn each_attempt_asks_again_and_nothing_goes_while_that_cannot_be_answered() {
     let mut outbox = with(&["a", "a"]);
     run(&mut outbox, 0, 1, answer(500, 0, false));
-    assert!(outbox.poll(&|_| Route::Hold, "", 5000).is_empty() && outbox.waiting() == 2);
+    assert!(outbox.poll(&|_| Route::Hold, NAMELESS, 5000).is_empty() && outbox.waiting() == 2);
     let hiding = |alert: &Alert| if alert.id.0 == 0 { Route::Drop } else { route(alert) };
-    assert_eq!(outbox.poll(&hiding, "", 6000)[0].body["alertId"], "0000000000000001");
+    assert_eq!(outbox.poll(&hiding, NAMELESS, 6000)[0].body["alertId"], "0000000000000001");
     assert!(fates(&outbox) == [(0, Fate::Withdrawn)] && outbox.losses.is_empty());
 }
 
