@@ -102,7 +102,7 @@ impl Command {
             Self::Files(args) => ask::files::run(args).await?,
             Self::Erase(args) => ask::erase::run(args, matches).await?,
             Self::Privacy(args) => ask::privacy::run(args).await?,
-            Self::Zone(command) => ask::zone::run(command).await?,
+            Self::Zone(command) => ask::zone::run(command, matches).await?,
             Self::Completions { shell } => completions::run(shell, &with_variables(Cli::command())),
             Self::Backup(args) => stores::backup::run(args).await?,
             Self::Restore(args) => stores::restore::run(args).await?,

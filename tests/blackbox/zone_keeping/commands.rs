@@ -21,6 +21,11 @@ async fn a_zone_is_added_changed_tested_and_removed_and_its_alerts_are_listed() 
     assert!(run("add reactor --instance 7 --area 0,0,1,1").await.failure().contains("`spoor zone set` changes it"));
     assert!(run("set raector --on enter").await.failure().contains("there is no zone"));
     assert!(run("set reactor --on leave").await.failure().contains("unknown trigger"));
+    for variable in ["SPOOR_INSTANCE", "SPOOR_WEBHOOK"] {
+        let mut set = spoor(&["zone", "set", "reactor", "--min-count", "5", "--url", &api.query]);
+        let refusal = Process::spawn(set.env(variable, &hook.url)).finish().await.failure();
+        assert!(refusal.contains(&format!("{variable} is set")), "{refusal}");
+    }
     let changed: Value =
         serde_json::from_str(&run("set reactor --on removal --cooldown none --json").await.success()).unwrap();
     let expected = json!({

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, IsTerminal, Read};
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::builder::BoolishValueParser;
+use clap::{ArgMatches, builder::BoolishValueParser, parser::ValueSource};
 use itertools::Itertools;
 use reqwest::Method;
 use serde_json::json;
@@ -87,6 +87,18 @@ pub fn instance_id(instances: &[Instance], wanted: &InstanceId) -> Result<Instan
         }
         Err(several) => Err(several),
     }
+}
+
+/// A variable that was set for another command or zone would move this one, or replace a URL that nothing shows again.
+pub fn refuse_variables(matches: &ArgMatches) -> Result<()> {
+    for field in "instance surface area on min_count except played_under cooldown webhook webhook_format".split(' ') {
+        ensure!(
+            matches.value_source(field) != Some(ValueSource::EnvVariable),
+            "SPOOR_{} is set, but `zone set` takes its changes from the command line only. Unset it",
+            field.to_uppercase()
+        );
+    }
+    Ok(())
 }
 
 pub async fn run(args: Args, is_new: bool) -> Result<()> {

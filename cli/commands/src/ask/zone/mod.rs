@@ -4,7 +4,7 @@ mod edit;
 mod fired;
 
 use anyhow::{Result, ensure};
-use clap::builder::BoolishValueParser;
+use clap::{ArgMatches, builder::BoolishValueParser};
 use itertools::Itertools;
 use reqwest::Method;
 use spoor_api::{
@@ -27,7 +27,7 @@ pub enum Command {
     /// Make a zone
     #[command(mut_arg("instance", |flag| flag.required(true)), mut_arg("area", |flag| flag.required(true)))]
     Add(edit::Args),
-    /// Change a zone. What is not given stays as it is
+    /// Change a zone. What is not on the command line stays as it is
     Set(edit::Args),
     /// List the zones
     List {
@@ -64,10 +64,14 @@ pub enum Command {
     Alerts(fired::Args),
 }
 
-pub async fn run(command: Command) -> Result<()> {
+/// `matches` tells where each argument came from.
+pub async fn run(command: Command, matches: &ArgMatches) -> Result<()> {
     match command {
         Command::Add(args) => edit::run(args, true).await,
-        Command::Set(args) => edit::run(args, false).await,
+        Command::Set(args) => {
+            matches.subcommand_matches("set").map_or(Ok(()), edit::refuse_variables)?;
+            edit::run(args, false).await
+        }
         Command::List { instance, surface, json, operator } => {
             list(&History::new(&operator.server()?)?, Selection { instance, surface, ..Selection::default() }, json)
                 .await
