@@ -51,7 +51,8 @@ async fn the_package_has_a_confined_unit_whose_command_keeps_history_across_a_re
     let mut process = Process::spawn(&mut serve);
     wait_for_status(port, "/readyz", 200).await;
     assert!(process.stderr().contains(&format!("{root}/usr/lib/spoor/nats-server")), "{}", process.stderr());
-    api.send(&sent).await;
+    // The disk may still be busy with the package, and ingest answers 503 while NATS cannot sync.
+    api.deliver("walk", 1, &sent).await;
     process.terminate().await.success();
 
     process = Process::spawn(&mut serve);
