@@ -93,12 +93,10 @@ export class AlertReplay {
   }
 
   /** @param {Moment} moment */
-  #play({ trigger, timeMs }) {
+  #play({ timeMs }) {
     const model = this.#model;
-    // Before a remote view began, there may have been nobody here, and playback would skip that time as idle.
-    const camera = trigger === "camera" ? model.overlay.cameras.findLast(({ startMs }) => startMs <= timeMs) : undefined;
     model.clock.speed = Math.min(model.clock.speed, FASTEST_REPLAY);
-    model.playFrom(timeMs, Math.min(LEAD_MS, timeMs - (camera?.startMs ?? -Infinity)));
+    model.playFrom(timeMs, LEAD_MS);
     // Playback stops at an old world's last position, which a removal may have come after.
     if (timeMs > model.reach.to) model.seek(timeMs);
   }

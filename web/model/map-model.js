@@ -24,6 +24,8 @@ import { Replay } from "./replay.js";
 
 /** From this speed on, the viewer is watching the factory as much as its players. */
 const GROWTH_SPEED = 100;
+/** The time on each side of an alert that is being watched, which is played even if nobody is on the map. */
+const ALERT_MS = 5000;
 
 export class MapModel {
   view = new Viewport();
@@ -184,7 +186,8 @@ export class MapModel {
   /** Whether the playhead is at a time when the followed player, or else everyone here, is away and has done nothing. */
   get idle() {
     if (this.live || !this.replay.progress(this.focus).loaded) return false;
-    const { following } = this;
+    const { following, overlay } = this;
+    if (Math.abs((overlay.zones?.watched?.timeMs ?? Infinity) - this.clock.timeMs) <= ALERT_MS) return false;
     if (this.lingering.some(({ playerId }) => following === null || sameName(playerId, following))) return false;
     if (following !== null) return this.replay.followed(this.focus) === null;
     if (camerasAt(this, this.clock.timeMs).length > 0) return false;

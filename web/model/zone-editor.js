@@ -114,6 +114,7 @@ export class ZoneEditor {
       const { form, stored } = this;
       const [name, body] = [stored?.name ?? form.name.trim(), bodyOf(form, stored)];
       if (name === "") throw new Error("Give the zone a name.");
+      if (name === "." || name === "..") throw new Error("A zone cannot be called . or ..");
       if (JSON.stringify(this.#listed) !== JSON.stringify(stored)) {
         const question = `${inSentence(name)} was ${this.#listed ? "changed" : "deleted"} while you were editing it. Save yours anyway?`;
         if (!(await agrees(question, "Save"))) return "";

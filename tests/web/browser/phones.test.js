@@ -258,6 +258,7 @@ mapTest(
     await map.open(spoor.url, { ...HERE, x: 0, y: 20, zoom: 2 });
     await appears("#dimmer-button");
     await appears("#tags-button");
+    await map.shows({ status: "live" });
     await press("#zones-button");
     await press("#zones-add");
     await appears("#zone-form");
@@ -285,7 +286,7 @@ mapTest(
     await press("#skip-idle");
     await press("#zones-tab-alerts");
     await press("#alerts-list .replay");
-    await map.shows({ mode: "playback" });
+    await map.shows({ mode: "playback", status: "ready" });
     await check("alerts, playback");
     assert.deepEqual(obstructions, []);
   },

@@ -149,6 +149,25 @@ test("a preview goes when the rules change, and not for the name or the webhook"
   assert.deepEqual([editor.list === editor.preview, editor.preview.value], [false, null]);
 });
 
+test("the seconds round an alert are not skipped as idle, even if nobody else was there", async () => {
+  const { model, zones, pass } = page();
+  model.replay = { progress: () => ({ loaded: true }), actionsSince: () => [], cast: () => ({ players: [] }) };
+  const timeMs = NOW_MS - 60_000;
+  zones.replay.watch(alert("spy", timeMs, { trigger: "camera" }));
+  await pass();
+  assert.deepEqual([model.clock.playing, model.clock.timeMs, model.idle], [true, timeMs - 3000, false]);
+  model.seek(timeMs + 10_000);
+  assert.equal(model.idle, true);
+});
+
+test("a name that cannot stand in a path is refused with the cause", async () => {
+  const { server, zones, editor } = page();
+  zones.add();
+  editor.change({ name: "..", edges: ["0", "0", "9", "9"] });
+  await editor.save(async () => true);
+  assert.deepEqual([editor.outcome, server.asked], [{ message: "A zone cannot be called . or ..", failed: true }, []]);
+});
+
 test("an alert's link plays once from just before its moment, and waits for a sign-in if that is out of reach", async () => {
   const timeMs = NOW_MS - 60_000;
   const link = `#instance=1&surface=nauvis&x=5&y=-7&t=${timeMs}&alert=enter&player=a%26b`;
