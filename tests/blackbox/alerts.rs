@@ -64,7 +64,10 @@ async fn stream_state(nats: &Nats) -> State {
 }
 
 async fn until_purged(nats: &Nats) {
-    let last = stream_state(nats).await.last_sequence;
+    until_purged_up_to(nats, stream_state(nats).await.last_sequence).await;
+}
+
+async fn until_purged_up_to(nats: &Nats, last: u64) {
     eventually("the stream to be purged", async || match stream_state(nats).await {
         state if state.messages == 0 || state.first_sequence > last => Ok(()),
         state => Err(format!("{state:?}")),
@@ -261,8 +264,10 @@ async fn without_a_zone_it_reads_and_writes_nothing_and_what_an_erasure_purged_u
     until_owned(&alerts, 1.0).await;
     alerts.process.terminate().await.success();
     api.send(&crossing("bo", "7", now_ms())).await;
+    // The erasure's own entry in the audit log may come after its purge.
+    let last = stream_state(&spoor.nats).await.last_sequence;
     Answer::to(api.http.delete(format!("{}/v1/players/cy", api.query))).await.json(202);
-    until_purged(&spoor.nats).await;
+    until_purged_up_to(&spoor.nats, last).await;
     alerts.restart().await;
     until("the loss to be counted", async || alerts.metric("spoor_alerts_missed_total").await > 0.0).await;
     until("the status to tell of it", async || api.get("/v1/status").await.text().contains(r#""kind":"missed""#)).await;
