@@ -35,6 +35,7 @@ import { bindStage } from "./ui/map-stage.js";
 import { bindNotices } from "./ui/notices.js";
 import { bindPeriodFields } from "./ui/period-fields.js";
 import { bindPlayerList } from "./ui/player-list.js";
+import { watchPressing } from "./ui/pressing.js";
 import { bindProbe } from "./ui/probe.js";
 import { bindRailPanel } from "./ui/rail-panel.js";
 import { bindRailTool } from "./ui/rail-tool.js";
@@ -155,6 +156,7 @@ export function startMap(api, access, commands) {
     },
   });
 
+  const isPressing = watchPressing(stopped.signal);
   let shownRevision = -1;
   let shownMs = -Infinity;
   let frameMs = 0;
@@ -193,7 +195,7 @@ export function startMap(api, access, commands) {
 
     const status = statusOf(model, terrain, tags, localMs);
     probe(status.kind);
-    if (!controlsDue) return;
+    if (!controlsDue || isPressing()) return;
     [shownRevision, shownMs] = [revision, localMs];
     for (const update of updates) update(localMs);
     timeline?.update(localMs);

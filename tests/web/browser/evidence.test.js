@@ -31,6 +31,7 @@ guardedMapTest("a moderator's link plays one circle, drops who is hidden, and en
   await map.open(spoor.url, { instance: "1", surface: "nauvis", t: START, near: "16,16,14", period: `${START},${END}` });
   await map.page.getByLabel("Token", { exact: true }).fill(moderator);
   await map.page.locator("#sign-in-submit").click();
+  await map.says("#suspects-list", /ada/);
   await map.page.getByRole("button", { name: "Share as evidence" }).click();
   await map.says("#evidence-status", /sees 2 players and 1 action here.* until \w{3} \d+ \w{3} \d{4}/);
   const link = await map.page.getByLabel("Evidence link", { exact: true }).inputValue();

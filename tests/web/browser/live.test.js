@@ -21,6 +21,21 @@ mapTest("a player is drawn where they are, and goes away when they leave", async
   await map.says("#player-total", /1 online/);
 });
 
+mapTest("a row that is being pressed stays under the pointer, so that the click is its own", async ({ spoor, map }) => {
+  await spoor.send([position("bo", -30, 15)]);
+  await map.open(spoor.url, origin);
+  await map.says("#player-list", /bo/);
+  await map.page.locator("#player-list").getByText("bo", { exact: true }).hover();
+  await map.page.mouse.down();
+  await spoor.send([position("ada", 20, -10)]);
+  await map.shows({ players: ["ada", "bo"] });
+  // The list follows within a second, which is at most this many frames.
+  await map.frames(70);
+  await map.page.mouse.up();
+  await map.shows({ following: "bo" });
+  await map.says("#player-list", /ada\s+bo/);
+});
+
 mapTest("a player glides between updates, and their trail grows", async ({ spoor, map }) => {
   let x = -100;
   await spoor.send([position("ada", x, 5, { tick: 0 })]);
