@@ -1,5 +1,6 @@
 // The game's map tags: which of them get a marker, which one is at a spot, and the words for them.
 
+import { nearest } from "./nearest.js";
 import { inSentence } from "./wording.js";
 
 /** @import { FoundTag, Tag } from "../api/types.js" */
@@ -112,10 +113,9 @@ function grouped(tags, distance) {
  */
 export function pickTag(markers, view, spot, reach) {
   const distanceOf = (/** @type {TagMarker} */ { tag }) => Math.hypot(tag.x - spot.x, tag.y - spot.y) * view.zoom;
-  const [nearest] = markers.filter((marker) => distanceOf(marker) <= reach).sort((a, b) => distanceOf(a) - distanceOf(b));
   const [x, y] = [view.screenX(spot.x), view.screenY(spot.y)];
   const covers = (/** @type {Box} */ box) => x >= box.x && x <= box.x + box.width && y >= box.y && y <= box.y + box.height;
-  return nearest ?? markers.find(({ label }) => label && covers(label)) ?? null;
+  return nearest(markers, distanceOf, reach) ?? markers.find(({ label }) => label && covers(label)) ?? null;
 }
 
 /**

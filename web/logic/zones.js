@@ -1,6 +1,7 @@
 // Zones on the map: which are drawn and how, what lies under the pointer, and how a drag makes or changes an area.
 
 import { clamp } from "./clamp.js";
+import { nearest } from "./nearest.js";
 import { compareNames } from "./places.js";
 import { WORLD_EDGE } from "./viewport.js";
 
@@ -161,17 +162,6 @@ export function dragged(area, handle, by) {
   };
   const [[west, east], [north, south]] = [along(area[0], area[2], handle.x, by.x), along(area[1], area[3], handle.y, by.y)];
   return [west, north, east, south];
-}
-
-/**
- * @template T
- * @param {T[]} items
- * @param {(item: T) => number} distanceOf
- * @param {number} reach
- */
-function nearest(items, distanceOf, reach) {
-  const near = items.filter((item) => distanceOf(item) <= reach);
-  return near.sort((a, b) => distanceOf(a) - distanceOf(b)).at(0) ?? null;
 }
 
 /** @param {number} tiles Adding 0 turns -0 into 0. */

@@ -7,6 +7,7 @@ import { barsDue, LAG_MS } from "../logic/bars.js";
 import { watchChanges } from "../logic/changes.js";
 import { clamp } from "../logic/clamp.js";
 import { coverageOf } from "../logic/lacks.js";
+import { nearest } from "../logic/nearest.js";
 import { DETAILED_SPEED, SETTLE_MS } from "../logic/playback-clock.js";
 import { TimeAxis } from "../logic/time-axis.js";
 import { counted, inSentence } from "../logic/wording.js";
@@ -144,8 +145,7 @@ export function bindTimeline(model, api, changesOf) {
   function changeAt(x) {
     const timeMs = axis.timeAt(x / canvas.width);
     const distanceOf = (/** @type {Change} */ { fromMs, toMs }) => Math.max(fromMs - timeMs, timeMs - toMs);
-    const near = changesOf()?.filter((change) => distanceOf(change) <= (CHANGE_PIXELS * axis.spanMs) / canvas.width);
-    return near?.sort((a, b) => distanceOf(a) - distanceOf(b)).at(0);
+    return nearest(changesOf() ?? [], distanceOf, (CHANGE_PIXELS * axis.spanMs) / canvas.width);
   }
 
   function showsPlayhead() {
