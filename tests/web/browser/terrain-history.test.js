@@ -83,7 +83,11 @@ mapTest(
       const release = await hold(map, "**/tiles/0/0/0.png*");
       const pictures = await picturesDuring(async () => {
         await page.locator("#axis").focus();
-        while ((await map.state()).timeMs < BUILT) await page.keyboard.press("PageUp").then(() => map.frames(1));
+        // The last picture stays while the next is on its way, so a press that did not wait for it would go too far.
+        for (let { timeMs } = await map.state(); timeMs < BUILT; ) {
+          await page.keyboard.press("PageUp");
+          ({ timeMs } = await map.until((state) => assert.ok(state.timeMs > timeMs)));
+        }
         await eventually(() => assert.equal(tilesAsked(map).length, before + 2));
         await map.frames(3);
         release();
